@@ -1,0 +1,48 @@
+import { isInteger, parse as parseExactly } from 'lossless-json';
+import { configure } from 'safe-stable-stringify';
+
+/** A JSON object. Integers past 2^53 are held as `bigint`, so that an id keeps every digit. */
+export type JsonObject = Record<string, unknown>;
+
+/** The deepest nesting of objects and arrays that is accepted from a client. */
+export const MAX_DEPTH = 128;
+
+const LONG_NUMBER = /(?:^|[:,[])\s*-?(?:\d{16}|[\d.]+[eE]\+?0*\d{3})/;
+const stringifyInOrder = configure({ deterministic: false });
+const stringifySorted = configure({ deterministic: true });
+
+function toNumber(digits: string): number | bigint {
+  const value = Number(digits);
+  if (isInteger(digits) && !Number.isSafeInteger(value) && digits.length < 300) return BigInt(digits);
+  if (!Number.isFinite(value)) throw new SyntaxError(`The number ${digits.slice(0, 30)} is out of range`);
+  return value;
+}
+
+/** `JSON.parse` that rounds no integer. */
+export function parseJson(text: string): unknown {
+  if (!LONG_NUMBER.test(text)) return JSON.parse(text);
+  return parseExactly(text, null, { parseNumber: toNumber, onDuplicateKey: ({ newValue }) => newValue });
+}
+
+/** `JSON.stringify` that writes a `bigint` as its digits. */
+export function stringifyJson(value: unknown): string {
+  try {
+    return JSON.stringify(value);
+  } catch {
+    return stringifyInOrder(value) ?? 'null';
+  }
+}
+
+/** The same text for equal values, whatever the order of their keys. */
+export function canonicalJson(value: unknown): string {
+  return stringifySorted(value) ?? 'null';
+}
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+export function nestsDeeperThan(limit: number, value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return limit === 0 || Object.values(value).some((child) => nestsDeeperThan(limit - 1, child));
+}

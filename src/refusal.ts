@@ -1,0 +1,116 @@
+import type { JsonObject } from './json.ts';
+
+/** Every refusal's stable code, with the HTTP status that it has over REST. */
+const STATUS = {
+  invalid_request: 400,
+  invalid_context: 400,
+  invalid_params: 400,
+  invalid_arguments: 400,
+  invalid_contract: 400,
+  invalid_schema: 400,
+  placeholder_argument: 400,
+  unknown_task_type: 400,
+  unknown_intent: 400,
+  unauthenticated: 401,
+  forbidden: 403,
+  forbidden_origin: 403,
+  intent_out_of_order: 403,
+  tool_not_allowed: 403,
+  tool_outside_intent: 403,
+  guard_refused: 403,
+  rule_refused: 403,
+  approval_rejected: 403,
+  not_found: 404,
+  task_not_found: 404,
+  tool_not_found: 404,
+  conflict: 409,
+  call_id_reused: 409,
+  outcome_unknown: 409,
+  already_decided: 409,
+  subject_fixed: 409,
+  task_full: 409,
+  task_closed: 410,
+  task_expired: 410,
+  approval_expired: 410,
+  too_large: 413,
+  unsupported_media_type: 415,
+  rate_limited: 429,
+  repeated_call: 429,
+  cancelled: 499,
+  internal_error: 500,
+  journal_damaged: 500,
+  invalid_output: 502,
+  server_failed: 502,
+  model_failed: 502,
+  server_unavailable: 503,
+  server_busy: 503,
+  store_unavailable: 503,
+  model_not_configured: 503,
+  timeout: 504,
+} as const;
+
+export type RefusalCode = keyof typeof STATUS;
+
+/** What is wrong with one field. `path` is dotted, as in `items.0.sku`, and empty for the whole value. */
+export interface FieldError {
+  path: string;
+  message: string;
+}
+
+export interface RefusalDetails {
+  /** What the model or the person should do next. */
+  hint?: string;
+  errors?: FieldError[];
+  /** Seconds until the same request could pass. */
+  retry_after?: number;
+  /** Further members of the problem, such as `rule` or `approval_id`. */
+  [member: string]: unknown;
+}
+
+/** A refusal as it is journalled. */
+export interface RefusalRecord extends RefusalDetails {
+  code: RefusalCode;
+  message: string;
+}
+
+/** The one way Taskward says no. REST, MCP and the command line each render it. */
+export class Refusal extends Error {
+  readonly code: RefusalCode;
+  readonly details: RefusalDetails;
+
+  constructor(code: RefusalCode, message: string, details: RefusalDetails = {}) {
+    super(message);
+    this.code = code;
+    this.details = details;
+  }
+
+  static from({ code, message, ...details }: RefusalRecord): Refusal {
+    return new Refusal(code, message, details);
+  }
+
+  get status(): number {
+    return STATUS[this.code];
+  }
+
+  toRecord(): RefusalRecord {
+    return { code: this.code, message: this.message, ...this.details };
+  }
+
+  /** An RFC 9457 problem. */
+  toProblem(): JsonObject {
+    const title = this.code.replaceAll('_', ' ');
+    const { code, status, message: detail } = this;
+    return { type: `urn:taskward:${code}`, title, status, code, detail, ...this.details };
+  }
+
+  /** Plain lines for a model or a terminal. */
+  toText(): string {
+    const { errors = [], hint } = this.details;
+    const fields = errors.map(({ path, message }) => `- ${path ? `${path}: ` : ''}${message}`);
+    return [this.message, ...fields, ...(hint ? [hint] : [])].join('\n');
+  }
+}
+
+export function refuse(code: RefusalCode, message: string, details?: RefusalDetails): Refusal {
+  return new Refusal(code, message, details);
+}

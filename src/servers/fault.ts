@@ -1,0 +1,32 @@
+import type { RefusalCode } from '../refusal.ts';
+import type { ToolResult } from './connection.ts';
+
+export type FaultCode = Extract<
+  RefusalCode,
+  'timeout' | 'cancelled' | 'server_failed' | 'server_unavailable' | 'server_busy' | 'invalid_output'
+>;
+
+export interface FaultFacts {
+  /** False only when the server provably did not act on the request. It decides whether a write may be sent again. */
+  mayHaveRun: boolean;
+  /** Whether the same request could succeed a moment later. */
+  transient: boolean;
+  /** How long the server asked to be left alone. */
+  retryAfterMs?: number;
+  /** The server's own JSON-RPC error, if it answered with one. */
+  rpcError?: { code: number; message: string; data?: unknown };
+  /** After a timeout or a cancellation: the result if it comes after all, or nothing once it no longer can. */
+  late?: Promise<ToolResult | undefined>;
+}
+
+/** A request that brought no result. The message names the server, holds no secret, and is shown to the caller. */
+export class ServerFault extends Error {
+  readonly code: FaultCode;
+  readonly facts: FaultFacts;
+
+  constructor(code: FaultCode, message: string, facts: FaultFacts) {
+    super(message);
+    this.code = code;
+    this.facts = facts;
+  }
+}
