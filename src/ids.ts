@@ -1,0 +1,22 @@
+import { hash, randomInt, randomUUID } from 'node:crypto';
+import { canonicalJson } from './json.ts';
+
+/** Crockford's base 32: no letters that are misread or misheard as digits. */
+const ALPHABET = '0123456789abcdefghjkmnpqrstvwxyz';
+
+/** An id that people can read out, such as `st-20270101-k7m2qx9d4b`: the UTC date and 50 random bits. */
+export function readableId(prefix: string, now: number): string {
+  const date = new Date(now).toISOString().slice(0, 10).replaceAll('-', '');
+  return `${prefix}-${date}-${Array.from({ length: 10 }, () => ALPHABET[randomInt(32)]).join('')}`;
+}
+
+/** The trace id of a W3C `traceparent`, or a new one. */
+export function traceIdOf(traceparent?: unknown): string {
+  const given = typeof traceparent === 'string' && /^[\da-f]{2}-(?!0{32})([\da-f]{32})-[\da-f]{16}-/.exec(traceparent);
+  return (given && given[1]) || randomUUID().replaceAll('-', '');
+}
+
+/** 128 bits that are the same for equal values, whatever the order of their keys. */
+export function fingerprint(...values: unknown[]): string {
+  return hash('sha256', canonicalJson(values), 'hex').slice(0, 32);
+}

@@ -1,0 +1,95 @@
+import { type Caller, requireAdmin } from '../access/caller.ts';
+import { canRead, maySee, taskNotFound } from '../access/visibility.ts';
+import type { Core } from '../core.ts';
+import { parseJson } from '../json.ts';
+import type { EventRow } from '../store/tables.ts';
+import { isoTime } from '../tasks/views.ts';
+import { walk } from './reader.ts';
+
+const PAGE = { events: 1000, bytes: 64 * 2 ** 20, journals: 500 };
+const EMPTIED = 'all of its events are missing';
+
+export interface AuditEvent {
+  seq: number;
+  at: string;
+  type: string;
+  actor: string;
+  trace_id: string;
+  data: unknown;
+}
+
+export interface AuditPage {
+  state_id: string;
+  /** Whether the whole chain holds, from its first event to its signed head. */
+  verified: boolean;
+  problem?: string;
+  events: AuditEvent[];
+  /** The `after` of the next page. */
+  next?: number;
+}
+
+export interface Verification {
+  journals: number;
+  events: number;
+  damaged: { state_id: string; problem: string }[];
+  /** The `after` of the next page. */
+  next?: string;
+}
+
+function shown({ seq, at, type, actor, trace_id, payload }: EventRow): AuditEvent {
+  let data: unknown;
+  try {
+    data = parseJson(payload ?? 'null');
+  } catch {
+    // A payload that was tampered with is still evidence.
+    data = payload;
+  }
+  return { seq, at: isoTime(at), type, actor, trace_id, data };
+}
+
+/** Shows journals as the store has them, never as they are cached. */
+export class Audit {
+  readonly #core: Core;
+
+  constructor(core: Core) {
+    this.#core = core;
+  }
+
+  async read(caller: Caller, id: string, after: number): Promise<AuditPage> {
+    const { store, keyring, journals } = this.#core;
+    const row = await store.journals.row(id);
+    if (!row || !maySee(caller, { id, owner: row.owner, taskType: row.task_type })) throw taskNotFound(id);
+    if (caller.tokenFor) await journals.read(id, (state) => canRead(caller, state));
+
+    let rows: EventRow[] = [];
+    let bytes = 0;
+    const { tip, problem = tip.seq === 0 ? EMPTIED : undefined } = await walk(store, keyring, id, (event) => {
+      if (event.seq <= after || rows.length === PAGE.events || bytes > PAGE.bytes) return;
+      rows.push(event);
+      bytes += event.payload?.length ?? 0;
+    });
+    if (problem) rows = await store.journals.events(id, after, PAGE.events);
+    const last = rows.at(-1)?.seq ?? Infinity;
+    const more = problem ? rows.length === PAGE.events : last < tip.seq;
+    return { state_id: id, verified: !problem, problem, events: rows.map(shown), next: more ? last : undefined };
+  }
+
+  /** Verifies one page of all the journals in the store. */
+  async verify(caller: Caller, after = ''): Promise<Verification> {
+    requireAdmin(caller, 'verify the whole store');
+    const { store, keyring } = this.#core;
+    const ids = await store.journals.ids(after, PAGE.journals);
+    const report: Verification = {
+      journals: ids.length,
+      events: 0,
+      damaged: [],
+      next: ids.length === PAGE.journals ? ids.at(-1) : undefined,
+    };
+    for (const id of ids) {
+      const { tip, problem = tip.seq === 0 ? EMPTIED : undefined } = await walk(store, keyring, id);
+      report.events += tip.seq;
+      if (problem) report.damaged.push({ state_id: id, problem });
+    }
+    return report;
+  }
+}

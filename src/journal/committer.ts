@@ -1,0 +1,115 @@
+import type { Keyring } from '../access/keyring.ts';
+import type { Change } from '../store/changes.ts';
+import type { Store } from '../store/store.ts';
+import { signHead, type Tip } from './chain.ts';
+
+/** Keeps one transaction, and the wait of those behind it, short. */
+const MAX_BATCH = { appends: 1000, bytes: 8 * 2 ** 20 };
+
+/** What was read has been overtaken in the store. Nothing was written: load it again and decide again. */
+export class Conflict extends Error {}
+
+/** State cached in memory, which runs ahead of the store by the appends that are on their way. */
+export interface Cached {
+  /** Set once it holds something that the store does not. It is never used again. */
+  stale: boolean;
+}
+
+export interface Append {
+  journalId: string;
+  /** Where the journal ends after it. */
+  tip: Tip;
+  changes: Change[];
+  bytes: number;
+  /** What it was decided on and has already been applied to. */
+  basis: Cached[];
+}
+
+interface Waiting extends Append {
+  resolve(): void;
+  reject(error: unknown): void;
+}
+
+/**
+ * Group commit: the appends that arrive while one transaction is being synced share the next.
+ * They are written in order, and one that fails takes with it only those that were decided on top of it.
+ */
+export class Committer {
+  readonly #store: Store;
+  readonly #keyring: Keyring;
+  readonly #queue: Waiting[] = [];
+  #draining: Promise<void> | undefined;
+
+  constructor(store: Store, keyring: Keyring) {
+    this.#store = store;
+    this.#keyring = keyring;
+  }
+
+  commit(append: Append): Promise<void> {
+    this.#draining ??= this.#drain();
+    return new Promise((resolve, reject) => this.#queue.push({ ...append, resolve, reject }));
+  }
+
+  async idle(): Promise<void> {
+    await this.#draining;
+  }
+
+  async #drain(): Promise<void> {
+    do {
+      // Lets every request that has already arrived join the batch.
+      await new Promise(setImmediate);
+      const batch = this.#nextBatch();
+      try {
+        await this.#write(batch);
+      } catch (error) {
+        // Those still queued would each wait out the same failure.
+        for (const append of [...batch, ...this.#queue.splice(0)]) fail(append, error);
+      }
+    } while (this.#queue.length > 0);
+    this.#draining = undefined;
+  }
+
+  #nextBatch(): Waiting[] {
+    let bytes = 0;
+    const full = this.#queue.findIndex(
+      (append, index) => index === MAX_BATCH.appends || (bytes += append.bytes) > MAX_BATCH.bytes,
+    );
+    return this.#queue.splice(0, full < 0 ? this.#queue.length : Math.max(full, 1));
+  }
+
+  /** A conflict rolls back the whole transaction, so the batch is halved until the append that lost stands alone. */
+  async #write(candidates: Waiting[]): Promise<void> {
+    const batch = candidates.filter((append) => {
+      const overtaken = append.basis.some(({ stale }) => stale);
+      if (overtaken) fail(append, new Conflict());
+      return !overtaken;
+    });
+    const [first] = batch;
+    if (!first) return;
+    if (await this.#commit(batch, first)) return batch.forEach((append) => append.resolve());
+    if (batch.length === 1) return fail(first, new Conflict());
+    const half = batch.length >> 1;
+    await this.#write(batch.slice(0, half));
+    await this.#write(batch.slice(half));
+  }
+
+  async #commit(batch: Waiting[], first: Waiting): Promise<boolean> {
+    const changes = batch.flatMap((append) => append.changes);
+    for (const [id, tip] of new Map(batch.map((append) => [append.journalId, append.tip]))) {
+      changes.push({ table: 'heads', put: signHead(this.#keyring, id, tip) });
+    }
+    try {
+      return (await this.#store.commit(changes)) === 'committed';
+    } catch (error) {
+      if (!this.#store.shared) throw error;
+      // Only the acknowledgement may have been lost. Writing again waits for the first try, and reading back tells.
+      if ((await this.#store.commit(changes)) === 'committed') return true;
+      return (await this.#store.journals.event(first.journalId, first.tip.seq))?.mac === first.tip.mac;
+    }
+  }
+}
+
+function fail(append: Waiting, error: unknown): void {
+  for (const cached of append.basis) cached.stale = true;
+  append.reject(error);
+}

@@ -1,0 +1,88 @@
+import type { Keyring } from '../access/keyring.ts';
+import type { Change } from '../store/changes.ts';
+import type { State } from '../tasks/state.ts';
+import type { Subject } from '../tasks/subject.ts';
+import type { Cache, Entry } from './cache.ts';
+import { seal, type Tip } from './chain.ts';
+import type { Cause, EventData, EventOf, EventType, JournalEvent } from './events.ts';
+
+/** A journal in memory: where its chain ends, and the fold over its events. */
+export interface Journal extends Entry {
+  tip: Tip;
+  state: State;
+}
+
+/** A decision's way of saying that it needs something first, and should then be asked again from the top. */
+export class Again {
+  /** If it resolves to `'refresh'`, the store is asked first whether another process has appended. */
+  readonly ready: Promise<unknown>;
+
+  constructor(ready: Promise<unknown>) {
+    this.ready = ready;
+  }
+}
+
+/** One decision's view of a journal. What it records counts at once, and is stored as one append when it returns. */
+export class Draft {
+  readonly state: State;
+  readonly now: number;
+  readonly events: JournalEvent[] = [];
+  readonly changes: Change[] = [];
+  bytes = 0;
+  /** The task's subject, once `useSubject` has passed. */
+  subject: Subject | undefined;
+  readonly #journal: Journal;
+  readonly cause: Cause;
+  readonly #keyring: Keyring;
+  readonly #subjects: Cache<Subject>;
+
+  constructor(journal: Journal, cause: Cause, now: number, keyring: Keyring, subjects: Cache<Subject>) {
+    this.state = journal.state;
+    this.now = now;
+    this.#journal = journal;
+    this.cause = cause;
+    this.#keyring = keyring;
+    this.#subjects = subjects;
+  }
+
+  /** The `seq` of the last event. */
+  get seq(): number {
+    return this.#journal.tip.seq;
+  }
+
+  /** Makes the decision rest on the task's subject too: what it records from here on advances the subject. */
+  useSubject(): Again | undefined {
+    const id = this.state.task?.subjectId;
+    if (id === undefined || this.subject) return;
+    this.subject = this.#subjects.peek(id);
+    if (!this.subject) return new Again(this.#subjects.load(id));
+  }
+
+  record<T extends EventType>(type: T, data: EventData[T], { actor, traceId }: Cause = this.cause): EventOf<T> {
+    const journal = this.#journal;
+    const event = {
+      journalId: journal.id,
+      seq: journal.tip.seq + 1,
+      at: this.now,
+      type,
+      actor,
+      traceId,
+      data,
+    } as EventOf<T>;
+    const row = seal(this.#keyring, event, journal.tip);
+    const bytes = row.payload?.length ?? 0;
+    journal.tip = { seq: row.seq, mac: row.mac };
+    this.state.apply(event, bytes);
+    journal.bytes = this.state.bytes;
+    this.bytes += bytes;
+    this.events.push(event);
+    this.changes.push({ table: 'events', put: row });
+    if (this.subject) this.claim(this.subject.id, this.subject.advance(event, bytes));
+    return event;
+  }
+
+  /** Lets the append succeed only if nobody else has taken this version of the name. Follows a `record`. */
+  claim(name: string, version: number): void {
+    this.changes.push({ table: 'claims', put: { name, version, journal_id: this.#journal.id, seq: this.seq } });
+  }
+}

@@ -1,0 +1,103 @@
+import type { JsonObject } from '../json.ts';
+import type { RefusalRecord } from '../refusal.ts';
+import type { ToolResult } from '../servers/connection.ts';
+
+/**
+ * How a call ended. `error` is the tool's own. `failed` brought no result and changed nothing. `invalid_output` ran,
+ * but its result broke the contract. `unknown` is a write that may have run. `degraded` is a fallback's answer.
+ */
+export type EndStatus = 'success' | 'error' | 'failed' | 'invalid_output' | 'unknown' | 'degraded';
+
+export interface Ending {
+  status: EndStatus;
+  result?: ToolResult;
+  /** Why there is no good result. */
+  refusal?: RefusalRecord;
+  attempts?: number;
+}
+
+/** What names a call in every event about it. `user_id` is given for a call outside any task. */
+export interface CallFacts {
+  tool_call_id: string;
+  tool: string;
+  args: JsonObject;
+  user_id?: string;
+}
+
+export type ApprovalKind = 'rule' | 'unknown_outcome';
+
+/** A person's decision, or what ended an approval without one. */
+export type Verdict =
+  'approve' | 'reject' | 'happened' | 'did_not_happen' | 'resend' | 'expired' | 'voided' | 'settled';
+
+/** The payload of each type of event. These are stored, so a released field is never renamed or given a new meaning. */
+export interface EventData {
+  'task.opened': {
+    user_id: string;
+    task_type: string;
+    context: JsonObject;
+    subject_field?: string;
+    external_id?: string;
+    expires_at: number;
+    max_retries: number;
+    /** A fingerprint of the request, to tell a repeat of it from another. */
+    request: string;
+  };
+  'task.updated': { context?: JsonObject; expires_at?: number; token_rotated?: true };
+  'task.rolled_back': { to: number; context: JsonObject; intent?: string; params: JsonObject };
+  'task.closed': Record<string, never>;
+  'task.expired': Record<string, never>;
+  'intent.declared': { intent: string; params: JsonObject; prompt: string; tools: string[]; sources: JsonObject[] };
+  'intent.refused': { intent: string; params: JsonObject } & RefusalRecord;
+  'call.refused': CallFacts & RefusalRecord & { approval_id?: string };
+  'call.started': CallFacts & {
+    server: string;
+    version: string | number;
+    effect: 'read' | 'write';
+    idempotent: boolean;
+    /** A fingerprint of the user, the tool and the arguments: what makes two calls the same call. */
+    print: string;
+    process: string;
+    /** Counts the calls that this process has sent. */
+    dispatch: number;
+    approval_id?: string;
+    /** The `seq` of the first `call.started` of a call that is being sent again. */
+    resends?: number;
+  };
+  /** A write whose outcome was unknown gets a second one when it is settled. */
+  'call.finished': Ending & { call: number; tool_call_id: string; tool: string; duration_ms: number };
+  'approval.opened': CallFacts & {
+    approval_id: string;
+    kind: ApprovalKind;
+    version: string | number;
+    print: string;
+    /** The rules that asked, with their messages; for an unknown outcome, what happened. */
+    reasons: { rule?: string; message: string }[];
+    expires_at?: number;
+  };
+  /** The same call came again under another id, or with none, and was answered from this approval. */
+  'approval.repeated': { approval_id: string; tool_call_id?: string };
+  'approval.decided': { approval_id: string; decision: Verdict; reason?: string };
+}
+
+export type EventType = keyof EventData;
+
+/** Who caused an event, and in which request. */
+export interface Cause {
+  actor: string;
+  traceId: string;
+}
+
+export type JournalEvent = {
+  [T in EventType]: {
+    journalId: string;
+    seq: number;
+    at: number;
+    type: T;
+    actor: string;
+    traceId: string;
+    data: EventData[T];
+  };
+}[EventType];
+
+export type EventOf<T extends EventType> = Extract<JournalEvent, { type: T }>;

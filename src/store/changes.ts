@@ -1,0 +1,60 @@
+import type { Tables } from './tables.ts';
+
+/** The tables that an append writes, with their primary keys. In a `decides` table a taken key is a conflict. */
+const APPENDED = {
+  events: { key: ['journal_id', 'seq'], decides: true },
+  claims: { key: ['name', 'version'], decides: true },
+  heads: { key: ['journal_id'], decides: false },
+  journals: { key: ['id'], decides: false },
+  unsettled: { key: ['journal_id', 'seq'], decides: false },
+  approvals: { key: ['id'], decides: false },
+} as const;
+
+type Appended = keyof typeof APPENDED;
+
+/** One row to write, with all its columns, or to remove, by its key. */
+export type Change = {
+  [T in Appended]: { table: T; put: Tables[T] } | { table: T; remove: Partial<Tables[T]> };
+}[Appended];
+
+export type Row = Record<string, string | number | null>;
+
+/** One statement's worth of rows. */
+export interface BulkWrite {
+  table: string;
+  action: 'insert' | 'upsert' | 'delete';
+  key: readonly string[];
+  columns: string[];
+  rows: Row[];
+}
+
+/** Groups changes by table and action. Of several changes to one derived row, only the last is kept. */
+export function toBulkWrites(changes: Change[]): BulkWrite[] {
+  const writes: BulkWrite[] = [];
+  for (const [table, { key, decides }] of Object.entries(APPENDED)) {
+    const all = changes.filter((change) => change.table === table);
+    const kept = decides ? all : [...new Map(all.map((change) => [keyOf(change, key), change])).values()];
+    const puts = kept.filter((change) => 'put' in change).map(rowOf);
+    const removals = kept.filter((change) => 'remove' in change).map(rowOf);
+    if (puts[0])
+      writes.push({ table, action: decides ? 'insert' : 'upsert', key, columns: Object.keys(puts[0]), rows: puts });
+    if (removals[0]) writes.push({ table, action: 'delete', key, columns: [...key], rows: removals });
+  }
+  return writes;
+}
+
+function rowOf(change: Change): Row {
+  return ('put' in change ? change.put : change.remove) as Row;
+}
+
+function keyOf(change: Change, key: readonly string[]): string {
+  const row = rowOf(change);
+  return key.map((column) => row[column]).join(' ');
+}
+
+/** The end of an insert statement, which both dialects spell alike. */
+export function onConflict({ action, key, columns }: BulkWrite): string {
+  if (action !== 'upsert') return '';
+  const updates = columns.filter((column) => !key.includes(column)).map((column) => `${column} = excluded.${column}`);
+  return `on conflict (${key.join()}) do update set ${updates.join()}`;
+}

@@ -1,0 +1,21 @@
+import type { Kysely, RawBuilder } from 'kysely';
+import type { BulkWrite } from './changes.ts';
+import type { Tables } from './tables.ts';
+
+/** What differs between the databases. Every query is written once, on `db`. */
+export interface Dialect {
+  name: 'sqlite' | 'postgres';
+  db: Kysely<Tables>;
+  /** Whether other processes may be writing too. */
+  shared: boolean;
+  /** The database's own clock, in milliseconds. */
+  now: RawBuilder<number>;
+  /** Applies the writes as one transaction that is on disk when this returns. */
+  write(writes: BulkWrite[]): Promise<void>;
+  /** Whether a failed write lost a race, and so certainly changed nothing. */
+  isConflict(error: unknown): boolean;
+  close(): Promise<void>;
+}
+
+/** Runs a query, and turns its failure into the refusal `store_unavailable`. */
+export type Query = <T>(run: (db: Kysely<Tables>) => Promise<T>) => Promise<T>;

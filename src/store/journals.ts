@@ -1,0 +1,135 @@
+import type { Query } from './dialect.ts';
+import type { ClaimRow, EventRow, HeadRow, JournalRow } from './tables.ts';
+
+/** Which journals a caller may see: those of `owner` and those of the `overseen` task types. Left out: all. */
+export interface Visibility {
+  owner: string;
+  overseen: string[];
+}
+
+export interface TaskFilter {
+  visible?: Visibility;
+  equal: Partial<Record<'user_id' | 'task_type' | 'status' | 'external_id', string>>;
+  /** Lists only tasks older than this one. */
+  after?: string;
+  limit: number;
+}
+
+/** Reads journals. They are written only through `Store.commit`. */
+export class JournalQueries {
+  readonly #query: Query;
+
+  constructor(query: Query) {
+    this.#query = query;
+  }
+
+  head(id: string): Promise<HeadRow | undefined> {
+    return this.#query((db) => db.selectFrom('heads').selectAll().where('journal_id', '=', id).executeTakeFirst());
+  }
+
+  events(id: string, after: number, limit: number): Promise<EventRow[]> {
+    return this.#query((db) =>
+      db
+        .selectFrom('events')
+        .selectAll()
+        .where('journal_id', '=', id)
+        .where('seq', '>', after)
+        .orderBy('seq')
+        .limit(limit)
+        .execute(),
+    );
+  }
+
+  async event(id: string, seq: number): Promise<EventRow | undefined> {
+    const [row] = await this.events(id, seq - 1, 1);
+    return row?.seq === seq ? row : undefined;
+  }
+
+  row(id: string): Promise<JournalRow | undefined> {
+    return this.#query((db) => db.selectFrom('journals').selectAll().where('id', '=', id).executeTakeFirst());
+  }
+
+  /** A page of the ids that any table knows, so that a journal whose other rows are gone is still found. */
+  async ids(after: string, limit: number): Promise<string[]> {
+    const rows = await this.#query((db) => {
+      const page = (table: 'events' | 'heads' | 'journals', column: 'journal_id' | 'id') =>
+        db
+          .selectFrom(
+            db
+              .selectFrom(table)
+              .select(`${column} as id`)
+              .distinct()
+              .where(column, '>', after)
+              .orderBy(column)
+              .limit(limit)
+              .as('page'),
+          )
+          .select('id');
+      const all = page('events', 'journal_id').union(page('heads', 'journal_id')).union(page('journals', 'id'));
+      return all.orderBy('id').limit(limit).execute();
+    });
+    return rows.map(({ id }) => id);
+  }
+
+  /** Newest first. */
+  tasks({ visible, equal, after, limit }: TaskFilter): Promise<JournalRow[]> {
+    return this.#query((db) => {
+      let select = db
+        .selectFrom('journals')
+        .selectAll()
+        .where('task_type', 'is not', null)
+        .where((eb) => eb.and(equal));
+      if (visible) {
+        select = select.where((eb) =>
+          eb.or([eb('owner', '=', visible.owner), ...visible.overseen.map((type) => eb('task_type', '=', type))]),
+        );
+      }
+      if (after) {
+        const last = db.selectFrom('journals').select(['created_at', 'id']).where('id', '=', after);
+        select = select.where((eb) => eb(eb.refTuple('created_at', 'id'), '<', last.$asTuple('created_at', 'id')));
+      }
+      return select.orderBy('created_at', 'desc').orderBy('id', 'desc').limit(limit).execute();
+    });
+  }
+
+  async overdue(now: number, limit: number): Promise<string[]> {
+    const rows = await this.#query((db) =>
+      db
+        .selectFrom('journals')
+        .select('id')
+        .where('expires_at', '<=', now)
+        .orderBy('expires_at', 'desc')
+        .limit(limit)
+        .execute(),
+    );
+    return rows.map(({ id }) => id);
+  }
+
+  lastClaim(name: string): Promise<ClaimRow | undefined> {
+    return this.#query((db) =>
+      db
+        .selectFrom('claims')
+        .selectAll()
+        .where('name', '=', name)
+        .orderBy('version', 'desc')
+        .limit(1)
+        .executeTakeFirst(),
+    );
+  }
+
+  /** The events that claimed a name, in the order that they did. */
+  claimants(name: string): Promise<(EventRow & { version: number })[]> {
+    return this.#query((db) =>
+      db
+        .selectFrom('claims')
+        .innerJoin('events', (join) =>
+          join.onRef('events.journal_id', '=', 'claims.journal_id').onRef('events.seq', '=', 'claims.seq'),
+        )
+        .selectAll('events')
+        .select('claims.version')
+        .where('name', '=', name)
+        .orderBy('version')
+        .execute(),
+    );
+  }
+}

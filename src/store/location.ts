@@ -1,0 +1,8 @@
+export function isPostgresUrl(location: string): boolean {
+  return /^postgres(ql)?:\/\//.test(location);
+}
+
+/** The store's location as it may be shown: a URL loses its credentials and its parameters. */
+export function shownLocation(location: string): string {
+  return isPostgresUrl(location) ? location.replace(/\/\/.*@/, '//').replace(/\?.*/, '') : location;
+}

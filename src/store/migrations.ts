@@ -1,0 +1,58 @@
+import { type Kysely, type Migration, Migrator, sql } from 'kysely';
+import type { Dialect } from './dialect.ts';
+
+/** SQL that both dialects take as it stands. */
+function statements(...list: string[]): Migration {
+  return {
+    up: async (db: Kysely<unknown>) => {
+      for (const statement of list) await sql.raw(statement).execute(db);
+    },
+  };
+}
+
+/** They run in the order of their names. One that has been released is never changed. */
+function migrationsFor({ name }: Dialect): Record<string, Migration> {
+  // A small row that is always found by its key needs no second B-tree.
+  const keyed = name === 'sqlite' ? 'without rowid' : '';
+  return {
+    '001-journal': statements(
+      `create table events (
+        journal_id text not null, seq integer not null, at bigint not null, type text not null, actor text not null,
+        trace_id text not null, payload text, salt text, digest text not null, key_id text not null, mac text not null,
+        primary key (journal_id, seq))`,
+      `create table heads (
+        journal_id text primary key, seq integer not null, key_id text not null, signature text not null) ${keyed}`,
+      `create table journals (
+        id text primary key, owner text not null, user_id text, task_type text, external_id text, status text not null,
+        intent text, created_at bigint not null, expires_at bigint, ended_at bigint) ${keyed}`,
+      `create index journals_by_age on journals (created_at, id) where task_type is not null`,
+      `create index journals_by_user on journals (user_id, created_at) where user_id is not null`,
+      `create index journals_by_deadline on journals (expires_at) where expires_at is not null`,
+      `create table claims (
+        name text not null, version integer not null, journal_id text not null, seq integer not null,
+        primary key (name, version)) ${keyed}`,
+      `create table unsettled (
+        journal_id text not null, seq integer not null, process text, hold text, primary key (journal_id, seq)) ${keyed}`,
+      `create table approvals (
+        id text primary key, journal_id text not null, status text not null, hold text not null,
+        created_at bigint not null, expires_at bigint)`,
+      `create index approvals_open on approvals (created_at) where status = 'open'`,
+      `create index approvals_by_hold on approvals (hold)`,
+      `create table processes (id text primary key, alive_until bigint not null)`,
+      `create table settings (name text primary key, value text not null)`,
+    ),
+  };
+}
+
+/** Brings the store up to date, under a lock, so that processes that start together migrate once. */
+export async function migrate(dialect: Dialect): Promise<void> {
+  const { error } = await new Migrator({
+    db: dialect.db,
+    provider: { getMigrations: () => Promise.resolve(migrationsFor(dialect)) },
+    migrationTableName: 'taskward_migrations',
+    migrationLockTableName: 'taskward_migration_lock',
+  }).migrateToLatest();
+  if (!(error instanceof Error)) return;
+  if (!/previously executed migration .* is missing/.test(error.message)) throw error;
+  throw new Error('it was written by a newer version of Taskward. Upgrade this one.', { cause: error });
+}

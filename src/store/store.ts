@@ -1,0 +1,118 @@
+import type { Logger } from 'pino';
+import { messageOf } from '../errors.ts';
+import { type Refusal, refuse } from '../refusal.ts';
+import { ApprovalQueries } from './approvals.ts';
+import { type Change, toBulkWrites } from './changes.ts';
+import type { Dialect, Query } from './dialect.ts';
+import { JournalQueries } from './journals.ts';
+import { isPostgresUrl, shownLocation } from './location.ts';
+import { migrate } from './migrations.ts';
+import { ProcessQueries } from './processes.ts';
+
+/** The one interface to the database. Whatever fails in it throws the refusal `store_unavailable`. */
+export class Store {
+  readonly journals: JournalQueries;
+  readonly approvals: ApprovalQueries;
+  readonly processes: ProcessQueries;
+  /** Why the store last failed, until a write succeeds again. */
+  failure: string | undefined;
+  readonly #dialect: Dialect;
+  readonly #log: Logger;
+
+  private constructor(dialect: Dialect, log: Logger) {
+    this.#dialect = dialect;
+    this.#log = log;
+    this.journals = new JournalQueries(this.#query);
+    this.approvals = new ApprovalQueries(this.#query);
+    this.processes = new ProcessQueries(this.#query, dialect);
+  }
+
+  /** Opens and migrates a PostgreSQL URL or a SQLite file, and proves that it can be written and read back. */
+  static async open(location: string, log: Logger): Promise<Store> {
+    let dialect: Dialect | undefined;
+    try {
+      dialect = isPostgresUrl(location)
+        ? (await import('./postgres.ts')).openPostgres(location)
+        : (await import('./sqlite.ts')).openSqlite(location);
+      await migrate(dialect);
+      await probe(dialect);
+      return new Store(dialect, log);
+    } catch (error) {
+      await dialect?.close();
+      throw new Error(`The store ${shownLocation(location)} cannot be used: ${messageOf(error)}`, { cause: error });
+    }
+  }
+
+  /** Whether other processes may be writing too. */
+  get shared(): boolean {
+    return this.#dialect.shared;
+  }
+
+  /** Makes all the changes, synced, or answers `conflict` and makes none. If it throws, either may have happened. */
+  async commit(changes: Change[]): Promise<'committed' | 'conflict'> {
+    try {
+      await this.#dialect.write(toBulkWrites(changes));
+    } catch (error) {
+      if (this.#dialect.isConflict(error)) return 'conflict';
+      throw this.#failed(error);
+    }
+    this.#recovered();
+    return 'committed';
+  }
+
+  /** Throws unless the store answers. One that has failed must also take a write. */
+  async check(): Promise<void> {
+    if (!this.failure)
+      return void (await this.#query((db) => db.selectFrom('settings').select('name').limit(1).execute()));
+    await this.#query(() => probe(this.#dialect));
+    this.#recovered();
+  }
+
+  /** The stored value of a setting, which is `initial` if it had none. */
+  async setting(name: string, initial: string): Promise<string> {
+    const { value } = await this.#query((db) =>
+      db
+        .insertInto('settings')
+        .values({ name, value: initial })
+        .onConflict((conflict) => conflict.column('name').doUpdateSet({ name }))
+        .returning('value')
+        .executeTakeFirstOrThrow(),
+    );
+    return value;
+  }
+
+  close(): Promise<void> {
+    return this.#dialect.close();
+  }
+
+  readonly #query: Query = (run) =>
+    run(this.#dialect.db).catch((error: unknown) => {
+      throw this.#failed(error);
+    });
+
+  #failed(error: unknown): Refusal {
+    if (!this.failure) this.#log.error(`The store failed: ${messageOf(error)}`);
+    this.failure = messageOf(error);
+    return refuse('store_unavailable', 'The store is not available, so nothing can be recorded.', {
+      hint: 'Try again shortly. Repeating a call under the same tool_call_id is safe.',
+      retry_after: 1,
+    });
+  }
+
+  #recovered(): void {
+    if (this.failure) this.#log.info('The store is working again.');
+    this.failure = undefined;
+  }
+}
+
+async function probe({ db }: Dialect): Promise<void> {
+  const row = { name: 'probed_at', value: String(Date.now()) };
+  await db
+    .insertInto('settings')
+    .values(row)
+    .onConflict((conflict) => conflict.column('name').doUpdateSet(row))
+    .execute();
+  await db.selectFrom('settings').selectAll().where('name', '=', row.name).executeTakeFirstOrThrow();
+  for (const table of ['events', 'heads', 'journals'] as const)
+    await db.selectFrom(table).selectAll().limit(1).execute();
+}

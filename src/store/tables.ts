@@ -1,0 +1,90 @@
+/** Times are milliseconds since 1970. A row's name is its table's name in the singular. */
+
+/** The primary key is what makes an append a decision: two writers cannot both take the next `seq`. */
+export interface EventRow {
+  journal_id: string;
+  seq: number;
+  at: number;
+  type: string;
+  actor: string;
+  trace_id: string;
+  /** JSON. It and its salt are what erasure removes; the chain rests on `digest`. */
+  payload: string | null;
+  salt: string | null;
+  digest: string;
+  key_id: string;
+  mac: string;
+}
+
+/** Where a journal ends, signed, so that a removed tail shows. */
+export interface HeadRow {
+  journal_id: string;
+  seq: number;
+  key_id: string;
+  signature: string;
+}
+
+/** What journals are listed and swept by. Derived from their events. */
+export interface JournalRow {
+  id: string;
+  owner: string;
+  user_id: string | null;
+  /** Null for a call outside any task. */
+  task_type: string | null;
+  external_id: string | null;
+  status: string;
+  intent: string | null;
+  created_at: number;
+  /** Null once the task has ended, and while its clock is stopped. */
+  expires_at: number | null;
+  ended_at: number | null;
+}
+
+/** A numbered hold on a name that spans journals, such as a subject or an idempotency key, taken by one event. */
+export interface ClaimRow {
+  name: string;
+  version: number;
+  journal_id: string;
+  seq: number;
+}
+
+/** A call that is running in `process`, or, with none, a write whose outcome is unknown. */
+export interface UnsettledRow {
+  journal_id: string;
+  seq: number;
+  process: string | null;
+  /** The write's print, which holds back the same write in other journals. Null for a call that is safe to repeat. */
+  hold: string | null;
+}
+
+export interface ApprovalRow {
+  id: string;
+  journal_id: string;
+  /** `open`; then `uncollected` until the caller has been told how it ended; then `done`. */
+  status: string;
+  hold: string;
+  created_at: number;
+  expires_at: number | null;
+}
+
+export interface ProcessRow {
+  id: string;
+  /** By the store's clock. */
+  alive_until: number;
+}
+
+export interface SettingRow {
+  name: string;
+  value: string;
+}
+
+export interface Tables {
+  events: EventRow;
+  heads: HeadRow;
+  journals: JournalRow;
+  claims: ClaimRow;
+  unsettled: UnsettledRow;
+  approvals: ApprovalRow;
+  processes: ProcessRow;
+  settings: SettingRow;
+}
