@@ -9,6 +9,8 @@ export interface Caller {
   role: Role;
   /** Set when the credential is a task token: the one task that it is good for. */
   tokenFor?: string;
+  /** How many times the task's token had been replaced when this one was made. */
+  tokenGeneration?: number;
   /** How the journal names the caller: `key:helpdesk`, or `token:helpdesk` for a token of that key's task. */
   actor: string;
   traceId: string;

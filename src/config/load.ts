@@ -1,0 +1,42 @@
+import { existsSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { messageOf } from '../errors.ts';
+import { isPostgresUrl } from '../store/location.ts';
+import { readText } from '../text.ts';
+import { type Settings, settings } from './schema.ts';
+import { ConfigError, YamlSource } from './yaml.ts';
+
+const DEFAULT_FILES = ['taskward.yaml', 'taskward.yml'] as const;
+
+export interface Config extends Settings {
+  /** The folder that relative paths start from. */
+  dir: string;
+  /** Where Taskward keeps its own small files: beside a SQLite store, or else in `.taskward`. */
+  dataDir: string;
+  source: YamlSource;
+  text: string;
+}
+
+export function parseConfig(file: string, text: string, env: NodeJS.ProcessEnv): Config {
+  const source = new YamlSource(file, text).expand(env);
+  const parsed = source.parse(settings);
+  const dir = dirname(resolve(file));
+  if (isPostgresUrl(parsed.store)) return { ...parsed, dir, dataDir: resolve(dir, '.taskward'), source, text };
+  const store = resolve(dir, parsed.store);
+  return { ...parsed, store, dir, dataDir: dirname(store), source, text };
+}
+
+/** Loads the named file. With none named, `taskward.yaml` in this folder is used, and may be absent. */
+export async function loadConfig(named: string | undefined, env: NodeJS.ProcessEnv): Promise<Config> {
+  const file = named ?? DEFAULT_FILES.find((candidate) => existsSync(candidate));
+  if (file === undefined) return parseConfig(DEFAULT_FILES[0], '', env);
+  const text = await readText(file).catch((error: unknown) => {
+    throw new ConfigError([`The config cannot be read: ${messageOf(error)}`]);
+  });
+  return parseConfig(file, text, env);
+}
+
+/** An entry of a section by a name that came from outside, and so may be `constructor`. */
+export function entry<T>(section: Record<string, T>, name: string | undefined): T | undefined {
+  return name !== undefined && Object.hasOwn(section, name) ? section[name] : undefined;
+}

@@ -1,0 +1,62 @@
+import { z } from 'zod';
+import { isPostgresUrl } from '../store/location.ts';
+import { didYouMean } from '../suggest.ts';
+import { key, role } from './access.ts';
+import { server } from './servers.ts';
+import { taskType } from './task-types.ts';
+import { toolSettings } from './tools.ts';
+import { duration, name } from './values.ts';
+
+/** YAML reads a heading with nothing under it as null. */
+function section<T extends z.ZodType>(schema: T): z.ZodType<z.output<T>> {
+  return z.preprocess((value) => value ?? {}, schema);
+}
+
+const fields = z.strictObject({
+  store: z
+    .string()
+    .min(1)
+    .refine(
+      (text) => isPostgresUrl(text) || !/^(\w{2,}:|:memory:)/.test(text),
+      'expected a postgres:// URL or the path of a SQLite file',
+    )
+    .default('.taskward/taskward.db'),
+  keys: section(z.record(name, key)),
+  roles: section(z.record(name, section(role))),
+  servers: section(z.record(name, server)),
+  tools: section(z.record(z.string(), section(toolSettings))),
+  task_types: section(z.record(name, section(taskType))),
+  approvals: section(z.strictObject({ expire_after: duration.prefault('24h') })),
+  http: section(z.strictObject({ hosts: z.array(z.string()).optional(), origins: z.array(z.url()).default([]) })),
+});
+
+export type Settings = z.output<typeof fields>;
+
+export const settings = fields.superRefine(
+  ({ keys, roles, task_types }, context) => {
+    const problem = (message: string, ...path: PropertyKey[]): void =>
+      context.addIssue({ code: 'custom', message, path });
+    const roleNames = ['admin', ...Object.keys(roles)];
+    const holders = new Map<string, string>();
+    for (const [keyName, { role, secret }] of Object.entries(keys)) {
+      if (!roleNames.includes(role))
+        problem(`there is no role "${role}".${didYouMean(role, roleNames)}`, 'keys', keyName, 'role');
+      if (holders.has(secret)) problem(`key "${holders.get(secret)}" has the same secret.`, 'keys', keyName, 'secret');
+      if (keyName === 'operator') problem('the name "operator" is kept for the command line.', 'keys', keyName);
+      holders.set(secret, keyName);
+    }
+    if (Object.hasOwn(roles, 'admin')) problem('the role "admin" is built in. Choose another name.', 'roles', 'admin');
+
+    const typeNames = Object.keys(task_types);
+    for (const [roleName, grants] of Object.entries(roles)) {
+      for (const list of ['task_types', 'oversee'] as const) {
+        grants[list].list.forEach((given, index) => {
+          // A name that is like no task type may be one that was retired, whose tasks are still on record.
+          const suggestion = /[*?{[]/.test(given) || typeNames.includes(given) ? '' : didYouMean(given, typeNames);
+          if (suggestion) problem(`there is no task type "${given}".${suggestion}`, 'roles', roleName, list, index);
+        });
+      }
+    }
+  },
+  { when: ({ issues }) => issues.length === 0 },
+);

@@ -1,0 +1,85 @@
+import { z } from 'zod';
+import { messageOf } from '../errors.ts';
+import { isObject, type JsonObject } from '../json.ts';
+import { compileSchema, type Validator } from '../schema/validate.ts';
+import { didYouMean } from '../suggest.ts';
+import { compileTemplate } from '../tasks/template.ts';
+import { duration, name, patterns } from './values.ts';
+
+export const MAX_TASK_SECONDS = 366 * 86_400;
+export const maxRetries = z.int().min(0).max(10);
+
+/** A transform for a setting that is compiled once, at load. What the compiler throws is that setting's error. */
+export function compiled<In, Out>(compile: (input: In) => Out): (input: In, context: z.RefinementCtx) => Out {
+  return (input, context) => {
+    try {
+      return compile(input);
+    } catch (error) {
+      context.addIssue(messageOf(error));
+      return z.NEVER;
+    }
+  };
+}
+
+export interface CompiledSchema {
+  schema: JsonObject;
+  validate: Validator;
+}
+
+/** Taken as it stands: Zod's own record would copy it, and drop a key named `__proto__`. */
+export const jsonObject = z.custom<JsonObject>(isObject, 'expected an object').meta({ type: 'object' });
+
+export const jsonSchema = jsonObject.transform(
+  compiled((schema): CompiledSchema => ({ schema, validate: compileSchema(schema) })),
+);
+
+const anyObject = jsonSchema.prefault({ type: 'object' });
+
+const intent = z.strictObject({
+  description: z.string().optional(),
+  params: anyObject,
+  tools: patterns.prefault([]),
+  prompt: z.string().transform(compiled(compileTemplate)).prefault(''),
+  next: z.array(name).optional(),
+});
+
+const fields = z.strictObject({
+  description: z.string().optional(),
+  context: anyObject,
+  subject: z.string().min(1).optional(),
+  timeout: duration.refine((ms) => ms <= MAX_TASK_SECONDS * 1000, 'expected at most 366 days').prefault('30m'),
+  max_retries: maxRetries.default(2),
+  tools: patterns.prefault([]),
+  versions: z.record(z.string(), z.union([z.string(), z.number()])).default({}),
+  start: z.array(name).optional(),
+  intents: z
+    .record(
+      name,
+      z.preprocess((value) => value ?? {}, intent),
+    )
+    .default({}),
+});
+
+export type Intent = z.output<typeof intent>;
+export type TaskType = z.output<typeof fields>;
+
+export const taskType = fields.superRefine(
+  (type, context) => {
+    const known = Object.keys(type.intents);
+    const checkNames = (names: string[] = [], ...path: string[]): void =>
+      names.forEach((given, index) => {
+        const message = `there is no intent "${given}" in this task type.${didYouMean(given, known)}`;
+        if (!known.includes(given)) context.addIssue({ code: 'custom', message, path: [...path, index] });
+      });
+    checkNames(type.start, 'start');
+    for (const [key, { next }] of Object.entries(type.intents)) checkNames(next, 'intents', key, 'next');
+
+    const { properties, required } = type.context.schema;
+    const named = [...Object.keys(properties ?? {}), ...(Array.isArray(required) ? required.map(String) : [])];
+    if (type.subject && named.length > 0 && !named.includes(type.subject)) {
+      const message = `the context schema has no field "${type.subject}".${didYouMean(type.subject, named)}`;
+      context.addIssue({ code: 'custom', message, path: ['subject'] });
+    }
+  },
+  { when: ({ issues }) => issues.length === 0 },
+);

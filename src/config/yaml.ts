@@ -1,0 +1,98 @@
+import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
+import type { z } from 'zod';
+import { messageOf } from '../errors.ts';
+import { explain, type Issue, issuesOf } from '../issues.ts';
+
+const VARIABLE = /\$(\$?)\{(\w+)(?::-([^}]*))?\}/g;
+
+/** Everything that is wrong with a file, a line each: `file:line: key: message`. */
+export class ConfigError extends Error {
+  constructor(problems: string[]) {
+    super(problems.join('\n'));
+  }
+}
+
+/** A YAML file that remembers where each value was written, so that an error can point at it. */
+export class YamlSource {
+  readonly file: string;
+  readonly #lines = new LineCounter();
+  readonly #document: Document;
+
+  constructor(file: string, text: string) {
+    this.file = file;
+    // Pretty errors quote the line, which may hold a secret.
+    this.#document = parseDocument(text, {
+      lineCounter: this.#lines,
+      prettyErrors: false,
+      merge: true,
+      intAsBigInt: true,
+    });
+    const [error] = this.#document.errors;
+    if (error) {
+      const line = this.#lines.linePos(error.pos[0]).line;
+      const hint = /[{[].*[^"']\$\{/.test(text.split('\n')[line - 1] ?? '')
+        ? ' Inside { } or [ ], put "${VAR}" in quotes.'
+        : '';
+      throw new ConfigError([`${file}:${line}: ${error.message}.${hint}`]);
+    }
+    visit(this.#document, {
+      Scalar: (_key, node) => {
+        if (typeof node.value === 'bigint' && Number.isSafeInteger(Number(node.value))) node.value = Number(node.value);
+      },
+    });
+  }
+
+  /** Fills in `${VAR}` and `${VAR:-default}`; `$${VAR}` is left as `${VAR}`. What is filled in stays text. */
+  expand(env: NodeJS.ProcessEnv): this {
+    const missing: Issue[] = [];
+    const expandAt = (node: unknown, path: PropertyKey[]): void => {
+      if (isMap(node)) node.items.forEach(({ key, value }) => expandAt(value, [...path, String(key)]));
+      else if (isSeq(node)) node.items.forEach((item, index) => expandAt(item, [...path, index]));
+      else if (isScalar(node) && typeof node.value === 'string') {
+        node.value = node.value.replace(VARIABLE, (whole, escaped: string, name: string, fallback?: string) => {
+          if (escaped) return whole.slice(1);
+          const value = env[name] || (fallback ?? env[name]);
+          if (value === undefined) missing.push({ path, message: `the environment variable ${name} is not set.` });
+          return value ?? '';
+        });
+      }
+    };
+    expandAt(this.#document.contents, []);
+    if (missing.length > 0) throw this.error(missing);
+    return this;
+  }
+
+  parse<T extends z.ZodType>(schema: T): z.output<T> {
+    let value: unknown;
+    try {
+      value = this.#document.toJS({ maxAliasCount: 10_000 }) ?? {};
+    } catch (error) {
+      throw new ConfigError([`${this.file}: ${messageOf(error)}`]);
+    }
+    const { data, error } = schema.safeParse(value, { error: explain });
+    if (error) throw this.error(issuesOf(error));
+    return data;
+  }
+
+  describe({ path, message }: Issue): string {
+    return `${this.file}:${this.#lineOf(path)}: ${path.length > 0 ? `${path.join('.')}: ` : ''}${message}`;
+  }
+
+  error(issues: Issue[]): ConfigError {
+    return new ConfigError(issues.map((issue) => this.describe(issue)));
+  }
+
+  /** The line of the deepest part of the path that is written in the file. */
+  #lineOf(path: PropertyKey[]): number {
+    let node: unknown = this.#document.contents;
+    let offset = 0;
+    for (const step of path) {
+      const pair = isMap(node) ? node.items.find(({ key }) => String(key) === String(step)) : undefined;
+      const written = pair?.key ?? (isSeq(node) ? node.items[Number(step)] : undefined);
+      if (!isNode(written)) break;
+      offset = written.range?.[0] ?? offset;
+      node = pair ? pair.value : written;
+    }
+    return this.#lines.linePos(offset).line;
+  }
+}

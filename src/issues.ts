@@ -1,0 +1,32 @@
+import type { z } from 'zod';
+import { didYouMean } from './suggest.ts';
+
+export interface Issue {
+  path: PropertyKey[];
+  message: string;
+}
+
+/** Words Zod's issues for people. Pass it as `error` when parsing. It never repeats a value, which may be a secret. */
+export const explain: z.core.$ZodErrorMap = (issue) => {
+  if (issue.code === 'unrecognized_keys') {
+    const known = Object.keys((issue.inst as z.ZodObject).shape);
+    // One line a key, which `issuesOf` parts again.
+    return issue.keys
+      .map((key) => `unknown key.${didYouMean(key, known) || ` Expected one of: ${known.join(', ')}.`}`)
+      .join('\n');
+  }
+  if (issue.code === 'invalid_value') {
+    const values = issue.values.map(String);
+    return `expected one of: ${values.join(', ')}.${typeof issue.input === 'string' ? didYouMean(issue.input, values) : ''}`;
+  }
+  if (issue.input === undefined) return 'required';
+};
+
+export function issuesOf(error: z.ZodError): Issue[] {
+  return error.issues.flatMap(({ path, message, ...issue }) => {
+    if (issue.code === 'invalid_key') return issue.issues.map((inner) => ({ path, message: inner.message }));
+    if (issue.code !== 'unrecognized_keys') return [{ path, message: message.replace(/^Invalid input: /, '') }];
+    const lines = message.split('\n');
+    return issue.keys.map((key, index) => ({ path: [...path, key], message: lines[index] ?? message }));
+  });
+}

@@ -1,0 +1,63 @@
+import type { Caller } from '../access/caller.ts';
+import { type Config, entry } from '../config/load.ts';
+import type { CompiledSchema, TaskType } from '../config/task-types.ts';
+import type { JsonObject } from '../json.ts';
+import { type Refusal, refuse } from '../refusal.ts';
+import { didYouMean } from '../suggest.ts';
+import { findPlaceholders } from './placeholders.ts';
+import type { Task } from './task.ts';
+
+/** Far more than a task needs, and few enough to load in seconds. */
+export const MAX_EVENTS = 1_000_000;
+
+export function unlessOpen(task: Task, now: number): Refusal | undefined {
+  const status = task.status(now);
+  if (status === 'open') return;
+  const hint = 'Open a new task to go on.';
+  if (status === 'closed') return refuse('task_closed', `Task ${task.id} has been closed.`, { hint });
+  return refuse('task_expired', `Task ${task.id} expired at ${new Date(task.expiresAt(now)).toISOString()}.`, { hint });
+}
+
+export function requireRoom(id: string, seq: number): void {
+  if (seq >= MAX_EVENTS)
+    throw refuse('task_full', `The journal of ${id} has reached ${MAX_EVENTS} events.`, { hint: 'Open a new task.' });
+}
+
+/** A task type that the caller's role may work in, under the config in force. */
+export function typeFor(caller: Caller, config: Config, name: string): TaskType {
+  const type = entry(config.task_types, name);
+  const allowed = caller.role.task_types;
+  if (type && allowed.has(name)) return type;
+  if (type) throw refuse('forbidden', `The role ${caller.roleName} may not work in tasks of type ${name}.`);
+  const known = Object.keys(config.task_types).filter(allowed.has);
+  throw refuse('unknown_task_type', `There is no task type "${name}".${didYouMean(name, known)}`, {
+    errors: [{ path: 'task_type', message: `expected one of: ${known.join(', ') || '(none is open to this role)'}` }],
+  });
+}
+
+const SUBJECTS = {
+  invalid_context: "The context does not fit the task type's schema.",
+  invalid_params: "The params do not fit the intent's schema.",
+  invalid_arguments: "The arguments do not fit the tool's input schema.",
+};
+
+/** Refuses a value that breaks its schema or holds a placeholder for an id. */
+export function unlessValid(
+  code: keyof typeof SUBJECTS,
+  { schema, validate }: CompiledSchema,
+  value: JsonObject,
+): Refusal | undefined {
+  const errors = validate(value);
+  if (errors.length > 0) return refuse(code, SUBJECTS[code], { errors, hint: 'Correct these fields and try again.' });
+  const placeholders = findPlaceholders(schema, value);
+  if (placeholders.length === 0) return;
+  return refuse(code === 'invalid_arguments' ? 'placeholder_argument' : code, 'A required id holds a placeholder.', {
+    errors: placeholders,
+    hint: 'Look the real value up or ask the user for it. Do not guess.',
+  });
+}
+
+/** For a condition inside a decision that has nothing to journal about it. */
+export function insist(refusal: Refusal | undefined): void {
+  if (refusal) throw refusal;
+}

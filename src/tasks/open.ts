@@ -1,0 +1,116 @@
+import { type Caller, requireKey } from '../access/caller.ts';
+import type { Core } from '../core.ts';
+import { fingerprint, readableId } from '../ids.ts';
+import { Again } from '../journal/draft.ts';
+import { refuse } from '../refusal.ts';
+import { insist, typeFor, unlessValid } from './conditions.ts';
+import type { OpenRequest } from './requests.ts';
+import type { Task } from './task.ts';
+import { type TaskView, viewOf } from './views.ts';
+
+/** A double click or a blind retry comes within this time. */
+const REPEAT_WINDOW_MS = 10_000;
+
+export interface OpenedTask extends TaskView {
+  token: string;
+  /** Whether an earlier request had already opened this task. */
+  reused: boolean;
+}
+
+/** A name under which a request finds the task that an earlier one opened. */
+interface Identity {
+  name: string;
+  /** Whether the task that holds the name is the one that the request means. */
+  means(task: Task, now: number): boolean;
+}
+
+function identitiesOf(owner: string, request: OpenRequest, print: string, idempotencyKey?: string): Identity[] {
+  const identities: Identity[] = [];
+  if (idempotencyKey !== undefined) {
+    identities.push({
+      name: `idempotency:${fingerprint(owner, idempotencyKey)}`,
+      means: (task) => {
+        if (task.opened.request === print) return true;
+        throw refuse('conflict', 'This Idempotency-Key was used for a different request.', { hint: 'Use a new key.' });
+      },
+    });
+  }
+  if (request.external_id !== undefined) {
+    identities.push({
+      name: `external:${fingerprint(owner, request.external_id)}`,
+      means: (task, now) => {
+        if (task.status(now) !== 'open') return false;
+        if (task.userId === request.user_id && task.type === request.task_type) return true;
+        throw refuse('conflict', 'An open task of another user or type has this external_id.', {
+          hint: 'Close it, or use another id.',
+        });
+      },
+    });
+  }
+  if (identities.length > 0) return identities;
+  const means: Identity['means'] = (task, now) =>
+    task.status(now) === 'open' && now - task.createdAt < REPEAT_WINDOW_MS;
+  return [{ name: `request:${fingerprint(owner, print)}`, means }];
+}
+
+/** Opens a task, or gives the one that the same request opened before. */
+export async function openTask(
+  core: Core,
+  caller: Caller,
+  request: OpenRequest,
+  idempotencyKey?: string,
+): Promise<OpenedTask> {
+  const { journals, store, access } = core;
+  requireKey(caller, 'open tasks');
+  const type = typeFor(caller, core.config.current, request.task_type);
+  insist(unlessValid('invalid_context', type.context, request.initial_context));
+  const print = fingerprint(request);
+  const identities = identitiesOf(caller.key, request, print, idempotencyKey);
+  const tokenOf = (task: Task): string => access.tokenFor(task.id, caller.key, task.tokenGeneration);
+
+  /** The task that holds one of the names, or else the versions under which they are free to be claimed. */
+  const lookUp = async (): Promise<OpenedTask | number[]> => {
+    const versions: number[] = [];
+    for (const identity of identities) {
+      const claim = await store.journals.lastClaim(identity.name);
+      const holder =
+        claim &&
+        (await journals.read(claim.journal_id, (state, now) => {
+          const { task } = state;
+          return (
+            task && identity.means(task, now) && { ...viewOf(task, state, now), token: tokenOf(task), reused: true }
+          );
+        }));
+      if (holder) return holder;
+      versions.push((claim?.version ?? 0) + 1);
+    }
+    return versions;
+  };
+
+  const id = readableId('st', core.clock());
+  let found: OpenedTask | number[] | undefined;
+  journals.expectNew(id);
+  return journals.decide(id, caller, (draft) => {
+    if (!found) return new Again(lookUp().then((result) => (found = result)));
+    if (!Array.isArray(found)) return found;
+    if (draft.seq > 0)
+      throw refuse('conflict', 'The id drawn for this task was already taken.', { hint: 'Try again.' });
+    const versions = found;
+    // If another request takes a name first, this decision is run again and must look again.
+    found = undefined;
+    draft.record('task.opened', {
+      user_id: request.user_id,
+      task_type: request.task_type,
+      context: request.initial_context,
+      subject_field: type.subject,
+      external_id: request.external_id,
+      expires_at:
+        draft.now + (request.timeout_seconds ? Math.ceil(request.timeout_seconds * 1000) : Math.ceil(type.timeout)),
+      max_retries: request.max_retries ?? type.max_retries,
+      request: print,
+    });
+    identities.forEach(({ name }, index) => draft.claim(name, versions[index] ?? 1));
+    const task = draft.state.task as Task;
+    return { ...viewOf(task, draft.state, draft.now), token: tokenOf(task), reused: false };
+  });
+}

@@ -1,0 +1,59 @@
+import type { JournalEvent } from '../journal/events.ts';
+import type { Change } from '../store/changes.ts';
+import type { State } from './state.ts';
+
+/** The rows by which journals, approvals and unsettled calls are found, as they must be once `events` are stored. */
+export function derivedRows(state: State, events: JournalEvent[]): Change[] {
+  const changes: Change[] = [];
+  let listingChanged = false;
+  for (const event of events) {
+    if (event.type === 'call.started') changes.push(unsettledRow(state, event.data.resends ?? event.seq));
+    else if (event.type === 'call.finished') changes.push(unsettledRow(state, event.data.call));
+    else if (event.type.startsWith('approval.') && 'approval_id' in event.data)
+      changes.push(...approvalRow(state, event.data.approval_id));
+    listingChanged ||= event.seq === 1 || !event.type.startsWith('call.');
+  }
+  return listingChanged ? [...changes, ...journalRow(state)] : changes;
+}
+
+function unsettledRow({ id: journal_id, calls }: State, seq: number): Change {
+  const call = calls.at(journal_id, seq);
+  const hold = call?.start.effect === 'write' && !call.start.idempotent ? call.start.print : null;
+  if (call?.status === 'running')
+    return { table: 'unsettled', put: { journal_id, seq, process: call.start.process, hold } };
+  if (call?.status === 'unknown' && hold) return { table: 'unsettled', put: { journal_id, seq, process: null, hold } };
+  return { table: 'unsettled', remove: { journal_id, seq } };
+}
+
+function approvalRow(state: State, id: unknown): Change[] {
+  const approval = state.approvals.get(String(id));
+  if (!approval) return [];
+  const { ask, decision, collected, openedAt } = approval;
+  const status = !decision ? 'open' : collected ? 'done' : 'uncollected';
+  const put = {
+    id: approval.id,
+    journal_id: state.id,
+    status,
+    hold: ask.print,
+    created_at: openedAt,
+    expires_at: ask.expires_at ?? null,
+  };
+  return [{ table: 'approvals', put }];
+}
+
+function journalRow({ id, origin, task }: State): Change[] {
+  if (!origin) return [];
+  const put = {
+    id,
+    owner: origin.owner,
+    user_id: origin.userId ?? null,
+    task_type: task?.type ?? null,
+    external_id: task?.opened.external_id ?? null,
+    status: task ? (task.ended?.status ?? 'open') : 'closed',
+    intent: task?.step.intent ?? null,
+    created_at: origin.at,
+    expires_at: task && !task.ended && !task.waiting ? task.expiresAt(0) : null,
+    ended_at: task ? (task.ended?.at ?? null) : origin.at,
+  };
+  return [{ table: 'journals', put }];
+}

@@ -1,0 +1,39 @@
+import { ApprovalLog } from '../approvals/log.ts';
+import { CallLog } from '../calls/log.ts';
+import type { JournalEvent } from '../journal/events.ts';
+import { Task } from './task.ts';
+
+/** Everything that is known about a journal: a fold over its events. A call outside any task has no `task`. */
+export class State {
+  readonly id: string;
+  readonly calls = new CallLog();
+  readonly approvals = new ApprovalLog();
+  task: Task | undefined;
+  /** The key behind the first event, and when that was. Absent while the journal is empty. */
+  origin: { owner: string; at: number; userId?: string } | undefined;
+  seq = 0;
+  #bytes = 0;
+
+  constructor(id: string) {
+    this.id = id;
+  }
+
+  /** Roughly the memory that it holds. */
+  get bytes(): number {
+    return this.#bytes + this.calls.bytes;
+  }
+
+  apply(event: JournalEvent, bytes: number): void {
+    this.seq = event.seq;
+    if (!this.origin) {
+      const userId = 'user_id' in event.data && typeof event.data.user_id === 'string' ? event.data.user_id : undefined;
+      this.origin = { owner: event.actor.slice(event.actor.indexOf(':') + 1), at: event.at, userId };
+    }
+    if (event.type === 'call.started' || event.type === 'call.finished') return this.calls.apply(event, bytes);
+    if (event.type === 'task.opened') this.task = new Task(event);
+    else this.task?.apply(event);
+    this.approvals.apply(event);
+    if (event.type.startsWith('approval.')) this.task?.setWaiting(this.approvals.open.size > 0, event.at);
+    if (event.type !== 'call.refused') this.#bytes += bytes;
+  }
+}

@@ -1,0 +1,26 @@
+import { CallLog } from '../calls/log.ts';
+import type { Entry } from '../journal/cache.ts';
+import type { JournalEvent } from '../journal/events.ts';
+
+/** The writes of every task on one subject: a fold over the events that claimed it, each a version. */
+export class Subject implements Entry {
+  readonly id: string;
+  readonly writes = new CallLog();
+  version = 0;
+  stale = false;
+  pending?: Promise<void>;
+
+  constructor(id: string) {
+    this.id = id;
+  }
+
+  get bytes(): number {
+    return this.writes.bytes;
+  }
+
+  /** Takes in one event and gives the version that it claims. */
+  advance(event: JournalEvent, bytes: number): number {
+    if (event.type !== 'call.started' || event.data.effect === 'write') this.writes.apply(event, bytes);
+    return ++this.version;
+  }
+}
