@@ -1,0 +1,72 @@
+import { type FastifyInstance, fastify } from 'fastify';
+import type { Caller } from '../access/caller.ts';
+import type { Gateway } from '../gateway.ts';
+import { stringifyJson } from '../json.ts';
+import { refuse } from '../refusal.ts';
+import { identifier } from '../tasks/requests.ts';
+import { acceptJson, MAX_BODY_BYTES } from './body.ts';
+import { checkOrigin } from './origin.ts';
+import { addProbes } from './probes.ts';
+import { asRefusal, sendProblem } from './problems.ts';
+import { Answer, parse, type Route } from './route.ts';
+import { approvalRoutes } from './routes/approvals.ts';
+import { auditRoutes } from './routes/audit.ts';
+import { callRoutes } from './routes/calls.ts';
+import { taskRoutes } from './routes/tasks.ts';
+
+declare module 'fastify' {
+  interface FastifyRequest {
+    /** Set on every route but the probes, before the body is read. */
+    caller: Caller;
+  }
+}
+
+export const ROUTES: Route[] = [...taskRoutes, ...callRoutes, ...approvalRoutes, ...auditRoutes];
+
+function addRoute(app: FastifyInstance, gateway: Gateway, route: Route): void {
+  app.route<{ Params: { id?: string } }>({
+    method: route.method,
+    url: route.path,
+    handler: async (request, reply) => {
+      const { caller, params, headers } = request;
+      const id = params.id === undefined ? '' : parse(identifier, params.id, 'path');
+      const query = route.query && parse(route.query, request.query, 'query');
+      const body = route.body && parse(route.body, request.body ?? {}, 'body');
+      const answer = await route.handle({ gateway, caller, id, body, query, headers });
+      const { status = 200, body: json } = answer instanceof Answer ? answer : { status: route.status, body: answer };
+      return reply
+        .code(status)
+        .type('application/json; charset=utf-8')
+        .header('cache-control', 'no-store')
+        .send(stringifyJson(json));
+    },
+  });
+}
+
+/** The HTTP interface. `loopbackOnly` says whether it will listen on loopback alone. */
+export function createApp(gateway: Gateway, loopbackOnly: boolean): FastifyInstance {
+  const app = fastify({
+    bodyLimit: MAX_BODY_BYTES,
+    requestTimeout: 120_000,
+    routerOptions: { maxParamLength: 4096 },
+    frameworkErrors: (error, _request, reply) => void sendProblem(reply, asRefusal(error, gateway.log)),
+  });
+  acceptJson(app);
+  app.setErrorHandler((error, _request, reply) => sendProblem(reply, asRefusal(error, gateway.log)));
+  addProbes(app, gateway);
+
+  app.decorateRequest('caller');
+  app.register((guarded, _options, done) => {
+    guarded.addHook('onRequest', (request, _reply, next) => {
+      checkOrigin(request.headers, gateway.config.current, loopbackOnly);
+      request.caller = gateway.access.authenticate(request.headers.authorization, request.headers.traceparent);
+      next();
+    });
+    for (const route of ROUTES) addRoute(guarded, gateway, route);
+    guarded.setNotFoundHandler(({ method, url }, reply) =>
+      sendProblem(reply, refuse('not_found', `There is no route ${method} ${url.split('?')[0]}.`)),
+    );
+    done();
+  });
+  return app;
+}

@@ -1,0 +1,38 @@
+import type { FastifyInstance } from 'fastify';
+import { messageOf } from '../errors.ts';
+import { MAX_DEPTH, nestsDeeperThan, parseJson } from '../json.ts';
+import { refuse } from '../refusal.ts';
+
+export const MAX_BODY_BYTES = 32 * 2 ** 20;
+
+/** Reads a request body, or one line of stdio, as JSON. */
+export function decodeBody(bytes: Uint8Array, decoder = new TextDecoder('utf-8', { fatal: true })): unknown {
+  let value: unknown;
+  try {
+    value = parseJson(decoder.decode(bytes));
+  } catch (error) {
+    if (!(error instanceof RangeError))
+      throw refuse('invalid_request', `The body is not valid JSON in UTF-8: ${messageOf(error)}`);
+  }
+  if (value === undefined || nestsDeeperThan(MAX_DEPTH, value))
+    throw refuse('invalid_request', `The body nests more than ${MAX_DEPTH} levels deep.`);
+  return value;
+}
+
+export function acceptJson(app: FastifyInstance): void {
+  const decoder = new TextDecoder('utf-8', { fatal: true });
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser(
+    ['application/json', 'application/merge-patch+json'],
+    { parseAs: 'buffer' },
+    (_request, bytes: Buffer, done) => {
+      let body: unknown;
+      try {
+        body = bytes.length === 0 ? undefined : decodeBody(bytes, decoder);
+      } catch (error) {
+        return done(error as Error);
+      }
+      done(null, body);
+    },
+  );
+}

@@ -1,0 +1,25 @@
+import type { FastifyError, FastifyReply } from 'fastify';
+import type { Logger } from 'pino';
+import { stringifyJson } from '../json.ts';
+import { Refusal, refuse } from '../refusal.ts';
+import { MAX_BODY_BYTES } from './body.ts';
+
+/** Whatever was thrown, as a refusal. The cause of a fault of Taskward's own goes to the log, not to the caller. */
+export function asRefusal(error: unknown, log: Logger): Refusal {
+  if (error instanceof Refusal) return error;
+  const { statusCode = 500, message } = error as FastifyError;
+  if (statusCode === 413) return refuse('too_large', `The body is larger than ${MAX_BODY_BYTES / 2 ** 20} MiB.`);
+  if (statusCode === 415)
+    return refuse('unsupported_media_type', 'The body must be JSON.', {
+      hint: 'Send "Content-Type: application/json".',
+    });
+  if (statusCode < 500) return refuse('invalid_request', message);
+  log.error({ err: error }, 'A request failed.');
+  return refuse('internal_error', 'Taskward failed to handle this request. The cause is in its log.');
+}
+
+export function sendProblem(reply: FastifyReply, refusal: Refusal): FastifyReply {
+  if (refusal.status === 401) reply.header('www-authenticate', 'Bearer');
+  if (refusal.details.retry_after !== undefined) reply.header('retry-after', refusal.details.retry_after);
+  return reply.code(refusal.status).type('application/problem+json').send(stringifyJson(refusal.toProblem()));
+}

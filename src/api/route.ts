@@ -1,0 +1,54 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import type { z } from 'zod';
+import type { Caller } from '../access/caller.ts';
+import type { Gateway } from '../gateway.ts';
+import { explain, issuesOf } from '../issues.ts';
+import { refuse } from '../refusal.ts';
+
+export interface RouteInput<Body, Query> {
+  gateway: Gateway;
+  caller: Caller;
+  /** The path's `:id`. */
+  id: string;
+  body: Body;
+  query: Query;
+  headers: IncomingHttpHeaders;
+}
+
+/** An answer whose status depends on what happened. */
+export class Answer {
+  readonly status: number;
+  readonly body: unknown;
+
+  constructor(status: number, body: unknown) {
+    this.status = status;
+    this.body = body;
+  }
+}
+
+/** A REST route, as data. It parses, calls one function and renders. Every one needs a key or a token. */
+export interface Route<Body = unknown, Query = unknown> {
+  method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+  path: string;
+  summary: string;
+  body?: z.ZodType<Body>;
+  query?: z.ZodType<Query>;
+  /** 200 unless given. */
+  status?: number;
+  handle(input: RouteInput<Body, Query>): Promise<unknown>;
+}
+
+/** Infers a handler's input from its schemas. */
+export function route<Body = undefined, Query = undefined>(definition: Route<Body, Query>): Route {
+  return definition;
+}
+
+/** Parses one part of a request, or refuses it field by field. */
+export function parse<T>(schema: z.ZodType<T>, value: unknown, part: string): T {
+  // Zod is several times faster without an error map, so that is passed only to word a failure.
+  const quick = schema.safeParse(value);
+  if (quick.success) return quick.data;
+  const issues = issuesOf(schema.safeParse(value, { error: explain }).error ?? quick.error).slice(0, 50);
+  const errors = issues.map(({ path, message }) => ({ path: path.join('.'), message }));
+  throw refuse('invalid_request', `The request's ${part} is not valid.`, { errors });
+}

@@ -1,0 +1,128 @@
+import type { Core } from '../core.ts';
+import { fingerprint } from '../ids.ts';
+import type { Decision } from '../journal/journals.ts';
+import { Again } from '../journal/draft.ts';
+import type { Cause, Ending } from '../journal/events.ts';
+import { Refusal, refuse } from '../refusal.ts';
+import type { TotalRates } from './checks/rate.ts';
+import type { Dispatch, Endings } from './endings.ts';
+import type { Fallbacks } from './fallbacks.ts';
+import { factsOf } from './pipeline.ts';
+import { send } from './send.ts';
+import type { Attempt, CallResult } from './types.ts';
+
+const RETRIES_OUTSIDE_A_TASK = 2;
+
+/** Carries out the calls that the pipeline admits: journal, send, journal. */
+export class Dispatcher {
+  readonly #core: Core;
+  readonly #endings: Endings;
+  readonly #fallbacks: Fallbacks;
+  readonly #rates: TotalRates;
+  readonly #sending = new Set<Promise<unknown>>();
+  #dispatches = 0;
+
+  constructor(core: Core, endings: Endings, fallbacks: Fallbacks, rates: TotalRates) {
+    this.#core = core;
+    this.#endings = endings;
+    this.#fallbacks = fallbacks;
+    this.#rates = rates;
+  }
+
+  /** Runs `admit` as a decision. An attempt that it lets through is started in the same append, and then sent. */
+  async run(
+    journalId: string,
+    cause: Cause,
+    admit: Decision<Attempt | CallResult | Refusal>,
+  ): Promise<CallResult | Refusal> {
+    let dispatch: Dispatch | undefined;
+    let admitted;
+    try {
+      admitted = await this.#core.journals.decide(journalId, cause, (draft) => {
+        const verdict = admit(draft);
+        dispatch = verdict instanceof Again || !('tool' in verdict) ? undefined : this.#start(verdict);
+        return verdict;
+      });
+    } catch (error) {
+      // The start may have been stored though the store did not say so. It must not be left looking like a sent call.
+      const refusal = refuse('store_unavailable', 'The store failed before this call was sent.').toRecord();
+      if (dispatch)
+        this.#endings.recordLater(dispatch, { status: dispatch.start.resends ? 'unknown' : 'failed', refusal });
+      throw error;
+    }
+    if (!('tool' in admitted)) return admitted;
+    const sending = this.#send(admitted, dispatch as Dispatch);
+    this.#sending.add(sending);
+    try {
+      return await sending;
+    } finally {
+      this.#sending.delete(sending);
+    }
+  }
+
+  /** Resolves once every call that has been sent has ended and been recorded. */
+  async idle(): Promise<void> {
+    await Promise.allSettled(this.#sending);
+    await this.#core.journals.idle();
+  }
+
+  #start(attempt: Attempt): Dispatch {
+    const { draft, caller, task, tool, print, resends, approved } = attempt;
+    const { seq, data: start } = draft.record(
+      'call.started',
+      {
+        ...factsOf(attempt, task),
+        server: tool.server.name,
+        version: tool.version,
+        effect: tool.effect,
+        idempotent: tool.idempotent,
+        print,
+        process: this.#core.processId,
+        dispatch: ++this.#dispatches,
+        approval_id: approved?.id,
+        resends: resends?.seq,
+      },
+      caller,
+    );
+    this.#rates.count(tool.name, tool.settings.total_rate, draft.now);
+    return { journalId: draft.state.id, seq: resends?.seq ?? seq, start, cause: caller };
+  }
+
+  async #send(attempt: Attempt, dispatch: Dispatch): Promise<CallResult | Refusal> {
+    const { caller, request, task, tool, callId } = attempt;
+    const began = performance.now();
+    const elapsed = (): number => Math.round((performance.now() - began) * 100) / 100;
+    const { late, ...sent } = await send({
+      tool,
+      args: request.args,
+      context: {
+        signal: request.signal,
+        peer: request.peer,
+        userId: task?.userId ?? request.userId,
+        idempotencyKey: fingerprint(dispatch.journalId, callId),
+        traceId: caller.traceId,
+      },
+      maxRetries: task?.opened.max_retries ?? RETRIES_OUTSIDE_A_TASK,
+      timeoutMs: request.timeoutMs,
+    });
+    const answer = this.#endings.record(dispatch, this.#endingOf(attempt, sent), elapsed());
+    void late
+      ?.then(async (ending) => {
+        await answer.catch(() => {});
+        if (ending) await this.#endings.record(dispatch, ending, elapsed());
+      })
+      // A store that is down is given the result later, and there is nobody left to tell.
+      .catch(() => {});
+    return answer;
+  }
+
+  #endingOf({ tool, print, resends }: Attempt, sent: Ending): Ending {
+    if (sent.status === 'success' && sent.result) this.#fallbacks.remember(tool, print, sent.result);
+    // A second sending that never arrives leaves the first one in doubt.
+    if (resends && sent.status === 'failed') return { ...sent, status: 'unknown' };
+    const changedNothing = sent.status === 'failed' || (sent.status === 'invalid_output' && tool.effect === 'read');
+    const standIn = changedNothing && sent.refusal?.code !== 'cancelled' && this.#fallbacks.answerFor(tool, print);
+    if (!standIn || !sent.refusal) return sent;
+    return { ...sent, status: 'degraded', result: standIn.result, refusal: { ...sent.refusal, hint: standIn.note } };
+  }
+}

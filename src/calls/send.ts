@@ -1,0 +1,103 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../errors.ts';
+import type { Ending } from '../journal/events.ts';
+import { type JsonObject, MAX_DEPTH, nestsDeeperThan } from '../json.ts';
+import { type Refusal, refuse } from '../refusal.ts';
+import type { RequestContext, ToolResult } from '../servers/connection.ts';
+import { ServerFault } from '../servers/fault.ts';
+import type { Tool } from '../tools/tool.ts';
+
+const BACKOFF = { firstMs: 100, mostMs: 5000 };
+
+export interface Sending {
+  tool: Tool;
+  args: JsonObject;
+  context: RequestContext;
+  maxRetries: number;
+  /** The longest that the caller will wait, over all attempts. */
+  timeoutMs?: number;
+}
+
+export interface Outcome extends Ending {
+  /** How a write of unknown outcome really ended, should its result still come. */
+  late?: Promise<Ending | undefined>;
+}
+
+export function refusalOf({ code, message, facts }: ServerFault): Refusal {
+  const retry_after = facts.retryAfterMs === undefined ? undefined : Math.ceil(facts.retryAfterMs / 1000);
+  const hint = facts.transient ? 'Try again later, or go on without this tool.' : undefined;
+  return refuse(code, message, { hint, retry_after });
+}
+
+/** Checks a result against the contract. A tool's own error has no contract to fit. */
+function judge(tool: Tool, result: ToolResult): Ending {
+  const tooDeep = nestsDeeperThan(8 * MAX_DEPTH, result);
+  if (result.isError && !tooDeep) return { status: 'error', result };
+  const errors = tooDeep
+    ? [{ path: '', message: `nests more than ${8 * MAX_DEPTH} levels deep` }]
+    : tool.checkOutput &&
+      (result.structuredContent === undefined
+        ? [{ path: '', message: 'no structured result was given' }]
+        : tool.checkOutput(result.structuredContent));
+  if (!errors?.length) return { status: 'success', result };
+  const hint =
+    tool.effect === 'write'
+      ? 'The write has run, so do not repeat it.'
+      : 'The fault is the server’s, not the arguments’.';
+  const refusal = refuse('invalid_output', `${tool.name} returned a result that does not fit its output schema.`, {
+    errors,
+    hint,
+  });
+  return { status: 'invalid_output', result: tooDeep ? undefined : result, refusal: refusal.toRecord() };
+}
+
+function asFault(tool: Tool, error: unknown): ServerFault {
+  if (error instanceof ServerFault) return error;
+  return new ServerFault('server_failed', `${tool.name} failed: ${messageOf(error)}`, {
+    mayHaveRun: true,
+    transient: false,
+  });
+}
+
+function outcomeOf(tool: Tool, fault: ServerFault, mayHaveRun: boolean): Outcome {
+  const refusal = refusalOf(fault).toRecord();
+  if (tool.effect === 'read' || !mayHaveRun) return { status: 'failed', refusal };
+  // An error that comes after a cancellation may be about the cancellation, so only a result settles the doubt.
+  const late = fault.facts.late?.then((result) => (result && !result.isError ? judge(tool, result) : undefined));
+  return { status: 'unknown', refusal, late };
+}
+
+/** Sends a call and checks its output. Only a read or an idempotent tool is tried again. Never throws. */
+export async function send({ tool, args, context, maxRetries, timeoutMs }: Sending): Promise<Outcome> {
+  const retries = (tool.effect === 'read' || tool.idempotent) && tool.server.available ? maxRetries : 0;
+  const deadline = performance.now() + (timeoutMs ?? Infinity);
+  /** What an earlier attempt did to the world is not undone by a later one that fails. */
+  let ran: Ending | undefined;
+  let mayHaveRun = false;
+
+  for (let attempts = 1; ; attempts++) {
+    let outcome: Outcome;
+    let fault: ServerFault | undefined;
+    try {
+      const limitMs = timeoutMs && Math.max(1, deadline - performance.now());
+      outcome = judge(tool, await tool.invoke(args, { ...context, timeoutMs: tool.settings.timeout, limitMs }));
+      if (outcome.status !== 'invalid_output') return { ...outcome, attempts };
+      ran = outcome;
+    } catch (error) {
+      fault = asFault(tool, error);
+      mayHaveRun ||= fault.facts.mayHaveRun;
+      outcome = (tool.effect === 'write' && ran) || outcomeOf(tool, fault, mayHaveRun);
+    }
+    const pause = Math.max(
+      fault?.facts.retryAfterMs ?? 0,
+      Math.min(BACKOFF.firstMs * 2 ** (attempts - 1), BACKOFF.mostMs) * (0.5 + Math.random() / 2),
+    );
+    const worthIt =
+      attempts <= retries &&
+      (fault?.facts.transient ?? true) &&
+      pause <= BACKOFF.mostMs &&
+      performance.now() + pause < deadline;
+    if (!worthIt || !(await sleep(pause, true, { signal: context.signal }).catch(() => false)))
+      return { ...outcome, attempts };
+  }
+}

@@ -1,0 +1,57 @@
+import type { Command } from 'commander';
+import type { HttpClient } from '../http-client.ts';
+import type { AuditPage, Verification } from '../journal/audit.ts';
+import { asClient, type ClientOptions } from './options.ts';
+import { printable } from './output.ts';
+
+export async function readJournal(client: HttpClient, id: string): Promise<AuditPage> {
+  const events: AuditPage['events'] = [];
+  for (let after: number | undefined = 0; ;) {
+    const page: AuditPage = await client.request('GET', `/audit/${encodeURIComponent(id)}`, { query: { after } });
+    events.push(...page.events);
+    if ((after = page.next) === undefined) return { ...page, events };
+  }
+}
+
+async function verify(client: HttpClient, id: string | undefined): Promise<Verification> {
+  if (id) {
+    const { events, problem } = await readJournal(client, id);
+    return { journals: 1, events: events.length, damaged: problem ? [{ state_id: id, problem }] : [] };
+  }
+  const total: Verification = { journals: 0, events: 0, damaged: [] };
+  for (let after: string | undefined; ;) {
+    const page: Verification = await client.request('GET', '/audit/verify', { query: { after } });
+    total.journals += page.journals;
+    total.events += page.events;
+    total.damaged.push(...page.damaged);
+    if ((after = page.next) === undefined) return total;
+  }
+}
+
+function report({ journals, events, damaged }: Verification): string {
+  if (damaged.length === 0) return `Verified ${journals} journals with ${events} events.`;
+  const lines = damaged.map(({ state_id, problem }) => printable(`${state_id}: ${problem}`));
+  return [...lines, `${damaged.length} of ${journals} journals do not verify.`].join('\n');
+}
+
+async function audit(id: string, only: string | undefined, options: ClientOptions): Promise<void> {
+  const [{ withGateway }, { timeline }, { stringifyJson }] = await Promise.all([
+    import('./connect.ts'),
+    import('./timeline.ts'),
+    import('../json.ts'),
+  ]);
+  const found = await withGateway<Verification | AuditPage>(options, (client) =>
+    id === 'verify' ? verify(client, only) : readJournal(client, id),
+  );
+  console.log(options.json ? stringifyJson(found) : 'damaged' in found ? report(found) : timeline(found));
+  if ('damaged' in found ? found.damaged.length > 0 : !found.verified) process.exitCode = 1;
+}
+
+export function addAudit(program: Command): void {
+  asClient(program.command('audit'))
+    .description("print a task's timeline, or verify the journals; exits with 1 if a chain is broken")
+    .argument('<id>', 'a state_id, or "verify"')
+    .argument('[only]', 'after "verify": one state_id instead of every journal')
+    .addHelpText('after', '\nExamples:\n  taskward audit st-20270101-k7m2qx9d4b\n  taskward audit verify')
+    .action(audit);
+}

@@ -1,0 +1,24 @@
+#!/usr/bin/env node
+import { Command } from 'commander';
+import { messageOf } from '../errors.ts';
+import { Refusal } from '../refusal.ts';
+import { VERSION } from '../runtime.ts';
+import { addAudit } from './audit.ts';
+import { printable } from './output.ts';
+import { addServe } from './serve.ts';
+
+// Each command imports what it needs when it runs, so that `--help` stays quick.
+const program = new Command('taskward')
+  .description('A gateway between AI agents and the systems they act on.')
+  .version(VERSION)
+  .showHelpAfterError('Run it with --help for usage.');
+
+addServe(program);
+addAudit(program);
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  console.error(printable(error instanceof Refusal ? error.toText() : messageOf(error)));
+  process.exitCode = 1;
+}

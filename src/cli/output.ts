@@ -1,0 +1,19 @@
+import { styleText } from 'node:util';
+
+/** Users' text must not move a terminal's cursor, change its colours or reverse its direction. */
+export function printable(text: string): string {
+  return text.replace(
+    /[^\P{Cc}\n\t]|\p{Bidi_Control}/gu,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+export function paint(style: Parameters<typeof styleText>[0], text: string): string {
+  return process.stdout.isTTY && process.stdout.hasColors() ? styleText(style, text) : text;
+}
+
+/** Users' text on one line of at most `width` characters. */
+export function oneLine(text: string, width: number): string {
+  const line = printable(text.slice(0, 4 * width).replace(/\s+/g, ' '));
+  return line.length > width ? `${line.slice(0, width - 1)}…` : line;
+}

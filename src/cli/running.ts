@@ -1,0 +1,33 @@
+import { readFileSync, rmSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { writePrivately } from '../access/secrets.ts';
+import type { Config } from '../config/load.ts';
+import { isPostgresUrl } from '../store/location.ts';
+
+export interface Endpoint {
+  url: string;
+  key: string;
+}
+
+/** Whoever can read this file can read the store and its secret too, so the key in it gives nothing more away. */
+function noticeOf({ store, dataDir, source }: Config): string {
+  return join(dataDir, `${basename(isPostgresUrl(store) ? source.file : store)}.server.json`);
+}
+
+/** Tells the other commands where the server of this config is, until the returned function is called. */
+export function announce(config: Config, endpoint: Endpoint): () => void {
+  writePrivately(noticeOf(config), JSON.stringify({ ...endpoint, pid: process.pid }));
+  return () => rmSync(noticeOf(config), { force: true });
+}
+
+/** The server of this config, if it is running. One that was killed leaves its notice behind. */
+export async function findRunning(config: Config): Promise<Endpoint | undefined> {
+  try {
+    const { pid, ...endpoint } = JSON.parse(readFileSync(noticeOf(config), 'utf8')) as Endpoint & { pid: number };
+    process.kill(pid, 0);
+    await fetch(`${endpoint.url}/livez`, { signal: AbortSignal.timeout(10_000) });
+    return endpoint;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,67 @@
+import type { AuditEvent, AuditPage } from '../journal/audit.ts';
+import type { JournalEvent } from '../journal/events.ts';
+import { isObject, stringifyJson } from '../json.ts';
+import type { RefusalRecord } from '../refusal.ts';
+import type { ToolResult } from '../servers/connection.ts';
+import { oneLine, paint } from './output.ts';
+
+function why({ code, message, errors = [] }: RefusalRecord): string {
+  return `${code}: ${errors.map((error) => `${error.path} ${error.message}`).join('; ') || message}`;
+}
+
+function gist({ structuredContent, content }: ToolResult): string {
+  if (structuredContent !== undefined) return stringifyJson(structuredContent);
+  return content.map((block) => (typeof block.text === 'string' ? block.text : `[${block.type}]`)).join(' ');
+}
+
+function summary({ type, data }: JournalEvent): string {
+  switch (type) {
+    case 'task.opened':
+      return `${data.task_type} for ${data.user_id} ${stringifyJson(data.context)}`;
+    case 'intent.declared':
+      return `${data.intent} ${stringifyJson(data.params)}`;
+    case 'intent.refused':
+      return `${data.intent} ${why(data)}`;
+    case 'call.started':
+      return `${data.tool} ${stringifyJson(data.args)}`;
+    case 'call.refused':
+      return `${data.tool} ${why(data)}`;
+    case 'call.finished':
+      return `${data.tool} ${data.status} in ${data.duration_ms} ms ${data.refusal ? why(data.refusal) : data.result ? gist(data.result) : ''}`;
+    case 'approval.opened':
+      return `${data.approval_id} ${data.tool} ${stringifyJson(data.args)}`;
+    case 'approval.decided':
+      return `${data.approval_id} ${data.decision} ${data.reason ?? ''}`;
+    default:
+      return Object.keys(data).length > 0 ? stringifyJson(data) : '';
+  }
+}
+
+function describe(event: AuditEvent, verified: boolean): string {
+  // The data of a journal that was tampered with may have any shape.
+  return verified && isObject(event.data) ? summary(event as unknown as JournalEvent) : stringifyJson(event.data);
+}
+
+/** A journal as a person reads it: one line an event, and whether the chain holds. */
+export function timeline({ state_id, verified, problem, events }: AuditPage): string {
+  const began = Date.parse(events[0]?.at ?? '');
+  const widest = (text: (event: AuditEvent) => string): number =>
+    events.reduce((most, event) => Math.max(most, text(event).length), 0);
+  const [typeWidth, actorWidth] = [widest(({ type }) => type), widest(({ actor }) => actor)];
+  const room = Math.max(60, (process.stdout.columns || 200) - typeWidth - actorWidth - 20);
+  const lines = events.map((event) =>
+    [
+      String(event.seq).padStart(4),
+      paint('dim', `+${((Date.parse(event.at) - began) / 1000).toFixed(3)}s`.padStart(9)),
+      paint(event.type.endsWith('.refused') ? 'red' : 'cyan', oneLine(event.type, 40).padEnd(typeWidth)),
+      paint('dim', oneLine(event.actor, 80).padEnd(actorWidth)),
+      oneLine(describe(event, verified), room),
+    ]
+      .join('  ')
+      .trimEnd(),
+  );
+  const verdict = verified
+    ? paint('green', `The chain is verified: ${events.length} events.`)
+    : paint('red', `The chain is broken: ${problem}.`);
+  return [`${paint('bold', state_id)}  ${events[0]?.at ?? ''}`, ...lines, verdict].join('\n');
+}

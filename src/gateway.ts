@@ -1,0 +1,94 @@
+import { randomUUID } from 'node:crypto';
+import { Access } from './access/access.ts';
+import { openKeyring } from './access/secrets.ts';
+import { Approvals } from './approvals/approvals.ts';
+import { Calls } from './calls/calls.ts';
+import { LiveConfig } from './config/live.ts';
+import type { Config } from './config/load.ts';
+import type { Core } from './core.ts';
+import { Audit } from './journal/audit.ts';
+import { Journals } from './journal/journals.ts';
+import { createLog } from './log.ts';
+import type { Runtime } from './runtime.ts';
+import { ServerPool } from './servers/pool.ts';
+import { Store } from './store/store.ts';
+import { holdLease, sweep } from './sweep.ts';
+import { Intents } from './tasks/intents.ts';
+import { Tasks } from './tasks/tasks.ts';
+import { Catalogue } from './tools/catalogue.ts';
+import { Upkeep } from './upkeep.ts';
+
+export interface GatewayOptions extends Partial<Runtime> {
+  config: Config;
+  env?: NodeJS.ProcessEnv;
+  /** False leaves the servers alone, for work that needs only the store. */
+  connect?: boolean;
+}
+
+export interface Gateway extends Core {
+  tasks: Tasks;
+  intents: Intents;
+  calls: Calls;
+  approvals: Approvals;
+  audit: Audit;
+  /** Ends the servers, records what that cut off, and closes the store. */
+  close(): Promise<void>;
+}
+
+/** Builds the object graph. Servers are still connecting when it returns: see `servers.tried()`. */
+export async function createGateway(options: GatewayOptions): Promise<Gateway> {
+  const { env = process.env, log = createLog(), clock = Date.now, connect = true } = options;
+  const runtime = { log, clock };
+  /** What was started, in order. It is undone in reverse. */
+  const started: (() => unknown)[] = [];
+  const close = async (): Promise<void> => {
+    for (const stop of started.splice(0).reverse()) await stop();
+  };
+
+  try {
+    const store = await Store.open(options.config.store, log);
+    started.push(() => store.close());
+    const keyring = await openKeyring(options.config, store, env);
+    const config = new LiveConfig(options.config, log);
+    const access = new Access(config, keyring);
+    const journals = new Journals(runtime, store, keyring);
+    const servers = new ServerPool(runtime);
+    const catalogue = new Catalogue({ runtime, servers });
+    started.push(() => catalogue.close());
+    const core: Core = {
+      ...runtime,
+      processId: randomUUID().slice(0, 13),
+      config,
+      store,
+      keyring,
+      access,
+      journals,
+      servers,
+      catalogue,
+    };
+
+    const tasks = new Tasks(core);
+    const intents = new Intents(core);
+    const calls = new Calls(core, { checks: [], mayAskDirectly: () => false });
+    const approvals = new Approvals(core, calls);
+
+    const upkeep = new Upkeep(log);
+    started.push(await holdLease(core), () => upkeep.stop());
+    await upkeep.start(() => calls.endings.catchUp());
+    await upkeep.start(() => sweep(core, tasks, approvals));
+    started.push(
+      () => calls.dispatcher.idle(),
+      () => servers.close(),
+    );
+    config.follow((current) => {
+      catalogue.configure(current.tools);
+      if (connect) servers.configure(current.servers, current.dir);
+    });
+    void config.watch(env, upkeep.signal);
+
+    return { ...core, tasks, intents, calls, approvals, audit: new Audit(core), close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}

@@ -1,0 +1,29 @@
+import type { Approvals } from './approvals/approvals.ts';
+import type { Core } from './core.ts';
+import { skipIfDamaged } from './journal/journals.ts';
+import type { Tasks } from './tasks/tasks.ts';
+import { Upkeep } from './upkeep.ts';
+
+/** How long after a process was last heard from its running calls are given up. */
+const LEASE_MS = 5000;
+const TASKS_A_SWEEP = 1000;
+
+/** Shows the others on a shared store that this process is alive, until the returned function is called. */
+export async function holdLease({ store, processId, log }: Core): Promise<() => Promise<void>> {
+  const renewal = new Upkeep(log);
+  if (store.shared) await renewal.start(() => store.processes.renew(processId, LEASE_MS));
+  return async () => {
+    await renewal.stop();
+    // A lease that cannot be given up runs out.
+    if (store.shared) await store.processes.release(processId).catch(() => {});
+  };
+}
+
+/** Writes into the journals what time alone has done. Deadlines hold whether or not this has run. */
+export async function sweep({ store, clock }: Core, tasks: Tasks, approvals: Approvals): Promise<void> {
+  if (store.failure) await store.check();
+  const lapsed = await store.approvals.overdue(clock());
+  await Promise.all(lapsed.map(({ journal_id }) => approvals.expire(journal_id).catch(skipIfDamaged)));
+  const overdue = await store.journals.overdue(clock(), TASKS_A_SWEEP);
+  await Promise.all(overdue.map((id) => tasks.expire(id).catch(skipIfDamaged)));
+}
