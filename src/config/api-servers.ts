@@ -4,9 +4,6 @@ import { size } from './values.ts';
 
 export const HTTP_METHODS = ['GET', 'HEAD', 'OPTIONS', 'POST', 'PUT', 'PATCH', 'DELETE'] as const;
 
-/** An argument's name in braces, within a path. */
-export const PLACEHOLDER = /\{([^{}]+)\}/g;
-
 const file = z.string().min(1);
 const jsonSchema = z.record(z.string(), z.unknown(), { error: 'expected a JSON Schema object' });
 const remote = { ...credentials.shape, max_response: size.prefault('16MB') };

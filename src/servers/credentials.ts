@@ -53,6 +53,15 @@ export class Credentials {
     return this.#withUser(token.headers, userId);
   }
 
+  /** Rejects if the token endpoint refuses the client, which no later request would mend. */
+  async verify(): Promise<void> {
+    try {
+      await this.headers();
+    } catch (error) {
+      if (!(error instanceof ServerFault && error.facts.transient)) throw error;
+    }
+  }
+
   /** To be called after a 401, with what `headers` gave. True if asking again would give another token. */
   rejected(sent: HeaderMap): boolean {
     if (this.#token?.headers.authorization === sent.authorization) this.#token = undefined;
