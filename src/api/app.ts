@@ -5,6 +5,7 @@ import { stringifyJson } from '../json.ts';
 import { refuse } from '../refusal.ts';
 import { identifier } from '../tasks/requests.ts';
 import { acceptJson, MAX_BODY_BYTES } from './body.ts';
+import { addMcp } from './mcp/routes.ts';
 import { checkOrigin } from './origin.ts';
 import { addProbes } from './probes.ts';
 import { asRefusal, sendProblem } from './problems.ts';
@@ -63,6 +64,7 @@ export function createApp(gateway: Gateway, loopbackOnly: boolean): FastifyInsta
       next();
     });
     for (const route of ROUTES) addRoute(guarded, gateway, route);
+    addMcp(guarded, gateway);
     guarded.setNotFoundHandler(({ method, url }, reply) =>
       sendProblem(reply, refuse('not_found', `There is no route ${method} ${url.split('?')[0]}.`)),
     );

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { isPostgresUrl } from '../store/location.ts';
 import { didYouMean } from '../suggest.ts';
 import { key, role } from './access.ts';
+import { mcpSettings } from './mcp.ts';
 import { server } from './servers.ts';
 import { taskType } from './task-types.ts';
 import { toolSettings } from './tools.ts';
@@ -27,6 +28,7 @@ const fields = z.strictObject({
   tools: section(z.record(z.string(), section(toolSettings))),
   task_types: section(z.record(name, section(taskType))),
   approvals: section(z.strictObject({ expire_after: duration.prefault('24h') })),
+  mcp: section(mcpSettings),
   http: section(z.strictObject({ hosts: z.array(z.string()).optional(), origins: z.array(z.url()).default([]) })),
 });
 
