@@ -1,0 +1,144 @@
+import type { ErrorObject } from 'ajv';
+import type { JsonObject } from '../json.ts';
+import type { FieldError } from '../refusal.ts';
+import type { Checker } from './checker.ts';
+import type { Part, Trial } from './flatten.ts';
+import { notAmong, shorten, unknownProperty, wordsFor, wrongType } from './messages.ts';
+import { unevaluatedMisfits } from './unevaluated.ts';
+
+export const MAX_ERRORS = 20;
+/** In a value with more members than this, only the first error is looked for. */
+const SMALL_VALUE = 5000;
+
+interface Finding {
+  steps: string[];
+  message: string;
+  /** Set when the value is of another type, or not among fixed values: signs that another alternative was meant. */
+  wanted?: { types?: string[]; values?: unknown[] };
+}
+
+function isSmall(value: unknown): boolean {
+  const members = [value];
+  for (const member of members) {
+    const inner = typeof member === 'object' && member !== null ? Object.values(member) : [];
+    if (members.length + inner.length > SMALL_VALUE) return false;
+    members.push(...(inner as unknown[]));
+  }
+  return true;
+}
+
+/** Turns Ajv's errors into findings, following references and choosing among alternatives. */
+class Explainer {
+  readonly #checker: Checker;
+  readonly #everyError: boolean;
+  readonly #known: Map<unknown, Finding[]>[] = [];
+
+  constructor(checker: Checker, everyError: boolean) {
+    this.#checker = checker;
+    this.#everyError = everyError;
+  }
+
+  findings(part: number, value: unknown): Finding[] {
+    const known = (this.#known[part] ??= new Map());
+    const found = known.get(value) ?? [];
+    if (known.has(value)) return found;
+    for (const error of this.#checker.errors(part, value, this.#everyError)) {
+      if (found.length >= MAX_ERRORS) break;
+      const steps = error.instancePath
+        .split('/')
+        .slice(1)
+        .map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
+      found.push(...this.#read(error).map((finding) => ({ ...finding, steps: [...steps, ...finding.steps] })));
+    }
+    known.set(value, found);
+    return found;
+  }
+
+  #read(error: ErrorObject): Finding[] {
+    const { keyword, schema: held, data } = error;
+    const params = error.params as Record<string, string>;
+    const part = error.parentSchema as Part;
+    const at = (step: string | undefined, message: string): Finding[] => [{ steps: [step ?? ''], message }];
+    switch (keyword) {
+      // An error that says more always comes with these.
+      case 'trial':
+      case 'if':
+        return [];
+      case 'parts':
+        return (held as number[]).flatMap((index) => this.findings(index, data));
+      case 'anyOf':
+      case 'oneOf':
+        if (params.passingSchemas)
+          return [{ steps: [], message: 'must fit exactly one of its forms, but fits several' }];
+        return this.#nearest(held as Trial[], data);
+      case 'required':
+        return at(params.missingProperty, 'is required');
+      case 'dependentRequired':
+        return at(params.missingProperty, `is required when ${params.property} is given`);
+      case 'additionalProperties':
+        return at(params.additionalProperty, unknownProperty(params.additionalProperty ?? '', part));
+      case 'propertyNames':
+        return at(
+          params.propertyName,
+          `has a name that ${this.findings((held as Trial).trial, params.propertyName)[0]?.message}`,
+        );
+      case 'unevaluatedItems':
+      case 'unevaluatedProperties':
+        return unevaluatedMisfits(this.#checker, part, data as object)
+          .slice(0, MAX_ERRORS)
+          .flatMap((key) =>
+            this.findings((held as Trial).trial, (data as JsonObject)[key]).map(({ steps, message }) => ({
+              steps: [key, ...steps],
+              message,
+            })),
+          );
+    }
+    const values = keyword === 'enum' ? (held as unknown[]) : keyword === 'const' ? [held] : undefined;
+    const wanted = keyword === 'types' ? { types: part.types } : values && { values };
+    return [{ steps: [], message: wordsFor(error), wanted }];
+  }
+
+  /** What is wrong with the alternative that the value was meant for, or else what each would need. */
+  #nearest(trials: Trial[], value: unknown): Finding[] {
+    const all = trials.map(({ trial }) => this.findings(trial, value));
+    const typesOf = (found: Finding[]): string[] =>
+      found.flatMap(({ steps, wanted }) => (steps.length === 0 && wanted?.types) || []);
+    const ofItsType = all.filter((found) => typesOf(found).length === 0);
+    if (ofItsType.length === 0 && all.length > 0) {
+      const types = all.flatMap(typesOf);
+      return [{ steps: [], message: wrongType(types, value), wanted: { types } }];
+    }
+    const tagOf = (found: Finding[]): Finding | undefined =>
+      found.find(({ steps, wanted }) => steps.length <= 1 && wanted?.values);
+    const meant = ofItsType.filter((found) => !tagOf(found));
+    const candidates = meant.length > 0 ? meant : ofItsType;
+    if (candidates.length === 1) return candidates.flat();
+
+    const tags = candidates.map(tagOf);
+    const [field] = tags[0]?.steps ?? [];
+    if (tags.every((tag) => tag && tag.steps[0] === field)) {
+      const values = tags.flatMap((tag) => tag?.wanted?.values ?? []);
+      const given = field === undefined ? value : (value as JsonObject)[field];
+      return [{ steps: tags[0]?.steps ?? [], message: notAmong(values, given), wanted: { values } }];
+    }
+    const needs = candidates
+      .sort((a, b) => a.length - b.length)
+      .slice(0, 5)
+      .map((found) =>
+        shorten(found.map(({ steps, message }) => `${steps.join('.')} ${message}`.trim()).join(', '), 160),
+      );
+    return [{ steps: [], message: `fits none of its forms: either ${[...new Set(needs)].join('; or ')}` }];
+  }
+}
+
+/** Why a value does not fit. There is always at least one reason. */
+export function explain(checker: Checker, value: unknown): FieldError[] {
+  const errors = new Explainer(checker, isSmall(value))
+    .findings(0, value)
+    .map(({ steps, message }) => ({ path: steps.map((step) => shorten(step, 100)).join('.'), message }));
+  return errors.length > 0 ? distinct(errors) : [{ path: '', message: 'does not fit the schema' }];
+}
+
+export function distinct(errors: FieldError[]): FieldError[] {
+  return [...new Map(errors.map((error) => [`${error.path} ${error.message}`, error])).values()].slice(0, MAX_ERRORS);
+}

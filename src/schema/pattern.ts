@@ -1,0 +1,66 @@
+import { RE2JS } from 're2js';
+import type { Deadline } from './deadline.ts';
+
+export type TextTest = (text: string) => boolean;
+
+/** RE2 takes at worst a step for each character and instruction. Up to this many, it needs no watching. */
+const QUICK_STEPS = 2_000_000;
+/** An escape or a character class, either of which may hold brackets that mean nothing; or else one character. */
+const TOKEN = /\\.|\[(?:\\.|[^\\\]])*\]|./gsu;
+
+function attempt<T>(make: () => T): T | undefined {
+  try {
+    return make();
+  } catch {
+    return undefined;
+  }
+}
+
+/** Without the `u` flag, JavaScript takes needless escapes such as `\_`, which other languages' servers write. */
+function native(source: string): RegExp | undefined {
+  return attempt(() => new RegExp(source, 'u')) ?? attempt(() => new RegExp(source));
+}
+
+function linear(source: string): RE2JS | undefined {
+  const dotAsInJavaScript = source.replace(TOKEN, (token) => (token === '.' ? '[^\\n\\r\\u2028\\u2029]' : token));
+  return attempt(() => RE2JS.compile(RE2JS.translateRegExp(native(source) ? dotAsInJavaScript : source)));
+}
+
+/** Parts `^(?!a)(?=b)c` into the conditions `not ^a`, `^b` and `^c`, which RE2 can test although it has no lookahead. */
+function conditionsOf(source: string): { source: string; wanted: boolean }[] {
+  const conditions = [];
+  let depth = 0;
+  let start = 1;
+  for (const { 0: token, index } of source.startsWith('^') ? source.matchAll(TOKEN) : []) {
+    if (token === '|' && depth === 0) return [{ source, wanted: true }];
+    if (token === '(') depth++;
+    if (token !== ')' || --depth > 0) continue;
+    if (!/^\(\?[=!]/.test(source.slice(start, start + 3)) || /[*+?{]/.test(source.charAt(index + 1))) continue;
+    conditions.push({ source: `^(?:${source.slice(start + 3, index)})`, wanted: source[start + 2] === '=' });
+    start = index + 1;
+  }
+  return [...conditions, { source: start > 1 ? `^${source.slice(start)}` : source, wanted: true }];
+}
+
+/** Whether JavaScript or RE2 can read it. RE2 adds what Python and Go servers write, such as `(?i)` and `(?P<name>)`. */
+export function isPattern(source: string): boolean {
+  return (native(source) ?? linear(source)) !== undefined;
+}
+
+/** Matches in linear time where RE2 can. Backreferences and other lookarounds run in JavaScript, under the deadline. */
+export function compilePattern(source: string, deadline: Deadline): TextTest {
+  const what = `the pattern ${source.slice(0, 200)}`;
+  const tests: TextTest[] = [];
+  for (const { source: part, wanted } of conditionsOf(source)) {
+    const machine = linear(part);
+    if (!machine) {
+      const expression = native(source);
+      return (text) => deadline.run(what, text, () => (expression as RegExp).test(text));
+    }
+    const longest = QUICK_STEPS / machine.programSize();
+    // A match that is cut off could leave its machine's cache half written, so a watched one gets a new machine.
+    const watched: TextTest = (text) => RE2JS.compile(machine.pattern()).test(text);
+    tests.push((text) => (text.length <= longest ? machine.test(text) : deadline.run(what, text, watched)) === wanted);
+  }
+  return (text) => tests.every((test) => test(text));
+}

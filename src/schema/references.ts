@@ -1,0 +1,81 @@
+import { isObject, type JsonObject } from '../json.ts';
+import { subschemasOf } from './keywords.ts';
+
+/** A schema with an address of its own, and the names that it gives to its parts. */
+export interface Resource {
+  uri: string;
+  root: JsonObject;
+  anchors: Map<string, JsonObject>;
+  /** `$recursiveAnchor` is the one with the empty name. */
+  dynamicAnchors: Map<string, JsonObject>;
+}
+
+export interface Place {
+  schema: unknown;
+  resource: Resource;
+}
+
+const NO_ADDRESS = 'schema://local/';
+
+function parse(reference: string, base: string): { uri: string; fragment: string } | undefined {
+  try {
+    if (reference.startsWith('#')) return { uri: base, fragment: decodeURIComponent(reference.slice(1)) };
+    const { href, hash } = new URL(reference, base);
+    return { uri: href.replace(/#.*/, ''), fragment: decodeURIComponent(hash.slice(1)) };
+  } catch {
+    return undefined;
+  }
+}
+
+/** Finds what references point at, within one document. Nothing is fetched, and no `$id` is known outside it. */
+export class References {
+  readonly root: Resource;
+  readonly #byUri = new Map<string, Resource>();
+  readonly #byRoot = new Map<unknown, Resource>();
+  readonly #draft: string | undefined;
+
+  constructor(document: JsonObject) {
+    this.#draft = typeof document.$schema === 'string' ? /draft-0\d/.exec(document.$schema)?.[0] : undefined;
+    this.root = this.#index(document);
+  }
+
+  /** The resource that starts at this schema, if one does. */
+  startingAt(schema: unknown): Resource | undefined {
+    return this.#byRoot.get(schema);
+  }
+
+  resolve(reference: string, from: Resource): (Place & { fragment: string }) | undefined {
+    const { uri = '', fragment = '' } = parse(reference, from.uri) ?? {};
+    let resource = uri === from.uri ? from : this.#byUri.get(uri);
+    if (!resource) return;
+    const isPointer = fragment === '' || fragment.startsWith('/');
+    let schema: unknown = isPointer ? resource.root : resource.anchors.get(fragment);
+    for (const step of isPointer ? fragment.split('/').slice(1) : []) {
+      const key = step.replaceAll('~1', '/').replaceAll('~0', '~');
+      schema = schema && Object.hasOwn(schema, key) ? (schema as JsonObject)[key] : undefined;
+      resource = this.#byRoot.get(schema) ?? resource;
+    }
+    return isObject(schema) || typeof schema === 'boolean' ? { schema, resource, fragment } : undefined;
+  }
+
+  #index(schema: JsonObject, outer?: Resource): Resource {
+    // Up to draft-07, an address beside a reference does not count.
+    const id = this.#draft && outer && '$ref' in schema ? undefined : schema[this.#draft === 'draft-04' ? 'id' : '$id'];
+    const base = outer?.uri ?? NO_ADDRESS;
+    const { uri = base, fragment = '' } = (typeof id === 'string' && parse(id, base)) || {};
+    let resource = outer;
+    if (!resource || uri !== base) {
+      resource = { uri, root: schema, anchors: new Map(), dynamicAnchors: new Map() };
+      this.#byRoot.set(schema, resource);
+      this.#byUri.set(uri, resource);
+    }
+    const { $anchor, $dynamicAnchor, $recursiveAnchor } = schema;
+    for (const name of [fragment, $anchor, $dynamicAnchor]) {
+      if (name && typeof name === 'string') resource.anchors.set(name, schema);
+    }
+    if (typeof $dynamicAnchor === 'string') resource.dynamicAnchors.set($dynamicAnchor, schema);
+    if ($recursiveAnchor === true && resource.root === schema) resource.dynamicAnchors.set('', schema);
+    for (const [, child] of subschemasOf(schema)) this.#index(child, resource);
+    return resource;
+  }
+}

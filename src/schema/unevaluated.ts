@@ -1,0 +1,48 @@
+import type { JsonObject } from '../json.ts';
+import type { Part, Trial } from './flatten.ts';
+
+export interface Judge {
+  parts: Part[];
+  fits(part: number, value: unknown): boolean;
+  matches(pattern: string, text: string): boolean;
+}
+
+/** A part and all that apply to the same value through it: its references, and the alternatives that the value fits. */
+function applying(judge: Judge, start: Part, value: object): Set<Part> {
+  const found = new Set([start]);
+  const passed = (tried?: Trial): number[] => (tried && judge.fits(tried.trial, value) ? [tried.trial] : []);
+  for (const part of found) {
+    const indexes = [...(part.parts ?? []), ...[part.if, ...(part.anyOf ?? []), ...(part.oneOf ?? [])].flatMap(passed)];
+    const branch = part.if && (passed(part.if).length > 0 ? part.then : part.else);
+    const dependents = Object.entries(part.dependentSchemas ?? {}).filter(([name]) => Object.hasOwn(value, name));
+    const inline = [branch, ...(part.allOf ?? []), ...dependents.map(([, dependent]) => dependent)];
+    for (const next of [...indexes.map((index) => judge.parts[index]), ...inline]) if (next) found.add(next);
+  }
+  return found;
+}
+
+/**
+ * The properties or items that no other keyword speaks of, and that do not fit `unevaluatedProperties` or
+ * `unevaluatedItems`. Ajv's own count passes some that the standard refuses, as beside `contains` or a failed `if`.
+ */
+export function unevaluatedMisfits(judge: Judge, start: Part, value: object): string[] {
+  const isList = Array.isArray(value);
+  const keyword = isList ? 'unevaluatedItems' : 'unevaluatedProperties';
+  const rest = start[keyword];
+  if (!rest) return [];
+  const parts = [...applying(judge, start, value)];
+  const takesAll = (part: Part): boolean =>
+    (isList ? 'items' : 'additionalProperties') in part || (part !== start && keyword in part);
+  if (parts.some(takesAll)) return [];
+
+  const takes = (
+    { prefixItems = [], contains, properties = {}, patternProperties = {} }: Part,
+    key: string,
+  ): boolean =>
+    isList
+      ? Number(key) < prefixItems.length || (!!contains && judge.fits(contains.trial, value[Number(key)]))
+      : Object.hasOwn(properties, key) || Object.keys(patternProperties).some((pattern) => judge.matches(pattern, key));
+  return Object.keys(value).filter(
+    (key) => !parts.some((part) => takes(part, key)) && !judge.fits(rest.trial, (value as JsonObject)[key]),
+  );
+}
