@@ -1,0 +1,142 @@
+import type { Gateway } from '../../gateway.ts';
+import { asRefusal } from '../problems.ts';
+import { carried } from './capabilities.ts';
+import { Errands } from './errands.ts';
+import { Exchange, type Link } from './exchange.ts';
+import { mirroredOf, mismatch } from './headers.ts';
+import { objectParam, textParam } from './params.ts';
+import {
+  CODE,
+  encodeError,
+  encodeResult,
+  invalidParams,
+  isMessage,
+  isRequestId,
+  LOG_LEVELS,
+  META,
+  type Message,
+  type RequestId,
+  type Result,
+  REVISIONS,
+  RpcError,
+  SERVER_INFO,
+  WITH_SESSIONS,
+} from './protocol.ts';
+import { Sessions } from './sessions.ts';
+import { ToolMethods } from './tools.ts';
+
+interface Method {
+  handle(exchange: Exchange): Result | Promise<Result>;
+  /** Left out, it is in every revision. */
+  only?: 'stateless' | 'sessions';
+  /** Whether its result must tell a stateless client how to cache it. */
+  cacheable?: true;
+}
+
+/** The answer to one request, with the status that HTTP gives it. */
+export interface Reply {
+  json: string;
+  status: number;
+}
+
+const CAPABILITIES = { tools: {}, logging: {} };
+
+/** MCP as clients see it, in every revision and over any transport. */
+export class Endpoint {
+  readonly sessions: Sessions;
+  readonly #gateway: Gateway;
+  readonly #errands = new Errands();
+  readonly #methods: Map<string, Method>;
+
+  constructor(gateway: Gateway) {
+    const tools = new ToolMethods(gateway, this.#errands);
+    this.#gateway = gateway;
+    this.sessions = new Sessions(gateway.keyring);
+    this.#methods = new Map<string, Method>([
+      [
+        'server/discover',
+        {
+          only: 'stateless',
+          cacheable: true,
+          handle: () => ({ supportedVersions: REVISIONS, capabilities: CAPABILITIES }),
+        },
+      ],
+      ['initialize', { only: 'sessions', handle: (exchange) => this.#initialize(exchange) }],
+      ['ping', { only: 'sessions', handle: () => ({}) }],
+      ['logging/setLevel', { only: 'sessions', handle: setLevel }],
+      ['tools/list', { cacheable: true, handle: (exchange) => tools.list(exchange) }],
+      ['tools/call', { handle: (exchange) => tools.call(exchange) }],
+    ]);
+  }
+
+  /** Takes one message. Only a request is answered, and not once it has been cancelled. Never rejects. */
+  receive(message: unknown, link: Link): Promise<Reply | undefined> | Reply | undefined {
+    if (!isMessage(message)) {
+      const { id } = (message ?? {}) as Message;
+      const error = new RpcError(CODE.invalidRequest, 'This is not a JSON-RPC 2.0 message.', { status: 400 });
+      return this.failure(isRequestId(id) ? id : undefined, error);
+    }
+    const { id, method, params } = message;
+    if (method === undefined) link.session?.answered(message);
+    else if (id !== undefined) return this.#answer(link, id, method, params);
+    else if (method === 'notifications/cancelled') link.session?.running.get(params?.requestId as RequestId)?.cancel();
+  }
+
+  /** Whatever was thrown, as a JSON-RPC error. */
+  failure(id: RequestId | undefined, thrown: unknown): Reply {
+    if (thrown instanceof RpcError) return { json: encodeError(id, thrown), status: thrown.status };
+    const refusal = asRefusal(thrown, this.#gateway.log);
+    const code = refusal.status === 400 ? CODE.invalidParams : refusal.status >= 500 ? CODE.internal : CODE.refused;
+    const status = refusal.code === 'unauthenticated' || refusal.code === 'store_unavailable' ? refusal.status : 200;
+    return { json: encodeError(id, new RpcError(code, refusal.toText(), { data: refusal.toProblem() })), status };
+  }
+
+  close(): void {
+    this.#errands.close();
+  }
+
+  async #answer(link: Link, id: RequestId, name: string, params: Message['params']): Promise<Reply | undefined> {
+    const { session } = link;
+    let exchange: Exchange | undefined;
+    try {
+      exchange = link.exchange = new Exchange(link, id, name, params);
+      const { stateless } = exchange;
+      const wrong = stateless && mismatch(link.headers, mirroredOf(exchange));
+      if (wrong) throw wrong;
+      const method = this.#methods.get(name);
+      if (!method || method.only === (stateless ? 'sessions' : 'stateless'))
+        throw new RpcError(CODE.methodNotFound, 'Method not found.', { status: stateless ? 404 : 200 });
+      session?.running.set(id, exchange);
+      const result = await method.handle(exchange);
+      if (!exchange.cancelled)
+        return { json: encodeResult(id, stateless ? stamped(result, method) : result), status: 200 };
+    } catch (error) {
+      if (!exchange?.cancelled) return this.failure(id, error);
+    } finally {
+      if (session?.running.get(id) === exchange) session?.running.delete(id);
+    }
+  }
+
+  #initialize({ link, params }: Exchange): Result {
+    const asked = textParam(params.protocolVersion, 'protocolVersion');
+    const revision = WITH_SESSIONS.find((known) => known === asked) ?? WITH_SESSIONS[0];
+    const capabilities = carried(objectParam(params.capabilities, 'capabilities'));
+    link.session = this.sessions.open(link.caller, revision, capabilities);
+    return { protocolVersion: revision, capabilities: CAPABILITIES, serverInfo: SERVER_INFO };
+  }
+}
+
+function setLevel({ link: { session }, params: { level } }: Exchange): Result {
+  if (typeof level !== 'string' || !LOG_LEVELS.includes(level))
+    throw invalidParams(`level must be one of: ${LOG_LEVELS.join(', ')}.`);
+  if (session) session.logLevel = level;
+  return {};
+}
+
+/** Adds what 2026-07-28 asks of every result. What one caller may see is never for another, nor sure to last. */
+function stamped(result: Result, { cacheable }: Method): Result {
+  result.resultType ??= 'complete';
+  if (cacheable && result.resultType === 'complete') Object.assign(result, { ttlMs: 0, cacheScope: 'private' });
+  ((result._meta ??= {}) as Result)[META.serverInfo] = SERVER_INFO;
+  return result;
+}

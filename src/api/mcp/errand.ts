@@ -1,0 +1,102 @@
+import type { JsonObject } from '../../json.ts';
+import type { Peer } from '../../servers/connection.ts';
+import { lacking } from './capabilities.ts';
+import type { Exchange } from './exchange.ts';
+import { CODE, encodeCall, isRequestId, LOG_LEVELS, RpcError } from './protocol.ts';
+
+type Requests = Parameters<Peer['ask']>[0];
+
+/** Requests that a stateless client has yet to answer. */
+export interface Question {
+  requests: Requests;
+  resolve(results: Record<string, JsonObject>): void;
+  reject(error: Error): void;
+}
+
+/** A client's request while a server works on it. A stateless client carries it on over several exchanges. */
+export class Errand implements Peer {
+  readonly signal: AbortSignal;
+  /** Set if the server asked for something that the client cannot do. */
+  missing: RpcError | undefined;
+  /** For a stateless client, in the order that they came. */
+  readonly questions: Question[] = [];
+  onQuestion: (() => void) | undefined;
+  readonly cancel: () => void;
+  #exchange: Exchange;
+  #over: Promise<void> | undefined;
+  #end: (() => void) | undefined;
+  #ended = false;
+
+  constructor(exchange: Exchange, controller: AbortController) {
+    this.signal = controller.signal;
+    this.cancel = () => {
+      if (!this.#ended) controller.abort();
+      this.end();
+    };
+    this.#exchange = exchange;
+    this.follow(exchange);
+  }
+
+  get capabilities(): JsonObject {
+    return this.#exchange.capabilities;
+  }
+
+  get logLevel(): string | undefined {
+    return this.#exchange.logLevel;
+  }
+
+  /** Makes this the exchange that hears from the server, and whose cancellation counts. */
+  follow(exchange: Exchange): void {
+    this.#exchange = exchange;
+    exchange.onCancel = this.cancel;
+    if (exchange.cancelled) this.cancel();
+  }
+
+  notify(method: 'notifications/progress' | 'notifications/message', params: JsonObject): void {
+    if (this.#ended) return;
+    const { meta, link, stateless, logLevel } = this.#exchange;
+    if (method === 'notifications/progress') {
+      const { progressToken } = meta;
+      if (isRequestId(progressToken)) link.channel.send(encodeCall(method, { ...params, progressToken }));
+      return;
+    }
+    // A stateless client gets logs only if it asks; the others get all until they set a level.
+    const least = logLevel ?? (stateless ? undefined : 'debug');
+    if (least && LOG_LEVELS.indexOf(params.level as string) >= LOG_LEVELS.indexOf(least))
+      link.channel.send(encodeCall(method, params));
+  }
+
+  async ask(requests: Requests): Promise<Record<string, JsonObject>> {
+    if (this.#ended) throw new Error('The request has ended.');
+    const { link, stateless, capabilities } = this.#exchange;
+    for (const { method, params } of Object.values(requests)) {
+      const requiredCapabilities = lacking(capabilities, method, params);
+      if (!requiredCapabilities) continue;
+      const data = { requiredCapabilities };
+      throw (this.missing = new RpcError(CODE.missingCapability, `The client cannot answer ${method}.`, {
+        data,
+        status: 400,
+      }));
+    }
+    const { session, channel } = link;
+    if (stateless || !session) {
+      return new Promise((resolve, reject) => {
+        this.questions.push({ requests, resolve, reject });
+        this.onQuestion?.();
+      });
+    }
+    const over = (this.#over ??= new Promise((resolve) => (this.#end = resolve)));
+    const asked = Object.entries(requests).map(
+      async ([key, { method, params }]) => [key, await session.ask(channel, method, params, over)] as const,
+    );
+    return Object.fromEntries(await Promise.all(asked));
+  }
+
+  /** From here on nothing reaches the client, and nothing that the client does reaches the server. */
+  end(): void {
+    this.#ended = true;
+    this.#end?.();
+    while (this.questions.length > 0)
+      this.questions.pop()?.reject(new Error('The request ended before the client answered.'));
+  }
+}

@@ -1,0 +1,60 @@
+import { randomUUID } from 'node:crypto';
+import { isObject, type JsonObject } from '../../json.ts';
+import { encodeCall, type Message, type RequestId } from './protocol.ts';
+import type { Channel } from './response.ts';
+
+/** A client on a revision that begins with `initialize`. */
+export class Session {
+  readonly id: string;
+  /** The credential that it belongs to. */
+  readonly owner: string;
+  revision: string;
+  capabilities: JsonObject;
+  logLevel: string | undefined;
+  ended = false;
+  /** The client's requests that are under way. */
+  readonly running = new Map<RequestId, { cancel(): void }>();
+  /** The resources that it has subscribed to. */
+  readonly uris = new Set<string>();
+  /** The stream for what belongs to no request, while the client holds one open. */
+  standing: Channel | undefined;
+  readonly #asked = new Map<RequestId | undefined, (answer: Message) => void>();
+
+  constructor(id: string, owner: string, revision: string, capabilities: JsonObject) {
+    this.id = id;
+    this.owner = owner;
+    this.revision = revision;
+    this.capabilities = capabilities;
+  }
+
+  /** Puts a request to the client, on `channel` or else on the standing stream. It is withdrawn if `over` resolves. */
+  ask(channel: Channel, method: string, params: JsonObject | undefined, over: Promise<void>): Promise<JsonObject> {
+    const id = randomUUID();
+    const send = (json: string): boolean => channel.send(json) || (this.standing?.send(json) ?? false);
+    return new Promise((resolve, reject) => {
+      if (!send(encodeCall(method, params, id)))
+        return reject(new Error('The client has no open stream to be asked on.'));
+      this.#asked.set(id, ({ result, error }) => {
+        if (isObject(result)) return resolve(result);
+        const { message = 'The client gave no result.', code } = isObject(error) ? error : {};
+        reject(Object.assign(new Error(String(message)), { code }));
+      });
+      void over.then(() => {
+        if (!this.#asked.delete(id)) return;
+        send(encodeCall('notifications/cancelled', { requestId: id }));
+        reject(new Error('The request ended before the client answered.'));
+      });
+    });
+  }
+
+  answered(response: Message): void {
+    this.#asked.get(response.id)?.(response);
+    this.#asked.delete(response.id);
+  }
+
+  end(): void {
+    this.ended = true;
+    this.standing?.end();
+    for (const request of this.running.values()) request.cancel();
+  }
+}

@@ -1,0 +1,69 @@
+import { randomUUID } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
+import type { Caller } from '../../access/caller.ts';
+import type { Keyring } from '../../access/keyring.ts';
+import type { JsonObject } from '../../json.ts';
+import { CODE, RpcError } from './protocol.ts';
+import { Session } from './session.ts';
+
+const MAX_IDLE_SESSIONS = 10_000;
+
+/** Tells credentials apart: each key, and each task's token. */
+export function ownerOf({ actor, tokenFor }: Caller): string {
+  return tokenFor === undefined ? actor : `${tokenFor} ${actor}`;
+}
+
+/**
+ * A session's id holds what `initialize` settled, signed together with its credential. So it is good for that
+ * credential alone, and in any process with the same secret: after a restart, or on another replica.
+ */
+export class Sessions {
+  readonly #keyring: Keyring;
+  readonly #busy = new Map<string, Session>();
+  readonly #recent = new LRUCache<string, Session>({
+    max: MAX_IDLE_SESSIONS,
+    dispose: (session) => {
+      for (const [id, kept] of this.#busy) if (!isBusy(kept)) this.#busy.delete(id);
+      if (isBusy(session)) this.#busy.set(session.id, session);
+    },
+  });
+
+  constructor(keyring: Keyring) {
+    this.#keyring = keyring;
+  }
+
+  open(caller: Caller, revision: string, capabilities: JsonObject): Session {
+    const owner = ownerOf(caller);
+    const terms = Buffer.from(JSON.stringify([randomUUID(), revision, capabilities])).toString('base64url');
+    const id = `${terms}.${this.#keyring.sign('mcp-session', `${terms} ${owner}`)}`;
+    return this.#keep(new Session(id, owner, revision, capabilities));
+  }
+
+  get(caller: Caller, id: string): Session {
+    const owner = ownerOf(caller);
+    const session = this.#recent.get(id) ?? this.#busy.get(id) ?? this.#revive(id, owner);
+    if (session?.owner === owner && !session.ended) return session;
+    throw new RpcError(CODE.refused, 'There is no such session. Send initialize to begin a new one.', { status: 404 });
+  }
+
+  #revive(id: string, owner: string): Session | undefined {
+    const dot = id.lastIndexOf('.');
+    const terms = id.slice(0, dot);
+    if (!this.#keyring.verifies('mcp-session', `${terms} ${owner}`, this.#keyring.id, id.slice(dot + 1))) return;
+    const [, revision, capabilities] = JSON.parse(Buffer.from(terms, 'base64url').toString()) as [
+      string,
+      string,
+      JsonObject,
+    ];
+    return this.#keep(new Session(id, owner, revision, capabilities));
+  }
+
+  #keep(session: Session): Session {
+    this.#recent.set(session.id, session);
+    return session;
+  }
+}
+
+function isBusy({ standing, running }: Session): boolean {
+  return standing !== undefined || running.size > 0;
+}
