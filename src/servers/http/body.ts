@@ -60,6 +60,11 @@ export function encodeBody(body: Body, value: unknown): [contentType: string, co
   if (!isObject(value)) throw new ArgumentError(`${argument} must be an object, since it is sent as a form.`);
   const members = Object.entries(value).filter(([, member]) => member !== null);
   if (kind === 'multipart') return multipart(members, body);
-  const written = members.map(([name, member]) => ({ name, pairs: pairs(name, member, fields?.get(name)) }));
+  const written = members.map(([name, member]) => {
+    const field = fields?.get(name);
+    // An object in a form is JSON, unless the description gives it a style.
+    const isJson = isObject(member) && field?.style === undefined && field?.explode === undefined;
+    return { name, pairs: pairs(name, isJson ? stringifyJson(member) : member, isJson ? {} : field) };
+  });
   return [contentType, joinApart(written, fields?.keys() ?? [])];
 }

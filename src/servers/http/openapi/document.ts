@@ -1,8 +1,7 @@
 import { dirname, isAbsolute, relative, resolve, sep } from 'node:path';
 import { unescape } from 'node:querystring';
-import { messageOf } from '../../../errors.ts';
-import { isObject, type JsonObject, parseJson } from '../../../json.ts';
-import { readText } from '../../../text.ts';
+import { isObject, type JsonObject } from '../../../json.ts';
+import { readTree } from './tree.ts';
 
 const MAX_REF_CHAIN = 32;
 
@@ -13,19 +12,6 @@ export function objectOf(value: unknown): JsonObject {
 
 export function listOf(value: unknown): unknown[] {
   return Array.isArray(value) ? value : [];
-}
-
-async function readTree(file: string): Promise<unknown> {
-  const text = await readText(file);
-  try {
-    if (/\.json$/i.test(file)) return parseJson(text);
-    const { parse } = await import('yaml');
-    const exact = (_key: unknown, value: unknown): unknown =>
-      typeof value === 'bigint' && Number.isSafeInteger(Number(value)) ? Number(value) : value;
-    return parse(text, exact, { merge: true, intAsBigInt: true, maxAliasCount: 10_000, logLevel: 'error' });
-  } catch (error) {
-    throw new Error(`${file} cannot be read: ${messageOf(error).split('\n')[0]}`, { cause: error });
-  }
 }
 
 /** An OpenAPI description with the files that its `$ref`s name. A bad `$ref` throws only when it is followed. */
