@@ -9,6 +9,7 @@ import type { Core } from './core.ts';
 import { Audit } from './journal/audit.ts';
 import { Journals } from './journal/journals.ts';
 import { createLog } from './log.ts';
+import { Models } from './models/models.ts';
 import type { Runtime } from './runtime.ts';
 import { ServerPool } from './servers/pool.ts';
 import { Store } from './store/store.ts';
@@ -26,6 +27,7 @@ export interface GatewayOptions extends Partial<Runtime> {
 }
 
 export interface Gateway extends Core {
+  models: Models;
   tasks: Tasks;
   intents: Intents;
   calls: Calls;
@@ -67,6 +69,7 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
       catalogue,
     };
 
+    const models = new Models(config);
     const tasks = new Tasks(core);
     const intents = new Intents(core);
     const calls = new Calls(core, { checks: [], mayAskDirectly: () => false });
@@ -79,6 +82,7 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
     started.push(
       () => calls.dispatcher.idle(),
       () => servers.close(),
+      () => models.close(),
     );
     config.follow((current) => {
       catalogue.configure(current.tools);
@@ -86,7 +90,7 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
     });
     void config.watch(env, upkeep.signal);
 
-    return { ...core, tasks, intents, calls, approvals, audit: new Audit(core), close };
+    return { ...core, models, tasks, intents, calls, approvals, audit: new Audit(core), close };
   } catch (error) {
     await close();
     throw error;

@@ -3,6 +3,7 @@ import { isPostgresUrl } from '../store/location.ts';
 import { didYouMean } from '../suggest.ts';
 import { key, role } from './access.ts';
 import { mcpSettings } from './mcp.ts';
+import { model } from './models.ts';
 import { server } from './servers.ts';
 import { taskType } from './task-types.ts';
 import { toolSettings } from './tools.ts';
@@ -24,6 +25,8 @@ const fields = z.strictObject({
     .default('.taskward/taskward.db'),
   keys: section(z.record(name, key)),
   roles: section(z.record(name, section(role))),
+  model: model.optional(),
+  models: section(z.record(name, model)),
   servers: section(z.record(name, server)),
   tools: section(z.record(z.string(), section(toolSettings))),
   task_types: section(z.record(name, section(taskType))),
