@@ -57,6 +57,8 @@ export interface RequestContext {
   traceId?: string;
   /** Called when the server reports progress, which restarts the idle timeout. */
   onActivity?: () => void;
+  /** Sets the one function to call when `signal` aborts, or at once if it has. It spares the making of a signal. */
+  onAbort?: (listener: () => void) => void;
 }
 
 /** A live link to one source of tools. Methods reject only with a `ServerFault`. */
@@ -78,6 +80,8 @@ export interface ConnectContext {
   log: Logger;
   /** Aborts when the attempt to connect is given up. */
   signal: AbortSignal;
+  /** Set on every other attempt while attempts run out of time, so that another way of opening can be tried. */
+  otherWay?: boolean;
   /** To be called once `offer` has changed. */
   onChange(): void;
   /** To be called if the link ends by itself. */

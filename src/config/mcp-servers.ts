@@ -1,0 +1,32 @@
+import { z } from 'zod';
+import { credentials, httpUrl } from './credentials.ts';
+import { scalarText, size, timeout } from './values.ts';
+
+const protocol = {
+  max_response: size.prefault('16MB'),
+  /** How long `server/discover` may go unanswered before `initialize` is tried. */
+  probe_timeout: timeout.prefault('1s'),
+  /** Whether each request's `_meta` names the task's user. */
+  forward_user: z.boolean().default(false),
+};
+
+export const stdioServer = z.strictObject({
+  type: z.literal('stdio').optional(),
+  command: z.string().min(1),
+  args: z.array(scalarText).default([]),
+  env: z.record(z.string(), scalarText).default({}),
+  cwd: z.string().min(1).optional(),
+  ...protocol,
+});
+
+export const urlServer = z.strictObject({
+  /** Desktop clients write it. The transport is found by asking the server. */
+  type: z.enum(['http', 'streamable-http', 'streamableHttp', 'sse']).optional(),
+  url: httpUrl,
+  ...credentials.shape,
+  ...protocol,
+});
+
+export type StdioConfig = z.output<typeof stdioServer>;
+export type UrlConfig = z.output<typeof urlServer>;
+export type McpConfig = StdioConfig | UrlConfig;

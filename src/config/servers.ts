@@ -1,0 +1,69 @@
+import { z } from 'zod';
+import { explain } from '../issues.ts';
+import { isObject } from '../json.ts';
+import { didYouMean } from '../suggest.ts';
+import { endpointsServer, grpcServer, moduleServer, openapiServer } from './api-servers.ts';
+import { stdioServer, urlServer } from './mcp-servers.ts';
+import { patterns, timeout } from './values.ts';
+
+const breaker = z.strictObject({
+  failures: z.int().min(1).default(5),
+  window: timeout.prefault('10s'),
+  open_for: timeout.prefault('30s'),
+  count_tool_errors: z.boolean().default(false),
+});
+
+/** What every kind of server takes. A change to one of these needs no new connection. */
+export const commonSettings = {
+  /** The tools to offer, by the server's own names. Left out, all are. */
+  allow: patterns.optional(),
+  /** Left out, it is the server's name. */
+  prefix: z
+    .union([z.literal(false), z.string()], { error: 'expected text, or false for no prefix' })
+    .transform((prefix) => prefix || '')
+    .optional(),
+  pin: z.boolean().default(false),
+  /** How long a request may go without an answer or a report of progress. */
+  timeout: timeout.prefault('20s'),
+  /** How long it may take in all, its time in the queue included. */
+  max_duration: timeout.prefault('10m'),
+  connect_timeout: timeout.prefault('60s'),
+  breaker: breaker.prefault({}),
+  concurrency: z.int().min(1).default(128),
+  queue: z.int().min(0).default(2048),
+};
+
+/** Each kind of server, by the key that marks it. */
+export const serverKinds = {
+  command: stdioServer.extend(commonSettings),
+  url: urlServer.extend(commonSettings),
+  openapi: openapiServer.extend(commonSettings),
+  endpoints: endpointsServer.extend(commonSettings),
+  grpc: grpcServer.extend(commonSettings),
+  module: moduleServer.extend(commonSettings),
+};
+
+type Kind = keyof typeof serverKinds;
+export type ServerConfig = z.output<(typeof serverKinds)[Kind]>;
+export type BreakerConfig = z.output<typeof breaker>;
+
+const KINDS = Object.keys(serverKinds) as Kind[];
+
+/** One entry under `servers`. Its kind is chosen first, so that an error is about one key and not about six shapes. */
+export const server = z.unknown().transform((value, context): ServerConfig => {
+  const keys = isObject(value) ? Object.keys(value) : [];
+  const [kind, other] = KINDS.filter((each) => keys.includes(each));
+  if (!kind) {
+    const slip = keys.find((key) => didYouMean(key, KINDS));
+    const message = `expected one of the keys ${KINDS.join(', ')}.${slip ? didYouMean(slip, KINDS) : ''}`;
+    context.addIssue({ code: 'custom', message, path: slip ? [slip] : [] });
+    return z.NEVER;
+  }
+  if (other) {
+    context.addIssue({ code: 'custom', message: `a server has either ${kind} or ${other}.`, path: [other] });
+    return z.NEVER;
+  }
+  const { data, error } = serverKinds[kind].safeParse(value, { error: explain });
+  for (const issue of error?.issues ?? []) context.addIssue({ ...issue });
+  return data ?? z.NEVER;
+});
