@@ -1,0 +1,43 @@
+import stringWidth from 'string-width';
+import { paint, printable } from './output.ts';
+
+const GAP = '  ';
+const NARROWEST = 20;
+
+/** Cuts between graphemes, to what takes at most `width` columns. */
+function cut(text: string, width: number): string {
+  if (text.length <= 8 * width && stringWidth(text) <= width) return text;
+  let kept = '';
+  let used = 0;
+  for (const { segment } of new Intl.Segmenter().segment(text.slice(0, 8 * width))) {
+    if ((used += stringWidth(segment)) >= width) break;
+    kept += segment;
+  }
+  return `${kept}…`;
+}
+
+/**
+ * Aligned columns, one line a row. Cells may be users' text. Only the last column is cut to fit `width`, so that ids
+ * can always be copied; when the output is not a terminal, nothing is.
+ */
+export function table(headings: string[], rows: string[][], width = process.stdout.columns || Infinity): string {
+  const lines = [headings, ...rows].map((row) => row.map((cell) => printable(cell.replace(/\s+/g, ' '))));
+  const widths = headings
+    .slice(0, -1)
+    .map((_, column) => lines.reduce((most, line) => Math.max(most, stringWidth(line[column] ?? '')), 0));
+  const room = Math.max(
+    NARROWEST,
+    widths.reduce((left, taken) => left - taken - GAP.length, width),
+  );
+  const fit = (cell: string, wanted: number | undefined): string =>
+    wanted === undefined ? cut(cell, room) : cell + ' '.repeat(wanted - stringWidth(cell));
+  return lines
+    .map((line) =>
+      line
+        .map((cell, column) => fit(cell, widths[column]))
+        .join(GAP)
+        .trimEnd(),
+    )
+    .map((line, index) => (index === 0 ? paint('dim', line) : line))
+    .join('\n');
+}

@@ -1,0 +1,67 @@
+import { isObject, type JsonObject } from '../../json.ts';
+
+/** Every schema that may describe a value or, if that is a list, its items. */
+function shapesOf(root: JsonObject, schemas: unknown[]): JsonObject[] {
+  const shapes = new Set(schemas.filter(isObject));
+  for (const { $ref, allOf, anyOf, oneOf, items, prefixItems } of shapes) {
+    const target = typeof $ref === 'string' && $ref.startsWith('#') ? pointedAt(root, $ref) : undefined;
+    for (const shape of [target, allOf, anyOf, oneOf, items, prefixItems].flat().filter(isObject)) shapes.add(shape);
+  }
+  return [...shapes];
+}
+
+function pointedAt(root: JsonObject, pointer: string): unknown {
+  const names = pointer.split('/').map((name) => name.replaceAll('~1', '/').replaceAll('~0', '~'));
+  return names.slice(1).reduce<unknown>((node, name) => (node as JsonObject | undefined)?.[name], root);
+}
+
+function propertiesOf(root: JsonObject, schemas: unknown[]): [string, unknown][] {
+  return shapesOf(root, schemas).flatMap(({ properties }) => (isObject(properties) ? Object.entries(properties) : []));
+}
+
+/** The names of a tool's top-level arguments. */
+export function argumentNames(schema: JsonObject): string[] {
+  return [...new Set(propertiesOf(schema, [schema]).map(([name]) => name))];
+}
+
+export interface Argument {
+  /** The names that lead to it. */
+  route: string[];
+  /** What the contract says that the tool uses when it is left out. */
+  fallback: unknown;
+}
+
+/** The arguments in a contract that a dotted name stands for. A dot may also be part of a name. */
+export function findArguments(root: JsonObject, dotted: string, schemas: unknown[] = [root]): Argument[] {
+  const found = propertiesOf(root, schemas).flatMap(([name, schema]): Argument[] => {
+    if (name === dotted) return [{ route: [name], fallback: isObject(schema) ? schema.default : undefined }];
+    if (!dotted.startsWith(`${name}.`)) return [];
+    const inner = findArguments(root, dotted.slice(name.length + 1), [schema]);
+    return inner.map(({ route, fallback }) => ({ route: [name, ...route], fallback }));
+  });
+  return [...new Map(found.map((argument) => [JSON.stringify(argument.route), argument])).values()];
+}
+
+const fold = (name: string): string => name.toUpperCase().toLowerCase();
+
+/**
+ * Every value at the end of a route, through lists, with its dotted path. One that is absent, null or an empty list
+ * comes as `undefined`. Names in another case count too, since Go and .NET servers take `Path` for `path`.
+ */
+export function* valuesAt(value: unknown, route: string[], at: (string | number)[] = []): Generator<[string, unknown]> {
+  const [name, ...rest] = route;
+  if (Array.isArray(value) && value.length > 0) {
+    for (const [index, item] of value.entries()) yield* valuesAt(item, route, [...at, index]);
+  } else if (value === undefined || value === null || Array.isArray(value)) {
+    yield [[...at, ...route].join('.'), undefined];
+  } else if (name === undefined) {
+    yield [at.join('.'), value];
+  } else if (!isObject(value)) {
+    // It may be JSON in a string, which the server would unpack and the guard has not seen.
+    yield [[...at, ...route].join('.'), false];
+  } else {
+    const folded = fold(name);
+    for (const key of new Set([name, ...Object.keys(value).filter((other) => fold(other) === folded)]))
+      yield* valuesAt(Object.hasOwn(value, key) ? value[key] : undefined, rest, [...at, key]);
+  }
+}

@@ -1,0 +1,129 @@
+import { resolve } from 'node:path';
+import type { Check } from '../../calls/types.ts';
+import type { GuardConfig } from '../../config/guards.ts';
+import type { Config } from '../../config/load.ts';
+import type { Core } from '../../core.ts';
+import { Again } from '../../journal/draft.ts';
+import { type FieldError, type Refusal, refuse } from '../../refusal.ts';
+import { SettingsIndex } from '../../tools/settings.ts';
+import type { Tool } from '../../tools/tool.ts';
+import { type Argument, argumentNames, findArguments, valuesAt } from './arguments.ts';
+import type { Guard } from './guard.ts';
+import { pathGuard } from './path.ts';
+import { sqlGuard } from './sql/guard.ts';
+import { urlGuard } from './url.ts';
+
+/** What one call may ask of one guard, which works on the event loop. */
+const MAX = { values: 1000, characters: 262_144 };
+const MAX_ERRORS = 20;
+
+/** One entry under `guards:`, set on one tool. */
+interface Post {
+  key: string;
+  guard: Guard;
+  optional: boolean;
+  /** Empty if the tool has no argument that the key names. */
+  watched: Argument[];
+}
+
+function guardOf({ inside, relative_to, read_only, tables, hosts = [] }: GuardConfig, dir: string): Guard {
+  if (read_only) return sqlGuard(read_only, tables);
+  if (!inside) return urlGuard(hosts);
+  const folders = inside.map((folder) => resolve(dir, folder));
+  return pathGuard(folders, relative_to && resolve(dir, relative_to));
+}
+
+/** Unlike other settings, guards add up: an entry for one tool cannot lift what a glob has set. */
+function postsOn(tool: Tool, { tools, dir }: Config): Post[] {
+  return new SettingsIndex(tools)
+    .entriesFor(tool.name)
+    .flatMap(({ guards = {} }) => Object.entries(guards))
+    .map(([key, options]) => ({
+      key,
+      guard: guardOf(options, dir),
+      optional: options.optional,
+      watched: key.split(',').flatMap((name) => findArguments(tool.definition.inputSchema, name.trim())),
+    }));
+}
+
+function misfit(tool: Tool, { key }: Post): string {
+  const names = argumentNames(tool.definition.inputSchema).join(', ') || 'none';
+  return `${tool.name} has a guard on "${key}", but no such argument, so every call of it is refused. Its arguments are: ${names}.`;
+}
+
+function errorsIn(args: unknown, { guard, optional, watched }: Post): FieldError[] {
+  const errors: FieldError[] = [];
+  const spent = { values: 0, characters: 0 };
+  for (const { route, fallback } of watched) {
+    for (const [path, given] of valuesAt(args, route)) {
+      // Left out, it is the contract's default; or else something, such as the working folder, that nobody has checked.
+      for (const [, value] of valuesAt(given ?? fallback, [])) {
+        spent.characters += typeof value === 'string' ? value.length : 0;
+        if (++spent.values > MAX.values || (spent.values > 1 && spent.characters > MAX.characters)) {
+          const message = `is past what one call may hold: ${MAX.values} values or ${MAX.characters} characters`;
+          return [...errors, { path, message }];
+        }
+        const message =
+          typeof value === 'string'
+            ? guard.objection(value)
+            : value === undefined && optional
+              ? undefined
+              : 'must be text';
+        if (message)
+          errors.push({ path, message: given === undefined ? 'must be given, since it is guarded' : message });
+      }
+    }
+  }
+  return errors;
+}
+
+function refusalOf(tool: Tool, args: unknown, post: Post): Refusal | undefined {
+  if (post.watched.length === 0) {
+    return refuse('guard_refused', misfit(tool, post), {
+      hint: "No other arguments will pass. An operator must name the tool's own argument under guards in the config.",
+    });
+  }
+  const errors = errorsIn(args, post).slice(0, MAX_ERRORS);
+  if (errors.length === 0) return;
+  return refuse('guard_refused', `A guard refused this call of ${tool.name}.`, { errors, hint: post.guard.hint });
+}
+
+/** Guarded arguments hold only the paths, queries and URLs that the config allows. */
+export function guardsAllow(): Check {
+  const compiled = new WeakMap<Config, WeakMap<Tool, Post[]>>();
+  return ({ tool, config, request }) => {
+    const byTool = compiled.get(config) ?? new WeakMap<Tool, Post[]>();
+    const posts = byTool.get(tool) ?? postsOn(tool, config);
+    compiled.set(config, byTool.set(tool, posts));
+    for (const post of posts) {
+      if (post.guard.loading) return new Again(post.guard.loading());
+      const refusal = refusalOf(tool, request.args, post);
+      if (refusal) return refusal;
+    }
+  };
+}
+
+/** Names that often hold a second path or URL, as a move's do. */
+const LIKE_A_PLACE = /(path|dir|directory|folder|url|uri)s?$|^(source|src|destination|dest|target|file|filename)s?$/i;
+
+/** Where the guards of a config do not fit a tool, in sentences for its operator. */
+function guardProblems(tool: Tool, config: Config): string[] {
+  const posts = postsOn(tool, config);
+  const misfits = posts.filter(({ watched }) => watched.length === 0);
+  if (posts.length === 0 || misfits.length > 0) return misfits.map((post) => misfit(tool, post));
+  const guarded = posts.flatMap(({ watched }) => watched.map(({ route }) => route[0]));
+  return argumentNames(tool.definition.inputSchema)
+    .filter((name) => LIKE_A_PLACE.test(name) && !guarded.includes(name))
+    .map((name) => `${tool.name} has guards, but none on its argument "${name}".`);
+}
+
+/** Logs each guard that does not fit, once, as soon as the tools and the config show it. */
+export function warnOfMisfitGuards({ catalogue, config, log }: Core): void {
+  let told: string[] = [];
+  catalogue.onChange(() => {
+    const tools = catalogue.list().filter(({ settings }) => settings.guards);
+    const problems = tools.flatMap((tool) => guardProblems(tool, config.current));
+    for (const problem of problems) if (!told.includes(problem)) log.warn(problem);
+    told = problems;
+  });
+}

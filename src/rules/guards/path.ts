@@ -1,0 +1,82 @@
+import { lstatSync, readlinkSync } from 'node:fs';
+import { dirname, isAbsolute, join, normalize, parse, resolve, sep } from 'node:path';
+import { unescape } from 'node:querystring';
+import type { Guard } from './guard.ts';
+
+/** Linux's own limits. */
+const MAX_LENGTH = 4096;
+const MAX_LINKS = 40;
+
+/** What servers are known to do to a path before they open it. It must stay inside after any mix of them. */
+const REWRITES: ((path: string) => string)[] = [
+  (path) => path.trim().replace(/["']$/, ''),
+  unescape,
+  (path) => path.normalize('NFKC'),
+  (path) => path.normalize('NFC'),
+  (path) => path.normalize('NFD'),
+  (path) => path.replaceAll('\\', '/'),
+  normalize,
+];
+
+function readingsOf(path: string): Set<string> {
+  const readings = new Set([path]);
+  for (const rewrite of REWRITES) for (const reading of [...readings]) readings.add(rewrite(reading));
+  return readings;
+}
+
+function namesIn(path: string): string[] {
+  return path.split(sep === '/' ? '/' : /[\\/]/).filter((name) => name !== '' && name !== '.');
+}
+
+/** Where `path` leads from a folder that has no links in it. Unlike `realpath`, it goes on past what does not exist. */
+function follow(from: string, path: string, budget = { links: MAX_LINKS }): string {
+  const { root } = parse(path);
+  let here = root || from;
+  for (const name of namesIn(path.slice(root.length))) {
+    here = join(here, name);
+    if (!lstatSync(here, { throwIfNoEntry: false })?.isSymbolicLink()) continue;
+    if (budget.links-- === 0) throw Object.assign(new Error('Too many links.'), { code: 'ELOOP' });
+    here = follow(dirname(here), readlinkSync(here), budget);
+  }
+  return here;
+}
+
+/** The names that follow `folder` in `path`, if it starts with that folder. */
+function below(folder: string, path: string): string[] | undefined {
+  const [start, names] = [namesIn(folder), namesIn(path)];
+  return start.every((name, index) => name === names[index]) ? names.slice(start.length) : undefined;
+}
+
+/** Every step is held to the folder, since a tool may create the folders on the way or act on a link itself. */
+function staysIn(folder: string, realFolder: string, path: string): boolean {
+  let here = realFolder;
+  const budget = { links: MAX_LINKS };
+  const names = below(folder, path) ?? below(realFolder, path);
+  return names?.every((name) => below(realFolder, (here = follow(here, name, budget)))) ?? false;
+}
+
+/** Keeps paths inside `folders`. Only the server knows where a relative path starts, unless `base` says. */
+export function pathGuard(folders: string[], base: string | undefined): Guard {
+  return {
+    hint: `Give an absolute path inside ${folders.join(' or ')}.`,
+    objection(text) {
+      if (text.length > MAX_LENGTH) return `is longer than ${MAX_LENGTH} characters`;
+      try {
+        const allowed = folders.map((folder) => [folder, follow(resolve(sep), folder)] as const);
+        const paths = new Set<string>();
+        for (const reading of readingsOf(text)) {
+          if (/\p{Cc}/u.test(reading)) return 'holds a control character';
+          if (isAbsolute(reading)) paths.add(reading);
+          else if (/^[a-z][\w+.-]*:/i.test(reading)) return 'is a URI, not a path';
+          else if (/^[~$%"']/.test(reading)) return `starts with ${reading[0]}, which the server may expand`;
+          else if (base === undefined) return 'is relative, so where it leads depends on the server';
+          else paths.add(`${base}${sep}${reading}`);
+        }
+        const inside = [...paths].every((path) => allowed.some(([folder, real]) => staysIn(folder, real, path)));
+        return inside ? undefined : 'leads outside the allowed folders';
+      } catch (error) {
+        return `cannot be followed (${(error as NodeJS.ErrnoException).code})`;
+      }
+    },
+  };
+}

@@ -1,0 +1,29 @@
+import type { Approval } from '../approvals/log.ts';
+import { approvalView } from '../approvals/views.ts';
+import type { WebhookEvent } from '../config/webhooks.ts';
+import type { EventOf } from '../journal/events.ts';
+import { type JsonObject, stringifyJson } from '../json.ts';
+import type { State } from '../tasks/state.ts';
+import { isoTime } from '../tasks/views.ts';
+
+/** The call's arguments and its user are left out: a receiver that may see them asks with its own key. */
+function approvalFacts(state: State, id: string): JsonObject {
+  const view = approvalView(state, state.approvals.get(id) as Approval);
+  const { kind, state_id, task_type, tool_call_id, tool, reasons, requested_by, expires_at } = view;
+  return { approval_id: id, kind, state_id, task_type, tool_call_id, tool, reasons, requested_by, expires_at };
+}
+
+/** What each event tells. The state may be further on than the event, so only what never changes is taken from it. */
+const DATA: { [T in WebhookEvent]: (event: EventOf<T>, state: State) => JsonObject } = {
+  'approval.opened': ({ data }, state) => approvalFacts(state, data.approval_id),
+  'approval.decided': ({ data, actor }, state) => ({
+    ...approvalFacts(state, data.approval_id),
+    decision: data.decision,
+    decided_by: actor,
+    reason: data.reason,
+  }),
+};
+
+export function payloadOf<T extends WebhookEvent>(event: EventOf<T> & { type: T }, state: State): string {
+  return stringifyJson({ type: event.type, timestamp: isoTime(event.at), data: DATA[event.type](event, state) });
+}
