@@ -10,6 +10,7 @@ import { Audit } from './journal/audit.ts';
 import { Journals } from './journal/journals.ts';
 import { createLog } from './log.ts';
 import { Models } from './models/models.ts';
+import { warnOfMisfitGuards } from './rules/guards/guards.ts';
 import type { Runtime } from './runtime.ts';
 import { ServerPool } from './servers/pool.ts';
 import { Store } from './store/store.ts';
@@ -18,6 +19,7 @@ import { Intents } from './tasks/intents.ts';
 import { Tasks } from './tasks/tasks.ts';
 import { Catalogue } from './tools/catalogue.ts';
 import { Upkeep } from './upkeep.ts';
+import { Webhooks } from './webhooks/webhooks.ts';
 
 export interface GatewayOptions extends Partial<Runtime> {
   config: Config;
@@ -75,10 +77,15 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
     const calls = new Calls(core, { checks: [], mayAskDirectly: () => false });
     const approvals = new Approvals(core, calls);
 
+    warnOfMisfitGuards(core);
+    const webhooks = new Webhooks(core);
+    started.push(() => webhooks.close());
+
     const upkeep = new Upkeep(log);
     started.push(await holdLease(core), () => upkeep.stop());
     await upkeep.start(() => calls.endings.catchUp());
     await upkeep.start(() => sweep(core, tasks, approvals));
+    await upkeep.start(() => webhooks.catchUp());
     started.push(
       () => calls.dispatcher.idle(),
       () => servers.close(),

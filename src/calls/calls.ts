@@ -6,6 +6,7 @@ import type { TaskType } from '../config/task-types.ts';
 import type { Core } from '../core.ts';
 import { fingerprint } from '../ids.ts';
 import { Refusal, refuse } from '../refusal.ts';
+import { guardsAllow } from '../rules/guards/guards.ts';
 import { typeFor } from '../tasks/conditions.ts';
 import { mayEverUse } from '../tasks/grants.ts';
 import type { Tool } from '../tools/tool.ts';
@@ -54,6 +55,7 @@ export class Calls {
       withinRate,
       totalRates.check,
       notRepeated,
+      guardsAllow(),
       ...policy.checks,
       serverIsAvailable(fallbacks),
     ]);

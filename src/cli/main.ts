@@ -3,6 +3,7 @@ import { Command } from 'commander';
 import { messageOf } from '../errors.ts';
 import { Refusal } from '../refusal.ts';
 import { VERSION } from '../runtime.ts';
+import { addApprovals } from './approvals.ts';
 import { addAudit } from './audit.ts';
 import { printable } from './output.ts';
 import { addServe } from './serve.ts';
@@ -15,6 +16,7 @@ const program = new Command('taskward')
 
 addServe(program);
 addAudit(program);
+addApprovals(program);
 
 try {
   await program.parseAsync();

@@ -8,6 +8,7 @@ import { server } from './servers.ts';
 import { taskType } from './task-types.ts';
 import { toolSettings } from './tools.ts';
 import { duration, name } from './values.ts';
+import { webhooks } from './webhooks.ts';
 
 /** YAML reads a heading with nothing under it as null. */
 function section<T extends z.ZodType>(schema: T): z.ZodType<z.output<T>> {
@@ -32,6 +33,7 @@ const fields = z.strictObject({
   task_types: section(z.record(name, section(taskType))),
   approvals: section(z.strictObject({ expire_after: duration.prefault('24h') })),
   mcp: section(mcpSettings),
+  webhooks,
   http: section(z.strictObject({ hosts: z.array(z.string()).optional(), origins: z.array(z.url()).default([]) })),
 });
 

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { guards } from './guards.ts';
 import { jsonSchema } from './task-types.ts';
 import { duration, rate, timeout } from './values.ts';
 
@@ -17,6 +18,7 @@ export const toolSettings = z.strictObject({
   total_rate: rate.optional(),
   repeat: z.union([z.literal(false), rate], { error: 'expected a rate such as 3/60s, or false' }).optional(),
   fallback: fallback.optional(),
+  guards: guards.optional(),
   pin: z.boolean().optional(),
   description: z.string().optional(),
   /** These two are checked as well as the server's own, so they can only tighten. */

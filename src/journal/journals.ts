@@ -2,6 +2,7 @@ import type { Keyring } from '../access/keyring.ts';
 import { traceIdOf } from '../ids.ts';
 import { Refusal, refuse } from '../refusal.ts';
 import type { Runtime } from '../runtime.ts';
+import type { Change } from '../store/changes.ts';
 import type { Store } from '../store/store.ts';
 import { derivedRows } from '../tasks/rows.ts';
 import { State } from '../tasks/state.ts';
@@ -33,6 +34,7 @@ export class Journals {
   readonly #journals = new Cache((id) => this.#loadJournal(id));
   readonly #subjects = new Cache((id) => this.#loadSubject(id));
   readonly #listeners = new Set<CommitListener>();
+  readonly #derivers: ((events: JournalEvent[]) => Change[])[] = [];
 
   constructor(runtime: Runtime, store: Store, keyring: Keyring) {
     this.#runtime = runtime;
@@ -77,6 +79,11 @@ export class Journals {
     return unseal(row);
   }
 
+  /** Has the rows that `derive` makes of an append's events stored with them, or not at all. */
+  deriveRows(derive: (events: JournalEvent[]) => Change[]): void {
+    this.#derivers.push(derive);
+  }
+
   onCommit(listener: CommitListener): () => void {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);
@@ -106,6 +113,7 @@ export class Journals {
   async #append(journal: Journal, { events, changes, bytes, subject }: Draft): Promise<void> {
     const { id, tip, state } = journal;
     changes.push(...derivedRows(state, events));
+    for (const derive of this.#derivers) changes.push(...derive(events));
     const basis = subject ? [journal, subject] : [journal];
     const append = this.#committer.commit({ journalId: id, tip, changes, bytes, basis });
     this.#journals.pin(journal, append);

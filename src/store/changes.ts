@@ -8,6 +8,7 @@ const APPENDED = {
   journals: { key: ['id'], decides: false },
   unsettled: { key: ['journal_id', 'seq'], decides: false },
   approvals: { key: ['id'], decides: false },
+  deliveries: { key: ['id'], decides: false },
 } as const;
 
 type Appended = keyof typeof APPENDED;

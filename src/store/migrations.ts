@@ -38,6 +38,10 @@ function migrationsFor({ name }: Dialect): Record<string, Migration> {
         created_at bigint not null, expires_at bigint)`,
       `create index approvals_open on approvals (created_at) where status = 'open'`,
       `create index approvals_by_hold on approvals (hold)`,
+      `create table deliveries (
+        id text primary key, webhook text not null, journal_id text not null, seq integer not null,
+        attempts integer not null, created_at bigint not null, due_at bigint not null)`,
+      `create index deliveries_due on deliveries (webhook, due_at)`,
       `create table processes (id text primary key, alive_until bigint not null)`,
       `create table settings (name text primary key, value text not null)`,
     ),

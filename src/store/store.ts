@@ -8,11 +8,13 @@ import { JournalQueries } from './journals.ts';
 import { isPostgresUrl, shownLocation } from './location.ts';
 import { migrate } from './migrations.ts';
 import { ProcessQueries } from './processes.ts';
+import { DeliveryQueries } from './webhooks.ts';
 
 /** The one interface to the database. Whatever fails in it throws the refusal `store_unavailable`. */
 export class Store {
   readonly journals: JournalQueries;
   readonly approvals: ApprovalQueries;
+  readonly deliveries: DeliveryQueries;
   readonly processes: ProcessQueries;
   /** Why the store last failed, until a write succeeds again. */
   failure: string | undefined;
@@ -24,6 +26,7 @@ export class Store {
     this.#log = log;
     this.journals = new JournalQueries(this.#query);
     this.approvals = new ApprovalQueries(this.#query);
+    this.deliveries = new DeliveryQueries(this.#query);
     this.processes = new ProcessQueries(this.#query, dialect);
   }
 

@@ -67,6 +67,17 @@ export interface ApprovalRow {
   expires_at: number | null;
 }
 
+/** An event that a webhook has yet to take. It refers to the journal, so that erasure leaves no copy behind. */
+export interface DeliveryRow {
+  id: string;
+  webhook: string;
+  journal_id: string;
+  seq: number;
+  attempts: number;
+  created_at: number;
+  due_at: number;
+}
+
 export interface ProcessRow {
   id: string;
   /** By the store's clock. */
@@ -85,6 +96,7 @@ export interface Tables {
   claims: ClaimRow;
   unsettled: UnsettledRow;
   approvals: ApprovalRow;
+  deliveries: DeliveryRow;
   processes: ProcessRow;
   settings: SettingRow;
 }
