@@ -1,0 +1,23 @@
+import { canonicalJson, isObject } from '../json.ts';
+import type { Contract } from './contract.ts';
+
+/** One member that differs. An added one has no `from`, and a removed one no `to`. */
+export interface Difference {
+  path: string;
+  from?: unknown;
+  to?: unknown;
+}
+
+function compare(from: unknown, to: unknown, steps: string[]): Difference[] {
+  if (isObject(from) && isObject(to)) {
+    const [before, after] = [new Map(Object.entries(from)), new Map(Object.entries(to))];
+    const keys = new Set([...before.keys(), ...after.keys()]);
+    return [...keys].flatMap((key) => compare(before.get(key), after.get(key), [...steps, key]));
+  }
+  return canonicalJson({ value: from }) === canonicalJson({ value: to }) ? [] : [{ path: steps.join('.'), from, to }];
+}
+
+/** Everything that differs, in full, since an operator accepts a contract on the strength of it. */
+export function diff(from: Contract | undefined, to: Contract): Difference[] {
+  return compare(from?.registration ?? from?.definition ?? {}, to.registration ?? to.definition, []);
+}

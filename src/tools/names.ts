@@ -1,0 +1,14 @@
+import { fingerprint } from '../ids.ts';
+
+/** What every model API takes as a tool's name. */
+export const TOOL_NAME = /^[a-zA-Z0-9_-]{1,64}$/;
+
+/**
+ * `<prefix>_<tool>`. A name that is too long or has other characters is cut to fit, and ends in a hash of the whole.
+ * It depends on no other tool, so a role or a setting that names it can never come to mean another.
+ */
+export function exposedName(prefix: string, tool: string): string {
+  const whole = prefix ? `${prefix.replace(/[ .]/g, '_')}_${tool}` : tool;
+  if (TOOL_NAME.test(whole)) return whole;
+  return `${whole.replace(/[^\w-]/gu, '_').slice(0, 55)}_${fingerprint(whole).slice(0, 8)}`;
+}

@@ -1,0 +1,88 @@
+import type { ToolSettings } from '../config/tools.ts';
+import type { JsonObject } from '../json.ts';
+import { distinct } from '../schema/explain.ts';
+import { compileSchema, type Validator } from '../schema/validate.ts';
+import type { ToolDefinition, ToolResult } from '../servers/connection.ts';
+import type { CallContext, Server } from '../servers/server.ts';
+import type { Contract, ToolVersion } from './contract.ts';
+import { tighten } from './tighten.ts';
+
+export type { ToolVersion };
+
+/** One version of a tool, under the config in force. It never changes: a change makes a new one. */
+export interface Tool {
+  /** The exposed name. */
+  name: string;
+  version: ToolVersion;
+  server: Server;
+  /** As it is listed to clients. */
+  definition: ToolDefinition;
+  effect: 'read' | 'write';
+  /** Whether a call that may have run can be sent again. */
+  idempotent: boolean;
+  settings: ToolSettings;
+  checkInput: Validator;
+  checkOutput?: Validator;
+  invoke(args: JsonObject, context: CallContext): Promise<ToolResult>;
+}
+
+export interface ToolSource {
+  name: string;
+  server: Server;
+  contract: Contract;
+  /** What the server runs now, which for an older version is another contract. */
+  running: Contract;
+  /** Every entry under `tools:` that matches, weakest first. */
+  entries: ToolSettings[];
+}
+
+/** Checks a value against a server's schema, which is compiled on first use, and against the config's. */
+function validatorOf(own: JsonObject | undefined, added: Validator[]): Validator {
+  let compiled: Validator | undefined;
+  const checkOwn: Validator = (value) => (compiled ??= compileSchema(own ?? true))(value);
+  return added.length === 0 ? checkOwn : (value) => distinct([checkOwn, ...added].flatMap((check) => check(value)));
+}
+
+export function createTool({ name, server, contract, running, entries }: ToolSource): Tool {
+  const settings = Object.assign({}, ...entries) as ToolSettings;
+  const own = contract.definition;
+  const hinted = (hint: string): boolean =>
+    [own, running.definition].every(({ annotations }) => annotations?.[hint] === true);
+  const effect = settings.effect ?? (hinted('readOnlyHint') ? 'read' : 'write');
+  // A wrong hint would send a refund twice, so only the operator's own word counts: a module or a registration.
+  const isOperators = 'module' in server.config || contract.registration !== undefined;
+  const idempotent = settings.idempotent ?? (effect === 'read' || (isOperators && hinted('idempotentHint')));
+
+  const inputs = entries.flatMap((entry) => entry.input_schema ?? []);
+  const outputs = entries.flatMap((entry) => entry.output_schema ?? []);
+  const definition = { ...own, name };
+  if (settings.description !== undefined) definition.description = settings.description;
+  for (const { schema } of inputs) definition.inputSchema = tighten(definition.inputSchema, schema);
+  for (const { schema } of outputs) definition.outputSchema = tighten(definition.outputSchema ?? {}, schema);
+  if ((effect === 'read') !== (own.annotations?.readOnlyHint ?? false)) {
+    definition.annotations = { ...definition.annotations, readOnlyHint: effect === 'read' };
+  }
+  if (settings.idempotent !== undefined)
+    definition.annotations = { ...definition.annotations, idempotentHint: idempotent };
+
+  return {
+    name,
+    version: contract.version,
+    server,
+    definition,
+    effect,
+    idempotent,
+    settings,
+    checkInput: validatorOf(
+      own.inputSchema,
+      inputs.map(({ validate }) => validate),
+    ),
+    checkOutput:
+      definition.outputSchema &&
+      validatorOf(
+        own.outputSchema,
+        outputs.map(({ validate }) => validate),
+      ),
+    invoke: (args, context) => server.call(own.name, args, context),
+  };
+}
