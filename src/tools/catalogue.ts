@@ -70,11 +70,6 @@ export class Catalogue {
     return this.#bySource;
   }
 
-  /** The keys under `tools:` that match no tool. */
-  unusedSettings(): string[] {
-    return this.#settings.unused([...this.#standings.keys()]);
-  }
-
   /** Fires once the new list is served, and when a server's availability changes. */
   onChange(listener: () => void): () => void {
     this.#listeners.add(listener);
