@@ -18,6 +18,9 @@ import { holdLease, sweep } from './sweep.ts';
 import { Intents } from './tasks/intents.ts';
 import { Tasks } from './tasks/tasks.ts';
 import { Catalogue } from './tools/catalogue.ts';
+import { warnOfIdleSettings } from './tools/doubts.ts';
+import { Registry } from './tools/registry.ts';
+import { Tools } from './tools/tools.ts';
 import { Upkeep } from './upkeep.ts';
 import { Webhooks } from './webhooks/webhooks.ts';
 
@@ -34,6 +37,7 @@ export interface Gateway extends Core {
   intents: Intents;
   calls: Calls;
   approvals: Approvals;
+  tools: Tools;
   audit: Audit;
   /** Ends the servers, records what that cut off, and closes the store. */
   close(): Promise<void>;
@@ -77,6 +81,15 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
     const calls = new Calls(core, { checks: [], mayAskDirectly: () => false });
     const approvals = new Approvals(core, calls);
 
+    const connectServers = (): void => {
+      const { current } = config;
+      if (connect) servers.configure({ ...current.servers, ...registry.servers(current) }, current.dir);
+    };
+    const registry = new Registry(core, connectServers);
+    started.push(() => registry.close());
+    const tools = new Tools(core, registry);
+
+    warnOfIdleSettings(core);
     warnOfMisfitGuards(core);
     const webhooks = new Webhooks(core);
     started.push(() => webhooks.close());
@@ -91,13 +104,13 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
       () => servers.close(),
       () => models.close(),
     );
-    config.follow((current) => {
-      catalogue.configure(current.tools);
-      if (connect) servers.configure(current.servers, current.dir);
-    });
+    config.follow((current) => catalogue.configure(current.tools));
+    // The pinned contracts are read before any server can list a changed one.
+    await upkeep.start(() => registry.sync());
+    config.follow(connectServers);
     void config.watch(env, upkeep.signal);
 
-    return { ...core, models, tasks, intents, calls, approvals, audit: new Audit(core), close };
+    return { ...core, models, tasks, intents, calls, approvals, tools, audit: new Audit(core), close };
   } catch (error) {
     await close();
     throw error;

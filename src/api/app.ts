@@ -14,6 +14,7 @@ import { approvalRoutes } from './routes/approvals.ts';
 import { auditRoutes } from './routes/audit.ts';
 import { callRoutes } from './routes/calls.ts';
 import { taskRoutes } from './routes/tasks.ts';
+import { toolRoutes } from './routes/tools.ts';
 
 declare module 'fastify' {
   interface FastifyRequest {
@@ -22,7 +23,7 @@ declare module 'fastify' {
   }
 }
 
-export const ROUTES: Route[] = [...taskRoutes, ...callRoutes, ...approvalRoutes, ...auditRoutes];
+export const ROUTES: Route[] = [...taskRoutes, ...callRoutes, ...toolRoutes, ...approvalRoutes, ...auditRoutes];
 
 function addRoute(app: FastifyInstance, gateway: Gateway, route: Route): void {
   app.route<{ Params: { id?: string } }>({

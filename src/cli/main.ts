@@ -5,8 +5,11 @@ import { Refusal } from '../refusal.ts';
 import { VERSION } from '../runtime.ts';
 import { addApprovals } from './approvals.ts';
 import { addAudit } from './audit.ts';
+import { addCall } from './call.ts';
+import { addCheck } from './check.ts';
 import { printable } from './output.ts';
 import { addServe } from './serve.ts';
+import { addTools } from './tools.ts';
 
 // Each command imports what it needs when it runs, so that `--help` stays quick.
 const program = new Command('taskward')
@@ -15,6 +18,9 @@ const program = new Command('taskward')
   .showHelpAfterError('Run it with --help for usage.');
 
 addServe(program);
+addCheck(program);
+addTools(program);
+addCall(program);
 addAudit(program);
 addApprovals(program);
 

@@ -24,6 +24,15 @@ export interface CallFacts {
   user_id?: string;
 }
 
+/** An operator's change to the contract that a tool is served under. */
+export interface ContractChange {
+  tool: string;
+  version: string;
+  previous?: string;
+  diff: { path: string; from?: unknown; to?: unknown }[];
+  reason?: string;
+}
+
 export type ApprovalKind = 'rule' | 'unknown_outcome';
 
 /** A person's decision, or what ended an approval without one. */
@@ -78,6 +87,9 @@ export interface EventData {
   /** The same call came again under another id, or with none, and was answered from this approval. */
   'approval.repeated': { approval_id: string; tool_call_id?: string };
   'approval.decided': { approval_id: string; decision: Verdict; reason?: string };
+  'contract.registered': ContractChange;
+  'contract.accepted': ContractChange;
+  'contract.withdrawn': { tool: string; version: string };
 }
 
 export type EventType = keyof EventData;

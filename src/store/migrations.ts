@@ -42,6 +42,9 @@ function migrationsFor({ name }: Dialect): Record<string, Migration> {
         id text primary key, webhook text not null, journal_id text not null, seq integer not null,
         attempts integer not null, created_at bigint not null, due_at bigint not null)`,
       `create index deliveries_due on deliveries (webhook, due_at)`,
+      `create table contracts (
+        seq integer primary key, server text not null, tool text not null, offered text, accepted text, contract text,
+        at bigint not null, actor text not null)`,
       `create table processes (id text primary key, alive_until bigint not null)`,
       `create table settings (name text primary key, value text not null)`,
     ),

@@ -3,6 +3,7 @@ import { messageOf } from '../errors.ts';
 import { type Refusal, refuse } from '../refusal.ts';
 import { ApprovalQueries } from './approvals.ts';
 import { type Change, toBulkWrites } from './changes.ts';
+import { ContractQueries } from './contracts.ts';
 import type { Dialect, Query } from './dialect.ts';
 import { JournalQueries } from './journals.ts';
 import { isPostgresUrl, shownLocation } from './location.ts';
@@ -15,6 +16,7 @@ export class Store {
   readonly journals: JournalQueries;
   readonly approvals: ApprovalQueries;
   readonly deliveries: DeliveryQueries;
+  readonly contracts: ContractQueries;
   readonly processes: ProcessQueries;
   /** Why the store last failed, until a write succeeds again. */
   failure: string | undefined;
@@ -27,6 +29,7 @@ export class Store {
     this.journals = new JournalQueries(this.#query);
     this.approvals = new ApprovalQueries(this.#query);
     this.deliveries = new DeliveryQueries(this.#query);
+    this.contracts = new ContractQueries(this.#query, dialect);
     this.processes = new ProcessQueries(this.#query, dialect);
   }
 

@@ -78,6 +78,19 @@ export interface DeliveryRow {
   due_at: number;
 }
 
+/** Where one tool stands in the contract registry after a change. `offered` and `accepted` are contracts' digests. */
+export interface ContractRow {
+  seq: number;
+  server: string;
+  tool: string;
+  offered: string | null;
+  accepted: string | null;
+  /** JSON, in the first row that names the contract. */
+  contract: string | null;
+  at: number;
+  actor: string;
+}
+
 export interface ProcessRow {
   id: string;
   /** By the store's clock. */
@@ -97,6 +110,7 @@ export interface Tables {
   unsettled: UnsettledRow;
   approvals: ApprovalRow;
   deliveries: DeliveryRow;
+  contracts: ContractRow;
   processes: ProcessRow;
   settings: SettingRow;
 }

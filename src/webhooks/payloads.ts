@@ -14,16 +14,12 @@ function approvalFacts(state: State, id: string): JsonObject {
 }
 
 /** What each event tells. The state may be further on than the event, so only what never changes is taken from it. */
-const DATA: { [T in WebhookEvent]: (event: EventOf<T>, state: State) => JsonObject } = {
-  'approval.opened': ({ data }, state) => approvalFacts(state, data.approval_id),
-  'approval.decided': ({ data, actor }, state) => ({
-    ...approvalFacts(state, data.approval_id),
-    decision: data.decision,
-    decided_by: actor,
-    reason: data.reason,
-  }),
-};
+function dataOf(event: EventOf<WebhookEvent>, state: State): JsonObject {
+  const facts = approvalFacts(state, event.data.approval_id);
+  if (event.type === 'approval.opened') return facts;
+  return { ...facts, decision: event.data.decision, decided_by: event.actor, reason: event.data.reason };
+}
 
-export function payloadOf<T extends WebhookEvent>(event: EventOf<T> & { type: T }, state: State): string {
-  return stringifyJson({ type: event.type, timestamp: isoTime(event.at), data: DATA[event.type](event, state) });
+export function payloadOf(event: EventOf<WebhookEvent>, state: State): string {
+  return stringifyJson({ type: event.type, timestamp: isoTime(event.at), data: dataOf(event, state) });
 }

@@ -1,0 +1,85 @@
+import type { Config } from '../config/load.ts';
+import { messageOf } from '../errors.ts';
+import type { Issue } from '../issues.ts';
+import type { JsonObject } from '../json.ts';
+import type { Runtime } from '../runtime.ts';
+import { checkExamples } from '../schema/examples.ts';
+import { compileSchema } from '../schema/validate.ts';
+import { ServerPool } from '../servers/pool.ts';
+import type { Server } from '../servers/server.ts';
+import { Catalogue } from './catalogue.ts';
+import { doubtsAbout } from './doubts.ts';
+
+export interface Checkup {
+  servers: { name: string; state: string; tools: number }[];
+  /** Each is a line of the form `file:line: key: message`. */
+  errors: string[];
+  warnings: string[];
+}
+
+/** The schemas in the config, which are the ones that the user wrote. */
+function* schemasIn({ tools, servers, task_types }: Config): Generator<[JsonObject | undefined, ...string[]]> {
+  for (const field of ['input_schema', 'output_schema'] as const) {
+    for (const [key, settings] of Object.entries(tools)) yield [settings[field]?.schema, 'tools', key, field];
+    for (const [name, server] of Object.entries(servers)) {
+      const endpoints = Object.entries('endpoints' in server ? server.endpoints : {});
+      for (const [key, endpoint] of endpoints) yield [endpoint[field], 'servers', name, 'endpoints', key, field];
+    }
+  }
+  for (const [name, { context, intents }] of Object.entries(task_types)) {
+    yield [context.schema, 'task_types', name, 'context'];
+    for (const [key, { params }] of Object.entries(intents))
+      yield [params.schema, 'task_types', name, 'intents', key, 'params'];
+  }
+}
+
+function schemaIssues(schema: JsonObject, path: string[]): Issue[] {
+  try {
+    compileSchema(schema);
+  } catch (error) {
+    return [{ path, message: messageOf(error) }];
+  }
+  return checkExamples(schema, path);
+}
+
+function outage({ name, health }: Server): Issue[] {
+  if (health.state === 'up') return [];
+  return [{ path: ['servers', name], message: `cannot connect: ${health.reason}` }];
+}
+
+/** Tries a config out: its schemas, and each server and its tools. It calls no tool, and does not touch the store. */
+export async function checkUp(config: Config, runtime: Runtime, { connect = true } = {}): Promise<Checkup> {
+  const errors = [...schemasIn(config)].flatMap(([schema, ...path]) => (schema ? schemaIssues(schema, path) : []));
+  const warnings: Issue[] = [];
+  const pool = new ServerPool(runtime);
+  const catalogue = new Catalogue({ runtime, servers: pool });
+  try {
+    catalogue.configure(config.tools);
+    if (connect) pool.configure(config.servers, config.dir);
+    await settled(pool);
+    errors.push(...pool.all().flatMap(outage));
+    for (const { server, leftOut, message } of catalogue.problems)
+      (leftOut ? errors : warnings).push({ path: ['servers', server], message });
+    if (connect) warnings.push(...doubtsAbout(config, catalogue, pool));
+    const servers = pool
+      .all()
+      .map(({ name, health }) => ({
+        name,
+        state: health.state,
+        tools: catalogue.list().filter(({ server }) => server.name === name).length,
+      }));
+    const lines = (issues: Issue[]): string[] => issues.map((issue) => config.source.describe(issue));
+    return { servers, errors: lines(errors), warnings: lines(warnings) };
+  } finally {
+    await pool.close();
+  }
+}
+
+/** Unlike `tried`, this waits out a slow start, such as a first `npx`, up to the server's `connect_timeout`. */
+function settled(pool: ServerPool): Promise<void> {
+  return new Promise((resolve) => {
+    const look = (): void => void (pool.all().some(({ health }) => health.state === 'connecting') || resolve());
+    pool.onChange(look);
+    look();
+  });
+}
