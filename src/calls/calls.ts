@@ -102,20 +102,24 @@ export class Calls {
    * A tool whose server cannot be called is left out, unless a fallback may stand in for it.
    */
   async tools(caller: Caller, stateId?: string): Promise<{ tools: Tool[]; type?: TaskType }> {
-    const { journals, catalogue, config } = this.#core;
+    const { journals, config } = this.#core;
     const taskId = taskIdFor(caller, stateId);
     const type =
       taskId === undefined
         ? undefined
         : await journals.read(taskId, (state) => typeFor(caller, config.current, taskToActIn(caller, state).type));
-    const tools = catalogue.list().flatMap((latest) => {
+    return { tools: this.toolsIn(caller, type), type };
+  }
+
+  toolsIn(caller: Caller, type: TaskType | undefined): Tool[] {
+    const { catalogue } = this.#core;
+    return catalogue.list().flatMap((latest) => {
       const pinned = type && entry(type.versions, latest.name);
       const tool = pinned === undefined ? latest : catalogue.get(latest.name, pinned);
       return tool && (tool.server.available || tool.settings.fallback) && mayEverUse(caller, type, tool.name)
         ? tool
         : [];
     });
-    return { tools, type };
   }
 
   async #journalOutsideTask(passage: Passage): Promise<string> {

@@ -32,6 +32,11 @@ function summary({ type, data }: JournalEvent): string {
       return `${data.approval_id} ${data.tool} ${stringifyJson(data.args)}`;
     case 'approval.decided':
       return `${data.approval_id} ${data.decision} ${data.reason ?? ''}`;
+    case 'resource.requested':
+    case 'prompt.requested':
+    case 'completion.requested':
+    case 'subscription.requested':
+      return `${data.uri ?? data.prompt} ${data.refusal ? why(data.refusal) : `from ${data.server} in ${data.duration_ms} ms`}`;
     default:
       return Object.keys(data).length > 0 ? stringifyJson(data) : '';
   }

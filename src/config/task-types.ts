@@ -50,6 +50,8 @@ const fields = z.strictObject({
   timeout: duration.refine((ms) => ms <= MAX_TASK_SECONDS * 1000, 'expected at most 366 days').prefault('30m'),
   max_retries: maxRetries.default(2),
   tools: patterns.prefault([]),
+  resources: patterns.prefault([]),
+  prompts: patterns.prefault([]),
   versions: z.record(z.string(), z.union([z.string(), z.number()])).default({}),
   start: z.array(name).optional(),
   intents: z

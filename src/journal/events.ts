@@ -39,8 +39,21 @@ export type ApprovalKind = 'rule' | 'unknown_outcome';
 export type Verdict =
   'approve' | 'reject' | 'happened' | 'did_not_happen' | 'resend' | 'expired' | 'voided' | 'settled';
 
+/** A request for a resource, a prompt, a completion or a subscription, with either its result or its refusal. */
+export interface Relayed {
+  uri?: string;
+  prompt?: string;
+  args?: JsonObject;
+  server?: string;
+  duration_ms: number;
+  result?: JsonObject;
+  refusal?: RefusalRecord;
+}
+
+export type RelayEventType = `${'resource' | 'prompt' | 'completion' | 'subscription'}.requested`;
+
 /** The payload of each type of event. These are stored, so a released field is never renamed or given a new meaning. */
-export interface EventData {
+export interface EventData extends Record<RelayEventType, Relayed> {
   'task.opened': {
     user_id: string;
     task_type: string;

@@ -34,6 +34,6 @@ export class State {
     else this.task?.apply(event);
     this.approvals.apply(event);
     if (event.type.startsWith('approval.')) this.task?.setWaiting(this.approvals.open.size > 0, event.at);
-    if (event.type !== 'call.refused') this.#bytes += bytes;
+    if (event.type !== 'call.refused' && !event.type.endsWith('.requested')) this.#bytes += bytes;
   }
 }

@@ -1,9 +1,10 @@
 import type { Gateway } from '../../gateway.ts';
+import { Relay } from '../../relay/relay.ts';
 import { asRefusal } from '../problems.ts';
 import { carried } from './capabilities.ts';
 import { Errands } from './errands.ts';
 import { Exchange, type Link } from './exchange.ts';
-import { mirroredOf, mismatch } from './headers.ts';
+
 import { objectParam, textParam } from './params.ts';
 import {
   CODE,
@@ -11,7 +12,8 @@ import {
   encodeResult,
   invalidParams,
   isMessage,
-  isRequestId,
+  idOf,
+  type Reply,
   LOG_LEVELS,
   META,
   type Message,
@@ -22,7 +24,9 @@ import {
   SERVER_INFO,
   WITH_SESSIONS,
 } from './protocol.ts';
+import { RelayMethods } from './relayed.ts';
 import { Sessions } from './sessions.ts';
+import { Subscriptions } from './subscriptions.ts';
 import { ToolMethods } from './tools.ts';
 
 interface Method {
@@ -33,23 +37,28 @@ interface Method {
   cacheable?: true;
 }
 
-/** The answer to one request, with the status that HTTP gives it. */
-export interface Reply {
-  json: string;
-  status: number;
-}
-
-const CAPABILITIES = { tools: {}, logging: {} };
+/** Always all of them, since a server that offers one may connect at any time. */
+const CAPABILITIES = {
+  tools: { listChanged: true },
+  prompts: { listChanged: true },
+  resources: { listChanged: true, subscribe: true },
+  completions: {},
+  logging: {},
+};
 
 /** MCP as clients see it, in every revision and over any transport. */
 export class Endpoint {
   readonly sessions: Sessions;
+  readonly subscriptions: Subscriptions;
   readonly #gateway: Gateway;
   readonly #errands = new Errands();
   readonly #methods: Map<string, Method>;
 
   constructor(gateway: Gateway) {
     const tools = new ToolMethods(gateway, this.#errands);
+    const relay = new Relay(gateway);
+    const relayed = new RelayMethods(relay, this.#errands);
+    const subscriptions = (this.subscriptions = new Subscriptions(gateway, relay));
     this.#gateway = gateway;
     this.sessions = new Sessions(gateway.keyring);
     this.#methods = new Map<string, Method>([
@@ -66,15 +75,26 @@ export class Endpoint {
       ['logging/setLevel', { only: 'sessions', handle: setLevel }],
       ['tools/list', { cacheable: true, handle: (exchange) => tools.list(exchange) }],
       ['tools/call', { handle: (exchange) => tools.call(exchange) }],
+      ['prompts/list', { cacheable: true, handle: (exchange) => relayed.list(exchange, 'prompts') }],
+      ['prompts/get', { handle: (exchange) => relayed.getPrompt(exchange) }],
+      ['resources/list', { cacheable: true, handle: (exchange) => relayed.list(exchange, 'resources') }],
+      [
+        'resources/templates/list',
+        { cacheable: true, handle: (exchange) => relayed.list(exchange, 'resourceTemplates') },
+      ],
+      ['resources/read', { cacheable: true, handle: (exchange) => relayed.readResource(exchange) }],
+      ['completion/complete', { handle: (exchange) => relayed.complete(exchange) }],
+      ['resources/subscribe', { only: 'sessions', handle: (exchange) => subscriptions.subscribe(exchange) }],
+      ['resources/unsubscribe', { only: 'sessions', handle: (exchange) => subscriptions.unsubscribe(exchange) }],
+      ['subscriptions/listen', { only: 'stateless', handle: (exchange) => subscriptions.listen(exchange) }],
     ]);
   }
 
   /** Takes one message. Only a request is answered, and not once it has been cancelled. Never rejects. */
   receive(message: unknown, link: Link): Promise<Reply | undefined> | Reply | undefined {
     if (!isMessage(message)) {
-      const { id } = (message ?? {}) as Message;
       const error = new RpcError(CODE.invalidRequest, 'This is not a JSON-RPC 2.0 message.', { status: 400 });
-      return this.failure(isRequestId(id) ? id : undefined, error);
+      return this.failure(idOf(message), error);
     }
     const { id, method, params } = message;
     if (method === undefined) link.session?.answered(message);
@@ -93,6 +113,7 @@ export class Endpoint {
 
   close(): void {
     this.#errands.close();
+    this.subscriptions.close();
   }
 
   async #answer(link: Link, id: RequestId, name: string, params: Message['params']): Promise<Reply | undefined> {
@@ -101,8 +122,7 @@ export class Endpoint {
     try {
       exchange = link.exchange = new Exchange(link, id, name, params);
       const { stateless } = exchange;
-      const wrong = stateless && mismatch(link.headers, mirroredOf(exchange));
-      if (wrong) throw wrong;
+
       const method = this.#methods.get(name);
       if (!method || method.only === (stateless ? 'sessions' : 'stateless'))
         throw new RpcError(CODE.methodNotFound, 'Method not found.', { status: stateless ? 404 : 200 });
@@ -121,7 +141,9 @@ export class Endpoint {
     const asked = textParam(params.protocolVersion, 'protocolVersion');
     const revision = WITH_SESSIONS.find((known) => known === asked) ?? WITH_SESSIONS[0];
     const capabilities = carried(objectParam(params.capabilities, 'capabilities'));
-    link.session = this.sessions.open(link.caller, revision, capabilities);
+    // On the HTTP+SSE transport the session began with its stream.
+    if (link.session) Object.assign(link.session, { revision, capabilities });
+    else link.session = this.sessions.open(link.caller, revision, capabilities);
     return { protocolVersion: revision, capabilities: CAPABILITIES, serverInfo: SERVER_INFO };
   }
 }

@@ -1,4 +1,5 @@
 import type { JsonObject } from '../../json.ts';
+import { Refusal } from '../../refusal.ts';
 import type { Peer } from '../../servers/connection.ts';
 import { lacking } from './capabilities.ts';
 import type { Exchange } from './exchange.ts';
@@ -16,13 +17,13 @@ export interface Question {
 /** A client's request while a server works on it. A stateless client carries it on over several exchanges. */
 export class Errand implements Peer {
   readonly signal: AbortSignal;
-  /** Set if the server asked for something that the client cannot do. */
-  missing: RpcError | undefined;
   /** For a stateless client, in the order that they came. */
   readonly questions: Question[] = [];
   onQuestion: (() => void) | undefined;
   readonly cancel: () => void;
   #exchange: Exchange;
+  /** Set if the server asked for something that the client cannot do. */
+  #missing: RpcError | undefined;
   #over: Promise<void> | undefined;
   #end: (() => void) | undefined;
   #ended = false;
@@ -73,7 +74,7 @@ export class Errand implements Peer {
       const requiredCapabilities = lacking(capabilities, method, params);
       if (!requiredCapabilities) continue;
       const data = { requiredCapabilities };
-      throw (this.missing = new RpcError(CODE.missingCapability, `The client cannot answer ${method}.`, {
+      throw (this.#missing = new RpcError(CODE.missingCapability, `The client cannot answer ${method}.`, {
         data,
         status: 400,
       }));
@@ -90,6 +91,12 @@ export class Errand implements Peer {
       async ([key, { method, params }]) => [key, await session.ask(channel, method, params, over)] as const,
     );
     return Object.fromEntries(await Promise.all(asked));
+  }
+
+  /** The error that a stateless client is owed if the server failed for want of one of its capabilities. */
+  explain(error: unknown): RpcError | undefined {
+    const failed = error instanceof Refusal && error.code === 'server_failed';
+    return failed && this.#exchange.stateless ? this.#missing : undefined;
   }
 
   /** From here on nothing reaches the client, and nothing that the client does reaches the server. */

@@ -39,20 +39,20 @@ function inputOf({ params: { inputResponses = {} } }: Exchange): Map<string, Jso
 export class Errands {
   /** Making an `AbortSignal` costs Node 20 several percent of a whole call, so those that never fired are used again. */
   readonly #spare: AbortController[] = [];
+  readonly #mayAsk = new Set<Errand>();
   readonly #parked = new LRUCache<string, Parked>({
     max: MAX_PARKED,
     ttl: PARKED_MS,
     ttlAutopurge: true,
     dispose: ({ errand }, _state, reason) => {
-      if (reason !== 'delete') errand.cancel();
+      if (reason !== 'delete') errand.end();
     },
   });
 
   run(exchange: Exchange, work: (errand: Errand) => Promise<Result>): Promise<Result> {
     if (!exchange.stateless) return this.#start(exchange, work).result;
     const { requestState } = exchange.params;
-    if (requestState === undefined && Object.keys(exchange.capabilities).length === 0)
-      return this.#start(exchange, work).result;
+    if (requestState === undefined && !exchange.askable) return this.#start(exchange, work).result;
     const given = inputOf(exchange);
     if (requestState === undefined) return this.#untilAsked(exchange, { ...this.#start(exchange, work), given });
 
@@ -64,9 +64,9 @@ export class Errands {
     return this.#untilAsked(exchange, { ...parked, given: new Map([...parked.given, ...given]) });
   }
 
-  /** Cancels what is parked. */
+  /** Tells servers that no input will come, since no client can reach this process any more. */
   close(): void {
-    for (const { errand } of this.#parked.values()) errand.cancel();
+    for (const errand of this.#mayAsk) errand.end();
     this.#parked.clear();
   }
 
@@ -74,8 +74,10 @@ export class Errands {
     const controller = this.#spare.pop() ?? new AbortController();
     const errand = new Errand(exchange, controller);
     const result = work(errand);
+    if (exchange.askable) this.#mayAsk.add(errand);
     const end = (): void => {
       errand.end();
+      this.#mayAsk.delete(errand);
       const unused = !errand.signal.aborted && getEventListeners(errand.signal, 'abort').length === 0;
       if (unused && this.#spare.length < MAX_SPARE) this.#spare.push(controller);
     };

@@ -1,7 +1,9 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Caller } from '../../access/caller.ts';
+import { traceIdOf } from '../../ids.ts';
 import { isObject, type JsonObject } from '../../json.ts';
 import { carried } from './capabilities.ts';
+import { mirroredOf, mismatch } from './headers.ts';
 import {
   CODE,
   LOG_LEVELS,
@@ -15,7 +17,7 @@ import {
 import type { Channel } from './response.ts';
 import type { Session } from './session.ts';
 
-/** What a transport knows of a message, beside its text. */
+/** What the transport knows of one message, beside its text. */
 export interface Link {
   caller: Caller;
   headers: IncomingHttpHeaders;
@@ -25,7 +27,7 @@ export interface Link {
   /** The revision of a request that neither names its own nor has a session. */
   revision: string;
   channel: Channel;
-  /** The last request that came this way, once it has been understood. */
+  /** Set once the message has been understood as a request. */
   exchange?: Exchange;
 }
 
@@ -54,6 +56,7 @@ export class Exchange {
     this.method = method;
     this.params = params ?? NONE;
     this.meta = meta;
+    if (meta.traceparent !== undefined) link.caller = { ...link.caller, traceId: traceIdOf(meta.traceparent) };
     const { [META.revision]: named, [META.capabilities]: capabilities, [META.logLevel]: level } = meta;
     if (named === undefined && link.revision !== STATELESS && method !== 'server/discover') {
       this.revision = link.session?.revision ?? link.revision;
@@ -61,6 +64,8 @@ export class Exchange {
       return;
     }
     if (typeof named !== 'string') throw malformed(`needs ${META.revision}`);
+    const wrong = mismatch(link.headers, mirroredOf(this));
+    if (wrong) throw wrong;
     if (named !== STATELESS) throw unsupportedRevision(named);
     if (!isObject(capabilities)) throw malformed(`needs ${META.capabilities}`);
     if (level !== undefined && !LOG_LEVELS.includes(level as string)) throw malformed('names an unknown log level');
@@ -70,6 +75,10 @@ export class Exchange {
 
   get stateless(): boolean {
     return this.revision === STATELESS;
+  }
+
+  get askable(): boolean {
+    return Object.keys(this.capabilities).length > 0;
   }
 
   get logLevel(): string | undefined {

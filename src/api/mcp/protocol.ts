@@ -44,6 +44,12 @@ export interface Message {
   error?: unknown;
 }
 
+/** The answer to one request, with the status that HTTP gives it. */
+export interface Reply {
+  json: string;
+  status: number;
+}
+
 /** A JSON-RPC error. `status` is what HTTP answers with, unless a stream has already begun. */
 export class RpcError extends Error {
   readonly code: number;
@@ -71,6 +77,11 @@ export function unsupportedRevision(requested: string): RpcError {
 
 export function isRequestId(id: unknown): id is RequestId {
   return typeof id === 'string' || typeof id === 'number' || typeof id === 'bigint';
+}
+
+/** The id of what may not be a valid message. */
+export function idOf(value: unknown): RequestId | undefined {
+  return isObject(value) && isRequestId(value.id) ? value.id : undefined;
 }
 
 /** Whether a value is a JSON-RPC request, notification or response. */

@@ -1,4 +1,5 @@
 import type { ServerResponse } from 'node:http';
+import type { Reply } from './protocol.ts';
 
 /** Where messages to a client go. */
 export interface Channel {
@@ -12,9 +13,9 @@ const MAX_UNREAD_BYTES = 64 * 2 ** 20;
 
 /** One HTTP answer. It is plain JSON, unless something must be sent before the result: then it is an event stream. */
 export class Response implements Channel {
-  streaming = false;
   readonly #raw: ServerResponse;
   readonly #accept: string;
+  #streaming = false;
   #quiet = false;
 
   constructor(raw: ServerResponse, accept = '*/*') {
@@ -22,19 +23,32 @@ export class Response implements Channel {
     this.#accept = accept;
   }
 
+  get mayStream(): boolean {
+    return /text\/event-stream|(\*|text)\/\*/i.test(this.#accept);
+  }
+
+  setHeader(name: string, value: string): void {
+    this.#raw.setHeader(name, value);
+  }
+
+  /** Calls back if the client hangs up before the answer is complete. */
+  onAbandon(listener: () => void): void {
+    this.#raw.on('close', () => this.#raw.writableEnded || listener());
+  }
+
+  closed(): Promise<void> {
+    return new Promise((resolve) => (this.#raw.destroyed ? resolve() : this.#raw.on('close', resolve)));
+  }
+
   /** Starts the event stream, if the client takes one and is still there. */
   stream(): boolean {
     const raw = this.#raw;
     if (raw.writableEnded || raw.destroyed) return false;
-    if (this.streaming) return true;
-    if (!/text\/event-stream|(\*|text)\/\*/i.test(this.#accept)) return false;
-    raw.writeHead(200, {
-      'content-type': 'text/event-stream',
-      'cache-control': 'no-cache',
-      'x-accel-buffering': 'no',
-    });
+    if (this.#streaming) return true;
+    if (!this.mayStream) return false;
+    raw.writeHead(200, { 'content-type': 'text/event-stream', 'cache-control': 'no-cache', 'x-accel-buffering': 'no' });
     raw.flushHeaders();
-    return (this.streaming = true);
+    return (this.#streaming = true);
   }
 
   send(data: string, event = 'message'): boolean {
@@ -46,20 +60,34 @@ export class Response implements Channel {
 
   /** Sends a comment, unless this is an answer that began since the last time and may still be plain JSON. */
   keepAlive(): void {
-    if ((this.streaming || this.#quiet) && this.stream()) this.#raw.write(':\n\n');
+    if ((this.#streaming || this.#quiet) && this.stream()) this.#raw.write(':\n\n');
     this.#quiet = true;
   }
 
-  end(json?: string, status = json === undefined ? 202 : 200): void {
+  /** Ends the answer. `emptyStatus` is for when there is nothing to say. */
+  reply(reply: Reply | undefined, emptyStatus = 202): void {
     const raw = this.#raw;
     if (raw.writableEnded) return;
-    if (this.streaming) {
-      if (json !== undefined) this.send(json);
+    if (this.#streaming) {
+      if (reply) this.send(reply.json);
       raw.end();
-    } else if (json === undefined) raw.writeHead(status, { 'content-length': 0 }).end();
-    else
+    } else if (reply) {
+      const { json, status } = reply;
+      if (status === 401) raw.setHeader('www-authenticate', 'Bearer');
       raw
         .writeHead(status, { 'content-type': 'application/json', 'content-length': Buffer.byteLength(json) })
         .end(json);
+    } else raw.writeHead(emptyStatus, { 'content-length': 0 }).end();
+  }
+
+  replyToBatch(replies: (Reply | undefined)[]): void {
+    const all = replies.flatMap((reply) => reply?.json ?? []);
+    if (!this.#streaming && all.length > 0) return this.reply({ json: `[${all.join(',')}]`, status: 200 });
+    for (const json of all) this.send(json);
+    this.end();
+  }
+
+  end(): void {
+    this.reply(undefined);
   }
 }

@@ -14,8 +14,8 @@ export class Session {
   ended = false;
   /** The client's requests that are under way. */
   readonly running = new Map<RequestId, { cancel(): void }>();
-  /** The resources that it has subscribed to. */
-  readonly uris = new Set<string>();
+  /** The resources that it has subscribed to, each with what ends the subscription. */
+  readonly watches = new Map<string, Promise<() => void>>();
   /** The stream for what belongs to no request, while the client holds one open. */
   standing: Channel | undefined;
   readonly #asked = new Map<RequestId | undefined, (answer: Message) => void>();
@@ -52,9 +52,18 @@ export class Session {
     this.#asked.delete(response.id);
   }
 
+  unwatch(uri: string): void {
+    this.watches.get(uri)?.then(
+      (stop) => stop(),
+      () => {},
+    );
+    this.watches.delete(uri);
+  }
+
+  /** Gives up its stream and subscriptions. Requests that are under way go on. */
   end(): void {
     this.ended = true;
     this.standing?.end();
-    for (const request of this.running.values()) request.cancel();
+    for (const uri of this.watches.keys()) this.unwatch(uri);
   }
 }

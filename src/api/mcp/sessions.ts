@@ -13,18 +13,27 @@ export function ownerOf({ actor, tokenFor }: Caller): string {
   return tokenFor === undefined ? actor : `${tokenFor} ${actor}`;
 }
 
+export function noSuchSession(): RpcError {
+  return new RpcError(CODE.refused, 'There is no such session. Send initialize to begin a new one.', { status: 404 });
+}
+
 /**
  * A session's id holds what `initialize` settled, signed together with its credential. So it is good for that
  * credential alone, and in any process with the same secret: after a restart, or on another replica.
  */
 export class Sessions {
   readonly #keyring: Keyring;
+  /** Those that newer ones have pushed out of `#recent`, but that have a stream or a request open. */
   readonly #busy = new Map<string, Session>();
   readonly #recent = new LRUCache<string, Session>({
     max: MAX_IDLE_SESSIONS,
     dispose: (session) => {
-      for (const [id, kept] of this.#busy) if (!isBusy(kept)) this.#busy.delete(id);
-      if (isBusy(session)) this.#busy.set(session.id, session);
+      this.#busy.set(session.id, session);
+      for (const kept of this.#busy.values()) {
+        if (kept.standing || kept.running.size > 0) continue;
+        this.#busy.delete(kept.id);
+        kept.end();
+      }
     },
   });
 
@@ -43,7 +52,7 @@ export class Sessions {
     const owner = ownerOf(caller);
     const session = this.#recent.get(id) ?? this.#busy.get(id) ?? this.#revive(id, owner);
     if (session?.owner === owner && !session.ended) return session;
-    throw new RpcError(CODE.refused, 'There is no such session. Send initialize to begin a new one.', { status: 404 });
+    throw noSuchSession();
   }
 
   #revive(id: string, owner: string): Session | undefined {
@@ -62,8 +71,4 @@ export class Sessions {
     this.#recent.set(session.id, session);
     return session;
   }
-}
-
-function isBusy({ standing, running }: Session): boolean {
-  return standing !== undefined || running.size > 0;
 }

@@ -80,7 +80,8 @@ export class ToolMethods {
       if (!(error instanceof Refusal) || error.code === 'unauthenticated' || error.code === 'store_unavailable')
         throw error;
       if (error.code === 'tool_not_found' || error.code === 'tool_not_allowed') throw unknownTool();
-      if (errand.missing && exchange.stateless && error.code === 'server_failed') throw errand.missing;
+      const missing = errand.explain(error);
+      if (missing) throw missing;
       result = refusalResult(error, callId);
     }
     return resultFor(revision, result) as unknown as Result;

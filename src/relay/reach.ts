@@ -1,0 +1,43 @@
+import type { Caller } from '../access/caller.ts';
+import { taskIdFor, taskToActIn } from '../access/visibility.ts';
+import type { TaskType } from '../config/task-types.ts';
+import type { Patterns } from '../config/values.ts';
+import type { Core } from '../core.ts';
+import { typeFor } from '../tasks/conditions.ts';
+
+/** Where a caller stands: under a role, and in a task of some type or outside any. */
+export interface Reach {
+  caller: Caller;
+  type?: TaskType;
+}
+
+/** A client that keeps listening. Its credential is checked anew each time, and `caller` throws once it has lapsed. */
+export interface Follower {
+  stateId: string | undefined;
+  caller(): Caller;
+}
+
+export async function reachOf({ journals, config }: Core, caller: Caller, stateId?: string): Promise<Reach> {
+  const id = taskIdFor(caller, stateId);
+  if (id === undefined) return { caller };
+  return {
+    caller,
+    type: await journals.read(id, (state) => typeFor(caller, config.current, taskToActIn(caller, state).type)),
+  };
+}
+
+export function mayGetPrompt({ caller, type }: Reach, name: string): boolean {
+  return caller.role.prompts.has(name) && (type?.prompts.has(name) ?? true);
+}
+
+/** Takes a URI, or the text of a URI template. */
+export function mayRead({ caller, type }: Reach, uri: string): boolean {
+  return covers(caller.role.resources, uri) && (!type || covers(type.resources, uri));
+}
+
+/** `file:///public/*` must not reach `file:///public/../private`, however a server decodes it. */
+function covers(patterns: Patterns, uri: string): boolean {
+  if (patterns.list.includes('*') || patterns.list.includes(uri)) return true;
+  const decoded = uri.replace(/%(?:25)*([0-7][\da-f])/gi, (_, hex: string) => String.fromCharCode(parseInt(hex, 16)));
+  return !/\p{Cc}|[/\\:=]\.\.(?:[/\\?#&; ]|$)/u.test(decoded) && patterns.has(uri);
+}

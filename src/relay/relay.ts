@@ -1,0 +1,164 @@
+import { randomUUID } from 'node:crypto';
+import type { Caller } from '../access/caller.ts';
+import { taskIdFor, taskToActIn } from '../access/visibility.ts';
+import { directJournalId } from '../calls/calls.ts';
+import { refusalOf } from '../calls/send.ts';
+import type { Core } from '../core.ts';
+import type { RelayEventType } from '../journal/events.ts';
+import { isObject, type JsonObject, MAX_DEPTH, nestsDeeperThan } from '../json.ts';
+import { Refusal, refuse } from '../refusal.ts';
+import type { Peer, RequestContext } from '../servers/connection.ts';
+import { ServerFault } from '../servers/fault.ts';
+import { insist, requireRoom, typeFor, unlessOpen } from '../tasks/conditions.ts';
+import { type Kind, Offers, type Target } from './offers.ts';
+import { type Follower, mayGetPrompt, mayRead, type Reach, reachOf } from './reach.ts';
+
+export interface Asking {
+  caller: Caller;
+  stateId: string | undefined;
+  signal?: AbortSignal;
+  peer?: Peer;
+}
+
+export type Ref = { prompt: string } | { uri: string };
+
+type Send = (target: Target, context: RequestContext) => Promise<JsonObject>;
+
+const METHOD_NOT_FOUND = -32601;
+
+/** Resources, prompts and completions: checked against the role and the task, and journalled before they are answered. */
+export class Relay {
+  readonly offers: Offers;
+  readonly #core: Core;
+
+  constructor(core: Core) {
+    this.#core = core;
+    this.offers = new Offers(core.servers, core.log);
+  }
+
+  async list(kind: Kind, caller: Caller, stateId?: string): Promise<JsonObject[]> {
+    return this.offers.list(kind, await reachOf(this.#core, caller, stateId));
+  }
+
+  readResource(asking: Asking, uri: string): Promise<JsonObject> {
+    return this.#pass('resource.requested', asking, { uri }, undefined, async ({ server }, context) =>
+      withList('contents', server.name, await server.request('resources/read', { uri }, context)),
+    );
+  }
+
+  getPrompt(asking: Asking, prompt: string, args: JsonObject): Promise<JsonObject> {
+    return this.#pass('prompt.requested', asking, { prompt }, args, async ({ server, own }, context) =>
+      withList('messages', server.name, await server.request('prompts/get', { name: own, arguments: args }, context)),
+    );
+  }
+
+  /** `args` has the request's `argument` and `context`. A server that has no completions gives none. */
+  complete(asking: Asking, about: Ref, args: JsonObject): Promise<JsonObject> {
+    return this.#pass('completion.requested', asking, about, args, ({ server, own }, context) => {
+      const ref = 'uri' in about ? { type: 'ref/resource', uri: own } : { type: 'ref/prompt', name: own };
+      return server.request('completion/complete', { ref, ...args }, context).catch((error: unknown) => {
+        if (error instanceof ServerFault && error.facts.rpcError?.code === METHOD_NOT_FOUND)
+          return { completion: { values: [] } };
+        throw error;
+      });
+    });
+  }
+
+  /** Reports changes to a resource for as long as the follower may read it, until the returned function is called. */
+  async watch(follower: Follower, uri: string, onUpdate: () => unknown): Promise<() => void> {
+    const { stateId } = follower;
+    const report = async (): Promise<unknown> => {
+      const caller = follower.caller();
+      const id = taskIdFor(caller, stateId);
+      const reach = id === undefined ? { caller } : await this.#inTask(caller, id);
+      return !(reach instanceof Refusal) && mayRead(reach, uri) && onUpdate();
+    };
+    let stop = (): void => {};
+    await this.#pass(
+      'subscription.requested',
+      { caller: follower.caller(), stateId },
+      { uri },
+      undefined,
+      async ({ server }) => {
+        stop = await server.watchResource(uri, () => void report().catch(() => {}));
+        return {};
+      },
+    ).catch((error: unknown) => {
+      stop();
+      throw error;
+    });
+    return stop;
+  }
+
+  /** Throws what may not be journalled in the task, and returns a refusal that may. */
+  #inTask(caller: Caller, id: string): Promise<(Reach & { userId: string }) | Refusal> {
+    return this.#core.journals.read(id, (state, now) => {
+      const task = taskToActIn(caller, state);
+      requireRoom(id, state.seq);
+      return (
+        unlessOpen(task, now) ?? {
+          caller,
+          type: typeFor(caller, this.#core.config.current, task.type),
+          userId: task.userId,
+        }
+      );
+    });
+  }
+
+  /** What the caller may not use gets the same answer as what does not exist. */
+  #targetOf(reach: Reach, ref: Ref): Target {
+    const target =
+      'uri' in ref
+        ? mayRead(reach, ref.uri) && this.offers.resource(ref.uri)
+        : mayGetPrompt(reach, ref.prompt) && this.offers.prompt(ref.prompt);
+    if (target) return target;
+    throw 'uri' in ref
+      ? refuse('not_found', 'Resource not found.', {
+          hint: 'Use a URI from resources/list or resources/templates/list.',
+        })
+      : refuse('not_found', 'Unknown prompt.', { hint: 'Use a name from prompts/list.' });
+  }
+
+  async #pass(
+    type: RelayEventType,
+    { caller, stateId, signal, peer }: Asking,
+    ref: Ref,
+    args: JsonObject | undefined,
+    send: Send,
+  ): Promise<JsonObject> {
+    const { journals } = this.#core;
+    const taskId = taskIdFor(caller, stateId);
+    const reach = taskId === undefined ? { caller, userId: undefined } : await this.#inTask(caller, taskId);
+    const began = performance.now();
+    let target: Target | undefined;
+    let result: JsonObject | undefined;
+    let refusal: Refusal | undefined;
+    try {
+      if (reach instanceof Refusal) throw reach;
+      target = this.#targetOf(reach, ref);
+      result = await send(target, { signal, peer, userId: reach.userId, traceId: caller.traceId });
+    } catch (error) {
+      refusal = asRefusal(error);
+    }
+    const id = taskId ?? directJournalId(caller.key, randomUUID());
+    if (taskId === undefined) journals.expectNew(id);
+    const duration_ms = Math.round(performance.now() - began);
+    const data = { ...ref, args, server: target?.server.name, duration_ms, result, refusal: refusal?.toRecord() };
+    await journals.decide(id, caller, (draft) => draft.record(type, data));
+    insist(refusal);
+    return { ...result, _meta: { ...(isObject(result?._meta) && result._meta), 'taskward/audit_id': id } };
+  }
+}
+
+function withList(member: string, server: string, result: JsonObject): JsonObject {
+  if (Array.isArray(result[member]) && !nestsDeeperThan(MAX_DEPTH, result)) return result;
+  throw refuse('invalid_output', `${server} answered without a well-formed list of ${member}.`);
+}
+
+/** A server's own error goes with the refusal, as `server_error`. */
+function asRefusal(error: unknown): Refusal {
+  if (error instanceof Refusal) return error;
+  if (!(error instanceof ServerFault)) throw error;
+  const { code, message, details } = refusalOf(error);
+  return refuse(code, message, { retry_after: details.retry_after, server_error: error.facts.rpcError });
+}
