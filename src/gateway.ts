@@ -11,6 +11,7 @@ import { Journals } from './journal/journals.ts';
 import { createLog } from './log.ts';
 import { Models } from './models/models.ts';
 import { warnOfMisfitGuards } from './rules/guards/guards.ts';
+import { Rules } from './rules/rules.ts';
 import type { Runtime } from './runtime.ts';
 import { ServerPool } from './servers/pool.ts';
 import { Store } from './store/store.ts';
@@ -35,6 +36,7 @@ export interface Gateway extends Core {
   models: Models;
   tasks: Tasks;
   intents: Intents;
+  rules: Rules;
   calls: Calls;
   approvals: Approvals;
   tools: Tools;
@@ -77,8 +79,9 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
 
     const models = new Models(config);
     const tasks = new Tasks(core);
-    const intents = new Intents(core);
-    const calls = new Calls(core, { checks: [], mayAskDirectly: () => false });
+    const rules = new Rules(core);
+    const intents = new Intents(core, rules);
+    const calls = new Calls(core, rules);
     const approvals = new Approvals(core, calls);
 
     const connectServers = (): void => {
@@ -107,10 +110,11 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
     config.follow((current) => catalogue.configure(current.tools));
     // The pinned contracts are read before any server can list a changed one.
     await upkeep.start(() => registry.sync());
+    rules.book.verify();
     config.follow(connectServers);
     void config.watch(env, upkeep.signal);
 
-    return { ...core, models, tasks, intents, calls, approvals, tools, audit: new Audit(core), close };
+    return { ...core, models, tasks, intents, rules, calls, approvals, tools, audit: new Audit(core), close };
   } catch (error) {
     await close();
     throw error;

@@ -44,10 +44,13 @@ async function serve(options: ConfigOptions & { host: string; port: number }): P
     if (adminKey) console.log(`The config names no keys, so the admin key is the one in ${adminKey.file}`);
     await Promise.race([
       stopped,
-      gateway.servers.tried().then(() => console.log(`Taskward is serving on ${listener.url}`)),
-    ]);
-    await stopped;
-    await listener.close();
+      gateway.servers.tried().then(() => {
+        gateway.rules.book.verify();
+        console.log(`Taskward is serving on ${listener.url}`);
+      }),
+    ])
+      .then(() => stopped)
+      .finally(() => listener.close());
   } finally {
     withdraw?.();
     await gateway.close();

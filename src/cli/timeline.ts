@@ -28,6 +28,10 @@ function summary({ type, data }: JournalEvent): string {
       return `${data.tool} ${why(data)}`;
     case 'call.finished':
       return `${data.tool} ${data.status} in ${data.duration_ms} ms ${data.refusal ? why(data.refusal) : data.result ? gist(data.result) : ''}`;
+    case 'fact.read':
+      return [data.tool, data.args && stringifyJson(data.args), data.failure].filter(Boolean).join(' ');
+    case 'rule.observed':
+      return `${data.rule} would ${data.would === 'refuse' ? 'refuse' : 'ask for approval'}: ${data.message}`;
     case 'approval.opened':
       return `${data.approval_id} ${data.tool} ${stringifyJson(data.args)}`;
     case 'approval.decided':

@@ -4,6 +4,7 @@ import { didYouMean } from '../suggest.ts';
 import { key, role } from './access.ts';
 import { mcpSettings } from './mcp.ts';
 import { model } from './models.ts';
+import { rules } from './rules.ts';
 import { server } from './servers.ts';
 import { taskType } from './task-types.ts';
 import { toolSettings } from './tools.ts';
@@ -30,6 +31,7 @@ const fields = z.strictObject({
   models: section(z.record(name, model)),
   servers: section(z.record(name, server)),
   tools: section(z.record(z.string(), section(toolSettings))),
+  rules,
   task_types: section(z.record(name, section(taskType))),
   approvals: section(z.strictObject({ expire_after: duration.prefault('24h') })),
   mcp: section(mcpSettings),

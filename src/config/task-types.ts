@@ -4,6 +4,7 @@ import { isObject, type JsonObject } from '../json.ts';
 import { compileSchema, type Validator } from '../schema/validate.ts';
 import { didYouMean } from '../suggest.ts';
 import { compileTemplate } from '../tasks/template.ts';
+import { intentClauses, rules } from './rules.ts';
 import { duration, name, patterns } from './values.ts';
 
 export const MAX_TASK_SECONDS = 366 * 86_400;
@@ -41,6 +42,7 @@ const intent = z.strictObject({
   tools: patterns.prefault([]),
   prompt: z.string().transform(compiled(compileTemplate)).prefault(''),
   next: z.array(name).optional(),
+  ...intentClauses,
 });
 
 const fields = z.strictObject({
@@ -54,6 +56,7 @@ const fields = z.strictObject({
   prompts: patterns.prefault([]),
   versions: z.record(z.string(), z.union([z.string(), z.number()])).default({}),
   start: z.array(name).optional(),
+  rules,
   intents: z
     .record(
       name,

@@ -1,7 +1,7 @@
-import { type Caller, requireAdmin } from '../access/caller.ts';
+import { type Caller, isAdmin, requireAdmin } from '../access/caller.ts';
 import { canRead, maySee, taskNotFound } from '../access/visibility.ts';
 import type { Core } from '../core.ts';
-import { parseJson } from '../json.ts';
+import { isObject, parseJson } from '../json.ts';
 import type { EventRow } from '../store/tables.ts';
 import { isoTime } from '../tasks/views.ts';
 import { walk } from './reader.ts';
@@ -47,6 +47,13 @@ function shown({ seq, at, type, actor, trace_id, payload }: EventRow): AuditEven
   return { seq, at: isoTime(at), type, actor, trace_id, data };
 }
 
+/** A rule may have looked up another user's record in order to refuse it, so the task's own side is not shown it. */
+function withoutFacts(event: AuditEvent): AuditEvent {
+  if (event.type !== 'fact.read') return event;
+  const { args, value, ...rest } = isObject(event.data) ? event.data : {};
+  return { ...event, data: { ...rest, withheld: true } };
+}
+
 /** Shows journals as the store has them, never as they are cached. */
 export class Audit {
   readonly #core: Core;
@@ -71,7 +78,9 @@ export class Audit {
     if (problem) rows = await store.journals.events(id, after, PAGE.events);
     const last = rows.at(-1)?.seq ?? Infinity;
     const more = problem ? rows.length === PAGE.events : last < tip.seq;
-    return { state_id: id, verified: !problem, problem, events: rows.map(shown), next: more ? last : undefined };
+    const oversees = isAdmin(caller) || caller.key !== row.owner;
+    const events = oversees ? rows.map(shown) : rows.map(shown).map(withoutFacts);
+    return { state_id: id, verified: !problem, problem, events, next: more ? last : undefined };
   }
 
   /** Verifies one page of all the journals in the store. */

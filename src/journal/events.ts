@@ -33,6 +33,21 @@ export interface ContractChange {
   reason?: string;
 }
 
+/** A read that Taskward made for a rule. With a `failure`, `value` is what went wrong, if anything was said. */
+export interface LookUp {
+  tool: string;
+  args: JsonObject;
+  value?: unknown;
+  failure?: 'error' | 'unavailable' | 'arguments' | 'not_a_read';
+}
+
+/** The call or the intent that rules were asked about. Its own event comes next. */
+export interface Judged {
+  tool_call_id?: string;
+  intent?: string;
+  user_id?: string;
+}
+
 export type ApprovalKind = 'rule' | 'unknown_outcome';
 
 /** A person's decision, or what ended an approval without one. */
@@ -71,6 +86,8 @@ export interface EventData extends Record<RelayEventType, Relayed> {
   'task.expired': Record<string, never>;
   'intent.declared': { intent: string; params: JsonObject; prompt: string; tools: string[]; sources: JsonObject[] };
   'intent.refused': { intent: string; params: JsonObject } & RefusalRecord;
+  'fact.read': Judged & LookUp;
+  'rule.observed': Judged & { rule: string; would: 'refuse' | 'approve'; message: string };
   'call.refused': CallFacts & RefusalRecord & { approval_id?: string };
   'call.started': CallFacts & {
     server: string;

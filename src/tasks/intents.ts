@@ -4,8 +4,10 @@ import { entry } from '../config/load.ts';
 import type { TaskType } from '../config/task-types.ts';
 import type { Core } from '../core.ts';
 import { messageOf } from '../errors.ts';
+import { Again } from '../journal/draft.ts';
 import type { JsonObject } from '../json.ts';
 import { Refusal, refuse } from '../refusal.ts';
+import type { Rules } from '../rules/rules.ts';
 import { didYouMean } from '../suggest.ts';
 import { requireRoom, typeFor, unlessOpen, unlessValid } from './conditions.ts';
 import { intentsAfter, intentsOf, isOpen } from './grants.ts';
@@ -66,9 +68,11 @@ function promptFor(task: Task, type: TaskType, { intent, params }: IntentRequest
 /** Moves tasks from step to step. */
 export class Intents {
   readonly #core: Core;
+  readonly #rules: Rules;
 
-  constructor(core: Core) {
+  constructor(core: Core, rules: Rules) {
     this.#core = core;
+    this.#rules = rules;
   }
 
   async declare(caller: Caller, request: IntentRequest): Promise<DeclaredIntent> {
@@ -79,12 +83,17 @@ export class Intents {
       throw refuse('invalid_request', 'An intent is declared in a task.', {
         errors: [{ path: 'state_id', message: 'required' }],
       });
+    const memo = new Map();
     return journals.decide(id, caller, (draft) => {
       const task = taskToActIn(caller, draft.state);
       requireRoom(id, draft.seq);
       const type = typeFor(caller, config.current, task.type);
       const prompt =
-        unlessOpen(task, draft.now) ?? unlessAllowed(caller, task, type, request) ?? promptFor(task, type, request);
+        unlessOpen(task, draft.now) ??
+        unlessAllowed(caller, task, type, request) ??
+        this.#rules.checkIntent({ caller, config: config.current, draft, task, type, memo }, intent, params) ??
+        promptFor(task, type, request);
+      if (prompt instanceof Again) return prompt;
       if (prompt instanceof Refusal) {
         draft.record('intent.refused', { intent, params, ...prompt.toRecord() });
         throw prompt;

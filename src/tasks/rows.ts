@@ -11,7 +11,7 @@ export function derivedRows(state: State, events: JournalEvent[]): Change[] {
     else if (event.type === 'call.finished') changes.push(unsettledRow(state, event.data.call));
     else if (event.type.startsWith('approval.') && 'approval_id' in event.data)
       changes.push(...approvalRow(state, event.data.approval_id));
-    listingChanged ||= event.seq === 1 || !event.type.startsWith('call.');
+    listingChanged ||= event.seq === 1 || !/^(call|fact|rule)\./.test(event.type);
   }
   return listingChanged ? [...changes, ...journalRow(state)] : changes;
 }

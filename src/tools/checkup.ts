@@ -2,6 +2,8 @@ import type { Config } from '../config/load.ts';
 import { messageOf } from '../errors.ts';
 import type { Issue } from '../issues.ts';
 import type { JsonObject } from '../json.ts';
+import { inspectRules } from '../rules/inspect.ts';
+import { knownTools } from '../rules/known-tools.ts';
 import type { Runtime } from '../runtime.ts';
 import { checkExamples } from '../schema/examples.ts';
 import { compileSchema } from '../schema/validate.ts';
@@ -57,7 +59,7 @@ export async function checkUp(config: Config, runtime: Runtime, { connect = true
     catalogue.configure(config.tools);
     if (connect) pool.configure(config.servers, config.dir);
     await settled(pool);
-    errors.push(...pool.all().flatMap(outage));
+    errors.push(...pool.all().flatMap(outage), ...inspectRules(config, knownTools(config, catalogue, pool)));
     for (const { server, leftOut, message } of catalogue.problems)
       (leftOut ? errors : warnings).push({ path: ['servers', server], message });
     if (connect) warnings.push(...doubtsAbout(config, catalogue, pool));

@@ -1,7 +1,6 @@
-import { createRequire } from 'node:module';
 import { Environment } from '@marcbachmann/cel-js';
 import { LRUCache } from 'lru-cache';
-import type { RE2JS } from 're2js';
+import { RE2JS } from 're2js';
 import { didYouMean } from '../../suggest.ts';
 import { add, ARITHMETIC, isNumeric, type Numeric } from './numbers.ts';
 import { equal, fromLibrary, type Kind, kindOf, member, toLibrary } from './values.ts';
@@ -13,7 +12,8 @@ export const library = new Environment({ unlistedVariablesAreDyn: true, enableOp
 
 const RFC_3339 = /^\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d))?$/i;
 const ORDERED = new Set<Kind>(['number', 'string', 'bool', 'timestamp', 'duration']);
-const LONGEST = { pattern: 1000, duration: 64 };
+/** In characters; a match, in characters times the pattern's instructions. */
+const LONGEST = { pattern: 1000, duration: 64, match: 50_000_000 };
 
 function expect<T>(kind: Kind, value: unknown): T {
   if (kindOf(value) !== kind) throw new TypeError(`expected a ${kind}`);
@@ -30,12 +30,17 @@ function delegate(source: string): Operation {
 /** RE2 takes time in proportion to the text, whatever the pattern. */
 export function compilePattern(pattern: string): RE2JS {
   if (pattern.length > LONGEST.pattern) throw new RangeError(`a pattern has at most ${LONGEST.pattern} characters`);
-  return (createRequire(import.meta.url)('re2js') as { RE2JS: typeof RE2JS }).RE2JS.compile(pattern);
+  return RE2JS.compile(pattern);
 }
 
 function matches(): Operation {
   const patterns = new LRUCache<string, RE2JS>({ max: 16, memoMethod: compilePattern });
-  return (text, pattern) => patterns.memo(expect('string', pattern)).test(expect<string>('string', text));
+  return (text, pattern) => {
+    const machine = patterns.memo(expect('string', pattern));
+    if (expect<string>('string', text).length * machine.programSize() > LONGEST.match)
+      throw new RangeError('the text is too long for this pattern');
+    return machine.test(text as string);
+  };
 }
 
 function size(value: unknown): number {
@@ -72,6 +77,8 @@ function string(): Operation {
 const OWN: Record<string, () => Operation> = {
   'sum/1': () => sum,
   'size/1': () => size,
+  'flatten/1': () => (list) => expect<unknown[]>('list', list).flat(),
+  'flatten/2': () => (list, depth) => expect<unknown[]>('list', list).flat(expect<number>('number', depth)),
   'matches/2': matches,
   'timestamp/1': () => timestamp,
   'duration/1': duration,

@@ -14,7 +14,15 @@ export class Lazy {
 }
 
 /** Thrown by a `Lazy` whose value is not at hand. The expression goes on, in case another clause settles it. */
-export class Pending extends Error {}
+export class Pending extends Error {
+  /** Starts getting the value. Left out, there is no way to. */
+  readonly fetch?: () => Promise<unknown>;
+
+  constructor(what: string, fetch?: () => Promise<unknown>) {
+    super(what);
+    this.fetch = fetch;
+  }
+}
 
 export function resolved(value: unknown): unknown {
   return value instanceof Lazy ? value.read() : value;

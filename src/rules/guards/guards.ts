@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import type { Check } from '../../calls/types.ts';
+import type { Attempt } from '../../calls/types.ts';
 import type { GuardConfig } from '../../config/guards.ts';
 import type { Config } from '../../config/load.ts';
 import type { Core } from '../../core.ts';
@@ -89,7 +89,7 @@ function refusalOf(tool: Tool, args: unknown, post: Post): Refusal | undefined {
 }
 
 /** Guarded arguments hold only the paths, queries and URLs that the config allows. */
-export function guardsAllow(): Check {
+export function guardsAllow(): (call: Pick<Attempt, 'tool' | 'config' | 'request'>) => Refusal | Again | undefined {
   const compiled = new WeakMap<Config, WeakMap<Tool, Post[]>>();
   return ({ tool, config, request }) => {
     const byTool = compiled.get(config) ?? new WeakMap<Tool, Post[]>();

@@ -1,0 +1,98 @@
+import { z } from 'zod';
+import { messageOf } from '../errors.ts';
+import { isObject, type JsonObject } from '../json.ts';
+import { compileExpression, type Expression } from '../rules/cel.ts';
+import { compilePatterns, type Patterns } from './values.ts';
+
+const SHARED = ['args', 'task', 'caller', 'now', 'calls', 'subject_writes', 'facts'];
+
+/** A look-up, whose `args` hold an expression wherever they hold text; or a name for an expression. */
+export type Fact = { tool: string; args: JsonObject } | { value: Expression };
+
+export interface Rule {
+  name: string;
+  /** Left out: every tool. */
+  tools?: Patterns;
+  facts: Record<string, Fact>;
+  require?: Expression;
+  approve_if?: Expression;
+  message?: string;
+  mode: 'enforce' | 'observe';
+}
+
+/** Replaces each leaf of nested lists and maps. */
+export function mapLeaves(
+  value: unknown,
+  change: (leaf: unknown, path: PropertyKey[]) => unknown,
+  path: PropertyKey[] = [],
+): unknown {
+  if (Array.isArray(value)) return value.map((item, index) => mapLeaves(item, change, [...path, index]));
+  if (!isObject(value)) return change(value, path);
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mapLeaves(item, change, [...path, key])]));
+}
+
+function clauses(variables: string[]) {
+  const compile = (source: string, context: z.RefinementCtx, path: PropertyKey[] = []): Expression => {
+    try {
+      return compileExpression(source, variables);
+    } catch (error) {
+      context.addIssue({ code: 'custom', message: messageOf(error), path });
+      return z.NEVER;
+    }
+  };
+  const expression = z
+    .union([z.string(), z.boolean()], { error: 'expected a CEL expression as text' })
+    .transform((source, context) => compile(String(source), context));
+  const args = z
+    .record(z.string(), z.unknown())
+    .transform(
+      (given, context) =>
+        mapLeaves(given, (leaf, path) =>
+          typeof leaf === 'string' ? compile(leaf, context, path) : leaf,
+        ) as JsonObject,
+    );
+  const fact = z
+    .strictObject({ tool: z.string().min(1).optional(), args: args.optional(), value: expression.optional() })
+    .transform(({ tool, args, value }, context): Fact => {
+      if (tool && !value) return { tool, args: args ?? {} };
+      if (value && !tool && !args) return { value };
+      context.addIssue('expected either a tool with its args, or a value');
+      return z.NEVER;
+    });
+  const factName = z.string().regex(/^[a-z]\w*$/i, 'expected a name of letters, digits and _');
+  return {
+    facts: z.record(factName, fact).default({}),
+    require: expression.optional(),
+    message: z.string().trim().min(1).optional(),
+    mode: z.enum(['enforce', 'observe']).default('enforce'),
+  };
+}
+
+/** The keys by which an intent is also a rule on its being declared. */
+export const intentClauses = clauses(['params', ...SHARED]);
+
+const callClauses = clauses(['tool', ...SHARED]);
+
+const rule = z
+  .strictObject({
+    name: z.string().min(1).max(200).optional(),
+    tools: z
+      .array(z.string().min(1))
+      .min(1, 'expected at least one tool. Leave it out for every tool')
+      .transform(compilePatterns)
+      .optional(),
+    ...callClauses,
+    approve_if: callClauses.require,
+  })
+  .refine((given) => given.require ?? given.approve_if, 'expected require or approve_if');
+
+export const rules = z.preprocess(
+  (value) => value ?? [],
+  z.array(rule).transform((list, context): Rule[] =>
+    list.map(({ name, ...rest }, index) => {
+      if (name && list.findIndex((other) => other.name === name) < index)
+        context.addIssue({ code: 'custom', message: 'an earlier rule has this name.', path: [index, 'name'] });
+      return { name: name ?? `#${index + 1}`, ...rest };
+    }),
+  ),
+);

@@ -1,0 +1,98 @@
+import type { Caller } from '../access/caller.ts';
+import { type Call, type CallLog, mayHaveRun } from '../calls/log.ts';
+import { type JsonObject, parseJson } from '../json.ts';
+import type { ToolResult } from '../servers/connection.ts';
+import type { Task } from '../tasks/task.ts';
+import { Lazy } from './cel/values.ts';
+
+/** What a rule is asked about: a call, or the declaring of an intent. */
+export type Question = { tool: string; args: JsonObject } | { intent: string; params: JsonObject };
+
+export interface Setting {
+  task?: Pick<Task, 'id' | 'type' | 'userId' | 'step'>;
+  caller: Pick<Caller, 'key' | 'roleName'>;
+  /** Outside a task: whom the call is for. */
+  userId?: string;
+  now: number;
+  calls: () => unknown[];
+  subjectWrites: () => unknown[];
+}
+
+function once(make: () => unknown): Lazy {
+  let value: unknown;
+  return new Lazy(() => (value ??= make()));
+}
+
+export function variablesFor(question: Question, setting: Setting): JsonObject {
+  const { task, caller } = setting;
+  const args = 'tool' in question ? question.args : question.params;
+  return {
+    tool: 'tool' in question ? question.tool : null,
+    args,
+    params: args,
+    task: task
+      ? {
+          id: task.id,
+          type: task.type,
+          user_id: task.userId,
+          context: task.step.context,
+          intent: task.step.intent ?? null,
+          params: task.step.params,
+        }
+      : null,
+    caller: { key: caller.key, role: caller.roleName, user_id: task?.userId ?? setting.userId ?? null },
+    now: new Date(setting.now),
+    calls: once(setting.calls),
+    subject_writes: once(setting.subjectWrites),
+  };
+}
+
+/** The structured result, or else the text, parsed if it is JSON. */
+export function valueOf({ structuredContent, content }: ToolResult): unknown {
+  if (structuredContent !== undefined) return structuredContent;
+  const text = content.flatMap((block) => (typeof block.text === 'string' ? block.text : [])).join('\n');
+  try {
+    return parseJson(text);
+  } catch {
+    return text;
+  }
+}
+
+/** Shows call logs to rules. A call's view is made once, and its result is parsed only if a rule reads it. */
+export class History {
+  /** For each log, in the order of its `all`. */
+  readonly #views = new WeakMap<CallLog, JsonObject[]>();
+  readonly #notLoaded: (call: Call, log: CallLog) => Error;
+
+  /** `notLoaded` makes what is thrown when a rule reads a result that is still in the store. */
+  constructor(notLoaded: (call: Call, log: CallLog) => Error) {
+    this.#notLoaded = notLoaded;
+  }
+
+  /** The calls that ran, are running or may have run, oldest first. */
+  of(log: CallLog, only: 'all' | 'writes', except?: Call): JsonObject[] {
+    const views = this.#views.get(log) ?? [];
+    if (views.length === 0) this.#views.set(log, views);
+    const shown: JsonObject[] = [];
+    log.all.forEach((call, index) => {
+      const view = (views[index] ??= this.#viewOf(call, log));
+      if (!mayHaveRun(call) || (only === 'writes' && call.start.effect !== 'write')) return;
+      if (except?.seq === call.seq && except.journalId === call.journalId) return;
+      view.status = call.status;
+      shown.push(view);
+    });
+    return shown;
+  }
+
+  #viewOf(call: Call, log: CallLog): JsonObject {
+    let parsed: { from: ToolResult; value: unknown } | undefined;
+    const result = new Lazy(() => {
+      if (call.status === 'running' || !call.end?.hasResult) return null;
+      if (!call.result) throw this.#notLoaded(call, log);
+      if (parsed?.from !== call.result) parsed = { from: call.result, value: valueOf(call.result) };
+      return parsed.value;
+    });
+    const { tool, args, effect } = call.start;
+    return { tool, args, effect, status: call.status, result, at: new Date(call.startedAt) };
+  }
+}
