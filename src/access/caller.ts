@@ -28,3 +28,8 @@ export function requireKey(caller: Caller, action: string): void {
 export function requireAdmin(caller: Caller, action: string): void {
   if (!isAdmin(caller)) throw refuse('forbidden', `Only a key with the admin role can ${action}.`);
 }
+
+/** Tells apart the people whose requests share one server. A key's name holds no line break. */
+export function ownerOf({ key }: Caller, userId = ''): string {
+  return `${key}\n${userId}`;
+}

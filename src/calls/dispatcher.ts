@@ -1,3 +1,4 @@
+import { ownerOf } from '../access/caller.ts';
 import type { Core } from '../core.ts';
 import { fingerprint } from '../ids.ts';
 import type { Decision } from '../journal/journals.ts';
@@ -90,6 +91,7 @@ export class Dispatcher {
 
   async #send(attempt: Attempt, dispatch: Dispatch): Promise<CallResult | Refusal> {
     const { caller, request, task, tool, callId } = attempt;
+    const userId = task?.userId ?? request.userId;
     const began = performance.now();
     const elapsed = (): number => Math.round((performance.now() - began) * 100) / 100;
     const { late, ...sent } = await send({
@@ -98,9 +100,10 @@ export class Dispatcher {
       context: {
         signal: request.signal,
         peer: request.peer,
-        userId: task?.userId ?? request.userId,
+        userId,
         idempotencyKey: fingerprint(dispatch.journalId, callId),
         traceId: caller.traceId,
+        owner: ownerOf(caller, userId),
       },
       maxRetries: task?.opened.max_retries ?? RETRIES_OUTSIDE_A_TASK,
       timeoutMs: request.timeoutMs,

@@ -55,6 +55,11 @@ export interface RequestContext {
   /** The same for every sending of one call. */
   idempotencyKey?: string;
   traceId?: string;
+  traceparent?: string;
+  /** The same for requests of one key and one user, and for no others. */
+  owner?: string;
+  /** Whether `signal` has aborted. */
+  readonly aborted?: boolean;
   /** Called when the server reports progress, which restarts the idle timeout. */
   onActivity?: () => void;
   /** Sets the one function to call when `signal` aborts, or at once if it has. It spares the making of a signal. */

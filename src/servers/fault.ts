@@ -1,3 +1,4 @@
+import bytes from 'bytes';
 import type { RefusalCode } from '../refusal.ts';
 import type { ToolResult } from './connection.ts';
 
@@ -29,4 +30,9 @@ export class ServerFault extends Error {
     this.code = code;
     this.facts = facts;
   }
+}
+
+export function tooLarge(server: string, maxBytes: number): ServerFault {
+  const message = `${server} answered with more than ${bytes(maxBytes)}. Ask for less, or raise its max_response.`;
+  return new ServerFault('invalid_output', message, { mayHaveRun: true, transient: false });
 }

@@ -11,6 +11,8 @@ export class Flight<T> implements RequestContext {
   readonly userId?: string;
   readonly idempotencyKey?: string;
   readonly traceId?: string;
+  readonly traceparent?: string;
+  readonly owner?: string;
   /** Why it was given up, if it was. */
   cutOff?: 'cancelled' | 'silent' | 'overdue';
   readonly #server: string;
@@ -31,10 +33,16 @@ export class Flight<T> implements RequestContext {
     this.userId = caller.userId;
     this.idempotencyKey = caller.idempotencyKey;
     this.traceId = caller.traceId;
+    this.traceparent = caller.traceparent;
+    this.owner = caller.owner;
     this.#server = server;
     this.#caller = caller;
     this.#idleMs = idleMs;
     this.#limitMs = limitMs;
+  }
+
+  get aborted(): boolean {
+    return this.cutOff !== undefined;
   }
 
   get signal(): AbortSignal {

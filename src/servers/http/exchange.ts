@@ -1,8 +1,8 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import bytes from 'bytes';
 import type { Dispatcher } from 'undici';
 import { messageOf } from '../../errors.ts';
-import { ServerFault } from '../fault.ts';
+import { ServerFault, tooLarge } from '../fault.ts';
+import { givenUp } from '../giving-up.ts';
 import type { HttpRequest } from './request.ts';
 
 export interface HttpResponse {
@@ -17,11 +17,8 @@ export interface ExchangeOptions {
   signal?: AbortSignal;
   /** How long a request that was sent stays open after `signal` aborts. */
   lingerMs: number;
-}
-
-export function tooLarge(server: string, maxBytes: number): ServerFault {
-  const message = `${server} answered with more than ${bytes(maxBytes)}. Ask for less, or raise its max_response.`;
-  return new ServerFault('invalid_output', message, { mayHaveRun: true, transient: false });
+  /** May give a function that takes the body piece by piece, in place of its being collected. */
+  stream?: (head: Omit<HttpResponse, 'body'>) => ((chunk: Buffer) => void) | undefined;
 }
 
 /** One request and its whole response. It uses undici's low-level API, which alone tells whether anything was sent. */
@@ -30,8 +27,7 @@ export function exchange(agent: Dispatcher, request: HttpRequest, options: Excha
   let sent: Dispatcher.DispatchController | undefined;
   let linger: NodeJS.Timeout | undefined;
   let onAbort: () => void;
-  const cancelled = (): ServerFault =>
-    new ServerFault('cancelled', `The request to ${server} was given up.`, { mayHaveRun: !!sent, transient: false });
+  const cancelled = (): ServerFault => givenUp(server, !!sent);
 
   return new Promise<HttpResponse>((resolve, reject) => {
     onAbort = () => {
@@ -44,6 +40,7 @@ export function exchange(agent: Dispatcher, request: HttpRequest, options: Excha
     const chunks: Buffer[] = [];
     let size = 0;
     let head: Omit<HttpResponse, 'body'>;
+    let take: ((chunk: Buffer) => void) | undefined;
     agent.dispatch(
       { ...request, idempotent: false },
       {
@@ -53,8 +50,10 @@ export function exchange(agent: Dispatcher, request: HttpRequest, options: Excha
         },
         onResponseStart(_controller, status, headers) {
           head = { status, headers };
+          take = options.stream?.(head);
         },
         onResponseData(controller, chunk) {
+          if (take) return take(chunk);
           size += chunk.length;
           if (size > maxBytes) controller.abort(tooLarge(server, maxBytes));
           else chunks.push(chunk);

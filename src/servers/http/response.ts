@@ -22,7 +22,7 @@ function retryAfterMs({ headers }: HttpResponse): number | undefined {
   return Number.isNaN(wait) ? undefined : Math.max(0, wait);
 }
 
-function faultOf(server: string, response: HttpResponse): ServerFault | undefined {
+export function faultOf(server: string, response: HttpResponse): ServerFault | undefined {
   const { status } = response;
   const turnedAway = status === 408 || status === 429;
   if (status < 500 && !turnedAway) return undefined;
