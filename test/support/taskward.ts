@@ -144,7 +144,7 @@ export function client(url, secret) {
   return api;
 }
 
-const asProject = (config, options) => ('configure' in config ? config : project(config, options));
+const asProject = (config, options) => (config.configure ? config : project(config, options));
 
 /** The built `taskward serve` as a process of its own, and an admin's client of it. Takes a config or a `project`. */
 export async function startTaskward(config = {}, options = {}) {

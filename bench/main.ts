@@ -1,0 +1,14 @@
+// `npm run bench` runs every suite; `npm run bench -- gateway SQLite` runs one, and passes it the second word.
+import { availableParallelism, cpus } from 'node:os';
+
+const SUITES: Record<string, () => Promise<{ run(argument?: string): Promise<void> }>> = {
+  gateway: () => import('./gateway.ts'),
+};
+
+const [chosen, argument] = process.argv.slice(2);
+if (chosen && !SUITES[chosen])
+  throw new Error(`There is no suite ${chosen}. Choose from: ${Object.keys(SUITES).join(', ')}.`);
+console.log(`Node ${process.version}, ${availableParallelism()} cores of ${cpus()[0]?.model}`);
+for (const [name, load] of Object.entries(SUITES)) {
+  if (!chosen || chosen === name) await (await load()).run(argument);
+}

@@ -1,0 +1,45 @@
+import { createInterface } from 'node:readline';
+
+interface Message {
+  id?: number | string;
+  method: string;
+  params: { protocolVersion?: string; arguments?: { message: string } };
+}
+
+const echo = {
+  name: 'echo',
+  description: 'Repeats a message.',
+  inputSchema: {
+    type: 'object',
+    properties: { order_id: { type: 'string' }, message: { type: 'string' } },
+    required: ['order_id', 'message'],
+  },
+  outputSchema: { type: 'object', properties: { message: { type: 'string' } }, required: ['message'] },
+};
+
+function answer({ method, params }: Message): object {
+  if (method === 'tools/call') {
+    const message = params.arguments?.message;
+    return { result: { content: [{ type: 'text', text: message }], structuredContent: { message } } };
+  }
+  if (method === 'tools/list') return { result: { tools: [echo] } };
+  if (method === 'ping') return { result: {} };
+  if (method !== 'initialize') return { error: { code: -32601, message: 'Method not found' } };
+  return {
+    result: {
+      protocolVersion: '2025-11-25',
+      capabilities: { tools: {} },
+      serverInfo: { name: 'echo', version: '1.0.0' },
+    },
+  };
+}
+
+createInterface(process.stdin).on('line', (line) => {
+  const message = JSON.parse(line) as Message;
+  if (message.id === undefined) return;
+  if (!process.stdout.writableCorked) {
+    process.stdout.cork();
+    process.nextTick(() => process.stdout.uncork());
+  }
+  process.stdout.write(`${JSON.stringify({ jsonrpc: '2.0', id: message.id, ...answer(message) })}\n`);
+});

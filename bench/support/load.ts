@@ -1,0 +1,94 @@
+import { Client } from 'undici';
+
+export interface Request {
+  method?: 'GET' | 'POST';
+  path: string;
+  headers?: Record<string, string>;
+  body?: unknown;
+}
+
+export interface Reply {
+  status: number;
+  headers: Record<string, string | string[] | undefined>;
+  text: string;
+}
+
+/** One keep-alive connection. Every request on it is timed. */
+export type Send = (request: Request) => Promise<Reply>;
+
+export interface Figures {
+  perSecond: number;
+  p50: number;
+  p99: number;
+}
+
+export interface Load {
+  url: string;
+  connections: number;
+  seconds: number;
+  /** Prepares one connection, and gives the work that it repeats. That work throws if an answer is wrong. */
+  open: (send: Send, connection: number) => Promise<(round: number) => Promise<void>>;
+}
+
+const WARM_UP_SECONDS = 2;
+
+export function percentile(values: number[], share: number): number {
+  return Float64Array.from(values).sort()[Math.min(values.length - 1, Math.floor(values.length * share))] ?? NaN;
+}
+
+/** undici's lowest interface, so that the load costs the two cores as little as it can. */
+function exchange(client: Client, { method = 'POST', path, headers, body }: Request): Promise<Reply> {
+  return new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    let head: Omit<Reply, 'text'>;
+    client.dispatch(
+      {
+        method,
+        path,
+        headers: { 'content-type': 'application/json', ...headers },
+        body: body === undefined ? null : JSON.stringify(body),
+      },
+      {
+        onRequestStart: () => {},
+        onResponseStart: (_controller, status, replyHeaders) => void (head = { status, headers: replyHeaders }),
+        onResponseData: (_controller, chunk) => void chunks.push(chunk),
+        onResponseEnd: () => resolve({ ...head, text: Buffer.concat(chunks).toString() }),
+        onResponseError: (_controller, error) => reject(error),
+      },
+    );
+  });
+}
+
+/** A closed loop: each connection sends its next request when the last is answered. Latencies are in milliseconds. */
+export async function measure({ url, connections, seconds, open }: Load): Promise<Figures> {
+  const clients = Array.from({ length: connections }, () => new Client(url));
+  const latencies: number[] = [];
+  let [from, until] = [Infinity, Infinity];
+  const timed =
+    (client: Client): Send =>
+    async (request) => {
+      const began = performance.now();
+      const reply = await exchange(client, request);
+      const ended = performance.now();
+      if (ended >= from && ended < until) latencies.push(ended - began);
+      return reply;
+    };
+  try {
+    const works = await Promise.all(clients.map((client, connection) => open(timed(client), connection)));
+    from = performance.now() + WARM_UP_SECONDS * 1000;
+    until = from + seconds * 1000;
+    await Promise.all(
+      works.map(async (work) => {
+        for (let round = 0; performance.now() < until; round++) await work(round);
+      }),
+    );
+  } finally {
+    await Promise.all(clients.map((client) => client.destroy()));
+  }
+  return { perSecond: latencies.length / seconds, p50: percentile(latencies, 0.5), p99: percentile(latencies, 0.99) };
+}
+
+export function expectStatus({ status, text }: Reply, expected: number): string {
+  if (status !== expected) throw new Error(`Expected ${expected}, but got ${status}: ${text.slice(0, 500)}`);
+  return text;
+}

@@ -1,0 +1,80 @@
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { stringify } from 'yaml';
+import { freePort } from '../../test/support/ports.ts';
+
+export const ROOT = join(import.meta.dirname, '../..');
+export const KEY = 'the-key-of-the-benchmark';
+
+/** A stdio MCP server that does next to nothing, so that what stands in front of it is what is measured. */
+export const ECHO = {
+  command: process.execPath,
+  args: ['--import', import.meta.resolve('tsx'), join(import.meta.dirname, 'echo.ts')],
+};
+
+export interface Running {
+  url: string;
+  pid: number;
+  /** Resident memory now, in MB. */
+  memory(): number;
+  stop(): Promise<void>;
+}
+
+/** Starts a server on a free port, and waits until `readyPath` answers 200. */
+export async function startServer(
+  command: (port: number) => string[],
+  readyPath: string,
+  env: NodeJS.ProcessEnv = {},
+): Promise<Running> {
+  const port = await freePort();
+  const [program = '', ...args] = command(port);
+  const child = spawn(program, args, { env: { ...process.env, ...env }, stdio: ['ignore', 'ignore', 'inherit'] });
+  const exited = once(child, 'exit');
+  const url = `http://127.0.0.1:${port}`;
+  while (!(await fetch(url + readyPath).catch(() => undefined))?.ok) {
+    if (child.exitCode !== null) throw new Error(`${args.join(' ')} exited with ${child.exitCode}`);
+    await sleep(20);
+  }
+  return {
+    url,
+    pid: child.pid ?? 0,
+    memory: () => Number(execFileSync('ps', ['-o', 'rss=', '-p', String(child.pid)], { encoding: 'utf8' })) / 1024,
+    stop: async () => {
+      child.kill();
+      await exited;
+    },
+  };
+}
+
+/** The built `taskward serve` on a new store, with the key `KEY` in the role `bench` if the config has that role. */
+export async function startTaskward(config: { roles?: object; [key: string]: unknown }): Promise<Running> {
+  const dir = mkdtempSync(join(tmpdir(), 'taskward-bench-'));
+  const file = join(dir, 'taskward.yaml');
+  writeFileSync(
+    file,
+    stringify({
+      keys: { bench: { secret: KEY, role: config.roles && 'bench' in config.roles ? 'bench' : 'admin' } },
+      ...config,
+    }),
+  );
+  const flags = process.env.BENCH_NODE_FLAGS?.split(' ') ?? [];
+  const running = await startServer(
+    (port) => [
+      process.execPath,
+      ...flags,
+      join(ROOT, 'dist/cli/main.js'),
+      'serve',
+      '--config',
+      file,
+      '--port',
+      String(port),
+    ],
+    '/healthz',
+    { TASKWARD_SECRET: 'the-secret-of-the-benchmark-0123456789', TASKWARD_LOG: 'warn' },
+  );
+  return { ...running, stop: () => running.stop().then(() => rmSync(dir, { recursive: true })) };
+}

@@ -1,0 +1,32 @@
+import { mkdirSync } from 'node:fs';
+import { dirname } from 'node:path';
+import Database from 'better-sqlite3';
+
+const TABLES = `
+  create table orders (order_id text primary key, user_id text not null, item text not null, total real not null);
+  create table shipments (
+    tracking_number text primary key, order_id text not null references orders, carrier text not null,
+    status text not null, last_seen text not null, days_late integer not null);
+  create table refunds (refund_id integer primary key, order_id text not null references orders, amount real not null, reason text not null);
+  create table coupons (code text primary key, order_id text not null references orders, amount real not null, reason text not null);
+
+  insert into orders values
+    ('ORD-1001', 'u-1042', 'Espresso machine', 899),
+    ('ORD-1002', 'u-1042', 'Milk jug', 59),
+    ('ORD-2001', 'u-2077', 'Desk lamp', 240);
+  insert into shipments values
+    ('SF123456789CN', 'ORD-1001', 'SF Express', 'in_transit', 'Wuhan sorting centre', 4),
+    ('SF223456780CN', 'ORD-1002', 'SF Express', 'delivered', 'Signed for at the door', 0),
+    ('SF323456781CN', 'ORD-2001', 'SF Express', 'in_transit', 'Chengdu sorting centre', 9);`;
+
+/** The shop's own database, stocked with a few made-up orders the first time that it is opened. */
+export function openShop(file: string): Database.Database {
+  mkdirSync(dirname(file), { recursive: true });
+  const database = new Database(file);
+  database
+    .transaction(() => {
+      if (!database.prepare(`select 1 from sqlite_schema where name = 'orders'`).get()) database.exec(TABLES);
+    })
+    .immediate();
+  return database;
+}
