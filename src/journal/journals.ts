@@ -74,6 +74,8 @@ export class Journals {
 
   /** One stored event, for what the fold does not keep in memory. */
   async event(id: string, seq: number): Promise<JournalEvent> {
+    // The fold runs ahead of the store.
+    await this.#journals.peek(id)?.pending;
     const row = await this.#store.journals.event(id, seq);
     if (!row || !payloadIsIntact(row)) throw damaged(id, `event ${seq} is missing or was edited`);
     return unseal(row);

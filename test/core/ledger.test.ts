@@ -13,7 +13,7 @@ describeStores('a repeated tool_call_id', (store) => {
     const first = await embedTaskward(helpDesk(shop), { store, clock });
     const task = await first.open('free');
     const answers = await Promise.all(Array.from({ length: 10 }, () => task.call('shop_refund', refund, id('c1'))));
-    expect(new Set(answers.map(({ text }) => text)).size).toBe(1);
+    expect(answers.map(({ body }) => body)).toEqual(Array(10).fill(answers[0].body));
     expect(answers[0].body.content.receipt).toHaveLength(20_000);
     await first.close();
 
@@ -34,7 +34,7 @@ describeStores('a repeated tool_call_id', (store) => {
     const answers = await Promise.all(
       Array.from({ length: 10 }, () => taskward.call('shop_refund', refund, { ...id('c/1'), user_id: 'ann' })),
     );
-    expect(new Set(answers.map(({ text }) => text)).size).toBe(1);
+    expect(answers.map(({ body }) => body)).toEqual(Array(10).fill(answers[0].body));
     expect((await taskward.get('/calls/c%2F1')).body).toEqual(answers[0].body);
     expect((await taskward.as(HELPDESK).get('/calls/c%2F1')).status).toBe(404);
     expect((await taskward.call('shop_refund', refund, { ...id('c/1'), user_id: 'bob' })).status).toBe(409);
