@@ -1,10 +1,11 @@
 import { taskIdFor } from '../../access/visibility.ts';
 import type { Gateway } from '../../gateway.ts';
 import { type JsonObject, stringifyJson } from '../../json.ts';
-import { Refusal } from '../../refusal.ts';
+import { Refusal, refuse } from '../../refusal.ts';
 import type { ToolDefinition, ToolResult } from '../../servers/connection.ts';
 import { INTENT_TOOL, intentResult, intentTool } from '../../tasks/intent-tool.ts';
 import { intentRequest } from '../../tasks/requests.ts';
+import { ToolSearch } from '../../tools/search.ts';
 import type { Tool } from '../../tools/tool.ts';
 import { parse } from '../route.ts';
 import { resultFor } from './content.ts';
@@ -14,77 +15,94 @@ import type { Exchange } from './exchange.ts';
 import { mirroredArguments, mismatch } from './headers.ts';
 import { idParam, objectParam, textParam } from './params.ts';
 import { ENCODED, invalidParams, type Result } from './protocol.ts';
+import { CALL_TOOL, callInput, SEARCH_TOOL, searchModeTools, searchResult } from './search-mode.ts';
 import { callResult, refusalResult } from './tool-results.ts';
 
 const MAX_NAME_LENGTH = 256;
+
+/** One `tools/call`, as its params have it. */
+interface Wanted {
+  name: string;
+  args: JsonObject;
+  callId: string | undefined;
+  version: string | number | undefined;
+}
 
 /** `tools/list` and `tools/call`. */
 export class ToolMethods {
   readonly #gateway: Gateway;
   readonly #errands: Errands;
+  readonly #search: ToolSearch;
   readonly #encoded = new WeakMap<ToolDefinition, string>();
 
   constructor(gateway: Gateway, errands: Errands) {
     this.#gateway = gateway;
     this.#errands = errands;
+    this.#search = new ToolSearch(gateway.catalogue);
   }
 
   async list({ link: { caller, stateId }, stateless }: Exchange): Promise<Result> {
     const { tools, type } = await this.#gateway.calls.tools(caller, stateId);
-    const listed = tools.map(({ definition }) => this.#encode(definition, stateless));
+    const listed = this.#areTooMany(tools)
+      ? searchModeTools(tools).map(stringifyJson)
+      : tools.map(({ definition }) => this.#encode(definition, stateless));
     if (type && Object.keys(type.intents).length > 0) listed.unshift(stringifyJson(intentTool(caller, type)));
     return { [ENCODED]: `"tools":[${listed.join(',')}]` };
   }
 
   async call(exchange: Exchange): Promise<Result> {
-    const { params, link } = exchange;
-    const name = textParam(params.name, 'name');
-    const args = objectParam(params.arguments, 'arguments');
-    if (name.length > MAX_NAME_LENGTH) throw unknownTool();
-    const tool = exchange.stateless ? this.#gateway.catalogue.get(name) : undefined;
+    const { link, stateless } = exchange;
+    const wanted = wantedBy(exchange);
+    const definition = stateless ? this.#gateway.catalogue.get(wanted.name)?.definition : undefined;
     const wrong =
-      tool?.definition &&
-      this.#encode(tool.definition, true).includes('"x-mcp-header"') &&
-      mismatch(link.headers, mirroredArguments(tool.definition.inputSchema, args));
+      definition &&
+      this.#encode(definition, true).includes('"x-mcp-header"') &&
+      mismatch(link.headers, mirroredArguments(definition.inputSchema, wanted.args));
     // A caller who may not use the tool must not learn from this that it exists.
-    if (wrong && (await this.#visible(exchange)).some((visible) => visible.name === name)) throw wrong;
-    return this.#errands.run(exchange, (errand) => this.#answer(exchange, errand, name, args));
+    if (wrong && (await this.#visible(exchange)).some(({ name }) => name === wanted.name)) throw wrong;
+    return this.#errands.run(exchange, (errand) => this.#answer(exchange, errand, wanted));
   }
 
-  async #answer(exchange: Exchange, errand: Errand, name: string, args: JsonObject): Promise<Result> {
-    const { link, meta, revision } = exchange;
-    const { caller, stateId } = link;
-    const { calls, catalogue, intents } = this.#gateway;
-    const callId = idParam(meta['taskward/tool_call_id'] ?? meta.tool_call_id, '_meta.tool_call_id');
-    const pinned = meta['taskward/version'] ?? meta.version;
-    const version = typeof pinned === 'number' ? pinned : idParam(pinned, '_meta.version');
+  async #answer(exchange: Exchange, errand: Errand, wanted: Wanted): Promise<Result> {
     let result: ToolResult;
     try {
-      if (name === INTENT_TOOL && taskIdFor(caller, stateId)) {
-        result = intentResult(
-          await intents.declare(caller, parse(intentRequest, { ...args, state_id: stateId }, 'input')),
-        );
-      } else {
-        const call = await calls.call(caller, {
-          tool: name,
-          args,
-          stateId,
-          callId,
-          version,
-          signal: errand.signal,
-          peer: errand,
-        });
-        result = callResult(call, () => catalogue.get(name, version));
-      }
+      const mayBeSearchMode = wanted.name === SEARCH_TOOL || wanted.name === CALL_TOOL;
+      result = await (mayBeSearchMode ? this.#runInSearchMode(exchange, errand, wanted) : this.#run(exchange, errand, wanted));
     } catch (error) {
       if (!(error instanceof Refusal) || error.code === 'unauthenticated' || error.code === 'store_unavailable')
         throw error;
-      if (error.code === 'tool_not_found' || error.code === 'tool_not_allowed') throw unknownTool();
+      if (isUnknownTool(error)) throw unknownTool();
       const missing = errand.explain(error);
       if (missing) throw missing;
-      result = refusalResult(error, callId);
+      result = refusalResult(error, wanted.callId);
     }
-    return resultFor(revision, result) as unknown as Result;
+    return resultFor(exchange.revision, result) as unknown as Result;
+  }
+
+  async #run({ link: { caller, stateId } }: Exchange, peer: Errand, { name, args, callId, version }: Wanted): Promise<ToolResult> {
+    const { calls, catalogue, intents } = this.#gateway;
+    if (name === INTENT_TOOL && taskIdFor(caller, stateId))
+      return intentResult(await intents.declare(caller, parse(intentRequest, { ...args, state_id: stateId }, 'input')));
+    const call = await calls.call(caller, { tool: name, args, stateId, callId, version, signal: peer.signal, peer });
+    return callResult(call, () => catalogue.get(name, version));
+  }
+
+  /** The two tools go on working when a list has become short again, since a client may not have read it anew. */
+  async #runInSearchMode(exchange: Exchange, errand: Errand, wanted: Wanted): Promise<ToolResult> {
+    const tools = await this.#visible(exchange);
+    const isOff = this.#gateway.config.current.mcp.search_above === undefined;
+    if (isOff || (!this.#areTooMany(tools) && tools.some(({ name }) => name === wanted.name)))
+      return this.#run(exchange, errand, wanted);
+    if (wanted.name === SEARCH_TOOL) return searchResult(this.#search, tools, wanted.args);
+    const { name, arguments: args } = parse(callInput, wanted.args, 'input');
+    return this.#run(exchange, errand, { ...wanted, name, args }).catch((error: unknown) => {
+      if (!isUnknownTool(error)) throw error;
+      throw refuse('not_found', 'Unknown tool.', { hint: `Use a name from ${SEARCH_TOOL}.` });
+    });
+  }
+
+  #areTooMany(tools: Tool[]): boolean {
+    return tools.length > (this.#gateway.config.current.mcp.search_above ?? Infinity);
   }
 
   async #visible({ link }: Exchange): Promise<Tool[]> {
@@ -100,6 +118,22 @@ export class ToolMethods {
     if (json === undefined) this.#encoded.set(definition, (json = stringifyJson(definition)));
     return json;
   }
+}
+
+function wantedBy({ params, meta }: Exchange): Wanted {
+  const name = textParam(params.name, 'name');
+  if (name.length > MAX_NAME_LENGTH) throw unknownTool();
+  const version = meta['taskward/version'] ?? meta.version;
+  return {
+    name,
+    args: objectParam(params.arguments, 'arguments'),
+    callId: idParam(meta['taskward/tool_call_id'] ?? meta.tool_call_id, '_meta.tool_call_id'),
+    version: typeof version === 'number' ? version : idParam(version, '_meta.version'),
+  };
+}
+
+function isUnknownTool(error: unknown): boolean {
+  return error instanceof Refusal && (error.code === 'tool_not_found' || error.code === 'tool_not_allowed');
 }
 
 /** The same for a tool that is hidden from the caller as for one that does not exist. */
