@@ -47,6 +47,8 @@ export const openapiServer = z.strictObject({
   openapi: file,
   /** Left out, the description's first server is used. */
   base_url: httpUrl.optional(),
+  /** Whether results must fit the description's response schemas, from which many APIs have drifted. */
+  check_responses: z.boolean().default(true),
   ...remote,
 });
 

@@ -11,6 +11,7 @@ import {
 import type { GrpcConfig } from '../../config/api-servers.ts';
 import type { HeaderMap } from '../credentials.ts';
 import { ServerFault } from '../fault.ts';
+import { beforeSending, givenUp } from '../giving-up.ts';
 
 const CONNECT_TIMEOUT_MS = 10_000;
 
@@ -66,13 +67,8 @@ export class Channel {
 
   /** The reply's bytes, or the status that ended the call. */
   async call({ path, message, headers, signal, lingerMs }: UnaryCall): Promise<Buffer | ServiceError> {
-    await this.ready();
-    if (signal?.aborted) {
-      throw new ServerFault('cancelled', `The call to ${this.#server} was given up.`, {
-        mayHaveRun: false,
-        transient: false,
-      });
-    }
+    await beforeSending(this.#server, this.ready(), signal);
+    if (signal?.aborted) throw givenUp(this.#server, false);
     const metadata = Metadata.fromHttp2Headers(headers);
     const same = (bytes: Buffer): Buffer => bytes;
     return new Promise((settle) => {

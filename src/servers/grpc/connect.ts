@@ -6,6 +6,7 @@ import type { JsonObject } from '../../json.ts';
 import type { Connect, RequestContext, ToolDefinition, ToolResult } from '../connection.ts';
 import { Credentials, headerText } from '../credentials.ts';
 import { ServerFault } from '../fault.ts';
+import { beforeSending } from '../giving-up.ts';
 import { errorResult, jsonResult, LATE_RESULT_MS, noSuchTool } from '../results.ts';
 import { Channel, transportSecurity } from './channel.ts';
 import { createCodec } from './codec.ts';
@@ -74,7 +75,7 @@ export const connect: Connect<GrpcConfig> = async (config, { name: server, dir }
   async function send(rpc: Rpc, message: Buffer, context: RequestContext, mayRenew = true): Promise<ToolResult> {
     const { signal, userId, idempotencyKey } = context;
     const isRead = rpc.definition.annotations?.readOnlyHint;
-    const identity = await credentials.headers(userId);
+    const identity = await beforeSending(server, credentials.headers(userId), signal);
     const headers =
       idempotencyKey && !isRead ? { ...identity, 'idempotency-key': headerText(idempotencyKey) } : identity;
     const reply = await channel.call({

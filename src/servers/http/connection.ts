@@ -1,14 +1,15 @@
 import { Agent } from 'undici';
+import { messageOf } from '../../errors.ts';
 import type { JsonObject } from '../../json.ts';
 import type { Connection, Offer, RequestContext, ToolResult } from '../connection.ts';
 import { type Credentials, headerText } from '../credentials.ts';
 import { ServerFault } from '../fault.ts';
+import { beforeSending } from '../giving-up.ts';
 import { errorResult, LATE_RESULT_MS, noSuchTool } from '../results.ts';
 import { exchange, type ExchangeOptions, type HttpResponse } from './exchange.ts';
 import { isSafe, type Operation } from './operation.ts';
 import { buildRequest, type HttpRequest } from './request.ts';
 import { resultOf, statusLine } from './response.ts';
-import { messageOf } from '../../errors.ts';
 
 const MAX_REDIRECTS = 5;
 
@@ -57,7 +58,7 @@ export class HttpConnection implements Connection {
   }
 
   async #sendWithCredentials(request: HttpRequest, sending: Sending, mayRenew = true): Promise<HttpResponse> {
-    const credentials = await this.#credentials.headers(sending.userId);
+    const credentials = await beforeSending(this.#server, this.#credentials.headers(sending.userId), sending.signal);
     const headers = { ...request.headers, ...credentials };
     if (credentials.cookie && request.headers.cookie) headers.cookie += `; ${request.headers.cookie}`;
     const response = await exchange(this.#agent, { ...request, headers }, sending);

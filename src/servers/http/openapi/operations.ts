@@ -25,7 +25,7 @@ function serverUrl(...owners: JsonObject[]): string {
 }
 
 /** What to ask for, and the schema of the result if every success is JSON that the description describes. */
-function responseOf(description: Description, schemas: Schemas, responses: unknown): [string, JsonObject?] {
+function responseOf(description: Description, schemas: Schemas | undefined, responses: unknown): [string, JsonObject?] {
   const contents = Object.entries(objectOf(responses))
     .filter(([status]) => status.startsWith('2'))
     .map(([, response]) => objectOf(description.resolve(response).content));
@@ -33,7 +33,7 @@ function responseOf(description: Description, schemas: Schemas, responses: unkno
   const preferred = jsonTypes.find((type) => type && !type.includes('*')) ?? 'application/json';
   const accept = `${preferred}, */*;q=0.8`;
   const sources = contents.map((content, index) => objectOf(content[jsonTypes[index] ?? '']).schema);
-  if (sources.length === 0 || sources.includes(undefined)) return [accept];
+  if (!schemas || sources.length === 0 || sources.includes(undefined)) return [accept];
 
   const converted = sources.map((source) => objectOf(schemas.convert(description.resolve(source))));
   const distinct = [...new Map(converted.map((schema) => [canonicalJson(schema), schema])).values()];
@@ -43,13 +43,13 @@ function responseOf(description: Description, schemas: Schemas, responses: unkno
 
 /** A tool for each operation. One that cannot be read is logged and left out. */
 export async function loadOperations(
-  { openapi, base_url }: OpenapiConfig,
+  { openapi, base_url, check_responses }: OpenapiConfig,
   { dir, log, signal }: ConnectContext,
   isReserved: Source['isReserved'],
 ): Promise<Operation[]> {
   const description = await Description.load(openapi, dir);
   const source = { description, schemas: new Schemas(description, 'input'), isReserved };
-  const outputs = new Schemas(description, 'output');
+  const outputs = check_responses ? new Schemas(description, 'output') : undefined;
   const operations = new Map<string, Operation>();
   const problems: string[] = [];
   const attempt = (what: string, read: () => void): void => {
