@@ -8,7 +8,7 @@ async function serveStdio(options: ClientOptions & { task?: string }): Promise<v
   const [{ withGateway }, { Bridge }, { CODE }, { MAX_BODY_BYTES }, { splitLines }] = await Promise.all([
     import('./connect.ts'),
     import('../api/mcp/bridge.ts'),
-    import('../api/mcp/protocol.ts'),
+    import('../mcp/protocol.ts'),
     import('../api/body.ts'),
     import('../servers/mcp/lines.ts'),
   ]);

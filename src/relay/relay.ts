@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import type { Caller } from '../access/caller.ts';
+import { type Caller, ownerOf } from '../access/caller.ts';
 import { taskIdFor, taskToActIn } from '../access/visibility.ts';
 import { directJournalId } from '../calls/calls.ts';
 import { refusalOf } from '../calls/send.ts';
 import type { Core } from '../core.ts';
 import type { RelayEventType } from '../journal/events.ts';
 import { isObject, type JsonObject, MAX_DEPTH, nestsDeeperThan } from '../json.ts';
+import { CODE } from '../mcp/protocol.ts';
 import { Refusal, refuse } from '../refusal.ts';
 import type { Peer, RequestContext } from '../servers/connection.ts';
 import { ServerFault } from '../servers/fault.ts';
@@ -23,8 +24,6 @@ export interface Asking {
 export type Ref = { prompt: string } | { uri: string };
 
 type Send = (target: Target, context: RequestContext) => Promise<JsonObject>;
-
-const METHOD_NOT_FOUND = -32601;
 
 /** Resources, prompts and completions: checked against the role and the task, and journalled before they are answered. */
 export class Relay {
@@ -57,7 +56,7 @@ export class Relay {
     return this.#pass('completion.requested', asking, about, args, ({ server, own }, context) => {
       const ref = 'uri' in about ? { type: 'ref/resource', uri: own } : { type: 'ref/prompt', name: own };
       return server.request('completion/complete', { ref, ...args }, context).catch((error: unknown) => {
-        if (error instanceof ServerFault && error.facts.rpcError?.code === METHOD_NOT_FOUND)
+        if (error instanceof ServerFault && error.facts.rpcError?.code === CODE.methodNotFound)
           return { completion: { values: [] } };
         throw error;
       });
@@ -136,7 +135,8 @@ export class Relay {
     try {
       if (reach instanceof Refusal) throw reach;
       target = this.#targetOf(reach, ref);
-      result = await send(target, { signal, peer, userId: reach.userId, traceId: caller.traceId });
+      const { userId } = reach;
+      result = await send(target, { signal, peer, userId, owner: ownerOf(caller, userId), traceId: caller.traceId });
     } catch (error) {
       refusal = asRefusal(error);
     }

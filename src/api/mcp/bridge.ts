@@ -4,8 +4,18 @@ import { Agent, type Dispatcher, request } from 'undici';
 import { messageOf } from '../../errors.ts';
 import { isObject, type JsonObject, parseJson } from '../../json.ts';
 import { backoff, pause, within } from '../../servers/waiting.ts';
-import { encodeHeaders, mirroredOf } from './headers.ts';
-import { CODE, encodeError, idOf, isMessage, type Message, META, metaOf, type RequestId, RpcError } from './protocol.ts';
+import { encodeHeaders, mirroredOf } from '../../mcp/headers.ts';
+import {
+  CODE,
+  encodeError,
+  idOf,
+  isMessage,
+  type Message,
+  META,
+  metaOf,
+  type RequestId,
+  RpcError,
+} from '../../mcp/protocol.ts';
 
 /** How long requests that are under way may go on once the client has closed its end. */
 const DRAIN_MS = 10_000;
@@ -52,10 +62,16 @@ export class Bridge {
     const id = isMessage(value) && !value.method ? undefined : message.id;
     if (hangUp && id !== undefined) this.#cancellable.set(id, hangUp);
     const sent = this.#opening
-      .then(() => this.#post(line, message, hangUp ? encodeHeaders(mirroredOf(message)) : this.#session, hangUp?.signal))
+      .then(() =>
+        this.#post(line, message, hangUp ? encodeHeaders(mirroredOf(message)) : this.#session, hangUp?.signal),
+      )
       .catch((error: unknown) => {
         if (id === undefined || hangUp?.signal.aborted) return;
-        this.refuse(id, CODE.internal, `Taskward gave no answer, so the request may or may not have run: ${messageOf(error)}`);
+        this.refuse(
+          id,
+          CODE.internal,
+          `Taskward gave no answer, so the request may or may not have run: ${messageOf(error)}`,
+        );
       })
       .finally(() => {
         this.#cancellable.delete(id);
@@ -129,7 +145,12 @@ export class Bridge {
     for await (const chunk of body) parser.feed(decoder.write(chunk as Buffer));
   }
 
-  #fetch(method: Dispatcher.HttpMethod, headers: Headers, body?: string, signal?: AbortSignal): Promise<Dispatcher.ResponseData> {
+  #fetch(
+    method: Dispatcher.HttpMethod,
+    headers: Headers,
+    body?: string,
+    signal?: AbortSignal,
+  ): Promise<Dispatcher.ResponseData> {
     const all = { accept: 'application/json, text/event-stream', ...headers, ...this.#options.headers };
     return request(this.#options.url, { method, headers: all, body, signal, dispatcher: this.#agent });
   }

@@ -1,6 +1,6 @@
 import { isObject, stringifyJson } from '../../json.ts';
 import type { ContentBlock, ToolResult } from '../../servers/connection.ts';
-import { STATELESS } from './protocol.ts';
+import { STATELESS } from '../../mcp/protocol.ts';
 
 export function text(value: string): ContentBlock {
   return { type: 'text', text: value };

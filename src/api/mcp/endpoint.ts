@@ -23,7 +23,7 @@ import {
   RpcError,
   SERVER_INFO,
   WITH_SESSIONS,
-} from './protocol.ts';
+} from '../../mcp/protocol.ts';
 import { RelayMethods } from './relayed.ts';
 import { Sessions } from './sessions.ts';
 import { Subscriptions } from './subscriptions.ts';

@@ -3,7 +3,7 @@ import { Refusal } from '../../refusal.ts';
 import type { Peer } from '../../servers/connection.ts';
 import { lacking } from './capabilities.ts';
 import type { Exchange } from './exchange.ts';
-import { CODE, encodeCall, isRequestId, LOG_LEVELS, RpcError } from './protocol.ts';
+import { CODE, encodeCall, isRequestId, LOG_LEVELS, RpcError } from '../../mcp/protocol.ts';
 
 type Requests = Parameters<Peer['ask']>[0];
 

@@ -5,8 +5,8 @@ import { fingerprint } from '../../ids.ts';
 import { isObject, type JsonObject } from '../../json.ts';
 import { Errand, type Question } from './errand.ts';
 import type { Exchange } from './exchange.ts';
-import { invalidParams, type Result } from './protocol.ts';
-import { ownerOf } from './sessions.ts';
+import { invalidParams, type Result } from '../../mcp/protocol.ts';
+import { credentialOf } from './sessions.ts';
 
 /** How long a client has to come back with its input. */
 const PARKED_MS = 10 * 60_000;
@@ -23,7 +23,13 @@ interface Parked {
 }
 
 function printOf({ link, method, params }: Exchange): string {
-  return fingerprint(ownerOf(link.caller), link.stateId, method, params.name ?? params.uri, params.arguments ?? {});
+  return fingerprint(
+    credentialOf(link.caller),
+    link.stateId,
+    method,
+    params.name ?? params.uri,
+    params.arguments ?? {},
+  );
 }
 
 function inputOf({ params: { inputResponses = {} } }: Exchange): Map<string, JsonObject> {

@@ -3,7 +3,7 @@ import type { Caller } from '../../access/caller.ts';
 import { traceIdOf } from '../../ids.ts';
 import { isObject, type JsonObject } from '../../json.ts';
 import { carried } from './capabilities.ts';
-import { mirroredOf, mismatch } from './headers.ts';
+import { mirroredOf, mismatch } from '../../mcp/headers.ts';
 import {
   CODE,
   LOG_LEVELS,
@@ -13,7 +13,7 @@ import {
   RpcError,
   STATELESS,
   unsupportedRevision,
-} from './protocol.ts';
+} from '../../mcp/protocol.ts';
 import type { Channel } from './response.ts';
 import type { Session } from './session.ts';
 

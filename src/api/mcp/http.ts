@@ -13,7 +13,7 @@ import {
   RpcError,
   STATELESS,
   unsupportedRevision,
-} from './protocol.ts';
+} from '../../mcp/protocol.ts';
 import { Response } from './response.ts';
 import type { Session } from './session.ts';
 import { noSuchSession } from './sessions.ts';

@@ -1,6 +1,6 @@
 import { isObject, type JsonObject } from '../../json.ts';
 import { identifier } from '../../tasks/requests.ts';
-import { invalidParams } from './protocol.ts';
+import { invalidParams } from '../../mcp/protocol.ts';
 
 export function textParam(value: unknown, name: string): string {
   if (typeof value !== 'string') throw invalidParams(`${name} must be a string.`);

@@ -8,7 +8,7 @@ import { blocksFor } from './content.ts';
 import type { Errands } from './errands.ts';
 import type { Exchange } from './exchange.ts';
 import { objectParam, textParam } from './params.ts';
-import { CODE, invalidParams, type Result, RpcError } from './protocol.ts';
+import { CODE, invalidParams, type Result, RpcError } from '../../mcp/protocol.ts';
 
 /** The errors that MCP names for prompts and resources, in the client's revision. A server's own keeps its code. */
 export function asRpcError(error: unknown, { method, params, stateless }: Exchange): unknown {

@@ -1,5 +1,5 @@
 import type { ServerResponse } from 'node:http';
-import type { Reply } from './protocol.ts';
+import type { Reply } from '../../mcp/protocol.ts';
 
 /** Where messages to a client go. */
 export interface Channel {

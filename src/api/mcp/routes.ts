@@ -3,7 +3,7 @@ import type { Gateway } from '../../gateway.ts';
 import { Refusal } from '../../refusal.ts';
 import { Endpoint } from './endpoint.ts';
 import { HttpTransport } from './http.ts';
-import { CODE, RpcError } from './protocol.ts';
+import { CODE, RpcError } from '../../mcp/protocol.ts';
 
 /** Serves MCP. `app` must already check the origin, authenticate and parse JSON. */
 export function addMcp(app: FastifyInstance, gateway: Gateway): void {

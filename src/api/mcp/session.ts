@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { isObject, type JsonObject } from '../../json.ts';
-import { encodeCall, type Message, type RequestId } from './protocol.ts';
+import { encodeCall, type Message, type RequestId } from '../../mcp/protocol.ts';
 import type { Channel } from './response.ts';
 
 /** A client on a revision that begins with `initialize`. */

@@ -3,13 +3,13 @@ import { LRUCache } from 'lru-cache';
 import type { Caller } from '../../access/caller.ts';
 import type { Keyring } from '../../access/keyring.ts';
 import type { JsonObject } from '../../json.ts';
-import { CODE, RpcError } from './protocol.ts';
+import { CODE, RpcError } from '../../mcp/protocol.ts';
 import { Session } from './session.ts';
 
 const MAX_IDLE_SESSIONS = 10_000;
 
 /** Tells credentials apart: each key, and each task's token. */
-export function ownerOf({ actor, tokenFor }: Caller): string {
+export function credentialOf({ actor, tokenFor }: Caller): string {
   return tokenFor === undefined ? actor : `${tokenFor} ${actor}`;
 }
 
@@ -42,14 +42,14 @@ export class Sessions {
   }
 
   open(caller: Caller, revision: string, capabilities: JsonObject): Session {
-    const owner = ownerOf(caller);
+    const owner = credentialOf(caller);
     const terms = Buffer.from(JSON.stringify([randomUUID(), revision, capabilities])).toString('base64url');
     const id = `${terms}.${this.#keyring.sign('mcp-session', `${terms} ${owner}`)}`;
     return this.#keep(new Session(id, owner, revision, capabilities));
   }
 
   get(caller: Caller, id: string): Session {
-    const owner = ownerOf(caller);
+    const owner = credentialOf(caller);
     const session = this.#recent.get(id) ?? this.#busy.get(id) ?? this.#revive(id, owner);
     if (session?.owner === owner && !session.ended) return session;
     throw noSuchSession();

@@ -6,9 +6,9 @@ import type { Follower } from '../../relay/reach.ts';
 import type { Relay } from '../../relay/relay.ts';
 import type { Exchange, Link } from './exchange.ts';
 import { objectParam, textParam } from './params.ts';
-import { encodeCall, invalidParams, META, type Result } from './protocol.ts';
+import { encodeCall, invalidParams, META, type Result } from '../../mcp/protocol.ts';
 import { asRpcError } from './relayed.ts';
-import { ownerOf } from './sessions.ts';
+import { credentialOf } from './sessions.ts';
 
 const UPDATED = 'notifications/resources/updated';
 /** For one credential. */
@@ -114,7 +114,7 @@ export class Subscriptions {
   }
 
   async #follow(link: Link, onChange: (list: ListName) => unknown, onEnd: () => void): Promise<() => void> {
-    const owner = ownerOf(link.caller);
+    const owner = credentialOf(link.caller);
     const stop = await this.#changes.follow({ ...this.#followerOf(link), onChange, onEnd });
     const count = (by: number): number => {
       const streams = (this.#streamsOf.get(owner) ?? 0) + by;

@@ -12,9 +12,9 @@ import { resultFor } from './content.ts';
 import type { Errand } from './errand.ts';
 import type { Errands } from './errands.ts';
 import type { Exchange } from './exchange.ts';
-import { mirroredArguments, mismatch } from './headers.ts';
+import { mirroredArguments, mismatch } from '../../mcp/headers.ts';
 import { idParam, objectParam, textParam } from './params.ts';
-import { ENCODED, invalidParams, type Result } from './protocol.ts';
+import { ENCODED, invalidParams, type Result } from '../../mcp/protocol.ts';
 import { CALL_TOOL, callInput, SEARCH_TOOL, searchModeTools, searchResult } from './search-mode.ts';
 import { callResult, refusalResult } from './tool-results.ts';
 
@@ -67,7 +67,9 @@ export class ToolMethods {
     let result: ToolResult;
     try {
       const mayBeSearchMode = wanted.name === SEARCH_TOOL || wanted.name === CALL_TOOL;
-      result = await (mayBeSearchMode ? this.#runInSearchMode(exchange, errand, wanted) : this.#run(exchange, errand, wanted));
+      result = await (mayBeSearchMode
+        ? this.#runInSearchMode(exchange, errand, wanted)
+        : this.#run(exchange, errand, wanted));
     } catch (error) {
       if (!(error instanceof Refusal) || error.code === 'unauthenticated' || error.code === 'store_unavailable')
         throw error;
@@ -79,7 +81,11 @@ export class ToolMethods {
     return resultFor(exchange.revision, result) as unknown as Result;
   }
 
-  async #run({ link: { caller, stateId } }: Exchange, peer: Errand, { name, args, callId, version }: Wanted): Promise<ToolResult> {
+  async #run(
+    { link: { caller, stateId } }: Exchange,
+    peer: Errand,
+    { name, args, callId, version }: Wanted,
+  ): Promise<ToolResult> {
     const { calls, catalogue, intents } = this.#gateway;
     if (name === INTENT_TOOL && taskIdFor(caller, stateId))
       return intentResult(await intents.declare(caller, parse(intentRequest, { ...args, state_id: stateId }, 'input')));

@@ -1,4 +1,4 @@
-import { CODE, type Message } from '../../api/mcp/protocol.ts';
+import { CODE, type Message } from '../../mcp/protocol.ts';
 import { messageOf } from '../../errors.ts';
 import type { RequestContext } from '../connection.ts';
 

@@ -1,4 +1,4 @@
-import { CODE } from '../../api/mcp/protocol.ts';
+import { CODE } from '../../mcp/protocol.ts';
 import { messageOf } from '../../errors.ts';
 import { type JsonObject, stringifyJson } from '../../json.ts';
 import type { ConnectContext, Connection, Offer, RequestContext, ToolResult } from '../connection.ts';

@@ -1,4 +1,4 @@
-import { META, SERVER_INFO, STATELESS, WITH_SESSIONS } from '../../api/mcp/protocol.ts';
+import { META, SERVER_INFO, STATELESS, WITH_SESSIONS } from '../../mcp/protocol.ts';
 import { isObject, type JsonObject } from '../../json.ts';
 import type { Peer } from '../connection.ts';
 import { within } from '../waiting.ts';

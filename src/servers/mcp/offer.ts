@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { CODE } from '../../api/mcp/protocol.ts';
+import { CODE } from '../../mcp/protocol.ts';
 import { messageOf } from '../../errors.ts';
 import { isObject, type JsonObject } from '../../json.ts';
 import type { Offer, ToolDefinition } from '../connection.ts';

@@ -1,4 +1,4 @@
-import { CODE, META } from '../../api/mcp/protocol.ts';
+import { CODE, META } from '../../mcp/protocol.ts';
 import { messageOf } from '../../errors.ts';
 import { isObject, type JsonObject } from '../../json.ts';
 import type { ContentBlock, Peer, RequestContext, ToolResult } from '../connection.ts';

@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { CODE, isMessage, type Message } from '../../api/mcp/protocol.ts';
+import { CODE, isMessage, type Message } from '../../mcp/protocol.ts';
 import { isObject, type JsonObject, parseJson } from '../../json.ts';
 import type { RequestContext } from '../connection.ts';
 import { ServerFault } from '../fault.ts';

@@ -1,4 +1,4 @@
-import { encodeHeaders, mirroredArguments, mirroredOf } from '../../api/mcp/headers.ts';
+import { encodeHeaders, mirroredArguments, mirroredOf } from '../../mcp/headers.ts';
 import { stringifyJson } from '../../json.ts';
 import { ServerFault } from '../fault.ts';
 import { beforeSending } from '../giving-up.ts';

@@ -1,4 +1,4 @@
-import type { Message } from '../../api/mcp/protocol.ts';
+import type { Message } from '../../mcp/protocol.ts';
 import type { JsonObject } from '../../json.ts';
 import type { RequestContext } from '../connection.ts';
 import type { ServerFault } from '../fault.ts';

@@ -1,5 +1,5 @@
-import { isObject, type JsonObject, stringifyJson } from '../../json.ts';
-import { VERSION } from '../../runtime.ts';
+import { isObject, type JsonObject, stringifyJson } from '../json.ts';
+import { VERSION } from '../runtime.ts';
 
 /** The revision whose requests each say who the client is. Revisions are dates, so they compare as text. */
 export const STATELESS = '2026-07-28';

@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import { isObject, type JsonObject } from '../../json.ts';
+import { isObject, type JsonObject } from '../json.ts';
 import { CODE, META, type Message, metaOf, RpcError } from './protocol.ts';
 
 /** Headers that repeat parts of a stateless request's body, for proxies to route by. The values are not yet encoded. */
