@@ -39,7 +39,7 @@ export class Store {
     try {
       dialect = isPostgresUrl(location)
         ? (await import('./postgres.ts')).openPostgres(location)
-        : (await import('./sqlite.ts')).openSqlite(location);
+        : (await import('./sqlite/open.ts')).openSqlite(location);
       await migrate(dialect);
       await probe(dialect);
       return new Store(dialect, log);

@@ -1,0 +1,56 @@
+import Database from 'better-sqlite3';
+import type { QueryResult } from 'kysely';
+import { LRUCache } from 'lru-cache';
+
+/** How long to wait for a lock that another program holds, such as a backup. */
+const BUSY_TIMEOUT_MS = 1000;
+
+/** One statement, to be run for each `width` of `values`. They are in one flat list, which is quick to post to a thread. */
+export interface Repeated {
+  sql: string;
+  width: number;
+  values: unknown[];
+}
+
+/** One connection to the file, which keeps the statements that it has prepared. */
+export class SqliteDatabase {
+  readonly #database: Database.Database;
+  readonly #statements = new LRUCache<string, Database.Statement>({ max: 200 });
+  readonly writeAll: (writes: Repeated[]) => void;
+
+  constructor(file: string, readonly: boolean) {
+    const database = (this.#database = new Database(file, { readonly, timeout: BUSY_TIMEOUT_MS }));
+    if (!readonly) {
+      database.pragma('journal_mode = wal');
+      // In WAL mode the default, NORMAL, may lose the last commits when the power fails. macOS needs fullfsync as well.
+      database.pragma('synchronous = full');
+      database.pragma('fullfsync = on');
+      // Every commit rewrites the same few pages, so a longer log is copied back in hardly more time than a short one.
+      database.pragma('wal_autocheckpoint = 4000');
+    }
+    const transaction = database.transaction((writes: Repeated[]) => {
+      for (const { sql, width, values } of writes) {
+        const statement = this.#prepared(sql);
+        for (let at = 0; at < values.length; at += width) statement.run(...values.slice(at, at + width));
+      }
+    });
+    this.writeAll = (writes) => transaction.immediate(writes);
+  }
+
+  query<Row>(sql: string, parameters: readonly unknown[]): QueryResult<Row> {
+    const statement = this.#prepared(sql);
+    if (statement.reader) return { rows: statement.all(parameters) as Row[] };
+    const { changes, lastInsertRowid } = statement.run(parameters);
+    return { rows: [], numAffectedRows: BigInt(changes), insertId: BigInt(lastInsertRowid) };
+  }
+
+  close(): void {
+    this.#database.close();
+  }
+
+  #prepared(sql: string): Database.Statement {
+    let statement = this.#statements.get(sql);
+    if (!statement) this.#statements.set(sql, (statement = this.#database.prepare(sql)));
+    return statement;
+  }
+}
