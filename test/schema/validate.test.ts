@@ -33,8 +33,10 @@ describe('values', () => {
     expect(value).toEqual({ count: '1', extra: true });
   });
 
-  test('a great many errors are cut to twenty', () => {
-    expect(compileSchema({ items: { type: 'string' } })(Array(50_000).fill(1))).toHaveLength(20);
+  test('a great many errors are cut to twenty, and in a huge value only the first is looked for', () => {
+    const check = compileSchema({ items: { type: 'string' } });
+    expect(check(Array(1000).fill(1))).toHaveLength(20);
+    expect(check(Array(50_000).fill(1))).toMatchObject([{ path: '0' }]);
   });
 
   test('a recursive union is not exponential in the depth of the value', () => {

@@ -20,10 +20,10 @@ import {
 } from '@bufbuild/protobuf/wkt';
 import protobuf from 'protobufjs';
 import type { JsonObject } from '../../json.ts';
-import { declarationsIn, typeName } from './proto.ts';
+import { typeName } from './proto.ts';
 
 type FieldDescriptor = MessageInitShape<typeof FieldDescriptorProtoSchema> & { $typeName?: undefined };
-type MessageDescriptor = MessageInitShape<typeof DescriptorProtoSchema>;
+type MessageDescriptor = MessageInitShape<typeof DescriptorProtoSchema> & { $typeName?: undefined };
 
 export interface Codec {
   encode(type: protobuf.Type, value: JsonObject): Buffer;
@@ -38,8 +38,20 @@ function typed(type: string, resolved?: protobuf.ReflectionObject | null): Field
   return { type: resolved instanceof protobuf.Enum ? FieldType.ENUM : FieldType.MESSAGE, typeName: resolved.fullName };
 }
 
+/** A package is described as a message with no fields, which gives what it holds the same full names. */
+function describeScope({ name, nestedArray }: protobuf.NamespaceBase): MessageDescriptor {
+  const scopes = nestedArray.filter((each) => each instanceof protobuf.Namespace);
+  return {
+    name,
+    nestedType: scopes.map((each) => (each instanceof protobuf.Type ? describeMessage(each) : describeScope(each))),
+    enumType: nestedArray
+      .filter((each) => each instanceof protobuf.Enum)
+      .map(({ name, values }) => ({ name, value: Object.entries(values).map(([name, number]) => ({ name, number })) })),
+  };
+}
+
 function describeMessage(type: protobuf.Type): MessageDescriptor {
-  const nestedType: MessageDescriptor[] = [];
+  const { nestedType = [], enumType } = describeScope(type);
   const fields = type.fieldsArray.filter((each) => !each.declaringField) as Field[];
   const field = fields.map((each): FieldDescriptor => {
     const { name, id: number, partOf } = each;
@@ -49,13 +61,14 @@ function describeMessage(type: protobuf.Type): MessageDescriptor {
         { name: 'key', number: 1, ...typed(each.keyType) },
         { name: 'value', number: 2, ...value },
       ];
-      nestedType.push({ name: `${name}-entry`, field: entry, options: { mapEntry: true } });
+      const entryName = `_${name}_entry`;
+      nestedType.push({ name: entryName, field: entry, options: { mapEntry: true } });
       return {
         name,
         number,
         label: Label.REPEATED,
         type: FieldType.MESSAGE,
-        typeName: `${type.fullName}.${name}-entry`,
+        typeName: `${type.fullName}.${entryName}`,
       };
     }
     const features = {
@@ -74,7 +87,8 @@ function describeMessage(type: protobuf.Type): MessageDescriptor {
     };
   });
   const named = field.map((each) => ({ ...each, jsonName: each.name }));
-  return { name: typeName(type), field: named, nestedType, oneofDecl: type.oneofsArray.map(({ name }) => ({ name })) };
+  const oneofDecl = type.oneofsArray.map(({ name }) => ({ name }));
+  return { name: type.name, field: named, nestedType, enumType, oneofDecl };
 }
 
 /**
@@ -82,19 +96,8 @@ function describeMessage(type: protobuf.Type): MessageDescriptor {
  * loosely, and protobuf-es is strict but needs descriptors, so this hands it every type as one descriptor.
  */
 export function createCodec(root: protobuf.Root): Codec {
-  const declared = declarationsIn(root);
-  const file = {
-    name: 'all.proto',
-    syntax: 'editions',
-    edition: Edition.EDITION_2023,
-    messageType: declared.filter((each) => each instanceof protobuf.Type).map(describeMessage),
-    enumType: declared
-      .filter((each) => each instanceof protobuf.Enum)
-      .map((each) => ({
-        name: typeName(each),
-        value: Object.entries(each.values).map(([name, number]) => ({ name, number })),
-      })),
-  };
+  const { nestedType: messageType, enumType } = describeScope(root);
+  const file = { name: 'all.proto', syntax: 'editions', edition: Edition.EDITION_2023, messageType, enumType };
   const registry = createFileRegistry(create(FileDescriptorSetSchema, { file: [file] }));
   const digits = (_key: string, value: unknown): unknown => (typeof value === 'bigint' ? String(value) : value);
   return {
