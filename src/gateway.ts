@@ -10,7 +10,7 @@ import { Audit } from './journal/audit.ts';
 import { Journals } from './journal/journals.ts';
 import { createLog } from './log.ts';
 import { Models } from './models/models.ts';
-import { warnOfMisfitGuards } from './rules/guards/guards.ts';
+import { warnOfMisfitGuards } from './rules/guards/misfits.ts';
 import { Rules } from './rules/rules.ts';
 import type { Runtime } from './runtime.ts';
 import { ServerPool } from './servers/pool.ts';

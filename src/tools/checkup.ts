@@ -2,6 +2,7 @@ import type { Config } from '../config/load.ts';
 import { messageOf } from '../errors.ts';
 import type { Issue } from '../issues.ts';
 import type { JsonObject } from '../json.ts';
+import { misfitGuards } from '../rules/guards/misfits.ts';
 import { inspectRules } from '../rules/inspect.ts';
 import { knownTools } from '../rules/known-tools.ts';
 import type { Runtime } from '../runtime.ts';
@@ -62,6 +63,7 @@ export async function checkUp(config: Config, runtime: Runtime, { connect = true
     errors.push(...pool.all().flatMap(outage), ...inspectRules(config, knownTools(config, catalogue, pool)));
     for (const { server, leftOut, message } of catalogue.problems)
       (leftOut ? errors : warnings).push({ path: ['servers', server], message });
+    for (const misfit of misfitGuards(config, catalogue)) (misfit.certain ? errors : warnings).push(misfit);
     if (connect) warnings.push(...doubtsAbout(config, catalogue, pool));
     const servers = pool
       .all()

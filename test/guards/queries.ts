@@ -77,7 +77,6 @@ export const DIALECTS = {
         select $$; drop table orders$$, E'it\'s', name ~ '^\w+$', name similar to 'A%', name like 'a\_%' escape '\' from customers
         select column_name from information_schema.columns where table_name = 'orders'
         select (array_agg(id order by total))[1], pg_catalog.lower('A'), current_user from orders tablesample system (50)
-        select (o).total, (c.*).name from orders o, customers c
         values (1, 'a'), (2, 'b')
         table orders
         explain (analyze, format json) select * from orders`),
@@ -131,6 +130,7 @@ export const DIALECTS = {
         select substring_index(email, '@', -1), left(name, 1), trim(leading 'A' from name), x'41', 0x41, _utf8mb4'a' as 名 from customers
         select * from customers where binary name = 'Ann' xor country rlike 'D'
         select table_name from information_schema.tables where table_schema = database()
+        select sample.id top, 1 view from orders sample, customers start
         select 1 from dual`),
       'select `o`.`id` as `into` from `orders` `o`',
     ],

@@ -2,7 +2,6 @@ import { resolve } from 'node:path';
 import type { Attempt } from '../../calls/types.ts';
 import type { GuardConfig } from '../../config/guards.ts';
 import type { Config } from '../../config/load.ts';
-import type { Core } from '../../core.ts';
 import { Again } from '../../journal/draft.ts';
 import { type FieldError, type Refusal, refuse } from '../../refusal.ts';
 import { SettingsIndex } from '../../tools/settings.ts';
@@ -18,7 +17,7 @@ const MAX = { values: 1000, characters: 262_144 };
 const MAX_ERRORS = 20;
 
 /** One entry under `guards:`, set on one tool. */
-interface Post {
+export interface Post {
   key: string;
   guard: Guard;
   optional: boolean;
@@ -34,7 +33,7 @@ function guardOf({ inside, relative_to, read_only, tables, hosts = [] }: GuardCo
 }
 
 /** Unlike other settings, guards add up: an entry for one tool cannot lift what a glob has set. */
-function postsOn(tool: Tool, { tools, dir }: Config): Post[] {
+export function postsOn(tool: Tool, { tools, dir }: Config): Post[] {
   return new SettingsIndex(tools)
     .entriesFor(tool.name)
     .flatMap(({ guards = {} }) => Object.entries(guards))
@@ -46,7 +45,7 @@ function postsOn(tool: Tool, { tools, dir }: Config): Post[] {
     }));
 }
 
-function misfit(tool: Tool, { key }: Post): string {
+export function misfit(tool: Tool, { key }: Post): string {
   const names = argumentNames(tool.definition.inputSchema).join(', ') || 'none';
   return `${tool.name} has a guard on "${key}", but no such argument, so every call of it is refused. Its arguments are: ${names}.`;
 }
@@ -101,29 +100,4 @@ export function guardsAllow(): (call: Pick<Attempt, 'tool' | 'config' | 'request
       if (refusal) return refusal;
     }
   };
-}
-
-/** Names that often hold a second path or URL, as a move's do. */
-const LIKE_A_PLACE = /(path|dir|directory|folder|url|uri)s?$|^(source|src|destination|dest|target|file|filename)s?$/i;
-
-/** Where the guards of a config do not fit a tool, in sentences for its operator. */
-function guardProblems(tool: Tool, config: Config): string[] {
-  const posts = postsOn(tool, config);
-  const misfits = posts.filter(({ watched }) => watched.length === 0);
-  if (posts.length === 0 || misfits.length > 0) return misfits.map((post) => misfit(tool, post));
-  const guarded = posts.flatMap(({ watched }) => watched.map(({ route }) => route[0]));
-  return argumentNames(tool.definition.inputSchema)
-    .filter((name) => LIKE_A_PLACE.test(name) && !guarded.includes(name))
-    .map((name) => `${tool.name} has guards, but none on its argument "${name}".`);
-}
-
-/** Logs each guard that does not fit, once, as soon as the tools and the config show it. */
-export function warnOfMisfitGuards({ catalogue, config, log }: Core): void {
-  let told: string[] = [];
-  catalogue.onChange(() => {
-    const tools = catalogue.list().filter(({ settings }) => settings.guards);
-    const problems = tools.flatMap((tool) => guardProblems(tool, config.current));
-    for (const problem of problems) if (!told.includes(problem)) log.warn(problem);
-    told = problems;
-  });
 }

@@ -38,6 +38,10 @@ const STAND_INS: [RegExp, string][] = [
   [/^distinctrow$/i, 'distinct'],
 ];
 
+/** Plain names in a MySQL query, which the parser would take for another dialect's keywords. */
+const FOREIGN_KEYWORD =
+  /^(anti|asof|cluster|connect|distribute|exclude|minus|open|operator|output|pivot|prewhere|sample|semi|settings|similar|sort|start|top|unpivot|view)$/i;
+
 /** Under NO_BACKSLASH_ESCAPES strings end elsewhere. That is safe only if the first statement then fails to parse. */
 function dependsOnEscapes(text: string): boolean {
   if (!/\\['"]/.test(text)) return false;
@@ -52,7 +56,7 @@ function plainWord(word: string, before: string, after: string): string {
   if (word.startsWith('$')) throw new Objection('has a name that starts with $; put it in backticks');
   const qualified = before === '.' || (after.startsWith('.') && STARTS_NAME.test(after.slice(1)));
   if (!qualified && /^(\d+|0x[\da-f]+)$/i.test(word)) return '1';
-  if (qualified || !/^[a-z_]\w*$/i.test(word)) return `\`${word}\``;
+  if (qualified || !/^[a-z_]\w*$/i.test(word) || FOREIGN_KEYWORD.test(word)) return `\`${word}\``;
   for (const [pattern, reason] of FORBIDDEN) if (pattern.test(word)) throw new Objection(reason);
   if (after.startsWith('(')) return word;
   return /^mod$/i.test(word) ? '%' : (STAND_INS.find(([pattern]) => pattern.test(word))?.[1] ?? word);
