@@ -47,3 +47,37 @@ task_types:
         description: Make up for a late parcel.
         tools: [shop_coupon, shop_refund]
         prompt: Give what late-delivery.md allows, and no more. The customer is {{ context.customer_tone }}.
+        require: >
+          calls.exists(c, c.tool == "shop_track" && c.status == "success" &&
+            c.result.order_id == task.context.order_id && c.result.days_late > 0)
+        message: Compensation is for late parcels. Track this order's parcel first.
+    rules: # taskward.test.yaml has cases for these: run `taskward rules test`.
+      - name: own-order
+        tools: [shop_lookup, shop_coupon, shop_refund]
+        facts:
+          order: &order { tool: shop_lookup, args: { order_id: args.order_id } }
+        require: args.order_id == task.context.order_id && facts.order.user_id == task.user_id
+        message: This task covers only the customer's own order.
+      - name: by-days-late
+        tools: [shop_coupon, shop_refund]
+        facts:
+          order: *order
+          parcel: { tool: shop_track, args: { tracking_number: facts.order.tracking_number } }
+        require: >
+          facts.parcel.days_late >= 8 ? tool == "shop_refund" || args.amount <= 50 :
+          facts.parcel.days_late >= 3 && tool == "shop_coupon" && args.amount <= 20
+        message: From 3 days late the customer gets a coupon of 20, and from 8 days a coupon of 50 or a refund.
+      - name: one-coupon
+        tools: [shop_coupon]
+        require: subject_writes.all(c, c.status == "error")
+        message: This order has been compensated already.
+      - name: refund-cap
+        tools: [shop_refund]
+        require: >
+          args.amount +
+          sum(subject_writes.filter(c, c.tool == "shop_refund" && c.status != "error").map(c, c.args.amount)) <= 500
+        message: Refunds on one order may not pass 500.
+      - name: large-refund
+        tools: [shop_refund]
+        approve_if: args.amount > 200
+        message: A supervisor approves any refund over 200.

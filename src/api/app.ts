@@ -13,6 +13,7 @@ import { Answer, parse, type Route } from './route.ts';
 import { approvalRoutes } from './routes/approvals.ts';
 import { auditRoutes } from './routes/audit.ts';
 import { callRoutes } from './routes/calls.ts';
+import { ruleRoutes } from './routes/rules.ts';
 import { taskRoutes } from './routes/tasks.ts';
 import { toolRoutes } from './routes/tools.ts';
 
@@ -23,7 +24,14 @@ declare module 'fastify' {
   }
 }
 
-export const ROUTES: Route[] = [...taskRoutes, ...callRoutes, ...toolRoutes, ...approvalRoutes, ...auditRoutes];
+export const ROUTES: Route[] = [
+  ...taskRoutes,
+  ...callRoutes,
+  ...toolRoutes,
+  ...approvalRoutes,
+  ...ruleRoutes,
+  ...auditRoutes,
+];
 
 function addRoute(app: FastifyInstance, gateway: Gateway, route: Route): void {
   app.route<{ Params: { id?: string } }>({

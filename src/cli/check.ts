@@ -2,16 +2,12 @@ import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
 import type { Checkup } from '../tools/checkup.ts';
 import { type ConfigOptions, withConfig } from './options.ts';
-import { paint, printable } from './output.ts';
+import { counted, paint, printable } from './output.ts';
 
 interface CheckOptions extends ConfigOptions {
   connect: boolean;
   strict?: boolean;
   json?: boolean;
-}
-
-function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 function report({ servers, errors, warnings }: Checkup): string {

@@ -8,7 +8,9 @@ import { addAudit } from './audit.ts';
 import { addCall } from './call.ts';
 import { addCheck } from './check.ts';
 import { printable } from './output.ts';
+import { addRules } from './rules.ts';
 import { addServe } from './serve.ts';
+import { addStdio } from './stdio.ts';
 import { addTools } from './tools.ts';
 
 // Each command imports what it needs when it runs, so that `--help` stays quick.
@@ -18,11 +20,13 @@ const program = new Command('taskward')
   .showHelpAfterError('Run it with --help for usage.');
 
 addServe(program);
+addStdio(program);
 addCheck(program);
 addTools(program);
 addCall(program);
 addAudit(program);
 addApprovals(program);
+addRules(program);
 
 try {
   await program.parseAsync();

@@ -17,3 +17,7 @@ export function oneLine(text: string, width: number): string {
   const line = printable(text.slice(0, 4 * width).replace(/\s+/g, ' '));
   return line.length > width ? `${line.slice(0, width - 1)}…` : line;
 }
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}

@@ -8,6 +8,8 @@ import { toJson } from './cel/values.ts';
 export interface Expression {
   /** JSON values in, and a `Date` for a timestamp; a JSON value out. Throws if there is no answer. */
   (variables: JsonObject): unknown;
+  /** The value as another expression would see it, where a timestamp is still a timestamp. */
+  raw(variables: JsonObject): unknown;
   ast: Node;
 }
 
@@ -31,5 +33,6 @@ function parse(source: string): Node {
 export function compileExpression(source: string, variables?: readonly string[]): Expression {
   const ast = parse(source);
   const run = compile(ast, { variables, locals: [] });
-  return Object.assign((given: JsonObject) => toJson(run({ variables: given, locals: [], steps: 0 })), { ast });
+  const raw = (given: JsonObject): unknown => run({ variables: given, locals: [], steps: 0 }) ?? null;
+  return Object.assign((given: JsonObject) => toJson(raw(given)), { raw, ast });
 }

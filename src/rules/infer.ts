@@ -91,6 +91,8 @@ export class Inference {
         return listOf(operands.length > 0 ? operands.flat() : ANY);
       case 'call':
       case 'rcall':
+        if (second?.op === 'value' && typeof second.args === 'string')
+          this.#possibleText(first, left, node.args[0], second.args);
         return RETURNS.get(node.args[0]) ?? ANY;
       case '==':
       case '!=':
@@ -146,6 +148,13 @@ export class Inference {
     const [ours, theirs] = [kindsOf(left), kindsOf(right)];
     if (ours?.length && theirs?.length && !ours.some((kind) => theirs.includes(kind)))
       this.problems.add(`${textOf(node)} compares a ${ours.join(' or ')} with a ${theirs.join(' or ')}.`);
+  }
+
+  #possibleText(node: Node, shape: Shape, method: string, part: string): void {
+    if (method !== 'startsWith' && method !== 'endsWith' && method !== 'contains') return;
+    const holds = (value: unknown): boolean => String(value)[method === 'contains' ? 'includes' : method](part);
+    if (shape.every(({ values }) => values && !values.some(holds)))
+      this.problems.add(`${textOf(node)} never ${method.replace('With', ' with')} ${stringifyJson(part)}.`);
   }
 
   #possible(node: Node, shape: Shape, literals: Node): void {

@@ -6,7 +6,7 @@ import { didYouMean } from '../suggest.ts';
 import type { Expression } from './cel.ts';
 import { someNode } from './cel/syntax.ts';
 import { Inference } from './infer.ts';
-import { rulesOfIntent } from './judge.ts';
+import { type RuleSet, rulesOfIntent } from './judge.ts';
 import { type KnownTools, mayMatch } from './known-tools.ts';
 import { scopeOf } from './scope.ts';
 import { ANY, fieldNames, fieldOf, mapOf, oneOf, type Shape, shapeOfSchema } from './shapes.ts';
@@ -25,7 +25,7 @@ export interface Misfit extends Issue, Place {
   meantFor(tool: string): boolean;
 }
 
-function* placesIn({ rules, task_types }: Config): Generator<Place> {
+function* placesIn({ rules, task_types }: RuleSet): Generator<Place> {
   yield* rules.map((rule, index) => ({ rule, path: ['rules', index] }));
   for (const [type, { rules, intents }] of Object.entries(task_types)) {
     yield* rules.map((rule, index) => ({ rule, type, path: ['task_types', type, 'rules', index] }));
@@ -34,6 +34,15 @@ function* placesIn({ rules, task_types }: Config): Generator<Place> {
       yield* rulesOfIntent(intent, clauses).map((rule) => ({ rule, type, intent, path }));
     }
   }
+}
+
+/** The names of a config's rules that are not among `used`, each after its task type. */
+export function rulesOtherThan(used: ReadonlySet<Rule>, config: RuleSet): string[] {
+  // An intent's rule is made anew each time, but its expression is not.
+  const expressions = new Set([...used].map(({ require, approve_if }) => require ?? approve_if));
+  return [...placesIn(config)]
+    .filter(({ rule }) => !expressions.has(rule.require ?? rule.approve_if))
+    .map(({ type, rule }) => (type === undefined ? rule.name : `${type}/${rule.name}`));
 }
 
 /** Goes through one rule. */

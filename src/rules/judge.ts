@@ -1,9 +1,13 @@
-import { entry } from '../config/load.ts';
+import { type Config, entry } from '../config/load.ts';
 import { mapLeaves, type Rule } from '../config/rules.ts';
 import { messageOf } from '../errors.ts';
 import type { JsonObject } from '../json.ts';
 import type { Expression } from './cel.ts';
 import { Lazy, Pending } from './cel/values.ts';
+import type { Question } from './variables.ts';
+
+/** The parts of a config that hold rules. */
+export type RuleSet = Pick<Config, 'rules' | 'task_types'>;
 
 /** What rules are put to: a live call, a recorded one or a test case. Its functions may throw `Pending`. */
 export interface Situation {
@@ -32,11 +36,7 @@ export interface Judgement {
 }
 
 /** The rules on a call, in the order that they are judged. */
-export function rulesFor(
-  config: { rules: Rule[]; task_types: Record<string, { rules: Rule[] }> },
-  type: string | undefined,
-  tool: string,
-): Rule[] {
+export function rulesFor(config: RuleSet, type: string | undefined, tool: string): Rule[] {
   return [...config.rules, ...(entry(config.task_types, type)?.rules ?? [])].filter(
     ({ tools }) => tools?.has(tool) ?? true,
   );
@@ -46,6 +46,11 @@ export function rulesOfIntent(name: string, intent: Omit<Rule, 'name'> | undefin
   if (!intent?.require) return [];
   const { facts, require, message, mode } = intent;
   return [{ name, facts, require, message, mode }];
+}
+
+export function rulesOn(config: RuleSet, type: string | undefined, question: Question): Rule[] {
+  if ('tool' in question) return rulesFor(config, type, question.tool);
+  return rulesOfIntent(question.intent, entry(entry(config.task_types, type)?.intents ?? {}, question.intent));
 }
 
 function variablesOf(rule: Rule, situation: Situation): JsonObject {
@@ -60,7 +65,7 @@ function variablesOf(rule: Rule, situation: Situation): JsonObject {
       () =>
         (value ??=
           'value' in fact
-            ? fact.value(given)
+            ? fact.value.raw(given)
             : situation.lookUp(name, fact.tool, () => mapLeaves(fact.args, evaluate) as JsonObject)),
     );
   }
@@ -68,7 +73,7 @@ function variablesOf(rule: Rule, situation: Situation): JsonObject {
 }
 
 function holds(expression: Expression, variables: JsonObject): boolean {
-  const value = expression(variables);
+  const value = expression.raw(variables);
   if (typeof value !== 'boolean') throw new Error('it gave neither true nor false');
   return value;
 }

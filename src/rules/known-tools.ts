@@ -28,14 +28,22 @@ function once<T>(make: () => T): () => T {
   return () => (value ??= make());
 }
 
+function prefixOf(name: string, { prefix = name }: { prefix?: string }): string {
+  return prefix && exposedName(prefix, '');
+}
+
+/** What can be said with no server started. Tools may also have been registered, under any name. */
+export function unconnectedTools({ servers }: Config): KnownTools {
+  return { tools: [], prefixes: Object.entries(servers).map((server) => prefixOf(...server)), unheard: [''] };
+}
+
 /** `config` may be an edit that is not in force yet. */
 export function knownTools(config: Config, catalogue: Catalogue, pool: ServerPool): KnownTools {
   const servers = Object.entries(config.servers).map(([name, wanted]) => {
     const server = pool.get(name);
-    const prefix = wanted.prefix ?? name;
     return {
       name,
-      prefix: prefix && exposedName(prefix, ''),
+      prefix: prefixOf(name, wanted),
       isHeard:
         server?.health.state === 'up' &&
         catalogue.listed.has(name) &&

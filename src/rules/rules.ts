@@ -2,7 +2,6 @@ import type { Policy } from '../calls/calls.ts';
 import type { Call } from '../calls/log.ts';
 import { loadResults } from '../calls/results.ts';
 import type { Attempt, Check } from '../calls/types.ts';
-import { entry } from '../config/load.ts';
 import type { Rule } from '../config/rules.ts';
 import type { Core } from '../core.ts';
 import { Again } from '../journal/draft.ts';
@@ -11,7 +10,7 @@ import type { JsonObject } from '../json.ts';
 import { Refusal, refuse } from '../refusal.ts';
 import { Pending } from './cel/values.ts';
 import { type Enquiry, factFrom, Facts, NoFact } from './facts.ts';
-import { type Finding, judge, type Judgement, rulesOfIntent } from './judge.ts';
+import { type Finding, judge, type Judgement, rulesOn } from './judge.ts';
 import { Rulebook } from './rulebook.ts';
 import { History, type Question, variablesFor } from './variables.ts';
 
@@ -50,7 +49,7 @@ export class Rules implements Policy {
 
   /** An intent is declared only if its `require` holds. */
   checkIntent(enquiry: Omit<Enquiry, 'isWrite'>, intent: string, params: JsonObject): Refusal | Again | undefined {
-    const rules = rulesOfIntent(intent, entry(enquiry.type?.intents ?? {}, intent));
+    const rules = rulesOn(enquiry.config, enquiry.task?.type, { intent, params });
     if (rules.length === 0) return;
     const misfit = this.book.unlessIntentFits(enquiry.config, enquiry.task?.type, intent);
     const judgement = misfit ?? this.#judge(rules, { ...enquiry, isWrite: false }, { intent, params });

@@ -53,12 +53,15 @@ function sum(list: unknown): Numeric {
   return expect<unknown[]>('list', list).reduce<Numeric>((total, item) => add(total, expect('number', item)), 0);
 }
 
-/** A time without a zone is an error, where `Date` would read it in this machine's. A bare date is in UTC. */
+/** `Date` alone would read a time without a zone in this machine's, and February 30 as March 2. A bare date is in UTC. */
+function parseTime(text: string): number {
+  const day = text.slice(0, 10);
+  return RFC_3339.test(text) && new Date(day).getUTCDate() === Number(day.slice(8)) ? Date.parse(text) : NaN;
+}
+
 function timestamp(value: unknown): Date {
   if (value instanceof Date) return value;
-  const date = new Date(
-    isNumeric(value) ? Number(value) * 1000 : RFC_3339.test(expect('string', value)) ? (value as string) : NaN,
-  );
+  const date = new Date(isNumeric(value) ? Number(value) * 1000 : parseTime(expect('string', value)));
   if (Number.isNaN(date.getTime())) throw new RangeError('expected an RFC 3339 time');
   return date;
 }

@@ -1,0 +1,113 @@
+import { setImmediate as yieldToOthers } from 'node:timers/promises';
+import { LRUCache } from 'lru-cache';
+import { z } from 'zod';
+import { type Caller, requireAdmin } from '../../access/caller.ts';
+import { taskNotFound } from '../../access/visibility.ts';
+import { type Rule, rules } from '../../config/rules.ts';
+import { taskType } from '../../config/task-types.ts';
+import { name } from '../../config/values.ts';
+import type { Core } from '../../core.ts';
+import type { Issue } from '../../issues.ts';
+import { payloadIsIntact, unseal } from '../../journal/chain.ts';
+import type { JournalEvent } from '../../journal/events.ts';
+import { walk } from '../../journal/reader.ts';
+import { identifier } from '../../tasks/requests.ts';
+import { isoTime } from '../../tasks/views.ts';
+import type { Decision } from '../decision.ts';
+import { inspectRules, rulesOtherThan } from '../inspect.ts';
+import { knownTools } from '../known-tools.ts';
+import type { Question } from '../variables.ts';
+import { rerun, type Surroundings } from './rerun.ts';
+
+const PAGE = { journals: 500, changes: 5000, subjects: 100 };
+/** How long a replay keeps the process from live calls. */
+const TURN_MS = 10;
+
+export const replayRequest = z.strictObject({
+  rules,
+  task_types: z
+    .record(
+      name,
+      z.preprocess((value) => value ?? {}, taskType),
+    )
+    .default({}),
+  state_id: identifier.optional(),
+  task_type: identifier.optional(),
+  since: z.iso.datetime({ offset: true }).optional().describe('Leaves out journals that began earlier.'),
+  after: identifier.optional(),
+});
+
+export type Change = Question & { state_id: string; seq: number; at: string; was: Decision; now: Decision };
+
+export interface Replay {
+  journals: number;
+  decisions: number;
+  /** The decisions whose outcome would differ, or is unknown. */
+  changes: Change[];
+  /** For each rule in `observe` mode, how often it would object. */
+  observed: Record<string, number>;
+  /** The rules that applied to none of the decisions. */
+  idle: string[];
+  /** Journals that were left out because they do not verify. */
+  damaged: string[];
+  /** What in the rules does not fit the tools that this gateway knows. */
+  misfits: Issue[];
+  /** The `after` of the next page. */
+  next?: string;
+}
+
+function surroundingsIn({ store, access }: Core): Surroundings {
+  const subjects = new LRUCache<string, Promise<JournalEvent[]>>({
+    max: PAGE.subjects,
+    memoMethod: async (id) => (await store.journals.claimants(id)).filter(payloadIsIntact).map(unseal),
+  });
+  return {
+    claimants: (id) => subjects.memo(id),
+    // The journal names the key. Its role is the one that it has now.
+    callerOf: (actor) => access.resume(actor, '') ?? { key: actor.slice(actor.indexOf(':') + 1), roleName: '' },
+  };
+}
+
+/** Puts one page of the store's journals to other rules and task types. It calls no tool and records nothing. */
+export async function replay(core: Core, caller: Caller, request: z.output<typeof replayRequest>): Promise<Replay> {
+  requireAdmin(caller, 'replay the journals');
+  const { store, keyring } = core;
+  const { rules, task_types, state_id, task_type, since, after = '' } = request;
+  const config = { ...core.config.current, rules, task_types };
+  const misfits = inspectRules(config, knownTools(config, core.catalogue, core.servers));
+  const found: Replay = {
+    ...{ journals: 0, decisions: 0, changes: [], observed: {}, idle: [], damaged: [] },
+    misfits: misfits.map(({ path, message }) => ({ path, message })),
+  };
+  const observed = new Map<string, number>();
+  const applied = new Set<Rule>();
+  const around = surroundingsIn(core);
+  let turnEnds = 0;
+
+  const ids = state_id ? [state_id] : await store.journals.ids(after, PAGE.journals);
+  for (const [index, id] of ids.entries()) {
+    const row = await store.journals.row(id);
+    if (state_id && !row) throw taskNotFound(id);
+    if (index === PAGE.journals - 1) found.next = id;
+    if (row && ((task_type && row.task_type !== task_type) || (since && row.created_at < Date.parse(since)))) continue;
+    const events: JournalEvent[] = [];
+    if ((await walk(store, keyring, id, (event) => events.push(unseal(event)))).problem) {
+      found.damaged.push(id);
+      continue;
+    }
+    found.journals++;
+    for await (const { event, question, was, now, ...asked } of rerun(config, events, around)) {
+      found.decisions++;
+      for (const rule of asked.rules) applied.add(rule);
+      for (const { name } of asked.observed) observed.set(name, (observed.get(name) ?? 0) + 1);
+      if (now.outcome !== was.outcome)
+        found.changes.push({ state_id: id, seq: event.seq, at: isoTime(event.at), ...question, was, now });
+      if (performance.now() > turnEnds) turnEnds = (await yieldToOthers(), performance.now() + TURN_MS);
+    }
+    if (!state_id && found.changes.length >= PAGE.changes) {
+      found.next = id;
+      break;
+    }
+  }
+  return { ...found, observed: Object.fromEntries(observed), idle: rulesOtherThan(applied, config) };
+}
