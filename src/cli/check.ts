@@ -6,6 +6,7 @@ import { counted, paint, printable } from './output.ts';
 
 interface CheckOptions extends ConfigOptions {
   connect: boolean;
+  registered?: string[];
   strict?: boolean;
   json?: boolean;
 }
@@ -23,7 +24,7 @@ function report({ servers, errors, warnings }: Checkup): string {
   ].join('\n');
 }
 
-async function run({ config: file, connect }: CheckOptions): Promise<Checkup> {
+async function run({ config: file, connect, registered }: CheckOptions): Promise<Checkup> {
   const [{ loadConfig }, { ConfigError }, { checkUp }, { createLog }] = await Promise.all([
     import('../config/load.ts'),
     import('../config/yaml.ts'),
@@ -37,7 +38,7 @@ async function run({ config: file, connect }: CheckOptions): Promise<Checkup> {
     return await checkUp(
       config,
       { log: createLog(process.env.TASKWARD_LOG ?? 'silent'), clock: Date.now },
-      { connect },
+      { connect, registered },
     );
   } catch (error) {
     if (error instanceof ConfigError) return { servers: [], errors: error.message.split('\n'), warnings: [] };
@@ -49,6 +50,7 @@ export function addCheck(program: Command): void {
   withConfig(program.command('check'))
     .description('check the config, its schemas and pattern examples, and each server; exits with 1 on an error')
     .option('--no-connect', 'check the file alone, and start no server')
+    .option('--registered <names...>', 'tools added with PUT /tools, which rules may name; the store is not read')
     .option('--strict', 'exit with 1 on a warning too')
     .option('--json', 'print JSON')
     .action(async (options: CheckOptions) => {

@@ -84,11 +84,6 @@ function details({
   ];
 }
 
-async function readContract(file: string): Promise<unknown> {
-  const [{ parse }, { readText }] = await Promise.all([import('yaml'), import('../text.ts')]);
-  return parse(await readText(file));
-}
-
 const served = ({ name, version }: ToolDetails): string[] => [`${name} is now served as version ${version}.`];
 
 export function addTools(program: Command): void {
@@ -125,7 +120,8 @@ export function addTools(program: Command): void {
   asClient(tools.command('register <name> <file>'))
     .description('add an HTTP tool, or a version of one, from a YAML or JSON file')
     .action(async (name: string, file: string, options: ClientOptions) => {
-      const body = await readContract(file);
+      const { readTree } = await import('../servers/http/openapi/tree.ts');
+      const body = await readTree(file);
       await print(options, (client) => client.request<ToolDetails>('PUT', pathOf(name), { body }), served);
     });
   asClient(tools.command('withdraw <name>'))

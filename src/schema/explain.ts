@@ -132,9 +132,9 @@ class Explainer {
 }
 
 /** Why a value does not fit. There is always at least one reason. */
-export function explain(checker: Checker, value: unknown): FieldError[] {
+export function explain(checker: Checker, value: unknown, part = 0): FieldError[] {
   const errors = new Explainer(checker, isSmall(value))
-    .findings(0, value)
+    .findings(part, value)
     .map(({ steps, message }) => ({ path: steps.map((step) => shorten(step, 100)).join('.'), message }));
   return errors.length > 0 ? distinct(errors) : [{ path: '', message: 'does not fit the schema' }];
 }

@@ -21,7 +21,7 @@ function native(source: string): RegExp | undefined {
   return attempt(() => new RegExp(source, 'u')) ?? attempt(() => new RegExp(source));
 }
 
-function linear(source: string): RE2JS | undefined {
+export function linear(source: string): RE2JS | undefined {
   const dotAsInJavaScript = source.replace(TOKEN, (token) => (token === '.' ? '[^\\n\\r\\u2028\\u2029]' : token));
   return attempt(() => RE2JS.compile(RE2JS.translateRegExp(native(source) ? dotAsInJavaScript : source)));
 }

@@ -20,6 +20,12 @@ export interface Checkup {
   warnings: string[];
 }
 
+export interface CheckupOptions {
+  connect?: boolean;
+  /** The names of tools that were registered over the API, and so are only in the store. */
+  registered?: string[];
+}
+
 /** The schemas in the config, which are the ones that the user wrote. */
 function* schemasIn({ tools, servers, task_types }: Config): Generator<[JsonObject | undefined, ...string[]]> {
   for (const field of ['input_schema', 'output_schema'] as const) {
@@ -51,7 +57,11 @@ function outage({ name, health }: Server): Issue[] {
 }
 
 /** Tries a config out: its schemas, and each server and its tools. It calls no tool, and does not touch the store. */
-export async function checkUp(config: Config, runtime: Runtime, { connect = true } = {}): Promise<Checkup> {
+export async function checkUp(
+  config: Config,
+  runtime: Runtime,
+  { connect = true, registered = [] }: CheckupOptions = {},
+): Promise<Checkup> {
   const errors = [...schemasIn(config)].flatMap(([schema, ...path]) => (schema ? schemaIssues(schema, path) : []));
   const warnings: Issue[] = [];
   const pool = new ServerPool(runtime);
@@ -60,18 +70,18 @@ export async function checkUp(config: Config, runtime: Runtime, { connect = true
     catalogue.configure(config.tools);
     if (connect) pool.configure(config.servers, config.dir);
     await settled(pool);
-    errors.push(...pool.all().flatMap(outage), ...inspectRules(config, knownTools(config, catalogue, pool)));
+    const known = knownTools(config, catalogue, pool);
+    known.unheard.push(...registered);
+    errors.push(...pool.all().flatMap(outage), ...inspectRules(config, known));
     for (const { server, leftOut, message } of catalogue.problems)
       (leftOut ? errors : warnings).push({ path: ['servers', server], message });
     for (const misfit of misfitGuards(config, catalogue)) (misfit.certain ? errors : warnings).push(misfit);
-    if (connect) warnings.push(...doubtsAbout(config, catalogue, pool));
-    const servers = pool
-      .all()
-      .map(({ name, health }) => ({
-        name,
-        state: health.state,
-        tools: catalogue.list().filter(({ server }) => server.name === name).length,
-      }));
+    if (connect) warnings.push(...doubtsAbout(config, catalogue, pool, registered));
+    const servers = pool.all().map(({ name, health }) => ({
+      name,
+      state: health.state,
+      tools: catalogue.list().filter(({ server }) => server.name === name).length,
+    }));
     const lines = (issues: Issue[]): string[] => issues.map((issue) => config.source.describe(issue));
     return { servers, errors: lines(errors), warnings: lines(warnings) };
   } finally {

@@ -29,18 +29,18 @@ function nameCheck(
   config: Config,
   catalogue: Catalogue,
   pool: ServerPool,
+  registered: string[] = [],
 ): (pattern: string, ...path: PropertyKey[]) => Issue[] {
   const unheard = Object.keys(config.servers).filter((name) => !catalogue.listed.has(name));
   const prefixes = unheard.map((name) => pool.get(name)?.prefix ?? '');
-  const names = [...catalogue.standings.keys()];
+  const names = [...catalogue.standings.keys(), ...registered];
   return (pattern, ...path) =>
     prefixes.some((prefix) => pattern.startsWith(prefix) || /^[*?{[]/.test(pattern))
       ? []
       : unmatched(pattern, names, path);
 }
 
-function settingDoubts(config: Config, catalogue: Catalogue, pool: ServerPool): Issue[] {
-  const check = nameCheck(config, catalogue, pool);
+function settingDoubts(config: Config, catalogue: Catalogue, check: ReturnType<typeof nameCheck>): Issue[] {
   return Object.entries(config.tools).flatMap(([key, { fallback }]) => {
     const tool = catalogue.get(key);
     if (!tool) return check(key, 'tools', key);
@@ -58,11 +58,11 @@ function settingDoubts(config: Config, catalogue: Catalogue, pool: ServerPool): 
 }
 
 /** What the config says of tools that has no effect. It may be a slip, or a tool that is yet to come, so it only warns. */
-export function doubtsAbout(config: Config, catalogue: Catalogue, pool: ServerPool): Issue[] {
-  const check = nameCheck(config, catalogue, pool);
+export function doubtsAbout(config: Config, catalogue: Catalogue, pool: ServerPool, registered: string[]): Issue[] {
+  const check = nameCheck(config, catalogue, pool, registered);
   const connected = pool.all().filter(({ name }) => catalogue.listed.has(name));
   return [
-    ...settingDoubts(config, catalogue, pool),
+    ...settingDoubts(config, catalogue, check),
     ...[...grantsIn(config)].flatMap(([list, ...path]) =>
       list.flatMap((pattern, index) => check(pattern, ...path, index)),
     ),
@@ -81,7 +81,9 @@ export function warnOfIdleSettings({ config, catalogue, servers, log }: Core): v
   let told = new Set<string>();
   catalogue.onChange(() => {
     const { current } = config;
-    const lines = settingDoubts(current, catalogue, servers).map((issue) => current.source.describe(issue));
+    const lines = settingDoubts(current, catalogue, nameCheck(current, catalogue, servers)).map((issue) =>
+      current.source.describe(issue),
+    );
     for (const line of lines) if (!told.has(line)) log.warn(line);
     told = new Set(lines);
   });

@@ -5,8 +5,10 @@ import { promisify } from 'node:util';
 import { Server, ServerCredentials, status } from '@grpc/grpc-js';
 import { loadSync } from '@grpc/proto-loader';
 import { expect, onTestFinished, test } from 'vitest';
+import { createCodec } from '../../src/servers/grpc/codec.ts';
+import { loadProtos } from '../../src/servers/grpc/proto.ts';
 import { freePort } from '../support/ports.ts';
-import { tempDir } from '../support/taskward.ts';
+import { project, tempDir } from '../support/taskward.ts';
 import { gatewayFor, json, startApi, textOf } from './support.ts';
 
 const PROTOS = join(import.meta.dirname, 'protos');
@@ -139,6 +141,20 @@ test.skipIf(spawnSync('openssl', ['version']).error)(
     expect((await secured({ cert, key })).gateway.output()).toMatch(/cannot be reached/);
   },
 );
+
+test('types may be nested, have no package, or sit in packages that refer to each other', async () => {
+  const files = {
+    'a.proto':
+      'syntax = "proto3"; package a; import "b.proto"; message Outer { message Inner { b.Box box = 1; } enum Kind { BIG = 0; } }',
+    'b.proto': 'syntax = "proto3"; package b; import "c.proto"; message Box { map<string, a.Leaf> leaves = 1; }',
+    'c.proto': 'syntax = "proto3"; package a; message Leaf { int32 n = 1; }',
+    'top.proto': 'syntax = "proto3"; import "a.proto"; message Top { a.Outer.Inner inner = 1; a.Outer.Kind kind = 2; }',
+  };
+  const { root } = await loadProtos({ proto: ['top.proto'], include: [] }, (await project({}, { files })).dir);
+  const [codec, top] = [createCodec(root), root.lookupType('Top')];
+  const value = { inner: { box: { leaves: { x: { n: 1 } } } }, kind: 'BIG' };
+  expect(codec.decode(top, codec.encode(top, value))).toEqual(value);
+});
 
 test('a missing import is named when a type depends on it', async () => {
   const files = { 'a.proto': 'syntax = "proto3"; import "money.proto"; service A { rpc Pay(Money) returns (Money); }' };

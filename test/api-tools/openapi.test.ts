@@ -184,3 +184,15 @@ test.each([
   const gateway = await gatewayFor({ openapi: 'api.yaml' }, { files: { 'api.yaml': description } });
   expect(gateway.output()).toMatch(cause);
 });
+
+test('a bound keeps every digit, and one that is no number leaves its operation out with the cause', async () => {
+  const operation = (bound) => `{ get: { parameters: [{ name: n, in: query, schema: { maximum: ${bound} } }] } }`;
+  const text = `openapi: 3.0.3\npaths: { /a: ${operation('9223372036854775807')}, /b: ${operation('n/a')} }`;
+  const gateway = await gatewayFor(
+    { openapi: 'api.yaml', base_url: (await startApi()).url },
+    { files: { 'api.yaml': text } },
+  );
+  expect((await gateway.call('api_get_a', { n: 2n ** 63n - 1n })).status).toBe(200);
+  expect((await gateway.call('api_get_a', { n: 2n ** 63n })).status).toBe(400);
+  expect(gateway.output()).toContain('GET /b is left out. maximum must be a number');
+});

@@ -35,30 +35,36 @@ test('a file server that may reach the whole project is held to one folder', asy
     await task.call('files_move_file', { source: inside, destination: outside }),
   ];
   expect(refused).toMatchObject(
-    ['path', 'paths.1', 'destination'].map((path) => ({ status: 403, body: { code: 'guard_refused', errors: [{ path }] } })),
+    ['path', 'paths.1', 'destination'].map((path) => ({
+      status: 403,
+      body: { code: 'guard_refused', errors: [{ path }] },
+    })),
   );
   expect(existsSync(outside)).toBe(false);
   expect(await task.events('call.refused')).toHaveLength(3);
 });
 
 test('over MCP, a refused query tells the model what would pass', async () => {
-  const taskward = await serve(object({ sql: text }), { s_t: { guards: { sql: { read_only: 'postgres', tables: 'orders' } } } });
+  const taskward = await serve(object({ sql: text }), {
+    s_t: { guards: { sql: { read_only: 'postgres', tables: 'orders' } } },
+  });
   const client = await mcpClient(taskward);
   const ask = (sql) => client.callTool({ name: 's_t', arguments: { sql } });
   const [read, write] = await Promise.all([ask('select * from orders'), ask('delete from orders')]);
   expect(read.isError).toBeFalsy();
-  expect(write).toMatchObject({ isError: true, content: [{ text: expect.stringMatching(/may only read.*SELECT.*orders/s) }] });
+  expect(write).toMatchObject({
+    isError: true,
+    content: [{ text: expect.stringMatching(/may only read.*SELECT.*orders/s) }],
+  });
 });
 
 test('a guard reaches into lists and objects, and sees a name in another case', async () => {
   const schema = object({ jobs: { items: { $ref: '#/$defs/job' } } }, { $defs: { job: object({ url: {} }) } });
   const taskward = await serve(schema, { s_t: { guards: { 'jobs.url': { hosts } } } });
   expect(await faultsIn(taskward, { jobs: [{ url: GOOD }, { url: [GOOD] }] })).toEqual([]);
-  expect(await faultsIn(taskward, { jobs: [{ url: GOOD, URL: BAD }, { url: [GOOD, BAD] }, { url: { href: BAD } }] })).toEqual([
-    'jobs.0.URL',
-    'jobs.1.url.1',
-    'jobs.2.url',
-  ]);
+  expect(
+    await faultsIn(taskward, { jobs: [{ url: GOOD, URL: BAD }, { url: [GOOD, BAD] }, { url: { href: BAD } }] }),
+  ).toEqual(['jobs.0.URL', 'jobs.1.url.1', 'jobs.2.url']);
   expect(await faultsIn(taskward, { jobs: JSON.stringify([{ url: BAD }]) })).toEqual(['jobs.url']);
   expect(await faultsIn(taskward, { jobs: Array(1001).fill({ url: GOOD }) })).toEqual(['jobs.1000.url']);
 });

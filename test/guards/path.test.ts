@@ -10,7 +10,14 @@ function folders() {
   const reports = join(top, 'reports');
   for (const name of ['reports/2026', 'reports-old', 'private']) mkdirSync(join(top, name), { recursive: true });
   for (const name of ['reports/a.txt', 'private/a.txt']) writeFileSync(join(top, name), '');
-  const links = { latest: '2026', out: '../private', up: '..', dangling: '../private/new.txt', loop: 'loop', '2026/root': '..' };
+  const links = {
+    latest: '2026',
+    out: '../private',
+    up: '..',
+    dangling: '../private/new.txt',
+    loop: 'loop',
+    '2026/root': '..',
+  };
   for (const [name, target] of Object.entries(links)) symlinkSync(target, join(reports, name));
   symlinkSync('reports', join(top, 'alias'));
   return { top, reports, objection: pathGuard([reports]).objection };
@@ -18,7 +25,20 @@ function folders() {
 
 test('ordinary paths pass, whether they exist or not', () => {
   const { reports, objection } = folders();
-  const names = ['', 'a.txt', 'new/deeper/b.txt', '2026/../a.txt', './/2026/', 'latest/q1.csv', '..notes', 'a..b', '100% done.txt', "Ann's (copy) #2.txt", 'résumé 报告.pdf', '~$draft.docx'];
+  const names = [
+    '',
+    'a.txt',
+    'new/deeper/b.txt',
+    '2026/../a.txt',
+    './/2026/',
+    'latest/q1.csv',
+    '..notes',
+    'a..b',
+    '100% done.txt',
+    "Ann's (copy) #2.txt",
+    'résumé 报告.pdf',
+    '~$draft.docx',
+  ];
   expect(names.filter((name) => objection(`${reports}/${name}`))).toEqual([]);
 });
 
@@ -30,7 +50,9 @@ test.each([
   ['a spelling that a server may rewrite', ['%2e%2e/private', '..\\private', '．．/private', '.. ', 'out ']],
 ])('a path cannot leave by %s', (_way, names) => {
   const { reports, objection } = folders();
-  expect(names.map((name) => objection(`${reports}/${name}`))).toEqual(names.map(() => 'leads outside the allowed folders'));
+  expect(names.map((name) => objection(`${reports}/${name}`))).toEqual(
+    names.map(() => 'leads outside the allowed folders'),
+  );
 });
 
 test('a path that cannot be judged is refused with the cause', () => {
@@ -60,8 +82,23 @@ test('the folder itself may be a link, and a link made later is seen', () => {
 
 test('the system resolves every path that passes to a place inside', () => {
   const { reports, objection } = folders();
-  const name = fc.constantFrom('..', '..', '.', '', '2026', 'root', 'latest', 'out', 'up', 'reports', 'private', 'a.txt');
-  const paths = fc.sample(fc.array(name, { maxLength: 6 }), { seed: 1, numRuns: 3000 }).map((names) => [reports, ...names].join('/'));
+  const name = fc.constantFrom(
+    '..',
+    '..',
+    '.',
+    '',
+    '2026',
+    'root',
+    'latest',
+    'out',
+    'up',
+    'reports',
+    'private',
+    'a.txt',
+  );
+  const paths = fc
+    .sample(fc.array(name, { maxLength: 6 }), { seed: 1, numRuns: 3000 })
+    .map((names) => [reports, ...names].join('/'));
   const real = paths.filter((path) => existsSync(path));
   const isInside = (path) => `${realpathSync.native(path)}/`.startsWith(`${reports}/`);
   const passed = real.filter((path) => !objection(path));

@@ -12,7 +12,8 @@ async function judge(dialect, tables) {
   return guard.objection;
 }
 
-const refusedOf = (objection, queries) => queries.flatMap((query) => (objection(query) ? [[query, objection(query)]] : []));
+const refusedOf = (objection, queries) =>
+  queries.flatMap((query) => (objection(query) ? [[query, objection(query)]] : []));
 const passedOf = (objection, queries) => queries.filter((query) => !objection(query));
 
 describe.each(Object.entries(DIALECTS))('read_only: %s', (dialect, { reads, others }) => {
@@ -54,7 +55,12 @@ describe.each(Object.entries(DIALECTS))('read_only: %s', (dialect, { reads, othe
   test('a query that is too long or too deep is refused, and the parser works afterwards', async () => {
     const objection = await judge(dialect);
     expect(objection(`select '${'a'.repeat(70_000)}'`)).toContain('longer than');
-    for (const [open, close] of [['(', ')'], ['1+', ''], ['(select ', ')'], ['not ', '']]) {
+    for (const [open, close] of [
+      ['(', ')'],
+      ['1+', ''],
+      ['(select ', ')'],
+      ['not ', ''],
+    ]) {
       expect(objection(`select ${open.repeat(7000)}home_made(1)${close.repeat(7000)}`)).toBeDefined();
       expect(objection(`select * from orders where id in (${[...Array(5000).keys()]})`)).toBeUndefined();
     }

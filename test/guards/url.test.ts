@@ -4,7 +4,14 @@ import { guards } from '../../src/config/guards.ts';
 import { urlGuard } from '../../src/rules/guards/url.ts';
 
 const judge = (hosts) => urlGuard(guards.parse({ url: { hosts } }).url.hosts).objection;
-const objection = judge(['shop.example', '*.cdn.example', 'https://pay.example:8443', 'bücher.example', '192.0.2.1', '[2001:db8::1]']);
+const objection = judge([
+  'shop.example',
+  '*.cdn.example',
+  'https://pay.example:8443',
+  'bücher.example',
+  '192.0.2.1',
+  '[2001:db8::1]',
+]);
 
 test.each([
   'https://shop.example',
@@ -42,13 +49,24 @@ test.each([
   ['//shop.example/', 'http://'],
 ])('%s is refused: %s', (url, cause) => expect(objection(url)).toContain(cause));
 
-test.each(['*', 'shop.example/orders', 'shop.*', 'ftp://shop.example', 'ann@shop.example'])('the config refuses the host %s', (host) =>
-  expect(() => judge([host])).toThrow('expected a host'),
+test.each(['*', 'shop.example/orders', 'shop.*', 'ftp://shop.example', 'ann@shop.example'])(
+  'the config refuses the host %s',
+  (host) => expect(() => judge([host])).toThrow('expected a host'),
 );
 
 test("a URL that passes has a listed host both by WHATWG's rules and by RFC 3986", () => {
-  const part = fc.constantFrom('shop.example', 'shop.example', 'other.example', ...'@/\\?#:. \n;。', '%2f', '%40', '443');
-  const urls = fc.sample(fc.array(part, { maxLength: 5 }), { seed: 1, numRuns: 10_000 }).map((parts) => `https://${parts.join('')}`);
+  const part = fc.constantFrom(
+    'shop.example',
+    'shop.example',
+    'other.example',
+    ...'@/\\?#:. \n;。',
+    '%2f',
+    '%40',
+    '443',
+  );
+  const urls = fc
+    .sample(fc.array(part, { maxLength: 5 }), { seed: 1, numRuns: 10_000 })
+    .map((parts) => `https://${parts.join('')}`);
   const passed = urls.filter((url) => !objection(url));
   const hosts = passed.flatMap((url) => [new URL(url).hostname, /^https:\/\/(?:[^/?#]*@)?([^/?#:]*)/.exec(url)[1]]);
   expect(passed.length).toBeGreaterThan(200);

@@ -13,7 +13,15 @@ describe('values', () => {
     ['an integer past 2^53', { type: 'integer', maximum: 9007199254740993n }, 9007199254740993n, 9007199254740994n],
     ['a name that every object inherits', { required: ['constructor'] }, { constructor: 1 }, {}],
     ['a date', { format: 'date' }, '2028-02-29', '2027-02-29'],
-    ['unique items in any key order', { uniqueItems: true }, [{ a: 1 }, { a: 2 }], [{ a: 1, b: 2 }, { b: 2, a: 1 }]],
+    [
+      'unique items in any key order',
+      { uniqueItems: true },
+      [{ a: 1 }, { a: 2 }],
+      [
+        { a: 1, b: 2 },
+        { b: 2, a: 1 },
+      ],
+    ],
     ["Python's flags", { pattern: '(?i)^ab$' }, 'AB', 'ABC'],
     ['a lookahead', { pattern: '^(?!\\.)(?=.*\\d)[\\w.]+$' }, 'a1', '.a1'],
     [
@@ -29,7 +37,11 @@ describe('values', () => {
   test('nothing is coerced, filled in or removed', () => {
     const value = { count: '1', extra: true };
     const schema = { properties: { count: { type: 'integer' }, unit: { default: 'kg' } }, additionalProperties: false };
-    expect(compileSchema(schema)(value).map(({ path }) => path).sort()).toEqual(['count', 'extra']);
+    expect(
+      compileSchema(schema)(value)
+        .map(({ path }) => path)
+        .sort(),
+    ).toEqual(['count', 'extra']);
     expect(value).toEqual({ count: '1', extra: true });
   });
 
@@ -41,17 +53,41 @@ describe('values', () => {
 
   test('a recursive union is not exponential in the depth of the value', () => {
     const branch = (name) => ({ properties: { next: { $ref: '#' } }, required: [name] });
-    const deep = Array(100).fill(0).reduce((next) => ({ next, a: 1, b: 1 }), {});
+    const deep = Array(100)
+      .fill(0)
+      .reduce((next) => ({ next, a: 1, b: 1 }), {});
     expect(fits({ anyOf: [branch('a'), branch('b')] }, deep)).toBe(false);
   });
 });
 
 describe('patterns', () => {
   test('they match as JavaScript would', () => {
-    const atom = fc.constantFrom('a', '.', '\\d', '\\w', '\\s', '\\S', '\\b', '[^a]', '[\\s]', '(a|1)', '(?!a)', '(?=.1)', '🙂', '\\p{L}', '|', '$');
+    const atom = fc.constantFrom(
+      'a',
+      '.',
+      '\\d',
+      '\\w',
+      '\\s',
+      '\\S',
+      '\\b',
+      '[^a]',
+      '[\\s]',
+      '(a|1)',
+      '(?!a)',
+      '(?=.1)',
+      '🙂',
+      '\\p{L}',
+      '|',
+      '$',
+    );
     const piece = fc.tuple(atom, fc.constantFrom('', '', '*', '+', '?', '{2}')).map((parts) => parts.join(''));
-    const pattern = fc.tuple(fc.constantFrom('', '^'), fc.array(piece, { maxLength: 4 })).map((parts) => parts.flat().join(''));
-    const text = fc.string({ unit: fc.constantFrom('a', '1', ' ', '\n', '\r', '\u00a0', '\v', 'é', '🙂'), maxLength: 4 });
+    const pattern = fc
+      .tuple(fc.constantFrom('', '^'), fc.array(piece, { maxLength: 4 }))
+      .map((parts) => parts.flat().join(''));
+    const text = fc.string({
+      unit: fc.constantFrom('a', '1', ' ', '\n', '\r', '\u00a0', '\v', 'é', '🙂'),
+      maxLength: 4,
+    });
     const isValid = (source) => {
       try {
         return !!new RegExp(source, 'u');
@@ -61,9 +97,14 @@ describe('patterns', () => {
     };
     const agrees = (source, texts) => {
       const check = compileSchema({ pattern: source });
-      expect(texts.map((each) => check(each).length === 0)).toEqual(texts.map((each) => new RegExp(source, 'u').test(each)));
+      expect(texts.map((each) => check(each).length === 0)).toEqual(
+        texts.map((each) => new RegExp(source, 'u').test(each)),
+      );
     };
-    fc.assert(fc.property(pattern.filter(isValid), fc.array(text, { minLength: 10 }), agrees), { seed: 1, numRuns: 500 });
+    fc.assert(fc.property(pattern.filter(isValid), fc.array(text, { minLength: 10 }), agrees), {
+      seed: 1,
+      numRuns: 500,
+    });
   });
 
   test('one that is cut off refuses the value even where a mismatch would pass, and the budget is for the whole value', () => {
@@ -71,7 +112,9 @@ describe('patterns', () => {
     const text = `${'a'.repeat(100)}!`;
     const cutOff = [{ path: '', message: expect.stringContaining('takes too long') }];
     expect(compileSchema({ not: slow })(text)).toEqual(cutOff);
-    expect(compileSchema({ items: { not: slow } })(Array.from({ length: 5000 }, (_, index) => `${'a'.repeat(22)}${index}`))).toEqual(cutOff);
+    expect(
+      compileSchema({ items: { not: slow } })(Array.from({ length: 5000 }, (_, index) => `${'a'.repeat(22)}${index}`)),
+    ).toEqual(cutOff);
     expect(compileSchema({ patternProperties: { [slow.pattern]: {} } })({ [text]: 1 })).toEqual(cutOff);
   });
 
@@ -85,7 +128,12 @@ test.each([
   [{ properties: { a: { required: true } } }, '#/properties/a/required'],
   [{ $ref: '#/$defs/gone' }, 'is not in this schema'],
   [{ allOf: [{ $ref: '#' }] }, 'refers to itself'],
-  [Array(200).fill(0).reduce((items) => ({ items }), {}), 'levels deep'],
+  [
+    Array(200)
+      .fill(0)
+      .reduce((items) => ({ items }), {}),
+    'levels deep',
+  ],
 ])('an unusable schema names its fault: %#', (schema, cause) => {
   expect(() => compileSchema(schema)).toThrow(cause);
 });

@@ -15,7 +15,9 @@ describe('names', () => {
       embedTaskward({ servers: { 'warehouse-inventory-eu': listing(names.map((name) => tool(name))).config } });
     const reached = async (taskward) => {
       const names = await namesIn(taskward);
-      return Object.fromEntries(await Promise.all(names.map(async (name) => [name, (await taskward.call(name)).body.content.name])));
+      return Object.fromEntries(
+        await Promise.all(names.map(async (name) => [name, (await taskward.call(name)).body.content.name])),
+      );
     };
 
     const first = await reached(await start(own));
@@ -33,7 +35,10 @@ describe('names', () => {
       expect(names).toEqual([expect.stringMatching(TOOL_NAME), expect.stringMatching(TOOL_NAME)]);
       expect(names[0]).not.toBe(names[1]);
     };
-    fc.assert(fc.property(stem, fc.uniqueArray(ending, { minLength: 2, maxLength: 2 }), apart), { seed: 1, numRuns: 500 });
+    fc.assert(fc.property(stem, fc.uniqueArray(ending, { minLength: 2, maxLength: 2 }), apart), {
+      seed: 1,
+      numRuns: 500,
+    });
   });
 
   test("a server cannot take another's name, or Taskward's own", async () => {
@@ -44,15 +49,22 @@ describe('names', () => {
       },
     });
     const { tools, problems } = (await taskward.get('/tools')).body;
-    expect(tools).toMatchObject([{ name: 'echo', server: 'bare' }, { name: 'shop_refund', server: 'shop' }]);
-    expect(problems).toEqual([expect.stringContaining('belongs to shop'), expect.stringContaining('belongs to Taskward')]);
+    expect(tools).toMatchObject([
+      { name: 'echo', server: 'bare' },
+      { name: 'shop_refund', server: 'shop' },
+    ]);
+    expect(problems).toEqual([
+      expect.stringContaining('belongs to shop'),
+      expect.stringContaining('belongs to Taskward'),
+    ]);
   });
 });
 
 describe('schemas from servers', () => {
   test('F14: dialects live side by side, and an unknown one affects no other tool', async () => {
     const items = [{ type: 'string' }, { type: 'integer' }];
-    const pair = (keyword, $schema) => object({ pair: { type: 'array', [keyword]: items } }, { $schema, $id: 'urn:shared' });
+    const pair = (keyword, $schema) =>
+      object({ pair: { type: 'array', [keyword]: items } }, { $schema, $id: 'urn:shared' });
     const taskward = await serve([
       tool('a', pair('prefixItems', 'https://json-schema.org/draft/2020-12/schema')),
       tool('b', pair('prefixItems')),
@@ -67,7 +79,9 @@ describe('schemas from servers', () => {
         content: [{ text: expect.stringContaining('pair.0') }],
       });
     }
-    expect((await taskward.get('/tools')).body.problems).toEqual([expect.stringMatching(/tool d of s .*draft-03.* not supported/)]);
+    expect((await taskward.get('/tools')).body.problems).toEqual([
+      expect.stringMatching(/tool d of s .*draft-03.* not supported/),
+    ]);
   });
 
   test('F15: a recursive schema is listed unchanged and enforced, and a remote $ref is never fetched', async () => {
@@ -100,10 +114,18 @@ describe('schemas from servers', () => {
       tool('twice', object({ a: {} })),
       tool('twice', object({ b: {} })),
     ];
-    const taskward = await serve([null, { description: 'nameless' }, ...broken, tool('good', object({ any: true })), ...repaired]);
+    const taskward = await serve([
+      null,
+      { description: 'nameless' },
+      ...broken,
+      tool('good', object({ any: true })),
+      ...repaired,
+    ]);
 
     const { tools } = await (await mcpClient(taskward)).listTools();
-    expect(tools.map(({ name }) => name)).toEqual(['good', ...repaired.map(({ name }) => name)].map((name) => `s_${name}`).sort());
+    expect(tools.map(({ name }) => name)).toEqual(
+      ['good', ...repaired.map(({ name }) => name)].map((name) => `s_${name}`).sort(),
+    );
     for (const { name } of tools) expect((await taskward.call(name)).body.status).toBe('success');
     for (const { name } of repaired) expect(taskward.output()).toContain(`The tool ${name} of s was repaired: `);
     for (const { name } of broken) expect(taskward.output()).toContain(`The tool ${name} of s is left out: `);
@@ -132,7 +154,9 @@ describe('settings', () => {
 
     const [listed] = (await (await mcpClient(taskward)).listTools()).tools;
     expect(listed.description).toBe('Refund an order.');
-    expect(listed.inputSchema).toEqual(object({ amount: { type: 'number', minimum: 5, maximum: 100 } }, { required: ['amount'] }));
+    expect(listed.inputSchema).toEqual(
+      object({ amount: { type: 'number', minimum: 5, maximum: 100 } }, { required: ['amount'] }),
+    );
     const cases = [{ amount: 50 }, { amount: 4 }, { amount: 101 }, { amount: '50' }, {}, { amount: 50, note: 'x' }];
     const statuses = await Promise.all(cases.map(async (args) => (await taskward.call('s_refund', args)).status));
     expect(statuses).toEqual([200, 400, 400, 400, 400, 400]);

@@ -8,22 +8,33 @@ const orderId = { pattern: '^A\\d+$', examples: ['A1', 'A22', 'A333'], counterex
 describe('taskward check', () => {
   test("passes a sound config, and asks for no examples of a server's own pattern", async () => {
     const shop = listing([tool('track', object({ number: { pattern: '^SF' } }))]);
-    const home = await project({ servers: { shop: shop.config }, task_types: { work: { context: object({ orderId }), tools: ['shop_trakc'] } } });
+    const home = await project({
+      servers: { shop: shop.config },
+      task_types: { work: { context: object({ orderId }), tools: ['shop_trakc'] } },
+    });
     const { code, stdout } = await home.cli(['check']);
-    expect([code, stdout]).toEqual([0, expect.stringMatching(/shop: 1 tool\n.*matches no tool.*shop_track.*\n0 errors, 1 warning/)]);
+    expect([code, stdout]).toEqual([
+      0,
+      expect.stringMatching(/shop: 1 tool\n.*matches no tool.*shop_track.*\n0 errors, 1 warning/),
+    ]);
     expect((await home.cli(['check', '--strict'])).code).toBe(1);
   });
 
   test('fails on missing or wrong examples, a server that is down, and a tool that is left out', async () => {
     const home = await project({
-      servers: { gone: { command: './no-such-program' }, shop: listing([tool('bad', { type: 'array' }), tool('refund')]).config },
+      servers: {
+        gone: { command: './no-such-program' },
+        shop: listing([tool('bad', { type: 'array' }), tool('refund')]).config,
+      },
       tools: { shop_refund: { input_schema: object({ id: { ...orderId, examples: ['A1', 'A1', 'A2'] } }) } },
       task_types: { work: { context: object({ ids: { items: { ...orderId, pattern: '^A\\d+' } } }) } },
     });
     const { code, stdout } = await home.cli(['check', '--json']);
     expect(code).toBe(1);
     expect(JSON.parse(stdout).errors).toEqual([
-      expect.stringMatching(/taskward.yaml:\d+.* tools.shop_refund.input_schema.properties.id.pattern: .*needs 3 .* has 2/),
+      expect.stringMatching(
+        /taskward.yaml:\d+.* tools.shop_refund.input_schema.properties.id.pattern: .*needs 3 .* has 2/,
+      ),
       expect.stringMatching(/counterexamples.*"A1x" matches the pattern, but should not/),
       expect.stringMatching(/servers.gone: cannot connect: .*no-such-program/),
       expect.stringMatching(/The tool bad of shop is left out/),
@@ -31,9 +42,20 @@ describe('taskward check', () => {
     expect(JSON.parse((await home.cli(['check', '--json', '--no-connect'])).stdout).errors).toHaveLength(2);
   });
 
+  test('takes a rule on a registered tool only when it is told of that tool', async () => {
+    const home = await project({
+      task_types: { work: { tools: ['track'], rules: [{ tools: ['track'], require: 'args.id != ""' }] } },
+    });
+    const ends = await Promise.all([home.cli(['check']), home.cli(['check', '--strict', '--registered', 'track'])]);
+    expect(ends.map(({ code }) => code)).toEqual([1, 0]);
+  });
+
   test('fails on a config that does not load, naming the line', async () => {
     const home = await project('task_types:\n  work:\n    context: { type: thing }\n');
-    expect(await home.cli(['check'])).toMatchObject({ code: 1, stdout: expect.stringMatching(/taskward.yaml:3.*task_types.work.context/) });
+    expect(await home.cli(['check'])).toMatchObject({
+      code: 1,
+      stdout: expect.stringMatching(/taskward.yaml:3.*task_types.work.context/),
+    });
   });
 });
 
@@ -58,13 +80,18 @@ test('taskward call goes through the running server, to a tool registered from a
 
   const task = await taskward.open('work');
   const words = ['zip=007', 'id:=9007199254740993', 'q=a:=b', '{"x":[1]}', '-'];
-  expect(await cli(['call', 'echo', ...words, '--task', task.id, '--id', 'c1'], { input: '{"y":null}' })).toMatchObject({
-    code: 0,
-    stdout: '{"zip":"007","id":9007199254740993,"q":"a:=b","x":[1],"y":null}\n',
-  });
+  expect(await cli(['call', 'echo', ...words, '--task', task.id, '--id', 'c1'], { input: '{"y":null}' })).toMatchObject(
+    {
+      code: 0,
+      stdout: '{"zip":"007","id":9007199254740993,"q":"a:=b","x":[1],"y":null}\n',
+    },
+  );
   expect(await task.events('call.started')).toMatchObject([{ data: { tool_call_id: 'c1', version: '1' } }]);
 
   expect(await cli(['call', 'echo', 'a=fail'])).toMatchObject({ code: 1, stderr: 'The status is error.\n' });
   expect(await cli(['call', 'ecko'])).toMatchObject({ code: 1, stderr: expect.stringMatching(/Did you mean.*echo/) });
-  expect(await cli(['call', 'echo', 'a:=b'])).toMatchObject({ code: 1, stderr: expect.stringContaining('a is not JSON') });
+  expect(await cli(['call', 'echo', 'a:=b'])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('a is not JSON'),
+  });
 });

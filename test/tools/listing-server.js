@@ -21,5 +21,9 @@ watchFile(file, { interval: 25, persistent: false }, () => send({ method: 'notif
 for await (const line of createInterface(process.stdin)) {
   const { id, method, params } = JSON.parse(line);
   if (id === undefined) continue;
-  send(METHODS[method] ? { id, result: METHODS[method](params) } : { id, error: { code: -32601, message: 'No such method' } });
+  send(
+    METHODS[method]
+      ? { id, result: METHODS[method](params) }
+      : { id, error: { code: -32601, message: 'No such method' } },
+  );
 }

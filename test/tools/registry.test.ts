@@ -28,7 +28,12 @@ describeStores('the contract registry', (store) => {
     await any.call('track', { number: 'b' });
     await any.call('track', { id: 'c' }, { version: 1 });
     await old.call('track', { id: 'd' });
-    expect(api.requests.map(({ url }) => url)).toEqual(['/v1/parcels/a', '/v2/parcels/b', '/v1/parcels/c', '/v1/parcels/d']);
+    expect(api.requests.map(({ url }) => url)).toEqual([
+      '/v1/parcels/a',
+      '/v2/parcels/b',
+      '/v1/parcels/c',
+      '/v1/parcels/d',
+    ]);
     expect((await any.events('call.started')).map(({ data }) => data.version)).toEqual(['2', '1']);
     expect((await taskward.get(`/tools?state_id=${old.id}`)).body.tools).toMatchObject([{ version: '1' }]);
 
@@ -40,7 +45,13 @@ describeStores('the contract registry', (store) => {
   test('a version never changes, sending an old one again rolls back, and each step is journalled', async () => {
     const [api, taskward] = [await startApi(), await embedTaskward({}, { store })];
     const put = async (...given) => (await taskward.put('/tools/track', track(api, ...given))).status;
-    expect([await put(1, 'id'), await put(1, 'id'), await put(1, 'code'), await put(2, 'code'), await put(1, 'id')]).toEqual([201, 200, 409, 201, 200]);
+    expect([
+      await put(1, 'id'),
+      await put(1, 'id'),
+      await put(1, 'code'),
+      await put(2, 'code'),
+      await put(1, 'id'),
+    ]).toEqual([201, 200, 409, 201, 200]);
     expect(await statusesOf(taskward, 'track')).toEqual(['current', 'earlier']);
 
     const { audit_id } = (await taskward.delete('/tools/track')).body;
@@ -97,7 +108,10 @@ describeStores('the contract registry', (store) => {
 
   test('a pinned tool cannot be dropped and come back changed', async () => {
     const shop = listing([refund('Refund.')]);
-    const taskward = await embedTaskward({ servers: { shop: shop.config }, tools: { shop_refund: { pin: true } } }, { store });
+    const taskward = await embedTaskward(
+      { servers: { shop: shop.config }, tools: { shop_refund: { pin: true } } },
+      { store },
+    );
     shop.list([]);
     await expect.poll(() => namesIn(taskward)).toEqual([]);
     shop.list([refund('Changed.')]);
@@ -106,21 +120,29 @@ describeStores('the contract registry', (store) => {
   });
 });
 
-test.skipIf(!inject('postgres'))('every process follows the registry, and a race for a label has one winner', async () => {
-  const [api, shop] = [await startApi(), listing([refund('Refund.')])];
-  const home = await project({ servers: { shop: { ...shop.config, pin: true } } }, { store: 'postgres' });
-  const [a, b] = await Promise.all([embedTaskward(home), embedTaskward(home)]);
+test.skipIf(!inject('postgres'))(
+  'every process follows the registry, and a race for a label has one winner',
+  async () => {
+    const [api, shop] = [await startApi(), listing([refund('Refund.')])];
+    const home = await project({ servers: { shop: { ...shop.config, pin: true } } }, { store: 'postgres' });
+    const [a, b] = await Promise.all([embedTaskward(home), embedTaskward(home)]);
 
-  await a.put('/tools/track', track(api, 1, 'id'));
-  await expect.poll(async () => (await b.call('track', { id: 'a' })).status).toBe(200);
-  const raced = await Promise.all([a.put('/tools/track', track(api, 2, 'a')), b.put('/tools/track', track(api, 2, 'b'))]);
-  expect(raced.map(({ status }) => status).sort()).toEqual([201, 409]);
+    await a.put('/tools/track', track(api, 1, 'id'));
+    await expect.poll(async () => (await b.call('track', { id: 'a' })).status).toBe(200);
+    const raced = await Promise.all([
+      a.put('/tools/track', track(api, 2, 'a')),
+      b.put('/tools/track', track(api, 2, 'b')),
+    ]);
+    expect(raced.map(({ status }) => status).sort()).toEqual([201, 409]);
 
-  shop.list([refund('Changed.')]);
-  await expect.poll(() => statusesOf(a, 'shop_refund')).toEqual(['current', 'held']);
-  await a.post('/tools/shop_refund/accept', { version: (await detailsOf(a, 'shop_refund')).held.version });
-  await expect.poll(async () => (await b.get('/tools')).body.tools).toMatchObject([{ description: 'Changed.' }, { version: '2' }]);
-});
+    shop.list([refund('Changed.')]);
+    await expect.poll(() => statusesOf(a, 'shop_refund')).toEqual(['current', 'held']);
+    await a.post('/tools/shop_refund/accept', { version: (await detailsOf(a, 'shop_refund')).held.version });
+    await expect
+      .poll(async () => (await b.get('/tools')).body.tools)
+      .toMatchObject([{ description: 'Changed.' }, { version: '2' }]);
+  },
+);
 
 test("a registered tool can build on a server in the config, and takes that server's credentials", async () => {
   const api = await startApi();
@@ -140,7 +162,11 @@ test('only an admin registers, never a command, and a bad contract is refused by
     roles: { desk: { direct_tools: ['*'] } },
   });
   const desk = taskward.as('the-desk-secret');
-  const asked = [desk.put('/tools/x', { url }), desk.delete('/tools/x'), desk.post('/tools/crm_find/accept', { version: '1' })];
+  const asked = [
+    desk.put('/tools/x', { url }),
+    desk.delete('/tools/x'),
+    desk.post('/tools/crm_find/accept', { version: '1' }),
+  ];
   expect((await Promise.all(asked)).map(({ status }) => status)).toEqual([403, 403, 403]);
   expect((await taskward.put('/tools/crm_find', { url })).status).toBe(409);
 

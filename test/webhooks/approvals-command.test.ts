@@ -7,7 +7,8 @@ const rules = [{ name: 'large', tools: ['shop_refund'], approve_if: 'args.amount
 test('taskward approvals lists, shows and decides, as the key that it is given', async () => {
   const shop = await startShop();
   const taskward = await embedTaskward(helpDesk(shop, { free: { rules } }));
-  const cli = (key, ...args) => taskward.project.cli(['approvals', ...args, '--url', taskward.url], { env: { TASKWARD_KEY: key } });
+  const cli = (key, ...args) =>
+    taskward.project.cli(['approvals', ...args, '--url', taskward.url], { env: { TASKWARD_KEY: key } });
   const task = await taskward.as(HELPDESK).open('free', { order_id: 'A1' });
   const args = { order_id: 'A1\u001b[8m\u202e', amount: 300 };
   const { approval_id: id } = (await task.call('shop_refund', args)).body;
@@ -18,7 +19,10 @@ test('taskward approvals lists, shows and decides, as the key that it is given',
   for (const hidden of ['\u001b', '\u202e']) expect(listed.stdout + shown.stdout).not.toContain(hidden);
   expect([own.code, shop.received('refund')]).toEqual([1, []]);
 
-  expect(await cli(BOSS, 'approve', id, '--reason', 'Seen.')).toMatchObject({ code: 0, stdout: expect.stringContaining('answered success') });
+  expect(await cli(BOSS, 'approve', id, '--reason', 'Seen.')).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('answered success'),
+  });
   expect(shop.received('refund')).toEqual([args]);
   expect(await task.events('approval.decided')).toMatchObject([{ actor: 'key:boss', data: { reason: 'Seen.' } }]);
 });

@@ -9,7 +9,8 @@ const secret = `whsec_${randomBytes(32).toString('base64')}`;
 const HOUR = 3_600_000;
 const rules = [{ name: 'large', tools: ['shop_refund'], approve_if: 'args.amount > 200.0' }];
 
-const deskWith = (shop, ...webhooks) => helpDesk(shop, { free: { rules }, webhooks: webhooks.map(({ url, events }) => ({ url, secret, events })) });
+const deskWith = (shop, ...webhooks) =>
+  helpDesk(shop, { free: { rules }, webhooks: webhooks.map(({ url, events }) => ({ url, secret, events })) });
 /** What a receiver got, read by the Standard Webhooks library, which throws on a wrong signature. */
 const messagesAt = ({ requests }) => requests.map(({ body, headers }) => new Webhook(secret).verify(body, headers));
 const idsAt = ({ requests }) => requests.map(({ headers }) => headers['webhook-id']);
@@ -24,14 +25,25 @@ async function askForRefund(taskward, order_id = 'A-退款') {
 describeStores('webhooks', (store) => {
   test('a signed message tells of each opening and decision, without the arguments or the user', async () => {
     const [all, decisions] = [await startApi(), await startApi()];
-    const taskward = await embedTaskward(deskWith(await startShop(), all, { ...decisions, events: ['approval.decided'] }), { store });
+    const taskward = await embedTaskward(
+      deskWith(await startShop(), all, { ...decisions, events: ['approval.decided'] }),
+      { store },
+    );
     const asked = await askForRefund(taskward);
-    await expect.poll(() => messagesAt(all)).toMatchObject([
-      { type: 'approval.opened', data: { ...asked, kind: 'rule', tool: 'shop_refund', reasons: [{ rule: 'large' }] } },
-    ]);
+    await expect
+      .poll(() => messagesAt(all))
+      .toMatchObject([
+        {
+          type: 'approval.opened',
+          data: { ...asked, kind: 'rule', tool: 'shop_refund', reasons: [{ rule: 'large' }] },
+        },
+      ]);
 
     await taskward.as(BOSS).post(`/approvals/${asked.approval_id}`, { decision: 'reject', reason: '太多' });
-    const decided = { type: 'approval.decided', data: { ...asked, decision: 'reject', decided_by: 'key:boss', reason: '太多' } };
+    const decided = {
+      type: 'approval.decided',
+      data: { ...asked, decision: 'reject', decided_by: 'key:boss', reason: '太多' },
+    };
     await expect.poll(() => [messagesAt(all).slice(1), messagesAt(decisions)]).toMatchObject([[decided], [decided]]);
     expect(all.requests.map(({ body }) => body).join()).not.toMatch(/退款|"ann"/);
     await expect.poll(() => outboxOf(taskward)).toEqual([]);
@@ -41,7 +53,10 @@ describeStores('webhooks', (store) => {
 test('a failure or a redirect is tried again under the same id, for three days', async () => {
   const [clock, elsewhere] = [movableClock(), await startApi()];
   const receiver = await startApi((_request, response) => json(response, {}, 307, { location: elsewhere.url }));
-  const taskward = await embedTaskward(deskWith(await startShop(), { url: `${receiver.url}/url-token`, events: ['approval.opened'] }), { clock });
+  const taskward = await embedTaskward(
+    deskWith(await startShop(), { url: `${receiver.url}/url-token`, events: ['approval.opened'] }),
+    { clock },
+  );
   await askForRefund(taskward);
   await expect.poll(() => receiver.requests.length).toBeGreaterThan(1);
   expect(JSON.stringify(await outboxOf(taskward))).not.toContain('url-token');
@@ -74,9 +89,17 @@ test('an unknown outcome and an expiry are told too', async () => {
   const { approval_id } = await askForRefund(taskward);
   shop.failWith = () => 500;
   await taskward.call('shop_note');
-  await expect.poll(() => messagesAt(receiver).map(({ data }) => data.kind).sort()).toEqual(['rule', 'unknown_outcome']);
+  await expect
+    .poll(() =>
+      messagesAt(receiver)
+        .map(({ data }) => data.kind)
+        .sort(),
+    )
+    .toEqual(['rule', 'unknown_outcome']);
   clock.advance(365 * 24 * HOUR);
-  await expect.poll(() => messagesAt(receiver).map(({ data }) => data)).toContainEqual(expect.objectContaining({ approval_id, decision: 'expired' }));
+  await expect
+    .poll(() => messagesAt(receiver).map(({ data }) => data))
+    .toContainEqual(expect.objectContaining({ approval_id, decision: 'expired' }));
 });
 
 test.skipIf(!inject('postgres'))('two processes send each message once', async () => {

@@ -29,6 +29,13 @@ function referencesIn(schema: unknown): Omit<Definition, 'schema'> {
   return { bytes: text.length, uses: new Set(uses) };
 }
 
+/** Generators write some bounds as text. One past 2^53 keeps its digits. */
+function boundOf(keyword: string, value: unknown): unknown {
+  const bound = typeof value === 'string' && value.trim() !== '' ? Number(value) : value;
+  if (typeof bound === 'bigint' || (typeof bound === 'number' && !Number.isNaN(bound))) return bound;
+  throw new Error(`${keyword} must be a number, not ${stringifyJson(value)}.`);
+}
+
 function orNull(schema: JsonObject): JsonObject {
   const { description, ...checks } = schema;
   if (['$ref', 'allOf', 'anyOf', 'oneOf', 'const'].some((keyword) => keyword in schema)) {
@@ -71,7 +78,8 @@ export class Schemas {
         // A result that holds a write-only property is still described by it.
         const members = Object.entries(objectOf(value)).filter(([name]) => !(this.#isInput && hidden.includes(name)));
         schema[keyword] = Object.fromEntries(members.map(([name, each]) => [name, this.convert(each)]));
-      } else if (NUMBERS.has(keyword) && typeof value !== 'boolean' && value !== null) schema[keyword] = Number(value);
+      } else if (NUMBERS.has(keyword) && typeof value !== 'boolean' && value !== null)
+        schema[keyword] = boundOf(keyword, value);
       else if (value !== null && (KEPT.has(keyword) || (this.#isInput && INPUT_NOTES.has(keyword))))
         schema[keyword] = value;
     }
