@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../errors.ts';
 import type { Ending } from '../journal/events.ts';
-import { type JsonObject, MAX_DEPTH, nestsDeeperThan } from '../json.ts';
+import { isObject, type JsonObject, MAX_DEPTH, nestsDeeperThan } from '../json.ts';
+import { CODE } from '../mcp/protocol.ts';
 import { type Refusal, refuse } from '../refusal.ts';
 import type { RequestContext, ToolResult } from '../servers/connection.ts';
 import { ServerFault } from '../servers/fault.ts';
@@ -26,7 +27,10 @@ export interface Outcome extends Ending {
 export function refusalOf({ code, message, facts }: ServerFault): Refusal {
   const retry_after = facts.retryAfterMs === undefined ? undefined : Math.ceil(facts.retryAfterMs / 1000);
   const hint = facts.transient ? 'Try again later, or go on without this tool.' : undefined;
-  return refuse(code, message, { hint, retry_after });
+  const { code: rpcCode, data } = facts.rpcError ?? {};
+  const required_capabilities =
+    rpcCode === CODE.missingCapability && isObject(data) ? data.requiredCapabilities : undefined;
+  return refuse(code, message, { hint, retry_after, required_capabilities });
 }
 
 /** Checks a result against the contract. A tool's own error has no contract to fit. */
@@ -80,8 +84,8 @@ export async function send({ tool, args, context, maxRetries, timeoutMs }: Sendi
     let fault: ServerFault | undefined;
     try {
       const limitMs = timeoutMs && Math.max(1, deadline - performance.now());
-      outcome = judge(tool, await tool.invoke(args, { ...context, timeoutMs: tool.settings.timeout, limitMs }));
-      if (outcome.status !== 'invalid_output') return { ...outcome, attempts };
+      outcome = judge(tool, await tool.invoke(args, { timeoutMs: tool.settings.timeout, limitMs, ...context }));
+      if (outcome.status !== 'invalid_output') return { attempts, ...outcome };
       ran = outcome;
     } catch (error) {
       fault = asFault(tool, error);
@@ -98,6 +102,6 @@ export async function send({ tool, args, context, maxRetries, timeoutMs }: Sendi
       pause <= BACKOFF.mostMs &&
       performance.now() + pause < deadline;
     if (!worthIt || !(await sleep(pause, true, { signal: context.signal }).catch(() => false)))
-      return { ...outcome, attempts };
+      return { attempts, ...outcome };
   }
 }

@@ -15,9 +15,13 @@ export function withConfig(command: Command): Command {
   );
 }
 
-/** The options of a command that talks to a gateway. */
+export function withGatewayUrl(command: Command): Command {
+  return withConfig(command).addOption(
+    new Option('--url <url>', 'a gateway elsewhere; its key is read from TASKWARD_KEY').env('TASKWARD_URL'),
+  );
+}
+
+/** The options of a command that talks to a gateway and prints its answer. */
 export function asClient(command: Command): Command {
-  return withConfig(command)
-    .addOption(new Option('--url <url>', 'a gateway elsewhere; its key is read from TASKWARD_KEY').env('TASKWARD_URL'))
-    .option('--json', 'print JSON');
+  return withGatewayUrl(command).option('--json', 'print JSON');
 }

@@ -1,7 +1,9 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import type { Logger } from 'pino';
 import { writePrivately } from '../access/secrets.ts';
 import type { Config } from '../config/load.ts';
+import { messageOf } from '../errors.ts';
 import { isPostgresUrl } from '../store/location.ts';
 
 export interface Endpoint {
@@ -15,9 +17,13 @@ function noticeOf({ store, dataDir, source }: Config): string {
 }
 
 /** Tells the other commands where the server of this config is, until the returned function is called. */
-export function announce(config: Config, endpoint: Endpoint): () => void {
-  writePrivately(noticeOf(config), JSON.stringify({ ...endpoint, pid: process.pid }));
-  return () => rmSync(noticeOf(config), { force: true });
+export function announce(config: Config, endpoint: Endpoint, log: Logger): (() => void) | undefined {
+  try {
+    writePrivately(noticeOf(config), JSON.stringify({ ...endpoint, pid: process.pid }));
+    return () => rmSync(noticeOf(config), { force: true });
+  } catch (error) {
+    log.info(`Other commands will need --url to find this server: ${messageOf(error)}`);
+  }
 }
 
 /** The server of this config, if it is running. One that was killed leaves its notice behind. */

@@ -1,5 +1,4 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { messageOf } from '../errors.ts';
 import { type ConfigOptions, withConfig } from './options.ts';
 
 function toPort(text: string): number {
@@ -34,11 +33,7 @@ async function serve(options: ConfigOptions & { host: string; port: number }): P
   let withdraw: (() => void) | undefined;
   try {
     const listener = await listen(gateway, options);
-    try {
-      withdraw = announce(config, { url: listener.url, key: operatorKey });
-    } catch (error) {
-      gateway.log.info(`Other commands will need --url to find this server: ${messageOf(error)}`);
-    }
+    withdraw = announce(config, { url: listener.url, key: operatorKey }, gateway.log);
     // Whatever is not a terminal may be a log.
     if (adminKey?.fresh && process.stdout.isTTY) console.log(`Made an admin key: ${adminKey.value}`);
     if (adminKey) console.log(`The config names no keys, so the admin key is the one in ${adminKey.file}`);

@@ -32,6 +32,7 @@ export const CODE = {
   headerMismatch: -32020,
   missingCapability: -32021,
   unsupportedRevision: -32022,
+  linkToFollow: -32042,
 } as const;
 
 export type RequestId = string | number | bigint;

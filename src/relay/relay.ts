@@ -160,5 +160,5 @@ function asRefusal(error: unknown): Refusal {
   if (error instanceof Refusal) return error;
   if (!(error instanceof ServerFault)) throw error;
   const { code, message, details } = refusalOf(error);
-  return refuse(code, message, { retry_after: details.retry_after, server_error: error.facts.rpcError });
+  return refuse(code, message, { ...details, hint: undefined, server_error: error.facts.rpcError });
 }

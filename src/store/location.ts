@@ -6,3 +6,6 @@ export function isPostgresUrl(location: string): boolean {
 export function shownLocation(location: string): string {
   return isPostgresUrl(location) ? location.replace(/\/\/.*@/, '//').replace(/\?.*/, '') : location;
 }
+
+/** The cause of a failure to open a store that serves one process, while another has it. */
+export class StoreInUse extends Error {}

@@ -22,11 +22,17 @@ const DRAIN_MS = 10_000;
 
 type Headers = Record<string, string>;
 
-export interface BridgeOptions {
+export interface Target {
   /** The gateway's `/mcp`. */
   url: string;
   /** The credential, and the task if one is named. */
   headers: Headers;
+}
+
+export interface BridgeOptions {
+  target: Target;
+  /** Finds the gateway anew, when the one before has gone. */
+  relocate(): Promise<Target>;
   /** Takes one message for the client. */
   write(json: string): void;
 }
@@ -39,12 +45,15 @@ export class Bridge {
   /** Stateless requests, which are cancelled by hanging up. */
   readonly #cancellable = new Map<unknown, AbortController>();
   readonly #underWay = new Set<Promise<void>>();
+  #target: Target;
+  #relocating: Promise<Target> | undefined;
   #session: Headers = {};
   /** What follows `initialize` waits for its session. */
   #opening: Promise<void> = Promise.resolve();
 
   constructor(options: BridgeOptions) {
     this.#options = options;
+    this.#target = options.target;
   }
 
   receive(line: string): void {
@@ -99,7 +108,10 @@ export class Bridge {
   }
 
   async #post(line: string, message: Message, headers: Headers, signal?: AbortSignal, mayRepeat = true): Promise<void> {
-    const response = await this.#fetch('POST', { ...headers, 'content-type': 'application/json' }, line, signal);
+    const post = (): Promise<Dispatcher.ResponseData> =>
+      this.#fetch('POST', { ...headers, 'content-type': 'application/json' }, line, signal);
+    // Listening is no reason to take the place of a gateway that may only be restarting.
+    const response = await (message.method === 'subscriptions/listen' ? post() : this.#wherever(post));
     const session = response.headers['mcp-session-id'];
     if (typeof session === 'string') this.#session = { 'mcp-session-id': session };
     if (isStream(response)) return this.#pass(response);
@@ -111,13 +123,28 @@ export class Bridge {
     }
     const { error, detail, hint } = (json.startsWith('{') ? parseJson(json) : {}) as JsonObject;
     if (!isObject(error)) {
-      const why = [detail ?? `${this.#options.url} answered ${response.statusCode}.`, hint].filter(Boolean).join(' ');
+      const why = [detail ?? `${this.#target.url} answered ${response.statusCode}.`, hint].filter(Boolean).join(' ');
       return message.id === undefined ? undefined : this.refuse(message.id, CODE.refused, why);
     }
     // Only the gateway knows which arguments a tool wants repeated in headers. It says so before anything runs.
     if (error.code === CODE.headerMismatch && mayRepeat && isObject(error.data))
       return this.#post(line, message, { ...headers, ...(error.data.headers as Headers) }, signal, false);
     this.#options.write(json);
+  }
+
+  /** Sends again only what the gateway cannot have taken: it was not there, or has restarted with another key. */
+  async #wherever(post: () => Promise<Dispatcher.ResponseData>): Promise<Dispatcher.ResponseData> {
+    const tried = this.#target;
+    const response = await post().catch((error: NodeJS.ErrnoException) => {
+      if (error.code !== 'ECONNREFUSED') throw error;
+    });
+    if (response && response.statusCode !== 401) return response;
+    await response?.body.dump();
+    if (this.#target === tried)
+      this.#target = await (this.#relocating ??= this.#options
+        .relocate()
+        .finally(() => (this.#relocating = undefined)));
+    return post();
   }
 
   /** Keeps the session's standing stream open, across restarts of the gateway. */
@@ -151,8 +178,8 @@ export class Bridge {
     body?: string,
     signal?: AbortSignal,
   ): Promise<Dispatcher.ResponseData> {
-    const all = { accept: 'application/json, text/event-stream', ...headers, ...this.#options.headers };
-    return request(this.#options.url, { method, headers: all, body, signal, dispatcher: this.#agent });
+    const all = { accept: 'application/json, text/event-stream', ...headers, ...this.#target.headers };
+    return request(this.#target.url, { method, headers: all, body, signal, dispatcher: this.#agent });
   }
 }
 

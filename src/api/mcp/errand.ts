@@ -1,4 +1,4 @@
-import type { JsonObject } from '../../json.ts';
+import { isObject, type JsonObject } from '../../json.ts';
 import { Refusal } from '../../refusal.ts';
 import type { Peer } from '../../servers/connection.ts';
 import { lacking } from './capabilities.ts';
@@ -23,7 +23,7 @@ export class Errand implements Peer {
   readonly cancel: () => void;
   #exchange: Exchange;
   /** Set if the server asked for something that the client cannot do. */
-  #missing: RpcError | undefined;
+  #missing: JsonObject | undefined;
   #over: Promise<void> | undefined;
   #end: (() => void) | undefined;
   #ended = false;
@@ -73,11 +73,8 @@ export class Errand implements Peer {
     for (const { method, params } of Object.values(requests)) {
       const requiredCapabilities = lacking(capabilities, method, params);
       if (!requiredCapabilities) continue;
-      const data = { requiredCapabilities };
-      throw (this.#missing = new RpcError(CODE.missingCapability, `The client cannot answer ${method}.`, {
-        data,
-        status: 400,
-      }));
+      this.#missing = requiredCapabilities;
+      throw new Error(`The client cannot answer ${method}.`);
     }
     const { session, channel } = link;
     if (stateless || !session) {
@@ -95,8 +92,10 @@ export class Errand implements Peer {
 
   /** The error that a stateless client is owed if the server failed for want of one of its capabilities. */
   explain(error: unknown): RpcError | undefined {
-    const failed = error instanceof Refusal && error.code === 'server_failed';
-    return failed && this.#exchange.stateless ? this.#missing : undefined;
+    if (!(error instanceof Refusal && error.code === 'server_failed' && this.#exchange.stateless)) return;
+    const requiredCapabilities = this.#missing ?? error.details.required_capabilities;
+    if (!isObject(requiredCapabilities)) return;
+    return new RpcError(CODE.missingCapability, error.message, { data: { requiredCapabilities }, status: 400 });
   }
 
   /** From here on nothing reaches the client, and nothing that the client does reaches the server. */

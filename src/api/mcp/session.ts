@@ -31,8 +31,10 @@ export class Session {
   ask(channel: Channel, method: string, params: JsonObject | undefined, over: Promise<void>): Promise<JsonObject> {
     const id = randomUUID();
     const send = (json: string): boolean => channel.send(json) || (this.standing?.send(json) ?? false);
+    // A server on 2026-07-28 gives a link no id, and the revision before it requires one.
+    const asked = params?.mode === 'url' ? { elicitationId: id, ...params } : params;
     return new Promise((resolve, reject) => {
-      if (!send(encodeCall(method, params, id)))
+      if (!send(encodeCall(method, asked, id)))
         return reject(new Error('The client has no open stream to be asked on.'));
       this.#asked.set(id, ({ result, error }) => {
         if (isObject(result)) return resolve(result);

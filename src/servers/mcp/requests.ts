@@ -1,6 +1,6 @@
 import { CODE, META } from '../../mcp/protocol.ts';
 import { messageOf } from '../../errors.ts';
-import { isObject, type JsonObject } from '../../json.ts';
+import { isObject, type JsonObject, stringifyJson } from '../../json.ts';
 import type { ContentBlock, Peer, RequestContext, ToolResult } from '../connection.ts';
 import { ServerFault } from '../fault.ts';
 import { beforeSending } from '../giving-up.ts';
@@ -30,7 +30,9 @@ export class Requests {
     } catch (error) {
       const { rpcError, mayHaveRun } = (error as Partial<ServerFault>).facts ?? {};
       if (!rpcError || mayHaveRun || NOT_THE_TOOLS.has(rpcError.code)) throw error;
-      return errorResult(rpcError.message);
+      // The links that a person must follow first are in the error's data alone.
+      const links = rpcError.code === CODE.linkToFollow ? ` ${stringifyJson(rpcError.data)}` : '';
+      return errorResult(rpcError.message + links);
     }
   }
 
@@ -42,13 +44,12 @@ export class Requests {
     inputSchema?: JsonObject,
   ): Promise<JsonObject> {
     const how = { stateless: this.#stateless, inputSchema, context };
-    let input: JsonObject | undefined;
     for (let round = 0; round < MAX_ROUNDS; round++) {
-      const result = await this.#rpc.request(method, { ...params, ...input, _meta: this.#meta(context) }, how);
+      const result = await this.#rpc.request(method, Object.assign({}, params, { _meta: this.#meta(context) }), how);
       if (result.resultType !== 'input_required') return result;
       const { inputRequests, requestState } = result;
       const asking = isObject(inputRequests) ? this.#ask(inputRequests, context.peer) : undefined;
-      input = { inputResponses: await beforeSending(this.#rpc.name, asking, context.signal), requestState };
+      params = { ...params, inputResponses: await beforeSending(this.#rpc.name, asking, context.signal), requestState };
     }
     throw this.#unfinished(`it was still asking after ${MAX_ROUNDS} rounds.`);
   }

@@ -4,6 +4,7 @@ import Database from 'better-sqlite3';
 import { Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler, sql } from 'kysely';
 import { type BulkWrite, onConflict } from '../changes.ts';
 import type { Dialect } from '../dialect.ts';
+import { StoreInUse } from '../location.ts';
 import type { Tables } from '../tables.ts';
 import type { Repeated } from './database.ts';
 import { SplitDriver } from './driver.ts';
@@ -16,7 +17,7 @@ function lockOutOthers(file: string): Database.Database {
   } catch (error) {
     lock.close();
     if (!hasCode(error, 'SQLITE_BUSY')) throw error;
-    throw new Error('another Taskward process is using it. SQLite serves one process; use PostgreSQL for more.', {
+    throw new StoreInUse('another Taskward process is using it. SQLite serves one process; use PostgreSQL for more.', {
       cause: error,
     });
   }

@@ -1,0 +1,47 @@
+import { spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { stringify } from 'yaml';
+import { createApp } from '../../src/api/app.ts';
+import { createGateway, loadConfig } from '../../src/index.ts';
+import { createLog } from '../../src/log.ts';
+import { SESSIONS, STATELESS } from '../../test/mcp/serve.ts';
+import { serveFixture } from './fixture.ts';
+
+const [node, ...suite] = process.argv.slice(2);
+
+/** Runs the scenarios that one revision requires, through a gateway whose server speaks `serverRevision`. */
+async function passes(revision, serverRevision) {
+  console.log(`--- conformance with ${revision}, on a server that speaks ${serverRevision}`);
+  const dir = mkdtempSync(join(tmpdir(), 'taskward-conformance-'));
+  const [file, secret] = [join(dir, 'taskward.yaml'), randomUUID()];
+  const fixture = await serveFixture(serverRevision);
+  const servers = { fixture: { url: fixture.url, prefix: false } };
+  writeFileSync(file, stringify({ keys: { suite: { secret, role: 'admin' } }, servers }));
+  const gateway = await createGateway({ config: await loadConfig(file, {}), env: {}, log: createLog('warn') });
+  const app = createApp(gateway, true);
+  // The suite has no way to send a key, and the gateway has no anonymous access.
+  app.server.prependListener('request', ({ headers }) => (headers.authorization = `Bearer ${secret}`));
+  try {
+    const [url] = await Promise.all([app.listen({ host: '127.0.0.1', port: 0 }), gateway.servers.tried()]);
+    const args = [...suite, '--url', `${url}/mcp`, '--requirements', revision];
+    const [code] = await once(spawn(node, args, { stdio: 'inherit' }), 'exit');
+    return code === 0;
+  } finally {
+    app.server.closeAllConnections();
+    await app.close();
+    await gateway.close();
+    fixture.close();
+    rmSync(dir, { recursive: true });
+  }
+}
+
+const passed = [
+  await passes(STATELESS, STATELESS),
+  await passes(SESSIONS, SESSIONS),
+  await passes(SESSIONS, STATELESS),
+];
+process.exit(passed.every(Boolean) ? 0 : 1);
