@@ -3,6 +3,10 @@ import { availableParallelism, cpus } from 'node:os';
 
 const SUITES: Record<string, () => Promise<{ run(argument?: string): Promise<void> }>> = {
   gateway: () => import('./gateway.ts'),
+  clients: () => import('./clients.ts'),
+  'output-model': () => import('./output-model.ts'),
+  rules: () => import('./rules.ts'),
+  tau: () => import('./tau.ts'),
 };
 
 const [chosen, argument] = process.argv.slice(2);

@@ -68,7 +68,7 @@ test('two desktop clients share one store, and either goes on when the other qui
 });
 
 test('piped lines are all answered, and what a tool prints stays off stdout', async () => {
-  const tools = `export const shout = { description: 'Shouts.', run: () => (console.log('noise'), 'HELLO') };`;
+  const tools = `export const shout = { run: () => (console.log('noise'), 'HELLO') };`;
   const home = await project({ servers: { own: { module: './tools.mjs' } } }, { files: { 'tools.mjs': tools } });
   const line = (id, method, params) => JSON.stringify({ jsonrpc: '2.0', id, method, params });
   const lines = [

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { HELPDESK, helpDesk, RIVAL, startShop } from '../support/shop.ts';
+import { BOSS, HELPDESK, helpDesk, RIVAL, startShop } from '../support/shop.ts';
 import { embedTaskward } from '../support/taskward.ts';
 import { asking, form, say, SESSIONS, STATELESS, text } from './serve.ts';
 import { ASKABLE, connect, connectByHand, jsonOf, messagesOf, REVISIONS, startBehindGateway } from './support.ts';
@@ -56,6 +56,21 @@ describe.each(REVISIONS)('on %s', (revision) => {
     expect((await refund(RIVAL))._meta['taskward/problem']).toMatchObject({ status: 404 });
     for (const result of [await refund(HELPDESK), await refund(HELPDESK)])
       expect(result).toMatchObject({ structuredContent: { amount: 5 }, _meta: { 'taskward/audit_id': task.id } });
+    expect(shop.received('refund')).toHaveLength(1);
+  });
+
+  test('a call that waits for approval is not taken for done, and repeating it gives its result', async () => {
+    const shop = await startShop();
+    const rules = [{ name: 'large', tools: ['shop_refund'], approve_if: 'args.amount > 200.0' }];
+    const taskward = await embedTaskward(helpDesk(shop, { free: { rules } }));
+    const { token } = await taskward.as(HELPDESK).open('free', { order_id: 'A-1' });
+    const client = await connect(taskward, revision, { secret: token });
+    const refund = () => client.call('shop_refund', { order_id: 'A-1', amount: 300 });
+
+    const waiting = await refund();
+    expect(waiting).toMatchObject({ isError: true, _meta: { 'taskward/status': 'pending' } });
+    await taskward.as(BOSS).post(`/approvals/${waiting._meta['taskward/approval_id']}`, { decision: 'approve' });
+    await expect.poll(refund).toMatchObject({ structuredContent: { amount: 300 } });
     expect(shop.received('refund')).toHaveLength(1);
   });
 
