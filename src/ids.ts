@@ -1,4 +1,4 @@
-import { hash, randomInt, randomUUID } from 'node:crypto';
+import { hash, randomFillSync, randomInt } from 'node:crypto';
 import { canonicalJson } from './json.ts';
 
 /** Crockford's base 32: no letters that are misread or misheard as digits. */
@@ -10,10 +10,20 @@ export function readableId(prefix: string, now: number): string {
   return `${prefix}-${date}-${Array.from({ length: 10 }, () => ALPHABET[randomInt(32)]).join('')}`;
 }
 
+/** Drawn in bulk, as `randomUUID` does, since a call into OpenSSL costs more than the bytes. */
+const entropy = Buffer.alloc(4096);
+let used = entropy.length;
+
+/** 128 random bits. */
+export function randomHex(): string {
+  if (used === entropy.length) randomFillSync(entropy, (used = 0));
+  return entropy.toString('hex', used, (used += 16));
+}
+
 /** The trace id of a W3C `traceparent`, or a new one. */
 export function traceIdOf(traceparent?: unknown): string {
   const given = typeof traceparent === 'string' && /^[\da-f]{2}-(?!0{32})([\da-f]{32})-[\da-f]{16}-/.exec(traceparent);
-  return (given && given[1]) || randomUUID().replaceAll('-', '');
+  return (given && given[1]) || randomHex();
 }
 
 /** 128 bits that are the same for equal values, whatever the order of their keys. */

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { ADMIN } from '../config/access.ts';
 import type { LiveConfig } from '../config/live.ts';
 import { type Config, entry } from '../config/load.ts';
@@ -10,6 +11,7 @@ import { adminKey, type KeptSecret, randomSecret } from './secrets.ts';
 const TOKEN = /^twt_(([\w-]+)\.(\d+)\.([\w-]+))\.([\w-]+)\.([\w-]+)$/;
 
 type Holder = Pick<Caller, 'key' | 'roleName' | 'role'>;
+type Bearer = Omit<Caller, 'traceId'>;
 
 /** Turns credentials into callers, under the keys and roles in force. */
 export class Access {
@@ -21,6 +23,8 @@ export class Access {
   /** Secrets are looked up by their hash, so that the time a look-up takes tells nothing about them. */
   #bySecret = new Map<string, Holder>();
   #byName = new Map<string, Holder>();
+  /** Headers that have been accepted under the config in force. */
+  readonly #accepted = new LRUCache<string, Bearer>({ max: 10_000 });
 
   constructor(config: LiveConfig, keyring: Keyring) {
     this.#keyring = keyring;
@@ -29,25 +33,10 @@ export class Access {
   }
 
   /** The caller behind an `Authorization` header. */
-  authenticate(authorization: string | undefined, traceparent?: unknown): Caller {
-    const secret = /^Bearer +(\S+)$/i.exec(authorization ?? '')?.[1];
-    if (!secret) throw unauthenticated('This request has no key or task token.');
-    const traceId = traceIdOf(traceparent);
-    const [, signed, taskId, generation, owner = '', keyId = '', signature = ''] = TOKEN.exec(secret) ?? [];
-    if (signed && this.#keyring.verifies('token', signed, keyId, signature)) {
-      const opener = this.#byName.get(Buffer.from(owner, 'base64url').toString());
-      if (!opener) throw unauthenticated('The key that opened this task has been removed.');
-      return {
-        ...opener,
-        tokenFor: taskId,
-        tokenGeneration: Number(generation),
-        actor: `token:${opener.key}`,
-        traceId,
-      };
-    }
-    const holder = this.#bySecret.get(sha256(secret));
-    if (!holder) throw unauthenticated('This key or task token is not valid.');
-    return { ...holder, actor: `key:${holder.key}`, traceId };
+  authenticate(authorization = '', traceparent?: unknown): Caller {
+    let bearer = this.#accepted.get(authorization);
+    if (!bearer) this.#accepted.set(authorization, (bearer = this.#bearerOf(authorization)));
+    return { traceId: traceIdOf(traceparent), ...bearer };
   }
 
   /** The caller that an event's `actor` names, as they stand now, for work that Taskward goes on with for them. */
@@ -61,7 +50,22 @@ export class Access {
     return `twt_${signed}.${this.#keyring.id}.${this.#keyring.sign('token', signed)}`;
   }
 
+  #bearerOf(authorization: string): Bearer {
+    const secret = /^Bearer +(\S+)$/i.exec(authorization)?.[1];
+    if (!secret) throw unauthenticated('This request has no key or task token.');
+    const [, signed, taskId, generation, owner = '', keyId = '', signature = ''] = TOKEN.exec(secret) ?? [];
+    if (signed && this.#keyring.verifies('token', signed, keyId, signature)) {
+      const opener = this.#byName.get(Buffer.from(owner, 'base64url').toString());
+      if (!opener) throw unauthenticated('The key that opened this task has been removed.');
+      return { tokenFor: taskId, tokenGeneration: Number(generation), actor: `token:${opener.key}`, ...opener };
+    }
+    const holder = this.#bySecret.get(sha256(secret));
+    if (!holder) throw unauthenticated('This key or task token is not valid.');
+    return { actor: `key:${holder.key}`, ...holder };
+  }
+
   #index({ keys, roles }: Config): void {
+    this.#accepted.clear();
     const generated = this.adminKey &&
       Object.keys(keys).length === 0 && { admin: { secret: this.adminKey.value, role: 'admin' } };
     const all = { ...keys, ...generated, operator: { secret: this.operatorKey, role: 'admin' } };

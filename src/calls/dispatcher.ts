@@ -8,7 +8,6 @@ import { Refusal, refuse } from '../refusal.ts';
 import type { TotalRates } from './checks/rate.ts';
 import type { Dispatch, Endings } from './endings.ts';
 import type { Fallbacks } from './fallbacks.ts';
-import { factsOf } from './pipeline.ts';
 import { send } from './send.ts';
 import type { Attempt, CallResult } from './types.ts';
 
@@ -68,11 +67,15 @@ export class Dispatcher {
   }
 
   #start(attempt: Attempt): Dispatch {
-    const { draft, caller, task, tool, print, resends, approved } = attempt;
+    const { draft, caller, request, callId, task, tool, print, resends, approved } = attempt;
     const { seq, data: start } = draft.record(
       'call.started',
       {
-        ...factsOf(attempt, task),
+        // Spelled out, since an object that starts with a spread is slow to build and large to keep.
+        tool_call_id: callId,
+        tool: tool.name,
+        args: request.args,
+        user_id: task ? undefined : request.userId,
         server: tool.server.name,
         version: tool.version,
         effect: tool.effect,
@@ -94,7 +97,7 @@ export class Dispatcher {
     const userId = task?.userId ?? request.userId;
     const began = performance.now();
     const elapsed = (): number => Math.round((performance.now() - began) * 100) / 100;
-    const { late, ...sent } = await send({
+    const sent = await send({
       tool,
       args: request.args,
       context: {
@@ -109,7 +112,7 @@ export class Dispatcher {
       timeoutMs: request.timeoutMs,
     });
     const answer = this.#endings.record(dispatch, this.#endingOf(attempt, sent), elapsed());
-    void late
+    void sent.late
       ?.then(async (ending) => {
         await answer.catch(() => {});
         if (ending) await this.#endings.record(dispatch, ending, elapsed());

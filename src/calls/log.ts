@@ -1,3 +1,4 @@
+import { Groups } from '../groups.ts';
 import type { EndStatus, EventData, EventOf, JournalEvent } from '../journal/events.ts';
 import type { RefusalRecord } from '../refusal.ts';
 import type { ToolResult } from '../servers/connection.ts';
@@ -42,26 +43,26 @@ export class CallLog {
   /** Goes up whenever a write starts or ends. */
   writeEpoch = 0;
   bytes = 0;
-  readonly #bySeq = new Map<string, Call>();
-  readonly #byId = new Map<string, Call>();
-  readonly #byPrint = new Map<string, Call[]>();
-  readonly #byTool = new Map<string, Call[]>();
+  readonly #byId = new Groups(this.all, ({ start }) => start.tool_call_id);
+  readonly #byPrint = new Groups(this.all, ({ start }) => start.print);
+  readonly #byTool = new Groups(this.all, ({ start }) => start.tool);
   #nextEnd: { ended: Promise<unknown>; wake?: () => void } | undefined;
 
+  /** It is asked about calls that are under way, and those are near the end. */
   at(journalId: string, seq: number): Call | undefined {
-    return this.#bySeq.get(journalId + seq);
+    return this.all.findLast((call) => call.seq === seq && call.journalId === journalId);
   }
 
   withId(id: string): Call | undefined {
-    return this.#byId.get(id);
+    return this.#byId.get(id).at(-1);
   }
 
   withPrint(print: string): readonly Call[] {
-    return this.#byPrint.get(print) ?? [];
+    return this.#byPrint.get(print);
   }
 
   ofTool(tool: string): readonly Call[] {
-    return this.#byTool.get(tool) ?? [];
+    return this.#byTool.get(tool);
   }
 
   /** For an `Again`: resolves when a call here ends, or when it is time to ask the store. */
@@ -97,10 +98,6 @@ export class CallLog {
         refusal: undefined,
       };
       this.all.push(call);
-      this.#bySeq.set(journalId + seq, call);
-      this.#byId.set(data.tool_call_id, call);
-      append(this.#byPrint, data.print, call);
-      append(this.#byTool, data.tool, call);
       this.bytes += CALL_BYTES + bytes;
     }
     this.unknown.delete(call);
@@ -123,10 +120,4 @@ export class CallLog {
     if (call.start.effect === 'write') this.writeEpoch++;
     this.#nextEnd?.wake?.();
   }
-}
-
-function append(index: Map<string, Call[]>, key: string, call: Call): void {
-  const calls = index.get(key);
-  if (calls) calls.push(call);
-  else index.set(key, [call]);
 }

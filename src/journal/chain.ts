@@ -1,5 +1,5 @@
-import { randomUUID } from 'node:crypto';
 import { type Keyring, sha256 } from '../access/keyring.ts';
+import { randomHex } from '../ids.ts';
 import { parseJson, stringifyJson } from '../json.ts';
 import type { EventRow, HeadRow } from '../store/tables.ts';
 import type { JournalEvent } from './events.ts';
@@ -8,9 +8,11 @@ import type { JournalEvent } from './events.ts';
 export interface Tip {
   seq: number;
   mac: string;
+  /** The twin of `mac`. It is stored only while this event is the last, so no earlier one can be passed off as that. */
+  signature: string;
 }
 
-export const EMPTY: Tip = { seq: 0, mac: '' };
+export const EMPTY: Tip = { seq: 0, mac: '', signature: '' };
 
 /** The chain covers a salted digest of the payload rather than the payload, which can therefore be erased. */
 function linkText(row: Omit<EventRow, 'mac'>, previous: string): string {
@@ -27,13 +29,9 @@ function linkText(row: Omit<EventRow, 'mac'>, previous: string): string {
   ]);
 }
 
-function headText(journalId: string, { seq, mac }: Tip): string {
-  return `${journalId} ${seq} ${mac}`;
-}
-
-export function seal(keyring: Keyring, event: JournalEvent, previous: Tip): EventRow {
+export function seal(keyring: Keyring, event: JournalEvent, previous: Tip): { row: EventRow; tip: Tip } {
   const payload = stringifyJson(event.data);
-  const salt = randomUUID();
+  const salt = randomHex();
   const row: EventRow = {
     journal_id: event.journalId,
     seq: event.seq,
@@ -47,8 +45,9 @@ export function seal(keyring: Keyring, event: JournalEvent, previous: Tip): Even
     key_id: keyring.id,
     mac: '',
   };
-  row.mac = keyring.sign('event', linkText(row, previous.mac));
-  return row;
+  const [mac, signature] = keyring.signTwice('event', linkText(row, previous.mac));
+  row.mac = mac;
+  return { row, tip: { seq: row.seq, mac, signature } };
 }
 
 export function unseal(row: EventRow): JournalEvent {
@@ -56,30 +55,21 @@ export function unseal(row: EventRow): JournalEvent {
   return { journalId, seq, at, type, actor, traceId, data: parseJson(row.payload ?? 'null') } as JournalEvent;
 }
 
-export function signHead(keyring: Keyring, journalId: string, tip: Tip): HeadRow {
-  return {
-    journal_id: journalId,
-    seq: tip.seq,
-    key_id: keyring.id,
-    signature: keyring.sign('head', headText(journalId, tip)),
-  };
-}
-
 export function payloadIsIntact(row: EventRow): boolean {
-  return row.payload !== null && row.salt?.length === 36 && sha256(row.salt + row.payload) === row.digest;
+  return row.payload !== null && row.salt?.length === 32 && sha256(row.salt + row.payload) === row.digest;
 }
 
-/** What is wrong with `row` as the event after `previous`, if anything. */
-export function linkProblem(keyring: Keyring, row: EventRow, previous: Tip): string | undefined {
+/** Where the chain ends with `row` added after `previous`, or else what is wrong with it. */
+export function follow(keyring: Keyring, row: EventRow, previous: Tip): Tip | string {
   if (row.seq !== previous.seq + 1) return `event ${previous.seq + 1} is missing`;
-  if (!keyring.verifies('event', linkText(row, previous.mac), row.key_id, row.mac))
-    return `event ${row.seq} was edited or moved`;
-  if (!payloadIsIntact(row)) return `the data of event ${row.seq} was edited`;
+  const signature = keyring.twinOf('event', linkText(row, previous.mac), row.key_id, row.mac);
+  if (!signature) return `event ${row.seq} was edited or moved`;
+  return payloadIsIntact(row) ? { seq: row.seq, mac: row.mac, signature } : `the data of event ${row.seq} was edited`;
 }
 
 /** What is wrong with `head` as the end of a chain that reaches `tip`, if anything. */
-export function headProblem(keyring: Keyring, head: HeadRow, tip: Tip): string | undefined {
+export function headProblem(head: HeadRow, tip: Tip): string | undefined {
   if (tip.seq < head.seq) return `event ${tip.seq + 1} is missing from the end`;
-  if (keyring.verifies('head', headText(head.journal_id, tip), head.key_id, head.signature)) return;
+  if (tip.seq > 0 && head.signature === tip.signature) return;
   return `the head does not match event ${tip.seq}: later events were removed, or the head was edited`;
 }

@@ -1,7 +1,6 @@
-import type { Keyring } from '../access/keyring.ts';
 import type { Change } from '../store/changes.ts';
 import type { Store } from '../store/store.ts';
-import { signHead, type Tip } from './chain.ts';
+import type { Tip } from './chain.ts';
 
 /** Keeps one transaction, and the wait of those behind it, short. */
 const MAX_BATCH = { appends: 1000, bytes: 8 * 2 ** 20 };
@@ -25,7 +24,8 @@ export interface Append {
   basis: Cached[];
 }
 
-interface Waiting extends Append {
+interface Waiting {
+  append: Append;
   resolve(): void;
   reject(error: unknown): void;
 }
@@ -36,18 +36,16 @@ interface Waiting extends Append {
  */
 export class Committer {
   readonly #store: Store;
-  readonly #keyring: Keyring;
   readonly #queue: Waiting[] = [];
   #draining: Promise<void> | undefined;
 
-  constructor(store: Store, keyring: Keyring) {
+  constructor(store: Store) {
     this.#store = store;
-    this.#keyring = keyring;
   }
 
   commit(append: Append): Promise<void> {
     this.#draining ??= this.#drain();
-    return new Promise((resolve, reject) => this.#queue.push({ ...append, resolve, reject }));
+    return new Promise((resolve, reject) => this.#queue.push({ append, resolve, reject }));
   }
 
   async idle(): Promise<void> {
@@ -63,7 +61,7 @@ export class Committer {
         await this.#write(batch);
       } catch (error) {
         // Those still queued would each wait out the same failure.
-        for (const append of [...batch, ...this.#queue.splice(0)]) fail(append, error);
+        for (const waiting of [...batch, ...this.#queue.splice(0)]) fail(waiting, error);
       }
     } while (this.#queue.length > 0);
     this.#draining = undefined;
@@ -72,44 +70,41 @@ export class Committer {
   #nextBatch(): Waiting[] {
     let bytes = 0;
     const full = this.#queue.findIndex(
-      (append, index) => index === MAX_BATCH.appends || (bytes += append.bytes) > MAX_BATCH.bytes,
+      ({ append }, index) => index === MAX_BATCH.appends || (bytes += append.bytes) > MAX_BATCH.bytes,
     );
     return this.#queue.splice(0, full < 0 ? this.#queue.length : Math.max(full, 1));
   }
 
   /** A conflict rolls back the whole transaction, so the batch is halved until the append that lost stands alone. */
   async #write(candidates: Waiting[]): Promise<void> {
-    const batch = candidates.filter((append) => {
-      const overtaken = append.basis.some(({ stale }) => stale);
-      if (overtaken) fail(append, new Conflict());
+    const batch = candidates.filter((waiting) => {
+      const overtaken = waiting.append.basis.some(({ stale }) => stale);
+      if (overtaken) fail(waiting, new Conflict());
       return !overtaken;
     });
     const [first] = batch;
     if (!first) return;
-    if (await this.#commit(batch, first)) return batch.forEach((append) => append.resolve());
+    if (await this.#commit(batch, first.append)) return batch.forEach((waiting) => waiting.resolve());
     if (batch.length === 1) return fail(first, new Conflict());
     const half = batch.length >> 1;
     await this.#write(batch.slice(0, half));
     await this.#write(batch.slice(half));
   }
 
-  async #commit(batch: Waiting[], first: Waiting): Promise<boolean> {
-    const changes = batch.flatMap((append) => append.changes);
-    for (const [id, tip] of new Map(batch.map((append) => [append.journalId, append.tip]))) {
-      changes.push({ table: 'heads', put: signHead(this.#keyring, id, tip) });
-    }
+  async #commit(batch: Waiting[], first: Append): Promise<boolean> {
+    const changes = batch.map(({ append }) => append.changes);
     try {
-      return (await this.#store.commit(changes)) === 'committed';
+      return (await this.#store.commit(...changes)) === 'committed';
     } catch (error) {
       if (!this.#store.shared) throw error;
       // Only the acknowledgement may have been lost. Writing again waits for the first try, and reading back tells.
-      if ((await this.#store.commit(changes)) === 'committed') return true;
+      if ((await this.#store.commit(...changes)) === 'committed') return true;
       return (await this.#store.journals.event(first.journalId, first.tip.seq))?.mac === first.tip.mac;
     }
   }
 }
 
-function fail(append: Waiting, error: unknown): void {
-  for (const cached of append.basis) cached.stale = true;
-  append.reject(error);
+function fail(waiting: Waiting, error: unknown): void {
+  for (const cached of waiting.append.basis) cached.stale = true;
+  waiting.reject(error);
 }

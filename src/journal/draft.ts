@@ -69,9 +69,9 @@ export class Draft {
       traceId,
       data,
     } as EventOf<T>;
-    const row = seal(this.#keyring, event, journal.tip);
+    const { row, tip } = seal(this.#keyring, event, journal.tip);
     const bytes = row.payload?.length ?? 0;
-    journal.tip = { seq: row.seq, mac: row.mac };
+    journal.tip = tip;
     this.state.apply(event, bytes);
     journal.bytes = this.state.bytes;
     this.bytes += bytes;

@@ -40,7 +40,7 @@ export class Journals {
     this.#runtime = runtime;
     this.#store = store;
     this.#keyring = keyring;
-    this.#committer = new Committer(store, keyring);
+    this.#committer = new Committer(store);
   }
 
   /**
@@ -114,6 +114,7 @@ export class Journals {
 
   async #append(journal: Journal, { events, changes, bytes, subject }: Draft): Promise<void> {
     const { id, tip, state } = journal;
+    changes.push({ table: 'heads', put: { journal_id: id, seq: tip.seq, signature: tip.signature } });
     changes.push(...derivedRows(state, events));
     for (const derive of this.#derivers) changes.push(...derive(events));
     const basis = subject ? [journal, subject] : [journal];

@@ -1,7 +1,7 @@
 import type { Keyring } from '../access/keyring.ts';
 import type { Store } from '../store/store.ts';
 import type { EventRow } from '../store/tables.ts';
-import { EMPTY, headProblem, linkProblem, type Tip } from './chain.ts';
+import { EMPTY, follow, headProblem, type Tip } from './chain.ts';
 
 const PAGE = 1000;
 
@@ -21,14 +21,14 @@ export async function walk(store: Store, keyring: Keyring, id: string, visit?: (
     for (const row of rows) {
       if (tip.seq === (head?.seq ?? 0)) {
         const moved = ((await store.journals.head(id))?.seq ?? 0) >= row.seq;
-        if (moved) return { tip, problem: head && headProblem(keyring, head, tip) };
+        if (moved) return { tip, problem: head && headProblem(head, tip) };
         return { tip, problem: head ? `event ${row.seq} lies past the head` : 'the head is missing' };
       }
-      const problem = linkProblem(keyring, row, tip);
-      if (problem) return { tip, problem };
+      const next = follow(keyring, row, tip);
+      if (typeof next === 'string') return { tip, problem: next };
       visit?.(row);
-      tip = { seq: row.seq, mac: row.mac };
+      tip = next;
     }
-    if (rows.length < PAGE) return { tip, problem: head && headProblem(keyring, head, tip) };
+    if (rows.length < PAGE) return { tip, problem: head && headProblem(head, tip) };
   }
 }

@@ -1,3 +1,4 @@
+import { addTo } from '../groups.ts';
 import type { Tables } from './tables.ts';
 
 /** The tables that an append writes, with their primary keys. In a `decides` table a taken key is a conflict. */
@@ -30,13 +31,15 @@ export interface BulkWrite {
 }
 
 /** Groups changes by table and action. Of several changes to one derived row, only the last is kept. */
-export function toBulkWrites(changes: Change[]): BulkWrite[] {
+export function toBulkWrites(lists: Change[][]): BulkWrite[] {
+  const byTable = new Map<string, Change[]>();
+  for (const list of lists) for (const change of list) addTo(byTable, change.table, change);
   const writes: BulkWrite[] = [];
   for (const [table, { key, decides }] of Object.entries(APPENDED)) {
-    const all = changes.filter((change) => change.table === table);
-    const kept = decides ? all : [...new Map(all.map((change) => [keyOf(change, key), change])).values()];
-    const puts = kept.filter((change) => 'put' in change).map(rowOf);
-    const removals = kept.filter((change) => 'remove' in change).map(rowOf);
+    const all = byTable.get(table) ?? [];
+    const kept = decides ? all : new Map(all.map((change) => [keyOf(change, key), change])).values();
+    const [puts, removals]: [Row[], Row[]] = [[], []];
+    for (const change of kept) ('put' in change ? puts : removals).push(rowOf(change));
     if (puts[0])
       writes.push({ table, action: decides ? 'insert' : 'upsert', key, columns: Object.keys(puts[0]), rows: puts });
     if (removals[0]) writes.push({ table, action: 'delete', key, columns: [...key], rows: removals });
@@ -50,7 +53,7 @@ function rowOf(change: Change): Row {
 
 function keyOf(change: Change, key: readonly string[]): string {
   const row = rowOf(change);
-  return key.map((column) => row[column]).join(' ');
+  return key.reduce((text, column) => `${text} ${row[column]}`, '');
 }
 
 /** The end of an insert statement, which both dialects spell alike. */

@@ -20,8 +20,7 @@ function migrationsFor({ name }: Dialect): Record<string, Migration> {
         journal_id text not null, seq integer not null, at bigint not null, type text not null, actor text not null,
         trace_id text not null, payload text, salt text, digest text not null, key_id text not null, mac text not null,
         primary key (journal_id, seq))`,
-      `create table heads (
-        journal_id text primary key, seq integer not null, key_id text not null, signature text not null) ${keyed}`,
+      `create table heads (journal_id text primary key, seq integer not null, signature text not null) ${keyed}`,
       `create table journals (
         id text primary key, owner text not null, user_id text, task_type text, external_id text, status text not null,
         intent text, created_at bigint not null, expires_at bigint, ended_at bigint) ${keyed}`,

@@ -55,7 +55,7 @@ export class Store {
   }
 
   /** Makes all the changes, synced, or answers `conflict` and makes none. If it throws, either may have happened. */
-  async commit(changes: Change[]): Promise<'committed' | 'conflict'> {
+  async commit(...changes: Change[][]): Promise<'committed' | 'conflict'> {
     try {
       await this.#dialect.write(toBulkWrites(changes));
     } catch (error) {

@@ -20,7 +20,6 @@ export interface EventRow {
 export interface HeadRow {
   journal_id: string;
   seq: number;
-  key_id: string;
   signature: string;
 }
 

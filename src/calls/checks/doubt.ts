@@ -49,8 +49,8 @@ export class Doubts {
           return outcomeUnknown(tool.name, log === calls ? approvals.doubting(call.start.tool_call_id)?.id : undefined);
       }
       // The process that is running the same write may already be dead.
-      const latest = log.withPrint(print).at(-1);
-      if (latest?.status === 'running' && latest.start.process !== this.#processId) return new Again(log.nextEnd());
+      for (const { start } of this.#store.shared ? log.running : [])
+        if (start.print === print && start.process !== this.#processId) return new Again(log.nextEnd());
     }
     if (memo.get(this) === 'held') return outcomeUnknown(tool.name);
     if (this.#suspects.has(print) && !memo.has(this)) return new Again(this.#askStore(attempt));
