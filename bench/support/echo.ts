@@ -11,7 +11,12 @@ const echo = {
   description: 'Repeats a message.',
   inputSchema: {
     type: 'object',
-    properties: { order_id: { type: 'string' }, message: { type: 'string' } },
+    properties: {
+      order_id: { type: 'string' },
+      message: { type: 'string' },
+      amount: { type: 'number' },
+      currency: { type: 'string' },
+    },
     required: ['order_id', 'message'],
   },
   outputSchema: { type: 'object', properties: { message: { type: 'string' } }, required: ['message'] },

@@ -1,0 +1,91 @@
+// What ten rules, two of them on history, cost in tasks of 50 calls.
+import { execFileSync } from 'node:child_process';
+import { existsSync, readFileSync } from 'node:fs';
+import { expectStatus, type Load, measure, percentile } from './support/load.ts';
+import { connectMcp } from './support/mcp.ts';
+import { ECHO, KEY, startTaskward } from './support/processes.ts';
+import { printTable } from './support/report.ts';
+
+const LOAD = { connections: 32, seconds: Number(process.env.BENCH_SECONDS ?? 3) };
+const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 7);
+const CALLS_A_TASK = 50;
+
+/** Every rule applies to every call and passes, so each is worked out in full. */
+const RULES = [
+  'args.order_id == task.context.order_id',
+  'args.amount > 0.0 && args.amount <= 200.0',
+  'size(args.message) <= 200',
+  'args.order_id.matches("^ORD-[0-9]+-[0-9]+$")',
+  'args.currency in ["EUR", "GBP", "USD"]',
+  'caller.role == "admin" || task.context.tier == "gold"',
+  'task.user_id.startsWith("user-") && !args.message.contains("password")',
+  'now > timestamp("2024-01-01T00:00:00Z")',
+  'size(calls.filter(c, c.tool == tool && c.status != "error")) < 100',
+  'args.amount + sum(subject_writes.filter(c, c.tool == "echo_echo" && c.status != "error").map(c, c.args.amount)) <= 5000.0',
+];
+
+function configWith(rules: string[]): Record<string, unknown> {
+  const work = { subject: 'order_id', tools: ['echo_echo'], rules: rules.map((require) => ({ require })) };
+  return { servers: { echo: ECHO }, task_types: { work } };
+}
+
+/** The processor time that a process has used, in milliseconds. `ps` rounds it to seconds on Linux. */
+function cpuTime(pid: number): number {
+  if (existsSync(`/proc/${pid}/schedstat`)) {
+    const [user, system] = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1]?.split(' ').slice(11, 13) ?? [];
+    return (Number(user) + Number(system)) * 10;
+  }
+  const parts = execFileSync('ps', ['-o', 'time=', '-p', String(pid)], { encoding: 'utf8' }).split(':');
+  return parts.reduce((seconds, part) => seconds * 60 + Number(part), 0) * 1000;
+}
+
+async function contender(name: string, rules: string[]) {
+  const server = await startTaskward(configWith(rules));
+  const rounds: { perSecond: number; cpu: number }[] = [];
+  let [tasks, calls] = [0, 0];
+  const open: Load['open'] = (send, connection) =>
+    Promise.resolve(async () => {
+      const order_id = `ORD-${connection}-${tasks++}`;
+      const body = { user_id: `user-${connection}`, task_type: 'work', initial_context: { order_id, tier: 'gold' } };
+      const opened = await send({ path: '/state', headers: { authorization: `Bearer ${KEY}` }, body });
+      const { token } = JSON.parse(expectStatus(opened, 201)) as { token: string };
+      const call = await connectMcp(send, '2026-07-28', token);
+      for (let index = 0; index < CALLS_A_TASK; index++, calls++)
+        await call('echo_echo', { order_id, message: `message ${index}`, amount: 19.99, currency: 'EUR' });
+    });
+  async function round(): Promise<void> {
+    const before = { calls, cpu: cpuTime(server.pid) };
+    const { perSecond } = await measure({ url: server.url, ...LOAD, open });
+    rounds.push({ perSecond, cpu: ((cpuTime(server.pid) - before.cpu) * 1000) / (calls - before.calls) });
+  }
+  return { name, server, rounds, round };
+}
+
+/** The two take turns, in changing order, and each round is compared with its neighbour, so that drift cancels out. */
+export async function run(): Promise<void> {
+  const both = [await contender('No rules', []), await contender('Ten rules', RULES)] as const;
+  try {
+    for (let round = 0; round < ROUNDS; round++) {
+      for (const one of round % 2 ? both.toReversed() : both) await one.round();
+    }
+  } finally {
+    await Promise.all(both.map(({ server }) => server.stop()));
+  }
+  printTable(
+    `Tasks of ${CALLS_A_TASK} writes on /mcp, SQLite, ${LOAD.connections} connections, medians of ${ROUNDS} rounds`,
+    both.map(({ name, rounds }) => {
+      const values = (figure: 'perSecond' | 'cpu'): number[] => rounds.map((one) => one[figure]);
+      const changes = (figure: 'perSecond' | 'cpu'): number[] =>
+        values(figure).map((value, index) => 100 * (value / (both[0].rounds[index]?.[figure] ?? NaN) - 1));
+      return {
+        Config: name,
+        'Requests/s': percentile(values('perSecond'), 0.5),
+        'Change %': percentile(changes('perSecond'), 0.5),
+        'Worst round %': Math.min(...changes('perSecond')),
+        'Best round %': Math.max(...changes('perSecond')),
+        'CPU µs a call': percentile(values('cpu'), 0.5),
+        'CPU change %': percentile(changes('cpu'), 0.5),
+      };
+    }),
+  );
+}
