@@ -10,6 +10,7 @@ import { Audit } from './journal/audit.ts';
 import { Journals } from './journal/journals.ts';
 import { createLog } from './log.ts';
 import { Models } from './models/models.ts';
+import { Extractor } from './output/extractor.ts';
 import { warnOfMisfitGuards } from './rules/guards/misfits.ts';
 import { Rules } from './rules/rules.ts';
 import type { Runtime } from './runtime.ts';
@@ -36,6 +37,7 @@ export interface Gateway extends Core {
   models: Models;
   tasks: Tasks;
   intents: Intents;
+  extractor: Extractor;
   rules: Rules;
   calls: Calls;
   approvals: Approvals;
@@ -81,6 +83,7 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
     const tasks = new Tasks(core);
     const rules = new Rules(core);
     const intents = new Intents(core, rules);
+    const extractor = new Extractor(core, models, intents);
     const calls = new Calls(core, rules);
     const approvals = new Approvals(core, calls);
 
@@ -114,7 +117,19 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
     config.follow(connectServers);
     void config.watch(env, upkeep.signal);
 
-    return { ...core, models, tasks, intents, rules, calls, approvals, tools, audit: new Audit(core), close };
+    return {
+      ...core,
+      models,
+      tasks,
+      intents,
+      extractor,
+      rules,
+      calls,
+      approvals,
+      tools,
+      audit: new Audit(core),
+      close,
+    };
   } catch (error) {
     await close();
     throw error;

@@ -1,11 +1,14 @@
 import { readFile } from 'node:fs/promises';
 
-/** Reads a UTF-8 file, with or without a BOM. Any other encoding is an error rather than garbled text. */
-export async function readText(file: string): Promise<string> {
-  const bytes = await readFile(file);
+/** UTF-8, with or without a BOM. Any other encoding is an error rather than garbled text. */
+export function decodeText(bytes: Uint8Array, source: string): string {
   try {
     return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
   } catch {
-    throw new Error(`${file} is not UTF-8 text. Save it as UTF-8.`);
+    throw new Error(`${source} is not UTF-8 text. Save it as UTF-8.`);
   }
+}
+
+export async function readText(file: string): Promise<string> {
+  return decodeText(await readFile(file), file);
 }

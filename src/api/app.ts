@@ -14,6 +14,7 @@ import { approvalRoutes } from './routes/approvals.ts';
 import { auditRoutes } from './routes/audit.ts';
 import { callRoutes } from './routes/calls.ts';
 import { ruleRoutes } from './routes/rules.ts';
+import { extractRoutes } from './routes/extract.ts';
 import { taskRoutes } from './routes/tasks.ts';
 import { toolRoutes } from './routes/tools.ts';
 
@@ -28,6 +29,7 @@ export const ROUTES: Route[] = [
   ...taskRoutes,
   ...callRoutes,
   ...toolRoutes,
+  ...extractRoutes,
   ...approvalRoutes,
   ...ruleRoutes,
   ...auditRoutes,

@@ -28,6 +28,8 @@ function summary({ type, data }: JournalEvent): string {
       return `${data.tool} ${why(data)}`;
     case 'call.finished':
       return `${data.tool} ${data.status} in ${data.duration_ms} ms ${data.refusal ? why(data.refusal) : data.result ? gist(data.result) : ''}`;
+    case 'output.extracted':
+      return `${data._status} ${stringifyJson(data._status === 'complete' ? data.value : data._reasons)}`;
     case 'fact.read':
       return [data.tool, data.args && stringifyJson(data.args), data.failure].filter(Boolean).join(' ');
     case 'rule.observed':

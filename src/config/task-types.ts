@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { messageOf } from '../errors.ts';
 import { isObject, type JsonObject } from '../json.ts';
+import { Output } from '../output/output.ts';
 import { compileSchema, type Validator } from '../schema/validate.ts';
 import { didYouMean } from '../suggest.ts';
 import { compileTemplate } from '../tasks/template.ts';
@@ -36,12 +37,30 @@ export const jsonSchema = jsonObject.transform(
 
 const anyObject = jsonSchema.prefault({ type: 'object' });
 
+const outputSettings = z.strictObject({
+  schema: jsonObject,
+  fallbacks: jsonObject.optional().describe('Rules for fields that the reply does not give, by dotted path.'),
+  model: name.optional().describe('An entry of `models` to ask.'),
+});
+
+/** The value that a step ends in. A JSON Schema alone is short for `{ schema }`. */
+export const output = z.preprocess(
+  (given) =>
+    isObject(given) && !Object.keys(outputSettings.shape).some((key) => key in given) ? { schema: given } : given,
+  outputSettings.transform(
+    compiled(({ schema, fallbacks, model }) => ({ output: new Output(schema, fallbacks), model })),
+  ),
+);
+
+export type DeclaredOutput = z.output<typeof output>;
+
 const intent = z.strictObject({
   description: z.string().optional(),
   params: anyObject,
   tools: patterns.prefault([]),
   prompt: z.string().transform(compiled(compileTemplate)).prefault(''),
   next: z.array(name).optional(),
+  output: output.optional(),
   ...intentClauses,
 });
 

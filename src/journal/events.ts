@@ -1,4 +1,6 @@
 import type { JsonObject } from '../json.ts';
+import type { Usage } from '../models/types.ts';
+import type { Extraction } from '../output/extraction.ts';
 import type { RefusalRecord } from '../refusal.ts';
 import type { ToolResult } from '../servers/connection.ts';
 
@@ -86,6 +88,14 @@ export interface EventData extends Record<RelayEventType, Relayed> {
   'task.expired': Record<string, never>;
   'intent.declared': { intent: string; params: JsonObject; prompt: string; tools: string[]; sources: JsonObject[] };
   'intent.refused': { intent: string; params: JsonObject } & RefusalRecord;
+  /** `text` is the reply. `model`, `prompt` and `usage` are there if Taskward asked for it. */
+  'output.extracted': Extraction & {
+    text: string;
+    truncated?: boolean;
+    model?: string;
+    prompt?: string;
+    usage?: Usage;
+  };
   'fact.read': Judged & LookUp;
   'rule.observed': Judged & { rule: string; would: 'refuse' | 'approve'; message: string };
   'call.refused': CallFacts & RefusalRecord & { approval_id?: string };

@@ -23,6 +23,11 @@ function once(make: () => unknown): Lazy {
   return new Lazy(() => (value ??= make()));
 }
 
+/** A task as an expression sees it. */
+export function taskVariable({ id, type, userId, step }: NonNullable<Setting['task']>): JsonObject {
+  return { id, type, user_id: userId, context: step.context, intent: step.intent ?? null, params: step.params };
+}
+
 export function variablesFor(question: Question, setting: Setting): JsonObject {
   const { task, caller } = setting;
   const args = 'tool' in question ? question.args : question.params;
@@ -30,16 +35,7 @@ export function variablesFor(question: Question, setting: Setting): JsonObject {
     tool: 'tool' in question ? question.tool : null,
     args,
     params: args,
-    task: task
-      ? {
-          id: task.id,
-          type: task.type,
-          user_id: task.userId,
-          context: task.step.context,
-          intent: task.step.intent ?? null,
-          params: task.step.params,
-        }
-      : null,
+    task: task ? taskVariable(task) : null,
     caller: { key: caller.key, role: caller.roleName, user_id: task?.userId ?? setting.userId ?? null },
     now: new Date(setting.now),
     calls: once(setting.calls),

@@ -52,14 +52,14 @@ function promptFor(task: Task, type: TaskType, { intent, params }: IntentRequest
   const { context } = task.step;
   const user_id = task.userId;
   try {
-    return (
-      entry(type.intents, intent)?.prompt({
-        params,
-        context,
-        user_id,
-        task: { id: task.id, type: task.type, user_id, intent, context },
-      }) ?? ''
-    );
+    const { prompt, output: declared } = entry(type.intents, intent) ?? {};
+    const own = prompt?.({
+      params,
+      context,
+      user_id,
+      task: { id: task.id, type: task.type, user_id, intent, context },
+    });
+    return [own, declared?.output.prompt].filter(Boolean).join('\n\n');
   } catch (error) {
     return refuse('invalid_params', `The prompt of ${intent} cannot be made from these params: ${messageOf(error)}`);
   }

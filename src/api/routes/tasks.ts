@@ -1,11 +1,5 @@
-import {
-  identifier,
-  intentRequest,
-  listRequest,
-  openRequest,
-  rollbackRequest,
-  updateRequest,
-} from '../../tasks/requests.ts';
+import { askingIntentRequest } from '../../output/requests.ts';
+import { identifier, listRequest, openRequest, rollbackRequest, updateRequest } from '../../tasks/requests.ts';
 import { parse, route } from '../route.ts';
 
 export const taskRoutes = [
@@ -55,7 +49,8 @@ export const taskRoutes = [
     method: 'POST',
     path: '/intent',
     summary: 'Declare the step that a task is on',
-    body: intentRequest,
-    handle: ({ gateway, caller, body }) => gateway.intents.declare(caller, body),
+    body: askingIntentRequest,
+    handle: ({ gateway, caller, body: { ask, ...request } }) =>
+      (ask ? gateway.extractor : gateway.intents).declare(caller, request),
   }),
 ];

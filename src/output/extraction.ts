@@ -1,0 +1,44 @@
+import type { Note } from './fit.ts';
+import type { Repair } from './read/cursor.ts';
+
+/** A value in which any field may be lacking. An array is there whole or not at all. */
+export type Partly<T> = T extends readonly unknown[] ? T : T extends object ? { [K in keyof T]?: Partly<T[K]> } : T;
+
+export interface Report {
+  /** The required fields that could not be had, as dotted paths. The empty path is the whole value. */
+  _missing_fields: string[];
+  _filled_fields: string[];
+  /** The cause for each missing or filled field. */
+  _reasons: Record<string, string>;
+  /** Optional fields that the reply gave and that were left out, each with its cause. */
+  _dropped?: Record<string, string>;
+  _repairs?: Repair[];
+}
+
+/** Unless it is `partial`, the value fits the schema. */
+export type Extraction<Whole = unknown, Part = Whole> = Report &
+  (
+    | { _status: 'complete' | 'filled'; value: Whole }
+    | { _status: 'partial'; value: Part extends readonly unknown[] ? Part | null : Partly<Part> }
+  );
+
+const MAX_DROPPED = 100;
+
+/** `fault` is what is wrong with the value as a whole, if anything. */
+export function extractionOf(value: unknown, notes: Note[], repairs: Iterable<Repair>, fault?: string): Extraction {
+  const of = (kind: Note['kind']): Note[] => notes.filter((note) => note.kind === kind);
+  const reasons = (list: Note[]): Record<string, string> =>
+    Object.fromEntries(list.map((note) => [note.path, note.reason]));
+  const [missing, filled, dropped] = [of('missing'), of('filled'), of('dropped')];
+  const mended = new Set(repairs);
+  if (notes.some(({ kind }) => kind === 'unknown')) mended.add('unknown_keys');
+  return {
+    value,
+    _status: missing.length > 0 || fault ? 'partial' : filled.length > 0 ? 'filled' : 'complete',
+    _missing_fields: value === null ? [''] : missing.map(({ path }) => path),
+    _filled_fields: filled.map(({ path }) => path),
+    _reasons: { ...(fault && { '': fault }), ...reasons([...missing, ...filled]) },
+    ...(dropped.length > 0 && { _dropped: reasons(dropped.slice(0, MAX_DROPPED)) }),
+    ...(mended.size > 0 && { _repairs: [...mended] }),
+  };
+}

@@ -1,0 +1,139 @@
+import { randomUUID } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
+import { type Caller, requireKey } from '../access/caller.ts';
+import { taskToActIn } from '../access/visibility.ts';
+import { directJournalId } from '../calls/calls.ts';
+import { entry } from '../config/load.ts';
+import type { DeclaredOutput } from '../config/task-types.ts';
+import type { Core } from '../core.ts';
+import { messageOf } from '../errors.ts';
+import { type JsonObject, stringifyJson } from '../json.ts';
+import type { Models } from '../models/models.ts';
+import type { Usage } from '../models/types.ts';
+import { refuse } from '../refusal.ts';
+import { taskVariable } from '../rules/variables.ts';
+import { insist, requireRoom, typeFor, unlessOpen } from '../tasks/conditions.ts';
+import type { DeclaredIntent, Intents } from '../tasks/intents.ts';
+import type { IntentRequest } from '../tasks/requests.ts';
+import { askFor } from './ask.ts';
+import type { Extraction } from './extraction.ts';
+import { Output } from './output.ts';
+import type { ExtractRequest } from './requests.ts';
+
+export type Extracted = Extraction & {
+  /** If a model was asked. */
+  usage?: Usage;
+  /** Outside a task: the journal that records it, if a model was asked or a field was filled. */
+  audit_id?: string;
+};
+
+/** What an extraction takes from its task. */
+interface Setting {
+  task: JsonObject;
+  declared?: DeclaredOutput;
+}
+
+/** Structured output for callers of the gateway: under their rights, with their task at hand, and journalled. */
+export class Extractor {
+  readonly #core: Core;
+  readonly #models: Models;
+  readonly #intents: Intents;
+  readonly #compiled = new LRUCache<string, Output>({
+    max: 200,
+    maxSize: 8 * 2 ** 20,
+    sizeCalculation: (_output, key) => key.length,
+  });
+
+  constructor(core: Core, models: Models, intents: Intents) {
+    this.#core = core;
+    this.#models = models;
+    this.#intents = intents;
+  }
+
+  async extract(caller: Caller, request: ExtractRequest, signal?: AbortSignal): Promise<Extracted> {
+    requireKey(caller, 'extract a value');
+    const { schema, fallbacks, state_id: id } = request;
+    const setting = id === undefined ? undefined : await this.#settingOf(caller, id);
+    const declared = schema ? undefined : setting?.declared;
+    const wanted = schema ?? declared?.output.schema;
+    if (!wanted)
+      throw refuse('invalid_request', 'There is no schema to read the reply against.', {
+        errors: [{ path: 'schema', message: "required, unless the task's current intent has an `output`" }],
+      });
+    const output = declared && !fallbacks ? declared.output : this.#compile(wanted, fallbacks);
+    return this.#run(caller, output, { model: declared?.model, ...request }, setting?.task, signal);
+  }
+
+  /** Declares an intent, then asks the model for its `output`. */
+  async declare(caller: Caller, request: IntentRequest): Promise<DeclaredIntent & { output: Extracted }> {
+    requireKey(caller, 'ask the model');
+    const { state_id, intent, params } = request;
+    const setting = state_id === undefined ? undefined : await this.#settingOf(caller, state_id, intent);
+    // A request that cannot be met must not move the task on.
+    if (setting?.declared) this.#models.get(setting.declared.model);
+    const declared = await this.#intents.declare(caller, request);
+    const { output, model } = setting?.declared as DeclaredOutput;
+    const prompt = declared.prompt.replace(output.prompt, '').trim() || stringifyJson(params);
+    const task = { ...setting?.task, intent, params };
+    // A pattern is meant for what the user said, and not for the instructions around it.
+    const input = textsIn(params).join('\n') || prompt;
+    return { ...declared, output: await this.#run(caller, output, { state_id, model, prompt, input }, task) };
+  }
+
+  /** With `next`, an intent that is about to be declared stands for the current one. */
+  #settingOf(caller: Caller, id: string, next?: string): Promise<Setting> {
+    return this.#core.journals.read(id, (state, now) => {
+      const task = taskToActIn(caller, state);
+      insist(unlessOpen(task, now));
+      requireRoom(id, state.seq);
+      const intent = entry(typeFor(caller, this.#core.config.current, task.type).intents, next ?? task.step.intent);
+      if (next && intent && !intent.output)
+        throw refuse('invalid_request', `The intent ${next} has no \`output\` to ask for.`, {
+          hint: 'Leave `ask` out, or give the intent an `output` in the config.',
+        });
+      return { task: taskVariable(task), declared: intent?.output };
+    });
+  }
+
+  #compile(schema: JsonObject, fallbacks?: JsonObject): Output {
+    const key = stringifyJson([schema, fallbacks]);
+    try {
+      const output = this.#compiled.get(key) ?? new Output(schema, fallbacks);
+      this.#compiled.set(key, output);
+      return output;
+    } catch (error) {
+      const message = messageOf(error);
+      const [code, path] = message.startsWith('the fallback')
+        ? (['invalid_request', 'fallbacks'] as const)
+        : (['invalid_schema', 'schema'] as const);
+      throw refuse(code, `The ${path} cannot be used.`, { errors: [{ path, message }] });
+    }
+  }
+
+  async #run(
+    caller: Caller,
+    output: Output,
+    request: ExtractRequest,
+    task?: JsonObject,
+    signal?: AbortSignal,
+  ): Promise<Extracted> {
+    const { journals } = this.#core;
+    const { state_id, prompt, input = prompt } = request;
+    const model = prompt === undefined ? undefined : this.#models.get(request.model);
+    const asked = model && (await askFor(model, output, prompt as string, signal));
+    const { text = '', truncated } = asked ?? request;
+    const extraction = output.read(text, { truncated, input, task });
+    if (state_id === undefined && !asked && extraction._filled_fields.length === 0) return extraction;
+
+    const id = state_id ?? directJournalId(caller.key, randomUUID());
+    if (state_id === undefined) journals.expectNew(id);
+    const data = { ...extraction, model: model?.name, prompt, text, truncated, usage: asked?.usage };
+    await journals.decide(id, caller, (draft) => draft.record('output.extracted', data));
+    return { ...extraction, usage: asked?.usage, audit_id: state_id === undefined ? id : undefined };
+  }
+}
+
+function textsIn(value: unknown): string[] {
+  if (typeof value === 'string') return [value];
+  return typeof value === 'object' && value !== null ? Object.values(value).flatMap(textsIn) : [];
+}

@@ -1,0 +1,190 @@
+import type { JsonObject } from '../json.ts';
+import type { Budget } from './budget.ts';
+import type { Shape } from './shape.ts';
+import { ABSENT, Fields, Flaw, plain, put, type Tree } from './tree.ts';
+
+/** What became of one field. A required field that could not be had is `missing`, and an optional one `dropped`. */
+export interface Note {
+  kind: 'missing' | 'dropped' | 'filled' | 'unknown';
+  path: string;
+  reason: string;
+}
+
+export interface Fitted {
+  /** JSON, or a `Flaw`. */
+  value: unknown;
+  notes: Note[];
+}
+
+/** Offers values for fields that the reply does not give. */
+export interface Filler {
+  /** The first offer that `shape` takes, with the words that say where it came from. */
+  fill(path: string, shape: Shape): { value: unknown; source: string } | undefined;
+  /** Whether it has offers for fields inside this one. */
+  reachesInto(path: string): boolean;
+}
+
+export interface FitOptions {
+  budget: Budget;
+  /** The reason for a field that is not there. */
+  absent?: Flaw;
+  filler?: Filler;
+  /** Has the last word on a field's value. */
+  veto?: (path: string, value: unknown) => Flaw | undefined;
+}
+
+const NULL = new Flaw('is null');
+
+function join(path: string, key: string | number): string {
+  return path ? `${path}.${key}` : String(key);
+}
+
+function count(notes: Note[], kind: Note['kind']): number {
+  return notes.filter((note) => note.kind === kind).length;
+}
+
+/** How far a value is from being meant for one branch of a union. Earlier numbers weigh more. */
+function distance(tree: Tree, shape: Shape, { value, notes }: Fitted): number[] {
+  const members = tree instanceof Fields ? [...tree] : [];
+  const tags = members.filter(([key, held]) => shape.field(key)?.constant.some((tag) => tag !== held));
+  const unknown = members.filter(([key]) => !shape.field(key));
+  const lacking = count(notes, 'missing');
+  return [
+    Number(!shape.allows(Array.isArray(tree) ? 'array' : 'object')),
+    shape.branches.length > 0 ? Number(lacking > 0 || value instanceof Flaw) : tags.length,
+    shape.branches.length > 0 ? count(notes, 'unknown') : unknown.length,
+    Number(value instanceof Flaw),
+    lacking + count(notes, 'filled'),
+    notes.length,
+  ];
+}
+
+/** Keeps of a tree what its schema names and allows, field by field. */
+class Fitter {
+  notes: Note[] = [];
+  readonly #options: FitOptions;
+  /** What each union made of each value. Without it, a recursive union takes time exponential in the value's depth. */
+  readonly #chosen = new Map<Tree, Map<Shape, Fitted>>();
+
+  constructor(options: FitOptions) {
+    this.#options = options;
+  }
+
+  fit(tree: Tree, shape: Shape, path: string): unknown {
+    if (tree instanceof Flaw) return tree;
+    if (typeof tree !== 'object' || tree === null) return this.#checked(tree, shape);
+    const isArray = Array.isArray(tree);
+    this.#options.budget.spend(1 + (isArray ? tree.length : tree.size));
+    if (!shape.allows(isArray ? 'array' : 'object')) return this.#checked(isArray ? [] : {}, shape);
+    if (shape.branches.length > 0) return this.#union(tree, shape, path);
+    return isArray ? this.#array(tree, shape, path) : this.#object(tree, shape, path);
+  }
+
+  #checked(value: unknown, shape: Shape): unknown {
+    const problem = shape.problem(value);
+    return problem === undefined ? value : new Flaw(problem);
+  }
+
+  #missingSince(mark: number): Note | undefined {
+    return mark < this.notes.length ? this.notes.slice(mark).find(({ kind }) => kind === 'missing') : undefined;
+  }
+
+  #union(tree: Tree, shape: Shape, path: string): unknown {
+    const outer = this.notes;
+    const known = this.#chosen.get(tree) ?? new Map<Shape, Fitted>();
+    let best = known.get(shape);
+    let least = [Infinity];
+    for (const branch of best ? [] : shape.branches) {
+      this.notes = [];
+      const fitted = { value: this.fit(tree, branch, path), notes: this.notes };
+      const far = distance(tree, branch, fitted);
+      const differs = far.findIndex((step, index) => step !== least[index]);
+      if ((far[differs] ?? 0) < (least[differs] ?? 0)) [best, least] = [fitted, far];
+    }
+    const { value, notes } = best as Fitted;
+    this.#chosen.set(tree, known.set(shape, { value, notes }));
+    this.notes = outer;
+    for (const note of notes) outer.push(note);
+    return value;
+  }
+
+  #array(items: Tree[], shape: Shape, path: string): unknown {
+    const kept: unknown[] = [];
+    for (const item of items) {
+      const [index, mark] = [kept.length, this.notes.length];
+      const value = (item instanceof Fields && item.flaw) || this.#member(item, shape.item(index), join(path, index));
+      const fault =
+        value instanceof Flaw ? { path: join(path, index), reason: value.reason } : this.#missingSince(mark);
+      if (fault) return new Flaw(`has a bad element: ${fault.path} ${fault.reason}`);
+      kept.push(value);
+    }
+    return shape.checksWhole ? this.#checked(kept, shape) : kept;
+  }
+
+  #member(tree: Tree, shape: Shape, path: string): unknown {
+    const value = this.fit(tree, shape, path);
+    return this.#options.veto?.(path, value) ?? value;
+  }
+
+  #object(fields: Fields, general: Shape, path: string): unknown {
+    const shape = general.isConditional ? general.given(plain(fields) as JsonObject) : general;
+    if (shape.branches.length > 0) return this.#union(fields, shape, path);
+    // Nothing in a map would show that entries are lacking.
+    if (fields.flaw && shape.isMap && path) return fields.flaw;
+    const required = shape.requiredOf((key) => fields.has(key));
+    const mark = this.notes.length;
+    const object: JsonObject = {};
+    let size = 0;
+    const take = (key: string, tree: Tree | undefined): void => {
+      const field = shape.field(key);
+      const at = join(path, key);
+      if (!field) return void this.notes.push({ kind: 'unknown', path: at, reason: '' });
+      const value = this.#field(tree, field, at, required.has(key), fields.flaw);
+      if (value instanceof Flaw) return;
+      put(object, key, value);
+      size++;
+    };
+    for (const [key, tree] of fields) take(key, tree);
+    for (const key of this.#options.filler ? shape.keys : required) if (!fields.has(key)) take(key, undefined);
+
+    const missing = this.#missingSince(mark);
+    if (!path) return object;
+    if (size === 0 && (missing ?? fields.flaw)) return fields.flaw ?? new Flaw('has no valid field');
+    return !missing && shape.checksWhole ? this.#checked(object, shape) : object;
+  }
+
+  /** One field's value, from the reply or else from a rule. Whatever it is not from the reply, a note says why. */
+  #field(tree: Tree | undefined, shape: Shape, path: string, required: boolean, lack?: Flaw): unknown {
+    const { filler, veto, absent = ABSENT } = this.#options;
+    const mark = this.notes.length;
+    const settle = (value: unknown): unknown => {
+      // An optional object is there whole or not at all, so that a value with nothing missing is valid.
+      const missing = !required && !(value instanceof Flaw) && this.#missingSince(mark);
+      if (missing || value instanceof Flaw) this.notes.length = mark;
+      return missing ? new Flaw(`is incomplete: ${missing.path} ${missing.reason}`) : value;
+    };
+    const value = settle(tree === undefined ? (lack ?? absent) : this.#member(tree, shape, path));
+    const flaw = value === null ? NULL : value;
+    if (!(flaw instanceof Flaw)) return value;
+
+    const offer = filler?.fill(path, shape);
+    if (offer && !veto?.(path, offer.value)) {
+      this.notes.push({ kind: 'filled', path, reason: `${flaw.reason}; filled from ${offer.source}` });
+      return offer.value;
+    }
+    if (filler?.reachesInto(path)) {
+      const built = settle(this.fit(new Fields(), shape, path));
+      if (count(this.notes.slice(mark), 'filled') > 0) return built;
+      this.notes.length = mark;
+    }
+    if (value !== null && (required || tree !== undefined))
+      this.notes.push({ kind: required ? 'missing' : 'dropped', path, reason: flaw.reason });
+    return value;
+  }
+}
+
+export function fit(tree: Tree, shape: Shape, options: FitOptions): Fitted {
+  const fitter = new Fitter(options);
+  const value = fitter.fit(tree, shape, '');
+  return { value, notes: value instanceof Flaw ? [] : fitter.notes };
+}

@@ -1,0 +1,57 @@
+import { isObject, type JsonObject, stringifyJson } from '../json.ts';
+
+/** What an outline shows by its layout, or has no need of. */
+const LAID_OUT = ['$schema', 'type', 'title', 'description', 'properties', 'required'];
+
+function kindOf(schema: JsonObject): string[] {
+  const { type, enum: choices, items, additionalProperties, ...rest } = schema;
+  const terms = Object.entries(rest).filter(([keyword]) => !LAID_OUT.includes(keyword));
+  const types = [type ?? []].flat().join(' or ');
+  return [
+    Array.isArray(choices) ? `one of ${choices.map(stringifyJson).join(', ')}` : types,
+    ...terms.map(([keyword, held]) => `${keyword} ${keyword === 'pattern' ? String(held) : stringifyJson(held)}`),
+    isObject(items)
+      ? `each item: ${kindOf(items).join(', ') || 'anything'}`
+      : Array.isArray(items)
+        ? `items ${stringifyJson(items)}`
+        : '',
+    isObject(additionalProperties) && !schema.properties ? `each value: ${stringifyJson(additionalProperties)}` : '',
+  ].filter(Boolean);
+}
+
+function outline(schema: JsonObject, indent = ''): string[] {
+  if (isObject(schema.items)) return outline(schema.items, indent);
+  const required = new Set(schema.required as string[] | undefined);
+  return Object.entries(schema.properties ?? {}).flatMap(([name, held]: [string, unknown]) => {
+    const field = isObject(held) ? held : {};
+    const kind = [...kindOf(field), ...(required.has(name) ? [] : ['optional'])].join(', ');
+    const about = field.description ?? (isObject(field.items) ? field.items.description : undefined);
+    return [
+      `${indent}- ${stringifyJson(name)} (${kind || 'anything'})${typeof about === 'string' ? `: ${about}` : ''}`,
+      ...outline(field, `${indent}  `),
+    ];
+  });
+}
+
+/** A list of fields where that says everything: shown a JSON Schema, small models tend to write one back. */
+function describe({ $schema: _dialect, ...schema }: JsonObject): string[] {
+  const text = stringifyJson(schema);
+  const isPlain = Object.keys(schema).every(
+    (keyword) => LAID_OUT.includes(keyword) || keyword === 'additionalProperties',
+  );
+  if (!isPlain || !schema.properties || /"\$\w*[rR]ef":/.test(text))
+    return ['Reply with one JSON value that fits this JSON Schema:', text];
+  const about = typeof schema.description === 'string' ? [schema.description] : [];
+  return [...about, 'Reply with one JSON object that has these fields:', ...outline(schema)];
+}
+
+/** The instructions that ask a model for a value. */
+export function promptFor(schema: JsonObject, example: unknown): string {
+  return [
+    ...describe(schema),
+    ...(example === undefined
+      ? []
+      : ['An example of the form, whose values are not to be copied:', stringifyJson(example)]),
+    'Leave out a field whose value you do not know. Write nothing but the JSON.',
+  ].join('\n');
+}

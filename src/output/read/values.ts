@@ -1,0 +1,126 @@
+import { MAX_DEPTH, parseJson } from '../../json.ts';
+import { AMBIGUOUS, CONTESTED, CUT, Fields, Flaw, same, type Tree, UNREADABLE } from '../tree.ts';
+import type { Cursor, Key } from './cursor.ts';
+import { endsValue, type Place } from './endings.ts';
+import { skip } from './junk.ts';
+import { opensString, readString } from './strings.ts';
+
+const WORD = /(?:[^\s\p{Cf},，、;；}｝\]］/"]|\/(?![/*])){1,400}/uy;
+const NUMBER = /^-?(?:(?:0|[1-9]\d*)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?$/;
+const LITERALS = new Map(Object.entries({ true: true, false: false, null: null, none: null }));
+/** A comment that stands for elements which were not written out. */
+const OMISSION = /\.{3}|…|\b(?:omitted|truncated|and so on|etc|remaining|rest of|\d+ more|more \w+)\b|省略|其余/i;
+
+const TOO_DEEP = new Flaw(`nests more than ${MAX_DEPTH} levels deep`);
+const INCOMPLETE = new Flaw('is not written out in full');
+
+function numberOf(word: string): Tree {
+  const value = Number(word);
+  if (!Number.isFinite(value)) return UNREADABLE;
+  return Number.isSafeInteger(value) || /[.eE]/.test(word) ? value : (parseJson(word) as Tree);
+}
+
+function skipJunk(cursor: Cursor): void {
+  cursor.doubtFrom = Math.min(cursor.doubtFrom, cursor.at);
+  cursor.at = skip(cursor, cursor.at, 'member');
+}
+
+/** A number or a literal. Text without quotes is never taken for a string, since nothing says where it ends. */
+function readWord(cursor: Cursor, place: Place): Tree {
+  const word = cursor.match(WORD, cursor.at) ?? '';
+  const end = cursor.at + word.length;
+  const literal = LITERALS.get(word.toLowerCase());
+  // `none` may be the name of a choice; only Python's spelling means null.
+  const value = NUMBER.test(word) ? numberOf(word) : word === 'none' ? undefined : literal;
+  if (end === cursor.text.length && literal === undefined) return ((cursor.at = end), CUT);
+
+  const next = cursor.pastSpace(end);
+  const ends = /[,}\]]/.test(cursor.mark(next)) || cursor.breaksLine(end, next) || endsValue(cursor, end, place);
+  if (value === undefined || !ends) return (skipJunk(cursor), value === undefined ? UNREADABLE : AMBIGUOUS);
+  if (literal !== undefined && word !== String(literal)) cursor.repairs.add('literals');
+  cursor.at = end;
+  return value;
+}
+
+function readValue(cursor: Cursor, place: Place): Tree {
+  const mark = cursor.next();
+  if (opensString(mark)) return readString(cursor, place);
+  if (mark === '{' || mark === '[') return readContainer(cursor, place.depth + 1);
+  if (cursor.endsAt(cursor.at)) return CUT;
+  return mark === ',' || mark === '}' || mark === ']' ? UNREADABLE : readWord(cursor, place);
+}
+
+function readMember(cursor: Cursor, fields: Fields, { name, quote, end }: Key, depth: number): void {
+  if (quote !== '"') cursor.repairs.add('quotes');
+  cursor.at = end - 1;
+  cursor.step();
+  const value = readValue(cursor, { closer: '}', depth, bare: !quote });
+  fields.set(name, fields.has(name) && !same(fields.get(name), value) ? CONTESTED : value);
+}
+
+function readObject(cursor: Cursor, depth: number): Fields {
+  const fields = new Fields();
+  let last: string | undefined;
+  for (let commas = 0; ;) {
+    const mark = cursor.next();
+    if (mark === ',') {
+      cursor.step();
+      commas++;
+      continue;
+    }
+    if (commas !== (mark === '}' || last === undefined ? 0 : 1) && mark !== '') cursor.repairs.add('commas');
+    commas = 0;
+    if (mark === '}') return (cursor.step(), fields);
+    if (mark === ']' && depth > 1) return Object.assign(fields, { flaw: INCOMPLETE });
+
+    const key = cursor.endsAt(cursor.at) ? 'cut' : cursor.keyAt(cursor.at);
+    if (key === 'cut') {
+      if (!cursor.endsAt(cursor.at)) cursor.at = cursor.text.length;
+      return Object.assign(fields, { flaw: CUT });
+    }
+    if (key) readMember(cursor, fields, key, depth);
+    else {
+      // What cannot be a member may be the rest of the number before it, as in `1,200`.
+      if (last !== undefined && typeof fields.get(last) === 'number' && /[\d+*/%×-]/.test(mark))
+        fields.set(last, AMBIGUOUS);
+      fields.flaw = INCOMPLETE;
+      skipJunk(cursor);
+    }
+    last = key?.name;
+  }
+}
+
+function readArray(cursor: Cursor, depth: number): Tree {
+  const items: Tree[] = [];
+  const place: Place = { closer: ']', depth };
+  let flaw: Flaw | undefined;
+  for (let commas = 0; ;) {
+    const from = cursor.at;
+    const mark = cursor.next();
+    const { at } = cursor;
+    if (cursor.repairs.has('comments') && OMISSION.test(cursor.text.slice(from, at))) flaw = INCOMPLETE;
+    if (mark === ',') {
+      if (commas++ > 0 || items.length === 0) flaw = INCOMPLETE;
+      cursor.step();
+      continue;
+    }
+    if (cursor.endsAt(at)) return CUT;
+    if (commas !== (mark === ']' || items.length === 0 ? 0 : 1)) cursor.repairs.add('commas');
+    commas = 0;
+    if (mark === ']') return (cursor.step(), flaw ?? items);
+    items.push(readValue(cursor, place));
+    // It met a brace or a key, so its own closing bracket is lacking.
+    if (cursor.at === at) return INCOMPLETE;
+  }
+}
+
+/** Reads the object or array that the cursor is at, as far as it goes. Each slip is mended or leaves a `Flaw`. */
+export function readContainer(cursor: Cursor, depth = 1): Tree {
+  if (depth > MAX_DEPTH) {
+    cursor.at = skip(cursor, cursor.at, 'brackets');
+    return TOO_DEEP;
+  }
+  const mark = cursor.mark(cursor.at);
+  cursor.step();
+  return mark === '{' ? readObject(cursor, depth) : readArray(cursor, depth);
+}

@@ -1,0 +1,78 @@
+import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
+import { isObject, type JsonObject } from '../json.ts';
+import type { Extraction } from './extraction.ts';
+
+type Standard = Partial<StandardSchemaV1.Props & StandardJSONSchemaV1.Props>;
+
+function standardOf(schema: object): Standard | undefined {
+  return (schema as { '~standard'?: Standard })['~standard'];
+}
+
+export function jsonSchemaOf(schema: object): JsonObject {
+  const standard = standardOf(schema);
+  if (!standard) return schema as JsonObject;
+  if (standard.jsonSchema) return standard.jsonSchema.input({ target: 'draft-2020-12' });
+  throw new TypeError(`This ${standard.vendor} schema cannot write itself as JSON Schema. Pass one as \`jsonSchema\`.`);
+}
+
+/** The dotted path of an issue, if the value has something there. */
+function pathIn(value: unknown, { path = [] }: StandardSchemaV1.Issue): string | undefined {
+  const keys = path.map((step) => String(typeof step === 'object' ? step.key : step));
+  for (const key of keys) {
+    if (typeof value !== 'object' || value === null || !Object.hasOwn(value, key)) return;
+    value = (value as JsonObject)[key];
+  }
+  return keys.join('.');
+}
+
+/** The fields that the library put in by itself, as its defaults. */
+function added(given: unknown, made: unknown, prefix = ''): string[] {
+  if (typeof given !== 'object' || given === null || typeof made !== 'object' || made === null) return [];
+  if (isObject(given) !== isObject(made)) return [];
+  return Object.entries(made).flatMap(([key, held]) => {
+    if (Object.hasOwn(given, key)) return added((given as JsonObject)[key], held, `${prefix}${key}.`);
+    return held === undefined ? [] : prefix + key;
+  });
+}
+
+function withValue(extraction: Extraction, value: unknown): Extraction {
+  const defaults = added(extraction.value, value);
+  if (defaults.length === 0) return { ...extraction, value } as Extraction;
+  const reasons = defaults.map((path) => [path, 'has no valid value in the reply; filled by the schema'] as const);
+  return {
+    ...extraction,
+    value,
+    _status: 'filled',
+    _filled_fields: [...extraction._filled_fields, ...defaults],
+    _reasons: { ...extraction._reasons, ...Object.fromEntries(reasons) },
+  };
+}
+
+/**
+ * Gives a Standard Schema its say, since JSON Schema cannot express a refinement or a transform. A field that it
+ * objects to is read again as an invalid one.
+ */
+export function readStandard(schema: object, read: (rejected?: Map<string, string>) => Extraction): Extraction {
+  const standard = standardOf(schema);
+  if (!standard?.validate) return read();
+  for (const rejected = new Map<string, string>(); ;) {
+    const extraction = read(rejected);
+    const result = standard.validate(extraction.value);
+    if (result instanceof Promise) throw new TypeError('A schema with asynchronous checks cannot be used here.');
+    const whole = extraction._status !== 'partial';
+    if (!result.issues) return whole ? withValue(extraction, result.value) : extraction;
+    const known = rejected.size;
+    for (const issue of result.issues) {
+      const path = pathIn(extraction.value, issue);
+      if (path && !extraction._missing_fields.some((missing) => missing.startsWith(`${path}.`)))
+        rejected.set(path, `is not valid: ${issue.message}`);
+    }
+    if (rejected.size > known) continue;
+    if (!whole) return extraction;
+    return {
+      ...extraction,
+      _status: 'partial',
+      _reasons: { ...extraction._reasons, '': `is not valid: ${result.issues[0]?.message}` },
+    };
+  }
+}
