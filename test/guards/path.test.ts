@@ -46,7 +46,10 @@ test.each([
   ['..', ['..', '../private/a.txt', '2026/../../private', 'missing/../../private']],
   ['a look-alike prefix', ['../reports-old/a.txt']],
   ['a link', ['out', 'out/a.txt', 'up/private', 'out/../a.txt', '2026/root/../private']],
-  ['a link to a file that does not exist yet', ['dangling', 'out/new/b.txt', 'missing/../out/a.txt']],
+  [
+    'a link to a file that does not exist yet',
+    ['dangling', 'out/new/b.txt', 'missing/../out/a.txt', 'missing/deeper/../../out/a.txt'],
+  ],
   ['a spelling that a server may rewrite', ['%2e%2e/private', '..\\private', '．．/private', '.. ', 'out ']],
 ])('a path cannot leave by %s', (_way, names) => {
   const { reports, objection } = folders();
@@ -61,6 +64,7 @@ test('a path that cannot be judged is refused with the cause', () => {
   expect(objection(`${reports}/loop/a`)).toContain('ELOOP');
   expect(objection(`${reports}/a.txt\0.png`)).toContain('control character');
   expect(objection(`${reports}/${'a/'.repeat(3000)}`)).toContain('longer than');
+  expect(objection(`${reports}/${'a/../'.repeat(33)}`)).toContain('more than 32');
   expect(objection(`file://${reports}/a.txt`)).toContain('URI');
   expect(objection('a.txt')).toContain('relative');
 });

@@ -1,4 +1,4 @@
-import { lstatSync, readlinkSync } from 'node:fs';
+import { existsSync, lstatSync, readlinkSync } from 'node:fs';
 import { dirname, isAbsolute, join, normalize, parse, resolve, sep } from 'node:path';
 import { unescape } from 'node:querystring';
 import type { Guard } from './guard.ts';
@@ -6,6 +6,8 @@ import type { Guard } from './guard.ts';
 /** Linux's own limits. */
 const MAX_LENGTH = 4096;
 const MAX_LINKS = 40;
+/** Each may cost a look at the disk, on the event loop. */
+const MAX_CLIMBS = 32;
 
 /** What servers are known to do to a path before they open it. It must stay inside after any mix of them. */
 const REWRITES: ((path: string) => string)[] = [
@@ -47,12 +49,40 @@ function below(folder: string, path: string): string[] | undefined {
   return start.every((name, index) => name === names[index]) ? names.slice(start.length) : undefined;
 }
 
-/** Every step is held to the folder, since a tool may create the folders on the way or act on a link itself. */
-function staysIn(folder: string, realFolder: string, path: string): boolean {
-  let here = realFolder;
-  const budget = { links: MAX_LINKS };
-  const names = below(folder, path) ?? below(realFolder, path);
-  return names?.every((name) => below(realFolder, (here = follow(here, name, budget)))) ?? false;
+/** Where one name leads. */
+interface Step {
+  to: string;
+  inside: boolean;
+  exists: boolean;
+}
+
+/**
+ * Tests paths against a folder as it is now. Every step is held to the folder, since a tool may create the folders on
+ * the way or act on a link itself.
+ */
+function confinement(folder: string): (path: string) => boolean {
+  const realFolder = follow(resolve(sep), folder);
+  const steps = new Map<string, Step>();
+  const stepFrom = (here: string, name: string): Step => {
+    const known = steps.get(here + sep + name);
+    if (known) return known;
+    const to = follow(here, name);
+    const step = { to, inside: below(realFolder, to) !== undefined, exists: existsSync(to) };
+    steps.set(here + sep + name, step);
+    return step;
+  };
+  return (path) => {
+    let at: Step = { to: realFolder, inside: true, exists: true };
+    // Below a place that does not exist there are no links, so names are only counted.
+    let depth = 0;
+    const staysInside = (name: string): boolean => {
+      if (!at.exists && name !== '..') depth++;
+      else if (depth > 0) depth--;
+      else at = stepFrom(at.to, name);
+      return at.inside;
+    };
+    return (below(folder, path) ?? below(realFolder, path))?.every(staysInside) ?? false;
+  };
 }
 
 /** Keeps paths inside `folders`. Only the server knows where a relative path starts, unless `base` says. */
@@ -62,17 +92,18 @@ export function pathGuard(folders: string[], base: string | undefined): Guard {
     objection(text) {
       if (text.length > MAX_LENGTH) return `is longer than ${MAX_LENGTH} characters`;
       try {
-        const allowed = folders.map((folder) => [folder, follow(resolve(sep), folder)] as const);
+        const allowed = folders.map(confinement);
         const paths = new Set<string>();
         for (const reading of readingsOf(text)) {
           if (/\p{Cc}/u.test(reading)) return 'holds a control character';
+          if (reading.split(`${sep}..`).length > MAX_CLIMBS + 1) return `holds .. more than ${MAX_CLIMBS} times`;
           if (isAbsolute(reading)) paths.add(reading);
           else if (/^[a-z][\w+.-]*:/i.test(reading)) return 'is a URI, not a path';
           else if (/^[~$%"']/.test(reading)) return `starts with ${reading[0]}, which the server may expand`;
           else if (base === undefined) return 'is relative, so where it leads depends on the server';
           else paths.add(`${base}${sep}${reading}`);
         }
-        const inside = [...paths].every((path) => allowed.some(([folder, real]) => staysIn(folder, real, path)));
+        const inside = [...paths].every((path) => allowed.some((holds) => holds(path)));
         return inside ? undefined : 'leads outside the allowed folders';
       } catch (error) {
         return `cannot be followed (${(error as NodeJS.ErrnoException).code})`;

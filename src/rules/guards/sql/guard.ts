@@ -2,7 +2,7 @@ import type { SqlDialect } from '../../../config/guards.ts';
 import type { Guard } from '../guard.ts';
 import { type Dialect, Objection } from './reading.ts';
 
-/** Parsing holds up every other call, so it is kept to milliseconds. */
+/** Parsing holds up every other call, so its length is bounded. */
 const MAX_LENGTH = 65_536;
 
 const DIALECTS = {

@@ -42,11 +42,21 @@ const STAND_INS: [RegExp, string][] = [
 const FOREIGN_KEYWORD =
   /^(anti|asof|cluster|connect|distribute|exclude|minus|open|operator|output|pivot|prewhere|sample|semi|settings|similar|sort|start|top|unpivot|view)$/i;
 
+/** It ends at a stray character, since each quote or comment that is never closed costs a scan to the end. */
+function tokensOf(text: string, pattern: RegExp): RegExpExecArray[] {
+  const tokens: RegExpExecArray[] = [];
+  for (const token of text.matchAll(pattern)) {
+    tokens.push(token);
+    if (token.groups?.stray) break;
+  }
+  return tokens;
+}
+
 /** Under NO_BACKSLASH_ESCAPES strings end elsewhere. That is safe only if the first statement then fails to parse. */
 function dependsOnEscapes(text: string): boolean {
   if (!/\\['"]/.test(text)) return false;
-  const other = [...text.matchAll(TOKENS_WITHOUT_ESCAPES)];
-  const usual = [...text.matchAll(TOKENS)];
+  const other = tokensOf(text, TOKENS_WITHOUT_ESCAPES);
+  const usual = tokensOf(text, TOKENS);
   if (usual.length === other.length && usual.every(([token], index) => token === other[index]?.[0])) return false;
   const end = other.find(({ 0: token, groups }) => groups?.hidden ?? groups?.stray ?? token === ';');
   return end?.[0] !== "'" && end?.[0] !== '"';

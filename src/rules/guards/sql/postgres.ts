@@ -16,6 +16,9 @@ import {
   within,
 } from './reading.ts';
 
+/** For each `f`, the names in `f.name` that would not be harmless as functions. */
+type References = Map<string, Set<string>>;
+
 /** The columns that harmless functions return under names of their own. */
 const KNOWN_COLUMNS = ['key', 'value', 'ordinality'];
 
@@ -37,14 +40,15 @@ function scopesOf({ withClause, ...rest }: JsonObject, scope: Scope): [unknown, 
 }
 
 /** Where `f` stands for a function's one result, `f.name` calls `name(f)` unless it is a column. */
-function callsThrough({ alias, coldeflist, functions = [] }: RangeFunction, references: string[][]): string[] {
+function callsThrough({ alias, coldeflist, functions = [] }: RangeFunction, references: References): string[] {
   const call = functions[0] && 'List' in functions[0] ? functions[0].List.items?.[0] : undefined;
   const called = call && 'FuncCall' in call ? words(call.FuncCall.funcname).at(-1) : undefined;
   const table = alias?.aliasname ?? called;
   if (table === undefined) throw new Objection('has an expression in FROM that needs an alias');
   if (coldeflist) return [];
-  const columns = [table, ...KNOWN_COLUMNS, ...words(alias?.colnames)];
-  return references.flatMap(([owner, name = '']) => (owner === table && !columns.includes(name) ? name : []));
+  const columns = new Set([table, ...KNOWN_COLUMNS, ...words(alias?.colnames)]);
+  for (const name of references.get(table) ?? []) if (!columns.has(name)) return [name];
+  return [];
 }
 
 function statementsIn(text: string): RawStmt[] {
@@ -84,7 +88,7 @@ function read(text: string): Reading {
     );
   const reading = new Reading();
   const ranges: RangeFunction[] = [];
-  const references: string[][] = [];
+  const references: References = new Map();
 
   walk(statements, (node, scope) => {
     for (const [kind, value] of Object.entries(node)) {
@@ -93,7 +97,11 @@ function read(text: string): Reading {
       if (kind === 'lockingClause') throw new Objection(LOCKS_ROWS);
       if (kind === 'FuncCall') reading.functions.push(functionName((value as FuncCall).funcname));
       if (kind === 'RangeFunction') ranges.push(value as RangeFunction);
-      if (kind === 'ColumnRef') references.push(words((value as ColumnRef).fields).slice(-2));
+      if (kind === 'ColumnRef') {
+        const [owner = '', name] = words((value as ColumnRef).fields).slice(-2);
+        if (name && !POSTGRES_FUNCTIONS.has(name))
+          references.set(owner, (references.get(owner) ?? new Set<string>()).add(name));
+      }
       if (kind === 'RangeVar') {
         const { catalogname, schemaname, relname } = value as RangeVar;
         const name = [catalogname, schemaname, relname].filter((part) => part !== undefined);
@@ -105,8 +113,7 @@ function read(text: string): Reading {
     }
     if (node.withClause) return scopesOf(node, scope);
   });
-  const qualified = references.filter((parts) => parts.length === 2);
-  for (const range of ranges) for (const name of new Set(callsThrough(range, qualified))) reading.functions.push(name);
+  for (const range of ranges) reading.functions.push(...callsThrough(range, references));
   return reading;
 }
 
