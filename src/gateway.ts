@@ -8,6 +8,7 @@ import type { Config } from './config/load.ts';
 import type { Core } from './core.ts';
 import { Audit } from './journal/audit.ts';
 import { Journals } from './journal/journals.ts';
+import { Knowledge } from './knowledge/knowledge.ts';
 import { createLog } from './log.ts';
 import { Models } from './models/models.ts';
 import { Extractor } from './output/extractor.ts';
@@ -35,6 +36,7 @@ export interface GatewayOptions extends Partial<Runtime> {
 
 export interface Gateway extends Core {
   models: Models;
+  knowledge: Knowledge;
   tasks: Tasks;
   intents: Intents;
   extractor: Extractor;
@@ -80,6 +82,7 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
     };
 
     const models = new Models(config);
+    const knowledge = new Knowledge();
     const tasks = new Tasks(core);
     const rules = new Rules(core);
     const intents = new Intents(core, rules);
@@ -120,6 +123,7 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
     return {
       ...core,
       models,
+      knowledge,
       tasks,
       intents,
       extractor,

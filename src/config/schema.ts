@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { isPostgresUrl } from '../store/location.ts';
 import { didYouMean } from '../suggest.ts';
 import { key, role } from './access.ts';
+import { knowledge } from './knowledge.ts';
 import { mcpSettings } from './mcp.ts';
 import { model } from './models.ts';
 import { rules } from './rules.ts';
@@ -34,6 +35,7 @@ const fields = z.strictObject({
   rules,
   task_types: section(z.record(name, section(taskType))),
   approvals: section(z.strictObject({ expire_after: duration.prefault('24h') })),
+  knowledge: section(knowledge),
   mcp: section(mcpSettings),
   webhooks,
   http: section(z.strictObject({ hosts: z.array(z.string()).optional(), origins: z.array(z.url()).default([]) })),

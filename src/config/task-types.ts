@@ -5,6 +5,7 @@ import { Output } from '../output/output.ts';
 import { compileSchema, type Validator } from '../schema/validate.ts';
 import { didYouMean } from '../suggest.ts';
 import { compileTemplate } from '../tasks/template.ts';
+import { filter } from './knowledge.ts';
 import { intentClauses, rules } from './rules.ts';
 import { duration, name, patterns } from './values.ts';
 
@@ -59,6 +60,7 @@ const intent = z.strictObject({
   params: anyObject,
   tools: patterns.prefault([]),
   prompt: z.string().transform(compiled(compileTemplate)).prefault(''),
+  knowledge: filter.optional().describe('The metadata of the documents that this step draws on. {} is all of them.'),
   next: z.array(name).optional(),
   output: output.optional(),
   ...intentClauses,

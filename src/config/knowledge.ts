@@ -1,0 +1,53 @@
+import { z } from 'zod';
+import { credentials, httpUrl } from './credentials.ts';
+import { scalarText, timeout } from './values.ts';
+
+const value = z.union([z.string().max(1000), z.number(), z.boolean()], { error: 'expected text, a number or a boolean' });
+
+/** Each field of a document's metadata must equal the value, or one of the list. */
+export const filter = z
+  .record(z.string().max(200), z.union([value, z.array(value).max(1000)], { error: 'expected a value or a list of values' }))
+  .refine((fields) => Object.keys(fields).length <= 32, 'expected at most 32 fields');
+
+export type Filter = z.output<typeof filter>;
+
+const localModel = z.strictObject({
+  provider: z.literal('local'),
+  name: scalarText.describe('An ONNX model on the Hugging Face Hub, or a folder that starts with ./ or /.'),
+  dtype: z.enum(['fp32', 'fp16', 'q8', 'q4']).optional().describe("Which of the model's weight files to load."),
+  threads: z.int().min(1).max(256).optional().describe('The default is half the cores.'),
+});
+
+const prefixes = {
+  query_prefix: z.string().optional().describe('Put before a query, for a model that was trained with one.'),
+  document_prefix: z.string().optional(),
+};
+
+const embeddings = z.discriminatedUnion('provider', [
+  localModel.extend({ ...prefixes, pooling: z.enum(['mean', 'cls']).optional() }),
+  z
+    .strictObject({
+      provider: z.literal('openai'),
+      name: scalarText,
+      api_key: scalarText.optional(),
+      base_url: httpUrl.optional(),
+      headers: credentials.shape.headers,
+      dimensions: z.int().positive().optional().describe('For a model that can shorten its vectors.'),
+      timeout: timeout.prefault('1m'),
+      ...prefixes,
+    })
+    .refine(({ api_key, base_url }) => api_key || base_url, {
+      path: ['api_key'],
+      message: 'required, unless base_url names a server that needs none.',
+    }),
+]);
+
+export const knowledge = z.strictObject({
+  paths: z.array(z.string().min(1)).default([]).describe('Files and folders that the index is kept in step with.'),
+  embeddings: embeddings.optional().describe('Left out: keywords only.'),
+  reranker: localModel.optional(),
+});
+
+export type KnowledgeConfig = z.output<typeof knowledge>;
+export type EmbeddingsConfig = z.output<typeof embeddings>;
+export type LocalModelConfig = z.output<typeof localModel>;
