@@ -1,14 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import type { Caller } from '../access/caller.ts';
-import { canRead, taskIdFor, taskNotFound, taskToActIn } from '../access/visibility.ts';
+import { canRead, taskIdFor, taskNotFound } from '../access/visibility.ts';
 import { entry } from '../config/load.ts';
 import type { TaskType } from '../config/task-types.ts';
 import type { Core } from '../core.ts';
 import { fingerprint } from '../ids.ts';
 import { Refusal, refuse } from '../refusal.ts';
 import { guardsAllow } from '../rules/guards/guards.ts';
-import { typeFor } from '../tasks/conditions.ts';
 import { mayEverUse } from '../tasks/grants.ts';
+import { typeActedIn } from '../tasks/place.ts';
 import type { Tool } from '../tools/tool.ts';
 import { argumentsFit } from './checks/arguments.ts';
 import { Doubts } from './checks/doubt.ts';
@@ -102,12 +102,7 @@ export class Calls {
    * A tool whose server cannot be called is left out, unless a fallback may stand in for it.
    */
   async tools(caller: Caller, stateId?: string): Promise<{ tools: Tool[]; type?: TaskType }> {
-    const { journals, config } = this.#core;
-    const taskId = taskIdFor(caller, stateId);
-    const type =
-      taskId === undefined
-        ? undefined
-        : await journals.read(taskId, (state) => typeFor(caller, config.current, taskToActIn(caller, state).type));
+    const type = await typeActedIn(this.#core, caller, stateId);
     return { tools: this.toolsIn(caller, type), type };
   }
 

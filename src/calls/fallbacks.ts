@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { stringifyJson } from '../json.ts';
 import type { Clock } from '../runtime.ts';
 import type { ToolResult } from '../servers/connection.ts';
+import { jsonResult, textResult } from '../servers/results.ts';
 import type { Tool } from '../tools/tool.ts';
 
 /** What stands in when a tool cannot answer. A print names the user, so nobody is given another's result. */
@@ -35,6 +36,5 @@ export class Fallbacks {
 }
 
 function resultOf(value: unknown): ToolResult {
-  if (typeof value === 'string') return { content: [{ type: 'text', text: value }] };
-  return { content: [{ type: 'text', text: stringifyJson(value) }], structuredContent: value };
+  return typeof value === 'string' ? textResult(value) : jsonResult(value);
 }

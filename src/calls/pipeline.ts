@@ -8,7 +8,7 @@ import { Again, type Draft } from '../journal/draft.ts';
 import type { CallFacts } from '../journal/events.ts';
 import { Refusal, refuse } from '../refusal.ts';
 import { didYouMean } from '../suggest.ts';
-import { requireRoom, typeFor, unlessOpen } from '../tasks/conditions.ts';
+import { findType, requireRoom, unlessOpen } from '../tasks/conditions.ts';
 import { mayEverUse } from '../tasks/grants.ts';
 import type { Task } from '../tasks/task.ts';
 import type { Tool } from '../tools/tool.ts';
@@ -69,13 +69,8 @@ export class Pipeline {
     const ended = task && unlessOpen(task, draft.now);
     if (ended) return ended;
     if (request.signal?.aborted) return refuse('cancelled', 'The call was cancelled before it was sent.');
-    let type;
-    try {
-      type = task && typeFor(caller, config, task.type);
-    } catch (error) {
-      if (error instanceof Refusal) return error;
-      throw error;
-    }
+    const type = task && findType(caller, config, task.type);
+    if (type instanceof Refusal) return type;
     const tool = this.#toolFor(passage, type);
     if (tool instanceof Refusal) return tool;
     const again = tool.effect === 'write' ? draft.useSubject() : undefined;

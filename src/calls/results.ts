@@ -2,13 +2,9 @@ import type { Approval } from '../approvals/log.ts';
 import { Again } from '../journal/draft.ts';
 import type { Journals } from '../journal/journals.ts';
 import { Refusal, refuse } from '../refusal.ts';
-import type { ToolResult } from '../servers/connection.ts';
+import { textResult } from '../servers/results.ts';
 import type { Call } from './log.ts';
 import type { CallResult } from './types.ts';
-
-export function textResult(text: string): ToolResult {
-  return { content: [{ type: 'text', text }] };
-}
 
 /** Fetches those results of `calls` that were too large to keep in memory, if there are any. */
 export function loadResults(journals: Journals, calls: Iterable<Call>): Again | undefined {

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../errors.ts';
 import type { Ending } from '../journal/events.ts';
 import { isObject, type JsonObject, MAX_DEPTH, nestsDeeperThan } from '../json.ts';
@@ -6,6 +5,7 @@ import { CODE } from '../mcp/protocol.ts';
 import { type Refusal, refuse } from '../refusal.ts';
 import type { RequestContext, ToolResult } from '../servers/connection.ts';
 import { ServerFault } from '../servers/fault.ts';
+import { backoff, pause } from '../servers/waiting.ts';
 import type { Tool } from '../tools/tool.ts';
 
 const BACKOFF = { firstMs: 100, mostMs: 5000 };
@@ -92,16 +92,12 @@ export async function send({ tool, args, context, maxRetries, timeoutMs }: Sendi
       mayHaveRun ||= fault.facts.mayHaveRun;
       outcome = (tool.effect === 'write' && ran) || outcomeOf(tool, fault, mayHaveRun);
     }
-    const pause = Math.max(
-      fault?.facts.retryAfterMs ?? 0,
-      Math.min(BACKOFF.firstMs * 2 ** (attempts - 1), BACKOFF.mostMs) * (0.5 + Math.random() / 2),
-    );
+    const waitMs = Math.max(fault?.facts.retryAfterMs ?? 0, backoff(attempts, BACKOFF));
     const worthIt =
       attempts <= retries &&
       (fault?.facts.transient ?? true) &&
-      pause <= BACKOFF.mostMs &&
-      performance.now() + pause < deadline;
-    if (!worthIt || !(await sleep(pause, true, { signal: context.signal }).catch(() => false)))
-      return { attempts, ...outcome };
+      waitMs <= BACKOFF.mostMs &&
+      performance.now() + waitMs < deadline;
+    if (!worthIt || !(await pause(waitMs, context.signal))) return { attempts, ...outcome };
   }
 }

@@ -1,9 +1,8 @@
 import type { Caller } from '../access/caller.ts';
-import { taskIdFor, taskToActIn } from '../access/visibility.ts';
 import type { TaskType } from '../config/task-types.ts';
 import type { Patterns } from '../config/values.ts';
 import type { Core } from '../core.ts';
-import { typeFor } from '../tasks/conditions.ts';
+import { typeActedIn } from '../tasks/place.ts';
 
 /** Where a caller stands: under a role, and in a task of some type or outside any. */
 export interface Reach {
@@ -17,13 +16,8 @@ export interface Follower {
   caller(): Caller;
 }
 
-export async function reachOf({ journals, config }: Core, caller: Caller, stateId?: string): Promise<Reach> {
-  const id = taskIdFor(caller, stateId);
-  if (id === undefined) return { caller };
-  return {
-    caller,
-    type: await journals.read(id, (state) => typeFor(caller, config.current, taskToActIn(caller, state).type)),
-  };
+export async function reachOf(core: Core, caller: Caller, stateId?: string): Promise<Reach> {
+  return { caller, type: await typeActedIn(core, caller, stateId) };
 }
 
 export function mayGetPrompt({ caller, type }: Reach, name: string): boolean {

@@ -1,14 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-const BACKOFF = { firstMs: 250, mostMs: 15_000 };
-
 /** The pause after so many failures in a row. Its jitter keeps gateways from coming back all at once. */
-export function backoff(failures: number): number {
-  return Math.min(BACKOFF.firstMs * 2 ** (failures - 1), BACKOFF.mostMs) * (0.75 + Math.random() / 4);
+export function backoff(failures: number, { firstMs = 250, mostMs = 15_000 } = {}): number {
+  return Math.min(firstMs * 2 ** (failures - 1), mostMs) * (0.75 + Math.random() / 4);
 }
 
 /** False if `signal` cut the pause short. */
-export function pause(ms: number, signal: AbortSignal): Promise<boolean> {
+export function pause(ms: number, signal?: AbortSignal): Promise<boolean> {
   return sleep(ms, true, { signal }).catch(() => false);
 }
 

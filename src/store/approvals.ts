@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 import type { Query } from './dialect.ts';
-import type { Visibility } from './journals.ts';
+import { isVisible, type Visibility } from './journals.ts';
 import type { ApprovalRow } from './tables.ts';
 
 /** A literal, since SQLite uses a partial index only when it can see that the query falls within it. */
@@ -28,11 +28,7 @@ export class ApprovalQueries {
         .selectAll('approvals')
         .where('approvals.status', '=', OPEN);
       if (journalId) select = select.where('journal_id', '=', journalId);
-      if (visible) {
-        select = select.where((eb) =>
-          eb.or([eb('owner', '=', visible.owner), ...visible.overseen.map((type) => eb('task_type', '=', type))]),
-        );
-      }
+      if (visible) select = select.where(isVisible(visible));
       if (after) {
         const last = db.selectFrom('approvals').select(['created_at', 'id']).where('id', '=', after);
         select = select.where((eb) =>

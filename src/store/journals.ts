@@ -1,10 +1,16 @@
+import { type Expression, expressionBuilder, type SqlBool } from 'kysely';
 import type { Query } from './dialect.ts';
-import type { ClaimRow, EventRow, HeadRow, JournalRow } from './tables.ts';
+import type { ClaimRow, EventRow, HeadRow, JournalRow, Tables } from './tables.ts';
 
 /** Which journals a caller may see: those of `owner` and those of the `overseen` task types. Left out: all. */
 export interface Visibility {
   owner: string;
   overseen: string[];
+}
+
+export function isVisible(visible: Visibility): Expression<SqlBool> {
+  const eb = expressionBuilder<Tables, 'journals'>();
+  return eb.or([eb('owner', '=', visible.owner), ...visible.overseen.map((type) => eb('task_type', '=', type))]);
 }
 
 export interface TaskFilter {
@@ -79,11 +85,7 @@ export class JournalQueries {
         .selectAll()
         .where('task_type', 'is not', null)
         .where((eb) => eb.and(equal));
-      if (visible) {
-        select = select.where((eb) =>
-          eb.or([eb('owner', '=', visible.owner), ...visible.overseen.map((type) => eb('task_type', '=', type))]),
-        );
-      }
+      if (visible) select = select.where(isVisible(visible));
       if (after) {
         const last = db.selectFrom('journals').select(['created_at', 'id']).where('id', '=', after);
         select = select.where((eb) => eb(eb.refTuple('created_at', 'id'), '<', last.$asTuple('created_at', 'id')));

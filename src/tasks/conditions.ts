@@ -2,7 +2,7 @@ import type { Caller } from '../access/caller.ts';
 import { type Config, entry } from '../config/load.ts';
 import type { CompiledSchema, TaskType } from '../config/task-types.ts';
 import type { JsonObject } from '../json.ts';
-import { type Refusal, refuse } from '../refusal.ts';
+import { Refusal, refuse } from '../refusal.ts';
 import { didYouMean } from '../suggest.ts';
 import { findPlaceholders } from './placeholders.ts';
 import type { Task } from './task.ts';
@@ -24,15 +24,22 @@ export function requireRoom(id: string, seq: number): void {
 }
 
 /** A task type that the caller's role may work in, under the config in force. */
-export function typeFor(caller: Caller, config: Config, name: string): TaskType {
+export function findType(caller: Caller, config: Config, name: string): TaskType | Refusal {
   const type = entry(config.task_types, name);
   const allowed = caller.role.task_types;
   if (type && allowed.has(name)) return type;
-  if (type) throw refuse('forbidden', `The role ${caller.roleName} may not work in tasks of type ${name}.`);
+  if (type) return refuse('forbidden', `The role ${caller.roleName} may not work in tasks of type ${name}.`);
   const known = Object.keys(config.task_types).filter(allowed.has);
-  throw refuse('unknown_task_type', `There is no task type "${name}".${didYouMean(name, known)}`, {
+  return refuse('unknown_task_type', `There is no task type "${name}".${didYouMean(name, known)}`, {
     errors: [{ path: 'task_type', message: `expected one of: ${known.join(', ') || '(none is open to this role)'}` }],
   });
+}
+
+/** The same, with the refusal thrown. */
+export function typeFor(caller: Caller, config: Config, name: string): TaskType {
+  const type = findType(caller, config, name);
+  if (type instanceof Refusal) throw type;
+  return type;
 }
 
 const SUBJECTS = {

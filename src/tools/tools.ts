@@ -1,11 +1,10 @@
 import { type Caller, isAdmin, requireAdmin } from '../access/caller.ts';
-import { taskIdFor, taskToActIn } from '../access/visibility.ts';
 import { entry } from '../config/load.ts';
 import type { TaskType } from '../config/task-types.ts';
 import type { Core } from '../core.ts';
 import { type Refusal, refuse } from '../refusal.ts';
 import { didYouMean } from '../suggest.ts';
-import { typeFor } from '../tasks/conditions.ts';
+import { typeActedIn } from '../tasks/place.ts';
 import { mayEverUse } from '../tasks/grants.ts';
 import { INTENT_TOOL } from '../tasks/intent-tool.ts';
 import type { Contract } from './contract.ts';
@@ -50,14 +49,9 @@ export class Tools {
   async list(caller: Caller, stateId?: string): Promise<ToolList> {
     const {
       catalogue,
-      journals,
       config: { current: config },
     } = this.#core;
-    const taskId = taskIdFor(caller, stateId);
-    const type =
-      taskId === undefined
-        ? undefined
-        : await journals.read(taskId, (state) => typeFor(caller, config, taskToActIn(caller, state).type));
+    const type = await typeActedIn(this.#core, caller, stateId);
     const places: (TaskType | undefined)[] = type
       ? [type]
       : [
