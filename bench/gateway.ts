@@ -141,7 +141,7 @@ export async function run(only = ''): Promise<void> {
       calls.map(({ name, perSecond, p50, p99, memory }) => ({
         Gateway: name,
         'Calls/s': perSecond,
-        'To best peer': perSecond / best,
+        'To best peer': best > 0 ? perSecond / best : '',
         'p50 ms': p50,
         'p99 ms': p99,
         'RSS MB': memory,

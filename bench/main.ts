@@ -3,6 +3,7 @@ import { availableParallelism, cpus } from 'node:os';
 
 const SUITES: Record<string, () => Promise<{ run(argument?: string): Promise<void> }>> = {
   gateway: () => import('./gateway.ts'),
+  servers: () => import('./servers.ts'),
   clients: () => import('./clients.ts'),
   'output-model': () => import('./output-model.ts'),
   rules: () => import('./rules.ts'),

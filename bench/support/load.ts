@@ -19,6 +19,7 @@ export type Send = (request: Request) => Promise<Reply>;
 export interface Figures {
   perSecond: number;
   p50: number;
+  p95: number;
   p99: number;
 }
 
@@ -85,7 +86,8 @@ export async function measure({ url, connections, seconds, open }: Load): Promis
   } finally {
     await Promise.all(clients.map((client) => client.destroy()));
   }
-  return { perSecond: latencies.length / seconds, p50: percentile(latencies, 0.5), p99: percentile(latencies, 0.99) };
+  const at = (share: number): number => percentile(latencies, share);
+  return { perSecond: latencies.length / seconds, p50: at(0.5), p95: at(0.95), p99: at(0.99) };
 }
 
 export function expectStatus({ status, text }: Reply, expected: number): string {

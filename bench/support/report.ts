@@ -1,5 +1,6 @@
 /** Prints a Markdown table, ready for docs/performance.md. */
 export function printTable(title: string, rows: Record<string, string | number>[]): void {
+  if (rows.length === 0) return;
   const columns = Object.keys(rows[0] ?? {});
   const cell = (value: string | number = ''): string =>
     typeof value === 'string'
