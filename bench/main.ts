@@ -5,6 +5,7 @@ const SUITES: Record<string, () => Promise<{ run(argument?: string): Promise<voi
   gateway: () => import('./gateway.ts'),
   servers: () => import('./servers.ts'),
   clients: () => import('./clients.ts'),
+  output: () => import('./output.ts'),
   'output-model': () => import('./output-model.ts'),
   rules: () => import('./rules.ts'),
   tau: () => import('./tau.ts'),

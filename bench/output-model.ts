@@ -79,7 +79,7 @@ export async function run(baseUrl?: string): Promise<void> {
   if (!baseUrl) return console.log('\nThe suite output-model needs the base URL of a model server, and was left out.');
   const all = reports(REPORTS);
   const rows = [];
-  for (const schemaMode of [false, true])
+  for (const schemaMode of [true, false])
     rows.push({ 'schema mode': schemaMode ? 'on' : 'off', ...score(all, await repliesTo(all, baseUrl, schemaMode)) });
   printTable('Work orders from a real model', rows);
 }

@@ -44,7 +44,7 @@ const fields = z.strictObject({
 export type Settings = z.output<typeof fields>;
 
 export const settings = fields.superRefine(
-  ({ keys, roles, task_types }, context) => {
+  ({ keys, roles, models, task_types }, context) => {
     const problem = (message: string, ...path: PropertyKey[]): void =>
       context.addIssue({ code: 'custom', message, path });
     const roleNames = ['admin', ...Object.keys(roles)];
@@ -57,6 +57,14 @@ export const settings = fields.superRefine(
       holders.set(secret, keyName);
     }
     if (Object.hasOwn(roles, 'admin')) problem('the role "admin" is built in. Choose another name.', 'roles', 'admin');
+
+    for (const [typeName, { intents }] of Object.entries(task_types)) {
+      for (const [intent, { output: { model: wanted } = {} }] of Object.entries(intents)) {
+        if (wanted === undefined || Object.hasOwn(models, wanted)) continue;
+        const message = `there is no model "${wanted}".${didYouMean(wanted, Object.keys(models))}`;
+        problem(message, 'task_types', typeName, 'intents', intent, 'output', 'model');
+      }
+    }
 
     const typeNames = Object.keys(task_types);
     for (const [roleName, grants] of Object.entries(roles)) {

@@ -1,23 +1,23 @@
 import { canonicalJson, type JsonObject } from '../json.ts';
 import { Unchecked } from '../schema/deadline.ts';
 import { Budget } from './budget.ts';
-import { type Example, exampleOf, isBlank } from './example.ts';
+import { Example } from './example.ts';
 import { type Extraction, extractionOf } from './extraction.ts';
 import { compileFallbacks, type Sources } from './fallbacks.ts';
 import { choose } from './find/choose.ts';
 import { scan } from './find/scan.ts';
-import { Target } from './find/unwrap.ts';
+import { Target } from './find/target.ts';
 import { type Filler, fit, type FitOptions } from './fit.ts';
 import { promptFor } from './prompt.ts';
 import type { Repair } from './read/cursor.ts';
 import { Shapes } from './shape.ts';
-import { ABSENT, Fields, Flaw, same, type Tree, treeOf } from './tree.ts';
+import { ABSENT, Fields, Flaw, type Tree } from './tree.ts';
 
 /** Some thirty times the longest reply that a model gives. */
 export const MAX_REPLY_LENGTH = 16 * 2 ** 20;
 
 const NO_ANSWER = new Flaw('is not in the reply, which holds no answer');
-const COPIED = new Flaw("was copied from the prompt's example");
+const COPIED = new Flaw("is a blank from the prompt's example");
 
 export interface ReadOptions {
   /** Whether the provider said that the reply hit its length limit. */
@@ -42,7 +42,7 @@ export class Output {
   readonly #shapes: Shapes;
   readonly #target: Target;
   readonly #fillerFor: ((sources: Sources) => Filler) | undefined;
-  #example: (Example & { tree: Tree }) | undefined;
+  readonly #example: Example;
 
   /** Throws an error that names the cause if the schema or a rule cannot be used. */
   constructor(schema: JsonObject, fallbacks: JsonObject = {}) {
@@ -51,12 +51,13 @@ export class Output {
     this.#target = new Target(this.#shapes.root, schema);
     if (this.#target.objects.length + this.#target.arrays.length === 0)
       throw new Error('the schema must describe an object or an array; make a single value a field of an object');
+    this.#example = new Example(this.#shapes.root);
     if (Object.keys(fallbacks).length > 0) this.#fillerFor = compileFallbacks(this.#shapes.root, fallbacks);
   }
 
   /** The instructions that ask a model for such a value. */
   get prompt(): string {
-    return promptFor(this.schema, this.#sample.value);
+    return promptFor(this.schema, this.#example.text);
   }
 
   /** Takes from a reply what fits the schema, and says what became of the rest. No reply makes it throw. */
@@ -78,21 +79,12 @@ export class Output {
     }
   }
 
-  get #sample(): Example & { tree: Tree } {
-    if (this.#example) return this.#example;
-    const example = exampleOf(this.#shapes.root);
-    return (this.#example = { ...example, tree: treeOf(example.value ?? null) });
-  }
-
   #find(text: string, { truncated = false }: ReadOptions): Answer {
-    const { tree: example, madeUp } = this.#sample;
-    const hasBlanks = [...madeUp].some(isBlank);
     const options = {
       names: this.#shapes.names,
       budget: new Budget(text.length),
       arrays: this.#target.arrays.length > 0,
       truncated,
-      isExample: (tree: Tree) => hasBlanks && same(tree, example),
     };
     const { found, spoken } = scan(text, options);
     const { tree = NO_ANSWER, repairs = new Set<Repair>() } = choose(found, this.#target, options) ?? {};
@@ -102,16 +94,13 @@ export class Output {
   #extract({ tree, repairs, spoken }: Answer, options: ReadOptions, length: number): Extraction {
     const { truncated = false, input, task = null, rejected } = options;
     const { root } = this.#shapes;
-    const { madeUp } = this.#sample;
     const veto: FitOptions['veto'] = (path, value) => {
       if (rejected?.has(path)) return new Flaw(rejected.get(path) as string);
-      if (!madeUp.has(value) || input?.includes(String(value))) return;
-      // A made-up id, date or number could be a true one, unless the input is at hand to show that it is not.
-      if (input !== undefined || isBlank(value)) return COPIED;
+      if (typeof value === 'string' && value.startsWith('<') && this.#example.blanks.has(value)) return COPIED;
     };
     const isObject = tree instanceof Fields || (tree instanceof Flaw && this.#target.objects.length > 0);
     const fitWith = (filler?: Filler) => {
-      const budget = new Budget(length + (input?.length ?? 0));
+      const budget = new Budget(length);
       if (!(tree instanceof Flaw && isObject)) return fit(tree, root, { budget, veto, filler, absent: ABSENT });
       return fit(new Fields(), root, { budget, veto, filler, absent: tree });
     };
@@ -125,8 +114,7 @@ export class Output {
     if (notes.some(({ kind }) => kind === 'missing')) return extractionOf(value, notes, repairs);
 
     const flaw = tree instanceof Flaw ? tree : tree instanceof Fields ? tree.flaw : undefined;
-    const isMap = this.#target.objects.every((form) => form.isMap);
-    const lacking = flaw && (isMap || canonicalJson(value) === '{}') ? flaw.reason : undefined;
+    const lacking = flaw && (this.#target.isMap || canonicalJson(value) === '{}') ? flaw.reason : undefined;
     return extractionOf(value, notes, repairs, lacking ?? rejected?.get('') ?? root.problem(value));
   }
 }

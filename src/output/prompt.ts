@@ -46,12 +46,11 @@ function describe({ $schema: _dialect, ...schema }: JsonObject): string[] {
 }
 
 /** The instructions that ask a model for a value. */
-export function promptFor(schema: JsonObject, example: unknown): string {
+export function promptFor(schema: JsonObject, example: string): string {
   return [
     ...describe(schema),
-    ...(example === undefined
-      ? []
-      : ['An example of the form, whose values are not to be copied:', stringifyJson(example)]),
+    'For example, with the real values in place of the <blanks>:',
+    example,
     'Leave out a field whose value you do not know. Write nothing but the JSON.',
   ].join('\n');
 }

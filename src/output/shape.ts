@@ -1,4 +1,5 @@
 import { Checker } from '../schema/checker.ts';
+import { typeOf } from '../schema/exact.ts';
 import { flatten, type Part, type Trial } from '../schema/flatten.ts';
 import { wordsFor } from '../schema/messages.ts';
 import { explain } from '../schema/explain.ts';
@@ -64,11 +65,12 @@ export class Shape {
   readonly checksWhole: boolean;
   /** Whether what it asks depends on the value: see `given`. */
   readonly isConditional: boolean;
+  /** How many of an array's first items have a shape of their own. */
+  readonly prefix: number;
   readonly #shapes: Shapes;
   readonly #tops: number[];
   readonly #patterns: string[];
   readonly #members = new Map<string | number, Shape>();
-  readonly #prefix: number;
   #branches: Shape[] | undefined;
 
   constructor(shapes: Shapes, given: Part[], parts: Part[]) {
@@ -76,7 +78,7 @@ export class Shape {
     this.parts = parts;
     this.#tops = given.map((part) => shapes.indexOf(part));
     this.#patterns = parts.flatMap((part) => Object.keys(part.patternProperties ?? {}));
-    this.#prefix = Math.max(0, ...parts.map((part) => part.prefixItems?.length ?? 0));
+    this.prefix = Math.max(0, ...parts.map((part) => part.prefixItems?.length ?? 0));
     const named = parts.flatMap((part) => Object.keys(part.properties ?? {}));
     this.required = new Set(parts.flatMap((part) => (part.required as string[] | undefined) ?? []));
     this.keys = new Set([...named, ...this.required]);
@@ -106,6 +108,18 @@ export class Shape {
   get constant(): unknown[] {
     const part = this.parts.find((each) => 'const' in each || (each.enum as unknown[] | undefined)?.length === 1);
     return part ? ((part.enum as unknown[] | undefined) ?? [part.const]) : [];
+  }
+
+  /** The type that it most likely wants. */
+  get type(): string {
+    const { types, enum: choices } = this.parts.find((part) => part.types ?? part.enum) ?? {};
+    if (types) return types.find((type) => type !== 'null') ?? 'null';
+    if (Array.isArray(choices)) return typeOf(choices[0] ?? null);
+    return this.keys.size > 0 ? 'object' : this.says('items') ? 'array' : 'string';
+  }
+
+  says(keyword: string): boolean {
+    return this.parts.some((part) => keyword in part);
   }
 
   allows(type: 'object' | 'array'): boolean {
@@ -142,7 +156,7 @@ export class Shape {
   }
 
   item(index: number): Shape {
-    const place = Math.min(index, this.#prefix);
+    const place = Math.min(index, this.prefix);
     let shape = this.#members.get(place);
     const partOf = (part: Part): Part[] =>
       [part.prefixItems?.[place] ?? (part.items as Part | undefined)].filter((held) => !!held);

@@ -20,6 +20,11 @@ export const CONTESTED = new Flaw('is given more than once, with different value
 export class Fields extends Map<string, Tree> {
   /** Set if some members may be lacking. */
   flaw?: Flaw;
+
+  lacking(flaw: Flaw | undefined): this {
+    this.flaw = flaw;
+    return this;
+  }
 }
 
 /** What was read of a reply, before any schema has judged it. */

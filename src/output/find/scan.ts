@@ -26,7 +26,8 @@ export interface ScanOptions {
   arrays: boolean;
 }
 
-const THOUGHT = '(?:\\w+:)?(?:think|thinking|thoughts?|reasoning|reflection|scratch_?pad|analysis|inner_monologue)';
+const THOUGHT =
+  '(?:\\w+:)?(?:think|thinking|thoughts?|reasoning|reflection|scratch_?pad|analysis|inner_monologue|思考|推理|分析)';
 const OPENS = `(?<![\`"'])<${THOUGHT}(?: [^<>\\n]{0,80})?>|\\[THINK\\]|◁think▷|<\\|begin_of_thought\\|>|<\\|channel\\|>analysis`;
 const CLOSES = `(?<![\`"'])</${THOUGHT}>|\\[/THINK\\]|◁/think▷|<\\|end_of_thought\\|>|<\\|channel\\|>final|\\bassistantfinal`;
 const LANDMARK = new RegExp(`([{｛[［](?!/?THINK\\]))|(${OPENS})|(\`{3}${THOUGHT}\\b)|${CLOSES}`, 'gi');

@@ -21,7 +21,8 @@ export function startsValue(cursor: Cursor, at: number): boolean {
 function hidesQuote(gap: string, quote: string): boolean {
   const [line = ''] = gap.split('\n', 1);
   const pieces = line.split(quote);
-  return pieces.length % 2 === 0 && pieces.slice(1).some((piece) => /^\s*(?:[,}\]]|$)/.test(piece));
+  if (/^[#/]/.test(line)) return pieces.length > 1;
+  return pieces.length % 2 === 0 && pieces.slice(1).some((piece) => /^\s*(?:[,}\]#/]|$)/.test(piece));
 }
 
 function goesOnAfterBracket(cursor: Cursor, at: number, { depth }: Place): boolean {
@@ -42,9 +43,9 @@ function startsMember(cursor: Cursor, at: number, place: Place, parted: boolean)
 }
 
 /** Whether the text from `at` on reads as what follows a whole value, and not as more of that value. */
-export function endsValue(cursor: Cursor, at: number, place: Place): boolean {
+export function endsValue(cursor: Cursor, at: number, place: Place, quote?: string): boolean {
   let next = cursor.pastSpace(at);
-  if (next > at + 1 && hidesQuote(cursor.text.slice(at, next), cursor.text.charAt(at - 1))) return false;
+  if (quote && next > at + 1 && hidesQuote(cursor.text.slice(at, next), quote)) return false;
   let parted = cursor.breaksLine(at, next);
   if (cursor.endsAt(next)) return parted || next === cursor.text.length;
   for (; cursor.mark(next) === ','; parted = true) next = cursor.pastSpace(next + 1);

@@ -1,6 +1,6 @@
 import type { Cursor } from './cursor.ts';
 
-const STRING = /"(?:[^"\\\n]|\\.){0,2000}"|(?<![\p{L}\p{N}])'(?:[^'\\\n]|\\.){0,2000}'/uy;
+const STRING = /(?<![\p{L}\p{N}])(?:"(?:[^"\\\n]|\\.){0,2000}"|'(?:[^'\\\n]|\\.){0,2000}')/uy;
 
 /**
  * Passes over text that is not being read, stepping across its strings. With `brackets` it starts at an opening

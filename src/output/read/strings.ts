@@ -78,12 +78,13 @@ export function readString(cursor: Cursor, place: Place): string | Flaw {
 
   for (let from = start; ;) {
     closers.lastIndex = from;
-    if (!closers.test(text)) break;
+    const [found] = closers.exec(text) ?? [];
+    if (!found) break;
     from = closers.lastIndex;
     const at = from - 1;
-    if (text[at - 1] === '\\' && (at - lastBefore(text, at, start, /\\/)) % 2 === 0) continue;
+    if (found.length > 1) continue;
 
-    if (!quotes.closesLast(text, at) && endsValue(cursor, from, place)) {
+    if (!quotes.closesLast(text, at) && endsValue(cursor, from, place, found)) {
       // At the very end of a reply, a quote may as well be opening a quotation.
       if (from === text.length && (quotes.count > 0 || (at > start && text[at - 1] === ' '))) break;
       cursor.at = from;

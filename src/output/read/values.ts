@@ -71,12 +71,12 @@ function readObject(cursor: Cursor, depth: number): Fields {
     if (commas !== (mark === '}' || last === undefined ? 0 : 1) && mark !== '') cursor.repairs.add('commas');
     commas = 0;
     if (mark === '}') return (cursor.step(), fields);
-    if (mark === ']' && depth > 1) return Object.assign(fields, { flaw: INCOMPLETE });
+    if (mark === ']' && depth > 1) return fields.lacking(INCOMPLETE);
 
     const key = cursor.endsAt(cursor.at) ? 'cut' : cursor.keyAt(cursor.at);
     if (key === 'cut') {
       if (!cursor.endsAt(cursor.at)) cursor.at = cursor.text.length;
-      return Object.assign(fields, { flaw: CUT });
+      return fields.lacking(CUT);
     }
     if (key) readMember(cursor, fields, key, depth);
     else {

@@ -1,0 +1,54 @@
+import { CUT, Fields, same, type Tree } from '../tree.ts';
+import type { Target } from './target.ts';
+
+/** Keywords that an answer is unlikely to have as keys. */
+const TELLS = ['$schema', '$defs', 'properties', 'items', 'additionalProperties', 'anyOf', 'oneOf'];
+const KEYWORDS = new Set([
+  ...TELLS,
+  ...['$id', '$ref', 'definitions', 'type', 'title', 'description', 'default', 'examples'],
+  ...['required', 'patternProperties', 'allOf'],
+]);
+const TYPE_NAME = /^(?:object|array|string|number|integer|boolean|null)$/;
+const BLANK = /^(?:str(?:ing)?|number|int(?:eger)?|float|bool(?:ean)?|<[^<>]*>|\.{3}|…)$/i;
+
+function looksLikeSchema(tree: Tree | undefined): boolean {
+  if (!(tree instanceof Fields)) return tree === CUT;
+  const type = [tree.get('type')].flat()[0];
+  if (typeof type === 'string' && TYPE_NAME.test(type)) return true;
+  return tree.flaw === CUT || ['$ref', 'enum', 'const', 'anyOf', 'oneOf', 'allOf'].some((key) => tree.has(key));
+}
+
+/** Whether it is what a schema has under `properties`. */
+export function describesFields(tree: Tree | undefined): boolean {
+  return tree instanceof Fields && tree.size > 0 && [...tree.values()].every(looksLikeSchema);
+}
+
+export function echoesSchema(fields: Fields, target: Target): boolean {
+  const tells = TELLS.filter((key) => fields.has(key));
+  const takesAnything = target.objects.some((form) => form.isMap && !form.says('additionalProperties'));
+  // The answer may itself be a schema, and then only the very one that was given is an echo.
+  if (tells.length > 0 && (takesAnything || tells.every((key) => target.names(key))))
+    return same(fields, target.schema);
+  const type = fields.get('type');
+  if (type === 'object' || type === 'array')
+    return tells.length > 0 || (fields.flaw === CUT && [...fields.keys()].every((key) => KEYWORDS.has(key)));
+  if (fields.has('$schema') && target.keysOf(fields).every((key) => KEYWORDS.has(key))) return true;
+  return describesFields(fields.get('properties'));
+}
+
+export function withoutKeywords(fields: Fields): Fields {
+  return new Fields([...fields].filter(([key]) => !KEYWORDS.has(key))).lacking(fields.flaw);
+}
+
+/** Whether it gives types or blanks where the texts should be. */
+export function isBlankForm(fields: Fields, keys: string[], target: Target): boolean {
+  let blanks = 0;
+  for (const key of target.isMap ? [] : keys) {
+    const held = fields.get(key);
+    if (typeof held === 'string' && !BLANK.test(held)) return false;
+    const described = held instanceof Fields && looksLikeSchema(held);
+    if (typeof held === 'string' || (described && !target.objects.some((form) => form.field(key)?.allows('object'))))
+      blanks++;
+  }
+  return blanks >= 2;
+}

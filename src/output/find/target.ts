@@ -1,0 +1,48 @@
+import type { JsonObject } from '../../json.ts';
+import type { Shape } from '../shape.ts';
+import { Fields, type Tree, treeOf } from '../tree.ts';
+
+/** What an answer to one schema looks like from outside. */
+export class Target {
+  /** The schema itself, to know it by if it is echoed. */
+  readonly schema: Tree;
+  readonly objects: Shape[];
+  readonly arrays: Shape[];
+  /** Whether no form of it names a key. */
+  readonly isMap: boolean;
+
+  constructor(root: Shape, schema: JsonObject) {
+    const forms = root.forms();
+    this.schema = treeOf(schema);
+    this.objects = forms.filter((form) => form.allows('object') && (form.says('types') || !form.says('items')));
+    this.arrays = forms.filter((form) => form.allows('array') && (form.says('types') || form.isMap));
+    this.isMap = this.objects.every((form) => form.isMap);
+  }
+
+  names(key: string): boolean {
+    return this.objects.some((form) => form.keys.has(key));
+  }
+
+  /** The keys of an object that speak for its being the answer. */
+  keysOf(tree: Tree, forms = this.objects): string[] {
+    if (!(tree instanceof Fields)) return [];
+    const belongs = (form: Shape, key: string): boolean => {
+      const field = form.field(key);
+      // A map takes any key, so there the value has to tell an entry from a wrapper.
+      if (!field || form.keys.has(key) || !(tree.get(key) instanceof Fields)) return field !== undefined;
+      return field.forms().some((entry) => entry.allows('object'));
+    };
+    return [...tree.keys()].filter((key) => forms.some((form) => belongs(form, key)));
+  }
+
+  hasAllRequired(tree: Tree): boolean {
+    const has = (key: string): boolean => tree instanceof Fields && tree.has(key);
+    return this.objects.some(({ required }) => required.size > 0 && [...required].every(has));
+  }
+
+  /** Whether it looks like one element of the array that is wanted. */
+  isElement(fields: Fields): boolean {
+    const items = this.arrays.flatMap((form) => form.item(0).forms()).filter((item) => !item.isMap);
+    return this.keysOf(fields, items).length > 0;
+  }
+}

@@ -1,0 +1,265 @@
+// Model-written and model-labelled replies, beside the shared ones: other schemas, wordings and slips.
+import { describe, expect, test } from 'vitest';
+import { list, object, read } from './support.ts';
+
+const schema = object({ name: 'string', seats: 'integer', 'note?': 'string', 'tags?': list('string') });
+const A = '{"name": "Ada", "seats": 2}';
+const B = '{"name": "Bo", "seats": 5}';
+const ada = { name: 'Ada', seats: 2 };
+const note = (text) => ({ ...ada, note: text });
+
+function table(cases, against = schema) {
+  test.each(cases)('%j', (text, value, options) => {
+    const missing = against.required.filter((field) => !(field in value)).sort();
+    expect(read(text, against, options)).toEqual({ value, missing });
+  });
+}
+const yielding = (value, texts) => table(texts.map((text) => [text, value, {}]));
+const each = (cases, against) =>
+  table(
+    cases.map(([text, value, options = {}]) => [text, value, options]),
+    against,
+  );
+
+describe('the answer is found among prose', () =>
+  yielding(ada, [
+    `Sure! Here's the booking in the requested format:\n${A}\nLet me know if anything is wrong.`,
+    `Following your example, here it is: ${A}`,
+    `Based on the template you gave:\n\`\`\`JSON\n${A}\n\`\`\``,
+    `按照示例格式输出：${A} 如有误请指正。`,
+    `The regex ^\\d{3}$ and the set {1, 2} don't matter. ${A} Use {} for none.`,
+    `~~~json\n${A}\n~~~\nSorry for the delay!`,
+    `\`\`\`js\nfunction f() { return { ok: true }; }\n\`\`\`\n\`\`\`json\n${A}\n\`\`\``,
+    `I called the tool with {"query": "Ada"} and got:\n${A}`,
+    `{status: unknown so far, and then ${A}`,
+    `<answer>${A}</answer>`,
+    `const booking = ${A};`,
+    `The answer is "${A}".`,
+    `${A}\n${A}\n{"name": "Ad`,
+    `${A}\nI set {"seats": 2} because two people are named.`,
+    `${A} If this is wrong, tell me. If you need another, just ask.`,
+    `{${A}}`,
+    `${A}}`,
+    `The guest (ada@example.com) wrote in:\n${A}`,
+    `Some fields, for example the note, were not given, so I left them out.\n${A}`,
+    `The guest wants a quiet table, e.g. by the window. Booking: ${A}`,
+    `I won't use the <think> tag here.\n${A}`.replace('<think>', '`<think>`'),
+  ]));
+
+describe('reasoning is never the answer', () => {
+  yielding(ada, [
+    `<thinking>Maybe ${B}?</thinking>${A}`,
+    `<reasoning>\n{"name": "Bo", "seats\n</reasoning>\n${A}`,
+    `[THINK]${B}[/THINK]${A}`,
+    `<|channel|>analysis<|message|>${B}<|end|><|start|>assistant<|channel|>final<|message|>${A}`,
+    `Try {"seats": 5, "name": "B\n</think>\n${A}`,
+    `Try {"name": "Bo", "seats": 5\n</think>\n${A}`,
+    `Try {"name": "Bo", "note": "x\n</think>\n${A}`,
+    `${A}\n<reflection>It could have been ${B}.</reflection>`,
+    `<think>a</think><think>${B}</think>\n${A}`,
+    `<think>${B}\n<answer>${A}</answer>`,
+    `\`\`\`thinking\n${B}\n\`\`\`\n${A}`,
+    `<思考>${B}</思考>${A}`,
+    `Thought: perhaps ${B}\nFinal Answer: ${A}`,
+  ]);
+  yielding({}, [`<think>${B}`, `<think>${B}</think>I can't tell.`, `${B}</think>`]);
+  each([[`The user may want ${B}, but wait, the second line says`, {}, { truncated: true }]]);
+});
+
+describe('an example or an echoed schema is never the answer', () => {
+  const echo = JSON.stringify(schema);
+  yielding(ada, [
+    `Example output:\n${B}\n\nOutput:\n${A}`,
+    `For instance ${B} is valid. Yours: ${A}`,
+    `${A}\n\nFor example, a larger party would be:\n${B}`,
+    `${A}\nA booking for five would look like ${B}.`,
+    `${A}\n\nFor reference, the sample you gave was:\n${B}`,
+    `${A}\n(The example in your prompt was ${B}.)`,
+    `Answer: ${A}\nPrevious booking: ${B}`,
+    `It is ${A}, not ${B}.`,
+    `${B} is just an example. Here is the booking: ${A}`,
+    `Template: {"name": "<name>", "seats": 0}\n${A}`,
+    `{"name": "string", "seats": "integer"}\n${A}`,
+    `The format is:\n${B}\nSo:\n${A}`,
+    `Input: ${B}\nOutput: ${A}`,
+    `结果：${A}\n例如五人则是：${B}`,
+    `格式如下：${B}\n提取结果：${A}`,
+    `Beispiel: ${B}\nAntwort: ${A}`,
+    `Following the example ${B}, I get ${A}`,
+    `Using the example as a guide:\n${B}\nHere is the booking:\n${A}`,
+    `Your example:\n${B}\nApplying it to this email:\n${A}`,
+    `${A}\nThis fits:\n${echo}`,
+    `{"name": {"type": "string"}, "seats": {"type": "integer"}}\n${A}`,
+    `{"type": "object", "properties": ${A}, "required": ["name", "seats"]}`,
+    `${echo.slice(0, -1)}, "name": "Ada", "seats": 2}`,
+    `{"example": ${B}, "answer": ${A}}`,
+  ]);
+  yielding({}, [
+    `I need more to go on. A booking looks like this, for example: ${B}`,
+    `I can't find a booking. The expected format is:\n${B}`,
+    `Please send the details. Here is a sample:\n${B}`,
+    `信息不足。示例：${B}`,
+    `You gave this example: ${B}\nThe real one is`,
+    echo,
+    echo.slice(0, 60),
+  ]);
+});
+
+describe('a correction replaces what it corrects', () => {
+  yielding(ada, [
+    `${B}\nWait, I misread the name.\n${A}`,
+    `${B}\nOops! ${A}`,
+    `${B}\n\nActually, the original email says two seats:\n${A}`,
+    `${B}\nHmm, that's not right. Let me try again.\n${A}`,
+    `${B}\nOn second thought, use this:\n${A}`,
+    `${B}\nNo, the guest is Ada.\n${A}`,
+    `${B}\nI notice an error in the seat count. Here is the right version:\n${A}`,
+    `Draft: ${B}\nFinal: ${A}`,
+    `${B}\nSorry, I copied the example. It should be:\n${A}`,
+    `${B}\n等等，人数算错了：\n${A}`,
+    `{"name": "Bo", "seats": 5, "note": "x"}\nCorrected (no note):\n${A}`,
+    `{"name": "Bo", "seats":\n\nSorry, let me start over:\n\`\`\`json\n${A}\n\`\`\``,
+    `{"seats": 5, "name": "B\n\nSorry, again:\n${A}`,
+    `${B}\nCorrection: {"name": "Cy", "seats": 1}\nNo, sorry:\n${A}`,
+  ]);
+  each([
+    [`${B}\nSorry, seats should be: {"seats": 2}`, { seats: 2 }],
+    [`${B}\nCorrected:\n{"name": "Ada", "se`, { name: 'Ada' }],
+    [`${B}\nCorrected:\n{`, {}],
+    [`${B}\nSorry, that is wrong. The right`, {}],
+    [`${B}\nCorrection: it is 2 seats.`, {}],
+    [`${B}\n抱歉，上面有误，更正如下：`, {}],
+  ]);
+});
+
+describe('with two readings, the field is missing', () =>
+  each([
+    [`${A}\n${B}`, {}],
+    [`[${A}, ${B}]`, {}],
+    [`Either ${A} or {"name": "Ada", "seats": 3}`, { name: 'Ada' }],
+    [`Option 1: ${A}\nOption 2: ${B}`, {}],
+    [`First result: ${A}\nSecond result: ${B}`, {}],
+    [`Result 1: ${A}\nResult 2: ${B}`, {}],
+    [`Result: ${A}\nResult: ${B}`, {}],
+    [`${A}\nIf you actually meant Bo:\n${B}`, {}],
+    [`${A}\nSorry if that is not it. Alternatively:\n${B}`, {}],
+    [`${A}\nThe database returned this result: ${B}`, {}],
+    [`${A}\nI updated nothing in the other booking, ${B}.`, {}],
+    ['{"name": "Ada"}\n{"seats": 2}', {}],
+    ['{"name": "Ada", "seats": 2, "seats": 3}', { name: 'Ada' }],
+    ['{"name": "Ada", "seats": 2, "seats": 2}', ada],
+    ...[
+      '1,200',
+      '1 200',
+      '1，200',
+      '2 + 3',
+      '2-3',
+      '4/2',
+      '007',
+      '0x1F',
+      '1_000',
+      '2 people',
+      '5%',
+      'NaN',
+      '1e999',
+      'two',
+      '2 or 3',
+      '12#3',
+      '2\n + 1',
+    ].flatMap((number) => [
+      [`{"seats": ${number}, "name": "Ada"}`, { name: 'Ada' }],
+      [`{"name": "Ada", "seats": ${number}}`, { name: 'Ada' }],
+    ]),
+    ...[
+      '"Ada" or "Bo"',
+      '"A" + "da"',
+      '"Ada" | "Bo"',
+      '"Ada" (I think)',
+      '"Ada',
+      'Ada"',
+      'Ada',
+      '"""Ada"""',
+      '"say ""hi"" now"',
+      '"C:\\Users\\new"',
+      '"caf\\xe9"',
+      '"He said "hi"',
+      '',
+      '"Ada", "Bo"',
+    ].map((text) => [`{"name": ${text}, "seats": 2}`, { seats: 2 }]),
+    ['{"name":\n"seats": 2}', { seats: 2 }],
+    ...[
+      '["a" "b"]',
+      '["a", ...]',
+      '["a",, "b"]',
+      '["a", // ... 3 more\n]',
+      '["a", "b"',
+      '["a, "b"]',
+      '[a, b]',
+      '("a", "b")',
+    ].map((tags) => [`{"name": "Ada", "tags": ${tags}, "seats": 2}`, ada]),
+    ['{"name": "Ada", "seats": 2, "note": "Listed as "', ada],
+    ['{"name": "Ada", "seats": 2, "note": "Listed as "new"', ada],
+    ['{"name": "Ada", "seats": 1,2', { name: 'Ada' }],
+    ['{"name": "Ada", "seats": 2.', { name: 'Ada' }],
+  ]));
+
+describe('a slip with one reading is repaired', () => {
+  yielding(ada, [
+    '{"name": "Ada" "seats": 2}',
+    '{"seats": 2 "name": "Ada"}',
+    '{name: "Ada"\n seats: 2}',
+    '{"name": "Ada",, "seats": 2,,}',
+    '{"name": "Ada"; "seats": 2}',
+    '{‘name’：‘Ada’，‘seats’：2}',
+    '{"name": "Ada”，"seats": 2}',
+    '{“name”: "Ada", "seats"：2｝',
+    '{"name": "Ada" // the "guest"\n, "seats": 2 /* two */}',
+    '{/* first */ "name": /* who */ "Ada", # it\'s {odd}\n "seats": 2// end\n}',
+    '{\u200b"name":\u00a0"Ada"\u2060,\u2028"seats":\u202f2\u200b}\ufeff',
+    '```json\n{"name": "Ada", "seats": 2\n```',
+    '{"name": "Ada", "seats": 2, ...}',
+    '{"name": "Ada", "when": new Date("2027", 1), "seats": 2, "note": undefined}',
+    '{\\"name\\": \\"Ada\\", \\"seats\\": 2}',
+    JSON.stringify(JSON.stringify(A)),
+    JSON.stringify(`Here:\n\`\`\`json\n${A}\n\`\`\``),
+    `[${A}]`,
+    `{"data": {"booking": ${A}}, "status": "ok"}`,
+    `{"name": "book_table", "arguments": ${A}}`,
+    `{"type": "function", "function": {"name": "book", "arguments": ${JSON.stringify(A)}}}`,
+    `{"name": "Ada", "seats": 2, "previous": {"name": "Bo", "seats": 5, "note": "x"}}`,
+  ]);
+  each([
+    ...[
+      'a 27" screen',
+      'a 27" #2 screen',
+      'the " key sticks',
+      '"VIP" guest',
+      'she said "hi"',
+      'said "yes", "no" and "maybe"',
+      'error "E42": jam',
+      'says "warning: hot" twice',
+      'colour "#12" is off',
+      'see "//srv/share" now',
+      'type "}" to close',
+      'use "{name}" here',
+      'send {"name": "Bo", "seats": 5} as is',
+      'pick from ["a", "b"] now',
+      '型号为27"显示器',
+      '他说"好"，然后走了',
+      'one\r\n"two"\nthree: 3',
+      'matches \\d+\\.\\d+',
+      'a // b /* c */ # d',
+      'True, None, [1,], ｛：，｝',
+    ].flatMap((text) => [
+      [`{"note": "${text}",\n"name": "Ada", "seats": 2}`, note(text)],
+      [`{"name": "Ada", "seats": 2, "note": "${text}"}`, note(text)],
+    ]),
+    [`{'name': 'Ada', 'note': 'it's the guests' table', 'seats': 2}`, note("it's the guests' table")],
+    [`{'name': 'Ada', 'note': 'rock 'n' roll', 'seats': 2}`, note("rock 'n' roll")],
+    ['{“name”：“Ada”，“note”：“提示“过热”，已停机”，“seats”：2}', note('提示“过热”，已停机')],
+    ['{"name": "Ada", "seats": 2, "tags": ［"a"、"b"，］}', { ...ada, tags: ['a', 'b'] }],
+    ['{"name": "Ada", "seats": 2, "tags": [\n"a "b" c"\n"d"\n]}', { ...ada, tags: ['a "b" c', 'd'] }],
+    [JSON.stringify(A).slice(0, -2), { name: 'Ada' }],
+    [`{"name": "book", "arguments": {"seats": 2, "na`, { seats: 2 }],
+  ]);
+});
