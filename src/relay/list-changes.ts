@@ -49,6 +49,7 @@ export class ListChanges {
   close(): void {
     for (const listener of this.#listeners.keys()) listener.onEnd();
     this.#listeners.clear();
+    clearTimeout(this.#timer);
   }
 
   readonly #changed = (): void => {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { expect, onTestFinished, test } from 'vitest';
 import { HELPDESK, helpDesk, startShop } from '../support/shop.ts';
-import { BIN, embedTaskward, project } from '../support/taskward.ts';
+import { BIN, embedTaskward, project, startTaskward } from '../support/taskward.ts';
 import { asking, form, say, serve, SESSIONS, STATELESS } from './serve.ts';
 import { ASKABLE, connectOver, jsonOf, REVISIONS, startBehindGateway } from './support.ts';
 
@@ -65,6 +65,16 @@ test('two desktop clients share one store, and either goes on when the other qui
   await host.close();
   expect(jsonOf(await guest.call('up_echo', { a: 1 }))).toEqual({ a: 1 });
   expect(up.received('tools/call')).toHaveLength(1);
+});
+
+test('a client works through the running server, and finds it again after a crash', async () => {
+  const shop = await startShop();
+  const first = await startTaskward(helpDesk(shop));
+  const client = await launch(first.project, SESSIONS);
+  await first.kill('SIGKILL');
+  const second = await startTaskward(first.project);
+  const { _meta } = await client.call('shop_lookup', { order_id: 'A-1' });
+  expect(await second.task(_meta['taskward/audit_id']).events('call.finished')).toHaveLength(1);
 });
 
 test('piped lines are all answered, and what a tool prints stays off stdout', async () => {
