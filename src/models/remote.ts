@@ -50,6 +50,8 @@ export class RemoteModel implements Model {
         const wait = failure.waitMs ?? Math.min(8000, 500 * 2 ** retries) * (0.75 + Math.random() / 4);
         if (spoke || !failure.retryable || wait > LONGEST_WAIT_MS || retries++ >= this.#config.max_retries)
           throw this.#refusal(failure);
+        // llama.cpp answers 500 when a reply misses the schema, where the reply itself could still be read.
+        if (failure.status === 500) call = { ...call, responseFormat: undefined };
         await sleep(wait, undefined, { signal }).catch(() => {});
       }
     }

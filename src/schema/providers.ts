@@ -20,6 +20,8 @@ const STRICT_KEYWORDS = new Set([
   ...['minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum', 'multipleOf', 'minLength', 'maxLength'],
 ]);
 
+const SHORTHANDS: Record<string, string> = { d: '0-9', w: 'A-Za-z0-9_', s: ' \\t\\n\\r' };
+
 function everyPartOf(schema: JsonObject): JsonObject[] {
   return [schema, ...subschemasOf(schema).flatMap(([, part]) => everyPartOf(part))];
 }
@@ -76,7 +78,7 @@ function withPlainRoot(root: JsonObject): JsonObject {
     type: 'object',
     properties: Object.fromEntries(properties),
     ...(required.length > 0 && { required }),
-    ...(rules.length > 0 && { description: [root.description ?? [], rules].flat().join(' ') }),
+    ...(rules.length > 0 && { description: [(root.description as string | undefined) ?? [], rules].flat().join(' ') }),
   };
 }
 
@@ -86,6 +88,21 @@ function isStrict(part: JsonObject): boolean {
   if (![part.type].flat().includes('object')) return 'type' in part || 'anyOf' in part;
   const required = new Set(part.required as string[] | undefined);
   return part.additionalProperties === false && Object.keys(part.properties ?? {}).every((name) => required.has(name));
+}
+
+/**
+ * llama.cpp turns a pattern into a grammar, and on meeting `\d` or the like it drops the whole schema without a word.
+ * So those are spelt out, and a pattern that would still be beyond it is left to the check of the reply.
+ */
+function forGrammar(pattern: string): string | undefined {
+  const spelt = pattern.replace(/\[(?:\\.|[^\\\]])*\]|\\./g, (token) =>
+    token.replace(/\\(.)/g, (escape, letter: string) => {
+      const members = SHORTHANDS[letter];
+      return members === undefined ? escape : token === escape ? `[${members}]` : members;
+    }),
+  );
+  const beyond = /\\[^.$^*+?()[\]{}|tnr]|\[[^\]]*\\[^\]tnr]|\(\?|[*+?}]\?/;
+  return /^\^.*\$$/.test(spelt) && !beyond.test(spelt) ? spelt : undefined;
 }
 
 /** Each provider's copy of a schema. The original is never changed, and is what values are checked against. */
@@ -118,6 +135,7 @@ export class ProviderSchemas {
     // Keys that the schema does not name would be dropped from the reply, so the model need not write them.
     if (!parts.some((part) => part.allOf || (part.properties && (part.anyOf ?? part.oneOf ?? part.$ref))))
       for (const part of parts) if (part.properties) part.additionalProperties ??= false;
+    if (this.#dialect === 'compatible') for (const part of parts) part.pattern &&= forGrammar(part.pattern as string);
     // Anthropic's mode closes every object, and so would leave a map empty.
     const isOpen = (part: JsonObject): boolean => isObjectSchema(part) && part.additionalProperties !== false;
     if (this.#dialect === 'anthropic' && parts.some(isOpen)) return;

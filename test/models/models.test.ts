@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { parseJson, stringifyJson } from '../../src/json.ts';
 import { textOf, toolCallsOf } from '../../src/models/types.ts';
+import { ProviderSchemas } from '../../src/schema/providers.ts';
 import { startModel } from '../support/model.ts';
 import { freePort } from '../support/ports.ts';
 import { embedTaskward } from '../support/taskward.ts';
@@ -244,8 +245,15 @@ describe('schemas', () => {
     expect(response_format.json_schema).toMatchObject({ strict: true, schema: { additionalProperties: false } });
   });
 
-  test('a server with no schema mode is asked without it', async () => {
-    const { model } = await setUp((body) => (body.response_format ? { status: 400 } : '{}'));
+  test('a compatible server gets only patterns that a grammar can be made of', () => {
+    const patterns = { a: '^[A-Z\\d]-\\d{2}\\.x$', b: 'unanchored', c: '^(?=x)\\S+$' };
+    const properties = Object.fromEntries(Object.entries(patterns).map(([name, pattern]) => [name, { pattern }]));
+    const { schema } = new ProviderSchemas('compatible').forOutput({ type: 'object', properties });
+    expect(schema.properties).toEqual({ a: { pattern: '^[A-Z0-9]-[0-9]{2}\\.x$' }, b: {}, c: {} });
+  });
+
+  test.each([400, 500])('a server that answers %i to schema mode is asked without it', async (status) => {
+    const { model } = await setUp((body) => (body.response_format ? { status } : '{}'));
     expect(textOf((await model.ask({ messages: hello, schema: { type: 'object' } })).message)).toBe('{}');
   });
 });
