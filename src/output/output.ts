@@ -19,6 +19,8 @@ export const MAX_REPLY_LENGTH = 16 * 2 ** 20;
 const NO_ANSWER = new Flaw('is not in the reply, which holds no answer');
 const COPIED = new Flaw("is a blank from the prompt's example");
 
+export type Rejected = Map<string, { value: unknown; reason: string }[]>;
+
 export interface ReadOptions {
   /** Whether the provider said that the reply hit its length limit. */
   truncated?: boolean;
@@ -26,8 +28,8 @@ export interface ReadOptions {
   input?: string;
   /** What CEL rules see as `task`. */
   task?: JsonObject;
-  /** Fields to treat as invalid, each with its reason. */
-  rejected?: ReadonlyMap<string, string>;
+  /** Values to treat as invalid, by the path of their field. */
+  rejected?: Rejected;
 }
 
 interface Answer {
@@ -95,7 +97,8 @@ export class Output {
     const { truncated = false, input, task = null, rejected } = options;
     const { root } = this.#shapes;
     const veto: FitOptions['veto'] = (path, value) => {
-      if (rejected?.has(path)) return new Flaw(rejected.get(path) as string);
+      const objection = rejected?.get(path)?.find((each) => canonicalJson(each.value) === canonicalJson(value));
+      if (objection) return new Flaw(objection.reason);
       if (typeof value === 'string' && value.startsWith('<') && this.#example.blanks.has(value)) return COPIED;
     };
     const isObject = tree instanceof Fields || (tree instanceof Flaw && this.#target.objects.length > 0);
@@ -115,6 +118,6 @@ export class Output {
 
     const flaw = tree instanceof Flaw ? tree : tree instanceof Fields ? tree.flaw : undefined;
     const lacking = flaw && (this.#target.isMap || canonicalJson(value) === '{}') ? flaw.reason : undefined;
-    return extractionOf(value, notes, repairs, lacking ?? rejected?.get('') ?? root.problem(value));
+    return extractionOf(value, notes, repairs, lacking ?? root.problem(value));
   }
 }

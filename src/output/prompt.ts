@@ -39,18 +39,16 @@ function describe({ $schema: _dialect, ...schema }: JsonObject): string[] {
   const isPlain = Object.keys(schema).every(
     (keyword) => LAID_OUT.includes(keyword) || keyword === 'additionalProperties',
   );
-  if (!isPlain || !schema.properties || /"\$\w*[rR]ef":/.test(text))
-    return ['Reply with one JSON value that fits this JSON Schema:', text];
+  if (!isPlain || !schema.properties || /"\$\w*[rR]ef":/.test(text)) return ['It must fit this JSON Schema:', text];
   const about = typeof schema.description === 'string' ? [schema.description] : [];
-  return [...about, 'Reply with one JSON object that has these fields:', ...outline(schema)];
+  return [...about, 'The fields:', ...outline(schema)];
 }
 
-/** The instructions that ask a model for a value. */
+/** The instructions that ask a model for a value. The example comes first: small models copy whatever they saw last. */
 export function promptFor(schema: JsonObject, example: string): string {
   return [
+    `Reply with one JSON ${example.startsWith('[') ? 'array' : 'object'} in the form of this example: ${example}`,
+    'Put the real values in place of the <blanks>. Leave out a field whose value you do not know.',
     ...describe(schema),
-    'For example, with the real values in place of the <blanks>:',
-    example,
-    'Leave out a field whose value you do not know. Write nothing but the JSON.',
   ].join('\n');
 }

@@ -1,8 +1,12 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
 import { isObject, type JsonObject } from '../json.ts';
 import type { Extraction } from './extraction.ts';
+import type { Rejected } from './output.ts';
 
 type Standard = Partial<StandardSchemaV1.Props & StandardJSONSchemaV1.Props>;
+
+/** Each reading can bring up a fallback's value, or a check that earlier faults held back. */
+const MAX_READINGS = 10;
 
 function standardOf(schema: object): Standard | undefined {
   return (schema as { '~standard'?: Standard })['~standard'];
@@ -15,14 +19,15 @@ export function jsonSchemaOf(schema: object): JsonObject {
   throw new TypeError(`This ${standard.vendor} schema cannot write itself as JSON Schema. Pass one as \`jsonSchema\`.`);
 }
 
-/** The dotted path of an issue, if the value has something there. */
-function pathIn(value: unknown, { path = [] }: StandardSchemaV1.Issue): string | undefined {
-  const keys = path.map((step) => String(typeof step === 'object' ? step.key : step));
+/** The field that an issue is about, if the value has it, and all of it. */
+function fieldOf({ value, _missing_fields }: Extraction, issue: StandardSchemaV1.Issue): [string, unknown] | [] {
+  const keys = (issue.path ?? []).map((step) => String(typeof step === 'object' ? step.key : step));
   for (const key of keys) {
-    if (typeof value !== 'object' || value === null || !Object.hasOwn(value, key)) return;
+    if (typeof value !== 'object' || value === null || !Object.hasOwn(value, key)) return [];
     value = (value as JsonObject)[key];
   }
-  return keys.join('.');
+  const path = keys.join('.');
+  return _missing_fields.some((missing) => missing.startsWith(`${path}.`)) ? [] : [path, value];
 }
 
 /** The fields that the library put in by itself, as its defaults. */
@@ -52,22 +57,24 @@ function withValue(extraction: Extraction, value: unknown): Extraction {
  * Gives a Standard Schema its say, since JSON Schema cannot express a refinement or a transform. A field that it
  * objects to is read again as an invalid one.
  */
-export function readStandard(schema: object, read: (rejected?: Map<string, string>) => Extraction): Extraction {
+export function readStandard(schema: object, read: (rejected?: Rejected) => Extraction): Extraction {
   const standard = standardOf(schema);
   if (!standard?.validate) return read();
-  for (const rejected = new Map<string, string>(); ;) {
+  const rejected: Rejected = new Map();
+  for (let readings = 1; ; readings++) {
     const extraction = read(rejected);
     const result = standard.validate(extraction.value);
     if (result instanceof Promise) throw new TypeError('A schema with asynchronous checks cannot be used here.');
     const whole = extraction._status !== 'partial';
     if (!result.issues) return whole ? withValue(extraction, result.value) : extraction;
-    const known = rejected.size;
+    let again = false;
     for (const issue of result.issues) {
-      const path = pathIn(extraction.value, issue);
-      if (path && !extraction._missing_fields.some((missing) => missing.startsWith(`${path}.`)))
-        rejected.set(path, `is not valid: ${issue.message}`);
+      const [path, value] = fieldOf(extraction, issue);
+      if (!path) continue;
+      rejected.set(path, [...(rejected.get(path) ?? []), { value, reason: `is not valid: ${issue.message}` }]);
+      again = readings < MAX_READINGS;
     }
-    if (rejected.size > known) continue;
+    if (again) continue;
     if (!whole) return extraction;
     return {
       ...extraction,

@@ -17,7 +17,7 @@ describe('the prompt', () => {
   const output = defineOutput(ticket);
 
   test('lists each field with what is asked of it, and gives an example', () => {
-    expect(output.prompt.split('\n').slice(1, -1)).toEqual([
+    expect(output.prompt.split('\n').slice(3)).toEqual([
       '- "model" (string, pattern ^M\\d+$): As on the label',
       '- "priority" (one of "low", "high")',
       '- "owner" (object)',
@@ -26,9 +26,10 @@ describe('the prompt', () => {
       '- "due" (string or null, optional)',
       '- "parts" (array, each item: object, optional)',
       '  - "sku" (string)',
-      'For example, with the real values in place of the <blanks>:',
-      '{"model": "<model>", "priority": "<priority>", "owner": {"name": "<name>", "room": <integer>}, "due": "<due>", "parts": [{"sku": "<sku>"}]}',
     ]);
+    expect(output.prompt).toContain(
+      '{"model": "<model>", "priority": "<priority>", "owner": {"name": "<name>", "room": <integer>}, "due": "<due>", "parts": [{"sku": "<sku>"}]}',
+    );
   });
 
   test('gives a schema with references as it is', () => {

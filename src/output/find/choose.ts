@@ -1,5 +1,5 @@
 import { Fields, Flaw } from '../tree.ts';
-import { hasWords, isDraft, retracts, type Role, roleOf } from './cues.ts';
+import { hasWords, hesitates, isDraft, retracts, type Role, roleOf } from './cues.ts';
 import { common, quotesFrom } from './rivals.ts';
 import type { Found, ScanOptions } from './scan.ts';
 import type { Target } from './target.ts';
@@ -41,7 +41,12 @@ function candidatesIn(found: Found[], target: Target, options: ChoiceOptions): C
     if (each.before.trim() === ',') role = role === 'replacement' ? 'answer' : role;
     else role = isMember ? 'example' : roleOf(before, each.after);
     if (role === 'example') continue;
-    if (options.truncated && (role === 'bystander' || isDraft(each.before, each.after))) continue;
+    if (
+      role === 'bystander'
+        ? options.truncated || hesitates(each.after)
+        : options.truncated && isDraft(each.before, each.after)
+    )
+      continue;
     for (const answer of answers) {
       candidates.push({ ...answer, role });
       if (role === 'replacement') role = 'answer';

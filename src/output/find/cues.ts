@@ -26,7 +26,7 @@ function has(cue: RegExp, text: string): boolean {
 
 function withoutMarkup(prose: string): string {
   return prose
-    .replace(/(?:`{3,}|~{3,})\w*|<\/|[*_#>`<]/g, ' ')
+    .replace(/(?:`{3,}|~{3,})\w*\s*|<\/|[*_#>`<]/g, ' ')
     .replaceAll('’', "'")
     .trim();
 }
@@ -40,7 +40,9 @@ function lastClause(label: string): string {
 function labelsExample(label: string, answer: number): boolean {
   const example = lastIndexOf(phrases.EXAMPLE, label);
   if (example < 0 || phrases.IN_PASSING.test(label)) return false;
-  if (example < answer) return !/[;:；：\n]|\b(?:here|now|but)\b/i.test(label.slice(example, answer));
+  const rest = label.slice(example);
+  if (/[,;] (?:so |and |but )?here(?: it)?(?: is|'s)(?!.* (?:one|another))/i.test(rest)) return false;
+  if (example < answer) return !/[;:；：\n]|(?:示例|例子)，|\b(?:here|now|but)\b/i.test(label.slice(example, answer));
   return !/\b(?:not|copied|echoed|repeated) (?:\w+ ){0,2}$|(?:不是|而非)$/i.test(label.slice(0, example));
 }
 
@@ -64,7 +66,7 @@ export function roleOf(before: string, after: string): Role {
   if (labelsExample(label, claim)) return 'example';
   if (claim < 0 && !corrects && sentences.some((sentence) => phrases.ANNOUNCES_EXAMPLE.test(sentence)))
     return 'example';
-  if (phrases.BYSTANDER.test(lastClause(label)) || /\bexample$/i.test(written))
+  if (phrases.BYSTANDER.test(lastClause(label)) || phrases.NAMES_EXAMPLE.test(lastClause(written)))
     return corrects || claim >= 0 ? 'plain' : 'bystander';
   if (has(phrases.CONDITION, label) || lastIndexOf(phrases.ALTERNATIVE, label) > correction) return 'plain';
   return corrects || final >= 0 ? 'replacement' : answer >= 0 ? 'answer' : 'plain';
@@ -75,8 +77,11 @@ export function retracts(after: string): boolean {
   return hasWords(after.slice(0, REACH)) && phrases.RETRACTION.test(after.slice(0, REACH));
 }
 
+export function hesitates(after: string): boolean {
+  return has(phrases.SECOND_THOUGHTS, after.slice(0, REACH));
+}
+
 /** Whether a value stands in the middle of thinking aloud, whose closing tag a cut may have taken. */
 export function isDraft(before: string, after: string): boolean {
-  const rest = after.slice(0, REACH);
-  return hasWords(before) && /^[^\n]*\p{L}/u.test(rest) && has(phrases.SECOND_THOUGHTS, rest);
+  return hasWords(before) && /^[^\n]*\p{L}/u.test(after.slice(0, REACH)) && hesitates(after);
 }

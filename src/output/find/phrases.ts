@@ -26,18 +26,21 @@ export const EXAMPLE = anyOf(
     'examples?(?![.@]\\w)|e\\.g\\.|for instance|dummy|fictional|made-up|hypothetical(?:ly)?|illustrat\\w+|demonstration',
     `(?:sample|template|placeholder|such as)(?:${END}| (?:is|was|you|looks|values|output|response|reply|answer|json|object))`,
     '(?:would|might|could|should|will) look (?:\\w+ )?like|(?:something|typically looks?) like',
-    `(?:expected|required|requested|target|desired) ${FORM}|${FORM} (?:is|was|looks|should|must|would)`,
+    `(?:expected|required|requested|target|desired) ${FORM}|(?:has|takes) the form`,
+    `${FORM} (?:(?:is|was)(?: as follows| this)?${END}|looks|(?:should|must|would) be)`,
+    '(?:please|could you|can you) (?:re)?(?:provide|send|give|supply)',
     'beispiel|exemple|ejemplo|exemplo|esempio',
   ],
   [
-    '示例|例子|样例|范例|例如|比如|举例|举个|示意|形如|仅供参考',
+    '示例|例子|样例|范例|例如|比如|举例|举个|示意|形如|仅供参考|请.{0,12}(?:提供|发送|补充)',
     `模板(?:[是为如]|${END})`,
     '例えば|例[:：]|예시|пример',
   ],
 );
 
 /** An example named in passing, in a sentence that is over before the value starts. */
-export const IN_PASSING = /\S.*(?:for example|for instance|e\.g\.|例如|比如).*[.。!！]$/is;
+export const IN_PASSING = /(?:\S.*(?:for example|for instance|e\.g\.|例如|比如)|please|请).*[.。!！]$/is;
+export const NAMES_EXAMPLE = /^(?!.*\bhere\b).*(?:\b(?:example|sample)(?: you \w+| above| given)?|示例|例子|样例)$/i;
 export const ANNOUNCES_EXAMPLE =
   /^(?:here|below|this)(?: is|'s) (?:an?|the|your) (?:\w+ )?(?:example|sample|template)/i;
 
@@ -55,7 +58,7 @@ export const BYSTANDER = new RegExp(
 export const ANSWER = anyOf(
   [
     `(?:my|your) (?:answer|result|output|response|extraction)|(?:^|the )(?:answer|result|output|response)(?: is)?${END}`,
-    '(?:for|to|in) (?:your|this) \\w+|yours|mine|extracted|filled[ -](?:in|out)|I get|antwort|réponse|respuesta',
+    '(?:for|to|in) (?:your|this) \\w+|yours|mine|this one is|extracted|filled[ -](?:in|out)|I get|antwort|réponse|respuesta',
   ],
   ['结果|答案|本次|这次|本单|回答'],
 );
@@ -69,15 +72,15 @@ export const CORRECTION = anyOf(
     'on (?:second thoughts?|reflection|review|closer \\w+)|(?:scratch|strike|forget) that|disregard|ignore (?:that|the \\w+)',
     'correct(?:ed|ion|ing)|(?:correct|right|better|proper) (?:one|version|answer|json|object|output|value)',
     'revis(?:ed|ion|ing)|amend(?:ed|ing|ment)|adjust(?:ed|ing)|updat(?:ed|ing)|(?:update|edit|fix)(?=:)|fix(?:ed|ing)|supersed\\w+',
-    'mistakes?|mistaken(?:ly)?|typo|my (?:bad|error)|an error|the wrong|mis(?:read|counted|calculated|typed|spoke|took|stated|understood)',
+    'mistakes?|mistaken(?:ly)?|typo|my (?:bad|error)|an error|wrong|(?:need|have|had) to change|changed|mis(?:read|counted|calculated|typed|spoke|took|stated|understood)',
     'I (?:just )?(?:meant|forgot|missed|overlooked|mixed|swapped|confused|noticed?|reali[sz]ed?|left out)',
     "should (?:be|read|have)|(?:is|was|are|were|that's|it's) (?:wrong|incorrect|not (?:quite )?right|off)|(?:isn't|wasn't) (?:right|correct)",
-    'let me (?:fix|correct|try|re\\w+|start)|(?:try|start|look|check|read)(?:ing)? (?:\\w+ ){0,3}(?:again|over)',
+    'here it is again|let me (?:fix|correct|try|re\\w+|start)|(?:try|start|look|check|read)(?:ing)? (?:\\w+ ){0,3}(?:again|over)',
     `(?:re-?|double-)(?:check|read|calculat|comput|count)(?:e?d|ing)|use this|this (?:one )?instead|instead${END}`,
     'korrektur|korrigiert\\w*|entschuldigung|corrigée?|désolé|pardon|perdón|corrección|corregid[oa]|correção',
   ],
   [
-    '抱歉|对不起|不好意思|等等[，,！!]|等一下|不对|有误|[写算看弄搞填记]错|错了|笔误|漏了|更正|修正|纠正|订正|改正|改为|改成',
+    '抱歉|对不起|不好意思|等等[，,！!]|等一下|不对|有误|[写算看弄搞填记][错混反]|错了|笔误|漏了|更正|修正|纠正|订正|改正|改为|改成',
     '修改|修订|更新后|调整后|应该是|应为|正确的|重新|再次核对|核对后|作废|为准|訂正|すみません|수정|исправ',
   ],
 );
@@ -96,10 +99,11 @@ export const CONDITION = anyOf(['if|in case|should you|assuming|suppose'], ['如
 export const RETRACTION = new RegExp(
   [
     '(?:^|[.!?\\n`])[\\s*_(]*(?:(?:sorry|no|hmm+|actually|wait|but)[,.!—–\\s-]+){0,3}(?:' +
-      'oops|whoops|wait\\s*[,.!—–-]|hold on|correction\\b|corrected\\s*:|scratch that|I made (?:a mistake|an error)' +
+      'oops|whoops|(?:wait|hold on)\\s*(?:[,.!—–-]|$)|correct(?:ion|ed)\\s*[:(—–-]|scratch that|I made (?:a mistake|an error)' +
       '|(?:please )?(?:ignore|disregard) (?:that|this|the above)[.,:!]|let me (?:fix|correct|redo|recalculate|try again)' +
       "|(?:that|this|the above)(?: one| answer)?(?: is| was|'s| would be) (?:wrong|incorrect|not right|a mistake))",
-    '(?:sorry|actually|apologies)[,.!][^.\\n]{0,80}(?:should (?:be|have|read)|(?:is|was) (?:wrong|incorrect)|I meant|, not )',
+    '(?:sorry|actually|apologies)[,.!][^.\\n]{0,80}(?:should (?:be|have|read)|I meant|, not )',
+    '(?:sorry|apologies)[,.!] (?:\\w+ ){1,3}(?:is|was) (?:wrong|incorrect)',
     '(?:^|[。！\\n`，])\\s*(?:等等[，！]|不对[，。！]|更正[:：一如]|(?:我|刚才)[^，。\\n]{0,8}错了|(?:上面|以上|上述)[^，。\\n如若]{0,6}(?:有误|错了|作废))',
   ].join('|'),
   'i',
@@ -108,7 +112,7 @@ export const RETRACTION = new RegExp(
 /** Follows a value. */
 export const WAS_EXAMPLE = new RegExp(
   '^[\\s`*(（]*(?:' +
-    '(?:(?:that|this|the above|above|which|it) )?(?:is|was) (?:(?:just|only|merely|an?|the|your) )+(?:example|sample|template|placeholder|illustration)' +
+    '(?:(?:that|this|the above|above|which|it) )?(?:is|was) (?:(?:just|only|merely|an?|the|your) )+(?:example|sample|template|placeholder|illustration)(?![\\w-])' +
     '|(?:would be|is) (?:wrong|invalid|incorrect)|(?:以上|上面|这)?[只仅]?[是为](?:一?个)?(?:示例|例子|样例|模板))',
   'i',
 );

@@ -31,7 +31,8 @@ export function common(rivals: Found[], target: Target): Found {
     const theirs = rival.tree instanceof Fields ? rival.tree : new Fields().lacking(CUT);
     // A few fields in a remark say nothing of the others.
     const isRemark = theirs.flaw !== CUT && (sizes[index] ?? 0) * 2 <= most;
-    for (const key of isRemark ? theirs.keys() : agreed) if (!same(theirs.get(key), tree.get(key))) agreed.delete(key);
+    const said = isRemark ? [...theirs].flatMap(([key, value]) => (target.takes(key, value) ? key : [])) : agreed;
+    for (const key of said) if (!same(theirs.get(key), tree.get(key))) agreed.delete(key);
   }
   const fields = new Fields([...tree].map(([key, value]) => [key, agreed.has(key) ? value : CONTESTED]));
   return { ...base, tree: fields.lacking(tree.flaw) };

@@ -47,6 +47,11 @@ function pastReasoning(text: string, from: number, opener: string): number {
   return answer ?? text.length;
 }
 
+/** A tag that stands as a word in a sentence is being talked about. */
+function isMention(text: string, start: number, end: number): boolean {
+  return /^[a-z] $/i.test(text.slice(Math.max(0, start - 2), start)) && /^ [a-z]/.test(text.slice(end, end + 2));
+}
+
 function opensValue(cursor: Cursor, at: number, arrays: boolean): boolean {
   const next = cursor.pastSpace(at + 1);
   if (cursor.mark(at) === '[') return arrays && (cursor.mark(next) === ']' || startsValue(cursor, next));
@@ -85,6 +90,7 @@ export function scan(text: string, options: ScanOptions, encodings = 0): Scan {
     if (!landmark) break;
     const { 0: token, 1: bracket, 2: opener, 3: fence, index: start } = landmark;
     at = start + token.length;
+    if (!bracket && isMention(text, start, at)) continue;
     if (opener || fence) {
       spoken += text.slice(spokenFrom, start);
       prose += text.slice(proseFrom, start);

@@ -1,6 +1,6 @@
 import type { JsonObject } from '../../json.ts';
 import type { Shape } from '../shape.ts';
-import { Fields, type Tree, treeOf } from '../tree.ts';
+import { Fields, Flaw, plain, type Tree, treeOf } from '../tree.ts';
 
 /** What an answer to one schema looks like from outside. */
 export class Target {
@@ -33,6 +33,11 @@ export class Target {
       return field.forms().some((entry) => entry.allows('object'));
     };
     return [...tree.keys()].filter((key) => forms.some((form) => belongs(form, key)));
+  }
+
+  takes(key: string, value: Tree): boolean {
+    const fits = (field?: Shape): boolean => field !== undefined && field.problem(plain(value)) === undefined;
+    return !(value instanceof Flaw) && this.objects.some((form) => fits(form.field(key)));
   }
 
   hasAllRequired(tree: Tree): boolean {

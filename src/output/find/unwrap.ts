@@ -6,7 +6,7 @@ import type { Target } from './target.ts';
 const CALL = /^(?:arguments|args|parameters|input)$/;
 const ENVELOPE = /^(?:data|result|output|answer|response|final_?answer|json|value|payload|content|properties)$/i;
 const NOT_AN_ANSWER =
-  /^(?:errors?|warnings?|examples?|sample|template|schema|reasoning|thinking|thoughts?|draft|meta(?:data)?|usage|示例|思考)$/i;
+  /^(?:errors?|warnings?|examples?|sample|template|schema|reasoning|thinking|thoughts?|draft|meta(?:data)?|usage|input|request|original|previous|示例|思考)$/i;
 const MAX_WRAPPERS = 8;
 
 type Member = [key: string, held: Tree];
@@ -16,8 +16,9 @@ function holdsJson(held: Tree): held is string {
 }
 
 /** The arguments, if it is a tool call. Its `name` is the tool's, even where the schema has a field of that name. */
-function argumentsOf(keys: string[], others: Member[]): Member | undefined {
-  if (others.length > 3 || !keys.every((key) => /^(?:name|type|id)$/.test(key))) return;
+function argumentsOf(call: Fields, keys: string[], others: Member[]): Member | undefined {
+  const isNamed = ['name', 'tool', 'function', 'action'].some((key) => typeof call.get(key) === 'string');
+  if (!isNamed || others.length > 4 || !keys.every((key) => /^(?:name|type|id)$/.test(key))) return;
   return others.find(([key, held]) => CALL.test(key) && (held === CUT || held instanceof Fields || holdsJson(held)));
 }
 
@@ -52,8 +53,8 @@ export function unwrap(found: Found, target: Target, options: ScanOptions, depth
 
   const own = new Set(keys);
   const others = [...tree].filter(([key]) => !own.has(key));
-  const call = argumentsOf(keys, others);
-  if (call) return inside(call);
+  const call = argumentsOf(tree, keys, others);
+  if (call) return inside(['', call[1]]);
   // An empty list among other things, or a list inside one element, is not the list that was asked for.
   const mayWrap = ([, held]: Member): boolean => tree.size === 1 || !Array.isArray(held) || held.length > 0;
   if (keys.length === 0) return target.isElement(tree) ? [] : others.filter(mayWrap).flatMap(inside);

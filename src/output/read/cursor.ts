@@ -120,9 +120,16 @@ export class Cursor {
     const colon = this.pastSpace(at + whole.length);
     // Digits at the end may be the rest of a number, as in `1,200`.
     if (colon === this.text.length) return bare && /^\d/.test(bare) ? undefined : 'cut';
-    if (this.mark(colon) !== ':') return;
     const written = double ?? single ?? curly ?? bare ?? '';
-    const name = unescape(written);
-    return { name: typeof name === 'string' ? name : written, quote: bare ? '' : whole.charAt(0), end: colon + 1 };
+    const name = this.names.has(written) ? written : this.#nameOf(written);
+    const assigns = this.text[colon] === '=' && this.names.has(name);
+    if (this.mark(colon) !== ':' && !assigns) return;
+    return { name, quote: bare ? '' : whole.charAt(0), end: colon + (assigns && this.text[colon + 1] === '>' ? 2 : 1) };
+  }
+
+  #nameOf(written: string): string {
+    const mended = written.replace(/\p{Cf}|\\(?=_)/gu, '');
+    const name = this.names.has(mended) ? mended : unescape(written);
+    return typeof name === 'string' ? name : written;
   }
 }
