@@ -47,7 +47,7 @@ export class History {
 
   apply({ server, tool, offered = '', accepted = '', contract, at, actor }: Revision): void {
     const tools = this.#servers.get(server) ?? new Map<string, ToolHistory>();
-    const versions: ToolHistory['versions'] = tools.get(tool)?.versions ?? new Map();
+    const versions: ToolHistory['versions'] = new Map(tools.get(tool)?.versions);
     if (contract) versions.set(contract.digest, { contract, at, actor });
     const trusted = (tools.get(tool)?.trusted ?? new Set<string>()).add(accepted);
     tools.set(tool, {

@@ -65,7 +65,7 @@ export async function runTool(
   try {
     const { value, problem } = await check(tool.input, structuredClone(args));
     if (problem) return errorResult(`The tool did not run. ${problem}`);
-    returned = await tool.run(value as JsonObject, { signal, userId, idempotencyKey, traceId, progress });
+    returned = await tool.run(value, { signal, userId, idempotencyKey, traceId, progress });
   } catch (error) {
     if (!signal.aborted && !wasCutOff(error)) return errorResult(messageOf(error));
     throw new ServerFault('server_failed', `${label} was cut off: ${messageOf(error)}`, {
