@@ -20,6 +20,8 @@ export class YamlSource {
 
   constructor(file: string, text: string) {
     this.file = file;
+    // The parser takes no lone CR for a line break, so a first comment would swallow the whole file.
+    text = text.replace(/\r(?!\n)/g, '\n');
     // Pretty errors quote the line, which may hold a secret.
     this.#document = parseDocument(text, {
       lineCounter: this.#lines,

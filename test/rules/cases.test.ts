@@ -58,6 +58,17 @@ test('a mistake in the file is an error at its line', async () => {
   );
 });
 
+test.each(['\r\n', '\r'])('lines may end in %j', async (end) => {
+  const home = await projectWith([]);
+  home.write(
+    'taskward.test.yaml',
+    ['# Cases', stringify({ defaults, cases: [refunding(1, { name: 'one', expect: 'allow' })] })]
+      .join('\n')
+      .replaceAll('\n', end),
+  );
+  expect((await testRules(await loadConfig(home.file, {}), [])).cases).toEqual([{ name: 'one' }]);
+});
+
 test('the command names the failed case and the untested rules, and exits with 1', async () => {
   const home = await projectWith([
     refunding(101, { expect: 'refuse' }),
