@@ -28,7 +28,7 @@ function waitFor(pending: Pending[]): Again {
 /** Puts calls and intents to the config's rules, and journals what those looked up and observed. */
 export class Rules implements Policy {
   readonly book: Rulebook;
-  readonly checks: Check[] = [(attempt) => this.#checkCall(attempt)];
+  readonly checks: Check[] = [this.#checkCall.bind(this)];
   readonly #core: Core;
   readonly #facts: Facts;
   readonly #history: History;

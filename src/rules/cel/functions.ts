@@ -76,12 +76,19 @@ function string(): Operation {
   return (value) => (value instanceof Date ? value.toISOString().replace('.000', '') : convert(value));
 }
 
-/** By `name/operands`, the functions that differ from the library's. */
+function search(method: 'startsWith' | 'endsWith' | 'includes'): () => Operation {
+  return () => (text, part) => expect<string>('string', text)[method](expect('string', part));
+}
+
+/** By `name/operands`, the functions that differ from the library's, or are too common in loops to hand to it. */
 const OWN: Record<string, () => Operation> = {
   'sum/1': () => sum,
   'size/1': () => size,
   'flatten/1': () => (list) => expect<unknown[]>('list', list).flat(),
   'flatten/2': () => (list, depth) => expect<unknown[]>('list', list).flat(expect<number>('number', depth)),
+  'startsWith/2': search('startsWith'),
+  'endsWith/2': search('endsWith'),
+  'contains/2': search('includes'),
   'matches/2': matches,
   'timestamp/1': () => timestamp,
   'duration/1': duration,
