@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { JSONObject, LanguageModelV3CallOptions } from '@ai-sdk/provider';
+import type { LanguageModelV3CallOptions } from '@ai-sdk/provider';
 import type { ModelConfig } from '../config/models.ts';
 import { Refusal, refuse } from '../refusal.ts';
 import { ProviderSchemas } from '../schema/providers.ts';
@@ -85,7 +85,7 @@ export class RemoteModel implements Model {
       responseFormat: output && { type: 'json', schema: output.schema },
       maxOutputTokens: maxTokens && Math.min(maxTokens, max_tokens ?? Infinity),
       temperature,
-      providerOptions: Object.keys(own).length > 0 ? { [key]: own as JSONObject } : undefined,
+      providerOptions: Object.keys(own).length > 0 ? { [key]: own } : undefined,
     };
   }
 

@@ -10,6 +10,7 @@ import { messageOf } from '../errors.ts';
 import { type JsonObject, stringifyJson } from '../json.ts';
 import type { Models } from '../models/models.ts';
 import type { Usage } from '../models/types.ts';
+import { mayHoldMask, unmaskReply } from '../privacy/unmask.ts';
 import { refuse } from '../refusal.ts';
 import { taskVariable } from '../rules/variables.ts';
 import { insist, requireRoom, typeFor, unlessOpen } from '../tasks/conditions.ts';
@@ -122,7 +123,10 @@ export class Extractor {
     const model = prompt === undefined ? undefined : this.#models.get(request.model);
     const asked = model && (await askFor(model, output, prompt as string, signal));
     const { text = '', truncated } = asked ?? request;
-    const extraction = output.read(text, { truncated, input, task });
+    // A reply to a task's prompt gives its masks back.
+    const isMasked = state_id !== undefined && mayHoldMask(text);
+    const reply = isMasked ? await journals.read(state_id, ({ aliases }) => unmaskReply(text, aliases)) : text;
+    const extraction = output.read(reply, { truncated, input, task });
     if (state_id === undefined && !asked && extraction._filled_fields.length === 0) return extraction;
 
     const id = state_id ?? directJournalId(caller.key, randomUUID());

@@ -43,15 +43,19 @@ function count(notes: Note[], kind: Note['kind']): number {
   return notes.filter((note) => note.kind === kind).length;
 }
 
+/** Whether it has none of the branch's constants wrong. */
+function hasTags(tree: Tree, shape: Shape): boolean {
+  return !(tree instanceof Fields) || shape.tags.every(([key, tag]) => !tree.has(key) || tree.get(key) === tag);
+}
+
 /** How far a value is from being meant for one branch of a union. Earlier numbers weigh more. */
 function distance(tree: Tree, shape: Shape, { value, notes }: Fitted): number[] {
   const members = tree instanceof Fields ? [...tree] : [];
-  const tags = members.filter(([key, held]) => shape.field(key)?.constant.some((tag) => tag !== held));
   const unknown = members.filter(([key]) => !shape.field(key));
   const lacking = count(notes, 'missing');
   return [
     Number(!shape.allows(Array.isArray(tree) ? 'array' : 'object')),
-    shape.branches.length > 0 ? Number(lacking > 0 || value instanceof Flaw) : tags.length,
+    Number(shape.branches.length > 0 && (lacking > 0 || value instanceof Flaw)),
     shape.branches.length > 0 ? count(notes, 'unknown') : unknown.length,
     Number(value instanceof Flaw),
     lacking + count(notes, 'filled'),
@@ -94,7 +98,8 @@ class Fitter {
     const known = this.#chosen.get(tree) ?? new Map<Shape, Fitted>();
     let best = known.get(shape);
     let least = [Infinity];
-    for (const branch of best ? [] : shape.branches) {
+    const tagged = best ? [] : shape.branches.filter((branch) => branch.allows('object') && hasTags(tree, branch));
+    for (const branch of best || (tree instanceof Fields && tagged.length > 0) ? tagged : shape.branches) {
       this.notes = [];
       const fitted = { value: this.fit(tree, branch, path), notes: this.notes };
       const far = distance(tree, branch, fitted);

@@ -7,11 +7,11 @@ import { compileFallbacks, type Sources } from './fallbacks.ts';
 import { choose } from './find/choose.ts';
 import { scan } from './find/scan.ts';
 import { Target } from './find/target.ts';
-import { type Filler, fit, type FitOptions } from './fit.ts';
+import { type Filler, fit, type FitOptions, type Note } from './fit.ts';
 import { promptFor } from './prompt.ts';
 import type { Repair } from './read/cursor.ts';
 import { Shapes } from './shape.ts';
-import { ABSENT, Fields, Flaw, type Tree } from './tree.ts';
+import { Fields, Flaw, type Tree } from './tree.ts';
 
 /** Some thirty times the longest reply that a model gives. */
 export const MAX_REPLY_LENGTH = 16 * 2 ** 20;
@@ -70,12 +70,12 @@ export class Output {
       return this.#extract(this.#find(text, options), options, text.length);
     } catch (error) {
       if (!(error instanceof Unchecked)) throw error;
-      this.#shapes.checker.reset();
-      return this.#extract(
-        { tree: new Flaw(error.message), repairs: new Set(), spoken: '' },
-        { task: options.task },
-        0,
-      );
+      const notes = [...this.#shapes.root.required].map((path): Note => ({
+        kind: 'missing',
+        path,
+        reason: error.message,
+      }));
+      return extractionOf(this.#target.objects.length > 0 ? {} : null, notes, [], error.message);
     } finally {
       this.#shapes.checker.reset();
     }
@@ -104,7 +104,7 @@ export class Output {
     const isObject = tree instanceof Fields || (tree instanceof Flaw && this.#target.objects.length > 0);
     const fitWith = (filler?: Filler) => {
       const budget = new Budget(length);
-      if (!(tree instanceof Flaw && isObject)) return fit(tree, root, { budget, veto, filler, absent: ABSENT });
+      if (!(tree instanceof Flaw && isObject)) return fit(tree, root, { budget, veto, filler });
       return fit(new Fields(), root, { budget, veto, filler, absent: tree });
     };
 

@@ -6,7 +6,7 @@ const LAID_OUT = ['$schema', 'type', 'title', 'description', 'properties', 'requ
 function kindOf(schema: JsonObject): string[] {
   const { type, enum: choices, items, additionalProperties, ...rest } = schema;
   const terms = Object.entries(rest).filter(([keyword]) => !LAID_OUT.includes(keyword));
-  const types = [type ?? []].flat().join(' or ');
+  const types = [(type ?? []) as string | string[]].flat().join(' or ');
   return [
     Array.isArray(choices) ? `one of ${choices.map(stringifyJson).join(', ')}` : types,
     ...terms.map(([keyword, held]) => `${keyword} ${keyword === 'pattern' ? String(held) : stringifyJson(held)}`),

@@ -72,6 +72,7 @@ export class Shape {
   readonly #patterns: string[];
   readonly #members = new Map<string | number, Shape>();
   #branches: Shape[] | undefined;
+  #tags: [string, unknown][] | undefined;
 
   constructor(shapes: Shapes, given: Part[], parts: Part[]) {
     this.#shapes = shapes;
@@ -110,6 +111,12 @@ export class Shape {
     return part ? ((part.enum as unknown[] | undefined) ?? [part.const]) : [];
   }
 
+  /** Its fields that allow one value only, by which the branches of a union are told apart. */
+  get tags(): [key: string, value: unknown][] {
+    const tagsOf = (key: string): [string, unknown][] => this.field(key)?.constant.map((value) => [key, value]) ?? [];
+    return (this.#tags ??= [...this.keys].flatMap(tagsOf));
+  }
+
   /** The type that it most likely wants. */
   get type(): string {
     const { types, enum: choices } = this.parts.find((part) => part.types ?? part.enum) ?? {};
@@ -122,7 +129,7 @@ export class Shape {
     return this.parts.some((part) => keyword in part);
   }
 
-  allows(type: 'object' | 'array'): boolean {
+  allows(type: 'object' | 'array' | 'string'): boolean {
     return this.parts.every(({ types }) => !types || types.includes(type));
   }
 

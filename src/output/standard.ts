@@ -42,7 +42,7 @@ function added(given: unknown, made: unknown, prefix = ''): string[] {
 
 function withValue(extraction: Extraction, value: unknown): Extraction {
   const defaults = added(extraction.value, value);
-  if (defaults.length === 0) return { ...extraction, value } as Extraction;
+  if (defaults.length === 0) return { ...extraction, value };
   const reasons = defaults.map((path) => [path, 'has no valid value in the reply; filled by the schema'] as const);
   return {
     ...extraction,

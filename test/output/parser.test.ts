@@ -137,6 +137,7 @@ describe('a correction replaces what it corrects', () => {
     [`${B}\nSorry, seats should be: {"seats": 2}`, { seats: 2 }],
     [`${B}\nCorrected:\n{"name": "Ada", "se`, { name: 'Ada' }],
     [`${B}\nCorrected:\n{`, {}],
+    [`${B}\nSorry, the gue`, {}, { truncated: true }],
     [`${B}\nSorry, that is wrong. The right`, {}],
     [`${B}\nCorrection: it is 2 seats.`, {}],
     [`${B}\n抱歉，上面有误，更正如下：`, {}],

@@ -132,6 +132,7 @@ const SETTINGS = {
   reasoning: (json) => `<think>\n${OTHER}\n</think>\n${json}`,
   example: (json) => `For example: ${OTHER}\nNow the order:\n${json}`,
   echo: (json) => `${JSON.stringify(schema)}\n${json}`,
+  encoded: (json) => JSON.stringify(json),
   wrapper: (json) => `{"order": ${json}}`,
 };
 const settings = fc.constantFrom(...Object.keys(SETTINGS));
@@ -147,12 +148,6 @@ test('any valid value survives every covered slip', () => {
     expect(output.extract(text).value, text).toEqual(value);
   };
   fc.assert(fc.property(slipped, settings, fc.boolean(), check), { ...RUN, numRuns: RUN.numRuns * 4 });
-});
-
-test('any valid value survives being encoded twice', () => {
-  const check = (value) =>
-    void expect(output.extract(JSON.stringify(JSON.stringify(value, null, 1))).value).toEqual(value);
-  fc.assert(fc.property(values(anyText), check), RUN);
 });
 
 test("every cut of a reply yields only fields equal to the original's", () => {
@@ -196,10 +191,10 @@ describe('fuzzing', () => {
     fc.assert(fc.property(values(anyText), edits, check), { ...RUN, numRuns: RUN.numRuns * 4 });
   });
 
-  test('losing or doubling any one quote, comma or colon yields no wrong value', () => {
+  test('losing or doubling any one mark yields no wrong value', () => {
     const check = (value, indent) => {
       const text = JSON.stringify(value, null, indent);
-      const damaged = [...text.matchAll(/[",:]/g)].flatMap(({ index }) => [
+      const damaged = [...text.matchAll(/[",:{}[\]]/g)].flatMap(({ index }) => [
         text.slice(0, index) + text.slice(index + 1),
         text.slice(0, index + 1) + text.slice(index),
       ]);

@@ -1,5 +1,5 @@
 import { Fields, Flaw } from '../tree.ts';
-import { hasWords, hesitates, isDraft, retracts, type Role, roleOf } from './cues.ts';
+import { hasWords, hesitates, isDraft, retracts, type Role, roleOf, startsToCorrect } from './cues.ts';
 import { common, quotesFrom } from './rivals.ts';
 import type { Found, ScanOptions } from './scan.ts';
 import type { Target } from './target.ts';
@@ -77,7 +77,7 @@ export function choose(found: Found[], target: Target, options: ChoiceOptions): 
   const rivals = standing(candidatesIn(found, target, options));
   const last = rivals.at(-1);
   if (!last) return;
-  if (retracts(last.after)) return { ...last, tree: RETRACTED };
+  if (retracts(last.after) || (options.truncated && startsToCorrect(last.after))) return { ...last, tree: RETRACTED };
   const answer = rivals.length === 1 ? last : common(rivals, target);
   if (found.length > 1) answer.repairs.add('other_candidates');
   return answer;

@@ -77,6 +77,11 @@ export function retracts(after: string): boolean {
   return hasWords(after.slice(0, REACH)) && phrases.RETRACTION.test(after.slice(0, REACH));
 }
 
+/** Whether prose that was cut off sets out as a correction does. */
+export function startsToCorrect(after: string): boolean {
+  return withoutMarkup(after.slice(0, REACH)).search(phrases.CORRECTION) === 0;
+}
+
 export function hesitates(after: string): boolean {
   return has(phrases.SECOND_THOUGHTS, after.slice(0, REACH));
 }

@@ -19,6 +19,7 @@ export function startsValue(cursor: Cursor, at: number): boolean {
 
 /** In `"a 27" #2 screen",` the rest of the line is no comment: it holds the quote that ends the string. */
 function hidesQuote(gap: string, quote: string): boolean {
+  if (!gap.includes(quote)) return false;
   const [line = ''] = gap.split('\n', 1);
   const pieces = line.split(quote);
   if (/^[#/]/.test(line)) return pieces.length > 1;
