@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import type { Logger } from 'pino';
 import { Access } from './access/access.ts';
 import { openKeyring } from './access/secrets.ts';
 import { Approvals } from './approvals/approvals.ts';
@@ -9,9 +10,14 @@ import type { Core } from './core.ts';
 import { Audit } from './journal/audit.ts';
 import { Journals } from './journal/journals.ts';
 import { Knowledge } from './knowledge/knowledge.ts';
-import { createLog } from './log.ts';
+import { createLog, maskedLog } from './log.ts';
+import { Memory } from './memory/memory.ts';
 import { Models } from './models/models.ts';
 import { Extractor } from './output/extractor.ts';
+import { Caches } from './privacy/caches.ts';
+import { Erasure } from './privacy/erasure.ts';
+import { Retention } from './privacy/retention.ts';
+import { Prompts } from './prompts/prompts.ts';
 import { warnOfMisfitGuards } from './rules/guards/misfits.ts';
 import { Rules } from './rules/rules.ts';
 import type { Runtime } from './runtime.ts';
@@ -45,13 +51,17 @@ export interface Gateway extends Core {
   approvals: Approvals;
   tools: Tools;
   audit: Audit;
+  memory: Memory;
+  erasure: Erasure;
   /** Ends the servers, records what that cut off, and closes the store. */
   close(): Promise<void>;
 }
 
 /** Builds the object graph. Servers are still connecting when it returns: see `servers.tried()`. */
 export async function createGateway(options: GatewayOptions): Promise<Gateway> {
-  const { env = process.env, log = createLog(), clock = Date.now, connect = true } = options;
+  const { env = process.env, clock = Date.now, connect = true } = options;
+  const log: Logger = maskedLog(options.log ?? createLog(), () => config.current);
+  const config = new LiveConfig(options.config, log);
   const runtime = { log, clock };
   /** What was started, in order. It is undone in reverse. */
   const started: (() => unknown)[] = [];
@@ -63,7 +73,6 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
     const store = await Store.open(options.config.store, log);
     started.push(() => store.close());
     const keyring = await openKeyring(options.config, store, env);
-    const config = new LiveConfig(options.config, log);
     const access = new Access(config, keyring);
     const journals = new Journals(runtime, store, keyring);
     const servers = new ServerPool(runtime);
@@ -85,7 +94,10 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
     const knowledge = new Knowledge();
     const tasks = new Tasks(core);
     const rules = new Rules(core);
-    const intents = new Intents(core, rules);
+    const intents = new Intents(core, rules, new Prompts(core, knowledge));
+    const memory = new Memory(core);
+    const caches = new Caches(core);
+    const retention = new Retention(core, caches);
     const extractor = new Extractor(core, models, intents);
     const calls = new Calls(core, rules);
     const approvals = new Approvals(core, calls);
@@ -108,6 +120,8 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
     await upkeep.start(() => calls.endings.catchUp());
     await upkeep.start(() => sweep(core, tasks, approvals));
     await upkeep.start(() => webhooks.catchUp());
+    await upkeep.start(() => caches.catchUp());
+    await upkeep.start(() => retention.catchUp(upkeep.signal));
     started.push(
       () => calls.dispatcher.idle(),
       () => servers.close(),
@@ -132,6 +146,8 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
       approvals,
       tools,
       audit: new Audit(core),
+      memory,
+      erasure: new Erasure(core, caches, () => Promise.resolve(0)),
       close,
     };
   } catch (error) {

@@ -46,3 +46,19 @@ export function nestsDeeperThan(limit: number, value: unknown): boolean {
   if (typeof value !== 'object' || value === null) return false;
   return limit === 0 || Object.values(value).some((child) => nestsDeeperThan(limit - 1, child));
 }
+
+/** A copy in which everything that is neither an object nor an array has gone through `change`. */
+export function mapLeaves<T>(value: T, change: (leaf: unknown, path: readonly string[]) => unknown): T {
+  const path: string[] = [];
+  const copy = (node: unknown): unknown => {
+    if (typeof node !== 'object' || node === null) return change(node, path);
+    const entries = Object.entries(node).map(([key, child]): [string, unknown] => {
+      path.push(key);
+      const changed = copy(child);
+      path.pop();
+      return [key, changed];
+    });
+    return Array.isArray(node) ? entries.map(([, child]) => child) : Object.fromEntries(entries);
+  };
+  return copy(value) as T;
+}

@@ -17,6 +17,7 @@ import { ruleRoutes } from './routes/rules.ts';
 import { extractRoutes } from './routes/extract.ts';
 import { taskRoutes } from './routes/tasks.ts';
 import { toolRoutes } from './routes/tools.ts';
+import { userRoutes } from './routes/users.ts';
 
 declare module 'fastify' {
   interface FastifyRequest {
@@ -33,6 +34,7 @@ export const ROUTES: Route[] = [
   ...approvalRoutes,
   ...ruleRoutes,
   ...auditRoutes,
+  ...userRoutes,
 ];
 
 function addRoute(app: FastifyInstance, gateway: Gateway, route: Route): void {
@@ -61,10 +63,10 @@ export function createApp(gateway: Gateway, loopbackOnly: boolean): FastifyInsta
     bodyLimit: MAX_BODY_BYTES,
     requestTimeout: 120_000,
     routerOptions: { maxParamLength: 4096 },
-    frameworkErrors: (error, _request, reply) => void sendProblem(reply, asRefusal(error, gateway.log)),
+    frameworkErrors: (error, _request, reply) => void sendProblem(reply, asRefusal(error, gateway)),
   });
   acceptJson(app);
-  app.setErrorHandler((error, _request, reply) => sendProblem(reply, asRefusal(error, gateway.log)));
+  app.setErrorHandler((error, _request, reply) => sendProblem(reply, asRefusal(error, gateway)));
   addProbes(app, gateway);
 
   app.decorateRequest('caller');

@@ -1,19 +1,21 @@
 import type { FastifyError, FastifyReply } from 'fastify';
-import type { Logger } from 'pino';
+import type { Core } from '../core.ts';
 import { stringifyJson } from '../json.ts';
+import { maskRefusal } from '../privacy/refusals.ts';
+import { maskerFor } from '../privacy/scenes.ts';
 import { Refusal, refuse } from '../refusal.ts';
 import { MAX_BODY_BYTES } from './body.ts';
 
-/** Whatever was thrown, as a refusal. The cause of a fault of Taskward's own goes to the log, not to the caller. */
-export function asRefusal(error: unknown, log: Logger): Refusal {
-  if (error instanceof Refusal) return error;
+/** Whatever was thrown, as a masked refusal. The cause of a fault of Taskward's own goes to the log, not to the caller. */
+export function asRefusal(error: unknown, { log, config }: Core): Refusal {
+  if (error instanceof Refusal) return maskRefusal(error, maskerFor(config.current));
   const { statusCode = 500, message } = error as FastifyError;
   if (statusCode === 413) return refuse('too_large', `The body is larger than ${MAX_BODY_BYTES / 2 ** 20} MiB.`);
   if (statusCode === 415)
     return refuse('unsupported_media_type', 'The body must be JSON.', {
       hint: 'Send "Content-Type: application/json".',
     });
-  if (statusCode < 500) return refuse('invalid_request', message);
+  if (statusCode < 500) return refuse('invalid_request', maskerFor(config.current).mask(message));
   log.error({ err: error }, 'A request failed.');
   return refuse('internal_error', 'Taskward failed to handle this request. The cause is in its log.');
 }

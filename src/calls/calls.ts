@@ -5,10 +5,12 @@ import { entry } from '../config/load.ts';
 import type { TaskType } from '../config/task-types.ts';
 import type { Core } from '../core.ts';
 import { fingerprint } from '../ids.ts';
+import { maskCallRefusal } from '../privacy/refusals.ts';
 import { Refusal, refuse } from '../refusal.ts';
 import { guardsAllow } from '../rules/guards/guards.ts';
 import { mayEverUse } from '../tasks/grants.ts';
 import { typeActedIn } from '../tasks/place.ts';
+import type { State } from '../tasks/state.ts';
 import type { Tool } from '../tools/tool.ts';
 import { argumentsFit } from './checks/arguments.ts';
 import { Doubts } from './checks/doubt.ts';
@@ -46,6 +48,7 @@ export class Calls {
     const doubts = new Doubts(core.store, core.processId);
     const fallbacks = new Fallbacks(core.clock);
     const totalRates = new TotalRates();
+    core.journals.onForget(() => fallbacks.clear());
     this.#core = core;
     this.#policy = policy;
     this.pipeline = new Pipeline(core, [
@@ -74,12 +77,14 @@ export class Calls {
       memo: new Map(),
     };
     const journalId = taskId ?? (await this.#journalOutsideTask(passage));
-    const answer = await this.dispatcher.run(journalId, caller, (draft) =>
-      this.pipeline.admit(draft, passage, taskId !== undefined),
-    );
+    let state: State | undefined;
+    const answer = await this.dispatcher.run(journalId, caller, (draft) => {
+      state = draft.state;
+      return this.pipeline.admit(draft, passage, taskId !== undefined);
+    });
     if (!(answer instanceof Refusal)) return answer;
     if (!taskId) answer.details.audit_id = journalId;
-    throw answer;
+    throw maskCallRefusal(this.#core, answer, request, state);
   }
 
   /** The stored answer to a call, once it has one. */

@@ -23,6 +23,10 @@ export class Fallbacks {
       this.#lastGood.set(print + tool.version, { result, at: this.#clock() });
   }
 
+  clear(): void {
+    this.#lastGood.clear();
+  }
+
   /** The stand-in, with a note on what it is. */
   answerFor(tool: Tool, print: string): { result: ToolResult; note: string } | undefined {
     const { fallback } = tool.settings;

@@ -6,6 +6,7 @@ import type { Core } from '../core.ts';
 import { fingerprint, readableId } from '../ids.ts';
 import { Again, type Draft } from '../journal/draft.ts';
 import type { CallFacts } from '../journal/events.ts';
+import { unmask } from '../privacy/unmask.ts';
 import { Refusal, refuse } from '../refusal.ts';
 import { didYouMean } from '../suggest.ts';
 import { findType, requireRoom, unlessOpen } from '../tasks/conditions.ts';
@@ -40,6 +41,9 @@ export class Pipeline {
   admit(draft: Draft, passage: Passage, inTask: boolean): CallResult | Attempt | Refusal | Again {
     const task = inTask ? taskToActIn(passage.caller, draft.state) : undefined;
     expireApprovals(draft);
+    const args = unmask(passage.request.args, task && draft.state);
+    if (args !== passage.request.args && !(args instanceof Refusal))
+      passage = { ...passage, request: { ...passage.request, args } };
     const print = printOf(passage, task);
     const { callId } = passage.request;
     const earlier = entryRepeatedBy(draft, callId, print);
@@ -52,7 +56,8 @@ export class Pipeline {
     }
     requireRoom(draft.state.id, draft.seq);
     const resends = earlier?.call?.status === 'unknown' ? earlier.call : undefined;
-    const verdict = reused ?? this.check(draft, passage, task, { print, resends });
+    const unresolved = args instanceof Refusal ? args : undefined;
+    const verdict = reused ?? unresolved ?? this.check(draft, passage, task, { print, resends });
     if (verdict instanceof Refusal) draft.record('call.refused', { ...factsOf(passage, task), ...verdict.toRecord() });
     if (verdict instanceof Refusal || verdict instanceof Again || !needsApproval(verdict)) return verdict;
     return this.#askForApproval(verdict);

@@ -4,10 +4,12 @@ import type { AuditPage, Verification } from '../journal/audit.ts';
 import { asClient, type ClientOptions } from './options.ts';
 import { printable } from './output.ts';
 
-export async function readJournal(client: HttpClient, id: string): Promise<AuditPage> {
+export async function readJournal(client: HttpClient, id: string, unmasked = false): Promise<AuditPage> {
   const events: AuditPage['events'] = [];
   for (let after: number | undefined = 0; ;) {
-    const page: AuditPage = await client.request('GET', `/audit/${encodeURIComponent(id)}`, { query: { after } });
+    const page: AuditPage = await client.request('GET', `/audit/${encodeURIComponent(id)}`, {
+      query: { after, unmasked: unmasked ? 'true' : undefined },
+    });
     events.push(...page.events);
     if ((after = page.next) === undefined) return { ...page, events };
   }
@@ -34,14 +36,18 @@ function report({ journals, events, damaged }: Verification): string {
   return [...lines, `${damaged.length} of ${journals} journals do not verify.`].join('\n');
 }
 
-async function audit(id: string, only: string | undefined, options: ClientOptions): Promise<void> {
+async function audit(
+  id: string,
+  only: string | undefined,
+  options: ClientOptions & { unmasked?: boolean },
+): Promise<void> {
   const [{ withGateway }, { timeline }, { stringifyJson }] = await Promise.all([
     import('./connect.ts'),
     import('./timeline.ts'),
     import('../json.ts'),
   ]);
   const found = await withGateway<Verification | AuditPage>(options, (client) =>
-    id === 'verify' ? verify(client, only) : readJournal(client, id),
+    id === 'verify' ? verify(client, only) : readJournal(client, id, options.unmasked),
   );
   console.log(options.json ? stringifyJson(found) : 'damaged' in found ? report(found) : timeline(found));
   if ('damaged' in found ? found.damaged.length > 0 : !found.verified) process.exitCode = 1;
@@ -52,6 +58,7 @@ export function addAudit(program: Command): void {
     .description("print a task's timeline, or verify the journals; exits with 1 if a chain is broken")
     .argument('<id>', 'a state_id, or "verify"')
     .argument('[only]', 'after "verify": one state_id instead of every journal')
+    .option('--unmasked', 'show personal data as it is; the journal records that you did')
     .addHelpText('after', '\nExamples:\n  taskward audit st-20270101-k7m2qx9d4b\n  taskward audit verify')
     .action(audit);
 }

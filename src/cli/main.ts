@@ -7,6 +7,7 @@ import { addApprovals } from './approvals.ts';
 import { addAudit } from './audit.ts';
 import { addCall } from './call.ts';
 import { addCheck } from './check.ts';
+import { addErase } from './erase.ts';
 import { addExtract } from './extract.ts';
 import { printable } from './output.ts';
 import { addRules } from './rules.ts';
@@ -27,6 +28,7 @@ addTools(program);
 addCall(program);
 addExtract(program);
 addAudit(program);
+addErase(program);
 addApprovals(program);
 addRules(program);
 

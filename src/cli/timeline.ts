@@ -49,6 +49,7 @@ function summary({ type, data }: JournalEvent): string {
 }
 
 function describe(event: AuditEvent, verified: boolean): string {
+  if (verified && event.data === null) return '(erased)';
   // The data of a journal that was tampered with may have any shape.
   return verified && isObject(event.data) ? summary(event as unknown as JournalEvent) : stringifyJson(event.data);
 }

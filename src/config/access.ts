@@ -11,6 +11,8 @@ export const role = z.strictObject({
   resources: grant,
   prompts: grant,
   oversee: grant,
+  /** The task types whose journals it may ask to see unmasked. */
+  unmask: grant,
 });
 
 export type Role = z.output<typeof role>;

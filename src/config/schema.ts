@@ -5,6 +5,7 @@ import { key, role } from './access.ts';
 import { knowledge } from './knowledge.ts';
 import { mcpSettings } from './mcp.ts';
 import { model } from './models.ts';
+import { masking } from './privacy.ts';
 import { rules } from './rules.ts';
 import { server } from './servers.ts';
 import { taskType } from './task-types.ts';
@@ -36,6 +37,8 @@ const fields = z.strictObject({
   task_types: section(z.record(name, section(taskType))),
   approvals: section(z.strictObject({ expire_after: duration.prefault('24h') })),
   knowledge: section(knowledge),
+  masking: section(masking),
+  retention: duration.optional().describe('How long a task is kept after it has ended. Left out: for ever.'),
   mcp: section(mcpSettings),
   webhooks,
   http: section(z.strictObject({ hosts: z.array(z.string()).optional(), origins: z.array(z.url()).default([]) })),
@@ -67,8 +70,16 @@ export const settings = fields.superRefine(
     }
 
     const typeNames = Object.keys(task_types);
+    for (const [typeName, { intents }] of Object.entries(task_types)) {
+      for (const [intent, { history }] of Object.entries(intents)) {
+        for (const given of history?.task_types?.filter((type) => !typeNames.includes(type)) ?? []) {
+          const message = `there is no task type "${given}".${didYouMean(given, typeNames)}`;
+          problem(message, 'task_types', typeName, 'intents', intent, 'history', 'task_types');
+        }
+      }
+    }
     for (const [roleName, grants] of Object.entries(roles)) {
-      for (const list of ['task_types', 'oversee'] as const) {
+      for (const list of ['task_types', 'oversee', 'unmask'] as const) {
         grants[list].list.forEach((given, index) => {
           // A name that is like no task type may be one that was retired, whose tasks are still on record.
           const suggestion = /[*?{[]/.test(given) || typeNames.includes(given) ? '' : didYouMean(given, typeNames);

@@ -6,6 +6,7 @@ import { compileSchema, type Validator } from '../schema/validate.ts';
 import { didYouMean } from '../suggest.ts';
 import { compileTemplate } from '../tasks/template.ts';
 import { filter } from './knowledge.ts';
+import { memory, promptSettings } from './prompts.ts';
 import { intentClauses, rules } from './rules.ts';
 import { duration, name, patterns } from './values.ts';
 
@@ -63,6 +64,7 @@ const intent = z.strictObject({
   knowledge: filter.optional().describe('The metadata of the documents that this step draws on. {} is all of them.'),
   next: z.array(name).optional(),
   output: output.optional(),
+  ...promptSettings,
   ...intentClauses,
 });
 
@@ -76,6 +78,7 @@ const fields = z.strictObject({
   resources: patterns.prefault([]),
   prompts: patterns.prefault([]),
   versions: z.record(z.string(), z.union([z.string(), z.number()])).default({}),
+  memory,
   start: z.array(name).optional(),
   rules,
   intents: z

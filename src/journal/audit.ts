@@ -2,6 +2,8 @@ import { type Caller, isAdmin, requireAdmin } from '../access/caller.ts';
 import { canRead, maySee, taskNotFound } from '../access/visibility.ts';
 import type { Core } from '../core.ts';
 import { isObject, parseJson } from '../json.ts';
+import { EventMasker, SETS_THE_SCENE } from '../privacy/events.ts';
+import { refuse } from '../refusal.ts';
 import type { EventRow } from '../store/tables.ts';
 import { isoTime } from '../tasks/views.ts';
 import { walk } from './reader.ts';
@@ -15,6 +17,7 @@ export interface AuditEvent {
   type: string;
   actor: string;
   trace_id: string;
+  /** Null once it has been erased. */
   data: unknown;
 }
 
@@ -49,7 +52,7 @@ function shown({ seq, at, type, actor, trace_id, payload }: EventRow): AuditEven
 
 /** A rule may have looked up another user's record in order to refuse it, so the task's own side is not shown it. */
 function withoutFacts(event: AuditEvent): AuditEvent {
-  if (event.type !== 'fact.read') return event;
+  if (event.type !== 'fact.read' || event.data === null) return event;
   const { args, value, ...rest } = isObject(event.data) ? event.data : {};
   return { ...event, data: { ...rest, withheld: true } };
 }
@@ -62,16 +65,21 @@ export class Audit {
     this.#core = core;
   }
 
-  async read(caller: Caller, id: string, after: number): Promise<AuditPage> {
+  async read(caller: Caller, id: string, after: number, { unmasked = false } = {}): Promise<AuditPage> {
     const { store, keyring, journals } = this.#core;
     const row = await store.journals.row(id);
     if (!row || !maySee(caller, { id, owner: row.owner, taskType: row.task_type })) throw taskNotFound(id);
     if (caller.tokenFor) await journals.read(id, (state) => canRead(caller, state));
+    if (unmasked) await this.#recordUnmasking(caller, id, row.task_type, after);
 
+    const masker = unmasked ? undefined : new EventMasker(this.#core, row.task_type ?? undefined);
     let rows: EventRow[] = [];
     let bytes = 0;
     const { tip, problem = tip.seq === 0 ? EMPTIED : undefined } = await walk(store, keyring, id, (event) => {
-      if (event.seq <= after || rows.length === PAGE.events || bytes > PAGE.bytes) return;
+      if (event.seq <= after || rows.length === PAGE.events || bytes > PAGE.bytes) {
+        if (SETS_THE_SCENE.test(event.type)) masker?.learn(event.type, shown(event).data);
+        return;
+      }
       rows.push(event);
       bytes += event.payload?.length ?? 0;
     });
@@ -80,6 +88,8 @@ export class Audit {
     const more = problem ? rows.length === PAGE.events : last < tip.seq;
     const oversees = isAdmin(caller) || caller.key !== row.owner;
     const events = oversees ? rows.map(shown) : rows.map(shown).map(withoutFacts);
+    for (const { type, data } of events) masker?.learn(type, data);
+    if (masker) for (const event of events) event.data = masker.mask(event.type, event.data);
     return { state_id: id, verified: !problem, problem, events, next: more ? last : undefined };
   }
 
@@ -100,5 +110,20 @@ export class Audit {
       if (problem) report.damaged.push({ state_id: id, problem });
     }
     return report;
+  }
+
+  /** The reading is on record before anything is shown. Only `*` matches a journal that is no task's. */
+  async #recordUnmasking(caller: Caller, id: string, taskType: string | null, after: number): Promise<void> {
+    if (caller.tokenFor || !caller.role.unmask.has(taskType ?? '*'))
+      throw refuse(
+        'forbidden',
+        `The ${caller.tokenFor ? 'token' : `role ${caller.roleName}`} may not see this journal unmasked.`,
+        {
+          hint: 'Use a key whose role lists the task type under `unmask`.',
+        },
+      );
+    await this.#core.journals.decide(id, caller, (draft) => {
+      if (!draft.state.erased) draft.record('audit.unmasked', { after });
+    });
   }
 }

@@ -16,6 +16,7 @@ export class Cache<T extends Entry> {
   readonly #load: (id: string) => Promise<T>;
   readonly #loading = new Map<string, Promise<void>>();
   readonly #ahead = new Map<string, T>();
+  readonly #unwanted = new WeakSet<T>();
   readonly #recent = new LRUCache<string, T>({
     maxSize: MAX_BYTES,
     // An entry that outgrew the cache would be loaded again for every call.
@@ -47,11 +48,18 @@ export class Cache<T extends Entry> {
     this.#ahead.delete(entry.id);
     // The cache weighs a value only when it is new to its key.
     this.#recent.delete(entry.id);
-    this.#recent.set(entry.id, entry);
+    if (!this.#unwanted.has(entry)) this.#recent.set(entry.id, entry);
   }
 
   drop(id: string): void {
     this.#recent.delete(id);
+  }
+
+  /** Drops what is cached now: an entry that is being loaded or is ahead of the store, as soon as that is over. */
+  async clear(): Promise<void> {
+    await Promise.allSettled(this.#loading.values());
+    for (const entry of this.#ahead.values()) this.#unwanted.add(entry);
+    this.#recent.clear();
   }
 
   /** Keeps an entry while an append of it is on its way. */

@@ -59,12 +59,18 @@ export function payloadIsIntact(row: EventRow): boolean {
   return row.payload !== null && row.salt?.length === 32 && sha256(row.salt + row.payload) === row.digest;
 }
 
+/** Whether an event has lost its data in the way that erasure takes it. Only its journal's last event can excuse that. */
+export function isBlank(row: EventRow): boolean {
+  return row.payload === null && row.salt === null && row.type !== 'journal.erased';
+}
+
 /** Where the chain ends with `row` added after `previous`, or else what is wrong with it. */
-export function follow(keyring: Keyring, row: EventRow, previous: Tip): Tip | string {
+export function follow(keyring: Keyring, row: EventRow, previous: Tip, erased = false): Tip | string {
   if (row.seq !== previous.seq + 1) return `event ${previous.seq + 1} is missing`;
   const signature = keyring.twinOf('event', linkText(row, previous.mac), row.key_id, row.mac);
   if (!signature) return `event ${row.seq} was edited or moved`;
-  return payloadIsIntact(row) ? { seq: row.seq, mac: row.mac, signature } : `the data of event ${row.seq} was edited`;
+  const isSound = payloadIsIntact(row) || (erased && isBlank(row));
+  return isSound ? { seq: row.seq, mac: row.mac, signature } : `the data of event ${row.seq} was edited`;
 }
 
 /** What is wrong with `head` as the end of a chain that reaches `tip`, if anything. */

@@ -1,4 +1,5 @@
 import type { Keyring } from '../access/keyring.ts';
+import { refuse } from '../refusal.ts';
 import type { Change } from '../store/changes.ts';
 import type { State } from '../tasks/state.ts';
 import type { Subject } from '../tasks/subject.ts';
@@ -60,6 +61,7 @@ export class Draft {
 
   record<T extends EventType>(type: T, data: EventData[T], { actor, traceId }: Cause = this.cause): EventOf<T> {
     const journal = this.#journal;
+    if (this.state.erased) throw refuse('erased', `The journal ${journal.id} was erased, and takes nothing more.`);
     const event = {
       journalId: journal.id,
       seq: journal.tip.seq + 1,

@@ -1,6 +1,7 @@
 import type { JsonObject } from '../json.ts';
 import type { Usage } from '../models/types.ts';
 import type { Extraction } from '../output/extraction.ts';
+import type { Alias } from '../privacy/aliases.ts';
 import type { RefusalRecord } from '../refusal.ts';
 import type { ToolResult } from '../servers/connection.ts';
 
@@ -86,7 +87,14 @@ export interface EventData extends Record<RelayEventType, Relayed> {
   'task.rolled_back': { to: number; context: JsonObject; intent?: string; params: JsonObject };
   'task.closed': Record<string, never>;
   'task.expired': Record<string, never>;
-  'intent.declared': { intent: string; params: JsonObject; prompt: string; tools: string[]; sources: JsonObject[] };
+  'intent.declared': {
+    intent: string;
+    params: JsonObject;
+    prompt: string;
+    tools: string[];
+    sources: JsonObject[];
+    omitted?: JsonObject[];
+  };
   'intent.refused': { intent: string; params: JsonObject } & RefusalRecord;
   /** `text` is the reply. `model`, `prompt` and `usage` are there if Taskward asked for it. */
   'output.extracted': Extraction & {
@@ -127,6 +135,14 @@ export interface EventData extends Record<RelayEventType, Relayed> {
   /** The same call came again under another id, or with none, and was answered from this approval. */
   'approval.repeated': { approval_id: string; tool_call_id?: string };
   'approval.decided': { approval_id: string; decision: Verdict; reason?: string };
+  /** Masks that a model is about to be shown for the first time. */
+  'masks.added': { aliases: Alias[] };
+  /** A fact that is `null` is forgotten. `marked` names those that hold a marked value. */
+  'memory.saved': { facts: JsonObject; marked: string[] };
+  /** Someone was shown the page of this journal that follows event `after`, unmasked. */
+  'audit.unmasked': { after: number };
+  /** The last event of its journal, whose other events lose their data. `writes` is what its subject still knows. */
+  'journal.erased': { writes: { seq: number; tool: string; status: 'running' | EndStatus; args: JsonObject }[] };
   'contract.registered': ContractChange;
   'contract.accepted': ContractChange;
   'contract.withdrawn': { tool: string; version: string };

@@ -6,13 +6,14 @@ import type { Change } from '../store/changes.ts';
 import type { Store } from '../store/store.ts';
 import { derivedRows } from '../tasks/rows.ts';
 import { State } from '../tasks/state.ts';
-import { Subject } from '../tasks/subject.ts';
+import type { Subject } from '../tasks/subject.ts';
 import { Cache } from './cache.ts';
-import { EMPTY, payloadIsIntact, unseal } from './chain.ts';
+import { EMPTY, isBlank, payloadIsIntact, unseal } from './chain.ts';
 import { Committer, Conflict } from './committer.ts';
 import { Again, Draft, type Journal } from './draft.ts';
 import type { Cause, JournalEvent } from './events.ts';
 import { walk } from './reader.ts';
+import { foldSubject } from './subjects.ts';
 
 /** Looks at a journal, may record events, and answers or throws. It is synchronous, so nothing changes under it. */
 export type Decision<T> = (draft: Draft) => T | Again;
@@ -34,7 +35,8 @@ export class Journals {
   readonly #journals = new Cache((id) => this.#loadJournal(id));
   readonly #subjects = new Cache((id) => this.#loadSubject(id));
   readonly #listeners = new Set<CommitListener>();
-  readonly #derivers: ((events: JournalEvent[]) => Change[])[] = [];
+  readonly #forgetters: (() => void)[] = [];
+  readonly #derivers: ((events: JournalEvent[], state: State) => Change[])[] = [];
 
   constructor(runtime: Runtime, store: Store, keyring: Keyring) {
     this.#runtime = runtime;
@@ -82,13 +84,23 @@ export class Journals {
   }
 
   /** Has the rows that `derive` makes of an append's events stored with them, or not at all. */
-  deriveRows(derive: (events: JournalEvent[]) => Change[]): void {
+  deriveRows(derive: (events: JournalEvent[], state: State) => Change[]): void {
     this.#derivers.push(derive);
   }
 
   onCommit(listener: CommitListener): () => void {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);
+  }
+
+  /** Has `drop` called whenever something has been taken out of the store, for a cache of what journals hold. */
+  onForget(drop: () => void): void {
+    this.#forgetters.push(drop);
+  }
+
+  async forget(): Promise<void> {
+    await Promise.all([this.#journals.clear(), this.#subjects.clear()]);
+    for (const drop of this.#forgetters) drop();
   }
 
   /** Resolves when no append is on its way. */
@@ -116,7 +128,7 @@ export class Journals {
     const { id, tip, state } = journal;
     changes.push({ table: 'heads', put: { journal_id: id, seq: tip.seq, signature: tip.signature } });
     changes.push(...derivedRows(state, events));
-    for (const derive of this.#derivers) changes.push(...derive(events));
+    for (const derive of this.#derivers) changes.push(...derive(events, state));
     const basis = subject ? [journal, subject] : [journal];
     const append = this.#committer.commit({ journalId: id, tip, changes, bytes, basis });
     this.#journals.pin(journal, append);
@@ -144,20 +156,16 @@ export class Journals {
 
   async #loadJournal(id: string): Promise<Journal> {
     const state = new State(id);
-    const { tip, problem } = await walk(this.#store, this.#keyring, id, (row) =>
-      state.apply(unseal(row), row.payload?.length ?? 0),
-    );
+    const { tip, problem } = await walk(this.#store, this.#keyring, id, (row) => {
+      if (!isBlank(row)) state.apply(unseal(row), row.payload?.length ?? 0);
+    });
     if (problem) throw damaged(id, problem);
     return { id, tip, state, bytes: state.bytes, stale: false };
   }
 
   async #loadSubject(id: string): Promise<Subject> {
-    const subject = new Subject(id);
-    for (const row of await this.#store.journals.claimants(id)) {
-      const version = payloadIsIntact(row) && subject.advance(unseal(row), row.payload?.length ?? 0);
-      if (version !== row.version)
-        throw damaged('of another task on this subject', 'an event is missing or was edited');
-    }
+    const subject = await foldSubject(this.#store, id);
+    if (!subject) throw damaged('of another task on this subject', 'an event is missing or was edited');
     return subject;
   }
 }

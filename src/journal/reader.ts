@@ -1,7 +1,7 @@
 import type { Keyring } from '../access/keyring.ts';
 import type { Store } from '../store/store.ts';
-import type { EventRow } from '../store/tables.ts';
-import { EMPTY, follow, headProblem, type Tip } from './chain.ts';
+import type { EventRow, HeadRow } from '../store/tables.ts';
+import { EMPTY, follow, headProblem, isBlank, type Tip } from './chain.ts';
 
 const PAGE = 1000;
 
@@ -11,10 +11,26 @@ export interface Walk {
   problem?: string;
 }
 
-/** Goes through a journal up to its signed head, checking every link, and hands each sound event to `visit`. */
+interface Erasure {
+  head: HeadRow;
+  row: EventRow;
+}
+
+/** A journal's head and last event, if that says that it was erased. Only a walk shows whether the event is genuine. */
+export async function erasureOf(store: Store, id: string): Promise<Erasure | undefined> {
+  const head = await store.journals.head(id);
+  const row = head && (await store.journals.event(id, head.seq));
+  return head && row?.type === 'journal.erased' ? { head, row } : undefined;
+}
+
+/**
+ * Goes through a journal up to its signed head, checking every link, and hands each sound event to `visit`.
+ * In a journal that was erased, that includes events without data.
+ */
 export async function walk(store: Store, keyring: Keyring, id: string, visit?: (row: EventRow) => void): Promise<Walk> {
   // The head comes first: events appended after it was read are simply not part of this walk.
-  const head = await store.journals.head(id);
+  let head = await store.journals.head(id);
+  let erased = false;
   let tip = EMPTY;
   for (;;) {
     const rows = await store.journals.events(id, tip.seq, PAGE);
@@ -24,7 +40,10 @@ export async function walk(store: Store, keyring: Keyring, id: string, visit?: (
         if (moved) return { tip, problem: head && headProblem(head, tip) };
         return { tip, problem: head ? `event ${row.seq} lies past the head` : 'the head is missing' };
       }
-      const next = follow(keyring, row, tip);
+      // The erasure may have come after the head was read, and the walk must reach it.
+      const erasure: Erasure | undefined = !erased && isBlank(row) ? await erasureOf(store, id) : undefined;
+      if (erasure) [head, erased] = [erasure.head, true];
+      const next = follow(keyring, row, tip, erased);
       if (typeof next === 'string') return { tip, problem: next };
       visit?.(row);
       tip = next;

@@ -10,6 +10,8 @@ const APPENDED = {
   unsettled: { key: ['journal_id', 'seq'], decides: false },
   approvals: { key: ['id'], decides: false },
   deliveries: { key: ['id'], decides: false },
+  memories: { key: ['user_id', 'name'], decides: false },
+  summaries: { key: ['journal_id'], decides: false },
 } as const;
 
 type Appended = keyof typeof APPENDED;

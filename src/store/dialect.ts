@@ -14,6 +14,8 @@ export interface Dialect {
   write(writes: BulkWrite[]): Promise<void>;
   /** Whether a failed write lost a race, and so certainly changed nothing. */
   isConflict(error: unknown): boolean;
+  /** Rewrites the store's files without what was deleted from them. False if a reader kept it from finishing. */
+  compact?(): Promise<boolean>;
   close(): Promise<void>;
 }
 

@@ -1,5 +1,6 @@
 import { type Expression, expressionBuilder, type SqlBool } from 'kysely';
 import type { Query } from './dialect.ts';
+import { FENCE } from './removal.ts';
 import type { ClaimRow, EventRow, HeadRow, JournalRow, Tables } from './tables.ts';
 
 /** Which journals a caller may see: those of `owner` and those of the `overseen` task types. Left out: all. */
@@ -117,6 +118,21 @@ export class JournalQueries {
         .limit(1)
         .executeTakeFirst(),
     );
+  }
+
+  /** The version below which a name's claims may have gaps, since retention has removed some. */
+  async fence(name: string): Promise<number> {
+    const row = await this.#query((db) =>
+      db
+        .selectFrom('claims')
+        .select('version')
+        .where('name', '=', name)
+        .where('journal_id', '=', FENCE)
+        .orderBy('version', 'desc')
+        .limit(1)
+        .executeTakeFirst(),
+    );
+    return row?.version ?? 0;
   }
 
   /** The events that claimed a name, in the order that they did. */

@@ -30,6 +30,7 @@ function migrationsFor({ name }: Dialect): Record<string, Migration> {
       `create table claims (
         name text not null, version integer not null, journal_id text not null, seq integer not null,
         primary key (name, version)) ${keyed}`,
+      `create index claims_by_journal on claims (journal_id)`,
       `create table unsettled (
         journal_id text not null, seq integer not null, process text, hold text, primary key (journal_id, seq)) ${keyed}`,
       `create table approvals (
@@ -37,10 +38,18 @@ function migrationsFor({ name }: Dialect): Record<string, Migration> {
         created_at bigint not null, expires_at bigint)`,
       `create index approvals_open on approvals (created_at) where status = 'open'`,
       `create index approvals_by_hold on approvals (hold)`,
+      `create index approvals_by_journal on approvals (journal_id)`,
       `create table deliveries (
         id text primary key, webhook text not null, journal_id text not null, seq integer not null,
         attempts integer not null, created_at bigint not null, due_at bigint not null)`,
       `create index deliveries_due on deliveries (webhook, due_at)`,
+      `create table memories (
+        user_id text not null, name text not null, value text not null, marked integer not null, saved_in text not null,
+        saved_at bigint not null, primary key (user_id, name))`,
+      `create table summaries (
+        journal_id text primary key, user_id text not null, owner text not null, task_type text not null,
+        ended_at bigint not null, text text not null)`,
+      `create index summaries_by_user on summaries (user_id, ended_at)`,
       `create table contracts (
         seq integer primary key, server text not null, tool text not null, offered text, accepted text, contract text,
         at bigint not null, actor text not null)`,

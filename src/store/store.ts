@@ -9,6 +9,8 @@ import { JournalQueries } from './journals.ts';
 import { isPostgresUrl, shownLocation } from './location.ts';
 import { migrate } from './migrations.ts';
 import { ProcessQueries } from './processes.ts';
+import { RemovalQueries } from './removal.ts';
+import { UserQueries } from './users.ts';
 import { DeliveryQueries } from './webhooks.ts';
 
 /** The one interface to the database. Whatever fails in it throws the refusal `store_unavailable`. */
@@ -18,6 +20,8 @@ export class Store {
   readonly deliveries: DeliveryQueries;
   readonly contracts: ContractQueries;
   readonly processes: ProcessQueries;
+  readonly users: UserQueries;
+  readonly removal: RemovalQueries;
   /** Why the store last failed, until a write succeeds again. */
   failure: string | undefined;
   readonly #dialect: Dialect;
@@ -30,6 +34,8 @@ export class Store {
     this.approvals = new ApprovalQueries(this.#query);
     this.deliveries = new DeliveryQueries(this.#query);
     this.contracts = new ContractQueries(this.#query, dialect);
+    this.users = new UserQueries(this.#query);
+    this.removal = new RemovalQueries(this.#query, dialect);
     this.processes = new ProcessQueries(this.#query, dialect);
   }
 

@@ -90,6 +90,28 @@ export interface ContractRow {
   actor: string;
 }
 
+/** A fact about a user. It outlives the task that saved it. */
+export interface MemoryRow {
+  user_id: string;
+  name: string;
+  /** JSON. */
+  value: string;
+  /** 1 if it holds a value that was marked in that task, which no other could tell. */
+  marked: number;
+  saved_in: string;
+  saved_at: number;
+}
+
+/** What came of a task that has ended, without its personal data. */
+export interface SummaryRow {
+  journal_id: string;
+  user_id: string;
+  owner: string;
+  task_type: string;
+  ended_at: number;
+  text: string;
+}
+
 export interface ProcessRow {
   id: string;
   /** By the store's clock. */
@@ -109,6 +131,8 @@ export interface Tables {
   unsettled: UnsettledRow;
   approvals: ApprovalRow;
   deliveries: DeliveryRow;
+  memories: MemoryRow;
+  summaries: SummaryRow;
   contracts: ContractRow;
   processes: ProcessRow;
   settings: SettingRow;

@@ -41,7 +41,7 @@ export function intentTool(caller: Caller, type: TaskType): ToolDefinition {
   };
 }
 
-export function intentResult({ intent, prompt, tools, sources }: DeclaredIntent): ToolResult {
+export function intentResult({ intent, prompt, tools, sources, omitted }: DeclaredIntent): ToolResult {
   const text = [prompt, `Open tools: ${tools.join(', ') || 'none'}.`].filter(Boolean).join('\n\n');
-  return { content: [{ type: 'text', text }], structuredContent: { intent, prompt, tools, sources } };
+  return { content: [{ type: 'text', text }], structuredContent: { intent, prompt, tools, sources, omitted } };
 }

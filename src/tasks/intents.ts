@@ -1,11 +1,15 @@
 import type { Caller } from '../access/caller.ts';
 import { taskIdFor, taskToActIn } from '../access/visibility.ts';
 import { entry } from '../config/load.ts';
-import type { TaskType } from '../config/task-types.ts';
+import type { Intent, TaskType } from '../config/task-types.ts';
 import type { Core } from '../core.ts';
-import { messageOf } from '../errors.ts';
 import { Again } from '../journal/draft.ts';
-import type { JsonObject } from '../json.ts';
+import { maskRefusal } from '../privacy/refusals.ts';
+import { maskerFor } from '../privacy/scenes.ts';
+import { unmask } from '../privacy/unmask.ts';
+import type { Prompt } from '../prompts/assemble.ts';
+import type { Material } from '../prompts/extras.ts';
+import type { Prompts, Step } from '../prompts/prompts.ts';
 import { Refusal, refuse } from '../refusal.ts';
 import type { Rules } from '../rules/rules.ts';
 import { didYouMean } from '../suggest.ts';
@@ -14,13 +18,11 @@ import { intentsAfter, intentsOf, isOpen } from './grants.ts';
 import type { IntentRequest } from './requests.ts';
 import type { Task } from './task.ts';
 
-export interface DeclaredIntent {
+export interface DeclaredIntent extends Prompt {
   state_id: string;
   intent: string;
-  prompt: string;
   /** The tools that are now open. */
   tools: string[];
-  sources: JsonObject[];
 }
 
 function unlessAllowed(
@@ -48,36 +50,21 @@ function unlessAllowed(
   return unlessValid('invalid_params', intent.params, params);
 }
 
-function promptFor(task: Task, type: TaskType, { intent, params }: IntentRequest): string | Refusal {
-  const { context } = task.step;
-  const user_id = task.userId;
-  try {
-    const { prompt, output: declared } = entry(type.intents, intent) ?? {};
-    const own = prompt?.({
-      params,
-      context,
-      user_id,
-      task: { id: task.id, type: task.type, user_id, intent, context },
-    });
-    return [own, declared?.output.prompt].filter(Boolean).join('\n\n');
-  } catch (error) {
-    return refuse('invalid_params', `The prompt of ${intent} cannot be made from these params: ${messageOf(error)}`);
-  }
-}
-
 /** Moves tasks from step to step. */
 export class Intents {
   readonly #core: Core;
   readonly #rules: Rules;
+  readonly #prompts: Prompts;
 
-  constructor(core: Core, rules: Rules) {
+  constructor(core: Core, rules: Rules, prompts: Prompts) {
     this.#core = core;
     this.#rules = rules;
+    this.#prompts = prompts;
   }
 
   async declare(caller: Caller, request: IntentRequest): Promise<DeclaredIntent> {
     const { journals, config, catalogue } = this.#core;
-    const { intent, params } = request;
+    const { intent } = request;
     const id = taskIdFor(caller, request.state_id);
     if (!id)
       throw refuse('invalid_request', 'An intent is declared in a task.', {
@@ -88,22 +75,37 @@ export class Intents {
       const task = taskToActIn(caller, draft.state);
       requireRoom(id, draft.seq);
       const type = typeFor(caller, config.current, task.type);
-      const prompt =
+      const real = unmask(request.params, draft.state);
+      const params = real instanceof Refusal ? request.params : real;
+      const settings = entry(type.intents, intent);
+      const written =
         unlessOpen(task, draft.now) ??
-        unlessAllowed(caller, task, type, request) ??
-        this.#rules.checkIntent({ caller, config: config.current, draft, task, type, memo }, intent, params) ??
-        promptFor(task, type, request);
-      if (prompt instanceof Again) return prompt;
-      if (prompt instanceof Refusal) {
-        draft.record('intent.refused', { intent, params, ...prompt.toRecord() });
-        throw prompt;
+        (real instanceof Refusal ? real : unlessAllowed(caller, task, type, { intent, params })) ??
+        this.#write(caller, { draft, task, type, name: intent, intent: settings as Intent, params }, memo);
+      if (written instanceof Again) return written;
+      if (written instanceof Refusal) {
+        draft.record('intent.refused', { intent, params, ...written.toRecord() });
+        throw maskRefusal(written, maskerFor(config.current, draft.state).learn(params, settings?.params.schema));
       }
       const tools = catalogue
         .list()
         .map(({ name }) => name)
         .filter((name) => isOpen(type, intent, name) && caller.role.tools.has(name));
-      draft.record('intent.declared', { intent, params, prompt, tools, sources: [] });
-      return { state_id: id, intent, prompt, tools, sources: [] };
+      draft.record('intent.declared', { intent, params, tools, ...written });
+      return { state_id: id, intent, tools, ...written };
     });
+  }
+
+  /** The material comes before the rules, so that what they look up is fresh and is journalled once. */
+  #write(caller: Caller, step: Step, memo: Map<unknown, unknown>): Prompt | Refusal | Again {
+    const { draft, task, type, name, params } = step;
+    const material = memo.get(this.#prompts) as Material | undefined;
+    const gathering = material ? undefined : this.#prompts.gather(step);
+    if (gathering) return new Again(gathering.then((found) => memo.set(this.#prompts, found)));
+    const config = this.#core.config.current;
+    return (
+      this.#rules.checkIntent({ caller, config, draft, task, type, memo }, name, params) ??
+      this.#prompts.write(step, material)
+    );
   }
 }

@@ -1,5 +1,6 @@
 import { isObject, type JsonObject } from '../json.ts';
 import type { FieldError } from '../refusal.ts';
+import { partsOf } from '../schema/parts.ts';
 
 const ID_FIELD = /(^|[_-])(ids?|uuids?|numbers?|no)$|[a-z](Ids?|IDs?|Uuid|Numbers?|No)$|^IDS?$/;
 const STAND_IN =
@@ -12,28 +13,12 @@ function isStandIn(field: string, value: unknown): boolean {
   return (STAND_IN.test(text) && !/^\{[\da-f-]{32,36}\}$/i.test(text)) || text.toLowerCase() === field.toLowerCase();
 }
 
-/** A schema and those that it takes in whole, through `allOf` and local references. */
-function partsOf(schema: unknown, root: JsonObject, parts: JsonObject[] = []): JsonObject[] {
-  if (!isObject(schema) || parts.includes(schema)) return parts;
-  parts.push(schema);
-  if (typeof schema.$ref === 'string' && schema.$ref.startsWith('#')) {
-    const steps = schema.$ref.split('/').slice(1);
-    partsOf(
-      steps.reduce<unknown>((node, step) => (isObject(node) ? node[step] : undefined), root),
-      root,
-      parts,
-    );
-  }
-  if (Array.isArray(schema.allOf)) for (const part of schema.allOf) partsOf(part, root, parts);
-  return parts;
-}
-
 /** Required id fields that hold what a model writes when it lacks the value: `"NULL"`, `"<order_id>"`, `""`. */
 export function findPlaceholders(root: JsonObject, value: unknown): FieldError[] {
   const found: FieldError[] = [];
   const visit = (schemas: unknown[], node: unknown, path: string): void => {
     if (typeof node !== 'object' || node === null || found.length >= 20) return;
-    const parts = schemas.reduce<JsonObject[]>((all, schema) => partsOf(schema, root, all), []);
+    const parts = partsOf(schemas, root, ['allOf']);
     if (parts.length === 0) return;
     if (Array.isArray(node)) {
       const items = parts.map((part) => part.items);

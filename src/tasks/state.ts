@@ -1,6 +1,7 @@
 import { ApprovalLog } from '../approvals/log.ts';
 import { CallLog } from '../calls/log.ts';
 import type { JournalEvent } from '../journal/events.ts';
+import { Aliases } from '../privacy/aliases.ts';
 import { Task } from './task.ts';
 
 /** Everything that is known about a journal: a fold over its events. A call outside any task has no `task`. */
@@ -11,6 +12,10 @@ export class State {
   task: Task | undefined;
   /** The key behind the first event, and when that was. Absent while the journal is empty. */
   origin: { owner: string; at: number; userId?: string } | undefined;
+  /** Absent until a model has been shown a mask. */
+  aliases: Aliases | undefined;
+  /** An erased journal has no task and no origin, and so is nobody's to act in. */
+  erased = false;
   seq = 0;
   #bytes = 0;
 
@@ -25,15 +30,23 @@ export class State {
 
   apply(event: JournalEvent, bytes: number): void {
     this.seq = event.seq;
+    if (event.type === 'journal.erased') return this.#erase();
     if (!this.origin) {
       const userId = 'user_id' in event.data && typeof event.data.user_id === 'string' ? event.data.user_id : undefined;
       this.origin = { owner: event.actor.slice(event.actor.indexOf(':') + 1), at: event.at, userId };
     }
     if (event.type === 'call.started' || event.type === 'call.finished') return this.calls.apply(event, bytes);
+    if (event.type === 'masks.added')
+      for (const alias of event.data.aliases) (this.aliases ??= new Aliases()).add(alias);
     if (event.type === 'task.opened') this.task = new Task(event);
     else this.task?.apply(event);
     this.approvals.apply(event);
     if (event.type.startsWith('approval.')) this.task?.setWaiting(this.approvals.open.size > 0, event.at);
     if (event.type !== 'call.refused' && !event.type.endsWith('.requested')) this.#bytes += bytes;
+  }
+
+  #erase(): void {
+    this.erased = true;
+    this.task = this.origin = this.aliases = undefined;
   }
 }

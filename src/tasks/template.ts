@@ -1,5 +1,6 @@
 import { Liquid } from 'liquidjs';
 import { type JsonObject, stringifyJson } from '../json.ts';
+import { inlineData } from '../prompts/data.ts';
 import { didYouMean } from '../suggest.ts';
 
 export interface TemplateScope {
@@ -15,7 +16,7 @@ const ROOTS: (keyof TemplateScope)[] = ['params', 'context', 'task', 'user_id'];
 
 function asText(value: unknown): string {
   if (value === undefined || value === null) return '';
-  return typeof value === 'string' ? value : stringifyJson(value);
+  return inlineData(typeof value === 'string' ? value : stringifyJson(value));
 }
 
 /** Compiles a Liquid template. It can include no file, and the values put into it are never read as Liquid. */

@@ -105,7 +105,7 @@ export class Endpoint {
   /** Whatever was thrown, as a JSON-RPC error. */
   failure(id: RequestId | undefined, thrown: unknown): Reply {
     if (thrown instanceof RpcError) return { json: encodeError(id, thrown), status: thrown.status };
-    const refusal = asRefusal(thrown, this.#gateway.log);
+    const refusal = asRefusal(thrown, this.#gateway);
     const code = refusal.status === 400 ? CODE.invalidParams : refusal.status >= 500 ? CODE.internal : CODE.refused;
     const status = refusal.code === 'unauthenticated' || refusal.code === 'store_unavailable' ? refusal.status : 200;
     return { json: encodeError(id, new RpcError(code, refusal.toText(), { data: refusal.toProblem() })), status };

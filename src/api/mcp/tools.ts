@@ -7,6 +7,7 @@ import { INTENT_TOOL, intentResult, intentTool } from '../../tasks/intent-tool.t
 import { intentRequest } from '../../tasks/requests.ts';
 import { ToolSearch } from '../../tools/search.ts';
 import type { Tool } from '../../tools/tool.ts';
+import { asRefusal } from '../problems.ts';
 import { parse } from '../route.ts';
 import { resultFor } from './content.ts';
 import type { Errand } from './errand.ts';
@@ -76,7 +77,7 @@ export class ToolMethods {
       if (isUnknownTool(error)) throw unknownTool();
       const missing = errand.explain(error);
       if (missing) throw missing;
-      result = refusalResult(error, wanted.callId);
+      result = refusalResult(asRefusal(error, this.#gateway), wanted.callId);
     }
     return resultFor(exchange.revision, result) as unknown as Result;
   }

@@ -21,7 +21,8 @@ export const auditRoutes = [
         .min(0)
         .max(2 ** 31 - 1)
         .default(0),
+      unmasked: z.stringbool().default(false).describe('Needs `unmask` in the role, and is recorded in the journal.'),
     }),
-    handle: ({ gateway, caller, id, query }) => gateway.audit.read(caller, id, query.after),
+    handle: ({ gateway, caller, id, query }) => gateway.audit.read(caller, id, query.after, query),
   }),
 ];

@@ -95,6 +95,7 @@ export async function replay(core: Core, caller: Caller, request: z.output<typeo
       found.damaged.push(id);
       continue;
     }
+    if (events.at(-1)?.type === 'journal.erased') continue;
     found.journals++;
     for await (const { event, question, was, now, ...asked } of rerun(config, events, around)) {
       found.decisions++;

@@ -62,6 +62,15 @@ export function openSqlite(file: string): Dialect {
     now: sql<number>`cast(unixepoch('subsec') * 1000 as integer)`,
     write: (writes) => driver.writeAll(writes.map(repeated)),
     isConflict: (error) => hasCode(error, 'SQLITE_CONSTRAINT_PRIMARYKEY'),
+    // `secure_delete` is not enough: a page that is rebalanced keeps copies of the rows that have moved out of it.
+    compact: async () => {
+      await sql`vacuum`.execute(db);
+      for (let tries = 0; tries < 5; tries++) {
+        const { rows } = await sql<{ busy: number }>`pragma wal_checkpoint(truncate)`.execute(db);
+        if (rows[0]?.busy === 0) return true;
+      }
+      return false;
+    },
     close: async () => {
       await driver.destroy();
       lock.close();

@@ -1,0 +1,23 @@
+import { z } from 'zod';
+import { name } from './values.ts';
+
+const history = z.strictObject({
+  task_types: z.array(name).min(1).optional().describe("Left out: the task's own type."),
+  similar: z.int().min(0).max(20).default(2).describe('How many similar tasks to add to the latest one.'),
+});
+
+export type History = z.output<typeof history>;
+
+/** What an intent says about its prompt, apart from the template. */
+export const promptSettings = {
+  history: z
+    .preprocess((given) => (given === true ? {} : given === false ? undefined : given), history.optional())
+    .optional()
+    .describe("Adds summaries of the user's earlier tasks."),
+  max_prompt_tokens: z.int().min(50).optional().describe('8000, or no limit for an intent with an `output`.'),
+};
+
+export const memory = z
+  .union([z.boolean(), z.literal('read')], { error: 'expected true, false or read' })
+  .default(false)
+  .describe("Puts the user's saved facts into prompts. Unless it is `read`, the model may also save facts.");

@@ -1,0 +1,46 @@
+import { LRUCache } from 'lru-cache';
+import { stemmer } from 'stemmer';
+
+const MAX_WORD_LENGTH = 64;
+/** Scripts that put no space between words, or that glue endings on. */
+const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}ー\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}`;
+/** The segmenter slows down on a long run, so one is taken in parts. */
+const RUNS = new RegExp(String.raw`([${UNSPACED}]{1,200})|[[\p{L}\p{M}\p{N}]--[${UNSPACED}]]+`, 'gv');
+
+/** A question is full of these and a policy is not, so their rarity in the index would pass for meaning. */
+const STOP_WORDS: ReadonlySet<string> = new Set(
+  `a about am an and are as at be been but by can could d did do does for from had has have he her his how i if in into
+  is it its ll m me my of on or our re s she should so t than that the their them then there these they this those to
+  ve was we were what when where which who why will with would you your`.split(/\s+/),
+);
+
+function stemOf(word: string): string {
+  const plain = word
+    .slice(0, MAX_WORD_LENGTH)
+    .toWellFormed()
+    .normalize('NFD')
+    .replace(/(?<=\p{sc=Latin})\p{M}+/gu, '');
+  return /^[a-z]+$/.test(plain) ? stemmer(plain) : plain;
+}
+
+/** Turns text into the terms that it is indexed and searched by. */
+export class Analyzer {
+  readonly #segmenter = new Intl.Segmenter('zh', { granularity: 'word' });
+  readonly #stems = new LRUCache<string, string>({ max: 50_000, memoMethod: stemOf });
+
+  /**
+   * How often each term stands in a text. English words are stemmed. Chinese and its like give their words, and also
+   * every pair of neighbouring characters, which finds a word however the segmenter cut it in another sentence.
+   */
+  termsOf(text: string): Map<string, number> {
+    const counts = new Map<string, number>();
+    const count = (term: string): void => void counts.set(term, (counts.get(term) ?? 0) + 1);
+    for (const [word, unspaced] of text.normalize('NFKC').toLowerCase().matchAll(RUNS)) {
+      if (unspaced) {
+        for (const { segment } of this.#segmenter.segment(unspaced)) count(segment);
+        [...unspaced].reduce((previous, character) => (count(`+${previous}${character}`), character));
+      } else if (!STOP_WORDS.has(word)) count(this.#stems.memo(word));
+    }
+    return counts;
+  }
+}

@@ -1,0 +1,133 @@
+import { z } from 'zod';
+import { type Caller, requireAdmin } from '../access/caller.ts';
+import { taskToActIn } from '../access/visibility.ts';
+import { jsonObject } from '../config/task-types.ts';
+import type { Core } from '../core.ts';
+import { Again, type Draft } from '../journal/draft.ts';
+import type { JournalEvent } from '../journal/events.ts';
+import { type JsonObject, parseJson, stringifyJson } from '../json.ts';
+import { maskerFor } from '../privacy/scenes.ts';
+import { unmask } from '../privacy/unmask.ts';
+import { type FieldError, Refusal, refuse } from '../refusal.ts';
+import type { Change } from '../store/changes.ts';
+import type { MemoryRow } from '../store/tables.ts';
+import { insist, requireRoom, typeFor, unlessOpen } from '../tasks/conditions.ts';
+import type { State } from '../tasks/state.ts';
+import type { Task } from '../tasks/task.ts';
+
+/** Every fact goes into every prompt, so memory is for a few short ones. */
+const MOST = { facts: 200, valueLength: 2000 };
+const NAME = /^[^\p{Cc}\p{Cs}]{1,100}$/u;
+
+export const saveRequest = z.strictObject({
+  facts: jsonObject.describe('Values by name, such as {"printer_model": "HP M435"}. null forgets a fact.'),
+});
+
+export interface Remembered {
+  user_id: string;
+  facts: JsonObject;
+}
+
+function factsIn(rows: MemoryRow[]): JsonObject {
+  return Object.fromEntries(rows.map(({ name, value }) => [name, parseJson(value)]));
+}
+
+function unlessWithinLimits(given: JsonObject, after: JsonObject): Refusal | undefined {
+  const errors = Object.entries(given).flatMap(([name, value]): FieldError | [] => {
+    if (!NAME.test(name)) return { path: 'facts', message: 'expected names of 1 to 100 characters, on one line' };
+    if (stringifyJson(value ?? null).length <= MOST.valueLength) return [];
+    return { path: `facts.${name}`, message: `expected at most ${MOST.valueLength} characters` };
+  });
+  if (errors.length > 0)
+    return refuse('invalid_request', 'These facts cannot be saved.', { errors: errors.slice(0, 20) });
+  if (Math.max(Object.keys(after).length, Object.keys(given).length / 2) > MOST.facts)
+    return refuse('too_large', `A user can have ${MOST.facts} facts.`, {
+      hint: 'Forget some, by saving them as null.',
+    });
+}
+
+function memoryRows(events: JournalEvent[], { id, task }: State): Change[] {
+  const changes: Change[] = [];
+  for (const { type, at, data } of events) {
+    if (type !== 'memory.saved' || !task) continue;
+    for (const [name, value] of Object.entries(data.facts)) {
+      const key = { user_id: task.userId, name };
+      const rest = {
+        value: stringifyJson(value),
+        marked: Number(data.marked.includes(name)),
+        saved_in: id,
+        saved_at: at,
+      };
+      changes.push(
+        value === null ? { table: 'memories', remove: key } : { table: 'memories', put: { ...key, ...rest } },
+      );
+    }
+  }
+  return changes;
+}
+
+/** Facts about a user that carry over between tasks. They are reached through a task, which says whose they are. */
+export class Memory {
+  readonly #core: Core;
+
+  constructor(core: Core) {
+    this.#core = core;
+    core.journals.deriveRows(memoryRows);
+  }
+
+  /** The facts of a task's user, with their real values. */
+  async read(caller: Caller, stateId: string): Promise<Remembered> {
+    const { journals, store } = this.#core;
+    const user_id = await journals.read(stateId, (state, now) => this.#taskFor(caller, state, now, 'read').userId);
+    return { user_id, facts: factsIn(await store.users.memories(user_id)) };
+  }
+
+  async readUser(caller: Caller, user_id: string): Promise<Remembered> {
+    requireAdmin(caller, "read a user's facts outside a task");
+    return { user_id, facts: factsIn(await this.#core.store.users.memories(user_id)) };
+  }
+
+  /** Adds or replaces facts of a task's user, and forgets those that are `null`. Gives all that are then known. */
+  save(caller: Caller, stateId: string, facts: JsonObject): Promise<Remembered> {
+    const { journals, store } = this.#core;
+    let known: MemoryRow[] | undefined;
+    return journals.decide(stateId, caller, (draft) => {
+      const { userId: user_id } = this.#taskFor(caller, draft.state, draft.now, 'save');
+      if (!known) return new Again(store.users.memories(user_id).then((rows) => (known = rows)));
+      return { user_id, facts: this.#record(draft, factsIn(known), facts) };
+    });
+  }
+
+  #record(draft: Draft, known: JsonObject, given: JsonObject): JsonObject {
+    requireRoom(draft.state.id, draft.seq);
+    const real = unmask(given, draft.state);
+    if (real instanceof Refusal) throw real;
+    const facts = Object.fromEntries(Object.entries(real).filter(([, value]) => value !== undefined));
+    const after = Object.fromEntries(Object.entries({ ...known, ...facts }).filter(([, value]) => value !== null));
+    insist(unlessWithinLimits(facts, after));
+
+    let holdsMarked = false;
+    const masker = maskerFor(this.#core.config.current, draft.state, ({ kind }) => {
+      holdsMarked ||= kind === 'marked';
+      return '';
+    });
+    const marked = Object.keys(facts).filter((name) => {
+      holdsMarked = false;
+      masker.mask({ [name]: facts[name] });
+      return holdsMarked;
+    });
+    draft.record('memory.saved', { facts, marked });
+    return after;
+  }
+
+  /** A key may always use memory. A model may only if the task type says so. */
+  #taskFor(caller: Caller, state: State, now: number, action: 'read' | 'save'): Task {
+    const task = taskToActIn(caller, state);
+    insist(unlessOpen(task, now));
+    const { memory } = typeFor(caller, this.#core.config.current, task.type);
+    if (!caller.tokenFor || memory === true || memory === action) return task;
+    throw refuse('forbidden', `The token of a ${task.type} task cannot ${action} its user's facts.`, {
+      hint: 'Use a key, or give the task type `memory: true`.',
+    });
+  }
+}

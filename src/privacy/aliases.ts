@@ -1,0 +1,97 @@
+import { digitsOf, DOMAIN, type Kind } from './detect.ts';
+
+export type Scalar = string | number | bigint | boolean;
+
+/** A value to hide. One that is hidden because its field is marked has that field's name. */
+export type Sensitive = { value: Scalar } & ({ kind: Kind } | { kind: 'marked'; field: string });
+
+/** A mask that a task has been shown, and the value behind it. */
+export interface Alias {
+  mask: string;
+  value: Scalar;
+  /** Set if nothing but a field's mark says that the value is sensitive. */
+  field?: string;
+}
+
+/** Everything that `maskOf` and `Aliases` write, and little else: Markdown's stars do not match. */
+export const MASK = new RegExp(
+  String.raw`(?:(?<!\d)\+?\d{2,7}\*{4,}\d{1,3}[\dX]|[\wÀ-ž]\*{3}@${DOMAIN}|\[[\p{L}\p{N}_]{1,40}\*{3}\])(?:#(?:\d+|\?))?`,
+  'gu',
+);
+
+function maskOf(sensitive: Sensitive): string {
+  if (sensitive.kind === 'marked')
+    return `[${sensitive.field.replace(/[^\p{L}\p{N}_]/gu, '').slice(0, 40) || 'value'}***]`;
+  const text = String(sensitive.value).normalize('NFKC');
+  const digits = digitsOf(text);
+  const starred = (head: number): string => digits.slice(0, head).padEnd(digits.length - 4, '*') + digits.slice(-4);
+  switch (sensitive.kind) {
+    case 'credential':
+      return '[secret***]';
+    case 'email':
+      return `${text[0]}***${text.slice(text.lastIndexOf('@'))}`;
+    case 'card':
+      return starred(4);
+    case 'id_number':
+      return starred(3);
+    case 'phone': {
+      const own = digits.replaceAll('X', '');
+      const [head, tail] = own.length < 10 ? [2, 2] : [Math.min(Math.max(own.length - 8, 3), 7), 4];
+      return `${text.startsWith('+') ? '+' : ''}${own.slice(0, head)}****${own.slice(-tail)}`;
+    }
+  }
+}
+
+/** The masks of one task, each of which stands for one value: the fold of its `masks.added` events. */
+export class Aliases {
+  readonly #byMask = new Map<string, Alias>();
+  readonly #byValue = new Map<string, Alias>();
+  /** How many values share each mask, before its number. */
+  readonly #counts = new Map<string, number>();
+  readonly #earlier: Aliases | undefined;
+
+  /** With `earlier`, it holds what a decision is about to add to those. */
+  constructor(earlier?: Aliases) {
+    this.#earlier = earlier;
+  }
+
+  get own(): Alias[] {
+    return [...this.#byMask.values()];
+  }
+
+  add(alias: Alias): void {
+    const bare = alias.mask.replace(/#\d+$/, '');
+    this.#counts.set(bare, this.#count(bare) + 1);
+    this.#byMask.set(alias.mask, alias);
+    this.#byValue.set(String(alias.value), alias);
+  }
+
+  behind(mask: string): Scalar | undefined {
+    return this.#byMask.get(mask)?.value;
+  }
+
+  /** The value's mask. A second value that would look the same gets a number, as in `138****1234#2`. */
+  readonly assign = (sensitive: Sensitive): string => {
+    const known = this.#find(sensitive.value);
+    if (known) return known.mask;
+    const bare = maskOf(sensitive);
+    const count = this.#count(bare);
+    const mask = count === 0 ? bare : `${bare}#${count + 1}`;
+    this.add({ mask, value: sensitive.value, field: sensitive.kind === 'marked' ? sensitive.field : undefined });
+    return mask;
+  };
+
+  /** For showing a value without giving it a mask of its own. It is never shown under another value's. */
+  readonly show = (sensitive: Sensitive): string => {
+    const bare = maskOf(sensitive);
+    return this.#find(sensitive.value)?.mask ?? (this.#count(bare) === 0 ? bare : `${bare}#?`);
+  };
+
+  #find(value: Scalar): Alias | undefined {
+    return this.#byValue.get(String(value)) ?? (this.#earlier && this.#earlier.#find(value));
+  }
+
+  #count(bare: string): number {
+    return this.#counts.get(bare) ?? (this.#earlier ? this.#earlier.#count(bare) : 0);
+  }
+}

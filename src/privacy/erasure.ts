@@ -1,0 +1,98 @@
+import { type Caller, requireAdmin } from '../access/caller.ts';
+import { voidApprovals } from '../approvals/closing.ts';
+import { type Call, mayHaveRun } from '../calls/log.ts';
+import { snakeCase } from '../config/privacy.ts';
+import type { Core } from '../core.ts';
+import { Again, type Draft } from '../journal/draft.ts';
+import type { EventData } from '../journal/events.ts';
+import { skipIfDamaged } from '../journal/journals.ts';
+import { type Refusal, refuse } from '../refusal.ts';
+import type { Caches } from './caches.ts';
+import { AMOUNT_FIELD, ID_FIELD } from './names.ts';
+import { maskerFor, schemasOfTool } from './scenes.ts';
+
+const JOURNALS_AT_ONCE = 50;
+
+export interface Erased {
+  journals: number;
+  memories: number;
+  documents: number;
+  /** Journals that did not verify before. Their data is erased too, and they still do not verify. */
+  damaged: string[];
+  /** Whether the store's files were rewritten, so that no free page or log holds the data either. */
+  compacted: boolean;
+}
+
+function inDoubt(ids: string[]): Refusal {
+  return refuse('conflict', `It is not known whether a write of this user ran, in ${ids.join(', ')}.`, {
+    hint: 'Erasing it would let the write be sent twice. Decide its approval, then erase the user.',
+  });
+}
+
+/** Erases users. One that is cut short can be run again: a journal names its user until the last of its data goes. */
+export class Erasure {
+  readonly #core: Core;
+  readonly #caches: Caches;
+  readonly #removeDocuments: (userId: string) => Promise<number>;
+
+  constructor(core: Core, caches: Caches, removeDocuments: (userId: string) => Promise<number>) {
+    this.#core = core;
+    this.#caches = caches;
+    this.#removeDocuments = removeDocuments;
+  }
+
+  async eraseUser(caller: Caller, userId: string, { compact = true } = {}): Promise<Erased> {
+    requireAdmin(caller, 'erase a user');
+    const { store, clock } = this.#core;
+    const doubts = (await store.removal.unsettled()).filter(({ user_id, process }) => user_id === userId && !process);
+    if (doubts.length > 0) throw inDoubt(doubts.map(({ id }) => id));
+
+    const erased: Erased = { journals: 0, memories: 0, documents: 0, damaged: [], compacted: false };
+    try {
+      for (let ids; (ids = await store.removal.journalsOf(userId, JOURNALS_AT_ONCE)).length > 0;) {
+        const sealed = await Promise.all(ids.map((id) => this.#seal(caller, id).catch(skipIfDamaged)));
+        await store.removal.erase(ids, clock());
+        erased.journals += ids.length;
+        erased.damaged.push(...ids.filter((_id, index) => !sealed[index]));
+      }
+      erased.memories = await store.users.forget(userId);
+      erased.documents = await this.#removeDocuments(userId);
+    } finally {
+      await this.#caches.dropEverywhere();
+    }
+    return { ...erased, compacted: compact && (await store.removal.compact()) };
+  }
+
+  /** Closes the task, lets its calls end, and appends the event after which a journal takes no other. */
+  async #seal(caller: Caller, id: string): Promise<true> {
+    const { journals } = this.#core;
+    await journals.decide(id, caller, (draft) => {
+      if (draft.state.task?.status(draft.now) === 'open') draft.record('task.closed', {});
+      voidApprovals(draft, 'The user is being erased.');
+    });
+    return journals.decide(id, caller, (draft) => {
+      const { calls, erased } = draft.state;
+      if (erased) return true;
+      if (calls.running.size > 0) return new Again(calls.nextEnd());
+      if ([...calls.unknown].some(({ start }) => !start.idempotent)) throw inDoubt([id]);
+      draft.record('journal.erased', { writes: this.#remainsOf(draft) });
+      return true;
+    });
+  }
+
+  /** What a subject goes on knowing, so that erasing a customer does not reset the cap on an order's refunds. */
+  #remainsOf({ state }: Draft): EventData['journal.erased']['writes'] {
+    if (!state.task?.subjectId) return [];
+    const masker = maskerFor(this.#core.config.current, state);
+    const amountsOf = ({ tool, args }: Call['start']): [string, unknown][] => {
+      const masked = masker.learn(args).learnMarks(args, schemasOfTool(this.#core, tool).inputs).mask(args);
+      return Object.entries(masked).filter(
+        ([name, value]) =>
+          typeof value === 'number' && AMOUNT_FIELD.test(snakeCase(name)) && !ID_FIELD.test(snakeCase(name)),
+      );
+    };
+    return state.calls.all
+      .filter((call) => call.start.effect === 'write' && mayHaveRun(call))
+      .map(({ seq, start, status }) => ({ seq, tool: start.tool, status, args: Object.fromEntries(amountsOf(start)) }));
+  }
+}

@@ -1,0 +1,34 @@
+/** What the name of a field, or the words before a number, say about it. Field names are in snake case. */
+
+const BUSINESS =
+  'order|tracking|waybill|awb|shipment|parcel|package|invoice|receipt|ticket|case|rma|serial|sku|ean|upc|gtin|isbn|imei|' +
+  'barcode|item|product|transaction|txn|trade|refund|coupon|voucher|reservation|booking|confirmation|reference|ref|' +
+  'amount|total|price|balance|quantity|timestamp|time|date';
+const BUSINESS_ZH = '订单|单号|运单|快递|物流|发票|流水|交易|序列|编号|条码|货号|金额|总额|余额|时间戳';
+const NUMBER = 'ids?|nos?|nums?|numbers?|codes?|sn';
+
+export const PHONE_WORDS = 'telephone|cellphone|phone|mobile|tel|cell|fax|msisdn|whatsapp';
+export const SECRET_WORDS =
+  'password|passwd|passphrase|passcode|secret|(?:api|access|private|secret)[_ -]?key|' +
+  '(?:access|refresh|auth|id|api|session|bearer)[_-]?token|cvv2?|cvc';
+
+export const PHONE_FIELD = new RegExp(`(^|_)(${PHONE_WORDS})s?(_?(${NUMBER}))?_?\\d?$|电话|手机`);
+export const SECRET_FIELD = new RegExp(
+  `(^|_)(${SECRET_WORDS}|authorization|cookie|credentials?|otp)$|^(token|pin)$|密码|密钥`,
+);
+
+/** Where even a JSON number may be a person's. */
+export const PERSONAL_FIELD =
+  /(^|_)(card|pan|cc|contact|identity|national|citizen|resident)(_|$)|(^|_)id_?(card|no|num)|身份证|证件|卡号|联系/;
+
+export const BUSINESS_FIELD = new RegExp(`(^|_)(${BUSINESS})s?(_?(${NUMBER}))?$|_at$|(${BUSINESS_ZH})号?$`);
+/** Many systems know a user by a phone number. */
+export const ID_FIELD = /(?<!user|caller)(^|_)ids?$/;
+
+/** Matches the end of the text that comes before a business number. */
+export const BUSINESS_LEAD = new RegExp(
+  `((?<![a-z])(${BUSINESS})s?[\\s_-]?(${NUMBER})?\\.?( is| was)?|(${BUSINESS_ZH})(号码?|编号)?[是为]?)[\\s:：=#"'\`/_-]{0,5}$`,
+  'i',
+);
+
+export const AMOUNT_FIELD = /(^|_)(amount|total|sum|price|cost|fee|value|cents|points|quantity|qty|count)(_|$)/;

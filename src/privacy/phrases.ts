@@ -1,0 +1,36 @@
+const WORD = /[a-zA-Z\d]/;
+
+/** Finds any of many known phrases in a text, in one pass. A phrase is not found inside a longer word. */
+export class Phrases<T> {
+  readonly #meanings = new Map<string, T>();
+  /** By a phrase's first two characters, longest first. */
+  readonly #lengths = new Map<string, number[]>();
+
+  add(phrase: string, meaning: T): void {
+    const lengths = this.#lengths.get(phrase.slice(0, 2)) ?? [];
+    if (!lengths.includes(phrase.length))
+      this.#lengths.set(
+        phrase.slice(0, 2),
+        [...lengths, phrase.length].sort((a, b) => b - a),
+      );
+    this.#meanings.set(phrase, meaning);
+  }
+
+  findIn(text: string): { start: number; end: number; meaning: T }[] {
+    const found = [];
+    const splitsWord = (at: number): boolean => WORD.test(text[at - 1] ?? '') && WORD.test(text[at] ?? '');
+    for (let start = 0; start < text.length && this.#lengths.size > 0; start++) {
+      const lengths = this.#lengths.get(text.slice(start, start + 2));
+      if (!lengths || splitsWord(start)) continue;
+      for (const length of lengths) {
+        const end = start + length;
+        const meaning = end <= text.length ? this.#meanings.get(text.slice(start, end)) : undefined;
+        if (meaning === undefined || splitsWord(end)) continue;
+        found.push({ start, end, meaning });
+        start = end - 1;
+        break;
+      }
+    }
+    return found;
+  }
+}

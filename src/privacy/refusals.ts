@@ -1,0 +1,28 @@
+import type { Core } from '../core.ts';
+import type { JsonObject } from '../json.ts';
+import { Refusal } from '../refusal.ts';
+import type { State } from '../tasks/state.ts';
+import type { Masker } from './masker.ts';
+import { maskerFor } from './scenes.ts';
+
+/** One that was masked where more was known about it, and so is not masked again on its way out. */
+class MaskedRefusal extends Refusal {}
+
+export function maskRefusal(refusal: Refusal, masker: Masker): Refusal {
+  if (refusal instanceof MaskedRefusal) return refusal;
+  const { code, message, details } = refusal;
+  return new MaskedRefusal(code, masker.learn(details).mask(message), masker.mask(details));
+}
+
+/** A rule or a server may quote the arguments, or the task's context. */
+export function maskCallRefusal(
+  { config, catalogue }: Core,
+  refusal: Refusal,
+  { tool, args }: { tool: string; args: JsonObject },
+  state: State | undefined,
+): Refusal {
+  return maskRefusal(
+    refusal,
+    maskerFor(config.current, state).learn(args, catalogue.get(tool)?.definition.inputSchema),
+  );
+}
