@@ -9,10 +9,13 @@ import { addCall } from './call.ts';
 import { addCheck } from './check.ts';
 import { addErase } from './erase.ts';
 import { addExtract } from './extract.ts';
+import { addKnowledge } from './knowledge.ts';
 import { printable } from './output.ts';
 import { addRules } from './rules.ts';
+import { addInit } from './init.ts';
 import { addServe } from './serve.ts';
 import { addStdio } from './stdio.ts';
+import { addTasks } from './tasks.ts';
 import { addTools } from './tools.ts';
 
 // Each command imports what it needs when it runs, so that `--help` stays quick.
@@ -21,16 +24,19 @@ const program = new Command('taskward')
   .version(VERSION)
   .showHelpAfterError('Run it with --help for usage.');
 
+addInit(program);
 addServe(program);
 addStdio(program);
 addCheck(program);
 addTools(program);
 addCall(program);
 addExtract(program);
+addTasks(program);
 addAudit(program);
 addErase(program);
 addApprovals(program);
 addRules(program);
+addKnowledge(program);
 
 try {
   await program.parseAsync();

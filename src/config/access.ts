@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { name, patterns } from './values.ts';
+import { knowledgeGrant } from './knowledge.ts';
+import { compilePatterns, name, patterns } from './values.ts';
 
 const grant = patterns.prefault([]);
 
@@ -11,6 +12,7 @@ export const role = z.strictObject({
   resources: grant,
   prompts: grant,
   oversee: grant,
+  knowledge: z.array(knowledgeGrant).transform(compilePatterns).prefault([]),
   /** The task types whose journals it may ask to see unmasked. */
   unmask: grant,
 });

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { explain } from '../issues.ts';
 import { isObject } from '../json.ts';
+import type { Connection } from '../servers/connection.ts';
 import { didYouMean } from '../suggest.ts';
 import { endpointsServer, grpcServer, moduleServer, openapiServer } from './api-servers.ts';
 import { stdioServer, urlServer } from './mcp-servers.ts';
@@ -44,10 +45,16 @@ export const serverKinds = {
 };
 
 type Kind = keyof typeof serverKinds;
-export type ServerConfig = z.output<(typeof serverKinds)[Kind]>;
+type BuiltInConfig = z.output<z.ZodObject<typeof commonSettings>> & { open: () => Connection };
+export type ServerConfig = z.output<(typeof serverKinds)[Kind]> | BuiltInConfig;
 export type BreakerConfig = z.output<typeof breaker>;
 
 const KINDS = Object.keys(serverKinds) as Kind[];
+
+/** A server of Taskward's own tools, which no config file can name. */
+export function builtInServer(connection: Connection): ServerConfig {
+  return { ...z.object(commonSettings).parse({}), open: () => connection };
+}
 
 /** One entry under `servers`. Its kind is chosen first, so that an error is about one key and not about six shapes. */
 export const server = z.unknown().transform((value, context): ServerConfig => {

@@ -41,6 +41,10 @@ export class Flight<T> implements RequestContext {
     this.#limitMs = limitMs;
   }
 
+  get task(): RequestContext['task'] {
+    return this.#caller.task;
+  }
+
   get aborted(): boolean {
     return this.cutOff !== undefined;
   }

@@ -2,6 +2,7 @@ import type { Config } from '../config/load.ts';
 import { messageOf } from '../errors.ts';
 import type { Issue } from '../issues.ts';
 import type { JsonObject } from '../json.ts';
+import { knowledgeServer } from '../knowledge/tool.ts';
 import { misfitGuards } from '../rules/guards/misfits.ts';
 import { inspectRules } from '../rules/inspect.ts';
 import { knownTools } from '../rules/known-tools.ts';
@@ -68,7 +69,8 @@ export async function checkUp(
   const catalogue = new Catalogue({ runtime, servers: pool });
   try {
     catalogue.configure(config.tools);
-    if (connect) pool.configure(config.servers, config.dir);
+    const builtIn = knowledgeServer({ current: config }, () => Promise.reject(new Error('A check calls no tool.')));
+    if (connect) pool.configure({ ...builtIn, ...config.servers }, config.dir);
     await settled(pool);
     const known = knownTools(config, catalogue, pool);
     known.unheard.push(...registered);

@@ -1,0 +1,109 @@
+import { addTo } from '../../groups.ts';
+import { type JsonObject, parseJson } from '../../json.ts';
+import type { Adapter } from '../../store/knowledge/adapters.ts';
+import { Snapshot } from '../../store/knowledge/snapshot.ts';
+import type { PostingRow } from '../../store/knowledge/tables.ts';
+import { Analyzer } from '../terms.ts';
+import type { Hit, Search } from '../types.ts';
+import { FOR_SOME_TYPES, labelOfType, labelsAskedBy } from './labels.ts';
+import { idIn, lengthsIn, unpack } from './postings.ts';
+import { bm25, CANDIDATES, type Collection, collectionOf, fuse, type Ranking } from './ranking.ts';
+
+/** A further passage of a document that is already among the results must be this much better than another's first. */
+const REPEAT_DISCOUNT = 0.8;
+
+export interface Lookup extends Search {
+  topK: number;
+  embedded?: { model: string; vector: Float32Array };
+}
+
+interface Shape extends Collection {
+  revision: number;
+  blocks: number[];
+}
+
+/** One byte for each passage id: 1 if it has a label from each list in `asked`, and is open to the task type. */
+function maskOf(size: number, lists: Map<string, PostingRow[]>, asked: string[][], ownType?: string): Uint8Array {
+  const marked = (labels: string[], value = 1, marks = new Uint8Array(size)): Uint8Array<ArrayBuffer> => {
+    for (const { block, entries } of labels.flatMap((label) => lists.get(label) ?? []))
+      for (const entry of unpack(entries)) marks[idIn(block, entry)] = value;
+    return marks;
+  };
+  const mask = new Uint8Array(size).fill(1);
+  if (ownType) marked([ownType], 1, marked([FOR_SOME_TYPES], 0, mask));
+  for (const labels of asked) {
+    const marks = marked(labels);
+    for (let id = 0; id < size; id++) mask[id]! &= marks[id]!;
+  }
+  return mask;
+}
+
+/** Ranks passages by keywords, and by a vector if it is given one. It lives on a worker thread. */
+export class Searcher {
+  readonly #adapter: Promise<Adapter>;
+  readonly #analyzer = new Analyzer();
+  #shape: Shape | undefined;
+
+  constructor(adapter: Promise<Adapter>) {
+    this.#adapter = adapter;
+  }
+
+  async enableVectors(): Promise<void> {
+    await (await this.#adapter).enableVectors();
+  }
+
+  async find(lookup: Lookup): Promise<Hit[]> {
+    const adapter = await this.#adapter;
+    if (lookup.embedded) await adapter.enableVectors();
+    return adapter.snapshot(async (db) => {
+      const snapshot = new Snapshot(db, adapter);
+      return hitsOf(snapshot, await this.#rank(snapshot, lookup), lookup.topK);
+    });
+  }
+
+  async close(): Promise<void> {
+    await (await this.#adapter).close();
+  }
+
+  async #rank(snapshot: Snapshot, { query, filter = {}, taskType, without, embedded }: Lookup): Promise<Ranking> {
+    const shape = await this.#shapeAt(snapshot);
+    const terms = this.#analyzer.termsOf(without?.includes('keywords') ? '' : query);
+    const asked = labelsAskedBy(filter);
+    const ownType = taskType === undefined ? undefined : labelOfType(taskType);
+    const labels = [...asked.flat(), ...(ownType ? [ownType, FOR_SOME_TYPES] : [])];
+    const lists = new Map<string, PostingRow[]>();
+    for (const row of await snapshot.postings(shape.blocks, [...terms.keys(), ...labels])) addTo(lists, row.term, row);
+
+    const mask = asked.length > 0 || ownType ? maskOf(shape.norms.length, lists, asked, ownType) : undefined;
+    const byWords = bm25(shape, terms, lists, mask);
+    if (!embedded) return fuse([byWords]);
+    const among = Math.min(shape.passages, mask?.reduce((sum, mark) => sum + mark, 0) ?? Infinity);
+    const nearest = await snapshot.nearest({ ...embedded, mask, among, limit: CANDIDATES });
+    const alike = nearest.filter(({ distance }) => distance < 1);
+    return fuse([byWords, new Map(alike.map(({ id, distance }) => [id, 1 - distance]))]);
+  }
+
+  async #shapeAt(snapshot: Snapshot): Promise<Shape> {
+    const revision = await snapshot.revision();
+    if (this.#shape?.revision === revision) return this.#shape;
+    const rows = await snapshot.blocks();
+    return (this.#shape = { revision, blocks: rows.map(({ block }) => block), ...collectionOf(lengthsIn(rows)) });
+  }
+}
+
+async function hitsOf(snapshot: Snapshot, ranking: Ranking, topK: number): Promise<Hit[]> {
+  const rows = new Map((await snapshot.passages([...ranking.keys()])).map((row) => [row.id, row]));
+  const seen = new Set<string>();
+  const scored = [...ranking].map(([id, score]) => {
+    const row = rows.get(id)!;
+    const discount = seen.has(row.document_id) ? REPEAT_DISCOUNT : 1;
+    seen.add(row.document_id);
+    return { ...row, score: score * discount };
+  });
+  return scored
+    .sort((a, b) => b.score - a.score)
+    .slice(0, topK)
+    .map(({ document_id, title, heading, text, score, metadata }) => {
+      return { document_id, title, heading, text, score, metadata: parseJson(metadata) as JsonObject };
+    });
+}

@@ -1,0 +1,59 @@
+import type { BulkWrite } from '../changes.ts';
+import type { Dialect, Query } from '../dialect.ts';
+import type { DocumentRow, FileRow } from './tables.ts';
+
+/** The writes to the index, and the reads that are quick enough for the event loop. */
+export class KnowledgeQueries {
+  readonly #query: Query;
+  readonly #dialect: Dialect;
+
+  constructor(query: Query, dialect: Dialect) {
+    this.#query = query;
+    this.#dialect = dialect;
+  }
+
+  /** False if another writer has changed the index since these writes were planned. */
+  commit(writes: BulkWrite[]): Promise<boolean> {
+    return this.#query(() =>
+      this.#dialect.write(writes).then(
+        () => true,
+        (error: Error) => (this.#dialect.isConflict(error) ? false : Promise.reject(error)),
+      ),
+    );
+  }
+
+  document(id: string): Promise<DocumentRow | undefined> {
+    return this.#query((db) =>
+      db.selectFrom('knowledge_documents').selectAll().where('id', '=', id).executeTakeFirst(),
+    );
+  }
+
+  documents(after: string, limit: number): Promise<DocumentRow[]> {
+    return this.#query((db) =>
+      db.selectFrom('knowledge_documents').selectAll().where('id', '>', after).orderBy('id').limit(limit).execute(),
+    );
+  }
+
+  documentsFrom(source: string): Promise<Pick<DocumentRow, 'id' | 'passages'>[]> {
+    return this.#query((db) =>
+      db.selectFrom('knowledge_documents').select(['id', 'passages']).where('source', '=', source).execute(),
+    );
+  }
+
+  files(): Promise<FileRow[]> {
+    return this.#query((db) => db.selectFrom('knowledge_files').selectAll().execute());
+  }
+
+  noteFiles(files: FileRow[]): Promise<void> {
+    const rows = files.map((file) => ({ ...file }));
+    return this.#query(() =>
+      this.#dialect.write([
+        { table: 'knowledge_files', action: 'upsert', key: ['source'], columns: ['source', 'digest'], rows },
+      ]),
+    );
+  }
+
+  async forgetFile(source: string): Promise<void> {
+    await this.#query((db) => db.deleteFrom('knowledge_files').where('source', '=', source).execute());
+  }
+}

@@ -1,0 +1,41 @@
+import type { BulkWrite, Row } from '../changes.ts';
+import type { KnowledgeTables } from './tables.ts';
+
+const KEYS = {
+  knowledge_documents: ['id'],
+  knowledge_passages: ['id'],
+  knowledge_postings: ['block', 'term'],
+  knowledge_blocks: ['block'],
+  knowledge_sketches: ['id'],
+  knowledge_vectors: ['id'],
+} as const;
+
+type Indexed = keyof typeof KEYS;
+
+/** One revision of the index. No row may be both put and removed. */
+export class IndexWrites {
+  readonly #writes = new Map<string, BulkWrite>();
+
+  /** It commits only if the index is still at the revision that was `read`. */
+  constructor(read: number) {
+    this.#add('knowledge_revisions', 'insert', ['seq'], { seq: read + 1 });
+  }
+
+  put<T extends Indexed>(table: T, row: KnowledgeTables[T]): void {
+    this.#add(table, 'upsert', KEYS[table], row);
+  }
+
+  remove<T extends Indexed>(table: T, key: Partial<KnowledgeTables[T]>): void {
+    this.#add(table, 'delete', KEYS[table], key);
+  }
+
+  get all(): BulkWrite[] {
+    return [...this.#writes.values()];
+  }
+
+  #add(table: string, action: BulkWrite['action'], key: readonly string[], row: object): void {
+    let write = this.#writes.get(table + action);
+    if (!write) this.#writes.set(table + action, (write = { table, action, key, columns: Object.keys(row), rows: [] }));
+    write.rows.push(row as Row);
+  }
+}
