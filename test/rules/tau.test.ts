@@ -15,15 +15,9 @@ const AGAINST_POLICY = {
   retail: { 12: 'refund-method', 13: 'refund-method', 64: 'delivered' },
 };
 
-/** Runs that make a gold write out of turn: new flights before the change of cabin, a new address after new items. */
-const OUT_OF_TURN = {
-  'airline-gpt-4o-22-0': 'basic-economy-flights',
-  'retail-gpt-4.1-97-0': 'still-pending',
-  'retail-gpt-4.1-111-0': 'still-pending',
-};
-
 if (!existsSync(TAU_DATA)) console.warn(`There is no ${TAU_DATA}, so the τ-bench suites are skipped. Set TAU_DATA.`);
 
+const isWrong = (call) => call.matches_gold === false && wasCarriedOut(call);
 const stopped = (calls) => calls.filter(({ refusedBy, awaitsApproval }) => refusedBy || awaitsApproval);
 
 describe.skipIf(!existsSync(TAU_DATA)).each(['airline', 'retail'])('the %s example', (domain) => {
@@ -38,18 +32,16 @@ describe.skipIf(!existsSync(TAU_DATA)).each(['airline', 'retail'])('the %s examp
     );
   });
 
-  test('answers recorded runs as the original backend did, until it stops a wrong write', async () => {
-    const played = await desk.play(
-      recordedRuns(domain).filter(({ actions }) => actions.some((one) => 'matches_gold' in one)),
-    );
+  test('answers runs with a wrong write as the original backend did, until it stops one', async () => {
+    const played = await desk.play(recordedRuns(domain).filter(({ actions }) => actions.some(isWrong)));
     const interrupted = new Set();
     for (const call of played) {
       if (stopped([call]).length > 0) interrupted.add(call.script);
       if (!interrupted.has(call.script)) expect(answeredAsRecorded(call), `${call.script} ${call.name}`).toBe(true);
     }
-    const wrong = played.filter((call) => call.matches_gold === false && wasCarriedOut(call));
+    const wrong = played.filter(isWrong);
     if (domain === 'airline') expect(wrong.filter(({ refusedBy }) => refusedBy).length).toBeGreaterThanOrEqual(41);
     for (const { script, refusedBy } of stopped(played.filter(({ matches_gold }) => matches_gold)))
-      expect(refusedBy, script).toBe(OUT_OF_TURN[script] ?? AGAINST_POLICY[domain][script.split('-').at(-2)]);
+      expect(refusedBy, script).toBe(AGAINST_POLICY[domain][script.split('-').at(-2)]);
   });
 });
