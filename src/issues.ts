@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { refuse } from './refusal.ts';
 import { didYouMean } from './suggest.ts';
 
 export interface Issue {
@@ -29,4 +30,14 @@ export function issuesOf(error: z.ZodError): Issue[] {
     const lines = message.split('\n');
     return issue.keys.map((key, index) => ({ path: [...path, key], message: lines[index] ?? message }));
   });
+}
+
+/** Parses one part of a request, or refuses it field by field. */
+export function parse<T>(schema: z.ZodType<T>, value: unknown, part: string): T {
+  // Zod is several times faster without an error map, so that is passed only to word a failure.
+  const quick = schema.safeParse(value);
+  if (quick.success) return quick.data;
+  const issues = issuesOf(schema.safeParse(value, { error: explain }).error ?? quick.error).slice(0, 50);
+  const errors = issues.map(({ path, message }) => ({ path: path.join('.'), message }));
+  throw refuse('invalid_request', `The request's ${part} is not valid.`, { errors });
 }

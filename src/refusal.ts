@@ -30,6 +30,9 @@ const STATUS = {
   already_decided: 409,
   subject_fixed: 409,
   task_full: 409,
+  lease_lost: 409,
+  replay_diverged: 409,
+  graph_changed: 409,
   task_closed: 410,
   task_expired: 410,
   approval_expired: 410,
@@ -38,20 +41,26 @@ const STATUS = {
   unsupported_media_type: 415,
   rate_limited: 429,
   repeated_call: 429,
+  budget_spent: 429,
   cancelled: 499,
+  run_failed: 500,
   internal_error: 500,
   journal_damaged: 500,
   invalid_output: 502,
   server_failed: 502,
   model_failed: 502,
+  tool_error: 502,
   server_unavailable: 503,
   server_busy: 503,
   store_unavailable: 503,
+  sign_in_unavailable: 503,
   model_not_configured: 503,
   timeout: 504,
 } as const;
 
 export type RefusalCode = keyof typeof STATUS;
+
+export const REFUSAL_CODES = Object.keys(STATUS) as RefusalCode[];
 
 /** What is wrong with one field. `path` is dotted, as in `items.0.sku`, and empty for the whole value. */
 export interface FieldError {

@@ -8,6 +8,7 @@ import { compileTemplate } from '../tasks/template.ts';
 import { filter } from './knowledge.ts';
 import { memory, promptSettings } from './prompts.ts';
 import { intentClauses, rules } from './rules.ts';
+import { agentLimits } from './runs.ts';
 import { duration, name, patterns } from './values.ts';
 
 export const MAX_TASK_SECONDS = 366 * 86_400;
@@ -68,6 +69,14 @@ const intent = z.strictObject({
   ...intentClauses,
 });
 
+const agent = z.strictObject({
+  instructions: z.string().transform(compiled(compileTemplate)).prefault(''),
+  output: output.optional().describe('The value that a run ends in.'),
+  ...agentLimits,
+});
+
+export type AgentConfig = z.output<typeof agent>;
+
 const fields = z.strictObject({
   description: z.string().optional(),
   context: anyObject,
@@ -80,6 +89,8 @@ const fields = z.strictObject({
   versions: z.record(z.string(), z.union([z.string(), z.number()])).default({}),
   memory,
   start: z.array(name).optional(),
+  agent: z.preprocess((value) => value ?? {}, agent).optional(),
+  workflow: z.string().min(1).optional().describe('A module that exports a LangGraph StateGraph.'),
   rules,
   intents: z
     .record(
@@ -101,6 +112,12 @@ export const taskType = fields.superRefine(
         if (!known.includes(given)) context.addIssue({ code: 'custom', message, path: [...path, index] });
       });
     checkNames(type.start, 'start');
+    if (type.agent && type.workflow)
+      context.addIssue({
+        code: 'custom',
+        message: 'a task type has an agent or a workflow, not both.',
+        path: ['workflow'],
+      });
     for (const [key, { next }] of Object.entries(type.intents)) checkNames(next, 'intents', key, 'next');
 
     const { properties, required } = type.context.schema;

@@ -19,6 +19,8 @@ export const toolSettings = z.strictObject({
   repeat: z.union([z.literal(false), rate], { error: 'expected a rate such as 3/60s, or false' }).optional(),
   fallback: fallback.optional(),
   guards: guards.optional(),
+  /** The agent's model must ask for this read twice. False turns that off for reads that have proved large. */
+  large: z.boolean().optional(),
   pin: z.boolean().optional(),
   description: z.string().optional(),
   /** These two are checked as well as the server's own, so they can only tighten. */

@@ -84,14 +84,14 @@ export class Committer {
     });
     const [first] = batch;
     if (!first) return;
-    if (await this.#commit(batch, first.append)) return batch.forEach((waiting) => waiting.resolve());
+    if (await this.#commit(batch)) return batch.forEach((waiting) => waiting.resolve());
     if (batch.length === 1) return fail(first, new Conflict());
     const half = batch.length >> 1;
     await this.#write(batch.slice(0, half));
     await this.#write(batch.slice(half));
   }
 
-  async #commit(batch: Waiting[], first: Append): Promise<boolean> {
+  async #commit(batch: Waiting[]): Promise<boolean> {
     const changes = batch.map(({ append }) => append.changes);
     try {
       return (await this.#store.commit(...changes)) === 'committed';
@@ -99,7 +99,8 @@ export class Committer {
       if (!this.#store.shared) throw error;
       // Only the acknowledgement may have been lost. Writing again waits for the first try, and reading back tells.
       if ((await this.#store.commit(...changes)) === 'committed') return true;
-      return (await this.#store.journals.event(first.journalId, first.tip.seq))?.mac === first.tip.mac;
+      const first = batch.find(({ append }) => append.changes.some(({ table }) => table === 'events'))?.append;
+      return !!first && (await this.#store.journals.event(first.journalId, first.tip.seq))?.mac === first.tip.mac;
     }
   }
 }

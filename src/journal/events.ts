@@ -3,6 +3,7 @@ import type { Usage } from '../models/types.ts';
 import type { Extraction } from '../output/extraction.ts';
 import type { Alias } from '../privacy/aliases.ts';
 import type { RefusalRecord } from '../refusal.ts';
+import type { Lease, RunEventData } from '../runs/events.ts';
 import type { ToolResult } from '../servers/connection.ts';
 
 /**
@@ -71,7 +72,7 @@ export interface Relayed {
 export type RelayEventType = `${'resource' | 'prompt' | 'completion' | 'subscription'}.requested`;
 
 /** The payload of each type of event. These are stored, so a released field is never renamed or given a new meaning. */
-export interface EventData extends Record<RelayEventType, Relayed> {
+export interface EventData extends RunEventData, Record<RelayEventType, Relayed> {
   'task.opened': {
     user_id: string;
     task_type: string;
@@ -154,6 +155,9 @@ export type EventType = keyof EventData;
 export interface Cause {
   actor: string;
   traceId: string;
+  traceparent?: string;
+  /** Set for what a run does. */
+  lease?: Lease;
 }
 
 export type JournalEvent = {

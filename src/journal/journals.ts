@@ -1,5 +1,5 @@
 import type { Keyring } from '../access/keyring.ts';
-import { traceIdOf } from '../ids.ts';
+import { randomHex } from '../ids.ts';
 import { Refusal, refuse } from '../refusal.ts';
 import type { Runtime } from '../runtime.ts';
 import type { Change } from '../store/changes.ts';
@@ -19,15 +19,17 @@ import { foldSubject } from './subjects.ts';
 export type Decision<T> = (draft: Draft) => T | Again;
 
 /** Told of events that this process has stored. `state` may already be further on. */
-export type CommitListener = (events: JournalEvent[], state: State) => void;
+export type CommitListener = (events: JournalEvent[], state: State, cause: Cause) => void;
 
 /** The cause of what Taskward does by itself. */
 export function bySystem(): Cause {
-  return { actor: 'system', traceId: traceIdOf() };
+  return { actor: 'system', traceId: randomHex() };
 }
 
 /** The only way to read or extend a journal. */
 export class Journals {
+  /** Told how long it took to read, verify and fold a journal that was not in memory. */
+  onRestore: ((ms: number) => void) | undefined;
   readonly #runtime: Runtime;
   readonly #store: Store;
   readonly #keyring: Keyring;
@@ -112,11 +114,14 @@ export class Journals {
     const draft = new Draft(journal, cause, this.#runtime.clock(), this.#keyring, this.#subjects);
     let answer: T | Again | undefined;
     try {
+      // An append names the `seq` that it follows, so the store refuses one that has missed a change of epoch.
+      if (cause.lease && !journal.state.runs.holds(cause.lease))
+        throw refuse('lease_lost', 'This run has been stopped, or another runner has taken it over.');
       return (answer = decision(draft));
     } finally {
       const again = answer instanceof Again ? answer : undefined;
       const stored =
-        draft.events.length > 0 ? this.#append(journal, draft) : again ? undefined : this.#confirm(journal, draft);
+        draft.changes.length > 0 ? this.#append(journal, draft) : again ? undefined : this.#confirm(journal, draft);
       if (!again) await stored;
       else if ((await Promise.all([again.ready, stored]))[0] === 'refresh') await this.#confirm(journal, draft);
       // Only tasks come back often enough to be worth their memory.
@@ -124,9 +129,11 @@ export class Journals {
     }
   }
 
-  async #append(journal: Journal, { events, changes, bytes, subject }: Draft): Promise<void> {
+  async #append(journal: Journal, { events, changes, bytes, cause, subject }: Draft): Promise<void> {
     const { id, tip, state } = journal;
-    changes.push({ table: 'heads', put: { journal_id: id, seq: tip.seq, signature: tip.signature } });
+    // Rows that come with no event prove nothing about where the journal ends.
+    if (events.length > 0)
+      changes.push({ table: 'heads', put: { journal_id: id, seq: tip.seq, signature: tip.signature } });
     changes.push(...derivedRows(state, events));
     for (const derive of this.#derivers) changes.push(...derive(events, state));
     const basis = subject ? [journal, subject] : [journal];
@@ -134,7 +141,7 @@ export class Journals {
     this.#journals.pin(journal, append);
     if (subject) this.#subjects.pin(subject, append);
     await append;
-    for (const listener of this.#listeners) listener(events, state);
+    for (const listener of this.#listeners) listener(events, state, cause);
   }
 
   /** Throws `Conflict` unless what a decision saw is what the store holds. */
@@ -155,11 +162,13 @@ export class Journals {
   }
 
   async #loadJournal(id: string): Promise<Journal> {
+    const began = performance.now();
     const state = new State(id);
     const { tip, problem } = await walk(this.#store, this.#keyring, id, (row) => {
       if (!isBlank(row)) state.apply(unseal(row), row.payload?.length ?? 0);
     });
     if (problem) throw damaged(id, problem);
+    if (tip.seq > 0) this.onRestore?.(performance.now() - began);
     return { id, tip, state, bytes: state.bytes, stale: false };
   }
 

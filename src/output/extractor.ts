@@ -7,6 +7,7 @@ import { entry } from '../config/load.ts';
 import type { DeclaredOutput } from '../config/task-types.ts';
 import type { Core } from '../core.ts';
 import { messageOf } from '../errors.ts';
+import type { Draft } from '../journal/draft.ts';
 import { type JsonObject, stringifyJson } from '../json.ts';
 import type { Models } from '../models/models.ts';
 import type { Usage } from '../models/types.ts';
@@ -20,6 +21,7 @@ import { askFor } from './ask.ts';
 import type { Extraction } from './extraction.ts';
 import { Output } from './output.ts';
 import type { ExtractRequest } from './requests.ts';
+import { readStandard } from './standard.ts';
 
 export type Extracted = Extraction & {
   /** If a model was asked. */
@@ -27,6 +29,14 @@ export type Extracted = Extraction & {
   /** Outside a task: the journal that records it, if a model was asked or a field was filled. */
   audit_id?: string;
 };
+
+interface ExtractOptions {
+  signal?: AbortSignal;
+  /** The Standard Schema that the request's schema was written from, which then has its say too. */
+  standard?: object;
+  /** Adds to the append that records the extraction. */
+  alsoRecord?: (draft: Draft, extraction: Extraction) => void;
+}
 
 /** What an extraction takes from its task. */
 interface Setting {
@@ -51,7 +61,7 @@ export class Extractor {
     this.#intents = intents;
   }
 
-  async extract(caller: Caller, request: ExtractRequest, signal?: AbortSignal): Promise<Extracted> {
+  async extract(caller: Caller, request: ExtractRequest, options?: ExtractOptions): Promise<Extracted> {
     requireKey(caller, 'extract a value');
     const { schema, fallbacks, state_id: id } = request;
     const setting = id === undefined ? undefined : await this.#settingOf(caller, id);
@@ -62,7 +72,7 @@ export class Extractor {
         errors: [{ path: 'schema', message: "required, unless the task's current intent has an `output`" }],
       });
     const output = declared && !fallbacks ? declared.output : this.#compile(wanted, fallbacks);
-    return this.#run(caller, output, { model: declared?.model, ...request }, setting?.task, signal);
+    return this.#run(caller, output, { model: declared?.model, ...request }, setting?.task, options);
   }
 
   /** Declares an intent, then asks the model for its `output`. */
@@ -116,7 +126,7 @@ export class Extractor {
     output: Output,
     request: ExtractRequest,
     task?: JsonObject,
-    signal?: AbortSignal,
+    { signal, standard = {}, alsoRecord }: ExtractOptions = {},
   ): Promise<Extracted> {
     const { journals } = this.#core;
     const { state_id, prompt, input = prompt } = request;
@@ -126,13 +136,16 @@ export class Extractor {
     // A reply to a task's prompt gives its masks back.
     const isMasked = state_id !== undefined && mayHoldMask(text);
     const reply = isMasked ? await journals.read(state_id, ({ aliases }) => unmaskReply(text, aliases)) : text;
-    const extraction = output.read(reply, { truncated, input, task });
+    const extraction = readStandard(standard, (rejected) => output.read(reply, { truncated, input, task, rejected }));
     if (state_id === undefined && !asked && extraction._filled_fields.length === 0) return extraction;
 
     const id = state_id ?? directJournalId(caller.key, randomUUID());
     if (state_id === undefined) journals.expectNew(id);
     const data = { ...extraction, model: model?.name, prompt, text, truncated, usage: asked?.usage };
-    await journals.decide(id, caller, (draft) => draft.record('output.extracted', data));
+    await journals.decide(id, caller, (draft) => {
+      draft.record('output.extracted', data);
+      alsoRecord?.(draft, extraction);
+    });
     return { ...extraction, usage: asked?.usage, audit_id: state_id === undefined ? id : undefined };
   }
 }

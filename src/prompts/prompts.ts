@@ -31,8 +31,9 @@ export interface Step {
 }
 
 /** Masking comes before the template, so that no filter can cut a value into something that is not recognised. */
-function scopeOf({ task, name, intent, params: given }: Step, masker: Masker): TemplateScope {
-  masker.learn(given, intent.params.schema);
+export function scopeOf(step: Pick<Step, 'task' | 'name' | 'params'> & Partial<Step>, masker: Masker): TemplateScope {
+  const { task, name, intent, params: given } = step;
+  masker.learn(given, intent?.params.schema);
   const own = { user_id: task.userId };
   const { user_id, context, params } = masker.learn(own).mask({ ...own, context: task.step.context, params: given });
   return { params, context, user_id, task: { id: task.id, type: task.type, user_id, intent: name, context } };
@@ -60,7 +61,9 @@ export class Prompts {
     const query = filter || history ? this.#queryOf(step) : '';
     const past = { userId, owner: draft.state.origin?.owner ?? '', taskTypes: history?.task_types ?? [task.type] };
     return Promise.all([
-      filter ? this.#knowledge.search({ query, filter, taskType: task.type }) : [],
+      filter
+        ? this.#knowledge.search({ query, filter, taskType: task.type, owner: { user_id: userId, state_id: task.id } })
+        : [],
       history ? users.summaries({ ...past, limit: history.similar > 0 ? TASKS_COMPARED : 1 }) : [],
       type.memory ? users.memories(userId) : [],
     ]).then(([passages, summaries, memories]) => ({

@@ -6,4 +6,12 @@ type ByJournal = { [T in keyof Tables]: Tables[T] extends { journal_id: string }
  * The tables whose rows belong to one journal, by `journal_id`, and go when it is erased or removed by retention.
  * Each needs an index that starts with that column, unless it only ever holds a few rows.
  */
-export const BELONGINGS: readonly ByJournal[] = ['unsettled', 'approvals', 'deliveries', 'summaries'];
+export const BELONGINGS: readonly ByJournal[] = [
+  'unsettled',
+  'approvals',
+  'deliveries',
+  'runs',
+  'checkpoints',
+  'checkpoint_writes',
+  'summaries',
+];

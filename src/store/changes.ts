@@ -12,6 +12,9 @@ const APPENDED = {
   deliveries: { key: ['id'], decides: false },
   memories: { key: ['user_id', 'name'], decides: false },
   summaries: { key: ['journal_id'], decides: false },
+  runs: { key: ['id'], decides: false },
+  checkpoints: { key: ['journal_id', 'ns', 'id'], decides: false },
+  checkpoint_writes: { key: ['journal_id', 'ns', 'checkpoint_id', 'task_id', 'idx'], decides: false },
 } as const;
 
 type Appended = keyof typeof APPENDED;
@@ -58,9 +61,17 @@ function keyOf(change: Change, key: readonly string[]): string {
   return key.reduce((text, column) => `${text} ${row[column]}`, '');
 }
 
+/** An epoch that would go back breaks its table's check instead, which fails the whole write as a conflict. */
+function newValue(table: string, column: string): string {
+  if (column !== 'epoch') return `excluded.${column}`;
+  return `case when excluded.epoch < ${table}.epoch then -1 else excluded.epoch end`;
+}
+
 /** The end of an insert statement, which both dialects spell alike. */
-export function onConflict({ action, key, columns }: BulkWrite): string {
+export function onConflict({ table, action, key, columns }: BulkWrite): string {
   if (action !== 'upsert') return '';
-  const updates = columns.filter((column) => !key.includes(column)).map((column) => `${column} = excluded.${column}`);
+  const updates = columns
+    .filter((column) => !key.includes(column))
+    .map((column) => `${column} = ${newValue(table, column)}`);
   return `on conflict (${key.join()}) do update set ${updates.join()}`;
 }

@@ -7,6 +7,7 @@ import type { Dialect } from './dialect.ts';
 import type { Tables } from './tables.ts';
 
 const UNIQUE_VIOLATION = '23505';
+const CHECK_VIOLATION = '23514';
 const DEADLOCK = '40P01';
 
 function clauseFor(write: BulkWrite, index: number): string {
@@ -55,7 +56,8 @@ export function openPostgres(url: string): Dialect {
         select set_config('synchronous_commit', 'on', true) where current_setting('synchronous_commit') = 'off'`;
       await pool.query({ name: fingerprint(text), text, values: writes.map(({ rows }) => stringifyJson(rows)) });
     },
-    isConflict: (error) => error instanceof pg.DatabaseError && [UNIQUE_VIOLATION, DEADLOCK].includes(error.code ?? ''),
+    isConflict: (error) =>
+      error instanceof pg.DatabaseError && [UNIQUE_VIOLATION, CHECK_VIOLATION, DEADLOCK].includes(error.code ?? ''),
     close: () => pool.end(),
   };
 }

@@ -24,6 +24,16 @@ export class ProcessQueries {
     );
   }
 
+  /** Whether another process is. On a store that serves one process, none can be. */
+  async isAlive(id: string): Promise<boolean> {
+    const { now, shared } = this.#dialect;
+    const alive = (): Promise<unknown[]> =>
+      this.#query((db) =>
+        db.selectFrom('processes').select('id').where('id', '=', id).where('alive_until', '>=', now).execute(),
+      );
+    return shared && (await alive()).length > 0;
+  }
+
   /** Gives up a lease, and clears away those that ran out. */
   async release(id: string): Promise<void> {
     const { now } = this.#dialect;

@@ -1,17 +1,20 @@
 import type { JournalEvent } from '../journal/events.ts';
+import { runRows } from '../runs/status.ts';
 import type { Change } from '../store/changes.ts';
+import { isProblem } from './problems.ts';
 import type { State } from './state.ts';
 
 /** The rows by which journals, approvals and unsettled calls are found, as they must be once `events` are stored. */
 export function derivedRows(state: State, events: JournalEvent[]): Change[] {
-  const changes: Change[] = [];
+  const changes: Change[] = state.hasRuns ? runRows(state, events) : [];
   let listingChanged = false;
   for (const event of events) {
     if (event.type === 'call.started') changes.push(unsettledRow(state, event.data.resends ?? event.seq));
     else if (event.type === 'call.finished') changes.push(unsettledRow(state, event.data.call));
     else if (event.type.startsWith('approval.') && 'approval_id' in event.data)
       changes.push(...approvalRow(state, event.data.approval_id));
-    listingChanged ||= event.seq === 1 || !/^(call|fact|rule)\./.test(event.type);
+    if (state.task && isProblem(event)) listingChanged = true;
+    listingChanged ||= event.seq === 1 || !/^(call|fact|rule|model|step|node)\./.test(event.type);
   }
   return listingChanged ? [...changes, ...journalRow(state)] : changes;
 }
@@ -41,7 +44,7 @@ function approvalRow(state: State, id: unknown): Change[] {
   return [{ table: 'approvals', put }];
 }
 
-function journalRow({ id, origin, task }: State): Change[] {
+function journalRow({ id, origin, task, problems }: State): Change[] {
   if (!origin) return [];
   const put = {
     id,
@@ -51,6 +54,7 @@ function journalRow({ id, origin, task }: State): Change[] {
     external_id: task?.opened.external_id ?? null,
     status: task ? (task.ended?.status ?? 'open') : 'closed',
     intent: task?.step.intent ?? null,
+    problems,
     created_at: origin.at,
     expires_at: task && !task.ended && !task.waiting ? task.expiresAt(0) : null,
     ended_at: task ? (task.ended?.at ?? null) : origin.at,

@@ -15,6 +15,10 @@ function approvalFacts(state: State, id: string): JsonObject {
 
 /** What each event tells. The state may be further on than the event, so only what never changes is taken from it. */
 function dataOf(event: EventOf<WebhookEvent>, state: State): JsonObject {
+  if (event.type === 'run.ended') {
+    const { run_id, status, error } = event.data;
+    return { run_id, state_id: state.id, task_type: state.task?.type, status, error_code: error?.code };
+  }
   const facts = approvalFacts(state, event.data.approval_id);
   if (event.type === 'approval.opened') return facts;
   return { ...facts, decision: event.data.decision, decided_by: event.actor, reason: event.data.reason };

@@ -1,21 +1,12 @@
-import { access } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import { pathToFileURL } from 'node:url';
 import type { ModuleConfig } from '../../config/api-servers.ts';
 import { messageOf } from '../../errors.ts';
 import { isObject, type JsonObject } from '../../json.ts';
+import { importFile } from '../../modules.ts';
 import type { Connect, ToolDefinition } from '../connection.ts';
 import { noSuchTool } from '../results.ts';
 import type { LocalTool, Schema } from './define-tool.ts';
 import { runTool, standardOf } from './run.ts';
-
-async function importFile(file: string): Promise<unknown> {
-  await access(file);
-  const url = pathToFileURL(file).href;
-  if (!/\.[cm]?tsx?$/.test(file)) return import(url);
-  const { tsImport } = await import('tsx/esm/api');
-  return tsImport(url, import.meta.url);
-}
 
 function isTool(value: unknown): value is LocalTool {
   if (!isObject(value) || typeof value.run !== 'function') return false;

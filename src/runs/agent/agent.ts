@@ -1,0 +1,59 @@
+import type { RunnableConfig } from '@langchain/core/runnables';
+import { Annotation, Command, END, GraphInterrupt, isInterrupted, START, StateGraph } from '@langchain/langgraph';
+import { RunSaver } from '../checkpoints/run-saver.ts';
+import type { Execution, Outcome } from '../execution.ts';
+import type { Feed } from '../feed.ts';
+import type { Graph } from '../graphs.ts';
+import { Conversation } from './conversation.ts';
+import { callsIn } from './outcomes.ts';
+
+/** The `seq` of the reply that is being worked on. The conversation itself is in the journal. */
+const AgentState = Annotation.Root({ reply: Annotation<number> });
+
+type State = typeof AgentState.State;
+
+function conversationIn({ configurable }: RunnableConfig): Conversation {
+  return (configurable as { conversation: Conversation }).conversation;
+}
+
+async function model(state: State, config: RunnableConfig): Promise<Command> {
+  const conversation = conversationIn(config);
+  const reply = await conversation.replyAfter(state.reply);
+  const goto = callsIn(reply).length > 0 ? 'tools' : (await conversation.sendsBack(reply)) ? 'model' : END;
+  return new Command({ update: { reply: reply.seq }, goto });
+}
+
+async function tools(state: State, config: RunnableConfig): Promise<Partial<State>> {
+  const approvals = await conversationIn(config).answer(state.reply);
+  if (approvals.length > 0) throw new GraphInterrupt([{ value: approvals }]);
+  return {};
+}
+
+/** The built-in agent. */
+export class Agent implements Graph {
+  readonly #feed: Feed;
+  readonly #graph = new StateGraph(AgentState)
+    .addNode('model', model, { ends: ['tools', 'model', END] })
+    .addNode('tools', tools)
+    .addEdge(START, 'model')
+    .addEdge('tools', 'model')
+    .compile();
+
+  constructor(feed: Feed) {
+    this.#feed = feed;
+  }
+
+  async execute(execution: Execution): Promise<Outcome> {
+    const conversation = new Conversation(execution, this.#feed);
+    const saver = new RunSaver(execution);
+    const graph = Object.assign(this.#graph.withConfig({}), { checkpointer: saver });
+    const result = await graph.invoke((await saver.begin()) ? null : { reply: 0 }, {
+      configurable: { thread_id: execution.taskId, conversation },
+      recursionLimit: 2 * conversation.agent.max_steps + 2,
+      // Both nodes replay from the journal, so a checkpoint need not be waited for, and shares the next append's sync.
+      durability: 'async',
+    });
+    if (!isInterrupted<string[]>(result)) return conversation.ending;
+    return { status: 'waiting', approvals: result.__interrupt__.flatMap(({ value }) => value ?? []), interrupts: [] };
+  }
+}

@@ -1,0 +1,51 @@
+import { entryFor, storedAnswer } from '../../calls/ledger.ts';
+import { loadResults } from '../../calls/results.ts';
+import type { CallResult } from '../../calls/types.ts';
+import { Again, type Draft } from '../../journal/draft.ts';
+import type { EventOf } from '../../journal/events.ts';
+import type { Journals } from '../../journal/journals.ts';
+import { toolCallsOf, type ToolCallPart } from '../../models/types.ts';
+import { Refusal } from '../../refusal.ts';
+import type { ToolResult } from '../../servers/connection.ts';
+import { errorResult } from '../../servers/results.ts';
+import type { Step } from '../log.ts';
+
+export type Reply = EventOf<'model.replied'>;
+
+/** A call in a reply. `callId` comes from its place there, never from the provider, which may repeat its ids. */
+export interface Asked extends ToolCallPart {
+  callId: string;
+}
+
+export function callsIn({ seq, data }: Reply): Asked[] {
+  return toolCallsOf(data.message).map((part, index) => ({ ...part, callId: `turn-${seq}-${index + 1}` }));
+}
+
+export function resultOf(answer: CallResult | Refusal): ToolResult {
+  if (answer instanceof Refusal) return errorResult(answer.toText());
+  const { result, cause } = answer;
+  if (!cause) return result;
+  return { ...result, content: [{ type: 'text', text: Refusal.from(cause).toText() }, ...result.content] };
+}
+
+export function resultOfStep({ value, refusal }: Omit<Step, 'run_id' | 'key'>): ToolResult {
+  return refusal ? resultOf(Refusal.from(refusal)) : (value as ToolResult);
+}
+
+/** What the journal says came of each call. Every call has a result, even if its run ended before it was made. */
+export function recordedResults(journals: Journals, draft: Draft, callIds: string[]): Map<string, ToolResult> | Again {
+  const loading = loadResults(
+    journals,
+    callIds.flatMap((id) => entryFor(draft, id).call ?? []),
+  );
+  if (loading) return loading;
+  const results = new Map<string, ToolResult>();
+  for (const id of callIds) {
+    const [step, entry] = [draft.state.runs.steps.get(id), entryFor(draft, id)];
+    const answer = !step && (entry.call ?? entry.approval) && storedAnswer(journals, draft, entry);
+    if (answer instanceof Again) return answer;
+    const unmade = errorResult('This call was cancelled before it was made: its run was stopped.');
+    results.set(id, step ? resultOfStep(step) : answer ? resultOf(answer) : unmade);
+  }
+  return results;
+}

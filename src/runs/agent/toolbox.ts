@@ -1,0 +1,161 @@
+import { entry } from '../../config/load.ts';
+import type { AgentConfig, TaskType } from '../../config/task-types.ts';
+import { fingerprint } from '../../ids.ts';
+import { parse } from '../../issues.ts';
+import { isObject, type JsonObject } from '../../json.ts';
+import { saveRequest } from '../../memory/memory.ts';
+import type { ModelTool } from '../../models/types.ts';
+import { Refusal } from '../../refusal.ts';
+import type { ToolResult } from '../../servers/connection.ts';
+import { errorResult, textResult } from '../../servers/results.ts';
+import { intentsOf, isOpen } from '../../tasks/grants.ts';
+import { INTENT_TOOL, intentResult, intentTool } from '../../tasks/intent-tool.ts';
+import { intentRequest } from '../../tasks/requests.ts';
+import type { Tool } from '../../tools/tool.ts';
+import { type Execution, Held, isSetback } from '../execution.ts';
+import { parseArguments, withNestedValues } from './arguments.ts';
+import { type Asked, callsIn, type Reply, resultOf, resultOfStep } from './outcomes.ts';
+import { page, PAGE_TOOL, pageRequest, search } from './paging.ts';
+import type { Transcript } from './transcript.ts';
+
+const MEMORY_TOOL: ModelTool = {
+  name: 'task_remember',
+  description: "Save lasting facts about this user, by name, for the user's later tasks. null forgets one.",
+  inputSchema: { type: 'object', properties: { facts: { type: 'object' } }, required: ['facts'] },
+};
+
+/** An answer that does not come from the call ledger. `print` marks the read that it asks to have confirmed. */
+interface Own {
+  value: ToolResult;
+  print?: string;
+}
+
+/** The tools of one execution of the agent: which the model is shown, and what comes of calling them. */
+export class Toolbox {
+  readonly #execution: Execution;
+  readonly #type: TaskType & { agent: AgentConfig };
+  readonly #transcript: Transcript;
+  readonly #own: ModelTool[] = [];
+
+  constructor(execution: Execution, type: TaskType & { agent: AgentConfig }, transcript: Transcript) {
+    this.#execution = execution;
+    this.#type = type;
+    this.#transcript = transcript;
+    if (intentsOf(execution.caller, type).length > 0) this.#own.push(intentTool(execution.caller, type));
+    if (type.memory === true) this.#own.push(MEMORY_TOOL);
+  }
+
+  /** Those that are open under the current intent, and whose servers can be called. */
+  get open(): ModelTool[] {
+    const { services, caller, task } = this.#execution;
+    const tools = services.calls
+      .toolsIn(caller, this.#type)
+      .filter(({ name }) => isOpen(this.#type, task.step.intent, name));
+    return [...tools.map(({ definition }) => definition), ...this.#own];
+  }
+
+  get paging(): ModelTool[] {
+    return this.#transcript.cut.size > 0 || this.#transcript.window.compacted ? [PAGE_TOOL] : [];
+  }
+
+  /** Makes a reply's calls in their order, with reads that stand together at once. Gives the approvals that hold any. */
+  async answer(reply: Reply): Promise<string[]> {
+    const held: string[] = [];
+    const make = async (call: Asked): Promise<void> => {
+      const result = await this.#resultOf(call, reply);
+      if (result instanceof Held) held.push(result.approvalId);
+      else this.#transcript.results.set(call.callId, result);
+    };
+    let reads: Asked[] = [];
+    for (const call of callsIn(reply)) {
+      reads.push(call);
+      if (this.#toolFor(call)?.effect === 'read') continue;
+      await Promise.all(reads.slice(0, -1).map(make));
+      await make(call);
+      reads = [];
+    }
+    await Promise.all(reads.map(make));
+    return held;
+  }
+
+  #toolFor({ name }: Asked): Tool | undefined {
+    return this.#execution.services.catalogue.get(name, entry(this.#type.versions, name));
+  }
+
+  async #resultOf(call: Asked, reply: Reply): Promise<ToolResult | Held> {
+    const recorded = this.#execution.state.runs.steps.get(call.callId);
+    if (recorded) return resultOfStep(recorded);
+    const answer = await this.#make(call, reply).catch((error: unknown) => {
+      if (error instanceof Refusal && !isSetback(error)) return error;
+      throw error;
+    });
+    if (answer instanceof Held) return answer;
+    if ('callId' in answer) return resultOf(answer);
+    const step = answer instanceof Refusal ? { refusal: answer.toRecord() } : answer;
+    await this.#execution.record('step.recorded', { key: call.callId, ...step });
+    return resultOfStep(step);
+  }
+
+  async #make(call: Asked, reply: Reply): Promise<Own | Awaited<ReturnType<Execution['call']>>> {
+    const { callId, name } = call;
+    const { calls, approvals } = this.#execution.state;
+    // The tool's schema, by which arguments are read, may have changed since they were first sent.
+    const sent = calls.withId(callId)?.start ?? approvals.withCallId(callId)?.ask;
+    if (sent) return this.#execution.call(callId, sent.tool, sent.args);
+
+    let args = parseArguments(call.arguments, reply.data.finish === 'length');
+    if (args instanceof Refusal) return args;
+    const tool = this.#toolFor(call);
+    if (!tool && name === INTENT_TOOL) return { value: await this.#declare(args) };
+    if (!tool && name === PAGE_TOOL.name) return { value: this.#page(args) };
+    if (!tool && name === MEMORY_TOOL.name && this.#own.includes(MEMORY_TOOL))
+      return { value: await this.#remember(args) };
+    if (tool?.checkInput(args).length) args = withNestedValues(args, tool.definition.inputSchema);
+    return (tool && this.#unlessConfirmed(tool, args, reply)) ?? this.#execution.call(callId, name, args);
+  }
+
+  async #declare(given: JsonObject): Promise<ToolResult> {
+    const { services, caller, taskId } = this.#execution;
+    const params = entry(this.#type.intents, String(given.intent))?.params.schema;
+    const args = withNestedValues(given, { type: 'object', properties: { params: { type: 'object' } } });
+    if (params && isObject(args.params)) args.params = withNestedValues(args.params, params);
+    const request = parse(intentRequest, { ...args, state_id: taskId }, 'input');
+    const { content } = intentResult(await this.#execution.track(services.intents.declare(caller, request)));
+    return { content };
+  }
+
+  async #remember(args: JsonObject): Promise<ToolResult> {
+    const { services, caller, taskId } = this.#execution;
+    const { facts } = parse(saveRequest, withNestedValues(args, MEMORY_TOOL.inputSchema), 'input');
+    await this.#execution.track(services.memory.save(caller, taskId, facts));
+    return textResult('Saved.');
+  }
+
+  #page(args: JsonObject): ToolResult {
+    const { handle, offset, search: wanted } = parse(pageRequest, args, 'input');
+    const text = this.#transcript.texts.get(handle);
+    if (text === undefined) return errorResult(`There is no result with the handle "${handle}".`);
+    const room = this.#type.agent.result_tokens / 2;
+    return textResult(wanted ? search(text, wanted, offset ?? 0) : page(handle, text, offset ?? 0, room));
+  }
+
+  /** A read that is known to be large is made only when the model asks for it again, in a later reply. */
+  #unlessConfirmed({ name, effect, settings }: Tool, args: JsonObject, reply: Reply): Own | undefined {
+    const { cut, largeResources } = this.#transcript;
+    if (effect !== 'read' || !(settings.large ?? cut.size + largeResources.size > 0)) return;
+    const { state, run } = this.#execution;
+    const print = fingerprint(name, args);
+    const handle = [...cut].find((id) => {
+      const start = state.calls.withId(id)?.start;
+      return start?.tool === name && fingerprint(name, start.args) === print;
+    });
+    if (!settings.large && !handle && !Object.values(args).some((value) => largeResources.has(value))) return;
+    const earlier = run.replies.filter(({ seq }) => seq < reply.seq).flatMap(callsIn);
+    if (earlier.some(({ callId }) => state.runs.steps.get(callId)?.print === print)) return;
+    const instead = handle
+      ? `Read the earlier result with ${PAGE_TOOL.name} and handle "${handle}"`
+      : 'Narrow it if you can';
+    const note = `Not run yet: the result of this call is known to be large. ${instead}, or make the same call again to confirm it.`;
+    return { value: errorResult(note), print };
+  }
+}

@@ -1,0 +1,53 @@
+import type { SerializerProtocol } from '@langchain/langgraph-checkpoint';
+
+/** LangGraph's serializer loses a whole value that holds a `bigint`, and turns a `Date` into text. */
+const MARK = '__taskward__';
+
+type Members = Record<string, unknown>;
+
+function marked(value: unknown, above: unknown[]): unknown {
+  if (typeof value === 'bigint') return { [MARK]: 'bigint', value: String(value) };
+  if (typeof value === 'number' && !Number.isFinite(value)) return { [MARK]: 'number', value: String(value) };
+  if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value)) return value;
+  if (value instanceof Date) return { [MARK]: 'date', value: value.getTime() };
+  if (above.includes(value)) throw new Error("The graph's state refers to itself, so it cannot be saved.");
+  const path = [...above, value];
+  const inner = (member: unknown): unknown => marked(member, path);
+  if (Array.isArray(value)) return value.map(inner);
+  if (value instanceof Set) return new Set([...value].map(inner));
+  if (value instanceof Map) return new Map([...value].map(inner) as [unknown, unknown][]);
+  if (value instanceof Error || value instanceof RegExp) return value;
+  const { toJSON } = value as Members;
+  if (typeof toJSON === 'function') return inner(toJSON.call(value));
+  const copy = Object.fromEntries(Object.entries(value).map(([key, member]) => [key, inner(member)]));
+  return Object.setPrototypeOf(copy, Object.getPrototypeOf(value) as object | null);
+}
+
+function unmarked(value: unknown): unknown {
+  if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value)) return value;
+  if (value instanceof Set) return new Set([...value].map(unmarked));
+  if (value instanceof Map) return new Map([...value].map(unmarked) as [unknown, unknown][]);
+  const members = value as Members;
+  if (members[MARK] === 'bigint') return BigInt(members.value as string);
+  if (members[MARK] === 'number') return Number(members.value);
+  if (members[MARK] === 'date') return new Date((members.value as number | null) ?? NaN);
+  for (const key of Object.keys(members)) members[key] = unmarked(members[key]);
+  return value;
+}
+
+function isPlain(value: unknown): boolean {
+  return value === null || typeof value === 'string' || typeof value === 'boolean' || Number.isFinite(value);
+}
+
+/** One of a graph's values as JSON text. */
+export async function dump(serde: SerializerProtocol, value: unknown): Promise<string> {
+  if (isPlain(value)) return JSON.stringify(value);
+  const [type, bytes] = await serde.dumpsTyped(marked(value, []));
+  return type === 'json' ? Buffer.from(bytes).toString() : `${type}:${Buffer.from(bytes).toString('base64')}`;
+}
+
+export async function load(serde: SerializerProtocol, text: string): Promise<unknown> {
+  if (text.startsWith('bytes:')) return new Uint8Array(Buffer.from(text.slice('bytes:'.length), 'base64'));
+  const value: unknown = await serde.loadsTyped('json', text);
+  return text.includes(MARK) ? unmarked(value) : value;
+}

@@ -1,0 +1,133 @@
+import type { Caller } from '../access/caller.ts';
+import { answerOf } from '../calls/results.ts';
+import type { CallResult } from '../calls/types.ts';
+import type { Decision } from '../journal/journals.ts';
+import type { EventData } from '../journal/events.ts';
+import type { JsonObject } from '../json.ts';
+import { Aliases } from '../privacy/aliases.ts';
+import type { Masker } from '../privacy/masker.ts';
+import { maskedForModel, maskerFor } from '../privacy/scenes.ts';
+import { Refusal } from '../refusal.ts';
+import type { Change } from '../store/changes.ts';
+import type { State } from '../tasks/state.ts';
+import type { Task } from '../tasks/task.ts';
+import type { Lease, RunEnding, RunEventType, RunPayload, RunWait } from './events.ts';
+import type { Run } from './log.ts';
+import type { Services } from './services.ts';
+import { runRow } from './status.ts';
+
+export type Outcome = RunEnding | (RunWait & { status: 'waiting' });
+
+/** A call that only a person can move on: it needs approval, or its outcome is unknown. */
+export class Held {
+  readonly approvalId: string;
+
+  constructor(approvalId: string) {
+    this.approvalId = approvalId;
+  }
+}
+
+/** Failures that say nothing about the run. It is left as it stands, for this runner or another to go on with. */
+export function isSetback(error: unknown): boolean {
+  return error instanceof Refusal && (error.code === 'lease_lost' || error.code === 'store_unavailable');
+}
+
+/** One runner's work on a run, from taking its lease until it ends, waits or is lost. */
+export class Execution {
+  readonly services: Services;
+  readonly caller: Caller & { lease: Lease };
+  readonly signal: AbortSignal;
+  readonly taskId: string;
+  readonly runId: string;
+  /** The journal as this execution last saw it. What was recorded under the lease is always in it. */
+  state: State;
+  readonly #halt = new AbortController();
+  readonly #underWay = new Set<Promise<unknown>>();
+
+  constructor(services: Services, caller: Caller, state: State, { id, epoch }: Pick<Run, 'id' | 'epoch'>) {
+    this.services = services;
+    this.signal = this.#halt.signal;
+    this.caller = { ...caller, lease: { runId: id, epoch, signal: this.signal } };
+    this.taskId = state.id;
+    this.runId = id;
+    this.state = state;
+  }
+
+  get run(): Run {
+    return this.state.runs.get(this.runId) as Run;
+  }
+
+  get task(): Task {
+    return this.state.task as Task;
+  }
+
+  /** Lets go of the run. Nothing more is started or recorded for it, but a write that was sent runs to its end. */
+  halt(): void {
+    this.#halt.abort();
+  }
+
+  /** Has work count towards `idle`, and halts on a setback before the graph can mistake it for a failure. */
+  track<T>(work: Promise<T>): Promise<T> {
+    const ended: Promise<unknown> = work.then(
+      () => this.#underWay.delete(ended),
+      (error: unknown) => {
+        this.#underWay.delete(ended);
+        if (isSetback(error)) this.halt();
+      },
+    );
+    this.#underWay.add(ended);
+    return work;
+  }
+
+  async idle(): Promise<void> {
+    while (this.#underWay.size > 0) await Promise.all(this.#underWay);
+  }
+
+  decide<T>(decision: Decision<T>): Promise<T> {
+    const { journals } = this.services;
+    return this.track(
+      journals.decide(this.taskId, this.caller, (draft) => ((this.state = draft.state), decision(draft))),
+    );
+  }
+
+  /** Gives the event's `seq`. */
+  record<T extends RunEventType>(type: T, payload: RunPayload<T>): Promise<number> {
+    return this.decide((draft) => {
+      draft.record(type, { run_id: this.runId, ...payload } as EventData[T]);
+      return draft.seq;
+    });
+  }
+
+  /** Makes something for a model to read. It goes to the journal only if that takes a mask that the task lacks. */
+  async masked<T>(make: (masker: Masker) => T): Promise<T> {
+    const config = this.services.config.current;
+    const added = new Aliases(this.state.aliases);
+    const made = make(maskerFor(config, this.state, added.assign));
+    return added.own.length === 0 ? made : this.decide((draft) => maskedForModel(config, draft, make));
+  }
+
+  /** Stores rows beside the journal. The run's own row goes with them, and the store refuses it with an old epoch. */
+  store(changes: Change[]): Promise<void> {
+    return this.decide((draft) => void draft.changes.push(...changes, runRow(draft.state, this.run)));
+  }
+
+  /** Sends a call through the pipeline, or gives what the ledger holds under its id. */
+  async call(callId: string, tool: string, args: JsonObject): Promise<CallResult | Refusal | Held> {
+    const { calls, catalogue } = this.services;
+    const earlier = this.state.calls.withId(callId);
+    // A person who says that a write did not happen has not asked for it to be sent again.
+    if (earlier?.status === 'failed' && earlier.start.effect === 'write') return answerOf(earlier);
+    // Cutting a write off would leave its outcome unknown.
+    const signal = catalogue.get(tool)?.effect === 'read' ? this.signal : undefined;
+    try {
+      const result = await this.track(calls.call(this.caller, { stateId: this.taskId, callId, tool, args, signal }));
+      return result.status === 'pending' ? new Held(result.approvalId as string) : result;
+    } catch (error) {
+      if (!(error instanceof Refusal) || isSetback(error)) throw error;
+      const { approval_id: id } = error.details;
+      if (typeof id !== 'string') return error;
+      const doubt = await this.decide(({ state }) => state.approvals.get(id)?.ask);
+      return doubt?.kind === 'unknown_outcome' && doubt.tool_call_id === callId ? new Held(id) : error;
+    }
+  }
+}

@@ -1,0 +1,94 @@
+import { type Caller, isAdmin } from '../access/caller.ts';
+import { canRead } from '../access/visibility.ts';
+import type { Config } from '../config/load.ts';
+import type { ApprovalKind } from '../journal/events.ts';
+import type { Usage } from '../models/types.ts';
+import { maskerFor } from '../privacy/scenes.ts';
+import { type Refusal, refuse } from '../refusal.ts';
+import type { RunRow } from '../store/tables.ts';
+import type { State } from '../tasks/state.ts';
+import { isoTime } from '../tasks/views.ts';
+import type { Interrupt, RunEnding } from './events.ts';
+import { type Run, unanswered } from './log.ts';
+import { type RunStatus, statusOf } from './status.ts';
+
+export interface RunSummary {
+  state_id: string;
+  run_id: string;
+  status: RunStatus;
+  created_at: string;
+}
+
+export interface RunView extends RunSummary, Omit<RunEnding, 'status'> {
+  /** While it waits: what a person must decide, and what must be answered. */
+  approvals?: { id: string; kind: ApprovalKind; tool: string }[];
+  interrupts?: Omit<Interrupt, 'place'>[];
+  /** How many replies the agent has had from its model. */
+  steps: number;
+  usage: Usage;
+  /** By node. */
+  retries: Record<string, number>;
+  errors: { node: string; attempt: number; message: string; at: string }[];
+  ended_at: string | null;
+}
+
+export function runSummary({ id, journal_id, status, created_at }: RunRow): RunSummary {
+  return { state_id: journal_id, run_id: id, status: status as RunStatus, created_at: isoTime(created_at) };
+}
+
+function waitOf(state: State, run: Run): Pick<RunView, 'approvals' | 'interrupts'> {
+  const approvals = [...state.approvals.open].filter(({ id }) => run.wait?.approvals.includes(id));
+  return {
+    approvals: approvals.map(({ id, ask }) => ({ id, kind: ask.kind, tool: ask.tool })),
+    interrupts: unanswered(run).map(({ place, ...interrupt }) => interrupt),
+  };
+}
+
+/** Errors are masked. So is all the rest for an overseer, who would otherwise see more here than in the audit trail. */
+export function runViewFor(caller: Caller, config: Config, state: State, run: Run): RunView {
+  const view = runView(state, run);
+  const { reply, output, interrupts, error, errors } = view;
+  const hidden = oversees(caller, state)
+    ? { reply, output, interrupts, error, errors }
+    : (error ?? errors[0]) && { error, errors };
+  return hidden ? { ...view, ...maskerFor(config, state).learn(hidden).mask(hidden) } : view;
+}
+
+export function oversees(caller: Caller, { origin }: State): boolean {
+  return caller.key !== origin?.owner && !isAdmin(caller);
+}
+
+function runView(state: State, run: Run): RunView {
+  const status = statusOf(state, run);
+  const { reply, output, error } = run.end?.data ?? {};
+  return {
+    state_id: state.id,
+    run_id: run.id,
+    status,
+    reply,
+    output,
+    error,
+    ...(status === 'waiting' && waitOf(state, run)),
+    steps: run.replies.length,
+    usage: { ...run.usage },
+    retries: Object.fromEntries(run.retries),
+    errors: run.failures.map(({ at, data: { node, attempt, message } }) => ({
+      node,
+      attempt,
+      message,
+      at: isoTime(at),
+    })),
+    created_at: isoTime(run.queued.at),
+    ended_at: isoTime(run.end?.at),
+  };
+}
+
+export function runNotFound(id: string): Refusal {
+  return refuse('not_found', `There is no run ${id}.`);
+}
+
+export function runToRead(caller: Caller, state: State, id: string): Run {
+  const run = state.runs.get(id);
+  if (!run || !canRead(caller, state)) throw runNotFound(id);
+  return run;
+}

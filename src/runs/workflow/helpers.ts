@@ -1,0 +1,108 @@
+import type { CallResult } from '../../calls/types.ts';
+import { parse } from '../../issues.ts';
+import { type JsonObject, MAX_DEPTH, nestsDeeperThan } from '../../json.ts';
+import { type Message, textOf } from '../../models/types.ts';
+import type { Extraction } from '../../output/extraction.ts';
+import { extractRequest } from '../../output/requests.ts';
+import { jsonSchemaOf } from '../../output/standard.ts';
+import { MASK } from '../../privacy/aliases.ts';
+import { refuse } from '../../refusal.ts';
+import { intentRequest } from '../../tasks/requests.ts';
+import type { ExtractOptions, TaskHelpers, ToolAnswer } from '../../workflow.ts';
+import { readable } from '../agent/content.ts';
+import { plain } from '../checkpoints/channels.ts';
+import type { Execution } from '../execution.ts';
+import type { Feed } from '../feed.ts';
+import type { Nodes } from './nodes.ts';
+import type { Keep } from './steps.ts';
+
+function answerOf<Content>(tool: string, { status, result }: CallResult): ToolAnswer<Content> {
+  const { text } = readable(result);
+  if (status === 'error') throw refuse('tool_error', `${tool} failed: ${text}`);
+  // The ledger's copy is the one that rules see.
+  const content = structuredClone(result.structuredContent ?? result.content) as Content;
+  return { status: status === 'degraded' ? status : 'success', content, text };
+}
+
+async function ask(
+  execution: Execution,
+  feed: Feed,
+  given: Message[],
+  name: string | undefined,
+  keep: Keep,
+): Promise<string> {
+  const { services, signal, taskId, runId } = execution;
+  const model = services.models.get(name);
+  const messages = await execution.masked((masker) => masker.learn(given).mask(given));
+  const request = await execution.record('model.requested', {
+    model: model.name,
+    messages: messages.length,
+    prompt: messages,
+  });
+  const began = performance.now();
+  const reply = await model.ask({ messages, signal, onText: feed.teller(taskId, request) });
+  const text = textOf(reply.message).replace(MASK, (mask) => String(execution.state.aliases?.behind(mask) ?? mask));
+  const isWhole = reply.finish !== 'length' && reply.finish !== 'filtered';
+  await execution.decide((draft) => {
+    draft.record('model.replied', { run_id: runId, ...reply, duration_ms: Math.round(performance.now() - began) });
+    if (isWhole) keep(draft, text);
+  });
+  if (!isWhole) throw refuse('model_failed', `The model's reply was cut off (${reply.finish}).`);
+  return text;
+}
+
+/** The helpers for one attempt of the node at `place`. */
+export function helpersFor(execution: Execution, nodes: Nodes, place: string, feed: Feed): TaskHelpers {
+  const { services, caller, task, run, signal } = execution;
+  const steps = nodes.stepsAt(place);
+  const inTask = { state_id: task.id };
+  return {
+    id: task.id,
+    runId: run.id,
+    userId: task.userId,
+    context: structuredClone(task.step.context),
+    message: run.queued.data.message,
+    attempt: nodes.attemptAt(place),
+
+    call: (tool, args = {}, { key } = {}) => {
+      if (nestsDeeperThan(MAX_DEPTH, args))
+        throw new TypeError(`The arguments for ${tool} nest too deep, or in a circle.`);
+      return steps.call(tool, plain(args) as JsonObject, key, (result) => answerOf(tool, result));
+    },
+    intent: (intent, params = {}, { key } = {}) =>
+      steps.once(['intent', intent, params], { key, lasts: true }, () =>
+        services.intents.declare(caller, parse(intentRequest, { ...inTask, intent, params: plain(params) }, 'intent')),
+      ),
+    ask: (prompt, { key, model, system } = {}) =>
+      steps.once(['ask', prompt, system], { key }, (keep) => {
+        const opening: Message[] = system ? [{ role: 'system', content: system }] : [];
+        return ask(execution, feed, [...opening, { role: 'user', content: prompt }], model, keep);
+      }),
+    extract: <Value>(given: object, { key, ...options }: ExtractOptions) =>
+      steps.once(['extract', options.prompt, options.text], { key }, async (keep) => {
+        const request = parse(extractRequest, { ...inTask, ...options, schema: jsonSchemaOf(given) }, 'extraction');
+        const { prompt, input = prompt } = request;
+        Object.assign(request, {
+          input,
+          prompt: await execution.masked((masker) => masker.learn(prompt).mask(prompt)),
+        });
+        return services.extractor.extract(caller, request, { signal, standard: given, alsoRecord: keep });
+      }) as Promise<Extraction<Value>>,
+    search: (query, { key, ...options } = {}) =>
+      steps.once(['search', query, options], { key }, () =>
+        services.knowledge.search({
+          ...options,
+          query,
+          taskType: task.type,
+          owner: { user_id: task.userId, state_id: task.id },
+        }),
+      ),
+    recall: ({ key } = {}) =>
+      steps.once(['recall'], { key }, async () => (await services.memory.read(caller, task.id)).facts),
+    remember: (facts, { key } = {}) =>
+      steps.once(['remember', facts], { key, lasts: true }, async () => {
+        await services.memory.save(caller, task.id, plain(facts) as JsonObject);
+      }),
+    step: (name, work, { key } = {}) => steps.once([name], { key }, async () => work()),
+  };
+}

@@ -1,0 +1,60 @@
+import type { Dialect, Query } from './dialect.ts';
+import { isVisible, type Visibility } from './journals.ts';
+import type { RunRow } from './tables.ts';
+
+export interface RunFilter {
+  visible?: Visibility;
+  journalId?: string;
+  status?: string;
+  /** Lists only runs older than this one. */
+  after?: string;
+  limit: number;
+}
+
+/** Finds runs. Their rows are written only through `Store.commit`. */
+export class RunQueries {
+  readonly #query: Query;
+  readonly #dialect: Dialect;
+
+  constructor(query: Query, dialect: Dialect) {
+    this.#query = query;
+    this.#dialect = dialect;
+  }
+
+  get(id: string): Promise<RunRow | undefined> {
+    return this.#query((db) => db.selectFrom('runs').selectAll().where('id', '=', id).executeTakeFirst());
+  }
+
+  /** Newest first. */
+  list({ visible, journalId, status, after, limit }: RunFilter): Promise<RunRow[]> {
+    return this.#query((db) => {
+      let select = db.selectFrom('runs').selectAll();
+      if (journalId) select = select.where('journal_id', '=', journalId);
+      if (status) select = select.where('status', '=', status);
+      if (visible)
+        select = select.where('journal_id', 'in', db.selectFrom('journals').select('id').where(isVisible(visible)));
+      if (after) {
+        const last = db.selectFrom('runs').select(['created_at', 'id']).where('id', '=', after);
+        select = select.where((eb) => eb(eb.refTuple('created_at', 'id'), '<', last.$asTuple('created_at', 'id')));
+      }
+      return select.orderBy('created_at', 'desc').orderBy('id', 'desc').limit(limit).execute();
+    });
+  }
+
+  /** The tasks whose run is due, and is held by no live process other than `self`. Oldest first. */
+  async unheld(self: string, limit: number): Promise<string[]> {
+    const { now, shared } = this.#dialect;
+    const rows = await this.#query((db) => {
+      const others = db.selectFrom('processes').select('id').where('alive_until', '>=', now).where('id', '!=', self);
+      return db
+        .selectFrom('runs')
+        .select('journal_id')
+        .where((eb) => eb('due', '=', eb.lit(1)))
+        .$if(shared, (due) => due.where((eb) => eb.or([eb('process', 'is', null), eb('process', 'not in', others)])))
+        .orderBy('created_at')
+        .limit(limit)
+        .execute();
+    });
+    return rows.map(({ journal_id }) => journal_id);
+  }
+}
