@@ -7,6 +7,9 @@ const SUITES: Record<string, () => Promise<{ run(argument?: string): Promise<voi
   clients: () => import('./clients.ts'),
   output: () => import('./output.ts'),
   'output-model': () => import('./output-model.ts'),
+  knowledge: () => import('./knowledge.ts'),
+  retrieval: () => import('./retrieval.ts'),
+  prompts: () => import('./prompts.ts'),
   rules: () => import('./rules.ts'),
   tau: () => import('./tau.ts'),
 };

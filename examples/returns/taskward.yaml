@@ -14,6 +14,9 @@ servers:
 tools:
   shop_track: { rate: 3/60s }
 
+knowledge:
+  paths: [./policies]
+
 roles:
   support:
     task_types: [return_processing]
@@ -32,7 +35,8 @@ task_types:
         priority_level: { type: integer, minimum: 1, maximum: 5 }
     subject: order_id
     tools: [shop_lookup, 'files_*']
-    start: [verify_delivery_delay]
+    start: [verify_delivery_delay, answer_question]
+    memory: true
     intents:
       verify_delivery_delay:
         description: Find out whether the parcel is late.
@@ -41,11 +45,24 @@ task_types:
           required: [tracking_number]
           properties: { tracking_number: { type: string } }
         tools: [shop_track]
+        knowledge: { doc_type: return_policy }
         prompt: Decide whether parcel {{ params.tracking_number }} of order {{ context.order_id }} is late.
         next: [compensate]
+      answer_question:
+        description: Tell the customer what the policies allow.
+        params:
+          type: object
+          required: [question]
+          properties: { question: { type: string, description: In the customer's own words. } }
+        knowledge: { doc_type: [return_policy, handbook] }
+        history: true
+        prompt: Answer from the background alone, and name the document.
+        next: [verify_delivery_delay]
       compensate:
         description: Make up for a late parcel.
         tools: [shop_coupon, shop_refund]
+        knowledge: { doc_type: return_policy }
+        history: true
         prompt: Give what late-delivery.md allows, and no more. The customer is {{ context.customer_tone }}.
         require: >
           calls.exists(c, c.tool == "shop_track" && c.status == "success" &&

@@ -17,7 +17,4 @@ export const promptSettings = {
   max_prompt_tokens: z.int().min(50).optional().describe('8000, or no limit for an intent with an `output`.'),
 };
 
-export const memory = z
-  .union([z.boolean(), z.literal('read')], { error: 'expected true, false or read' })
-  .default(false)
-  .describe("Puts the user's saved facts into prompts. Unless it is `read`, the model may also save facts.");
+export const memory = z.boolean().default(false).describe("Puts the user's saved facts into the task's prompts.");

@@ -1,16 +1,16 @@
 import { z } from 'zod';
-import { type Caller, requireAdmin } from '../access/caller.ts';
-import { taskToActIn } from '../access/visibility.ts';
+import { type Caller, requireAdmin, requireKey } from '../access/caller.ts';
+import { taskNotFound, taskToActIn } from '../access/visibility.ts';
+import { entry } from '../config/load.ts';
 import { jsonObject } from '../config/task-types.ts';
 import type { Core } from '../core.ts';
 import { Again, type Draft } from '../journal/draft.ts';
-import type { JournalEvent } from '../journal/events.ts';
+import type { Cause, JournalEvent } from '../journal/events.ts';
 import { type JsonObject, parseJson, stringifyJson } from '../json.ts';
 import { maskerFor } from '../privacy/scenes.ts';
 import { unmask } from '../privacy/unmask.ts';
 import { type FieldError, Refusal, refuse } from '../refusal.ts';
 import type { Change } from '../store/changes.ts';
-import type { MemoryRow } from '../store/tables.ts';
 import { insist, requireRoom, typeFor, unlessOpen } from '../tasks/conditions.ts';
 import type { State } from '../tasks/state.ts';
 import type { Task } from '../tasks/task.ts';
@@ -26,10 +26,6 @@ export const saveRequest = z.strictObject({
 export interface Remembered {
   user_id: string;
   facts: JsonObject;
-}
-
-function factsIn(rows: MemoryRow[]): JsonObject {
-  return Object.fromEntries(rows.map(({ name, value }) => [name, parseJson(value)]));
 }
 
 function unlessWithinLimits(given: JsonObject, after: JsonObject): Refusal | undefined {
@@ -75,26 +71,39 @@ export class Memory {
     core.journals.deriveRows(memoryRows);
   }
 
-  /** The facts of a task's user, with their real values. */
+  /** The facts of a task's user, with their real values. A task's token may read them only if its type has `memory`. */
   async read(caller: Caller, stateId: string): Promise<Remembered> {
-    const { journals, store } = this.#core;
-    const user_id = await journals.read(stateId, (state, now) => this.#taskFor(caller, state, now, 'read').userId);
-    return { user_id, facts: factsIn(await store.users.memories(user_id)) };
+    const { userId: user_id, type } = await this.#taskFor(caller, stateId);
+    if (!entry(this.#core.config.current.task_types, type)?.memory) requireKey(caller, "read its user's facts");
+    return { user_id, facts: await this.factsOf(user_id) };
   }
 
   async readUser(caller: Caller, user_id: string): Promise<Remembered> {
     requireAdmin(caller, "read a user's facts outside a task");
-    return { user_id, facts: factsIn(await this.#core.store.users.memories(user_id)) };
+    return { user_id, facts: await this.factsOf(user_id) };
   }
 
-  /** Adds or replaces facts of a task's user, and forgets those that are `null`. Gives all that are then known. */
-  save(caller: Caller, stateId: string, facts: JsonObject): Promise<Remembered> {
-    const { journals, store } = this.#core;
-    let known: MemoryRow[] | undefined;
-    return journals.decide(stateId, caller, (draft) => {
-      const { userId: user_id } = this.#taskFor(caller, draft.state, draft.now, 'save');
-      if (!known) return new Again(store.users.memories(user_id).then((rows) => (known = rows)));
-      return { user_id, facts: this.#record(draft, factsIn(known), facts) };
+  /** Adds or replaces facts of a task's user, and forgets those that are `null`. A model does it through the tool. */
+  async save(caller: Caller, stateId: string, facts: JsonObject): Promise<Remembered> {
+    await this.#taskFor(caller, stateId);
+    requireKey(caller, 'save facts, except with the tool user_memory_save');
+    return this.saveIn(stateId, caller, facts);
+  }
+
+  /** For a part that has already decided that the asker may, as is `saveIn`. */
+  async factsOf(userId: string): Promise<JsonObject> {
+    const rows = await this.#core.store.users.memories(userId);
+    return Object.fromEntries(rows.map(({ name, value }) => [name, parseJson(value)]));
+  }
+
+  saveIn(stateId: string, cause: Cause, facts: JsonObject): Promise<Remembered> {
+    let known: JsonObject | undefined;
+    return this.#core.journals.decide(stateId, cause, (draft) => {
+      const { task } = draft.state;
+      if (!task) throw taskNotFound(stateId);
+      insist(unlessOpen(task, draft.now));
+      if (!known) return new Again(this.factsOf(task.userId).then((found) => (known = found)));
+      return { user_id: task.userId, facts: this.#record(draft, known, facts) };
     });
   }
 
@@ -120,14 +129,12 @@ export class Memory {
     return after;
   }
 
-  /** A key may always use memory. A model may only if the task type says so. */
-  #taskFor(caller: Caller, state: State, now: number, action: 'read' | 'save'): Task {
-    const task = taskToActIn(caller, state);
-    insist(unlessOpen(task, now));
-    const { memory } = typeFor(caller, this.#core.config.current, task.type);
-    if (!caller.tokenFor || memory === true || memory === action) return task;
-    throw refuse('forbidden', `The token of a ${task.type} task cannot ${action} its user's facts.`, {
-      hint: 'Use a key, or give the task type `memory: true`.',
+  #taskFor(caller: Caller, stateId: string): Promise<Task> {
+    return this.#core.journals.read(stateId, (state, now) => {
+      const task = taskToActIn(caller, state);
+      insist(unlessOpen(task, now));
+      typeFor(caller, this.#core.config.current, task.type);
+      return task;
     });
   }
 }

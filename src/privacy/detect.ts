@@ -44,7 +44,13 @@ const DETECTORS: Detector[] = [
   secret(/:\/\/[^\s:/@]{0,128}:([^\s/@]{1,256})(?=@)/g),
   secret(new RegExp(`(?:${SECRET_WORDS}|[?&]token)["']? ?[:=] ?["']?(?!${PROSE})([^\\s"'&,;，。]{3,})`, 'gi')),
   secret(/(?:\bpassword is |(?:密码|密钥|口令)[是为:：= ]{1,3})((?=[!-~]{0,64}[\d@#$%_])[!#-&(-+\--~]{4,})/gi),
-  { kind: 'email', pattern: new RegExp(String.raw`(?<![\wÀ-ž.%+*-])[\wÀ-ž][\wÀ-ž.%+'-]{0,63}@${DOMAIN}`, 'g') },
+  {
+    kind: 'email',
+    pattern: new RegExp(
+      String.raw`(?<![\wÀ-ž.%+*-])(?<!:\/\/[^\s:/@]{0,128}:)[\wÀ-ž][\wÀ-ž.%+'-]{0,63}@${DOMAIN}`,
+      'g',
+    ),
+  },
   number('id_number', String.raw`\d{6} ?\d{8} ?\d{3}[\dXx]`, isResidentId),
   number('card', String.raw`\d{14,19}|\d{4}(?:[ -]\d{4}){3}|\d{4}[ -]\d{6}[ -]\d{4,5}`, isCardNumber),
   number('card', String.raw`\d{4}(?:[ -]\d{4}){3}[ -]\d{1,3}`, isCardNumber),

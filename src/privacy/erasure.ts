@@ -6,6 +6,7 @@ import type { Core } from '../core.ts';
 import { Again, type Draft } from '../journal/draft.ts';
 import type { EventData } from '../journal/events.ts';
 import { skipIfDamaged } from '../journal/journals.ts';
+import type { Knowledge } from '../knowledge/knowledge.ts';
 import { type Refusal, refuse } from '../refusal.ts';
 import type { Caches } from './caches.ts';
 import { AMOUNT_FIELD, ID_FIELD } from './names.ts';
@@ -33,12 +34,12 @@ function inDoubt(ids: string[]): Refusal {
 export class Erasure {
   readonly #core: Core;
   readonly #caches: Caches;
-  readonly #removeDocuments: (userId: string) => Promise<number>;
+  readonly #knowledge: Knowledge;
 
-  constructor(core: Core, caches: Caches, removeDocuments: (userId: string) => Promise<number>) {
+  constructor(core: Core, caches: Caches, knowledge: Knowledge) {
     this.#core = core;
     this.#caches = caches;
-    this.#removeDocuments = removeDocuments;
+    this.#knowledge = knowledge;
   }
 
   async eraseUser(caller: Caller, userId: string, { compact = true } = {}): Promise<Erased> {
@@ -56,7 +57,7 @@ export class Erasure {
         erased.damaged.push(...ids.filter((_id, index) => !sealed[index]));
       }
       erased.memories = await store.users.forget(userId);
-      erased.documents = await this.#removeDocuments(userId);
+      erased.documents = await this.#knowledge.removePrivate(userId);
     } finally {
       await this.#caches.dropEverywhere();
     }

@@ -4,7 +4,7 @@ import { DATA_NOTE, dataBlock, MASK_NOTE } from './data.ts';
 import { clip, countTokens } from './tokens.ts';
 
 /** Values are not cut shorter than this, so that ids stay whole. */
-const SHORTEST_VALUE = 100;
+const SHORTEST_VALUE = 64;
 const ORDER = ['background', 'history', 'memory'];
 
 /** Something that a prompt can do without. */

@@ -21,8 +21,11 @@ export function learnFacts(masker: Masker, memories: MemoryRow[]): JsonObject {
 
 /** The material, masked, in the order in which it gets room: the best passage, the user's facts, and then the rest. */
 export function extrasOf({ passages, history }: Material, facts: JsonObject, masker: Masker): Extra[] {
-  const background = passages.map(({ document_id, title, text, score }): Extra => {
-    const shown = masker.mask({ source: document_id, title });
+  const background = passages.map(({ document_id, title, heading, text, score }): Extra => {
+    const shown = masker.mask({
+      source: document_id,
+      title: heading.startsWith(title) ? heading : [title, heading].filter(Boolean).join(' > '),
+    });
     return {
       attributes: { name: 'background', ...shown },
       text: masker.mask(text),

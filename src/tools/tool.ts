@@ -50,7 +50,7 @@ export function createTool({ name, server, contract, running, entries }: ToolSou
     [own, running.definition].every(({ annotations }) => annotations?.[hint] === true);
   const effect = settings.effect ?? (hinted('readOnlyHint') ? 'read' : 'write');
   // A wrong hint would send a refund twice, so only the operator's own word counts: a module or a registration.
-  const isOperators = 'module' in server.config || contract.registration !== undefined;
+  const isOperators = 'module' in server.config || 'open' in server.config || contract.registration !== undefined;
   const idempotent = settings.idempotent ?? (effect === 'read' || (isOperators && hinted('idempotentHint')));
 
   const inputs = entries.flatMap((entry) => entry.input_schema ?? []);

@@ -1,0 +1,26 @@
+/** What customers of the returns example ask, each with words of the clause that decides it. Model-labelled. */
+export const QUESTIONS: [question: string, clause: string][] = [
+  [
+    'I changed my mind about the lamp, it came three weeks ago. Can I still send it back?',
+    'within 30 days of delivery',
+  ],
+  ['I ordered this on 1 December for Christmas. How long do I have to return it?', 'until 31 January'],
+  ['The carafe arrived cracked. What do you need from me?', 'one photo of the item'],
+  ['There is a small scratch on the side but it works. I would keep it for a discount.', 'take 15% off'],
+  ['You sent a grinder and I ordered a kettle, this is the wrong item.', 'Send the right item by express'],
+  ['The steam nozzle is missing from the box.', 'missing accessory or part is shipped free'],
+  ['Tracking has not moved for over two weeks. Is my parcel lost?', 'no carrier scan for 15 days'],
+  ['It says delivered but there is nothing at my door.', 'wait 48 hours'],
+  ['When will the refund show up on my credit card?', 'up to 10 working days'],
+  ['The card I paid with has expired. Can you pay my sister instead?', "never pay to another person's account"],
+  ['Do I have to pay the postage if I just do not like it?', 'flat postage fee of 12'],
+  ['I opened the coffee beans and do not like the taste.', 'once the seal is broken'],
+  ['The machine stopped working after two months.', 'in its first 90 days is replaced'],
+  ['It is 80 cheaper on your site than when I bought it last week.', 'pay back the difference once'],
+  ['I ordered ten minutes ago by mistake, please cancel.', 'cancelled free of charge until'],
+  ['Can I keep the free mug if I return the machine?', 'its list price is taken off'],
+  ['My aunt gave me this for my birthday and I already have one.', 'gets store credit'],
+  ['Will I get the import tax back as well?', 'do not refund customs duty'],
+  ['Smoke came out of the toaster this morning!', 'safety team within one hour'],
+  ['I have already disputed the charge with my bank. Refund me now.', 'make no refund'],
+];
