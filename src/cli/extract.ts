@@ -1,6 +1,7 @@
 import { buffer } from 'node:stream/consumers';
 import { type Command, Option } from 'commander';
-import { isObject, type JsonObject, stringifyJson } from '../json.ts';
+import { messageOf } from '../errors.ts';
+import { isObject, type JsonObject, parseJson, stringifyJson } from '../json.ts';
 import type { Extraction } from '../output/extraction.ts';
 import { decodeText, readText } from '../text.ts';
 import { asClient, type ClientOptions } from './options.ts';
@@ -25,8 +26,20 @@ Examples:
   cat reply.txt | taskward extract --schema order.json --fallbacks '{priority: {default: normal}}'
   taskward extract --schema order.json --prompt "The printer in room 204 jams."`;
 
+async function jsonIn(file: string): Promise<JsonObject> {
+  const text = await readText(file);
+  try {
+    const value = parseJson(text);
+    if (isObject(value)) return value;
+    throw new Error('it holds something else');
+  } catch (cause) {
+    throw new Error(`${file} must hold one JSON object, with no comments or fence: ${messageOf(cause)}`, { cause });
+  }
+}
+
 async function objectFrom(given: string | undefined, what: string): Promise<JsonObject | undefined> {
   if (given === undefined) return;
+  if (/\.json$/i.test(given)) return jsonIn(given);
   const [{ YamlSource }, { z }] = await Promise.all([import('../config/yaml.ts'), import('zod')]);
   const source = given.trimStart().startsWith('{')
     ? new YamlSource(what, given)

@@ -237,6 +237,8 @@ describe('a slip with one reading is repaired', () => {
     JSON.stringify(JSON.stringify(A)),
     JSON.stringify(`Here:\n\`\`\`json\n${A}\n\`\`\``),
     `[${A}]`,
+    `{"request": ${A}}`,
+    `{"note": ${A}}`,
     `{"data": {"booking": ${A}}, "status": "ok"}`,
     `{"name": "book_table", "arguments": ${A}}`,
     `{"type": "function", "function": {"name": "book", "arguments": ${JSON.stringify(A)}}}`,

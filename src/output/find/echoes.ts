@@ -47,8 +47,7 @@ export function isBlankForm(fields: Fields, keys: string[], target: Target): boo
     const held = fields.get(key);
     if (typeof held === 'string' && !BLANK.test(held)) return false;
     const described = held instanceof Fields && looksLikeSchema(held);
-    if (typeof held === 'string' || (described && !target.objects.some((form) => form.field(key)?.allows('object'))))
-      blanks++;
+    if (typeof held === 'string' || (described && !target.takesObject(key))) blanks++;
   }
   return blanks >= 2;
 }

@@ -40,6 +40,10 @@ export class Target {
     return !(value instanceof Flaw) && this.objects.some((form) => fits(form.field(key)));
   }
 
+  takesObject(key: string): boolean {
+    return this.objects.some((form) => form.field(key)?.allows('object'));
+  }
+
   hasAllRequired(tree: Tree): boolean {
     const has = (key: string): boolean => tree instanceof Fields && tree.has(key);
     return this.objects.some(({ required }) => required.size > 0 && [...required].every(has));

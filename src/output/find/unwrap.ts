@@ -5,8 +5,9 @@ import type { Target } from './target.ts';
 
 const CALL = /^(?:arguments|args|parameters|input)$/;
 const ENVELOPE = /^(?:data|result|output|answer|response|final_?answer|json|value|payload|content|properties)$/i;
-const NOT_AN_ANSWER =
-  /^(?:errors?|warnings?|examples?|sample|template|schema|reasoning|thinking|thoughts?|draft|meta(?:data)?|usage|input|request|original|previous|示例|思考)$/i;
+const NOT_AN_ANSWER = /^(?:errors?|warnings?|examples?|schema|reasoning|thinking|thoughts?|示例|思考)$/i;
+/** These may name the answer itself, but not when there is something beside them. */
+const BESIDE_THE_ANSWER = /^(?:sample|template|draft|meta(?:data)?|usage|input|request|original|previous)$/i;
 const MAX_WRAPPERS = 8;
 
 type Member = [key: string, held: Tree];
@@ -25,8 +26,9 @@ function argumentsOf(call: Fields, keys: string[], others: Member[]): Member | u
 /** The values that may be the answer: the one that was found, or those that it wraps. */
 export function unwrap(found: Found, target: Target, options: ScanOptions, depth = 0): Found[] {
   const { tree } = found;
+  const isSole = tree instanceof Fields && tree.size === 1 && !tree.flaw;
   const inside = ([key, held]: Member): Found[] => {
-    if (depth >= MAX_WRAPPERS || NOT_AN_ANSWER.test(key)) return [];
+    if (depth >= MAX_WRAPPERS || NOT_AN_ANSWER.test(key) || (!isSole && BESIDE_THE_ANSWER.test(key))) return [];
     const trees = holdsJson(held) ? scan(held, options).found.map((each) => each.tree) : [held];
     return trees
       .filter((inner) => inner instanceof Fields || Array.isArray(inner) || inner === CUT)
@@ -49,6 +51,9 @@ export function unwrap(found: Found, target: Target, options: ScanOptions, depth
   }
   const keys = target.keysOf(tree);
   if (isBlankForm(tree, keys, target)) return [];
+  // A wrapper may be named as one of the fields inside it is.
+  const [sole] = isSole ? tree : [];
+  if (sole && target.hasAllRequired(sole[1]) && !target.takesObject(sole[0])) return inside(sole);
   if (keys.length === tree.size) return [found];
 
   const own = new Set(keys);
