@@ -102,8 +102,8 @@ describe('`output` on an intent', () => {
   test('adds to its prompt, and is what /extract then reads against', async () => {
     const api = await embedTaskward({ task_types });
     const task = await api.open('repair', { priority: 'low' });
-    expect((await task.intent('short')).body.prompt).toMatch(/^Reply with one JSON object/);
-    expect((await task.intent('triage', { report: 'jam' })).body.prompt).toMatch(/read: jam\n\nReply with/);
+    expect((await task.intent('short')).body.prompt).toMatch(/Reply with one JSON object/);
+    expect((await task.intent('triage', { report: 'jam' })).body.prompt).toMatch(/read: jam\n[^]*Reply with/);
     const { body } = await api.post('/extract', { state_id: task.id, text: '{"device": "M4"}' });
     expect(body).toMatchObject({ value: { device: 'M4', priority: 'low' }, _status: 'filled' });
   });
@@ -119,7 +119,9 @@ describe('`output` on an intent', () => {
       ask: true,
     });
     expect(body.output).toMatchObject({ value: { device: 'M435', priority: 'high' }, _filled_fields: ['device'] });
-    expect(model.requests[0].body.messages[1].content).toBe('Like M1, read: M435 jams');
+    const [system, user] = model.requests[0].body.messages.map(({ content }) => content);
+    expect(user).toContain('Like M1, read: M435 jams');
+    expect([system, user].map((text) => text.includes('Reply with one JSON object'))).toEqual([true, false]);
     expect((await task.events()).map(({ type }) => type)).toEqual([
       'task.opened',
       'intent.declared',
