@@ -2,41 +2,88 @@ import { messageOf } from './errors.ts';
 import { isObject, parseJson, stringifyJson } from './json.ts';
 import { Refusal, type RefusalRecord } from './refusal.ts';
 
-export type QueryValues = Record<string, string | number | undefined>;
+export type QueryValues = Record<string, string | number | boolean | undefined>;
+
+export interface Outgoing {
+  method: string;
+  url: URL;
+  headers: Record<string, string>;
+  body?: string;
+}
+
+/** Carries one request to a gateway: over the network, or within this process. */
+export type Carrier = (request: Outgoing) => Promise<{ status: number; type: unknown; text: string }>;
+
+export interface Endpoint {
+  url: string;
+  /** A key, a task's token or a JWT. */
+  key: string;
+}
+
+/** It sets no time limit, where `fetch` would give up on a long call after five minutes. The gateway has its own. */
+const overHttp: Carrier = async ({ url, ...options }) => {
+  const { request } = await import('undici');
+  try {
+    const { statusCode, headers, body } = await request(url, { headersTimeout: 0, ...options });
+    return { status: statusCode, type: headers['content-type'], text: await body.text() };
+  } catch (error) {
+    throw new Error(`Taskward at ${url.origin} cannot be reached: ${messageOf(error)}`, { cause: error });
+  }
+};
 
 /** Talks to a gateway's REST interface. A problem in the answer is thrown as the `Refusal` that it came from. */
 export class HttpClient {
   readonly url: string;
   readonly key: string;
+  readonly #carry: Carrier;
 
-  constructor({ url, key }: { url: string; key: string }) {
+  constructor({ url, key }: Endpoint, carry = overHttp) {
     this.url = url.replace(/\/+$/, '');
     this.key = key;
+    this.#carry = carry;
+  }
+
+  /** The same gateway, under another credential. */
+  as(key: string): HttpClient {
+    return new HttpClient({ url: this.url, key }, this.#carry);
   }
 
   async request<T>(
     method: string,
     path: string,
-    { query = {}, body }: { query?: QueryValues; body?: unknown } = {},
+    { query = {}, body, idempotencyKey }: { query?: QueryValues; body?: unknown; idempotencyKey?: string } = {},
   ): Promise<T> {
     const url = new URL(this.url + path);
     for (const [name, value] of Object.entries(query))
       if (value !== undefined) url.searchParams.set(name, String(value));
-    const headers = { authorization: `Bearer ${this.key}`, 'content-type': 'application/json' };
-    const response = await fetch(url, {
-      method,
-      headers,
-      body: body === undefined ? undefined : stringifyJson(body),
-    }).catch((error: Error) => {
-      throw new Error(`Taskward at ${url.origin} cannot be reached: ${messageOf(error.cause ?? error)}`, {
-        cause: error,
-      });
-    });
-    const json = response.headers.get('content-type')?.includes('json') ? parseJson(await response.text()) : undefined;
-    if (response.ok && json !== undefined) return json as T;
-    if (!isObject(json) || typeof json.code !== 'string')
-      throw new Error(`${url.origin} answered ${response.status}, and not as Taskward does.`);
-    const { type: _type, title: _title, status: _status, detail, ...rest } = json;
+    const headers = {
+      authorization: `Bearer ${this.key}`,
+      'content-type': 'application/json',
+      ...(idempotencyKey !== undefined && { 'idempotency-key': idempotencyKey }),
+    };
+    const json = body === undefined ? undefined : stringifyJson(body);
+    const { status, type, text } = await this.#carry({ method, url, headers, body: json });
+    const answer = String(type).includes('json') ? parseJson(text) : undefined;
+    if (status < 300 && answer !== undefined) return answer as T;
+    if (!isObject(answer) || typeof answer.code !== 'string')
+      throw new Error(`${url.origin} answered ${status}, and not as Taskward does.`);
+    const { type: _type, title: _title, status: _status, detail, ...rest } = answer;
     throw Refusal.from({ ...rest, message: detail } as RefusalRecord);
   }
+
+  /** Every item of a list that comes a page at a time. */
+  async *all<Item>(path: string, member: string, query: QueryValues = {}): AsyncGenerator<Item> {
+    let after: string | number | undefined;
+    do {
+      const page: Record<string, unknown> = await this.request('GET', path, { query: { ...query, after } });
+      yield* page[member] as Item[];
+      after = page.next as typeof after;
+    } while (after !== undefined);
+  }
+}
+
+/** A path with its values escaped, as in path`/state/${id}`. A URL would resolve `.` and `..` into another route. */
+export function path(parts: TemplateStringsArray, ...ids: string[]): string {
+  if (ids.some((id) => /^\.{0,2}$/.test(id))) throw new TypeError('An id cannot be empty, "." or "..".');
+  return String.raw({ raw: parts }, ...ids.map(encodeURIComponent));
 }

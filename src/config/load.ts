@@ -1,9 +1,12 @@
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import { stringify } from 'yaml';
 import { messageOf } from '../errors.ts';
+import type { JsonObject } from '../json.ts';
 import { isPostgresUrl } from '../store/location.ts';
 import { readText } from '../text.ts';
 import { type Settings, settings } from './schema.ts';
+import { variablesFor } from './variables.ts';
 import { ConfigError, YamlSource } from './yaml.ts';
 
 const DEFAULT_FILES = ['taskward.yaml', 'taskward.yml'] as const;
@@ -18,9 +21,18 @@ export interface Config extends Settings {
 }
 
 export function parseConfig(file: string, text: string, env: NodeJS.ProcessEnv): Config {
-  const source = new YamlSource(file, text).expand(env);
+  return configOf(new YamlSource(file, text).expand(variablesFor(dirname(resolve(file)), env)), text);
+}
+
+/** A program's own settings. Paths start from the current folder, and `${VAR}` is only text. */
+export function configFrom(given: JsonObject): Config {
+  const text = stringify(given);
+  return configOf(new YamlSource('config', text), text);
+}
+
+function configOf(source: YamlSource, text: string): Config {
   const parsed = source.parse(settings);
-  const dir = dirname(resolve(file));
+  const dir = dirname(resolve(source.file));
   if (isPostgresUrl(parsed.store)) return { ...parsed, dir, dataDir: resolve(dir, '.taskward'), source, text };
   const store = resolve(dir, parsed.store);
   return { ...parsed, store, dir, dataDir: dirname(store), source, text };

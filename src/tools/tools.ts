@@ -3,10 +3,11 @@ import { entry } from '../config/load.ts';
 import type { TaskType } from '../config/task-types.ts';
 import type { Core } from '../core.ts';
 import { type Refusal, refuse } from '../refusal.ts';
+import type { ToolDefinition } from '../servers/connection.ts';
 import { didYouMean } from '../suggest.ts';
 import { typeActedIn } from '../tasks/place.ts';
 import { mayEverUse } from '../tasks/grants.ts';
-import { INTENT_TOOL } from '../tasks/intent-tool.ts';
+import { INTENT_TOOL, intentTool } from '../tasks/intent-tool.ts';
 import type { Contract } from './contract.ts';
 import { diff } from './diff.ts';
 import { REGISTERED, serverNameOf, type ToolHistory } from './history.ts';
@@ -17,6 +18,8 @@ import { type HeldView, heldView, type ToolView, toolView, type VersionView, ver
 
 export interface ToolList {
   tools: ToolView[];
+  /** In a task that has intents: a tool for a model to declare one with. It stands for `POST /intent`. */
+  intent_tool?: ToolDefinition;
   /** These two are for an admin. */
   held?: HeldView[];
   problems?: string[];
@@ -65,6 +68,7 @@ export class Tools {
       .filter(({ name }) => places.some((place) => mayEverUse(caller, place, name)))
       .flatMap(({ name }) => catalogue.get(name, type && entry(type.versions, name)) ?? [])
       .map(toolView);
+    if (type && Object.keys(type.intents).length > 0) return { tools, intent_tool: intentTool(caller, type) };
     if (type || !isAdmin(caller)) return { tools };
     const held = [...catalogue.standings.values()].flatMap((standing) => heldView(standing) ?? []);
     return { tools, held, problems: catalogue.problems.map(({ message }) => message) };

@@ -1,7 +1,7 @@
 import { approvalsRequest, decideRequest } from '../../approvals/approvals.ts';
+import { callView } from '../../calls/views.ts';
 import { Refusal } from '../../refusal.ts';
 import { route } from '../route.ts';
-import { callResultJson } from './calls.ts';
 
 export const approvalRoutes = [
   route({
@@ -26,7 +26,7 @@ export const approvalRoutes = [
       const { approval, outcome } = await gateway.approvals.decide(caller, id, body);
       return outcome instanceof Refusal
         ? { ...approval, refusal: outcome.toProblem() }
-        : { ...approval, result: outcome && callResultJson(outcome) };
+        : { ...approval, result: outcome && callView(outcome) };
     },
   }),
 ];

@@ -1,10 +1,9 @@
 import { z } from 'zod';
 import type { CallResult } from '../../calls/types.ts';
+import { callView } from '../../calls/views.ts';
 import { jsonObject } from '../../config/task-types.ts';
-import type { JsonObject } from '../../json.ts';
 import { refuse } from '../../refusal.ts';
 import { identifier } from '../../tasks/requests.ts';
-import { isoTime } from '../../tasks/views.ts';
 import { Answer, parse, route } from '../route.ts';
 
 const callOptions = {
@@ -13,20 +12,8 @@ const callOptions = {
   timeout: z.number().positive().max(86_400).optional().describe('Seconds.'),
 };
 
-export function callResultJson({ callId, journalId, status, result, at, approvalId, cause }: CallResult): JsonObject {
-  return {
-    tool_call_id: callId,
-    status,
-    content: result.structuredContent === undefined ? result.content : result.structuredContent,
-    timestamp: isoTime(at),
-    audit_id: journalId,
-    approval_id: approvalId,
-    degraded: cause,
-  };
-}
-
 function answer(call: CallResult): Answer {
-  return new Answer(call.status === 'pending' ? 202 : 200, callResultJson(call));
+  return new Answer(call.status === 'pending' ? 202 : 200, callView(call));
 }
 
 export const callRoutes = [
