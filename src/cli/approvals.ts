@@ -1,14 +1,10 @@
 import type { Command } from 'commander';
 import type { ApprovalView } from '../approvals/views.ts';
-import type { HttpClient } from '../http-client.ts';
+import { TaskwardClient } from '../client/client.ts';
+import type { Decided, Decision } from '../client/types.ts';
 import { stringifyJson } from '../json.ts';
 import { asClient, type ClientOptions } from './options.ts';
-import { oneLine, paint, printable } from './output.ts';
-
-interface Decided extends ApprovalView {
-  result?: { status: string; content: unknown };
-  refusal?: { code: string; detail: string };
-}
+import { collect, labelled, oneLine, printable } from './output.ts';
 
 /** Each decision's command is its name with hyphens. */
 const DECISIONS = {
@@ -27,21 +23,12 @@ Examples:
   taskward approvals did-not-happen ap-20270101-3hv8zr1c6n --reason "Not in the bank's statement"`;
 
 const commandOf = (decision: string): string => decision.replaceAll('_', '-');
-const pathOf = (id: string): string => `/approvals/${encodeURIComponent(id)}`;
-
-async function openApprovals(client: HttpClient, state_id: string | undefined): Promise<ApprovalView[]> {
-  const approvals: ApprovalView[] = [];
-  for (let after: string | undefined; ;) {
-    const query = { state_id, after };
-    const page: { approvals: ApprovalView[]; next?: string } = await client.request('GET', '/approvals', { query });
-    approvals.push(...page.approvals);
-    if ((after = page.next) === undefined) return approvals;
-  }
-}
 
 async function list(options: ClientOptions & { task?: string }): Promise<void> {
   const [{ withGateway }, { table }] = await Promise.all([import('./connect.ts'), import('./table.ts')]);
-  const approvals = await withGateway(options, (client) => openApprovals(client, options.task));
+  const approvals = await withGateway(options, (http) =>
+    collect(new TaskwardClient(http).approvals({ state_id: options.task })),
+  );
   if (options.json) return console.log(stringifyJson({ approvals }));
   const rows = approvals.map(({ id, created_at, user_id, tool, kind, reasons, args }) => [
     id,
@@ -71,15 +58,12 @@ function details(approval: ApprovalView): string {
     ...Object.entries(args).map(([name, value]): [string, string] => ['Argument', `${name} = ${stringifyJson(value)}`]),
     ['Answer', decision ? undefined : `taskward approvals ${answers.join('|')} ${id}`],
   ];
-  const lines = fields.flatMap(([label, text]) =>
-    text ? `${paint('dim', label.padEnd(10))}${printable(text.replaceAll('\n', '\\n'))}` : [],
-  );
-  return [paint('bold', id), ...lines].join('\n');
+  return labelled(id, fields);
 }
 
 async function show(id: string, options: ClientOptions): Promise<void> {
   const { withGateway } = await import('./connect.ts');
-  const approval = await withGateway(options, (client) => client.request<ApprovalView>('GET', pathOf(id)));
+  const approval = await withGateway(options, (http) => new TaskwardClient(http).approval(id));
   console.log(options.json ? stringifyJson(approval) : details(approval));
 }
 
@@ -107,8 +91,8 @@ export function addApprovals(program: Command): void {
       .option('--reason <text>', 'why, for the journal')
       .action(async (id: string, options: ClientOptions & { reason?: string }) => {
         const { withGateway } = await import('./connect.ts');
-        const decided = await withGateway({ ...options, needsServers: sends }, (client) =>
-          client.request<Decided>('POST', pathOf(id), { body: { decision, reason: options.reason } }),
+        const decided = await withGateway({ ...options, needsServers: sends }, (http) =>
+          new TaskwardClient(http).decide(id, { decision: decision as Decision['decision'], reason: options.reason }),
         );
         console.log(options.json ? stringifyJson(decided) : outcome(decided));
         if (sends && decided.result?.status !== 'success') process.exitCode = 1;

@@ -1,18 +1,13 @@
 import type { Command } from 'commander';
+import { TaskClient } from '../client/task.ts';
 import type { HttpClient } from '../http-client.ts';
-import type { AuditPage, Verification } from '../journal/audit.ts';
+import type { AuditPage } from '../journal/audit.ts';
+import type { Verification } from '../journal/verify.ts';
 import { asClient, type ClientOptions } from './options.ts';
 import { printable } from './output.ts';
 
-export async function readJournal(client: HttpClient, id: string, unmasked = false): Promise<AuditPage> {
-  const events: AuditPage['events'] = [];
-  for (let after: number | undefined = 0; ;) {
-    const page: AuditPage = await client.request('GET', `/audit/${encodeURIComponent(id)}`, {
-      query: { after, unmasked: unmasked ? 'true' : undefined },
-    });
-    events.push(...page.events);
-    if ((after = page.next) === undefined) return { ...page, events };
-  }
+export function readJournal(client: HttpClient, id: string, unmasked?: boolean): Promise<AuditPage> {
+  return new TaskClient(client, id).audit({ unmasked });
 }
 
 async function verify(client: HttpClient, id: string | undefined): Promise<Verification> {
@@ -20,17 +15,11 @@ async function verify(client: HttpClient, id: string | undefined): Promise<Verif
     const { events, problem } = await readJournal(client, id);
     return { journals: 1, events: events.length, damaged: problem ? [{ state_id: id, problem }] : [] };
   }
-  const total: Verification = { journals: 0, events: 0, damaged: [] };
-  for (let after: string | undefined; ;) {
-    const page: Verification = await client.request('GET', '/audit/verify', { query: { after } });
-    total.journals += page.journals;
-    total.events += page.events;
-    total.damaged.push(...page.damaged);
-    if ((after = page.next) === undefined) return total;
-  }
+  const { verifyAll } = await import('../journal/verify.ts');
+  return verifyAll((after) => client.request('GET', '/audit/verify', { query: { after } }));
 }
 
-function report({ journals, events, damaged }: Verification): string {
+export function report({ journals, events, damaged }: Verification): string {
   if (damaged.length === 0) return `Verified ${journals} journals with ${events} events.`;
   const lines = damaged.map(({ state_id, problem }) => printable(`${state_id}: ${problem}`));
   return [...lines, `${damaged.length} of ${journals} journals do not verify.`].join('\n');

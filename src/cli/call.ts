@@ -1,7 +1,7 @@
-import { text } from 'node:stream/consumers';
 import { type Command, Option } from 'commander';
-import { messageOf } from '../errors.ts';
-import { isObject, type JsonObject, parseJson, stringifyJson } from '../json.ts';
+import { TaskwardClient } from '../client/client.ts';
+import { isObject, stringifyJson } from '../json.ts';
+import { FIELDS_HELP, readFields } from './fields.ts';
 import { asClient, type ClientOptions } from './options.ts';
 import { printable } from './output.ts';
 
@@ -12,38 +12,14 @@ interface CallOptions extends ClientOptions {
   toolVersion?: string;
 }
 
-interface Called {
-  status: string;
-  content: unknown;
-  approval_id?: string;
-}
-
 const HELP = `
-An argument is name=text, name:=json, a JSON object, or - for one on standard input.
+An argument is ${FIELDS_HELP}.
 The exit code is 0 for a success, 2 while the call waits for approval, and otherwise 1.
 
 Examples:
   taskward call shop_lookup order_id=A1001
   taskward call shop_refund order_id=A1001 amount:=20 --task st-20270101-k7m2qx9d4b --id refund-1
   taskward call shop_lookup '{"order_id": "A1001"}'`;
-
-function json(source: string, what: string): unknown {
-  try {
-    return parseJson(source);
-  } catch (error) {
-    throw new Error(`${what} is not JSON: ${messageOf(error)}`, { cause: error });
-  }
-}
-
-async function entriesOf(word: string): Promise<[string, unknown][]> {
-  const [, name, colon, value = ''] = /^([^={\s][^=]*?)(:?)=(.*)$/s.exec(word) ?? [];
-  if (name) return [[name, colon ? json(value, `The value of ${name}`) : value]];
-  const source = (word === '-' ? await text(process.stdin) : word).trim();
-  const object = source.startsWith('{') ? json(source, 'An argument') : undefined;
-  if (!isObject(object))
-    throw new Error(`Expected name=text, name:=json or a JSON object, and got: ${source.slice(0, 80)}`);
-  return Object.entries(object);
-}
 
 /** Text as it is, and anything else as JSON. */
 function shown(content: unknown): string {
@@ -55,19 +31,15 @@ function shown(content: unknown): string {
 }
 
 async function call(tool: string, words: string[], options: CallOptions): Promise<void> {
-  const args: JsonObject = Object.fromEntries((await Promise.all(words.map(entriesOf))).flat());
+  const args = await readFields(words);
   const common = { tool_call_id: options.id, version: options.toolVersion };
   const { withGateway } = await import('./connect.ts');
-  const called = await withGateway({ ...options, needsServers: true }, (client) =>
-    options.task
-      ? client.request<Called>('POST', '/tool', {
-          query: { name: tool },
-          body: { ...common, state_id: options.task, params: args },
-        })
-      : client.request<Called>('POST', '/mcp/call', {
-          body: { ...common, tool_name: tool, arguments: args, user_id: options.user },
-        }),
-  );
+  const called = await withGateway({ ...options, needsServers: true }, (http) => {
+    const client = new TaskwardClient(http);
+    return options.task
+      ? client.task(options.task).call(tool, args, common)
+      : client.call(tool, args, { ...common, user_id: options.user });
+  });
   const { status, content, approval_id } = called;
   // What goes to a file or a pipe is the result itself, unchanged.
   const output = options.json ? stringifyJson(called) : shown(content);

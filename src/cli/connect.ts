@@ -1,14 +1,16 @@
 import { type Config, loadConfig } from '../config/load.ts';
-import { HttpClient } from '../http-client.ts';
+import { type Endpoint, HttpClient } from '../http-client.ts';
 import { StoreInUse } from '../store/location.ts';
 import type { ClientOptions } from './options.ts';
-import { announce, type Endpoint, findRunning } from './running.ts';
+import { announce, findRunning } from './running.ts';
 
 /** How long a shared gateway waits for another that has the store, and is still starting or stopping. */
 const HANDOVER_MS = 30_000;
 
 interface ReachOptions extends ClientOptions {
   needsServers?: boolean;
+  /** For work that is of no use once the gateway has stopped. */
+  mustBeRunning?: boolean;
   /** Whether other commands may work through a gateway that this one starts. */
   shared?: boolean;
 }
@@ -25,7 +27,7 @@ async function startGateway(config: Config, { needsServers = false, shared }: Re
     import('../log.ts'),
   ]);
   const log = createLog(process.env.TASKWARD_LOG ?? 'warn');
-  const gateway = await createGateway({ config, connect: needsServers, log });
+  const gateway = await createGateway({ config, connect: needsServers, metrics: false, resume: !!shared, log });
   try {
     const [listener] = await Promise.all([listen(gateway, { port: 0 }), gateway.servers.tried()]);
     const endpoint = { url: listener.url, key: gateway.access.operatorKey };
@@ -52,7 +54,9 @@ export async function reachGateway(options: ReachOptions): Promise<Reached> {
   const deadline = Date.now() + (options.shared ? HANDOVER_MS : 0);
   for (;;) {
     try {
-      const reached = (await findRunning(config)) ?? (await startGateway(config, options));
+      const running = await findRunning(config);
+      if (!running && options.mustBeRunning) throw new Error('Taskward is not running. Start it with `taskward serve`, or give --url.');
+      const reached = running ?? (await startGateway(config, options));
       return { ...reached, key: key || reached.key };
     } catch (error) {
       if (!((error as Error).cause instanceof StoreInUse) || Date.now() > deadline) throw error;

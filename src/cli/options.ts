@@ -1,4 +1,4 @@
-import { type Command, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 
 export interface ConfigOptions {
   config?: string;
@@ -24,4 +24,9 @@ export function withGatewayUrl(command: Command): Command {
 /** The options of a command that talks to a gateway and prints its answer. */
 export function asClient(command: Command): Command {
   return withGatewayUrl(command).option('--json', 'print JSON');
+}
+
+export function toCount(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Expected a whole number above 0.');
+  return Number(text);
 }

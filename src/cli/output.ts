@@ -21,3 +21,18 @@ export function oneLine(text: string, width: number): string {
 export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
+
+/** A heading, and a line for each field that has a value. Nothing is cut short. */
+export function labelled(heading: string, fields: [label: string, text: string | null | undefined][]): string {
+  const lines = fields.flatMap(([label, text]) =>
+    text ? `${paint('dim', label.padEnd(10))}${printable(text.replaceAll('\n', '\\n'))}` : [],
+  );
+  return [paint('bold', heading), ...lines].join('\n');
+}
+
+/** The first `limit` items of a list. */
+export async function collect<T>(items: AsyncIterable<T>, limit = Infinity): Promise<T[]> {
+  const collected: T[] = [];
+  for await (const item of items) if (collected.push(item) >= limit) break;
+  return collected;
+}

@@ -1,12 +1,13 @@
 import { z } from 'zod';
-import { isPostgresUrl } from '../store/location.ts';
+import { isStoreLocation } from '../store/location.ts';
 import { didYouMean } from '../suggest.ts';
-import { key, role } from './access.ts';
+import { key, role, signIn } from './access.ts';
 import { knowledge } from './knowledge.ts';
 import { mcpSettings } from './mcp.ts';
 import { model } from './models.ts';
 import { masking } from './privacy.ts';
 import { rules } from './rules.ts';
+import { runSettings } from './runs.ts';
 import { server } from './servers.ts';
 import { taskType } from './task-types.ts';
 import { toolSettings } from './tools.ts';
@@ -23,12 +24,13 @@ const fields = z.strictObject({
     .string()
     .min(1)
     .refine(
-      (text) => isPostgresUrl(text) || !/^(\w{2,}:|:memory:)/.test(text),
+      isStoreLocation,
       'expected a postgres:// URL or the path of a SQLite file',
     )
     .default('.taskward/taskward.db'),
   keys: section(z.record(name, key)),
   roles: section(z.record(name, section(role))),
+  sign_in: signIn.optional(),
   model: model.optional(),
   models: section(z.record(name, model)),
   servers: section(z.record(name, server)),
@@ -39,25 +41,33 @@ const fields = z.strictObject({
   knowledge: section(knowledge),
   masking: section(masking),
   retention: duration.optional().describe('How long a task is kept after it has ended. Left out: for ever.'),
+  runs: section(runSettings),
   mcp: section(mcpSettings),
   webhooks,
+  log_calls: z.boolean().default(false).describe('Log every call, not only those that fail or are refused.'),
   http: section(z.strictObject({ hosts: z.array(z.string()).optional(), origins: z.array(z.url()).default([]) })),
 });
 
 export type Settings = z.output<typeof fields>;
 
 export const settings = fields.superRefine(
-  ({ keys, roles, models, task_types }, context) => {
+  ({ keys, sign_in, roles, models, task_types }, context) => {
     const problem = (message: string, ...path: PropertyKey[]): void =>
       context.addIssue({ code: 'custom', message, path });
     const roleNames = ['admin', ...Object.keys(roles)];
     const holders = new Map<string, string>();
-    for (const [keyName, { role, secret }] of Object.entries(keys)) {
-      if (!roleNames.includes(role))
-        problem(`there is no role "${role}".${didYouMean(role, roleNames)}`, 'keys', keyName, 'role');
-      if (holders.has(secret)) problem(`key "${holders.get(secret)}" has the same secret.`, 'keys', keyName, 'secret');
+    const findRole = (role: string, ...path: PropertyKey[]): void => {
+      if (!roleNames.includes(role)) problem(`there is no role "${role}".${didYouMean(role, roleNames)}`, ...path, 'role');
+    };
+    sign_in?.grants.forEach(({ role, user_id }, index) => {
+      findRole(role, 'sign_in', 'grants', index);
+      if (role === 'admin' && user_id) problem('an admin cannot be bound to one user.', 'sign_in', 'grants', index);
+    });
+    for (const [keyName, { role, hash }] of Object.entries(keys)) {
+      findRole(role, 'keys', keyName);
+      if (holders.has(hash)) problem(`key "${holders.get(hash)}" has the same secret.`, 'keys', keyName, 'secret');
       if (keyName === 'operator') problem('the name "operator" is kept for the command line.', 'keys', keyName);
-      holders.set(secret, keyName);
+      holders.set(hash, keyName);
     }
     if (Object.hasOwn(roles, 'admin')) problem('the role "admin" is built in. Choose another name.', 'roles', 'admin');
 
