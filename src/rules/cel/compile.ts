@@ -2,7 +2,7 @@ import type { JsonObject } from '../../json.ts';
 import { didYouMean } from '../../suggest.ts';
 import { compilePattern, functionNamed, type Operation, operator } from './functions.ts';
 import { type Macro, macroOf, type Node, operandsOf, someNode, textOf } from './syntax.ts';
-import { fromLibrary, kindOf, member, Pending, resolved } from './values.ts';
+import { equal, field, fromLibrary, kindOf, member, Pending, resolved } from './values.ts';
 
 /** Loops in loops over a long list from a model must not hold up the process. */
 const MAX_STEPS = 5_000_000;
@@ -11,6 +11,8 @@ const TYPES = {
   ...{ int: 'number', uint: 'number', double: 'number', null_type: 'null' },
   ...{ bool: 'bool', string: 'string', bytes: 'bytes', list: 'list', map: 'map', type: 'type' },
 };
+
+const ALWAYS_BOOL = new Set(['&&', '||', '!_', '==', '!=', '<', '<=', '>', '>=', 'in']);
 
 export interface Frame {
   variables: JsonObject;
@@ -38,6 +40,7 @@ function worse(first: unknown, second: unknown): unknown {
 
 function condition(node: Node, names: Names): Run<boolean> {
   const run = compile(node, names);
+  if (ALWAYS_BOOL.has(node.op)) return run as Run<boolean>;
   return (frame) => {
     const value = run(frame);
     if (typeof value === 'boolean') return value;
@@ -72,9 +75,9 @@ function macro({ name, variable, range, body }: Macro, names: Names): Run {
 
   const itemsOf = (frame: Frame): unknown[] => {
     const value = source(frame);
-    const items: unknown = kindOf(value) === 'map' ? Object.keys(value as object) : value;
-    if (!Array.isArray(items)) throw new Error(`${textOf(range)} is a ${kindOf(value)}, not a list or a map`);
-    return items;
+    if (Array.isArray(value)) return value;
+    if (kindOf(value) === 'map') return Object.keys(value as object);
+    throw new Error(`${textOf(range)} is a ${kindOf(value)}, not a list or a map`);
   };
   if (name === 'all' || name === 'exists') {
     const settles = name === 'exists';
@@ -120,11 +123,11 @@ function variable(name: string, { variables, locals }: Names): Run {
 function access(node: Node & { op: '.' | '.?' | '[]' | '[?]' }, names: Names, optional: boolean): Run {
   const [of, key] = node.args;
   const holder = compile(of, names);
-  const keyOf = typeof key === 'string' ? () => key : compile(key, names);
+  const keyOf = typeof key === 'string' ? undefined : compile(key, names);
   let missing: Error | undefined;
   return (frame) => {
     const held = holder(frame);
-    const value = member(held, keyOf(frame));
+    const value = keyOf ? member(held, keyOf(frame)) : field(held, key as string);
     if (value !== undefined || optional || held === undefined) return value;
     throw (missing ??= new Error(`${textOf(node)} is missing`));
   };
@@ -133,15 +136,21 @@ function access(node: Node & { op: '.' | '.?' | '[]' | '[?]' }, names: Names, op
 function applied(node: Node, operation: Operation, names: Names): Run {
   const operands = operandsOf(node).map((operand) => compile(operand, names));
   const [left, right] = operands as [Run, Run];
-  if (node.op === '==' || node.op === '!=') return (frame) => operation(left(frame), right(frame));
+  if (node.op === '==') return (frame) => equal(left(frame), right(frame));
+  if (node.op === '!=') return (frame) => !equal(left(frame), right(frame));
+  const { length } = operands;
+  const searches = node.op === 'in';
+  // Nearly every operation has one or two operands, and those are spared a list.
   const run: Run = (frame) => {
-    const values = operands.map((operand) => operand(frame));
-    const last = values.at(-1);
-    if (node.op === 'in' && Array.isArray(last)) spend(frame, last.length);
+    const a = length > 0 ? left(frame) : undefined;
+    const b = length > 1 ? right(frame) : undefined;
+    const rest = length > 2 ? operands.slice(2).map((operand) => operand(frame)) : undefined;
+    if (searches && Array.isArray(b)) spend(frame, b.length);
     try {
-      return operation(...values);
+      return rest ? operation(a, b, ...rest) : operation(a, b);
     } catch (cause) {
       if (cause instanceof Pending) throw cause;
+      const values = [a, b, ...(rest ?? [])].slice(0, length);
       throw new Error(`${textOf(node)} cannot be worked out from this ${values.map(kindOf).join(' and ')}`, { cause });
     }
   };

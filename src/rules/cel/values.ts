@@ -1,5 +1,5 @@
 import { Duration, UnsignedInt } from '@marcbachmann/cel-js/evaluator';
-import type { JsonObject } from '../../json.ts';
+import { isObject, type JsonObject } from '../../json.ts';
 import { isNumeric, normal } from './numbers.ts';
 
 export type Kind = 'null' | 'bool' | 'number' | 'string' | 'list' | 'map' | 'timestamp' | 'duration' | 'bytes' | 'type';
@@ -47,6 +47,12 @@ export function member(holder: unknown, key: unknown): unknown {
   if (Array.isArray(holder)) return typeof key === 'number' ? holder[key] : undefined;
   if (typeof key === 'object') return;
   return Object.hasOwn(holder, key as string) ? resolved((holder as JsonObject)[key as string]) : undefined;
+}
+
+/** `member` for a written name, as loops over history read them. No map inherits text or a number, so those go unchecked. */
+export function field(holder: unknown, name: string): unknown {
+  const value = isObject(holder) ? holder[name] : undefined;
+  return typeof value === 'string' || typeof value === 'number' ? value : member(holder, name);
 }
 
 export function equal(a: unknown, b: unknown): boolean {
