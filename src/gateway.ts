@@ -6,12 +6,16 @@ import { Approvals } from './approvals/approvals.ts';
 import { Calls } from './calls/calls.ts';
 import { LiveConfig } from './config/live.ts';
 import type { Config } from './config/load.ts';
+import { Counter } from './console/counter.ts';
+import { SignIn } from './console/sign-in.ts';
 import type { Core } from './core.ts';
 import { Audit } from './journal/audit.ts';
 import { Journals } from './journal/journals.ts';
 import { Knowledge } from './knowledge/knowledge.ts';
+import { knowledgeServer } from './knowledge/tool.ts';
 import { createLog, maskedLog } from './log.ts';
 import { Memory } from './memory/memory.ts';
+import { memoryServer } from './memory/tool.ts';
 import { Models } from './models/models.ts';
 import { Extractor } from './output/extractor.ts';
 import { Caches } from './privacy/caches.ts';
@@ -20,12 +24,17 @@ import { Retention } from './privacy/retention.ts';
 import { Prompts } from './prompts/prompts.ts';
 import { warnOfMisfitGuards } from './rules/guards/misfits.ts';
 import { Rules } from './rules/rules.ts';
+import { Runs } from './runs/runs.ts';
 import type { Runtime } from './runtime.ts';
 import { ServerPool } from './servers/pool.ts';
 import { Store } from './store/store.ts';
 import { holdLease, sweep } from './sweep.ts';
 import { Intents } from './tasks/intents.ts';
 import { Tasks } from './tasks/tasks.ts';
+import { logCalls } from './telemetry/call-log.ts';
+import type { Metrics } from './telemetry/metrics.ts';
+import { traceEvent } from './telemetry/spans.ts';
+import { startTracing } from './telemetry/tracing.ts';
 import { Catalogue } from './tools/catalogue.ts';
 import { warnOfIdleSettings } from './tools/doubts.ts';
 import { Registry } from './tools/registry.ts';
@@ -38,6 +47,12 @@ export interface GatewayOptions extends Partial<Runtime> {
   env?: NodeJS.ProcessEnv;
   /** False leaves the servers alone, for work that needs only the store. */
   connect?: boolean;
+  /** False spares a gateway that lasts one command the time that they take to load. */
+  metrics?: boolean;
+  /** False for a config that has no file to follow. */
+  reload?: boolean;
+  /** False leaves the runs of other processes alone, for a gateway that lasts one command. */
+  resume?: boolean;
 }
 
 export interface Gateway extends Core {
@@ -49,17 +64,21 @@ export interface Gateway extends Core {
   rules: Rules;
   calls: Calls;
   approvals: Approvals;
+  runs: Runs;
   tools: Tools;
   audit: Audit;
+  metrics?: Metrics;
   memory: Memory;
   erasure: Erasure;
+  counter: Counter;
+  signIn: SignIn;
   /** Ends the servers, records what that cut off, and closes the store. */
   close(): Promise<void>;
 }
 
 /** Builds the object graph. Servers are still connecting when it returns: see `servers.tried()`. */
 export async function createGateway(options: GatewayOptions): Promise<Gateway> {
-  const { env = process.env, clock = Date.now, connect = true } = options;
+  const { env = process.env, clock = Date.now, connect = true, resume = connect } = options;
   const log: Logger = maskedLog(options.log ?? createLog(), () => config.current);
   const config = new LiveConfig(options.config, log);
   const runtime = { log, clock };
@@ -70,10 +89,12 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
   };
 
   try {
+    const tracer = await startTracing(env, log);
+    started.push(() => tracer?.close());
     const store = await Store.open(options.config.store, log);
     started.push(() => store.close());
-    const keyring = await openKeyring(options.config, store, env);
-    const access = new Access(config, keyring);
+    const keyring = await openKeyring(options.config.store, store, env, clock());
+    const access = new Access(config, keyring, runtime);
     const journals = new Journals(runtime, store, keyring);
     const servers = new ServerPool(runtime);
     const catalogue = new Catalogue({ runtime, servers });
@@ -88,10 +109,15 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
       journals,
       servers,
       catalogue,
+      tracer,
     };
+    const metrics = options.metrics === false ? undefined : new (await import('./telemetry/metrics.ts')).Metrics(core);
+    logCalls(core);
+    if (tracer) journals.onCommit((events, _, cause) => events.forEach((event) => traceEvent(tracer, event, cause)));
 
     const models = new Models(config);
-    const knowledge = new Knowledge();
+    const knowledge = new Knowledge(core);
+    started.push(() => knowledge.close());
     const tasks = new Tasks(core);
     const rules = new Rules(core);
     const intents = new Intents(core, rules, new Prompts(core, knowledge));
@@ -102,9 +128,12 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
     const calls = new Calls(core, rules);
     const approvals = new Approvals(core, calls);
 
+    const runs = new Runs({ ...core, tasks, intents, calls, models, extractor, knowledge, memory }, connect);
+
     const connectServers = (): void => {
       const { current } = config;
-      if (connect) servers.configure({ ...current.servers, ...registry.servers(current) }, current.dir);
+      const builtIn = { ...knowledgeServer(config, (search) => knowledge.find(search)), ...memoryServer(config, memory) };
+      if (connect) servers.configure({ ...builtIn, ...current.servers, ...registry.servers(current) }, current.dir);
     };
     const registry = new Registry(core, connectServers);
     started.push(() => registry.close());
@@ -114,6 +143,9 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
     warnOfMisfitGuards(core);
     const webhooks = new Webhooks(core);
     started.push(() => webhooks.close());
+    const counter = new Counter(core);
+    // A store that has failed has said so.
+    started.push(() => counter.save().catch(() => {}));
 
     const upkeep = new Upkeep(log);
     started.push(await holdLease(core), () => upkeep.stop());
@@ -121,18 +153,23 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
     await upkeep.start(() => sweep(core, tasks, approvals));
     await upkeep.start(() => webhooks.catchUp());
     await upkeep.start(() => caches.catchUp());
+    await upkeep.start(() => counter.catchUp());
+    await upkeep.start(() => knowledge.removePrivate());
     await upkeep.start(() => retention.catchUp(upkeep.signal));
     started.push(
       () => calls.dispatcher.idle(),
       () => servers.close(),
       () => models.close(),
+      () => runs.close(),
     );
     config.follow((current) => catalogue.configure(current.tools));
     // The pinned contracts are read before any server can list a changed one.
     await upkeep.start(() => registry.sync());
     rules.book.verify();
     config.follow(connectServers);
-    void config.watch(env, upkeep.signal);
+    if (connect) knowledge.start();
+    if (resume) await runs.graphs.loadAll().then(() => upkeep.start(() => runs.sweep()));
+    if (options.reload !== false) void config.watch(env, upkeep.signal);
 
     return {
       ...core,
@@ -144,10 +181,14 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
       rules,
       calls,
       approvals,
+      runs,
       tools,
       audit: new Audit(core),
       memory,
-      erasure: new Erasure(core, caches, () => Promise.resolve(0)),
+      counter,
+      signIn: new SignIn(core),
+      erasure: new Erasure(core, caches, knowledge),
+      metrics,
       close,
     };
   } catch (error) {

@@ -1,19 +1,54 @@
-import { refuse } from '../refusal.ts';
 import type { Role } from '../config/access.ts';
+import type { Rate } from '../config/values.ts';
+import { type Refusal, refuse } from '../refusal.ts';
+import type { Lease } from '../runs/events.ts';
 
 /** Who is behind one request. */
 export interface Caller {
-  /** The key's name; for a task token, that of the key that opened the task. */
+  /** The name of the key, or of the person signed in; for a task token, that of whoever opened the task. */
   key: string;
   roleName: string;
   role: Role;
+  rate?: Rate;
+  /** Set when a sign-in binds the caller to one user. */
+  userId?: string;
+  /** Set when the credential is the key's own secret, not something made from it. */
+  byKey?: true;
   /** Set when the credential is a task token: the one task that it is good for. */
   tokenFor?: string;
   /** How many times the task's token had been replaced when this one was made. */
   tokenGeneration?: number;
-  /** How the journal names the caller: `key:helpdesk`, or `token:helpdesk` for a token of that key's task. */
+  /** How the journal names the caller: `key:helpdesk`, `token:helpdesk` for a token of its task, `jwt:oidc/ann#support`. */
   actor: string;
   traceId: string;
+  /** The span that the request is part of, if it came with one or is being traced. */
+  traceparent?: string;
+  /** Set when a run acts for the key, as `run:helpdesk`. */
+  lease?: Lease;
+}
+
+/** An actor without its kind: a key's name, or a person's with their role. */
+export function holderIn(actor: string): string {
+  return actor.slice(actor.indexOf(':') + 1);
+}
+
+/** The `key` of the caller that an actor names. */
+export function ownerIn(actor: string): string {
+  const role = actor.indexOf('#');
+  return holderIn(role < 0 ? actor : actor.slice(0, role));
+}
+
+export function unauthenticated(
+  message: string,
+  hint = 'Send a key or a task token as "Authorization: Bearer <secret>".',
+): Refusal {
+  return refuse('unauthenticated', message, { hint });
+}
+
+/** The user that a request is for. A caller who is bound to one may name no other. */
+export function userFor({ userId }: Caller, named: string | undefined): string | undefined {
+  if (userId === undefined || named === undefined || named === userId) return named ?? userId;
+  throw refuse('forbidden', 'You are signed in as another user.', { hint: 'Use your own user_id.' });
 }
 
 export function isAdmin(caller: Caller): boolean {

@@ -1,11 +1,16 @@
+import type { ServerResponse } from 'node:http';
 import { type FastifyInstance, fastify } from 'fastify';
 import type { Caller } from '../access/caller.ts';
 import type { Gateway } from '../gateway.ts';
 import { stringifyJson } from '../json.ts';
 import { refuse } from '../refusal.ts';
 import { identifier } from '../tasks/requests.ts';
+import { addResourceMetadata, admission } from './admission.ts';
 import { acceptJson, MAX_BODY_BYTES } from './body.ts';
+import { addConsole } from './console.ts';
+import { EventStream, hangUpOf } from './event-stream.ts';
 import { addMcp } from './mcp/routes.ts';
+import { describeRoutes } from './openapi.ts';
 import { checkOrigin } from './origin.ts';
 import { addProbes } from './probes.ts';
 import { asRefusal, sendProblem } from './problems.ts';
@@ -13,8 +18,11 @@ import { Answer, parse, type Route } from './route.ts';
 import { approvalRoutes } from './routes/approvals.ts';
 import { auditRoutes } from './routes/audit.ts';
 import { callRoutes } from './routes/calls.ts';
+import { consoleRoutes } from './routes/console.ts';
+import { knowledgeRoutes } from './routes/knowledge.ts';
 import { ruleRoutes } from './routes/rules.ts';
 import { extractRoutes } from './routes/extract.ts';
+import { runRoutes } from './routes/runs.ts';
 import { taskRoutes } from './routes/tasks.ts';
 import { toolRoutes } from './routes/tools.ts';
 import { userRoutes } from './routes/users.ts';
@@ -31,13 +39,22 @@ export const ROUTES: Route[] = [
   ...callRoutes,
   ...toolRoutes,
   ...extractRoutes,
+  ...knowledgeRoutes,
+  ...runRoutes,
   ...approvalRoutes,
   ...ruleRoutes,
   ...auditRoutes,
   ...userRoutes,
+  ...consoleRoutes,
+  {
+    method: 'GET',
+    path: '/openapi.json',
+    summary: 'Describe this interface',
+    handle: () => Promise.resolve(describeRoutes(ROUTES)),
+  },
 ];
 
-function addRoute(app: FastifyInstance, gateway: Gateway, route: Route): void {
+function addRoute(app: FastifyInstance, gateway: Gateway, route: Route, streams: Set<ServerResponse>): void {
   app.route<{ Params: { id?: string } }>({
     method: route.method,
     url: route.path,
@@ -46,7 +63,12 @@ function addRoute(app: FastifyInstance, gateway: Gateway, route: Route): void {
       const id = params.id === undefined ? '' : parse(identifier, params.id, 'path');
       const query = route.query && parse(route.query, request.query, 'query');
       const body = route.body && parse(route.body, request.body ?? {}, 'body');
-      const answer = await route.handle({ gateway, caller, id, body, query, headers });
+      const hangUp = (): AbortSignal => hangUpOf(reply.raw);
+      const answer = await route.handle({ gateway, caller, id, body, query, headers, hangUp });
+      if (answer instanceof EventStream) {
+        streams.add(reply.hijack().raw);
+        return answer.writeTo(reply.raw, gateway).finally(() => streams.delete(reply.raw));
+      }
       const { status = 200, body: json } = answer instanceof Answer ? answer : { status: route.status, body: answer };
       return reply
         .code(status)
@@ -67,16 +89,22 @@ export function createApp(gateway: Gateway, loopbackOnly: boolean): FastifyInsta
   });
   acceptJson(app);
   app.setErrorHandler((error, _request, reply) => sendProblem(reply, asRefusal(error, gateway)));
-  addProbes(app, gateway);
-
   app.decorateRequest('caller');
+  addProbes(app, gateway);
+  addResourceMetadata(app, gateway);
+  addConsole(app, gateway, loopbackOnly);
+
+  // A client that follows a run comes back to another replica, so closing need not wait for the run.
+  const streams = new Set<ServerResponse>();
+  app.addHook('preClose', (done) => done(void streams.forEach((stream) => stream.end())));
+
   app.register((guarded, _options, done) => {
     guarded.addHook('onRequest', (request, _reply, next) => {
       checkOrigin(request.headers, gateway.config.current, loopbackOnly);
-      request.caller = gateway.access.authenticate(request.headers.authorization, request.headers.traceparent);
       next();
     });
-    for (const route of ROUTES) addRoute(guarded, gateway, route);
+    guarded.addHook('onRequest', admission(gateway, gateway.tracer));
+    for (const route of ROUTES) addRoute(guarded, gateway, route, streams);
     addMcp(guarded, gateway);
     guarded.setNotFoundHandler(({ method, url }, reply) =>
       sendProblem(reply, refuse('not_found', `There is no route ${method} ${url.split('?')[0]}.`)),

@@ -55,7 +55,8 @@ export async function reachGateway(options: ReachOptions): Promise<Reached> {
   for (;;) {
     try {
       const running = await findRunning(config);
-      if (!running && options.mustBeRunning) throw new Error('Taskward is not running. Start it with `taskward serve`, or give --url.');
+      if (!running && options.mustBeRunning)
+        throw new Error('Taskward is not running. Start it with `taskward serve`, or give --url.');
       const reached = running ?? (await startGateway(config, options));
       return { ...reached, key: key || reached.key };
     } catch (error) {

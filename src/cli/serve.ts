@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
+import { invitation } from './console.ts';
 import { type ConfigOptions, withConfig } from './options.ts';
 
 function toPort(text: string): number {
@@ -37,6 +38,10 @@ async function serve(options: ConfigOptions & { host: string; port: number }): P
     // Whatever is not a terminal may be a log.
     if (adminKey?.fresh && process.stdout.isTTY) console.log(`Made an admin key: ${adminKey.value}`);
     if (adminKey) console.log(`The config names no keys, so the admin key is the one in ${adminKey.file}`);
+    if ((await gateway.signIn.isFirstStart()) && (adminKey || process.stdout.isTTY)) {
+      const admin = gateway.access.authenticate(`Bearer ${adminKey?.value ?? operatorKey}`);
+      console.log(invitation(listener.url, await gateway.signIn.link(admin)));
+    } else console.log('For a link that signs you in to the console, run `taskward console`.');
     await Promise.race([
       stopped,
       gateway.servers.tried().then(() => {

@@ -7,9 +7,9 @@ import { refuse } from '../refusal.ts';
 import type { EventRow } from '../store/tables.ts';
 import { isoTime } from '../tasks/views.ts';
 import { walk } from './reader.ts';
+import { EMPTIED, type Verification, verifyPage } from './verify.ts';
 
-const PAGE = { events: 1000, bytes: 64 * 2 ** 20, journals: 500 };
-const EMPTIED = 'all of its events are missing';
+const PAGE = { events: 1000, bytes: 64 * 2 ** 20 };
 
 export interface AuditEvent {
   seq: number;
@@ -29,14 +29,6 @@ export interface AuditPage {
   events: AuditEvent[];
   /** The `after` of the next page. */
   next?: number;
-}
-
-export interface Verification {
-  journals: number;
-  events: number;
-  damaged: { state_id: string; problem: string }[];
-  /** The `after` of the next page. */
-  next?: string;
 }
 
 function shown({ seq, at, type, actor, trace_id, payload }: EventRow): AuditEvent {
@@ -65,7 +57,7 @@ export class Audit {
     this.#core = core;
   }
 
-  async read(caller: Caller, id: string, after: number, { unmasked = false } = {}): Promise<AuditPage> {
+  async read(caller: Caller, id: string, after: number, { unmasked = false, limit = PAGE.events } = {}): Promise<AuditPage> {
     const { store, keyring, journals } = this.#core;
     const row = await store.journals.row(id);
     if (!row || !maySee(caller, { id, owner: row.owner, taskType: row.task_type })) throw taskNotFound(id);
@@ -76,16 +68,16 @@ export class Audit {
     let rows: EventRow[] = [];
     let bytes = 0;
     const { tip, problem = tip.seq === 0 ? EMPTIED : undefined } = await walk(store, keyring, id, (event) => {
-      if (event.seq <= after || rows.length === PAGE.events || bytes > PAGE.bytes) {
+      if (event.seq <= after || rows.length === limit || bytes > PAGE.bytes) {
         if (SETS_THE_SCENE.test(event.type)) masker?.learn(event.type, shown(event).data);
         return;
       }
       rows.push(event);
       bytes += event.payload?.length ?? 0;
     });
-    if (problem) rows = await store.journals.events(id, after, PAGE.events);
+    if (problem) rows = await store.journals.events(id, after, limit);
     const last = rows.at(-1)?.seq ?? Infinity;
-    const more = problem ? rows.length === PAGE.events : last < tip.seq;
+    const more = problem ? rows.length === limit : last < tip.seq;
     const oversees = isAdmin(caller) || caller.key !== row.owner;
     const events = oversees ? rows.map(shown) : rows.map(shown).map(withoutFacts);
     for (const { type, data } of events) masker?.learn(type, data);
@@ -96,20 +88,7 @@ export class Audit {
   /** Verifies one page of all the journals in the store. */
   async verify(caller: Caller, after = ''): Promise<Verification> {
     requireAdmin(caller, 'verify the whole store');
-    const { store, keyring } = this.#core;
-    const ids = await store.journals.ids(after, PAGE.journals);
-    const report: Verification = {
-      journals: ids.length,
-      events: 0,
-      damaged: [],
-      next: ids.length === PAGE.journals ? ids.at(-1) : undefined,
-    };
-    for (const id of ids) {
-      const { tip, problem = tip.seq === 0 ? EMPTIED : undefined } = await walk(store, keyring, id);
-      report.events += tip.seq;
-      if (problem) report.damaged.push({ state_id: id, problem });
-    }
-    return report;
+    return verifyPage(this.#core.store, this.#core.keyring, after);
   }
 
   /** The reading is on record before anything is shown. Only `*` matches a journal that is no task's. */

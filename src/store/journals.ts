@@ -1,4 +1,4 @@
-import { type Expression, expressionBuilder, type SqlBool } from 'kysely';
+import { type Expression, expressionBuilder, sql, type SqlBool } from 'kysely';
 import type { Query } from './dialect.ts';
 import { FENCE } from './removal.ts';
 import type { ClaimRow, EventRow, HeadRow, JournalRow, Tables } from './tables.ts';
@@ -14,9 +14,19 @@ export function isVisible(visible: Visibility): Expression<SqlBool> {
   return eb.or([eb('owner', '=', visible.owner), ...visible.overseen.map((type) => eb('task_type', '=', type))]);
 }
 
+function mentions(text: string): Expression<SqlBool> {
+  const pattern = `%${text.replace(/[!%_]/g, '!$&')}%`;
+  // No search holds a line break, so none matches across two fields.
+  const fields = sql`id || ${'\n'} || coalesce(user_id, '') || ${'\n'} || coalesce(external_id, '')`;
+  return sql`lower(${fields}) like lower(${pattern}) escape '!'`;
+}
+
 export interface TaskFilter {
   visible?: Visibility;
   equal: Partial<Record<'user_id' | 'task_type' | 'status' | 'external_id', string>>;
+  /** Part of the id, the user's id or the external id. */
+  search?: string;
+  problems?: boolean;
   /** Lists only tasks older than this one. */
   after?: string;
   limit: number;
@@ -78,8 +88,28 @@ export class JournalQueries {
     return rows.map(({ id }) => id);
   }
 
+  /** A page of the events that the heads name. */
+  lastEvents(
+    after: string,
+    limit: number,
+  ): Promise<(Pick<EventRow, 'journal_id' | 'seq' | 'mac' | 'at'> & { ended_at: number | null })[]> {
+    return this.#query((db) =>
+      db
+        .selectFrom('heads')
+        .innerJoin('events', (join) =>
+          join.onRef('events.journal_id', '=', 'heads.journal_id').onRef('events.seq', '=', 'heads.seq'),
+        )
+        .leftJoin('journals', 'journals.id', 'heads.journal_id')
+        .select(['heads.journal_id', 'heads.seq', 'mac', 'at', 'ended_at'])
+        .where('heads.journal_id', '>', after)
+        .orderBy('heads.journal_id')
+        .limit(limit)
+        .execute(),
+    );
+  }
+
   /** Newest first. */
-  tasks({ visible, equal, after, limit }: TaskFilter): Promise<JournalRow[]> {
+  tasks({ visible, equal, search, problems, after, limit }: TaskFilter): Promise<JournalRow[]> {
     return this.#query((db) => {
       let select = db
         .selectFrom('journals')
@@ -87,6 +117,8 @@ export class JournalQueries {
         .where('task_type', 'is not', null)
         .where((eb) => eb.and(equal));
       if (visible) select = select.where(isVisible(visible));
+      if (search) select = select.where(mentions(search));
+      if (problems !== undefined) select = select.where('problems', problems ? '>' : '=', 0);
       if (after) {
         const last = db.selectFrom('journals').select(['created_at', 'id']).where('id', '=', after);
         select = select.where((eb) => eb(eb.refTuple('created_at', 'id'), '<', last.$asTuple('created_at', 'id')));

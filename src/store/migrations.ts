@@ -1,5 +1,6 @@
 import { type Kysely, type Migration, Migrator, sql } from 'kysely';
 import type { Dialect } from './dialect.ts';
+import { knowledgeSchema } from './knowledge/tables.ts';
 
 /** SQL that both dialects take as it stands. */
 function statements(...list: string[]): Migration {
@@ -23,8 +24,10 @@ function migrationsFor({ name }: Dialect): Record<string, Migration> {
       `create table heads (journal_id text primary key, seq integer not null, signature text not null) ${keyed}`,
       `create table journals (
         id text primary key, owner text not null, user_id text, task_type text, external_id text, status text not null,
-        intent text, created_at bigint not null, expires_at bigint, ended_at bigint) ${keyed}`,
-      `create index journals_by_age on journals (created_at, id) where task_type is not null`,
+        intent text, problems integer not null, created_at bigint not null, expires_at bigint, ended_at bigint) ${keyed}`,
+      // It holds all that tasks are filtered by, so a search that matches little reads no row.
+      `create index journals_by_age on journals (created_at, id, owner, task_type, status, problems, user_id, external_id)
+        where task_type is not null`,
       `create index journals_by_user on journals (user_id, created_at) where user_id is not null`,
       `create index journals_by_deadline on journals (expires_at) where expires_at is not null`,
       `create table claims (
@@ -53,8 +56,26 @@ function migrationsFor({ name }: Dialect): Record<string, Migration> {
       `create table contracts (
         seq integer primary key, server text not null, tool text not null, offered text, accepted text, contract text,
         at bigint not null, actor text not null)`,
+      `create table runs (
+        id text primary key, journal_id text not null, status text not null, due integer not null, process text,
+        epoch integer not null check (epoch >= 0), created_at bigint not null) ${keyed}`,
+      `create index runs_by_journal on runs (journal_id)`,
+      `create index runs_by_age on runs (created_at, id)`,
+      `create index runs_due on runs (created_at) where due = 1`,
+      `create table checkpoints (
+        journal_id text not null, ns text not null, id text not null, parent_id text, run_id text, body text not null,
+        metadata text not null, primary key (journal_id, ns, id))`,
+      `create table checkpoint_writes (
+        journal_id text not null, ns text not null, checkpoint_id text not null, task_id text not null,
+        idx integer not null, task_path text not null, channel text not null, value text not null,
+        primary key (journal_id, ns, checkpoint_id, task_id, idx))`,
+      `create table tallies (
+        span integer not null, owner text not null, start bigint not null, task_type text not null, tool text not null,
+        process text not null, tally text not null, primary key (span, owner, start, task_type, tool, process)) ${keyed}`,
+      `create table sign_ins (digest text primary key, key text not null, seal text not null, expires_at bigint not null)`,
       `create table processes (id text primary key, alive_until bigint not null)`,
       `create table settings (name text primary key, value text not null)`,
+      ...knowledgeSchema(name),
     ),
   };
 }

@@ -3,12 +3,18 @@ import { messageOf } from '../errors.ts';
 import { type Refusal, refuse } from '../refusal.ts';
 import { ApprovalQueries } from './approvals.ts';
 import { type Change, toBulkWrites } from './changes.ts';
+import { CheckpointQueries } from './checkpoints.ts';
+import { ConsoleQueries } from './console.ts';
 import { ContractQueries } from './contracts.ts';
 import type { Dialect, Query } from './dialect.ts';
 import { JournalQueries } from './journals.ts';
-import { isPostgresUrl, shownLocation } from './location.ts';
+import { KnowledgeQueries } from './knowledge/queries.ts';
+import { KeyQueries } from './keys.ts';
+import { shownLocation } from './location.ts';
 import { migrate } from './migrations.ts';
+import { isUnfinished, openDialect } from './open.ts';
 import { ProcessQueries } from './processes.ts';
+import { RunQueries } from './runs.ts';
 import { RemovalQueries } from './removal.ts';
 import { UserQueries } from './users.ts';
 import { DeliveryQueries } from './webhooks.ts';
@@ -19,7 +25,12 @@ export class Store {
   readonly approvals: ApprovalQueries;
   readonly deliveries: DeliveryQueries;
   readonly contracts: ContractQueries;
+  readonly knowledge: KnowledgeQueries;
+  readonly console: ConsoleQueries;
+  readonly keys: KeyQueries;
   readonly processes: ProcessQueries;
+  readonly runs: RunQueries;
+  readonly checkpoints: CheckpointQueries;
   readonly users: UserQueries;
   readonly removal: RemovalQueries;
   /** Why the store last failed, until a write succeeds again. */
@@ -36,6 +47,11 @@ export class Store {
     this.contracts = new ContractQueries(this.#query, dialect);
     this.users = new UserQueries(this.#query);
     this.removal = new RemovalQueries(this.#query, dialect);
+    this.runs = new RunQueries(this.#query, dialect);
+    this.checkpoints = new CheckpointQueries(this.#query);
+    this.knowledge = new KnowledgeQueries(this.#query, dialect);
+    this.console = new ConsoleQueries(this.#query, dialect);
+    this.keys = new KeyQueries(this.#query);
     this.processes = new ProcessQueries(this.#query, dialect);
   }
 
@@ -43,10 +59,9 @@ export class Store {
   static async open(location: string, log: Logger): Promise<Store> {
     let dialect: Dialect | undefined;
     try {
-      dialect = isPostgresUrl(location)
-        ? (await import('./postgres.ts')).openPostgres(location)
-        : (await import('./sqlite/open.ts')).openSqlite(location);
+      dialect = await openDialect(location);
       await migrate(dialect);
+      if (await isUnfinished(dialect.db)) throw new Error('a copy into it has not finished. Wait, or start that again.');
       await probe(dialect);
       return new Store(dialect, log);
     } catch (error) {

@@ -1,3 +1,5 @@
+import type { KnowledgeTables } from './knowledge/tables.ts';
+
 /** Times are milliseconds since 1970. A row's name is its table's name in the singular. */
 
 /** The primary key is what makes an append a decision: two writers cannot both take the next `seq`. */
@@ -33,6 +35,7 @@ export interface JournalRow {
   external_id: string | null;
   status: string;
   intent: string | null;
+  problems: number;
   created_at: number;
   /** Null once the task has ended, and while its clock is stopped. */
   expires_at: number | null;
@@ -112,6 +115,65 @@ export interface SummaryRow {
   text: string;
 }
 
+/** What runs are found by. Derived from their events. */
+export interface RunRow {
+  id: string;
+  journal_id: string;
+  status: string;
+  /** 1 while it is its task's turn, and it waits for nobody. */
+  due: number;
+  /** The holder of its lease. */
+  process: string | null;
+  /** Never goes back: a write that carries an older one is refused. */
+  epoch: number;
+  created_at: number;
+}
+
+/** A LangGraph checkpoint, whose thread is a task. `body` and `metadata` are JSON. */
+export interface CheckpointRow {
+  journal_id: string;
+  ns: string;
+  id: string;
+  parent_id: string | null;
+  run_id: string | null;
+  body: string;
+  metadata: string;
+}
+
+/** What a node wrote to one channel, in the step after a checkpoint. */
+export interface CheckpointWriteRow {
+  journal_id: string;
+  ns: string;
+  checkpoint_id: string;
+  task_id: string;
+  idx: number;
+  task_path: string;
+  channel: string;
+  value: string;
+}
+
+/** One process's count of the calls of one tool, in the period of `span` milliseconds from `start`. */
+export interface TallyRow {
+  span: number;
+  owner: string;
+  start: number;
+  /** Empty for calls outside any task. */
+  task_type: string;
+  tool: string;
+  process: string;
+  /** JSON. */
+  tally: string;
+}
+
+/** A sign-in link that has not been used. */
+export interface SignInRow {
+  /** Of its code. */
+  digest: string;
+  key: string;
+  seal: string;
+  expires_at: number;
+}
+
 export interface ProcessRow {
   id: string;
   /** By the store's clock. */
@@ -123,7 +185,7 @@ export interface SettingRow {
   value: string;
 }
 
-export interface Tables {
+export interface Tables extends KnowledgeTables {
   events: EventRow;
   heads: HeadRow;
   journals: JournalRow;
@@ -134,6 +196,11 @@ export interface Tables {
   memories: MemoryRow;
   summaries: SummaryRow;
   contracts: ContractRow;
+  runs: RunRow;
+  checkpoints: CheckpointRow;
+  checkpoint_writes: CheckpointWriteRow;
+  tallies: TallyRow;
+  sign_ins: SignInRow;
   processes: ProcessRow;
   settings: SettingRow;
 }

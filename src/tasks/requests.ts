@@ -44,6 +44,8 @@ export const listRequest = z.strictObject({
   task_type: identifier.optional(),
   external_id: identifier.optional(),
   status: z.enum(['open', 'closed', 'expired']).optional(),
+  search: identifier.optional().describe('Part of the state_id, user_id or external_id.'),
+  problems: z.stringbool().optional().describe('Whether anything in it was refused or failed.'),
   after: identifier.optional(),
   limit: z.coerce.number().int().min(1).max(1000).default(100),
 });

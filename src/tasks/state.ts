@@ -1,7 +1,11 @@
+import { ownerIn } from '../access/caller.ts';
 import { ApprovalLog } from '../approvals/log.ts';
 import { CallLog } from '../calls/log.ts';
 import type { JournalEvent } from '../journal/events.ts';
 import { Aliases } from '../privacy/aliases.ts';
+import { RunLog } from '../runs/log.ts';
+import { isProblem } from './problems.ts';
+import { Effort } from './effort.ts';
 import { Task } from './task.ts';
 
 /** Everything that is known about a journal: a fold over its events. A call outside any task has no `task`. */
@@ -9,18 +13,29 @@ export class State {
   readonly id: string;
   readonly calls = new CallLog();
   readonly approvals = new ApprovalLog();
+  readonly effort = new Effort();
   task: Task | undefined;
   /** The key behind the first event, and when that was. Absent while the journal is empty. */
-  origin: { owner: string; at: number; userId?: string } | undefined;
+  origin: { owner: string; actor: string; at: number; userId?: string } | undefined;
   /** Absent until a model has been shown a mask. */
   aliases: Aliases | undefined;
   /** An erased journal has no task and no origin, and so is nobody's to act in. */
   erased = false;
   seq = 0;
+  problems = 0;
   #bytes = 0;
+  #runs: RunLog | undefined;
 
   constructor(id: string) {
     this.id = id;
+  }
+
+  get runs(): RunLog {
+    return (this.#runs ??= new RunLog());
+  }
+
+  get hasRuns(): boolean {
+    return this.#runs !== undefined;
   }
 
   /** Roughly the memory that it holds. */
@@ -30,10 +45,11 @@ export class State {
 
   apply(event: JournalEvent, bytes: number): void {
     this.seq = event.seq;
+    if (isProblem(event)) this.problems++;
     if (event.type === 'journal.erased') return this.#erase();
     if (!this.origin) {
       const userId = 'user_id' in event.data && typeof event.data.user_id === 'string' ? event.data.user_id : undefined;
-      this.origin = { owner: event.actor.slice(event.actor.indexOf(':') + 1), at: event.at, userId };
+      this.origin = { owner: ownerIn(event.actor), actor: event.actor, at: event.at, userId };
     }
     if (event.type === 'call.started' || event.type === 'call.finished') return this.calls.apply(event, bytes);
     if (event.type === 'masks.added')
@@ -41,12 +57,15 @@ export class State {
     if (event.type === 'task.opened') this.task = new Task(event);
     else this.task?.apply(event);
     this.approvals.apply(event);
-    if (event.type.startsWith('approval.')) this.task?.setWaiting(this.approvals.open.size > 0, event.at);
+    this.effort.apply(event);
+    if ('run_id' in event.data) this.runs.apply(event);
+    if (event.type.startsWith('approval.') || event.type.startsWith('run.'))
+      this.task?.setWaiting(this.approvals.open.size > 0 || !!this.#runs?.interrupted, event.at);
     if (event.type !== 'call.refused' && !event.type.endsWith('.requested')) this.#bytes += bytes;
   }
 
   #erase(): void {
     this.erased = true;
-    this.task = this.origin = this.aliases = undefined;
+    this.task = this.origin = this.aliases = this.#runs = undefined;
   }
 }

@@ -32,13 +32,15 @@ export class Tasks {
 
   async list(
     caller: Caller,
-    { after, limit, ...equal }: ListRequest,
+    { search, problems, after, limit, ...equal }: ListRequest,
   ): Promise<{ tasks: TaskSummary[]; next?: string }> {
     requireKey(caller, 'list tasks');
     const { store, config } = this.#core;
     const rows = await store.journals.tasks({
       visible: visibilityOf(caller, config.current),
       equal,
+      search,
+      problems,
       after,
       limit: limit + 1,
     });
@@ -62,7 +64,8 @@ export class Tasks {
       const expires_at = timeout || extension ? Math.ceil(deadline) : undefined;
       if (context || expires_at || rotate)
         draft.record('task.updated', { context, expires_at, token_rotated: rotate || undefined });
-      const token = this.#core.access.tokenFor(id, state.origin?.owner ?? caller.key, task.tokenGeneration);
+      const { actor } = state.origin && state.origin.owner !== caller.key ? state.origin : caller;
+      const token = this.#core.access.tokenFor(id, actor, task.tokenGeneration);
       return { ...viewOf(task, state, now), token };
     });
   }

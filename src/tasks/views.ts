@@ -10,6 +10,8 @@ export interface TaskSummary {
   external_id: string | null;
   status: string;
   intent: string | null;
+  /** How many of its calls, intents and runs were refused or failed. */
+  problems: number;
   created_at: string;
   /** In a list it is null once the task has ended, and while it waits for a person. */
   expires_at: string | null;
@@ -32,7 +34,7 @@ export function isoTime(at: number | null | undefined): string | null {
   return at === null || at === undefined ? null : new Date(at).toISOString();
 }
 
-export function viewOf(task: Task, { seq }: State, now: number): TaskView {
+export function viewOf(task: Task, { seq, problems }: State, now: number): TaskView {
   return {
     state_id: task.id,
     user_id: task.userId,
@@ -40,6 +42,7 @@ export function viewOf(task: Task, { seq }: State, now: number): TaskView {
     external_id: task.opened.external_id ?? null,
     status: task.status(now),
     intent: task.step.intent ?? null,
+    problems,
     created_at: isoTime(task.createdAt),
     expires_at: isoTime(task.expiresAt(now)),
     ended_at: isoTime(task.ended?.at),

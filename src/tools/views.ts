@@ -15,6 +15,7 @@ export interface ToolView {
   server: string;
   /** `up`, `connecting`, `down`, or `failing` while the server's breaker is open. */
   health: string;
+  breaker: 'closed' | 'open' | 'half_open';
   input_schema: JsonObject;
   output_schema?: JsonObject;
 }
@@ -48,6 +49,7 @@ export function toolView({ name, version, definition, effect, idempotent, server
     idempotent,
     server: server.name,
     health,
+    breaker: server.breaker,
     input_schema,
     output_schema,
   };

@@ -1,0 +1,77 @@
+import { z } from 'zod';
+import { type Caller, requireKey } from '../access/caller.ts';
+import { visibilityOf } from '../access/visibility.ts';
+import type { Core } from '../core.ts';
+import { isoTime } from '../tasks/views.ts';
+import { type Counter, RANGES } from './counter.ts';
+import { addTally, emptyTally, percentile, type Problem, type Tally } from './tally.ts';
+
+const LISTED = 10;
+
+export const overviewRequest = z.strictObject({ range: z.enum(['hour', 'day']).default('hour') });
+
+export interface Figures extends Pick<Tally, 'calls' | 'failures' | 'fallbacks' | 'refusals'> {
+  p50_ms: number | null;
+  p95_ms: number | null;
+}
+
+export interface Overview {
+  total: Figures;
+  /** Oldest first. The last is still under way. */
+  periods: (Figures & { start: string })[];
+  /** Worst first. */
+  tools: (Figures & { tool: string })[];
+  causes: { cause: string; refusals: number }[];
+  problems: (Omit<Problem, 'at'> & { at: string })[];
+}
+
+function figuresOf(tally: Tally): Figures {
+  const { calls, failures, fallbacks, refusals } = tally;
+  return { calls, failures, fallbacks, refusals, p50_ms: percentile(tally, 0.5), p95_ms: percentile(tally, 0.95) };
+}
+
+function worstFirst(a: Figures, b: Figures): number {
+  const unanswered = b.failures + b.fallbacks - (a.failures + a.fallbacks);
+  return unanswered || b.refusals - a.refusals || (b.p95_ms ?? 0) - (a.p95_ms ?? 0);
+}
+
+/** What came of the calls in the journals that the caller may see. */
+export async function overviewOf(
+  { store, config, clock }: Core,
+  counter: Counter,
+  caller: Caller,
+  { range }: z.output<typeof overviewRequest>,
+): Promise<Overview> {
+  requireKey(caller, 'read the overview');
+  const { span, periods: length } = RANGES[range];
+  const since = (Math.floor(clock() / span) - length + 1) * span;
+  await counter.save();
+
+  const periods = Array.from({ length }, emptyTally);
+  const tools = new Map<string, Tally>();
+  for (const row of await store.console.tallies(span, since, visibilityOf(caller, config.current))) {
+    const tally = JSON.parse(row.tally) as Tally;
+    const ofTool = tools.get(row.tool) ?? emptyTally();
+    tools.set(row.tool, ofTool);
+    addTally(ofTool, tally);
+    // Another replica's clock may be ahead.
+    addTally(periods[Math.min((row.start - since) / span, length - 1)] as Tally, tally);
+  }
+  const total = emptyTally();
+  for (const period of periods) addTally(total, period);
+  tools.delete('');
+
+  return {
+    total: figuresOf(total),
+    periods: periods.map((tally, index) => ({ start: isoTime(since + index * span), ...figuresOf(tally) })),
+    tools: [...tools]
+      .map(([tool, tally]) => ({ tool, ...figuresOf(tally) }))
+      .sort(worstFirst)
+      .slice(0, LISTED),
+    causes: total.causes
+      .sort((a, b) => b[1] - a[1])
+      .slice(0, LISTED)
+      .map(([cause, refusals]) => ({ cause, refusals })),
+    problems: total.problems.map((problem) => ({ ...problem, at: isoTime(problem.at) })),
+  };
+}

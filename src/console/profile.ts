@@ -1,0 +1,47 @@
+import { type Caller, isAdmin, requireKey } from '../access/caller.ts';
+import type { Core } from '../core.ts';
+import type { JsonObject } from '../json.ts';
+import { VERSION } from '../runtime.ts';
+
+export interface TaskTypeView {
+  name: string;
+  description?: string;
+  context_schema: JsonObject;
+  runs?: 'agent' | 'workflow';
+  /** False for one that the caller only oversees. */
+  may_open: boolean;
+}
+
+export interface Profile {
+  key: string;
+  role: string;
+  admin: boolean;
+  version: string;
+  may_search: boolean;
+  task_types: TaskTypeView[];
+  /** The tools that the caller may call outside any task. */
+  direct_tools: string[];
+}
+
+/** Who the caller is and what they may do, so that the console offers nothing that would be refused. */
+export function profileOf({ config, catalogue }: Core, caller: Caller): Profile {
+  requireKey(caller, 'use the console');
+  const { role } = caller;
+  return {
+    key: caller.key,
+    role: caller.roleName,
+    admin: isAdmin(caller),
+    version: VERSION,
+    may_search: role.knowledge.has('search'),
+    task_types: Object.entries(config.current.task_types)
+      .filter(([name]) => role.task_types.has(name) || role.oversee.has(name))
+      .map(([name, { description, context, agent, workflow }]) => ({
+        name,
+        description,
+        context_schema: context.schema,
+        runs: workflow ? 'workflow' : agent && 'agent',
+        may_open: role.task_types.has(name),
+      })),
+    direct_tools: catalogue.list().flatMap(({ name }) => (role.direct_tools.has(name) ? name : [])),
+  };
+}

@@ -1,0 +1,62 @@
+import type { Caller } from '../access/caller.ts';
+import { sha256 } from '../access/keyring.ts';
+import { randomSecret } from '../access/secrets.ts';
+import type { Core } from '../core.ts';
+import { refuse } from '../refusal.ts';
+import { isoTime } from '../tasks/views.ts';
+
+const LINK_LASTS_MS = 15 * 60_000;
+
+export interface SignInLink {
+  /** What follows the gateway's URL. The code is in the fragment, which a browser sends to no server or proxy. */
+  path: string;
+  expires_at: string;
+}
+
+/** Ways into the console that leave no key in a browser, a URL or a log. */
+export class SignIn {
+  readonly #core: Core;
+
+  constructor(core: Core) {
+    this.#core = core;
+  }
+
+  /** A link that signs one browser in as the caller, on any replica. */
+  async link(caller: Caller): Promise<SignInLink> {
+    const { store, access, clock } = this.#core;
+    if (!caller.byKey) throw refuse('forbidden', 'Only a key can make a sign-in link.');
+    const [code, now] = [randomSecret(), clock()];
+    const row = {
+      digest: sha256(code),
+      key: caller.key,
+      seal: access.sealOf(caller.key),
+      expires_at: now + LINK_LASTS_MS,
+    };
+    await store.console.addLink(row, now);
+    return { path: `/#/sign-in?code=${code}`, expires_at: isoTime(row.expires_at) };
+  }
+
+  /** Uses up a link's code. */
+  async redeem(code: string): Promise<{ session: string }> {
+    const { store, access, clock } = this.#core;
+    const link = await store.console.takeLink(sha256(code));
+    if (link && link.expires_at > clock() && link.seal === access.sealOf(link.key))
+      return { session: access.sessionFor(link.key) };
+    throw refuse('unauthenticated', 'This sign-in link has been used, or has expired.', {
+      hint: 'Run `taskward console` for a new one.',
+    });
+  }
+
+  /** A session to keep in place of a pasted key. Any other credential expires by itself, and is given none. */
+  exchange(caller: Caller): { session?: string } {
+    if (caller.tokenFor)
+      throw refuse('forbidden', 'A task token cannot sign in to the console.', { hint: 'Use a key.' });
+    return { session: caller.byKey && this.#core.access.sessionFor(caller.key) };
+  }
+
+  /** True in the first process that asks it of a store. */
+  async isFirstStart(): Promise<boolean> {
+    const { store, processId } = this.#core;
+    return (await store.setting('first_served_by', processId)) === processId;
+  }
+}

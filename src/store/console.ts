@@ -1,0 +1,67 @@
+import type { Dialect, Query } from './dialect.ts';
+import type { Visibility } from './journals.ts';
+import type { SignInRow, TallyRow } from './tables.ts';
+
+/** The `owner` of the tallies that sum up every key's, so that an overview's cost does not grow with the keys. */
+export const EVERYONE = '';
+
+const TALLY_KEY = ['span', 'owner', 'start', 'task_type', 'tool', 'process'];
+
+/** The overview's tallies, and sign-in links. */
+export class ConsoleQueries {
+  readonly #query: Query;
+  readonly #dialect: Dialect;
+
+  constructor(query: Query, dialect: Dialect) {
+    this.#query = query;
+    this.#dialect = dialect;
+  }
+
+  putTallies(tallies: TallyRow[]): Promise<void> {
+    const [columns, rows] = [[...TALLY_KEY, 'tally'], tallies.map((row) => ({ ...row }))];
+    return this.#query(() =>
+      this.#dialect.write([{ table: 'tallies', action: 'upsert', key: TALLY_KEY, columns, rows }]),
+    );
+  }
+
+  /** Rows that count each visible call once. */
+  async tallies(
+    span: number,
+    since: number,
+    visible?: Visibility,
+  ): Promise<Pick<TallyRow, 'start' | 'tool' | 'tally'>[]> {
+    const read = (owner: string): Promise<Pick<TallyRow, 'start' | 'task_type' | 'tool' | 'tally'>[]> =>
+      this.#query((db) =>
+        db
+          .selectFrom('tallies')
+          .select(['start', 'task_type', 'tool', 'tally'])
+          .where('span', '=', span)
+          .where('owner', '=', owner)
+          .where('start', '>=', since)
+          .execute(),
+      );
+    if (!visible) return read(EVERYONE);
+    const overseen = new Set(visible.overseen);
+    const [own, all] = await Promise.all([read(visible.owner), overseen.size > 0 ? read(EVERYONE) : []]);
+    return [...own.filter((row) => !overseen.has(row.task_type)), ...all.filter((row) => overseen.has(row.task_type))];
+  }
+
+  async removeTallies(span: number, before: number): Promise<void> {
+    await this.#query((db) => db.deleteFrom('tallies').where('span', '=', span).where('start', '<', before).execute());
+  }
+
+  /** Also drops those that have expired. */
+  async addLink(link: SignInRow, now: number): Promise<void> {
+    await this.#query((db) => db.deleteFrom('sign_ins').where('expires_at', '<=', now).execute());
+    await this.#query((db) => db.insertInto('sign_ins').values(link).execute());
+  }
+
+  /** Of any number of processes that ask, one gets it. A code that nobody was given costs no write. */
+  takeLink(digest: string): Promise<SignInRow | undefined> {
+    return this.#query(
+      async (db) =>
+        (await db.selectFrom('sign_ins').select('digest').where('digest', '=', digest).executeTakeFirst()) &&
+        db.deleteFrom('sign_ins').where('digest', '=', digest).returningAll().executeTakeFirst(),
+    );
+  }
+}
