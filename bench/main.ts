@@ -10,6 +10,7 @@ const SUITES: Record<string, () => Promise<{ run(argument?: string): Promise<voi
   knowledge: () => import('./knowledge.ts'),
   retrieval: () => import('./retrieval.ts'),
   prompts: () => import('./prompts.ts'),
+  runs: () => import('./runs.ts'),
   rules: () => import('./rules.ts'),
   tau: () => import('./tau.ts'),
 };

@@ -105,6 +105,13 @@ export class Knowledge {
     return viewOf(row);
   }
 
+  /** Removes the documents of tasks that have ended, and those of `userId`. Says how many there were. */
+  async removePrivate(userId?: string): Promise<number> {
+    const documents = await this.#core.store.knowledge.unwanted(userId);
+    await this.#index.remove(documents);
+    return documents.length;
+  }
+
   async close(): Promise<void> {
     this.#closing.abort(refuse('cancelled', 'Taskward is stopping.'));
     await Promise.all([this.#models.close(), this.#mirror.close(), this.#keeper?.close()]);

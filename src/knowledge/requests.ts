@@ -16,11 +16,17 @@ const text = (most: number): z.ZodString =>
 
 const taskTypes = z.union([z.string(), z.array(z.string())]).optional();
 
+const owners = z.object({
+  user_id: identifier.or(z.int()).optional(),
+  state_id: identifier.startsWith('st-').optional(),
+});
+
 const metadata = jsonObject
   .refine((fields) => taskTypes.safeParse(fields.task_type).success, {
     path: ['task_type'],
     message: 'expected the name of a task type, or a list of names',
   })
+  .refine((fields) => owners.safeParse(fields).success, "expected user_id to be a user's id, and state_id a task's")
   .refine(
     (fields) => stringifyJson(fields).length <= MAX_METADATA_LENGTH,
     `expected at most ${MAX_METADATA_LENGTH} characters as JSON`,

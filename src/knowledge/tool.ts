@@ -44,7 +44,13 @@ export function knowledgeServer(
     const intents = entry(live.current.task_types, task?.type)?.intents ?? {};
     const filter = entry(intents, task?.step.intent)?.knowledge;
     try {
-      const { results, notices } = await find({ query, topK: top_k, filter, taskType: task?.type });
+      const { results, notices } = await find({
+        query,
+        topK: top_k,
+        filter,
+        taskType: task?.type,
+        owner: task && { user_id: task.userId, state_id: task.id },
+      });
       const passages = results.map(({ metadata: _metadata, ...passage }) => passage);
       return jsonResult({ results: passages, ...(notices.length > 0 && { notices }) });
     } catch (error) {

@@ -2,6 +2,7 @@ import type { Config } from '../config/load.ts';
 import { messageOf } from '../errors.ts';
 import type { Issue } from '../issues.ts';
 import type { JsonObject } from '../json.ts';
+import { modelIssues } from '../knowledge/models/models.ts';
 import { knowledgeServer } from '../knowledge/tool.ts';
 import { misfitGuards } from '../rules/guards/misfits.ts';
 import { inspectRules } from '../rules/inspect.ts';
@@ -71,6 +72,7 @@ export async function checkUp(
     catalogue.configure(config.tools);
     const builtIn = knowledgeServer({ current: config }, () => Promise.reject(new Error('A check calls no tool.')));
     if (connect) pool.configure({ ...builtIn, ...config.servers }, config.dir);
+    if (connect) errors.push(...(await modelIssues(config)));
     await settled(pool);
     const known = knownTools(config, catalogue, pool);
     known.unheard.push(...registered);

@@ -6,12 +6,6 @@ import { decodeText } from '../../text.ts';
 /** A file's documents, as yet unchecked. The id and the title default to the file's. */
 type Reader = (bytes: Buffer) => JsonObject[] | Promise<JsonObject[]>;
 
-interface Element {
-  nodeName: string;
-  textContent: string;
-  getAttribute(name: string): string | null;
-}
-
 const FRONT_MATTER = /^\s*---[ \t]*\n([^]*?)\n(?:---|\.\.\.)[ \t]*(?:\n|$)/;
 const OPENS_FRONT_MATTER = /^\s*---\s+[^\s:]+:/;
 
@@ -60,29 +54,10 @@ const jsonLines: Reader = (bytes) =>
       }
     });
 
-async function fromHtml(html: string): Promise<JsonObject[]> {
-  const [{ default: Turndown }, { tables }] = await Promise.all([
-    import('turndown'),
-    import('@joplin/turndown-plugin-gfm'),
-  ]);
-  const converter = new Turndown({ headingStyle: 'atx', codeBlockStyle: 'fenced', bulletListMarker: '-' }).use(tables);
-  const found: JsonObject = {};
-  const metadata: JsonObject = {};
-  // The text is for a model and is never rendered, so `order_id` needs no backslash.
-  converter.escape = (text) => text;
-  const note = (node: Element): string => {
-    const name = node.getAttribute('name');
-    if (node.nodeName === 'TITLE') found.title ??= node.textContent.trim() || undefined;
-    if (node.nodeName === 'META' && name && name !== 'viewport') metadata[name] = node.getAttribute('content');
-    return node.nodeName === 'IMG' ? (node.getAttribute('alt') ?? '') : '';
-  };
-  converter.addRule('unread', {
-    filter: ['title', 'meta', 'img', 'script', 'style', 'nav'],
-    replacement: (_, node) => note(node as Element),
-  });
-  const text = converter.turndown(html);
-  return [{ title: found.title ?? titleOf(text), text, metadata }];
-}
+const fromHtml = async (html: string): Promise<JsonObject[]> => {
+  const { title, text, metadata } = (await import('./html.ts')).readHtml(html);
+  return [{ title: title ?? titleOf(text), text, metadata }];
+};
 
 const html: Reader = async (bytes) => {
   const { default: sniff } = await import('html-encoding-sniffer');
@@ -95,17 +70,7 @@ const docx: Reader = async (buffer) => {
   return fromHtml((await mammoth.convertToHtml({ buffer }, { convertImage, styleMap: ['p.Title => h1:fresh'] })).value);
 };
 
-const pdf: Reader = async (bytes) => {
-  const { extractText, getDocumentProxy } = await import('unpdf');
-  const file = await getDocumentProxy(new Uint8Array(bytes), { verbosity: 0 });
-  try {
-    const text = (await extractText(file)).text.join('\n\n').replaceAll('\0', '').toWellFormed();
-    if (!text.trim()) throw new Error('It holds no text. If it is a scan, run OCR on it first.');
-    return [{ text }];
-  } finally {
-    await file.loadingTask.destroy();
-  }
-};
+const pdf: Reader = async (bytes) => [{ text: await (await import('./pdf.ts')).readPdf(bytes) }];
 
 /** By extension. Each format's library loads when the first such file is read. */
 export const READERS: Readonly<Record<string, Reader>> = {

@@ -52,7 +52,9 @@ export class Planner {
       const digest = fingerprint(id, title, text, metadata, source);
       if (current.has(digest)) return [];
       const passages = passagesOf(text.trim() ? text : title);
-      const row = { id, title, metadata: stringifyJson(metadata), source, digest, model };
+      const { user_id, state_id } = metadata as { user_id?: string | number; state_id?: string };
+      const owners = { user_id: user_id?.toString() ?? null, state_id: state_id ?? null };
+      const row = { id, title, metadata: stringifyJson(metadata), source, digest, model, ...owners };
       return { row: { ...row, passages: passages.length, updated_at: now }, passages };
     });
   }

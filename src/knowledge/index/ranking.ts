@@ -9,6 +9,12 @@ export const CANDIDATES = 100;
 /** Scores by passage id, the best first. */
 export type Ranking = Map<number, number>;
 
+export interface Matched {
+  ranking: Ranking;
+  /** The best score as a share, up to 1, of what a passage of average length would get for holding each term once. */
+  coverage: number;
+}
+
 /** What BM25 needs to know of the whole index. */
 export interface Collection {
   passages: number;
@@ -40,12 +46,14 @@ export function bm25(
   query: Map<string, number>,
   lists: Map<string, PostingRow[]>,
   mask?: Uint8Array,
-): Ranking {
+): Matched {
   const scores = new Float32Array(norms.length);
+  let whole = 0;
   for (const [term, repeats] of query) {
     const blocks = (lists.get(term) ?? []).map(({ block, entries }) => ({ block, entries: unpack(entries) }));
     const holders = blocks.reduce((sum, { entries }) => sum + entries.length, 0);
     const weight = repeats * (K1 + 1) * Math.log(1 + (passages - holders + 0.5) / (holders + 0.5));
+    whole += weight / (K1 + 1);
     for (const { block, entries } of blocks) {
       for (let at = 0; at < entries.length; at++) {
         const id = idIn(block, entries[at]!);
@@ -54,22 +62,28 @@ export function bm25(
       }
     }
   }
-  return best(scores, mask);
+  const ranking = best(scores, mask);
+  const [highest = 0] = ranking.values();
+  return { ranking, coverage: highest && Math.min(1, highest / whole) };
 }
 
 /**
- * The mean of the rankings' scores, each scaled to run from 1 for its best down to 0 for what it did not put forward.
- * Unlike a fusion of ranks, this keeps a clear winner of one ranking ahead of what is middling in both.
+ * Adds the two rankings' scores, each scaled to run from 1 for its best down to 0 for what it did not put forward.
+ * Unlike a fusion of ranks, this keeps a clear winner ahead of what is middling in both. Keywords count for half, and
+ * for up to nine tenths as their best passage comes to hold the whole query: then there is little left to paraphrase.
  */
-export function fuse(rankings: Ranking[]): Ranking {
+export function fuse({ ranking: byWords, coverage }: Matched, byVector: Ranking): Ranking {
   const fused: Ranking = new Map();
-  for (const ranking of rankings) {
+  const add = (ranking: Ranking, weight: number): void => {
     const scores = [...ranking.values()];
     const [highest = 0, lowest = 0] = [scores[0], scores[CANDIDATES - 1]];
     for (const [id, score] of ranking) {
       const scaled = highest > lowest ? (score - lowest) / (highest - lowest) : 1;
-      fused.set(id, (fused.get(id) ?? 0) + scaled / rankings.length);
+      fused.set(id, (fused.get(id) ?? 0) + weight * scaled);
     }
-  }
+  };
+  const weight = byVector.size === 0 ? 1 : 0.5 + 0.4 * coverage;
+  add(byWords, weight);
+  add(byVector, 1 - weight);
   return new Map([...fused].sort((a, b) => b[1] - a[1]).slice(0, CANDIDATES));
 }

@@ -5,7 +5,7 @@ import { Snapshot } from '../../store/knowledge/snapshot.ts';
 import type { PostingRow } from '../../store/knowledge/tables.ts';
 import { Analyzer } from '../terms.ts';
 import type { Hit, Search } from '../types.ts';
-import { FOR_SOME_TYPES, labelOfType, labelsAskedBy } from './labels.ts';
+import { type Closed, FOR_SOME_TYPES, labelOfType, labelsAskedBy, privateLabels } from './labels.ts';
 import { idIn, lengthsIn, unpack } from './postings.ts';
 import { bm25, CANDIDATES, type Collection, collectionOf, fuse, type Ranking } from './ranking.ts';
 
@@ -22,17 +22,16 @@ interface Shape extends Collection {
   blocks: number[];
 }
 
-/** One byte for each passage id: 1 if it has a label from each list in `asked`, and is open to the task type. */
-function maskOf(size: number, lists: Map<string, PostingRow[]>, asked: string[][], ownType?: string): Uint8Array {
+/** One byte for each passage id: 1 if it has a label from each list in `asked`, and is open to the asker. */
+function maskOf(size: number, lists: Map<string, PostingRow[]>, asked: string[][], closed: Closed[]): Uint8Array {
   const marked = (labels: string[], value = 1, marks = new Uint8Array(size)): Uint8Array<ArrayBuffer> => {
     for (const { block, entries } of labels.flatMap((label) => lists.get(label) ?? []))
       for (const entry of unpack(entries)) marks[idIn(block, entry)] = value;
     return marks;
   };
   const mask = new Uint8Array(size).fill(1);
-  if (ownType) marked([ownType], 1, marked([FOR_SOME_TYPES], 0, mask));
-  for (const labels of asked) {
-    const marks = marked(labels);
+  const open = closed.map(({ all, own }) => marked(own, 1, marked([all], 0, mask.slice())));
+  for (const marks of [...open, ...asked.map((labels) => marked(labels))]) {
     for (let id = 0; id < size; id++) mask[id]! &= marks[id]!;
   }
   return mask;
@@ -65,22 +64,25 @@ export class Searcher {
     await (await this.#adapter).close();
   }
 
-  async #rank(snapshot: Snapshot, { query, filter = {}, taskType, without, embedded }: Lookup): Promise<Ranking> {
+  async #rank(snapshot: Snapshot, lookup: Lookup): Promise<Ranking> {
+    const { query, filter = {}, taskType, without, embedded } = lookup;
     const shape = await this.#shapeAt(snapshot);
     const terms = this.#analyzer.termsOf(without?.includes('keywords') ? '' : query);
     const asked = labelsAskedBy(filter);
-    const ownType = taskType === undefined ? undefined : labelOfType(taskType);
-    const labels = [...asked.flat(), ...(ownType ? [ownType, FOR_SOME_TYPES] : [])];
+    const closed = privateLabels(lookup);
+    if (taskType !== undefined) closed.push({ all: FOR_SOME_TYPES, own: [labelOfType(taskType)] });
+    const labels = [...asked.flat(), ...closed.flatMap(({ all, own }) => [all, ...own])];
     const lists = new Map<string, PostingRow[]>();
     for (const row of await snapshot.postings(shape.blocks, [...terms.keys(), ...labels])) addTo(lists, row.term, row);
 
-    const mask = asked.length > 0 || ownType ? maskOf(shape.norms.length, lists, asked, ownType) : undefined;
+    const inUse = closed.filter(({ all }) => lists.has(all));
+    const mask = asked.length + inUse.length > 0 ? maskOf(shape.norms.length, lists, asked, inUse) : undefined;
     const byWords = bm25(shape, terms, lists, mask);
-    if (!embedded) return fuse([byWords]);
+    if (!embedded) return fuse(byWords, new Map());
     const among = Math.min(shape.passages, mask?.reduce((sum, mark) => sum + mark, 0) ?? Infinity);
     const nearest = await snapshot.nearest({ ...embedded, mask, among, limit: CANDIDATES });
     const alike = nearest.filter(({ distance }) => distance < 1);
-    return fuse([byWords, new Map(alike.map(({ id, distance }) => [id, 1 - distance]))]);
+    return fuse(byWords, new Map(alike.map(({ id, distance }) => [id, 1 - distance])));
   }
 
   async #shapeAt(snapshot: Snapshot): Promise<Shape> {

@@ -2,6 +2,7 @@ import { isAbsolute, resolve } from 'node:path';
 import type { EmbeddingsConfig, LocalModelConfig } from '../../config/knowledge.ts';
 import type { Config } from '../../config/load.ts';
 import { messageOf } from '../../errors.ts';
+import type { Issue } from '../../issues.ts';
 import { canonicalJson } from '../../json.ts';
 import { Transport } from '../../models/transport.ts';
 import { type RefusalCode, refuse } from '../../refusal.ts';
@@ -101,5 +102,18 @@ export class SearchModels {
     const answer = call(this.#thread);
     this.#lastCall = Promise.allSettled([this.#lastCall, answer]).then(() => {});
     return answer;
+  }
+}
+
+/** Loads the config's models once, to see whether they can be. */
+export async function modelIssues(config: Config): Promise<Issue[]> {
+  const models = new SearchModels(new AbortController().signal);
+  try {
+    await models.load(config);
+    return [];
+  } catch (error) {
+    return [{ path: ['knowledge'], message: messageOf(error) }];
+  } finally {
+    await models.close();
   }
 }
