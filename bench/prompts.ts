@@ -158,17 +158,19 @@ async function timings(desk: Desk, store: string): Promise<void> {
   printTable('Time, over REST', rows);
 }
 
-export async function run(): Promise<void> {
+/** `embeddings` names a local model to search with, as well as keywords. */
+export async function run(embeddings?: string): Promise<void> {
   const dataDir = mkdtempSync(join(tmpdir(), 'taskward-prompts-'));
   const file = join(EXAMPLE, 'taskward.yaml');
   const text = readFileSync(file, 'utf8').replace('.taskward/shop.db', JSON.stringify(join(dataDir, 'shop.db')));
   const config = { ...parseConfig(file, text, {}), dataDir, store: join(dataDir, 'store.db') };
+  if (embeddings) config.knowledge.embeddings = { provider: 'local', name: embeddings };
   const gateway = await createGateway({ config, log: createLog('error'), reload: false });
   const [listener] = await Promise.all([listen(gateway, { port: 0 }), gateway.servers.tried()]);
   try {
     const desk = new Desk(new HttpClient({ url: listener.url, key: gateway.access.operatorKey }));
     await savings(desk, gateway);
-    await timings(desk, config.store);
+    if (!embeddings) await timings(desk, config.store);
   } finally {
     await listener.close();
     await gateway.close();

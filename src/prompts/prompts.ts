@@ -2,10 +2,9 @@ import type { Intent, TaskType } from '../config/task-types.ts';
 import type { Core } from '../core.ts';
 import { messageOf } from '../errors.ts';
 import type { Draft } from '../journal/draft.ts';
-import { type JsonObject, mapLeaves } from '../json.ts';
+import type { JsonObject } from '../json.ts';
 import type { Knowledge } from '../knowledge/knowledge.ts';
 import { Analyzer } from '../knowledge/terms.ts';
-import { MASK } from '../privacy/aliases.ts';
 import type { Masker } from '../privacy/masker.ts';
 import { maskedForModel, maskerFor } from '../privacy/scenes.ts';
 import { type Refusal, refuse } from '../refusal.ts';
@@ -14,10 +13,10 @@ import type { TemplateScope } from '../tasks/template.ts';
 import { assemble, type Prompt } from './assemble.ts';
 import { extrasOf, learnFacts, type Material } from './extras.ts';
 import { chooseHistory, TASKS_COMPARED } from './history.ts';
+import { bestOf, queriesOf } from './queries.ts';
 import { summaryRows } from './summaries.ts';
 
 const DEFAULT_BUDGET = 8000;
-const QUERY_LENGTH = { goal: 1000, facts: 1000 };
 const NO_MATERIAL: Material = { passages: [], history: [], memories: [] };
 
 /** An intent that is being declared. */
@@ -39,6 +38,12 @@ export function scopeOf(step: Pick<Step, 'task' | 'name' | 'params'> & Partial<S
   return { params, context, user_id, task: { id: task.id, type: task.type, user_id, intent: name, context } };
 }
 
+function overBudget(intent: string, budget: number): Refusal {
+  return refuse('too_large', `The prompt of ${intent} does not fit in ${budget} tokens, even with long values cut.`, {
+    hint: "Raise the intent's max_prompt_tokens, or shorten its prompt.",
+  });
+}
+
 /** Makes the prompts of intents. */
 export class Prompts {
   readonly #core: Core;
@@ -58,17 +63,17 @@ export class Prompts {
     if (!filter && !history && !type.memory) return;
     const { users } = this.#core.store;
     const { userId } = task;
-    const query = filter || history ? this.#queryOf(step) : '';
+    // They may go to an embedding service, so they hold nothing that a prompt would mask.
+    const queries = queriesOf(intent, scopeOf(step, maskerFor(this.#core.config.current, draft.state)));
+    const within = { filter, taskType: task.type, owner: { user_id: userId, state_id: task.id } };
     const past = { userId, owner: draft.state.origin?.owner ?? '', taskTypes: history?.task_types ?? [task.type] };
     return Promise.all([
-      filter
-        ? this.#knowledge.search({ query, filter, taskType: task.type, owner: { user_id: userId, state_id: task.id } })
-        : [],
+      Promise.all(filter ? queries.map((query) => this.#knowledge.search({ query, ...within })) : []),
       history ? users.summaries({ ...past, limit: history.similar > 0 ? TASKS_COMPARED : 1 }) : [],
       type.memory ? users.memories(userId) : [],
-    ]).then(([passages, summaries, memories]) => ({
-      passages,
-      history: chooseHistory(this.#analyzer, summaries, query, history?.similar ?? 0),
+    ]).then(([searches, summaries, memories]) => ({
+      passages: bestOf(searches),
+      history: chooseHistory(this.#analyzer, summaries, queries.join('\n'), history?.similar ?? 0),
       memories,
     }));
   }
@@ -83,44 +88,12 @@ export class Prompts {
       const scope = scopeOf(step, masker);
       const extras = extrasOf(material, facts, masker);
       try {
-        return (
-          assemble({ goal, scope, extras, instructions: output?.output.prompt }, budget) ??
-          refuse(
-            'too_large',
-            `The prompt of ${step.name} does not fit in ${budget} tokens, even with long values cut.`,
-            {
-              hint: "Raise the intent's max_prompt_tokens, or shorten its prompt.",
-            },
-          )
-        );
+        const prompt = assemble({ goal, scope, extras, instructions: output?.output.prompt }, budget);
+        return prompt ?? overBudget(step.name, budget);
       } catch (error) {
-        return refuse(
-          'invalid_params',
-          `The prompt of ${step.name} cannot be made from these params: ${messageOf(error)}`,
-        );
+        const message = `The prompt of ${step.name} cannot be made from these params: ${messageOf(error)}`;
+        return refuse('invalid_params', message);
       }
     });
-  }
-
-  /** The step in words. It may go to an embedding service, so it holds nothing that a prompt would mask. */
-  #queryOf(step: Step): string {
-    const { description = '', prompt } = step.intent;
-    const scope = scopeOf(step, maskerFor(this.#core.config.current, step.draft.state));
-    const texts: string[] = [];
-    mapLeaves([scope.params, scope.context], (leaf) => typeof leaf === 'string' && texts.push(leaf));
-    let goal = '';
-    try {
-      goal = prompt(scope).slice(0, QUERY_LENGTH.goal);
-    } catch {
-      // Writing the prompt fails in the same way, and says why.
-    }
-    const facts = texts.filter((text) => !goal.includes(text)).join('\n');
-    const query = [description, goal, facts.slice(0, QUERY_LENGTH.facts)].join('\n');
-    return (
-      query
-        .replace(MASK, ' ')
-        .replace(/<\/?data>/g, '')
-        .trim() || step.name.replaceAll('_', ' ')
-    );
   }
 }

@@ -43,7 +43,7 @@ test('a prompt keeps to its budget, and says what it left out', async () => {
   expect([short.sources.length, short.omitted.length]).toEqual([2, 1]);
   for (const params of [
     { said: 'I want my money back, on 13812341234. '.repeat(20_000) },
-    { said: 'When?', list: Array(20_000).fill(1) },
+    { said: 'When?', list: Array(20_000).fill('espresso') },
   ]) {
     const { prompt, sources, omitted } = (await task.intent('ask', params)).body;
     expect(countTokens(prompt)).toBeLessThanOrEqual(400);
