@@ -24,7 +24,7 @@ export class Transport {
       signal,
     });
     const streamed = response.headers['content-type']?.includes('text/event-stream');
-    const content = streamed ? (Readable.toWeb(response.body) as ReadableStream) : await response.body.bytes();
+    const content = streamed ? (Readable.toWeb(response.body) as ReadableStream) : await response.body.arrayBuffer();
     return new Response(content, { status: response.statusCode, headers: response.headers as Record<string, string> });
   };
 

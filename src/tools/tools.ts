@@ -4,6 +4,7 @@ import type { TaskType } from '../config/task-types.ts';
 import type { Core } from '../core.ts';
 import { type Refusal, refuse } from '../refusal.ts';
 import type { ToolDefinition } from '../servers/connection.ts';
+import type { Health } from '../servers/link.ts';
 import { didYouMean } from '../suggest.ts';
 import { typeActedIn } from '../tasks/place.ts';
 import { mayEverUse } from '../tasks/grants.ts';
@@ -20,7 +21,8 @@ export interface ToolList {
   tools: ToolView[];
   /** In a task that has intents: a tool for a model to declare one with. It stands for `POST /intent`. */
   intent_tool?: ToolDefinition;
-  /** These two are for an admin. */
+  /** These are for an admin. */
+  servers?: (Health & { name: string })[];
   held?: HeldView[];
   problems?: string[];
 }
@@ -71,7 +73,8 @@ export class Tools {
     if (type && Object.keys(type.intents).length > 0) return { tools, intent_tool: intentTool(caller, type) };
     if (type || !isAdmin(caller)) return { tools };
     const held = [...catalogue.standings.values()].flatMap((standing) => heldView(standing) ?? []);
-    return { tools, held, problems: catalogue.problems.map(({ message }) => message) };
+    const servers = this.#core.servers.all().map(({ name, health }) => ({ name, ...health }));
+    return { tools, servers, held, problems: catalogue.problems.map(({ message }) => message) };
   }
 
   async read(caller: Caller, name: string): Promise<ToolDetails> {

@@ -1,0 +1,59 @@
+import { QueryCache, QueryClient, QueryClientProvider } from '@tanstack/react-query';
+import { type ReactNode, useLayoutEffect, useState } from 'react';
+import type { Profile } from '../../src/console/profile.ts';
+import { Refusal } from '../../src/refusal.ts';
+import { isPassing, useGet } from './lib/api.ts';
+import { ProfileContext } from './lib/hooks.ts';
+import { keep, useKept } from './lib/kept.ts';
+import { usePlace } from './lib/router.ts';
+import { Shell } from './shell.tsx';
+import { SignIn } from './sign-in.tsx';
+import { Failure } from './ui/states.tsx';
+
+function SignedIn(): ReactNode {
+  const profile = useGet<Profile>('/me', { every: (known) => (known ? 10_000 : 2000) });
+  if (!profile.data)
+    return <main className="gate">{profile.error && <Failure error={profile.error} retry={profile.refetch} />}</main>;
+  return (
+    <ProfileContext value={profile.data}>
+      <Shell />
+    </ProfileContext>
+  );
+}
+
+/** Holds all that is read under one credential, so that none of it is shown under the next. */
+function Session({ onEnd }: { onEnd: (why: Error) => void }): ReactNode {
+  const [client] = useState(
+    () =>
+      new QueryClient({
+        queryCache: new QueryCache({
+          onError: (error) => void (error instanceof Refusal && error.status === 401 && onEnd(error)),
+        }),
+        defaultOptions: {
+          // A gateway on this machine answers whether or not the browser thinks that it is online.
+          queries: { networkMode: 'always', retry: (tries, error) => tries < 1 && isPassing(error) },
+          mutations: { networkMode: 'always' },
+        },
+      }),
+  );
+  return (
+    <QueryClientProvider client={client}>
+      <SignedIn />
+    </QueryClientProvider>
+  );
+}
+
+export function App(): ReactNode {
+  const [credential, theme] = [useKept('credential'), useKept('theme')];
+  const { view, params } = usePlace();
+  const [ended, setEnded] = useState<Error>();
+  useLayoutEffect(() => void (document.documentElement.dataset.theme = theme ?? 'system'), [theme]);
+
+  const code = view === 'sign-in' ? params.code : undefined;
+  if (code || !credential) return <SignIn code={code} problem={ended} onProblem={setEnded} />;
+  const end = (why: Error): void => {
+    setEnded(why);
+    keep('credential', null);
+  };
+  return <Session key={credential} onEnd={end} />;
+}

@@ -1,0 +1,25 @@
+import type { AuditPage } from '../../../src/journal/audit.ts';
+import { stringifyJson } from '../../../src/json.ts';
+import { indented } from '../ui/value.tsx';
+import { stepsOf } from './steps.ts';
+
+/** What a spreadsheet would take for a formula, after any blank space that it trims. */
+const FORMULA = /^(\s*[=+\-@＝＋－＠]|[\t\r\n])/;
+
+async function csvOf(page: AuditPage): Promise<string> {
+  const { default: Papa } = await import('papaparse');
+  const stepOf = new Map(stepsOf(page).flatMap((step) => step.events.map(({ seq }) => [seq, step])));
+  const rows = page.events.map(({ seq, at, type, actor, trace_id, data }) => {
+    const { name, status, summary } = stepOf.get(seq) ?? {};
+    return { seq, at, type, actor, name, status, summary, trace_id, data: stringifyJson(data) };
+  });
+  // Without a byte order mark, Excel does not read the file as UTF-8.
+  return Papa.BYTE_ORDER_MARK + Papa.unparse(rows, { quotes: true, escapeFormulae: FORMULA });
+}
+
+export async function exportJournal(page: AuditPage, format: 'csv' | 'json'): Promise<void> {
+  const [text, type] = format === 'csv' ? [await csvOf(page), 'text/csv'] : [indented(page), 'application/json'];
+  const href = URL.createObjectURL(new Blob([text], { type }));
+  Object.assign(document.createElement('a'), { href, download: `${page.state_id}.${format}` }).click();
+  URL.revokeObjectURL(href);
+}

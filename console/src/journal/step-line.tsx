@@ -1,0 +1,35 @@
+import { ArrowRightLeft, Circle, Flag, MessageSquare, Scale, ShieldCheck, Signpost, Sparkles } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { duration, visible } from '../lib/format.ts';
+import { toneOf, wordFor } from '../ui/status.tsx';
+import type { Step } from './steps.ts';
+import './journal.css';
+
+const ICONS = {
+  task: Flag,
+  intent: Signpost,
+  call: ArrowRightLeft,
+  fact: Scale,
+  approval: ShieldCheck,
+  run: MessageSquare,
+  model: Sparkles,
+  other: Circle,
+};
+
+/** A step on one line. `children` goes between what it was and how it ended. */
+export function StepLine({ step, children }: { step: Step; children?: ReactNode }): ReactNode {
+  const { kind, name, summary, status, start, end, intent } = step;
+  const Icon = ICONS[kind];
+  const isPlain = !status || status === 'success' || status === 'completed';
+  return (
+    <span className="step" data-kind={kind} data-tone={isPlain ? undefined : toneOf(status)}>
+      <span className={intent ? 'what nested' : 'what'}>
+        <Icon />
+        <b>{visible(name)}</b>
+        <span>{visible(summary.slice(0, 300))}</span>
+      </span>
+      {children}
+      <span className="ending">{isPlain ? end !== undefined && duration(end - start) : wordFor(status)}</span>
+    </span>
+  );
+}

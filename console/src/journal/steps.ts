@@ -1,0 +1,177 @@
+import type { AuditEvent, AuditPage } from '../../../src/journal/audit.ts';
+import type { JournalEvent } from '../../../src/journal/events.ts';
+import { isObject } from '../../../src/json.ts';
+import { textOf, toolCallsOf } from '../../../src/models/types.ts';
+import type { RefusalRecord } from '../../../src/refusal.ts';
+import { isProblem } from '../../../src/tasks/problems.ts';
+import { asText, gist } from '../lib/format.ts';
+import { t } from '../lib/text.ts';
+
+/** An event of a chain that verifies, whose data therefore has the shape of its type. */
+export type KnownEvent = AuditEvent &
+  (JournalEvent extends infer E ? (E extends JournalEvent ? Pick<E, 'type' | 'data'> : never) : never);
+
+/** One row of the waterfall: an event, with those that end it. */
+export interface Step {
+  seq: number;
+  kind: 'task' | 'intent' | 'call' | 'fact' | 'approval' | 'run' | 'model' | 'other';
+  name: string;
+  summary: string;
+  status?: string;
+  start: number;
+  /** Absent for what takes no time, or has not ended. */
+  end?: number;
+  /** The intent that it came under. */
+  intent?: string;
+  problem: boolean;
+  /** False if its events can be shown only as they are. */
+  known: boolean;
+  events: AuditEvent[];
+}
+
+type Opening = Pick<Step, 'kind' | 'name' | 'status'> & {
+  summary?: string;
+  /** What its ending names it by. */ key?: string;
+};
+
+function why({ message, rule, errors = [] }: RefusalRecord): string {
+  const fields = errors.map(({ path, message }) => `${path} ${message}`).join('; ');
+  return `${typeof rule === 'string' ? `${rule}: ` : ''}${fields || message}`;
+}
+
+function opening({ type, data, seq }: KnownEvent): Opening {
+  switch (type) {
+    case 'task.opened':
+      return { kind: 'task', name: t('Task opened'), summary: gist(data.context) };
+    case 'task.updated':
+      return { kind: 'task', name: t('Task updated'), summary: gist(data.context ?? {}) };
+    case 'task.rolled_back':
+      return { kind: 'task', name: t('Rolled back'), summary: t('to event {seq}', { seq: data.to }) };
+    case 'task.closed':
+      return { kind: 'task', name: t('Task closed') };
+    case 'task.expired':
+      return { kind: 'task', name: t('Task expired') };
+    case 'intent.declared':
+      return { kind: 'intent', name: data.intent, summary: data.prompt || gist(data.params) };
+    case 'intent.refused':
+      return { kind: 'intent', name: data.intent, summary: why(data), status: 'refused' };
+    case 'call.started':
+      return {
+        kind: 'call',
+        name: data.tool,
+        summary: gist(data.args),
+        status: 'running',
+        key: `call ${data.resends ?? seq}`,
+      };
+    case 'call.refused':
+      return { kind: 'call', name: data.tool, summary: why(data), status: 'refused' };
+    case 'fact.read':
+      return { kind: 'fact', name: data.tool, summary: t('Looked up for a rule'), status: data.failure && 'failed' };
+    case 'rule.observed':
+      return { kind: 'fact', name: data.rule, summary: data.message, status: 'observed' };
+    case 'approval.opened':
+      return {
+        kind: 'approval',
+        name: data.tool,
+        summary: data.reasons.map(({ message }) => message).join(' '),
+        status: 'waiting',
+        key: data.approval_id,
+      };
+    case 'output.extracted':
+      return {
+        kind: 'model',
+        name: t('Output'),
+        summary: asText(data.value),
+        status: data._status === 'complete' ? undefined : 'incomplete',
+      };
+    case 'run.queued':
+      return { kind: 'run', name: t('Run'), summary: data.message, status: 'queued', key: data.run_id };
+    case 'model.requested':
+      return { kind: 'model', name: data.model, status: 'running', key: `model ${data.run_id}` };
+    case 'node.failed':
+      return { kind: 'other', name: data.node, summary: data.message, status: 'failed' };
+    default:
+      return {
+        kind: 'other',
+        name: type,
+        summary: gist(data),
+        status: 'refusal' in data && data.refusal ? 'refused' : undefined,
+      };
+  }
+}
+
+/** The step that an event goes on with, and what it changes in it. */
+function sequel({ type, data }: KnownEvent, at: number): [key: string, changes: Partial<Step>] | undefined {
+  switch (type) {
+    case 'call.finished':
+      return [
+        `call ${data.call}`,
+        { status: data.status, end: at, ...(data.refusal && { summary: why(data.refusal) }) },
+      ];
+    case 'approval.repeated':
+      return [data.approval_id, {}];
+    case 'approval.decided':
+      return [data.approval_id, { status: data.decision, end: at }];
+    case 'model.replied': {
+      const calls = toolCallsOf(data.message).map(({ name }) => `→ ${name}`);
+      return [`model ${data.run_id}`, { status: 'success', end: at, summary: textOf(data.message) || calls.join(' ') }];
+    }
+    case 'run.started':
+    case 'run.resumed':
+      return [data.run_id, { status: 'running' }];
+    case 'run.waiting':
+      return [data.run_id, { status: 'waiting' }];
+    case 'run.ended':
+      return [data.run_id, { status: data.status, end: at, ...(data.error && { summary: why(data.error) }) }];
+    default:
+      return undefined;
+  }
+}
+
+/** A journal as the things that happened in it, in the order that they began. */
+export function stepsOf({ events, verified }: Pick<AuditPage, 'events' | 'verified'>): Step[] {
+  const steps: Step[] = [];
+  const begun = new Map<string, Step>();
+  let intent: Step | undefined;
+  let under: string | undefined;
+  for (const event of events) {
+    const at = Date.parse(event.at);
+    const base = { seq: event.seq, start: at, events: [event] };
+    if (intent) intent.end = at;
+    if (!verified || !isObject(event.data)) {
+      const summary = event.data === null ? t('Erased') : asText(event.data);
+      steps.push({ ...base, kind: 'other', name: event.type, summary, problem: false, known: false });
+      continue;
+    }
+    const known = event as KnownEvent;
+    const problem = isProblem(known as unknown as JournalEvent);
+    const [earlierKey = '', changes] = sequel(known, at) ?? [];
+    const earlier = begun.get(earlierKey);
+    if (earlier) {
+      Object.assign(earlier, changes).events.push(event);
+      earlier.problem ||= problem;
+      // A model that fails or is cancelled leaves no reply.
+      const asking = known.type === 'run.ended' && begun.get(`model ${known.data.run_id}`);
+      if (asking && asking.end === undefined) Object.assign(asking, changes);
+      continue;
+    }
+    const { key, summary = '', ...rest } = opening(known);
+    const step: Step = { ...base, ...rest, summary, intent: under, problem, known: true };
+    if (known.type === 'intent.declared') [intent, under, step.intent] = [step, step.name, undefined];
+    else if (step.kind === 'task') step.intent = undefined;
+    if (known.type === 'task.rolled_back') [intent, under] = [undefined, known.data.intent];
+    const superseded = key && begun.get(key);
+    if (superseded && superseded.status === 'running') superseded.status = 'cancelled';
+    if (key) begun.set(key, step);
+    steps.push(step);
+  }
+  return steps;
+}
+
+/** The data of a step's last event of a type. */
+export function dataOf<T extends KnownEvent['type']>(
+  step: Step,
+  type: T,
+): Extract<JournalEvent, { type: T }>['data'] | undefined {
+  return step.known ? (step.events.findLast((event) => event.type === type)?.data as never) : undefined;
+}

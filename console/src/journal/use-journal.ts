@@ -1,0 +1,49 @@
+import { useQuery, useQueryClient, type UseQueryResult } from '@tanstack/react-query';
+import { useEffect } from 'react';
+import type { AuditPage } from '../../../src/journal/audit.ts';
+import type { TaskView } from '../../../src/tasks/views.ts';
+import { path, request, useGet } from '../lib/api.ts';
+import { queryOf } from '../lib/router.ts';
+
+/** The first page is small, so that it is soon on the screen. The gateway verifies the whole chain for each. */
+const PAGE = { first: 1000, later: 10_000 };
+const FOLLOW_MS = 1000;
+
+export interface Journal {
+  /** Holds every event that has been read. `next` is set while there are more. */
+  audit: UseQueryResult<AuditPage>;
+  /** Absent for a call outside any task, and for a journal that is erased or damaged. */
+  task?: TaskView;
+}
+
+/** Reads a journal and follows it. Only the task is polled, which costs little however long the journal is. */
+export function useJournal(id: string): Journal {
+  const client = useQueryClient();
+  const task = useGet<TaskView>(path`/state/${id}`, {
+    enabled: id.startsWith('st-'),
+    every: (known) => (known?.status === 'open' || known?.waiting ? FOLLOW_MS : 10 * FOLLOW_MS),
+  });
+  const audit = useQuery<AuditPage>({
+    queryKey: ['journal', id],
+    // Erasure changes past events, so nothing is kept of a journal that is off the screen.
+    gcTime: 0,
+    structuralSharing: false,
+    refetchOnWindowFocus: false,
+    refetchInterval: ({ state }) => !id.startsWith('st-') && !!state.data && 2 * FOLLOW_MS,
+    queryFn: async ({ queryKey }) => {
+      const known = client.getQueryData<AuditPage>(queryKey)?.events ?? [];
+      const params = { after: known.at(-1)?.seq, limit: known.length > 0 ? PAGE.later : PAGE.first };
+      const page = await request<AuditPage>(path`/audit/${id}` + queryOf(params));
+      return { ...page, events: page.events.length > 0 ? [...known, ...page.events] : known };
+    },
+  });
+
+  const { data, refetch, dataUpdatedAt } = audit;
+  const isBehind =
+    !!data && (data.next !== undefined || (data.verified && (task.data?.seq ?? 0) > (data.events.at(-1)?.seq ?? 0)));
+  const askedAt = task.dataUpdatedAt;
+  useEffect(() => {
+    if (isBehind) void refetch({ cancelRefetch: false });
+  }, [isBehind, refetch, dataUpdatedAt, askedAt]);
+  return { audit, task: task.data };
+}

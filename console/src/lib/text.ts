@@ -1,0 +1,16 @@
+import { kept } from './kept.ts';
+import { CHINESE } from './zh.ts';
+
+/** The English is the key, so a text with no Chinese does not compile. */
+export type Text = keyof typeof CHINESE;
+
+export const LANGUAGE = (kept('language') ?? navigator.language).startsWith('zh') ? 'zh-CN' : 'en';
+
+/** Dates and numbers follow the browser's region, if that is one of the language. */
+export const LOCALE =
+  navigator.languages.find((tag) => /^(en|zh)-[A-Z]{2}$/.test(tag) && tag.startsWith(LANGUAGE)) ?? LANGUAGE;
+
+export function t(text: Text, values: Record<string, string | number> = {}): string {
+  const template = LANGUAGE === 'en' ? text : CHINESE[text];
+  return template.replace(/\{(\w+)\}/g, (_, name: string) => String(values[name]));
+}

@@ -1,0 +1,49 @@
+import { CircleAlert, CircleCheck, Info, TriangleAlert } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { Refusal, type RefusalRecord } from '../../../src/refusal.ts';
+import { visible } from '../lib/format.ts';
+import { t } from '../lib/text.ts';
+import type { Tone } from './status.tsx';
+
+const ICONS = { good: CircleCheck, bad: CircleAlert, warn: TriangleAlert, busy: Info, plain: Info };
+
+export function Notice({ tone, banner, children }: { tone: Tone; banner?: boolean; children: ReactNode }): ReactNode {
+  const Icon = ICONS[tone];
+  return (
+    <div className={banner ? 'notice banner' : 'notice'} data-tone={tone} role={tone === 'bad' ? 'alert' : 'status'}>
+      <Icon />
+      <div>{children}</div>
+    </div>
+  );
+}
+
+/** Why something was refused: the rule, each field, and what to do next. */
+export function Why({ refusal, tone = 'bad' }: { refusal: RefusalRecord; tone?: Tone }): ReactNode {
+  const { code, message, rule, errors = [], hint } = refusal;
+  return (
+    <Notice tone={tone}>
+      <p>
+        <b>{visible(message)}</b>
+      </p>
+      {errors.map(({ path, message }, index) => (
+        <p key={index}>
+          {path && <code className="chip">{visible(path)}</code>} {visible(message)}
+        </p>
+      ))}
+      {hint && <p>{hint}</p>}
+      <p className="cause">
+        {typeof rule === 'string' && (
+          <span>
+            {t('Rule')} <code className="chip">{rule}</code>
+          </span>
+        )}
+        <code>{code}</code>
+      </p>
+    </Notice>
+  );
+}
+
+export function ErrorNotice({ error }: { error: Error | null | undefined }): ReactNode {
+  if (error instanceof Refusal) return <Why refusal={error.toRecord()} />;
+  return error && <Notice tone="bad">{error.message}</Notice>;
+}

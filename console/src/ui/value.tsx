@@ -1,0 +1,86 @@
+import { stringify } from 'lossless-json';
+import { type ReactNode, useMemo, useState } from 'react';
+import { isObject } from '../../../src/json.ts';
+import { count, visible } from '../lib/format.ts';
+import { t } from '../lib/text.ts';
+import { CopyButton } from './controls.tsx';
+
+const SHOWN_AT_FIRST = 20_000;
+const MOST_FIELDS = 100;
+const JSON_TOKEN = /("(?:[^"\\]|\\.)*":?|-?\d[\d.eE+-]*|true|false|null)/;
+
+export function indented(value: unknown): string {
+  return stringify(value, undefined, 2) ?? 'null';
+}
+
+function coloured(json: string): ReactNode {
+  return json.split(JSON_TOKEN).map((token, index) => {
+    if (index % 2 === 0) return token;
+    const kind = token.endsWith(':') ? 'name' : token.startsWith('"') ? 'string' : 'literal';
+    return (
+      <span key={index} className={kind}>
+        {token}
+      </span>
+    );
+  });
+}
+
+/** Text as it is, and anything else as JSON. A long one is cut, and says so. */
+export function Code({ value, bare }: { value: unknown; bare?: boolean }): ReactNode {
+  const isText = typeof value === 'string';
+  const text = useMemo(() => (isText ? value : indented(value)), [isText, value]);
+  const [whole, setWhole] = useState(false);
+  const shown = visible(whole ? text : text.slice(0, SHOWN_AT_FIRST));
+  return (
+    <div className={bare ? 'code' : 'code boxed'}>
+      <pre>{isText || whole ? shown : coloured(shown)}</pre>
+      {!whole && text.length > SHOWN_AT_FIRST && (
+        <button className="button" onClick={() => setWhole(true)}>
+          {t('Show all {count} characters', { count: count(text.length) })}
+        </button>
+      )}
+      {!bare && <CopyButton text={() => text} />}
+    </div>
+  );
+}
+
+/** Text that would pass for another kind of value, or for none, keeps its quotes. */
+function unmistakable(value: unknown): unknown {
+  return typeof value === 'string' && /^(-?[\d.]*|true|false|null|\s.*|.*\s)$/.test(value)
+    ? JSON.stringify(value)
+    : value;
+}
+
+/** An object as a table of its fields, with those that `flagged` paths lead into marked. */
+export function Fields({ value, flagged = [] }: { value: unknown; flagged?: string[] }): ReactNode {
+  if (!isObject(value) || Object.keys(value).length > MOST_FIELDS) return <Code value={value} />;
+  if (Object.keys(value).length === 0) return <p className="muted">{t('None')}</p>;
+  return (
+    <dl className="fields">
+      {Object.entries(value).map(([name, member]) => (
+        <div key={name} data-tone={flagged.some((path) => `${path}.`.startsWith(`${name}.`)) ? 'bad' : undefined}>
+          <dt>{visible(name)}</dt>
+          <dd>
+            <Code value={unmistakable(member)} bare />
+          </dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+/** What a tool gave: its structured result, or else its content blocks. Media is named, never loaded. */
+export function Content({ value }: { value: unknown }): ReactNode {
+  const areBlocks =
+    Array.isArray(value) &&
+    value.length > 0 &&
+    value.every(
+      (block) =>
+        isObject(block) &&
+        (typeof block.text === 'string' ? block.type === 'text' : block.type === 'image' || block.type === 'audio'),
+    );
+  if (!areBlocks) return <Code value={value} />;
+  return (value as { type: string; text?: string; mimeType?: string }[]).map(({ type, text, mimeType }, index) => (
+    <Code key={index} value={text ?? `[${mimeType ?? type}]`} />
+  ));
+}

@@ -1,0 +1,81 @@
+import { type ReactNode, useMemo } from 'react';
+import type { ApprovalView } from '../../../../src/approvals/views.ts';
+import { StepLine } from '../../journal/step-line.tsx';
+import { stepsOf } from '../../journal/steps.ts';
+import { useJournal } from '../../journal/use-journal.ts';
+import { LIVE_MS, path, useGet } from '../../lib/api.ts';
+import { nameOf, visible } from '../../lib/format.ts';
+import { href } from '../../lib/router.ts';
+import { t } from '../../lib/text.ts';
+import { Facts, Section } from '../../ui/layout.tsx';
+import { Notice } from '../../ui/notice.tsx';
+import { Loaded } from '../../ui/states.tsx';
+import { Status, When } from '../../ui/status.tsx';
+import { Fields } from '../../ui/value.tsx';
+import { Decision } from './decision.tsx';
+import { Reasons } from './reasons.tsx';
+
+const STORY_LENGTH = 30;
+
+function Story({ id }: { id: string }): ReactNode {
+  const { audit } = useJournal(id);
+  const page = audit.data;
+  const steps = useMemo(() => (page ? stepsOf(page).filter(({ kind }) => kind !== 'fact') : []), [page]);
+  return (
+    <Section title={t('What has happened')} aside={<a href={href('tasks', id)}>{t('Open the journal')}</a>}>
+      <Loaded query={audit}>
+        {() => (
+          <div className="story">
+            {steps.slice(-STORY_LENGTH).map((step) => (
+              <a key={step.seq} href={href('tasks', id, { event: step.seq })}>
+                <StepLine step={step} />
+              </a>
+            ))}
+          </div>
+        )}
+      </Loaded>
+    </Section>
+  );
+}
+
+/** It stays on the screen once decided, so that a second click can never land on another approval. */
+export function Approval({ id, next }: { id: string; next?: string }): ReactNode {
+  const query = useGet<ApprovalView>(path`/approvals/${id}`, { every: (known) => !known?.decision && LIVE_MS });
+  return (
+    <Loaded query={query}>
+      {(approval) => {
+        const { kind, tool, args, reasons, decision, user_id, task_type, state_id, created_at, expires_at } = approval;
+        return (
+          <div className="sheet">
+            <div className="title">
+              <h2>{t(kind === 'rule' ? 'Allow this call of {tool}?' : 'Did this call of {tool} happen?', { tool })}</h2>
+              <Status of={decision ?? (kind === 'rule' ? 'waiting' : 'unknown')} />
+            </div>
+            <Facts
+              of={[
+                [t('User'), user_id && visible(user_id)],
+                [t('Type'), task_type ?? t('Outside any task')],
+                [t('Asked by'), nameOf(approval.requested_by)],
+                [t('Asked'), <When at={created_at} />],
+                [t('Expires'), !decision && expires_at && <When at={expires_at} />],
+              ]}
+            />
+            <Reasons reasons={reasons} />
+            {kind === 'unknown_outcome' && !decision && (
+              <Notice tone="plain">
+                {t(
+                  'This write may have run. Check in the other system before you answer: sending it again could do it twice.',
+                )}
+              </Notice>
+            )}
+            <Section title={t('Arguments')}>
+              <Fields value={args} />
+            </Section>
+            <Decision approval={approval} next={next} />
+            <Story id={state_id} />
+          </div>
+        );
+      }}
+    </Loaded>
+  );
+}

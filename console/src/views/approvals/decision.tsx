@@ -1,0 +1,80 @@
+import { useMutation, useQueryClient } from '@tanstack/react-query';
+import { type ReactNode, useState } from 'react';
+import type { ApprovalView } from '../../../../src/approvals/views.ts';
+import type { JsonObject } from '../../../../src/json.ts';
+import { path, refusalOf, request } from '../../lib/api.ts';
+import { nameOf } from '../../lib/format.ts';
+import { useProfile } from '../../lib/hooks.ts';
+import { href } from '../../lib/router.ts';
+import { t } from '../../lib/text.ts';
+import { type CallAnswer, CallResult } from '../../ui/call-result.tsx';
+import { ErrorNotice, Notice } from '../../ui/notice.tsx';
+import { toneOf, wordFor } from '../../ui/status.tsx';
+
+const CHOICES = {
+  rule: [
+    ['approve', 'Approve', 'primary'],
+    ['reject', 'Reject', 'danger'],
+  ],
+  unknown_outcome: [
+    ['happened', 'It happened', ''],
+    ['did_not_happen', 'It did not happen', ''],
+    ['resend', 'Send it again', 'danger'],
+  ],
+} as const;
+
+type Decided = ApprovalView & { result?: CallAnswer; refusal?: JsonObject };
+
+/** The buttons that decide an approval, and then what came of it. */
+export function Decision({ approval, next }: { approval: ApprovalView; next?: string }): ReactNode {
+  const client = useQueryClient();
+  const { admin, key } = useProfile();
+  const [note, setNote] = useState('');
+  const decide = useMutation({
+    mutationFn: (decision: string) =>
+      request<Decided>(path`/approvals/${approval.id}`, { body: { decision, reason: note.trim() || undefined } }),
+    onSettled: () => void client.invalidateQueries(),
+  });
+  const { decision, decided_by = '', reason, result, refusal }: Decided = decide.data ?? approval;
+
+  if (decision)
+    return (
+      <>
+        <ErrorNotice error={decide.error} />
+        <Notice tone={toneOf(decision)}>
+          <p>
+            <b>{wordFor(decision)}</b> · {nameOf(decided_by)}
+            {reason && ` · ${reason}`}
+          </p>
+          {next && <a href={href('approvals', next)}>{t('Go to the next one')}</a>}
+        </Notice>
+        {refusal && <ErrorNotice error={refusalOf(refusal)} />}
+        {result && <CallResult {...result} />}
+      </>
+    );
+  if (!admin && nameOf(approval.requested_by) === key)
+    return <Notice tone="plain">{t('This call is your own, so someone who oversees it must decide.')}</Notice>;
+  return (
+    <>
+      <div className="actions decision">
+        {CHOICES[approval.kind].map(([choice, label, look]) => (
+          <button
+            key={choice}
+            className={`button ${look}`}
+            disabled={decide.isPending}
+            onClick={() => decide.mutate(choice)}
+          >
+            {t(label)}
+          </button>
+        ))}
+        <input
+          aria-label={t('Reason (optional)')}
+          placeholder={t('Reason (optional)')}
+          value={note}
+          onChange={({ target }) => setNote(target.value)}
+        />
+      </div>
+      <ErrorNotice error={decide.error} />
+    </>
+  );
+}

@@ -1,0 +1,70 @@
+import { type PointerEvent, type ReactNode, useState } from 'react';
+import type { Figures, Overview } from '../../../../src/console/overview.ts';
+import { timeOfDay } from '../../lib/format.ts';
+import { t } from '../../lib/text.ts';
+import type { Tone } from '../../ui/status.tsx';
+
+interface Props {
+  title: string;
+  tone: Tone;
+  overview: Overview;
+  /** The first is the headline, and any other is drawn over it. */
+  series: { figure: keyof Figures; label?: string }[];
+  format: (value: number) => string;
+  note?: string;
+}
+
+/** The next number above `value` that is easy to read. */
+function ceiling(value: number): number {
+  const unit = 10 ** Math.floor(Math.log10(value));
+  return ([1, 2, 3, 4, 5, 6, 8].find((step) => step * unit >= value) ?? 10) * unit;
+}
+
+/** A total over its bars. Pointing at a bar shows that period's figures in place of the total. */
+export function Chart({ title, tone, overview: { total, periods }, series, format, note }: Props): ReactNode {
+  const [pointed, setPointed] = useState<number>();
+  const period = periods[pointed ?? -1];
+  const top = ceiling(Math.max(1, ...periods.flatMap((each) => series.map(({ figure }) => each[figure] ?? 0))));
+  const point = ({ clientX, currentTarget }: PointerEvent): void => {
+    const { left, width } = currentTarget.getBoundingClientRect();
+    setPointed(Math.floor(((clientX - left) / width) * periods.length));
+  };
+
+  return (
+    <section className="chart card" data-tone={tone}>
+      <h2>{title}</h2>
+      <p>
+        {series.map(({ figure, label }) => {
+          const value = (period ?? total)[figure];
+          return (
+            <span key={figure}>
+              <b>{value === null ? '–' : format(value)}</b> {label}
+            </span>
+          );
+        })}
+        <span>{period ? timeOfDay(period.start) : note}</span>
+      </p>
+      <small>{format(top)}</small>
+      <div
+        className="bars"
+        role="img"
+        aria-label={t('{title} over time', { title })}
+        onPointerMove={point}
+        onPointerLeave={() => setPointed(undefined)}
+      >
+        {periods.map((each) => (
+          <span key={each.start} className={each === period ? 'pointed' : undefined}>
+            {series.map(
+              ({ figure }) => !!each[figure] && <i key={figure} style={{ height: `${(each[figure] / top) * 100}%` }} />,
+            )}
+          </span>
+        ))}
+      </div>
+      <small className="axis">
+        {[0, periods.length / 2, -1].map((index) => (
+          <span key={index}>{timeOfDay(periods.at(index)?.start ?? '')}</span>
+        ))}
+      </small>
+    </section>
+  );
+}

@@ -1,0 +1,90 @@
+import { useMutation, useQueryClient } from '@tanstack/react-query';
+import { lazy, type ReactNode, Suspense } from 'react';
+import type { RunView } from '../../../../src/runs/views.ts';
+import { useJournal } from '../../journal/use-journal.ts';
+import { LIVE_MS, path, request, useGet } from '../../lib/api.ts';
+import { count, visible } from '../../lib/format.ts';
+import { useProfile } from '../../lib/hooks.ts';
+import { href } from '../../lib/router.ts';
+import { t } from '../../lib/text.ts';
+import { Facts } from '../../ui/layout.tsx';
+import { ErrorNotice } from '../../ui/notice.tsx';
+import { Loaded } from '../../ui/states.tsx';
+import { Status } from '../../ui/status.tsx';
+import { Composer, useChat } from './composer.tsx';
+import { Transcript } from './transcript.tsx';
+import { useLiveReply } from './use-live-reply.ts';
+import { Question, WaitingApproval } from './waits.tsx';
+
+const Graph = lazy(() => import('./graph.tsx'));
+
+function Conversation({ run }: { run: RunView }): ReactNode {
+  const { run_id, state_id, status, usage, ended_at, approvals = [], interrupts = [] } = run;
+  const client = useQueryClient();
+  const { audit, task } = useJournal(state_id);
+  const live = useLiveReply(run_id, !ended_at);
+  const chat = useChat(() => ({ state_id }));
+  const cancel = useMutation({
+    mutationFn: () => request(path`/runs/${run_id}/cancel`, { body: {} }),
+    onSuccess: () => client.invalidateQueries(),
+  });
+  const mayAct = useProfile().task_types.some(({ name, may_open }) => may_open && name === task?.task_type);
+  const tokens = { input: count(usage.input_tokens), output: count(usage.output_tokens) };
+
+  return (
+    <div className="run">
+      <div className="chat">
+        <Loaded query={audit}>
+          {(page) => (
+            <Transcript page={page} live={live}>
+              {approvals.map(({ id }) => (
+                <WaitingApproval key={id} id={id} />
+              ))}
+              {interrupts.map((interrupt) => (
+                <Question key={interrupt.id} runId={run_id} {...interrupt} />
+              ))}
+              {(status === 'running' || status === 'queued') && <i className="working" />}
+            </Transcript>
+          )}
+        </Loaded>
+        {mayAct && task?.status === 'open' && interrupts.length === 0 && (
+          <div className="stack">
+            <Composer label={t('Message')} sending={chat} autoFocus={!ended_at} />
+          </div>
+        )}
+      </div>
+      <section className="inspector" aria-label={t('Run')}>
+        <div className="title">
+          <h2>{task?.task_type ?? t('Run')}</h2>
+          <Status of={status} />
+        </div>
+        <Facts
+          of={[
+            [
+              t('Task'),
+              <a className="mono" href={href('tasks', state_id)}>
+                {state_id}
+              </a>,
+            ],
+            [t('User'), task?.user_id && visible(task.user_id)],
+            [t('Tokens'), usage.input_tokens + usage.output_tokens > 0 && t('{input} in, {output} out', tokens)],
+          ]}
+        />
+        <Suspense>
+          <Graph run={run} />
+        </Suspense>
+        <ErrorNotice error={cancel.error} />
+        {mayAct && !ended_at && (
+          <button className="button danger" disabled={cancel.isPending} onClick={() => cancel.mutate()}>
+            {t('Cancel the run')}
+          </button>
+        )}
+      </section>
+    </div>
+  );
+}
+
+export function Run({ id }: { id: string }): ReactNode {
+  const run = useGet<RunView>(path`/runs/${id}`, { every: (known) => !known?.ended_at && LIVE_MS });
+  return <Loaded query={run}>{(run) => <Conversation run={run} />}</Loaded>;
+}

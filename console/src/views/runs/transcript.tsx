@@ -1,0 +1,96 @@
+import { type ReactNode, useEffect, useMemo, useRef } from 'react';
+import type { AuditPage } from '../../../../src/journal/audit.ts';
+import { isObject } from '../../../../src/json.ts';
+import { textOf } from '../../../../src/models/types.ts';
+import { StepLine } from '../../journal/step-line.tsx';
+import { dataOf, type KnownEvent, type Step, stepsOf } from '../../journal/steps.ts';
+import { asText } from '../../lib/format.ts';
+import { href } from '../../lib/router.ts';
+import { t } from '../../lib/text.ts';
+import { Why } from '../../ui/notice.tsx';
+import { Code } from '../../ui/value.tsx';
+import type { LiveReply } from './use-live-reply.ts';
+
+const LAST_EVENTS = 400;
+
+function said(by: 'user' | 'model', text?: string): ReactNode {
+  return text && <p className={`said by-${by}`}>{text}</p>;
+}
+
+/** What is said in the conversation. `before` is the model's last text, which a run's reply most often repeats. */
+function speechOf({ type, data }: KnownEvent, before?: string): ReactNode {
+  if (type === 'run.queued') return said('user', data.message);
+  if (type === 'run.resumed') return said('user', asText(data.value));
+  if (type === 'model.replied') return said('model', textOf(data.message));
+  if (type !== 'run.ended') return null;
+  return (
+    <>
+      {data.reply !== before && said('model', data.reply)}
+      {data.output !== undefined && <Code value={data.output} />}
+      {data.error && <Why refusal={data.error} />}
+    </>
+  );
+}
+
+function isAction({ kind, problem }: Step): boolean {
+  return kind === 'call' || kind === 'intent' || kind === 'approval' || (kind === 'other' && problem);
+}
+
+/** A task's messages, with what was done between them. */
+export function Transcript({
+  page,
+  live,
+  children,
+}: {
+  page: AuditPage;
+  live?: LiveReply;
+  children: ReactNode;
+}): ReactNode {
+  const steps = useMemo(() => stepsOf(page), [page]);
+  const lines = useMemo(() => {
+    const actions = new Map(steps.filter(isAction).map((step) => [step.seq, step]));
+    const events = page.events
+      .slice(-LAST_EVENTS)
+      .filter(({ data }) => page.verified && isObject(data)) as KnownEvent[];
+    let before: string | undefined;
+    return events.map((event) => {
+      const step = actions.get(event.seq);
+      if (event.type === 'model.replied') before = textOf(event.data.message);
+      const line = step ? (
+        <a href={href('tasks', page.state_id, { event: step.seq })}>
+          <StepLine step={step} />
+        </a>
+      ) : (
+        speechOf(event, before)
+      );
+      return line && <div key={event.seq}>{line}</div>;
+    });
+  }, [page, steps]);
+  const asked = steps.findLast(({ seq }) => seq === live?.request);
+  const writing = !asked || (asked.status === 'running' && !dataOf(asked, 'model.replied')) ? live?.text : undefined;
+
+  const box = useRef<HTMLDivElement>(null);
+  const follows = useRef(true);
+  useEffect(() => {
+    if (follows.current) box.current?.scrollTo(0, box.current.scrollHeight);
+  });
+  return (
+    <div
+      ref={box}
+      className="transcript"
+      role="log"
+      aria-label={t('Conversation')}
+      tabIndex={0}
+      onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) =>
+        (follows.current = scrollHeight - scrollTop - clientHeight < 40)
+      }
+    >
+      {page.events.length > LAST_EVENTS && (
+        <a href={href('tasks', page.state_id)}>{t('Earlier steps are in the journal')}</a>
+      )}
+      {lines}
+      {said('model', writing)}
+      {children}
+    </div>
+  );
+}

@@ -1,0 +1,56 @@
+import { useMutation, useQueryClient } from '@tanstack/react-query';
+import { type ReactNode, useMemo } from 'react';
+import type { ApprovalView } from '../../../../src/approvals/views.ts';
+import type { RunView } from '../../../../src/runs/views.ts';
+import { path, request, useGet } from '../../lib/api.ts';
+import { t } from '../../lib/text.ts';
+import { ErrorNotice } from '../../ui/notice.tsx';
+import { useSchemaForm } from '../../ui/schema-form.tsx';
+import { Fields } from '../../ui/value.tsx';
+import { Decision } from '../approvals/decision.tsx';
+import { Reasons } from '../approvals/reasons.tsx';
+
+export function WaitingApproval({ id }: { id: string }): ReactNode {
+  const { data: approval } = useGet<ApprovalView>(path`/approvals/${id}`);
+  return (
+    approval && (
+      <div className="stack card">
+        <Reasons reasons={approval.reasons} />
+        <Fields value={approval.args} />
+        <Decision approval={approval} />
+      </div>
+    )
+  );
+}
+
+/** A workflow's `interrupt`. With no schema, the form takes text, and its JSON mode any other value. */
+export function Question({
+  runId,
+  id,
+  value,
+  response_schema,
+}: { runId: string } & NonNullable<RunView['interrupts']>[number]): ReactNode {
+  const client = useQueryClient();
+  const schema = useMemo(() => {
+    const answer = response_schema ?? { type: 'string' };
+    return { $defs: response_schema?.$defs, required: ['value'], properties: { value: answer } };
+  }, [response_schema]);
+  const form = useSchemaForm(t('Your answer'), schema);
+  const resume = useMutation({
+    mutationFn: () =>
+      request(path`/runs/${runId}/resume`, { body: { value: form.read().value, interrupt_id: id, wait: false } }),
+    onSuccess: () => client.invalidateQueries(),
+  });
+  return (
+    <form className="stack card" onSubmit={(event) => (event.preventDefault(), resume.mutate())}>
+      {typeof value === 'string' ? <b className="prose">{value}</b> : <Fields value={value} />}
+      {form.inputs(resume.error)}
+      <ErrorNotice error={resume.error} />
+      <div className="actions">
+        <button className="button primary" disabled={resume.isPending}>
+          {t('Answer')}
+        </button>
+      </div>
+    </form>
+  );
+}

@@ -1,0 +1,81 @@
+import { useMutation, useQueryClient } from '@tanstack/react-query';
+import { type ReactNode, useState } from 'react';
+import type { RolledBack } from '../../../../src/tasks/rollback.ts';
+import type { TaskView } from '../../../../src/tasks/views.ts';
+import { dataOf, type Step } from '../../journal/steps.ts';
+import { path, request } from '../../lib/api.ts';
+import { gist, visible } from '../../lib/format.ts';
+import { t } from '../../lib/text.ts';
+import { Select } from '../../ui/controls.tsx';
+import { Dialog, Section } from '../../ui/layout.tsx';
+import { ErrorNotice, Notice } from '../../ui/notice.tsx';
+import { jsonIn } from '../../ui/schema-form.tsx';
+
+function Outcome({ writes }: RolledBack): ReactNode {
+  return (
+    <>
+      <Notice tone="good">{t('The task was rolled back.')}</Notice>
+      <Section title={t('Writes since then, which still stand')}>
+        {writes.length === 0 && <p className="muted">{t('None')}</p>}
+        {writes.map(({ seq, tool, args }) => (
+          <p key={seq}>
+            <code className="chip">{tool}</code> {visible(gist(args))}
+          </p>
+        ))}
+      </Section>
+    </>
+  );
+}
+
+export function Rollback({ task, steps, onClose }: { task: TaskView; steps: Step[]; onClose: () => void }): ReactNode {
+  const client = useQueryClient();
+  const [to, setTo] = useState('1');
+  const [context, setContext] = useState('');
+  const rollback = useMutation({
+    mutationFn: () =>
+      request<RolledBack>(path`/state/${task.state_id}/rollback`, {
+        body: { to: Number(to), context: context.trim() ? jsonIn(context) : undefined },
+      }),
+    onSuccess: () => void client.invalidateQueries(),
+  });
+  const points = steps.flatMap((step): [string, string][] =>
+    dataOf(step, 'intent.declared') ? [[String(step.seq), `${step.name} (#${step.seq})`]] : [],
+  );
+
+  return (
+    <Dialog title={t('Roll back')} onClose={onClose}>
+      {rollback.data ? (
+        <div className="stack">
+          <Outcome {...rollback.data} />
+        </div>
+      ) : (
+        <form className="stack" action={() => rollback.mutate()}>
+          <p className="muted">
+            {t(
+              'The context and intent return to an earlier point, and open approvals are voided. Writes are not undone.',
+            )}
+          </p>
+          <label className="field">
+            <span>{t('Go back to')}</span>
+            <Select label={t('Go back to')} value={to} options={[['1', t('The start')], ...points]} onChange={setTo} />
+          </label>
+          <label className="field">
+            <span>{t('Context fields to correct, as JSON (optional)')}</span>
+            <textarea
+              className="mono"
+              value={context}
+              placeholder="{ }"
+              onChange={({ target }) => setContext(target.value)}
+            />
+          </label>
+          <ErrorNotice error={rollback.error} />
+          <div className="actions">
+            <button className="button primary" disabled={rollback.isPending}>
+              {t('Roll back')}
+            </button>
+          </div>
+        </form>
+      )}
+    </Dialog>
+  );
+}

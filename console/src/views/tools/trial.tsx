@@ -1,0 +1,66 @@
+import { useMutation } from '@tanstack/react-query';
+import { Play } from 'lucide-react';
+import { type ReactNode, useId, useState } from 'react';
+import { Refusal } from '../../../../src/refusal.ts';
+import type { TaskSummary } from '../../../../src/tasks/views.ts';
+import type { ToolView } from '../../../../src/tools/views.ts';
+import { request, useGet } from '../../lib/api.ts';
+import { useProfile } from '../../lib/hooks.ts';
+import { href, queryOf } from '../../lib/router.ts';
+import { t } from '../../lib/text.ts';
+import { type CallAnswer, CallResult } from '../../ui/call-result.tsx';
+import { ErrorNotice } from '../../ui/notice.tsx';
+import { useSchemaForm } from '../../ui/schema-form.tsx';
+
+/** Makes a real call, through the same checks as any other. */
+export function Trial({ tool: { name, input_schema, effect } }: { tool: ToolView }): ReactNode {
+  const suggestions = useId();
+  const direct = useProfile().direct_tools.includes(name);
+  const form = useSchemaForm(t('Arguments'), input_schema);
+  const [task, setTask] = useState('');
+  const open = useGet<{ tasks: TaskSummary[] }>('/state', { params: { status: 'open', limit: 20 } });
+  const call = useMutation({
+    mutationFn: (state_id: string) =>
+      state_id
+        ? request<CallAnswer>(`/tool${queryOf({ name })}`, { body: { state_id, params: form.read() } })
+        : request<CallAnswer>('/mcp/call', { body: { tool_name: name, arguments: form.read() } }),
+  });
+  const refusedIn = call.error instanceof Refusal && (call.error.details.audit_id as string | undefined);
+  const journal = call.data?.audit_id ?? (refusedIn || call.variables);
+
+  return (
+    <>
+      <form className="stack" onSubmit={(event) => (event.preventDefault(), call.mutate(task.trim()))}>
+        {form.inputs(call.error)}
+        <label className="field">
+          <span>{t('In task')}</span>
+          <input
+            list={suggestions}
+            value={task}
+            required={!direct}
+            autoComplete="off"
+            placeholder={direct ? t('None: task rules will not apply') : 'st-…'}
+            onChange={({ target }) => setTask(target.value)}
+          />
+        </label>
+        <datalist id={suggestions}>
+          {open.data?.tasks.map(({ state_id, task_type, user_id }) => (
+            <option key={state_id} value={state_id} label={`${task_type} · ${user_id}`} />
+          ))}
+        </datalist>
+        <div className="actions">
+          <button className="button primary" disabled={call.isPending}>
+            <Play />
+            {t(call.isPending ? 'Calling…' : 'Call')}
+          </button>
+          {effect === 'write' && <span className="muted">{t('This is a real write.')}</span>}
+        </div>
+      </form>
+      <div className="stack" aria-live="polite">
+        <ErrorNotice error={call.error} />
+        {call.data && <CallResult {...call.data} />}
+        {journal && !call.isPending && <a href={href('tasks', journal)}>{t('Open the journal')}</a>}
+      </div>
+    </>
+  );
+}
