@@ -1,4 +1,4 @@
-// Ingest and search at 100,000 passages, with tool calls going on. The argument picks runs, as in `SQLite keywords`.
+// Ingest and search at 100,000 passages, with tool calls going on. The argument picks a store.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Found } from '../src/knowledge/types.ts';
 import { serveEmbeddings } from '../test/support/embeddings.ts';
@@ -10,7 +10,7 @@ import { printTable } from './support/report.ts';
 const PASSAGES = Number(process.env.BENCH_PASSAGES ?? 100_000);
 const SECTIONS = 5;
 const VOCABULARY = 50_000;
-const SEARCHES = 200;
+const SEARCHES = 100;
 const FILTERS = { all: undefined, 'a half': { half: 0 }, 'a hundredth': { hundredth: 0 } };
 
 /** Words by Zipf's law, none of them a stop word, so the commonest stands in nearly every passage. */
@@ -44,16 +44,16 @@ async function callsDuring(post: Post, work: Promise<unknown>): Promise<Record<s
 }
 
 /** Each query is some words of one passage, so a search that is fast but wrong shows. */
-async function search(post: Post, length: number, filter?: object): Promise<Record<string, number>> {
+async function search(post: Post, length: number, options?: object): Promise<Record<string, number>> {
   const times = [];
   let found = 0;
   for (let round = 0; round < SEARCHES; round++) {
-    const id = (round * 100) % (PASSAGES / SECTIONS);
+    const id = (round * 200) % (PASSAGES / SECTIONS);
     const query = section(id * SECTIONS + (round % SECTIONS))
       .slice(0, length)
       .join(' ');
     const ask = async (): Promise<void> => {
-      const { results } = await post<Found>('/knowledge/search', { query, filter });
+      const { results } = await post<Found>('/knowledge/search', { query, ...options });
       found += Number(results.some(({ document_id }) => document_id === `d${id}`));
     };
     times.push(await timed(ask));
@@ -64,23 +64,22 @@ async function search(post: Post, length: number, filter?: object): Promise<Reco
 export async function run(only = ''): Promise<void> {
   // It answers in about a millisecond, which the figures include.
   const endpoint = await serveEmbeddings();
-  const setups = { keywords: {}, 'keywords and vectors': { embeddings: endpoint.config } };
-  const runs = ['SQLite', 'PostgreSQL'].flatMap((store) =>
-    Object.entries(setups).map(([setup, knowledge]) => ({ name: `${store}, ${setup}`, store, knowledge })),
-  );
-  for (const { name, store, knowledge } of runs.filter(({ name }) => new RegExp(only).test(name))) {
-    await onStore(store, { servers: { echo: ECHO }, knowledge }, async (post, running) => {
+  const config = { servers: { echo: ECHO }, knowledge: { embeddings: endpoint.config } };
+  for (const store of ['SQLite', 'PostgreSQL'].filter((name) => name.includes(only))) {
+    await onStore(store, config, async (post, running) => {
       const calls = [{ during: 'nothing', ...(await callsDuring(post, sleep(3000))) }];
       const ingesting = timed(() => ingest(post, documents()));
       calls.push({ during: 'the ingest', ...(await callsDuring(post, ingesting)) });
       const rows = [];
-      for (const [among, filter] of Object.entries(FILTERS))
-        rows.push({ words: 10, among, ...(await search(post, 10, filter)) });
-      rows.push({ words: 60, among: 'all', ...(await search(post, 60)) });
+      for (const [by, without] of Object.entries({ keywords: ['vectors'], 'keywords and vectors': [] })) {
+        for (const [among, filter] of Object.entries(FILTERS))
+          rows.push({ by, words: 10, among, ...(await search(post, 10, { filter, without })) });
+        rows.push({ by, words: 60, among: 'all', ...(await search(post, 60, { without })) });
+      }
       calls.push({ during: 'searches', ...(await callsDuring(post, search(post, 10))) });
       const took = `ingested in ${Math.round((await ingesting) / 1000)} s; ${Math.round(running.memory())} MB resident`;
-      printTable(`${name}: search of ${PASSAGES} passages (${took})`, rows);
-      printTable(`${name}: tool calls`, calls);
+      printTable(`${store}: search of ${PASSAGES} passages (${took})`, rows);
+      printTable(`${store}: tool calls`, calls);
     }).catch((error: Error) => (/pgvector/.test(error.message) ? console.log(error.message) : Promise.reject(error)));
   }
   endpoint.close();

@@ -26,7 +26,7 @@ export async function onStore(
 }
 
 export async function ingest(post: Post, all: Iterable<object>): Promise<void> {
-  for (const documents of batches(all, 200)) await post('/knowledge', { documents });
+  for (const documents of batches(all, 500)) await post('/knowledge', { documents });
 }
 
 /** How many milliseconds `work` takes. */

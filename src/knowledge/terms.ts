@@ -1,7 +1,7 @@
-import { LRUCache } from 'lru-cache';
 import { stemmer } from 'stemmer';
 
 const MAX_WORD_LENGTH = 64;
+const STEMS_KEPT = 50_000;
 /** Scripts that put no space between words, or that glue endings on. */
 const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}ー\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}`;
 /** The segmenter slows down on a long run, so one is taken in parts. */
@@ -16,7 +16,6 @@ const STOP_WORDS: ReadonlySet<string> = new Set(
 
 function stemOf(word: string): string {
   const plain = word
-    .slice(0, MAX_WORD_LENGTH)
     .toWellFormed()
     .normalize('NFD')
     .replace(/(?<=\p{sc=Latin})\p{M}+/gu, '');
@@ -26,7 +25,7 @@ function stemOf(word: string): string {
 /** Turns text into the terms that it is indexed and searched by. */
 export class Analyzer {
   readonly #segmenter = new Intl.Segmenter('zh', { granularity: 'word' });
-  readonly #stems = new LRUCache<string, string>({ max: 50_000, memoMethod: stemOf });
+  readonly #stems = new Map<string, string>();
 
   /**
    * How often each term stands in a text. English words are stemmed. Chinese and its like give their words, and also
@@ -39,8 +38,15 @@ export class Analyzer {
       if (unspaced) {
         for (const { segment } of this.#segmenter.segment(unspaced)) count(segment);
         [...unspaced].reduce((previous, character) => (count(`+${previous}${character}`), character));
-      } else if (!STOP_WORDS.has(word)) count(this.#stems.memo(word));
+      } else if (!STOP_WORDS.has(word)) count(this.#stemOf(word.slice(0, MAX_WORD_LENGTH)));
     }
     return counts;
+  }
+
+  #stemOf(word: string): string {
+    if (this.#stems.size > STEMS_KEPT) this.#stems.clear();
+    let stem = this.#stems.get(word);
+    if (stem === undefined) this.#stems.set(word, (stem = stemOf(word)));
+    return stem;
   }
 }

@@ -5,6 +5,7 @@ import { lacksVectors, library, startEmbeddings } from './support.ts';
 const DOCUMENTS = [
   { id: 'refund', text: 'refund policy' },
   { id: 'parcel', text: 'parcel tracking' },
+  { id: 'zeros', text: '???' },
 ];
 
 describeStores('embeddings', (store) => {
@@ -30,7 +31,7 @@ describeStores('embeddings', (store) => {
     await restarted.add(...DOCUMENTS);
     expect(other.embedded).toBe(before);
     await restarted.delete('/knowledge/parcel');
-    expect(await home.sql('select id from knowledge_vectors')).toHaveLength(1);
+    expect(await home.sql('select id from knowledge_vectors')).toHaveLength(2);
   });
 
   vectorTest('find the nearest of more vectors than are compared in full, with and without a filter', async () => {

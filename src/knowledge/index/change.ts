@@ -61,8 +61,8 @@ export class PassageChange {
       const stored = await snapshot.postings([block], [...lists.keys()]);
       const before = new Map(stored.map(({ term, entries }) => [term, entries]));
       for (const [term, entries] of lists) {
-        for (const entry of unpack(before.get(term) ?? ''))
-          if (!this.#removed.has(idIn(block, entry))) entries.push(entry);
+        const old = before.get(term);
+        for (const entry of old ? unpack(old) : []) if (!this.#removed.has(idIn(block, entry))) entries.push(entry);
         if (entries.length > 0) this.#writes.put('knowledge_postings', { block, term, entries: pack(entries) });
         else this.#writes.remove('knowledge_postings', { block, term });
       }

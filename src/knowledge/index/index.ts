@@ -9,9 +9,9 @@ import type { Hit } from '../types.ts';
 import type { Claim, Planner, SourcedDocument, Split } from './planner.ts';
 import type { Lookup, Searcher } from './searcher.ts';
 
-/** On SQLite a write holds up the journal's, so one transaction takes about this many characters, or one document. */
-const BATCH_LENGTH = 64_000;
-const BATCH_PASSAGES = 128;
+/** On SQLite a write holds up the journal's, so one transaction takes about this many bytes, or one document. */
+const BATCH_BYTES = 192_000;
+const BATCH_PASSAGES = 256;
 
 export interface Written {
   /** How many documents were new or different. */
@@ -51,7 +51,7 @@ export class Index {
   async put(documents: SourcedDocument[], embedder?: Embedder): Promise<Written> {
     const written: Written = { changed: 0, held: [] };
     const latest = new Map(documents.map((document) => [document.id, document])).values();
-    for (const batch of batches(latest, BATCH_LENGTH, ({ text }) => text.length + 200)) {
+    for (const batch of batches(latest, BATCH_BYTES, ({ text }) => Buffer.byteLength(text) + 500)) {
       this.#signal.throwIfAborted();
       const splits = await this.#planner
         .call('split', batch, embedder?.id ?? '', this.#core.clock())

@@ -13,7 +13,10 @@ export const idIn = (block: number, entry: number): number => block * BLOCK_SIZE
 export const countIn = (entry: number): number => entry & MAX_COUNT;
 
 export function pack(values: ArrayLike<number>): string {
-  return Buffer.from(new Uint16Array(values).buffer).toString('base64');
+  // Most lists have an entry or two, and a small buffer comes from a pool.
+  const bytes = Buffer.allocUnsafe(values.length * 2);
+  for (let at = 0; at < values.length; at++) bytes.writeUInt16LE(values[at]!, at * 2);
+  return bytes.toString('base64');
 }
 
 export function unpack(text: string): Uint16Array {

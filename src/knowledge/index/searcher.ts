@@ -81,8 +81,8 @@ export class Searcher {
     if (!embedded) return fuse(byWords, new Map());
     const among = Math.min(shape.passages, mask?.reduce((sum, mark) => sum + mark, 0) ?? Infinity);
     const nearest = await snapshot.nearest({ ...embedded, mask, among, limit: CANDIDATES });
-    const alike = nearest.filter(({ distance }) => distance < 1);
-    return fuse(byWords, new Map(alike.map(({ id, distance }) => [id, 1 - distance])));
+    const alike = nearest.map(({ id, distance }) => [id, 1 - (distance ?? 1)] as const);
+    return fuse(byWords, new Map(alike.filter(([, cosine]) => cosine > 0)));
   }
 
   async #shapeAt(snapshot: Snapshot): Promise<Shape> {

@@ -40,6 +40,21 @@ export class KnowledgeQueries {
     );
   }
 
+  /** The posted documents of tasks that have ended or are gone, and those of `userId`. */
+  unwanted(userId?: string): Promise<Pick<DocumentRow, 'id' | 'source' | 'passages'>[]> {
+    return this.#query((db) => {
+      const posted = db
+        .selectFrom('knowledge_documents as document')
+        .select(['document.id', 'source', 'passages'])
+        .where('source', 'is', null);
+      const ended = posted
+        .leftJoin('journals', 'journals.id', 'state_id')
+        .where('state_id', 'is not', null)
+        .where((eb) => eb.or([eb('journals.id', 'is', null), eb('ended_at', 'is not', null)]));
+      return (userId === undefined ? ended : ended.union(posted.where('document.user_id', '=', userId))).execute();
+    });
+  }
+
   files(): Promise<FileRow[]> {
     return this.#query((db) => db.selectFrom('knowledge_files').selectAll().execute());
   }

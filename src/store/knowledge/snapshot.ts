@@ -81,8 +81,8 @@ export class Snapshot {
       .execute();
   }
 
-  /** The passages that are nearest by cosine, the nearest first. The mask applies before any ranking. */
-  nearest({ vector, model, limit, mask, among }: VectorQuery): Promise<{ id: number; distance: number }[]> {
+  /** The passages that are nearest by cosine, the nearest first. A vector of zeros has no distance. */
+  nearest({ vector, model, limit, mask, among }: VectorQuery): Promise<{ id: number; distance: number | null }[]> {
     const adapter = this.#adapter;
     let eligible = this.#db.selectFrom('knowledge_sketches').select('id').where('model', '=', model);
     if (mask) eligible = eligible.where(adapter.marked(mask));
@@ -91,7 +91,7 @@ export class Snapshot {
       .selectFrom('knowledge_vectors')
       .select((eb) => ['id', eb.parens(adapter.cosineDistance(vector)).as('distance')])
       .where('id', 'in', eligible.limit(among > EXACT_UP_TO ? SHORTLIST : among))
-      .orderBy('distance')
+      .orderBy('distance', (order) => order.asc().nullsLast())
       .limit(limit)
       .execute();
   }

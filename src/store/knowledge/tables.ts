@@ -10,6 +10,9 @@ export interface DocumentRow {
   metadata: string;
   /** The file under `knowledge.paths` that it came from. Null for one that was posted. */
   source: string | null;
+  /** From the metadata of a document that is one user's or one task's. */
+  user_id: string | null;
+  state_id: string | null;
   digest: string;
   /** Names the embedding model of its vectors. Empty if it has none. */
   model: string;
@@ -78,7 +81,9 @@ export function knowledgeSchema(dialect: 'sqlite' | 'postgres'): string[] {
     `create table knowledge_revisions (seq integer primary key)`,
     `create table knowledge_documents (
       id text ${bytewise} primary key, title text not null, metadata text not null, source text, digest text not null,
-      model text not null, passages integer not null, updated_at bigint not null)`,
+      model text not null, passages integer not null, updated_at bigint not null, user_id text, state_id text)`,
+    `create index knowledge_documents_by_user on knowledge_documents (user_id) where user_id is not null`,
+    `create index knowledge_documents_by_task on knowledge_documents (state_id) where state_id is not null`,
     `create index knowledge_documents_by_source on knowledge_documents (source) where source is not null`,
     `create table knowledge_passages (
       id integer primary key, document_id text ${bytewise} not null, position integer not null, heading text not null,
