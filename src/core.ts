@@ -5,6 +5,7 @@ import type { Journals } from './journal/journals.ts';
 import type { Runtime } from './runtime.ts';
 import type { ServerPool } from './servers/pool.ts';
 import type { Store } from './store/store.ts';
+import type { Tracer } from './telemetry/spans.ts';
 import type { Catalogue } from './tools/catalogue.ts';
 
 /** The parts that every service is built on. A service picks the ones that it uses. */
@@ -18,4 +19,6 @@ export interface Core extends Runtime {
   journals: Journals;
   servers: ServerPool;
   catalogue: Catalogue;
+  /** Set if traces are exported. */
+  tracer?: Tracer;
 }

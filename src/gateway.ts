@@ -53,6 +53,8 @@ export interface GatewayOptions extends Partial<Runtime> {
   reload?: boolean;
   /** False leaves the runs of other processes alone, for a gateway that lasts one command. */
   resume?: boolean;
+  /** False accepts runs, and leaves them to a runner in another process. */
+  execute?: boolean;
 }
 
 export interface Gateway extends Core {
@@ -78,7 +80,7 @@ export interface Gateway extends Core {
 
 /** Builds the object graph. Servers are still connecting when it returns: see `servers.tried()`. */
 export async function createGateway(options: GatewayOptions): Promise<Gateway> {
-  const { env = process.env, clock = Date.now, connect = true, resume = connect } = options;
+  const { env = process.env, clock = Date.now, connect = true, resume = connect, execute = connect } = options;
   const log: Logger = maskedLog(options.log ?? createLog(), () => config.current);
   const config = new LiveConfig(options.config, log);
   const runtime = { log, clock };
@@ -128,11 +130,14 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
     const calls = new Calls(core, rules);
     const approvals = new Approvals(core, calls);
 
-    const runs = new Runs({ ...core, tasks, intents, calls, models, extractor, knowledge, memory }, connect);
+    const runs = new Runs({ ...core, tasks, intents, calls, models, extractor, knowledge, memory }, execute);
 
     const connectServers = (): void => {
       const { current } = config;
-      const builtIn = { ...knowledgeServer(config, (search) => knowledge.find(search)), ...memoryServer(config, memory) };
+      const builtIn = {
+        ...knowledgeServer(config, (search) => knowledge.find(search)),
+        ...memoryServer(config, memory),
+      };
       if (connect) servers.configure({ ...builtIn, ...current.servers, ...registry.servers(current) }, current.dir);
     };
     const registry = new Registry(core, connectServers);
@@ -168,7 +173,8 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
     rules.book.verify();
     config.follow(connectServers);
     if (connect) knowledge.start();
-    if (resume) await runs.graphs.loadAll().then(() => upkeep.start(() => runs.sweep()));
+    if (resume && execute) await runs.graphs.loadAll();
+    if (resume) await upkeep.start(() => runs.sweep());
     if (options.reload !== false) void config.watch(env, upkeep.signal);
 
     return {

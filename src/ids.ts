@@ -20,10 +20,12 @@ export function randomHex(): string {
   return entropy.toString('hex', used, (used += 16));
 }
 
-/** The trace id of a W3C `traceparent`, or a new one. */
-export function traceIdOf(traceparent?: unknown): string {
-  const given = typeof traceparent === 'string' && /^[\da-f]{2}-(?!0{32})([\da-f]{32})-[\da-f]{16}-/.exec(traceparent);
-  return (given && given[1]) || randomHex();
+const TRACEPARENT = /^(?!ff)[\da-f]{2}(-(?!0{32})([\da-f]{32})-(?!0{16})[\da-f]{16}-[\da-f]{2})(-|$)/;
+
+/** The trace that a W3C `traceparent` belongs to, or a new one. `parent` is the header as it may be passed on. */
+export function traceOf(traceparent: unknown): { traceId: string; parent?: string } {
+  const [, fields, traceId] = (typeof traceparent === 'string' && TRACEPARENT.exec(traceparent)) || [];
+  return traceId ? { traceId, parent: `00${fields}` } : { traceId: randomHex() };
 }
 
 /** 128 bits that are the same for equal values, whatever the order of their keys. */

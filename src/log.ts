@@ -40,7 +40,7 @@ export function maskedLog(log: Logger, current: () => Config): Logger {
     const { masking, keys } = current();
     const masker = new Masker(masking, new Aliases().show);
     for (const { secret } of Object.values(keys))
-      if (secret.length >= SHORTEST_SECRET) masker.hide({ kind: 'credential', value: secret });
+      if (secret && secret.length >= SHORTEST_SECRET) masker.hide({ kind: 'credential', value: secret });
     return masker.learn(value).mask(value);
   };
   const maskFields = (fields: { err?: unknown }): object => {

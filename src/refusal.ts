@@ -52,6 +52,7 @@ const STATUS = {
   tool_error: 502,
   server_unavailable: 503,
   server_busy: 503,
+  overloaded: 503,
   store_unavailable: 503,
   sign_in_unavailable: 503,
   model_not_configured: 503,

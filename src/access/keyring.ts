@@ -2,15 +2,32 @@ import { createHmac, createSecretKey, hash, type KeyObject, timingSafeEqual } fr
 
 const HALF = 43;
 
-/** Signs with `TASKWARD_SECRET`. Every signature names its purpose, so that one cannot stand in for another. */
+function signTwice(key: KeyObject, purpose: string, text: string): [string, string] {
+  const whole = createHmac('sha512', key).update(`${purpose}\n${text}`).digest('base64url');
+  return [whole.slice(0, HALF), whole.slice(HALF)];
+}
+
+/**
+ * Signs with `TASKWARD_SECRET`, and verifies with the previous secrets too.
+ * Every signature names its purpose, so that one cannot stand in for another.
+ */
 export class Keyring {
   /** Names the key in what it signs, without giving the secret away. */
   readonly id: string;
+  /** Since when the store has had a newer key, for each one that is not the newest. */
+  readonly replaced = new Map<string, number>();
   readonly #key: KeyObject;
+  readonly #byId = new Map<string, KeyObject>();
 
-  constructor(secret: string) {
+  constructor(secret: string, previous: string[] = []) {
     this.#key = createSecretKey(secret, 'utf8');
-    this.id = this.sign('key-id', '').slice(0, 8);
+    for (const key of [this.#key, ...previous.map((each) => createSecretKey(each, 'utf8'))])
+      this.#byId.set(signTwice(key, 'key-id', '')[0].slice(0, 8), key);
+    this.id = this.ids[0] as string;
+  }
+
+  get ids(): string[] {
+    return [...this.#byId.keys()];
   }
 
   sign(purpose: string, text: string): string {
@@ -19,14 +36,14 @@ export class Keyring {
 
   /** Two signatures for the price of one: the halves of an HMAC-SHA-512. Neither can be worked out from the other. */
   signTwice(purpose: string, text: string): [string, string] {
-    const whole = createHmac('sha512', this.#key).update(`${purpose}\n${text}`).digest('base64url');
-    return [whole.slice(0, HALF), whole.slice(HALF)];
+    return signTwice(this.#key, purpose, text);
   }
 
   /** The twin of a first signature, if that signature is right. */
   twinOf(purpose: string, text: string, keyId: string, signature: string): string | undefined {
-    if (keyId !== this.id) return undefined;
-    const [first, second] = this.signTwice(purpose, text);
+    const key = this.#byId.get(keyId);
+    if (!key) return undefined;
+    const [first, second] = signTwice(key, purpose, text);
     const [expected, given] = [Buffer.from(first), Buffer.from(signature)];
     return expected.length === given.length && timingSafeEqual(expected, given) ? second : undefined;
   }

@@ -37,19 +37,50 @@ export function adminKey({ dataDir }: Config): KeptSecret {
   return keptSecret(join(dataDir, 'admin.key'), 'twk_');
 }
 
-/** The keyring of this store. A secret other than the one that its journal was signed with stops the start. */
-export async function openKeyring(config: Config, store: Store, env: NodeJS.ProcessEnv): Promise<Keyring> {
+/** Where a SQLite store keeps its secret while `TASKWARD_SECRET` is not set. */
+export function secretFileOf(location: string): string {
+  return `${location}.secret`;
+}
+
+/** The secrets that the environment gives for the store at `location`, or else the one beside it. */
+export function keyringFor(location: string, env: NodeJS.ProcessEnv): Keyring {
   const given = env.TASKWARD_SECRET;
-  if (!given && isPostgresUrl(config.store)) {
+  if (!given && isPostgresUrl(location)) {
     throw new Error(
       'TASKWARD_SECRET must be set with PostgreSQL. Make one with `openssl rand -base64 32`, and keep it.',
     );
   }
-  const file = `${config.store}.secret`;
-  const keyring = new Keyring(given || keptSecret(file).value);
-  if ((await store.setting('key_id', keyring.id)) === keyring.id) return keyring;
-  const source = given ? 'TASKWARD_SECRET' : `The secret in ${file}`;
-  throw new Error(
-    `${source} is not the secret that this store's journal is signed with. Set TASKWARD_SECRET to that one.`,
-  );
+  const previous = env.TASKWARD_PREVIOUS_SECRETS?.split(',').map((secret) => secret.trim());
+  return new Keyring(given || keptSecret(secretFileOf(location)).value, previous?.filter(Boolean));
+}
+
+/** The keyring of this store. A secret that its journals need, and that is not given, stops the start. */
+export async function openKeyring(
+  location: string,
+  store: Store,
+  env: NodeJS.ProcessEnv,
+  now: number,
+): Promise<Keyring> {
+  const keyring = keyringFor(location, env);
+  const known = await store.keys.known(keyring.id, now);
+  if (!keyring.ids.some((id) => known.has(id))) {
+    const source = env.TASKWARD_SECRET ? 'TASKWARD_SECRET' : `The secret in ${secretFileOf(location)}`;
+    throw new Error(
+      `${source} is not the secret that this store's journal is signed with. Set TASKWARD_SECRET to that one, ` +
+        'or, to change the secret, put that one in TASKWARD_PREVIOUS_SECRETS.',
+    );
+  }
+  for (const id of known.keys()) {
+    if (keyring.ids.includes(id) || (await store.keys.forgetUnlessUsed(id))) continue;
+    throw new Error(
+      `Some of this store's events are signed with a secret that is not given (key ${id}). ` +
+        'Add it to TASKWARD_PREVIOUS_SECRETS.',
+    );
+  }
+  const oldestFirst = [...(await store.keys.add(keyring.id, now))];
+  oldestFirst.forEach(([id], index) => {
+    const [, replacedAt] = oldestFirst[index + 1] ?? [];
+    if (replacedAt !== undefined && id !== keyring.id) keyring.replaced.set(id, replacedAt);
+  });
+  return keyring;
 }

@@ -7,6 +7,8 @@ import { refuse } from '../refusal.ts';
 import { identifier } from '../tasks/requests.ts';
 import { addResourceMetadata, admission } from './admission.ts';
 import { acceptJson, MAX_BODY_BYTES } from './body.ts';
+import { shedLoad } from './capacity.ts';
+import { Connections } from './connections.ts';
 import { addConsole } from './console.ts';
 import { EventStream, hangUpOf } from './event-stream.ts';
 import { addMcp } from './mcp/routes.ts';
@@ -28,6 +30,9 @@ import { toolRoutes } from './routes/tools.ts';
 import { userRoutes } from './routes/users.ts';
 
 declare module 'fastify' {
+  interface FastifyInstance {
+    connections: Connections;
+  }
   interface FastifyRequest {
     /** Set on every route but the probes, before the body is read. */
     caller: Caller;
@@ -79,8 +84,8 @@ function addRoute(app: FastifyInstance, gateway: Gateway, route: Route, streams:
   });
 }
 
-/** The HTTP interface. `loopbackOnly` says whether it will listen on loopback alone. */
-export function createApp(gateway: Gateway, loopbackOnly: boolean): FastifyInstance {
+/** The HTTP interface. `loopbackOnly` says whether it will listen on loopback alone. A runner has `probesOnly`. */
+export function createApp(gateway: Gateway, loopbackOnly: boolean, probesOnly = false): FastifyInstance {
   const app = fastify({
     bodyLimit: MAX_BODY_BYTES,
     requestTimeout: 120_000,
@@ -89,8 +94,15 @@ export function createApp(gateway: Gateway, loopbackOnly: boolean): FastifyInsta
   });
   acceptJson(app);
   app.setErrorHandler((error, _request, reply) => sendProblem(reply, asRefusal(error, gateway)));
+  app.decorate('connections', new Connections(app.server));
   app.decorateRequest('caller');
   addProbes(app, gateway);
+  if (probesOnly) {
+    const hint = 'Send requests to a replica that was started without `--only runner`.';
+    return app.setNotFoundHandler((_request, reply) =>
+      sendProblem(reply, refuse('not_found', 'A runner serves only /healthz, /livez and /metrics.', { hint })),
+    );
+  }
   addResourceMetadata(app, gateway);
   addConsole(app, gateway, loopbackOnly);
 
@@ -104,6 +116,7 @@ export function createApp(gateway: Gateway, loopbackOnly: boolean): FastifyInsta
       next();
     });
     guarded.addHook('onRequest', admission(gateway, gateway.tracer));
+    guarded.addHook('onRequest', shedLoad(gateway, app.connections));
     for (const route of ROUTES) addRoute(guarded, gateway, route, streams);
     addMcp(guarded, gateway);
     guarded.setNotFoundHandler(({ method, url }, reply) =>

@@ -1,8 +1,16 @@
 import type { FastifyInstance } from 'fastify';
 import type { Gateway } from '../gateway.ts';
+import { admission } from './admission.ts';
 
-/** Open to anyone, so they tell states and counts, never names or causes. */
-export function addProbes(app: FastifyInstance, { store, servers, config }: Gateway): void {
+/** All that a runner serves. The probes are open to anyone, so they tell states and counts, never names or causes. */
+export function addProbes(app: FastifyInstance, gateway: Gateway): void {
+  const { store, servers, config, metrics } = gateway;
+  // Prometheus asks each replica by its address, so the host is not checked. A rebinding page has no key to send.
+  if (metrics)
+    app.get('/metrics', { onRequest: admission(gateway) }, async ({ caller }, reply) => {
+      const text = await metrics.scrape(caller);
+      return reply.type(metrics.contentType).send(text);
+    });
   app.get('/livez', () => ({ status: 'ok' }));
   app.get('/healthz', async (_request, reply) => {
     const storeIsUp = await store.check().then(

@@ -21,7 +21,7 @@ export function asRefusal(error: unknown, { log, config }: Core): Refusal {
 }
 
 export function sendProblem(reply: FastifyReply, refusal: Refusal): FastifyReply {
-  if (refusal.status === 401) reply.header('www-authenticate', 'Bearer');
+  if (refusal.status === 401 && !reply.hasHeader('www-authenticate')) reply.header('www-authenticate', 'Bearer');
   if (refusal.details.retry_after !== undefined) reply.header('retry-after', refusal.details.retry_after);
   return reply.code(refusal.status).type('application/problem+json').send(stringifyJson(refusal.toProblem()));
 }

@@ -103,7 +103,8 @@ export class Approvals {
     const { ask } = approval;
     const { task, calls } = draft.state;
     const resends = ask.kind === 'unknown_outcome' ? calls.withId(ask.tool_call_id) : undefined;
-    const caller = this.#core.access.resume(resends?.actor ?? approval.actor, draft.cause.traceId);
+    const { traceId, traceparent } = draft.cause;
+    const caller = this.#core.access.resume(resends?.actor ?? approval.actor, traceId, traceparent);
     if (!caller) throw refuse('forbidden', 'The key that made this call has been removed, so the call cannot be sent.');
     const call = { tool: ask.tool, args: ask.args, userId: ask.user_id, version: ask.version };
     const passage: Passage = {

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Caller } from '../access/caller.ts';
+import { type Caller, userFor } from '../access/caller.ts';
 import { canRead, taskIdFor, taskNotFound } from '../access/visibility.ts';
 import { entry } from '../config/load.ts';
 import type { TaskType } from '../config/task-types.ts';
@@ -69,6 +69,7 @@ export class Calls {
   /** Checks, journals and sends one call. Throws a `Refusal`. */
   async call(caller: Caller, request: CallRequest): Promise<CallResult> {
     const taskId = taskIdFor(caller, request.stateId);
+    if (caller.userId !== undefined) request = { ...request, userId: userFor(caller, request.userId) };
     const passage: Passage = {
       caller,
       request,

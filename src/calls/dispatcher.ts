@@ -5,9 +5,11 @@ import type { Decision } from '../journal/journals.ts';
 import { Again } from '../journal/draft.ts';
 import type { Cause, Ending } from '../journal/events.ts';
 import { Refusal, refuse } from '../refusal.ts';
+import { traceCall } from '../telemetry/spans.ts';
 import type { TotalRates } from './checks/rate.ts';
 import type { Dispatch, Endings } from './endings.ts';
 import type { Fallbacks } from './fallbacks.ts';
+import { recheckOf } from './recheck.ts';
 import { send } from './send.ts';
 import type { Attempt, CallResult } from './types.ts';
 
@@ -37,6 +39,7 @@ export class Dispatcher {
   ): Promise<CallResult | Refusal> {
     let dispatch: Dispatch | undefined;
     let admitted;
+    const decidedAt = performance.now();
     try {
       admitted = await this.#core.journals.decide(journalId, cause, (draft) => {
         const verdict = admit(draft);
@@ -51,7 +54,7 @@ export class Dispatcher {
       throw error;
     }
     if (!('tool' in admitted)) return admitted;
-    const sending = this.#send(admitted, dispatch as Dispatch);
+    const sending = this.#send(admitted, dispatch as Dispatch, decidedAt);
     this.#sending.add(sending);
     try {
       return await sending;
@@ -89,14 +92,18 @@ export class Dispatcher {
       caller,
     );
     this.#rates.count(tool.name, tool.settings.total_rate, draft.now);
-    return { journalId: draft.state.id, seq: resends?.seq ?? seq, start, cause: caller };
+    // A call that was sent has its end recorded, whatever has become of its run.
+    const cause = caller.lease ? { ...caller, lease: undefined } : caller;
+    return { journalId: draft.state.id, seq: resends?.seq ?? seq, start, cause };
   }
 
-  async #send(attempt: Attempt, dispatch: Dispatch): Promise<CallResult | Refusal> {
+  async #send(attempt: Attempt, dispatch: Dispatch, decidedAt: number): Promise<CallResult | Refusal> {
     const { caller, request, task, tool, callId } = attempt;
     const userId = task?.userId ?? request.userId;
     const began = performance.now();
     const elapsed = (): number => Math.round((performance.now() - began) * 100) / 100;
+    const { tracer, store } = this.#core;
+    const span = tracer && traceCall(tracer, caller, dispatch.journalId, dispatch.start);
     const sent = await send({
       tool,
       args: request.args,
@@ -104,13 +111,18 @@ export class Dispatcher {
         signal: request.signal,
         peer: request.peer,
         userId,
+        task,
         idempotencyKey: fingerprint(dispatch.journalId, callId),
         traceId: caller.traceId,
+        traceparent: (span ?? caller).traceparent,
         owner: ownerOf(caller, userId),
+        recheck:
+          store.shared && tool.effect === 'write' ? recheckOf(this.#core, dispatch, caller, decidedAt) : undefined,
       },
       maxRetries: task?.opened.max_retries ?? RETRIES_OUTSIDE_A_TASK,
       timeoutMs: request.timeoutMs,
     });
+    span?.end(sent);
     const answer = this.#endings.record(dispatch, this.#endingOf(attempt, sent), elapsed());
     void sent.late
       ?.then(async (ending) => {

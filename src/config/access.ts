@@ -1,6 +1,8 @@
+import { hash } from 'node:crypto';
 import { z } from 'zod';
+import { httpUrl } from './credentials.ts';
 import { knowledgeGrant } from './knowledge.ts';
-import { compilePatterns, name, patterns } from './values.ts';
+import { compilePatterns, name, patterns, type Rate, rate, scalarText } from './values.ts';
 
 const grant = patterns.prefault([]);
 
@@ -21,7 +23,64 @@ export type Role = z.output<typeof role>;
 
 export const ADMIN: Role = role.parse(Object.fromEntries(Object.keys(role.shape).map((list) => [list, ['*']])));
 
-export const key = z.strictObject({
-  secret: z.string().regex(/^[\x21-\x7e]+$/, 'expected a secret of visible ASCII characters, with no spaces'),
+/** A plain hash is enough, since a secret that `taskward keys new` makes has 256 random bits. */
+export function hashOfSecret(secret: string): string {
+  return `sha256:${hash('sha256', secret)}`;
+}
+
+export const keySecret = z
+  .string()
+  .regex(/^[\x21-\x7e]+$/, 'expected a secret of visible ASCII characters, with no spaces');
+
+export interface Key {
+  hash: string;
+  secret?: string;
+  role: string;
+  rate?: Rate;
+}
+
+export const key = z
+  .strictObject({
+    secret: keySecret.optional(),
+    hash: z
+      .string()
+      .trim()
+      .toLowerCase()
+      .regex(/^sha256:[\da-f]{64}$/, 'expected sha256: and 64 hex digits, as `taskward keys` prints')
+      .optional()
+      .describe('In place of the secret.'),
+    role: name,
+    rate: rate.optional().describe("The most requests that one process takes from it and its tasks' tokens."),
+  })
+  .transform((given, context): Key => {
+    const { secret, hash } = given;
+    if (!secret === !hash) {
+      const message = secret ? 'give a secret or a hash, not both' : 'required, unless the key has a hash';
+      context.addIssue({ code: 'custom', message, path: ['secret'] });
+    }
+    return { ...given, hash: hash ?? hashOfSecret(secret ?? '') };
+  });
+
+const signInGrant = z.strictObject({
+  when: z.record(z.string(), scalarText).default({}).describe('Claims that must each equal or contain a value.'),
   role: name,
+  user_id: z.string().min(1).optional().describe('The claim that names the only user whom the caller may act for.'),
 });
+
+export const signIn = z.strictObject({
+  issuer: httpUrl.refine(
+    (url) => /^(https:|http:\/\/(localhost|127\.0\.0\.1|\[::1\])([:/]|$))/i.test(url),
+    'expected an https:// URL, since whoever can alter its answers can sign in as anyone',
+  ),
+  audience: z.union([z.string().min(1), z.array(z.string().min(1)).min(1)]),
+  jwks_url: httpUrl.optional().describe("Left out: the one in the issuer's discovery document."),
+  public_url: httpUrl.optional().describe('Where clients reach Taskward. Left out: taken from each request.'),
+  scopes: z
+    .array(z.string().regex(/^[!#-[\]-~]+$/, 'expected one scope'))
+    .optional()
+    .describe('What MCP clients ask for.'),
+  grants: z.array(signInGrant).min(1),
+  rate: rate.optional().describe('The most requests that one process takes from each person.'),
+});
+
+export type SignIn = z.output<typeof signIn>;

@@ -23,10 +23,7 @@ const fields = z.strictObject({
   store: z
     .string()
     .min(1)
-    .refine(
-      isStoreLocation,
-      'expected a postgres:// URL or the path of a SQLite file',
-    )
+    .refine(isStoreLocation, 'expected a postgres:// URL or the path of a SQLite file')
     .default('.taskward/taskward.db'),
   keys: section(z.record(name, key)),
   roles: section(z.record(name, section(role))),
@@ -57,7 +54,8 @@ export const settings = fields.superRefine(
     const roleNames = ['admin', ...Object.keys(roles)];
     const holders = new Map<string, string>();
     const findRole = (role: string, ...path: PropertyKey[]): void => {
-      if (!roleNames.includes(role)) problem(`there is no role "${role}".${didYouMean(role, roleNames)}`, ...path, 'role');
+      if (!roleNames.includes(role))
+        problem(`there is no role "${role}".${didYouMean(role, roleNames)}`, ...path, 'role');
     };
     sign_in?.grants.forEach(({ role, user_id }, index) => {
       findRole(role, 'sign_in', 'grants', index);

@@ -57,7 +57,12 @@ export class Audit {
     this.#core = core;
   }
 
-  async read(caller: Caller, id: string, after: number, { unmasked = false, limit = PAGE.events } = {}): Promise<AuditPage> {
+  async read(
+    caller: Caller,
+    id: string,
+    after: number,
+    { unmasked = false, limit = PAGE.events } = {},
+  ): Promise<AuditPage> {
     const { store, keyring, journals } = this.#core;
     const row = await store.journals.row(id);
     if (!row || !maySee(caller, { id, owner: row.owner, taskType: row.task_type })) throw taskNotFound(id);

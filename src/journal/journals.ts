@@ -105,6 +105,10 @@ export class Journals {
     for (const drop of this.#forgetters) drop();
   }
 
+  get backlog(): number {
+    return this.#committer.backlog;
+  }
+
   /** Resolves when no append is on its way. */
   idle(): Promise<void> {
     return this.#committer.idle();

@@ -127,7 +127,7 @@ export class Relay {
   ): Promise<JsonObject> {
     const { journals } = this.#core;
     const taskId = taskIdFor(caller, stateId);
-    const reach = taskId === undefined ? { caller, userId: undefined } : await this.#inTask(caller, taskId);
+    const reach = taskId === undefined ? { caller, userId: caller.userId } : await this.#inTask(caller, taskId);
     const began = performance.now();
     let target: Target | undefined;
     let result: JsonObject | undefined;
@@ -136,7 +136,8 @@ export class Relay {
       if (reach instanceof Refusal) throw reach;
       target = this.#targetOf(reach, ref);
       const { userId } = reach;
-      result = await send(target, { signal, peer, userId, owner: ownerOf(caller, userId), traceId: caller.traceId });
+      const { traceId, traceparent } = caller;
+      result = await send(target, { signal, peer, userId, owner: ownerOf(caller, userId), traceId, traceparent });
     } catch (error) {
       refusal = asRefusal(error);
     }

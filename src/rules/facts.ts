@@ -94,7 +94,7 @@ export class Facts {
     const { status, result, refusal } = await send({
       tool,
       args,
-      context: { userId: task?.userId ?? userId, traceId: caller.traceId },
+      context: { userId: task?.userId ?? userId, traceId: caller.traceId, traceparent: caller.traceparent },
       maxRetries: task?.opened.max_retries ?? RETRIES_OUTSIDE_A_TASK,
     });
     const value = result && valueOf(result);

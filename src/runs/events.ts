@@ -39,7 +39,7 @@ export interface RunEnding {
 
 interface Payloads {
   /** `idempotency` is a fingerprint of the request's key. */
-  'run.queued': { message: string; idempotency?: string };
+  'run.queued': { message: string; idempotency?: string; traceparent?: string };
   /** Takes the lease: at first, after a wait, and after a runner was lost. */
   'run.started': { epoch: number; process: string };
   'run.waiting': RunWait;

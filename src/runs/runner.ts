@@ -66,7 +66,7 @@ export class Runner {
         if (holder && !alive.has(holder))
           return new Again(store.processes.isAlive(holder).then((is) => alive.set(holder, is)));
         if (holder && alive.get(holder)) return;
-        const caller = access.resume(queued.actor.replace(/^\w+:/, 'run:'), queued.traceId);
+        const caller = access.resume(queued.actor.replace(/^\w+:/, 'run:'), queued.traceId, queued.data.traceparent);
         if (caller) {
           draft.record('run.started', { run_id: run.id, epoch: run.epoch + 1, process: processId }, caller);
           return new Execution(this.#services, caller, draft.state, run);

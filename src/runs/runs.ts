@@ -10,20 +10,19 @@ import { insist, requireRoom, typeFor, unlessOpen } from '../tasks/conditions.ts
 import type { State } from '../tasks/state.ts';
 import { answerInterrupt } from './answers.ts';
 import type { Snapshot } from './checkpoints/history.ts';
-import { type Dispatch, LocalDispatch } from './dispatch.ts';
 import { endRun } from './ending.ts';
 import { Feed } from './feed.ts';
 import { Follower, type Following, hasStopped } from './follow.ts';
 import { Graphs, unlessRunnable } from './graphs.ts';
 import type { Run } from './log.ts';
 import type { ChatRequest, HistoryRequest, ResumeRequest, RunsRequest } from './requests.ts';
+import { Routing } from './routing.ts';
 import { Runner } from './runner.ts';
 import type { Services } from './services.ts';
 import { dueRun, mayMoveARun } from './status.ts';
 import { runNotFound, runSummary, type RunSummary, runToRead, runViewFor, type RunView } from './views.ts';
 
 const MAX_QUEUED_IN_A_TASK = 100;
-const RUNS_A_SWEEP = 1000;
 
 /** The life of runs, as their callers see it. Everything here works from the journal, so any replica can serve it. */
 export class Runs {
@@ -31,7 +30,8 @@ export class Runs {
   readonly #services: Services;
   readonly #feed: Feed;
   readonly #runner: Runner;
-  readonly #dispatch: Dispatch;
+  readonly #dispatch: Routing;
+  #waits = true;
 
   /** Unless `executes`, this process only accepts runs, and leaves them to another. */
   constructor(services: Services, executes: boolean) {
@@ -39,7 +39,7 @@ export class Runs {
     this.#feed = new Feed(services);
     this.graphs = new Graphs(services, this.#feed);
     this.#runner = new Runner(services, this.graphs);
-    this.#dispatch = new LocalDispatch(this.#runner.work, () => services.config.current.runs.concurrency);
+    this.#dispatch = new Routing(services, executes ? this.#runner : undefined);
     services.journals.onCommit((events, state) => {
       if (!state.hasRuns) return;
       const moved = events.some(mayMoveARun);
@@ -47,7 +47,7 @@ export class Runs {
       if (!moved) return;
       this.#runner.haltIfLost(state);
       const due = dueRun(state);
-      if (executes && due && !due.holder) this.#dispatch.wake(state.id);
+      if (due && !due.holder) this.#dispatch.wake(state.id);
     });
   }
 
@@ -73,7 +73,7 @@ export class Runs {
       if (state.runs.open.size >= MAX_QUEUED_IN_A_TASK)
         throw refuse('rate_limited', `${MAX_QUEUED_IN_A_TASK} messages are already queued in this task.`);
       const run_id = readableId('rn', now);
-      draft.record('run.queued', { run_id, message, idempotency });
+      draft.record('run.queued', { run_id, message, traceparent: caller.traceparent, idempotency });
       return this.#shown(caller, state, state.runs.get(run_id) as Run);
     });
   }
@@ -100,10 +100,16 @@ export class Runs {
     return this.#feed.watch(state_id, false, signal, async (watch) => {
       for (;;) {
         const view = await this.#view(caller, state_id, run_id);
-        if (hasStopped(view) || signal?.aborted) return view;
+        if (hasStopped(view) || signal?.aborted || !this.#waits) return view;
         await watch.changed();
       }
     });
+  }
+
+  /** Has `stopped` answer with the run as it stands, so that a shutdown leaves no caller without its run's id. */
+  stopWaiting(): void {
+    this.#waits = false;
+    this.#feed.stirAll();
   }
 
   follow(caller: Caller, run: RunSummary, following: Following): Promise<void> {
@@ -140,10 +146,9 @@ export class Runs {
 
   /** Wakes the due runs that no live process holds, and lets go of those that another process has taken or ended. */
   async sweep(): Promise<void> {
-    const { store, journals, processId } = this.#services;
+    const { store, journals } = this.#services;
     const runner = this.#runner;
-    for (const taskId of await store.runs.unheld(processId, RUNS_A_SWEEP))
-      if (!runner.tasks.has(taskId)) this.#dispatch.wake(taskId);
+    await this.#dispatch.sweep();
     if (!store.shared) return;
     const check = (id: string): Promise<void> =>
       journals.read(id, (state) => runner.haltIfLost(state)).catch(skipIfDamaged);

@@ -18,6 +18,8 @@ export interface CallContext extends RequestContext {
   timeoutMs?: number;
   /** The longest that this caller will wait. */
   limitMs?: number;
+  /** Asked just before sending. It gives a promise only if it has to find out whether the request may still go. */
+  recheck?: () => Promise<ServerFault | undefined> | undefined;
 }
 
 export interface ServerOptions {
@@ -91,6 +93,11 @@ export class Server {
 
   get breaker(): Breaker['state'] {
     return this.#breaker.state;
+  }
+
+  /** How many requests are waiting for a slot. */
+  get queued(): number {
+    return this.#slots.waiting;
   }
 
   /** Whether it is up, with its breaker closed or due for a probe. */
@@ -188,6 +195,12 @@ export class Server {
       const fault = this.#cancelled(context) ?? (taken && limitMs >= 1 ? this.#outage() : busy());
       if (fault && taken) this.#slots.release();
       if (fault) throw fault;
+    }
+    const unsure = context.recheck?.();
+    const objection = unsure && ((await unsure) ?? this.#cancelled(context) ?? this.#outage());
+    if (objection) {
+      this.#slots.release();
+      throw objection;
     }
 
     const isProbe = this.#breaker.admit();

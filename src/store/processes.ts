@@ -1,9 +1,13 @@
-import { sql } from 'kysely';
+import { type Kysely, type SelectQueryBuilder, sql } from 'kysely';
 import type { Dialect, Query } from './dialect.ts';
-import type { UnsettledRow } from './tables.ts';
+import { LEASE_MS, OwnLease } from './lease.ts';
+import type { Tables, UnsettledRow } from './tables.ts';
 
 /** Which processes are alive, and the calls that they have not settled. */
 export class ProcessQueries {
+  readonly lease = new OwnLease();
+  /** How far this process has followed the contract registry. Each renewal tells the others. */
+  revision = 0;
   readonly #query: Query;
   readonly #dialect: Dialect;
 
@@ -12,48 +16,68 @@ export class ProcessQueries {
     this.#dialect = dialect;
   }
 
-  async renew(id: string, leaseMs: number): Promise<void> {
-    const alive_until = sql<number>`${this.#dialect.now} + ${leaseMs}`;
+  async renew(id: string): Promise<void> {
+    const sentAt = performance.now();
+    const row = { alive_until: sql<number>`${this.#dialect.now} + ${LEASE_MS}`, revision: this.revision };
     await this.#query((db) =>
       db
         .insertInto('processes')
-        .values({ id, alive_until })
-        .onConflict((conflict) => conflict.column('id').doUpdateSet({ alive_until }))
+        .values({ id, ...row })
+        .onConflict((conflict) => conflict.column('id').doUpdateSet(row))
         .returning('id')
         .executeTakeFirstOrThrow(),
     );
+    this.lease.renewed(sentAt);
+  }
+
+  /** Selects the processes that count as alive. Just after a start or an outage, a lease that ran out still counts. */
+  living(db: Kysely<Tables>): SelectQueryBuilder<Tables, 'processes', { id: string }> {
+    const all = db.selectFrom('processes').select('id');
+    return this.lease.mayJudge ? all.where('alive_until', '>=', this.#dialect.now) : all;
+  }
+
+  /** Whether another live process has yet to follow the contract registry as far as `revision`. */
+  async anyBehind(self: string, revision: number): Promise<boolean> {
+    const behind = await this.#query((db) =>
+      this.living(db).where('id', '!=', self).where('revision', '<', revision).execute(),
+    );
+    return behind.length > 0;
   }
 
   /** Whether another process is. On a store that serves one process, none can be. */
   async isAlive(id: string): Promise<boolean> {
-    const { now, shared } = this.#dialect;
-    const alive = (): Promise<unknown[]> =>
-      this.#query((db) =>
-        db.selectFrom('processes').select('id').where('id', '=', id).where('alive_until', '>=', now).execute(),
-      );
-    return shared && (await alive()).length > 0;
+    return (
+      this.#dialect.shared && !!(await this.#query((db) => this.living(db).where('id', '=', id).executeTakeFirst()))
+    );
   }
 
-  /** Gives up a lease, and clears away those that ran out. */
-  async release(id: string): Promise<void> {
+  async anyAlive(): Promise<boolean> {
     const { now } = this.#dialect;
+    const alive = await this.#query((db) =>
+      db.selectFrom('processes').select('id').where('alive_until', '>=', now).limit(1).execute(),
+    );
+    return alive.length > 0;
+  }
+
+  /** Gives up a lease, and clears away those of the dead. */
+  async release(id: string): Promise<void> {
     await this.#query((db) =>
       db
         .deleteFrom('processes')
-        .where((eb) => eb.or([eb('id', '=', id), eb('alive_until', '<', now)]))
+        .where((eb) => eb.or([eb('id', '=', id), eb('id', 'not in', this.living(db))]))
         .execute(),
     );
   }
 
   /** Unsettled calls other than those running in process `self`. `orphan` marks one whose process is gone. */
   async unsettled(self: string, hold?: string): Promise<(UnsettledRow & { orphan: boolean })[]> {
-    const { now, shared } = this.#dialect;
+    const { shared } = this.#dialect;
     const rows = await this.#query((db) =>
       db
         .selectFrom('unsettled')
-        .leftJoin('processes', (join) => join.onRef('processes.id', '=', 'process').on('alive_until', '>=', now))
+        .leftJoin(this.living(db).as('living'), 'living.id', 'process')
         .selectAll('unsettled')
-        .select('processes.id as alive')
+        .select('living.id as alive')
         .where((eb) => eb.or([eb('process', 'is', null), eb('process', '!=', self)]))
         .$if(hold !== undefined, (select) => select.where('hold', '=', hold ?? ''))
         .execute(),

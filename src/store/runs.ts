@@ -1,5 +1,6 @@
 import type { Dialect, Query } from './dialect.ts';
 import { isVisible, type Visibility } from './journals.ts';
+import type { ProcessQueries } from './processes.ts';
 import type { RunRow } from './tables.ts';
 
 export interface RunFilter {
@@ -15,10 +16,12 @@ export interface RunFilter {
 export class RunQueries {
   readonly #query: Query;
   readonly #dialect: Dialect;
+  readonly #processes: ProcessQueries;
 
-  constructor(query: Query, dialect: Dialect) {
+  constructor(query: Query, dialect: Dialect, processes: ProcessQueries) {
     this.#query = query;
     this.#dialect = dialect;
+    this.#processes = processes;
   }
 
   get(id: string): Promise<RunRow | undefined> {
@@ -41,20 +44,31 @@ export class RunQueries {
     });
   }
 
-  /** The tasks whose run is due, and is held by no live process other than `self`. Oldest first. */
-  async unheld(self: string, limit: number): Promise<string[]> {
-    const { now, shared } = this.#dialect;
-    const rows = await this.#query((db) => {
-      const others = db.selectFrom('processes').select('id').where('alive_until', '>=', now).where('id', '!=', self);
+  /** How many runs are due and have no runner, and when the oldest of them was made. */
+  queue(): Promise<{ depth: number; since: number | null }> {
+    return this.#query((db) =>
+      db
+        .selectFrom('runs')
+        .select(({ fn }) => [fn.countAll<number>().as('depth'), fn.min<number | null>('created_at').as('since')])
+        .where((eb) => eb('due', '=', eb.lit(1)))
+        .where('process', 'is', null)
+        .executeTakeFirstOrThrow(),
+    );
+  }
+
+  /** The runs that are due, and are held by no live process other than `self`. Oldest first. */
+  unheld(self: string, limit: number): Promise<Pick<RunRow, 'journal_id' | 'process'>[]> {
+    const { shared } = this.#dialect;
+    return this.#query((db) => {
+      const others = this.#processes.living(db).where('id', '!=', self);
       return db
         .selectFrom('runs')
-        .select('journal_id')
+        .select(['journal_id', 'process'])
         .where((eb) => eb('due', '=', eb.lit(1)))
         .$if(shared, (due) => due.where((eb) => eb.or([eb('process', 'is', null), eb('process', 'not in', others)])))
         .orderBy('created_at')
         .limit(limit)
         .execute();
     });
-    return rows.map(({ journal_id }) => journal_id);
   }
 }

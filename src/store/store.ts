@@ -47,12 +47,12 @@ export class Store {
     this.contracts = new ContractQueries(this.#query, dialect);
     this.users = new UserQueries(this.#query);
     this.removal = new RemovalQueries(this.#query, dialect);
-    this.runs = new RunQueries(this.#query, dialect);
+    this.processes = new ProcessQueries(this.#query, dialect);
+    this.runs = new RunQueries(this.#query, dialect, this.processes);
     this.checkpoints = new CheckpointQueries(this.#query);
     this.knowledge = new KnowledgeQueries(this.#query, dialect);
     this.console = new ConsoleQueries(this.#query, dialect);
     this.keys = new KeyQueries(this.#query);
-    this.processes = new ProcessQueries(this.#query, dialect);
   }
 
   /** Opens and migrates a PostgreSQL URL or a SQLite file, and proves that it can be written and read back. */
@@ -61,7 +61,8 @@ export class Store {
     try {
       dialect = await openDialect(location);
       await migrate(dialect);
-      if (await isUnfinished(dialect.db)) throw new Error('a copy into it has not finished. Wait, or start that again.');
+      if (await isUnfinished(dialect.db))
+        throw new Error('a copy into it has not finished. Wait, or start that again.');
       await probe(dialect);
       return new Store(dialect, log);
     } catch (error) {

@@ -1,4 +1,4 @@
-import { type Caller, requireKey } from '../access/caller.ts';
+import { type Caller, requireKey, userFor } from '../access/caller.ts';
 import type { Core } from '../core.ts';
 import { fingerprint, readableId } from '../ids.ts';
 import { Again } from '../journal/draft.ts';
@@ -62,11 +62,12 @@ export async function openTask(
 ): Promise<OpenedTask> {
   const { journals, store, access } = core;
   requireKey(caller, 'open tasks');
+  userFor(caller, request.user_id);
   const type = typeFor(caller, core.config.current, request.task_type);
   insist(unlessValid('invalid_context', type.context, request.initial_context));
   const print = fingerprint(request);
   const identities = identitiesOf(caller.key, request, print, idempotencyKey);
-  const tokenOf = (task: Task): string => access.tokenFor(task.id, caller.key, task.tokenGeneration);
+  const tokenOf = (task: Task): string => access.tokenFor(task.id, caller.actor, task.tokenGeneration);
 
   /** The task that holds one of the names, or else the versions under which they are free to be claimed. */
   const lookUp = async (): Promise<OpenedTask | number[]> => {

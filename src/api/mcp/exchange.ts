@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Caller } from '../../access/caller.ts';
-import { traceIdOf } from '../../ids.ts';
+import { traceOf } from '../../ids.ts';
 import { isObject, type JsonObject } from '../../json.ts';
 import { carried } from './capabilities.ts';
 import { mirroredOf, mismatch } from '../../mcp/headers.ts';
@@ -56,7 +56,8 @@ export class Exchange {
     this.method = method;
     this.params = params ?? NONE;
     this.meta = meta;
-    if (meta.traceparent !== undefined) link.caller = { ...link.caller, traceId: traceIdOf(meta.traceparent) };
+    const trace = meta.traceparent === undefined ? undefined : traceOf(meta.traceparent);
+    if (trace?.parent) link.caller = { ...link.caller, traceId: trace.traceId, traceparent: trace.parent };
     const { [META.revision]: named, [META.capabilities]: capabilities, [META.logLevel]: level } = meta;
     if (named === undefined && link.revision !== STATELESS && method !== 'server/discover') {
       this.revision = link.session?.revision ?? link.revision;

@@ -58,7 +58,9 @@ export class Sessions {
   #revive(id: string, owner: string): Session | undefined {
     const dot = id.lastIndexOf('.');
     const terms = id.slice(0, dot);
-    if (!this.#keyring.verifies('mcp-session', `${terms} ${owner}`, this.#keyring.id, id.slice(dot + 1))) return;
+    const signedBy = (key: string): boolean =>
+      this.#keyring.verifies('mcp-session', `${terms} ${owner}`, key, id.slice(dot + 1));
+    if (!this.#keyring.ids.some(signedBy)) return;
     const [, revision, capabilities] = JSON.parse(Buffer.from(terms, 'base64url').toString()) as [
       string,
       string,

@@ -1,8 +1,8 @@
 import type { Rate } from '../../config/values.ts';
+import { secondsToWait } from '../../rates.ts';
 import { refuse } from '../../refusal.ts';
 import { type Call, stands } from '../log.ts';
 import type { Check } from '../types.ts';
-import { secondsToWait } from './rate.ts';
 
 const THREE_A_MINUTE: Rate = { count: 3, windowMs: 60_000 };
 const ONE_A_MINUTE: Rate = { count: 1, windowMs: 60_000 };

@@ -1,7 +1,7 @@
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
-import { type Caller, requireAdmin } from '../../access/caller.ts';
+import { type Caller, ownerIn, requireAdmin } from '../../access/caller.ts';
 import { taskNotFound } from '../../access/visibility.ts';
 import { type Rule, rules } from '../../config/rules.ts';
 import { taskType } from '../../config/task-types.ts';
@@ -64,7 +64,7 @@ function surroundingsIn({ store, access }: Core): Surroundings {
   return {
     claimants: (id) => subjects.memo(id),
     // The journal names the key. Its role is the one that it has now.
-    callerOf: (actor) => access.resume(actor, '') ?? { key: actor.slice(actor.indexOf(':') + 1), roleName: '' },
+    callerOf: (actor) => access.resume(actor, '') ?? { key: ownerIn(actor), roleName: '' },
   };
 }
 

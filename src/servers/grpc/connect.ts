@@ -73,7 +73,7 @@ export const connect: Connect<GrpcConfig> = async (config, { name: server, dir }
   });
 
   async function send(rpc: Rpc, message: Buffer, context: RequestContext, mayRenew = true): Promise<ToolResult> {
-    const { signal, userId, idempotencyKey } = context;
+    const { signal, userId, idempotencyKey, traceparent } = context;
     const isRead = rpc.definition.annotations?.readOnlyHint;
     const identity = await beforeSending(server, credentials.headers(userId), signal);
     const headers =
@@ -81,7 +81,7 @@ export const connect: Connect<GrpcConfig> = async (config, { name: server, dir }
     const reply = await channel.call({
       path: rpc.path,
       message,
-      headers,
+      headers: traceparent ? { ...headers, traceparent } : headers,
       signal,
       lingerMs: isRead ? 0 : LATE_RESULT_MS,
     });

@@ -33,7 +33,8 @@ export class HttpConnection implements Connection {
     this.#maxBytes = maxBytes;
   }
 
-  async call(tool: string, args: JsonObject, { signal, userId, idempotencyKey }: RequestContext): Promise<ToolResult> {
+  async call(tool: string, args: JsonObject, context: RequestContext): Promise<ToolResult> {
+    const { signal, userId, idempotencyKey, traceparent } = context;
     const operation = this.#operations.get(tool);
     if (!operation) throw noSuchTool(this.#server, tool);
     let request: HttpRequest;
@@ -45,6 +46,7 @@ export class HttpConnection implements Connection {
     const { annotations, outputSchema } = operation.definition;
     const isRead = annotations?.readOnlyHint === true;
     if (idempotencyKey && !isRead) request.headers['idempotency-key'] = headerText(idempotencyKey);
+    if (traceparent) request.headers.traceparent = traceparent;
     const limits = { server: this.#server, maxBytes: this.#maxBytes };
     const sending = { ...limits, signal, userId, lingerMs: isRead ? 0 : LATE_RESULT_MS };
 

@@ -115,6 +115,7 @@ export class StreamableTransport implements Transport {
   #reading({ stateless, context }: Outgoing, id: number | undefined, place: Place): Partial<WebRequest> {
     return {
       userId: context?.userId,
+      traceparent: context?.traceparent,
       signal: context?.signal,
       // With a session, closing the stream would not cancel the request, only lose its result.
       lingerMs: stateless ? 0 : LATE_RESULT_MS,

@@ -15,6 +15,7 @@ export interface WebRequest {
   headers: Record<string, string>;
   body?: string;
   userId?: string;
+  traceparent?: string;
   signal?: AbortSignal;
   lingerMs?: number;
   onHead?(head: Omit<HttpResponse, 'body'>): void;
@@ -52,9 +53,11 @@ export class Web {
   async fetch(request: WebRequest, mayRepeat = true): Promise<HttpResponse> {
     const { method, path = this.url.pathname + this.url.search, body, userId, signal, lingerMs = 0 } = request;
     const credentials = await beforeSending(this.name, this.#credentials.headers(userId), signal);
+    const headers = { ...request.headers, ...credentials };
+    if (request.traceparent) headers.traceparent = request.traceparent;
     const response = await exchange(
       this.#agent,
-      { method, origin: this.url.origin, path, headers: { ...request.headers, ...credentials }, body },
+      { method, origin: this.url.origin, path, headers, body },
       { server: this.name, maxBytes: this.#maxBytes, signal, lingerMs, stream: (head) => this.#reader(request, head) },
     );
     const repeat = response.status === 401 ? this.#credentials.rejected(credentials) : this.#moved(response, path);

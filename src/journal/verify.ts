@@ -1,0 +1,37 @@
+import type { Keyring } from '../access/keyring.ts';
+import type { Store } from '../store/store.ts';
+import { walk } from './reader.ts';
+
+export const JOURNALS_A_PAGE = 500;
+export const EMPTIED = 'all of its events are missing';
+
+export interface Verification {
+  journals: number;
+  events: number;
+  damaged: { state_id: string; problem: string }[];
+  /** The `after` of the next page. */
+  next?: string;
+}
+
+/** Verifies one page of all the journals in the store. */
+export async function verifyPage(store: Store, keyring: Keyring, after = ''): Promise<Verification> {
+  const ids = await store.journals.ids(after, JOURNALS_A_PAGE);
+  const report: Verification = { journals: ids.length, events: 0, damaged: [], next: ids[JOURNALS_A_PAGE - 1] };
+  for (const id of ids) {
+    const { tip, problem = tip.seq === 0 ? EMPTIED : undefined } = await walk(store, keyring, id);
+    report.events += tip.seq;
+    if (problem) report.damaged.push({ state_id: id, problem });
+  }
+  return report;
+}
+
+export async function verifyAll(pageAfter: (after?: string) => Promise<Verification>): Promise<Verification> {
+  const total: Verification = { journals: 0, events: 0, damaged: [] };
+  for (let after: string | undefined; ;) {
+    const page = await pageAfter(after);
+    total.journals += page.journals;
+    total.events += page.events;
+    total.damaged.push(...page.damaged);
+    if ((after = page.next) === undefined) return total;
+  }
+}

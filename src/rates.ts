@@ -1,0 +1,29 @@
+import { LRUCache } from 'lru-cache';
+import type { Rate } from './config/values.ts';
+
+/** Seconds until there is room under `rate`, given when the use that is `rate.count` uses back was made. */
+export function secondsToWait({ windowMs }: Rate, oldest: number | undefined, now: number): number {
+  return oldest === undefined ? 0 : Math.max(0, Math.ceil((Math.min(oldest, now) + windowMs - now) / 1000));
+}
+
+/** Sliding windows by name, in this process. */
+export class Windows {
+  /** For each name, a ring of the times of its latest uses, in which `next` is the oldest. */
+  readonly #rings = new LRUCache<string, { times: number[]; next: number }>({
+    maxSize: 100_000,
+    sizeCalculation: () => 1,
+  });
+
+  /** When the use that is `rate.count` uses back was made, if there have been that many. */
+  oldest(name: string, rate: Rate): number | undefined {
+    const ring = this.#rings.get(name);
+    return ring?.times[ring.next % rate.count];
+  }
+
+  count(name: string, rate: Rate, now: number): void {
+    let ring = this.#rings.get(name);
+    if (!ring) this.#rings.set(name, (ring = { times: [], next: 0 }));
+    ring.times[ring.next % rate.count] = now;
+    ring.next = (ring.next + 1) % rate.count;
+  }
+}

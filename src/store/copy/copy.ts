@@ -1,0 +1,78 @@
+import { type Kysely, sql } from 'kysely';
+import { messageOf } from '../../errors.ts';
+import type { Dialect } from '../dialect.ts';
+import { type Adapter, openAdapter } from '../knowledge/adapters.ts';
+import { isPostgresUrl, shownLocation } from '../location.ts';
+import { migrate } from '../migrations.ts';
+import { isUnfinished, openDialect } from '../open.ts';
+import type { Tables } from '../tables.ts';
+import { batchesOf } from './rows.ts';
+import { COPIED, UNFINISHED } from './tables.ts';
+
+async function versionOf(db: Kysely<Tables>): Promise<string> {
+  const { rows } = await sql<{ name: string }>`select max(name) as name from taskward_migrations`.execute(db);
+  return rows[0]?.name ?? '';
+}
+
+/** Nothing is ever overwritten, but what an interrupted copy left. */
+async function prepare(target: Dialect): Promise<void> {
+  const { db, now } = target;
+  await migrate(target);
+  if (await db.selectFrom('processes').select('id').where('alive_until', '>=', now).executeTakeFirst())
+    throw new Error('a Taskward process is using it. Stop that first.');
+  const held = (await isUnfinished(db)) ? [] : COPIED.filter((table) => table !== 'settings');
+  for (const table of held) {
+    if (await db.selectFrom(table).selectAll().limit(1).executeTakeFirst())
+      throw new Error(`it is not empty (it has ${table}). Use a new database or file.`);
+  }
+  await db.transaction().execute(async (tx) => {
+    for (const table of COPIED) await tx.deleteFrom(table).execute();
+    await tx.insertInto('settings').values({ name: UNFINISHED, value: '' }).execute();
+  });
+}
+
+async function copyTables(from: string, db: Kysely<Tables>, target: Dialect, adapter: Adapter): Promise<number> {
+  let copied = 0;
+  for (const table of COPIED) {
+    for await (const rows of batchesOf({ db, isPostgres: isPostgresUrl(from) }, table, adapter)) {
+      const columns = Object.keys(rows[0] ?? {});
+      await target.write([{ table, action: 'insert', key: columns.slice(0, 1), columns, rows }]);
+      copied += rows.length;
+    }
+  }
+  await target.db.deleteFrom('settings').where('name', '=', UNFINISHED).execute();
+  return copied;
+}
+
+function blaming<T>(problem: string, work: Promise<T>): Promise<T> {
+  return work.catch((error: unknown) => {
+    throw new Error(`${problem}: ${messageOf(error)}`, { cause: error });
+  });
+}
+
+/**
+ * Copies a store, as it is at one moment, into an empty one of either kind, and gives the number of rows.
+ * The original is only read, and may be in use. No gateway starts on the copy until it is whole.
+ */
+export async function copyStore(from: string, to: string): Promise<number> {
+  const unreadable = `${shownLocation(from)} cannot be read as a Taskward store`;
+  const unusable = `${shownLocation(to)} cannot take the copy`;
+  const opened: { close(): Promise<void> }[] = [];
+  const kept = <T extends { close(): Promise<void> }>(thing: T): T => (opened.unshift(thing), thing);
+  try {
+    const source = kept(await blaming(unreadable, openAdapter(from)));
+    const version = await blaming(unreadable, source.snapshot(versionOf));
+    if (await source.snapshot(isUnfinished)) throw new Error(`${unreadable}: it is a copy that was interrupted.`);
+    const target = kept(await blaming(unusable, openDialect(to)));
+    await blaming(unusable, prepare(target));
+    if (version !== (await versionOf(target.db)))
+      throw new Error(`${unreadable} of this version. Use the version that wrote it, and upgrade afterwards.`);
+    const adapter = kept(await openAdapter(to));
+    return await blaming(
+      'The copy was interrupted, and may be started again',
+      source.snapshot((db) => copyTables(from, db, target, adapter)),
+    );
+  } finally {
+    for (const thing of opened) await thing.close();
+  }
+}

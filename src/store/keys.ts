@@ -1,0 +1,59 @@
+import type { Query } from './dialect.ts';
+
+const PREFIX = 'key:';
+
+/** The ids of the secrets that have signed in this store, each with the time of its first use, oldest first. */
+export class KeyQueries {
+  readonly #query: Query;
+
+  constructor(query: Query) {
+    this.#query = query;
+  }
+
+  /** A new store takes `first` as its key. Of processes that start together with different ones, one wins. */
+  async known(first: string, now: number): Promise<Map<string, number>> {
+    const all = await this.#all();
+    if (all.size > 0) return all;
+    await this.#setOnce('first_key', first);
+    const { value } = await this.#query((db) =>
+      db.selectFrom('settings').select('value').where('name', '=', 'first_key').executeTakeFirstOrThrow(),
+    );
+    return this.add(value, now);
+  }
+
+  async add(id: string, now: number): Promise<Map<string, number>> {
+    await this.#setOnce(PREFIX + id, String(now));
+    return this.#all();
+  }
+
+  /** It may read every event, and is asked only at a start that lacks a secret. */
+  forgetUnlessUsed(id: string): Promise<boolean> {
+    return this.#query(async (db) => {
+      const used = await db.selectFrom('events').select('seq').where('key_id', '=', id).limit(1).executeTakeFirst();
+      if (!used)
+        await db
+          .deleteFrom('settings')
+          .where('name', '=', PREFIX + id)
+          .execute();
+      return !used;
+    });
+  }
+
+  async #setOnce(name: string, value: string): Promise<void> {
+    await this.#query((db) =>
+      db
+        .insertInto('settings')
+        .values({ name, value })
+        .onConflict((conflict) => conflict.doNothing())
+        .execute(),
+    );
+  }
+
+  async #all(): Promise<Map<string, number>> {
+    const rows = await this.#query((db) =>
+      db.selectFrom('settings').selectAll().where('name', 'like', `${PREFIX}%`).execute(),
+    );
+    const keys = rows.map(({ name, value }) => [name.slice(PREFIX.length), Number(value)] as const);
+    return new Map(keys.sort(([, one], [, other]) => one - other));
+  }
+}
