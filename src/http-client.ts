@@ -1,6 +1,7 @@
 import { messageOf } from './errors.ts';
 import { isObject, parseJson, stringifyJson } from './json.ts';
 import { Refusal, type RefusalRecord } from './refusal.ts';
+import type { RunMessage } from './runs/follow.ts';
 
 export type QueryValues = Record<string, string | number | boolean | undefined>;
 
@@ -31,6 +32,19 @@ const overHttp: Carrier = async ({ url, ...options }) => {
   }
 };
 
+interface RequestParts {
+  query?: QueryValues;
+  body?: unknown;
+  idempotencyKey?: string;
+}
+
+function failureIn(answer: unknown, url: URL, status: number): Error {
+  if (!isObject(answer) || typeof answer.code !== 'string')
+    return new Error(`${url.origin} answered ${status}, and not as Taskward does.`);
+  const { type: _type, title: _title, status: _status, detail, ...rest } = answer;
+  return Refusal.from({ ...rest, message: detail } as RefusalRecord);
+}
+
 /** Talks to a gateway's REST interface. A problem in the answer is thrown as the `Refusal` that it came from. */
 export class HttpClient {
   readonly url: string;
@@ -48,27 +62,35 @@ export class HttpClient {
     return new HttpClient({ url: this.url, key }, this.#carry);
   }
 
-  async request<T>(
-    method: string,
-    path: string,
-    { query = {}, body, idempotencyKey }: { query?: QueryValues; body?: unknown; idempotencyKey?: string } = {},
-  ): Promise<T> {
-    const url = new URL(this.url + path);
-    for (const [name, value] of Object.entries(query))
-      if (value !== undefined) url.searchParams.set(name, String(value));
-    const headers = {
-      authorization: `Bearer ${this.key}`,
-      'content-type': 'application/json',
-      ...(idempotencyKey !== undefined && { 'idempotency-key': idempotencyKey }),
-    };
-    const json = body === undefined ? undefined : stringifyJson(body);
-    const { status, type, text } = await this.#carry({ method, url, headers, body: json });
+  async request<T>(method: string, path: string, parts: RequestParts = {}): Promise<T> {
+    const request = this.#outgoing(method, path, parts);
+    const { status, type, text } = await this.#carry(request);
     const answer = String(type).includes('json') ? parseJson(text) : undefined;
     if (status < 300 && answer !== undefined) return answer as T;
-    if (!isObject(answer) || typeof answer.code !== 'string')
-      throw new Error(`${url.origin} answered ${status}, and not as Taskward does.`);
-    const { type: _type, title: _title, status: _status, detail, ...rest } = answer;
-    throw Refusal.from({ ...rest, message: detail } as RefusalRecord);
+    throw failureIn(answer, request.url, status);
+  }
+
+  /** The server-sent events of a request, which always goes over the network. */
+  async *events(method: string, path: string, parts: RequestParts = {}): AsyncGenerator<RunMessage> {
+    const { url, ...options } = this.#outgoing(method, path, parts);
+    const [{ request }, { createParser }] = await Promise.all([import('undici'), import('eventsource-parser')]);
+    const { statusCode, headers, body } = await request(url, options);
+    const type = String(headers['content-type']);
+    if (!type.includes('event-stream'))
+      throw failureIn(type.includes('json') && parseJson(await body.text()), url, statusCode);
+    const parsed: RunMessage[] = [];
+    const parser = createParser({
+      onEvent: ({ event = '', id, data }) =>
+        parsed.push({ event, id: id ? Number(id) : undefined, data: parseJson(data) as object }),
+    });
+    const decoder = new TextDecoder();
+    for await (const bytes of body) {
+      parser.feed(decoder.decode(bytes as Uint8Array, { stream: true }));
+      for (const message of parsed.splice(0)) {
+        if (message.event === 'error') throw failureIn(message.data, url, statusCode);
+        yield message;
+      }
+    }
   }
 
   /** Every item of a list that comes a page at a time. */
@@ -79,6 +101,18 @@ export class HttpClient {
       yield* page[member] as Item[];
       after = page.next as typeof after;
     } while (after !== undefined);
+  }
+
+  #outgoing(method: string, path: string, { query = {}, body, idempotencyKey }: RequestParts): Outgoing {
+    const url = new URL(this.url + path);
+    for (const [name, value] of Object.entries(query))
+      if (value !== undefined) url.searchParams.set(name, String(value));
+    const headers = {
+      authorization: `Bearer ${this.key}`,
+      'content-type': 'application/json',
+      ...(idempotencyKey !== undefined && { 'idempotency-key': idempotencyKey }),
+    };
+    return { method, url, headers, body: body === undefined ? undefined : stringifyJson(body) };
   }
 }
 

@@ -1,12 +1,14 @@
-// `npm start`: serves this example, takes one return through it, and stays up for a client of your own.
+// `npm start`: serves this example, takes a return and a durable refund through it, and stays up for a client of your own.
 import { spawn, spawnSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { createInterface } from 'node:readline';
 import { handleLateParcel } from './late-parcel.ts';
+import { unpaidOrderLike } from './shop/database.ts';
 
-const ORDER = 'ORD-1001';
+const shopFile = join(import.meta.dirname, '.taskward/shop.db');
+const ORDER = unpaidOrderLike(shopFile, 'ORD-1001');
 const taskward = join(import.meta.dirname, '../../dist/cli/main.js');
 const config = join(import.meta.dirname, 'taskward.yaml');
 const keyFile = join(import.meta.dirname, '.taskward/admin.key');
@@ -27,20 +29,28 @@ async function serve(): Promise<string> {
   return new Promise(() => {});
 }
 
-/** Your application's part: it opens the task, and hands only the token to the agent. */
-async function openTask(url: string, timeout_seconds?: number): Promise<{ state_id: string; token: string }> {
-  const initial_context = { order_id: ORDER, customer_tone: 'worried', priority_level: 2 };
-  const response = await fetch(`${url}/state`, {
+/** Your application's part: a request with its key. Only a task's token is handed to an agent. */
+async function post<T>(url: string, body: object): Promise<T> {
+  const response = await fetch(url, {
     method: 'POST',
     headers: {
       authorization: `Bearer ${readFileSync(keyFile, 'utf8').trim()}`,
       'content-type': 'application/json',
       'idempotency-key': randomUUID(),
     },
-    body: JSON.stringify({ user_id: 'u-1042', task_type: 'return_processing', initial_context, timeout_seconds }),
+    body: JSON.stringify(body),
   });
   if (!response.ok) throw new Error(await response.text());
-  return (await response.json()) as { state_id: string; token: string };
+  return (await response.json()) as T;
+}
+
+function contextOf(order_id: string): object {
+  return { order_id, customer_tone: 'worried', priority_level: 2 };
+}
+
+function openTask(url: string, timeout_seconds?: number): Promise<{ state_id: string; token: string }> {
+  const task = { user_id: 'u-1042', task_type: 'return_processing', initial_context: contextOf(ORDER) };
+  return post(`${url}/state`, { ...task, timeout_seconds });
 }
 
 const url = await serve();
@@ -50,6 +60,23 @@ await handleLateParcel(url, task.token, ORDER);
 
 console.log('\nIts audit trail:\n');
 spawnSync(process.execPath, [taskward, 'audit', task.state_id, '--config', config], { stdio: 'inherit' });
+
+const lamp = unpaidOrderLike(shopFile, 'ORD-2001');
+const run = await post<{ run_id: string; state_id: string; status: string; approvals?: { id: string }[] }>(
+  `${url}/api/v1/chat`,
+  {
+    message: 'My lamp is nine days late. I would like my money back.',
+    user_id: 'u-2077',
+    task_type: 'late_refund',
+    initial_context: contextOf(lamp),
+  },
+);
+console.log(`
+Another customer wants a refund of 240 on ${lamp}. Taskward runs the workflow in late-refund.ts, and its run
+${run.run_id} is ${run.status}: a supervisor must approve. It survives a restart, and then refunds once.
+
+    npx taskward approvals approve ${run.approvals?.[0]?.id} --config ${relative('.', config)}
+    npx taskward audit ${run.state_id} --config ${relative('.', config)}`);
 
 const yours = await openTask(url, 86_400);
 const authorization = `Bearer ${yours.token}`;

@@ -1,5 +1,8 @@
 # A help desk that handles late parcels. With no `keys`, the first start makes an admin key in .taskward/admin.key.
 
+# To have Taskward run the agent below, name a model:
+# model: { provider: openai, name: gpt-5-mini, api_key: '${OPENAI_API_KEY}' }
+
 servers:
   shop:
     command: node
@@ -19,14 +22,14 @@ knowledge:
 
 roles:
   support:
-    task_types: [return_processing]
+    task_types: [return_processing, late_refund]
     intents: ['*']
     tools: ['shop_*', 'files_*']
-  supervisor: { oversee: [return_processing] }
+  supervisor: { oversee: [return_processing, late_refund] }
 
 task_types:
   return_processing:
-    context:
+    context: &context
       type: object
       required: [order_id, customer_tone, priority_level]
       properties:
@@ -37,7 +40,11 @@ task_types:
     tools: [shop_lookup, 'files_*']
     start: [verify_delivery_delay, answer_question]
     memory: true
-    intents:
+    agent:
+      instructions: >
+        You work at a shop's help desk. Look the order up, find out how late its parcel is, and give what the policies
+        allow. Keep your replies short.
+    intents: &intents
       verify_delivery_delay:
         description: Find out whether the parcel is late.
         params:
@@ -68,7 +75,7 @@ task_types:
           calls.exists(c, c.tool == "shop_track" && c.status == "success" &&
             c.result.order_id == task.context.order_id && c.result.days_late > 0)
         message: Compensation is for late parcels. Track this order's parcel first.
-    rules: # taskward.test.yaml has cases for these: run `taskward rules test`.
+    rules: &rules # taskward.test.yaml has cases for these: run `taskward rules test`.
       - name: own-order
         tools: [shop_lookup, shop_coupon, shop_refund]
         facts:
@@ -98,3 +105,13 @@ task_types:
         tools: [shop_refund]
         approve_if: args.amount > 200
         message: A supervisor approves any refund over 200.
+
+  # The same intents and rules, taken by a workflow.
+  late_refund:
+    workflow: ./late-refund.ts
+    context: *context
+    subject: order_id
+    tools: [shop_lookup]
+    start: [verify_delivery_delay]
+    intents: *intents
+    rules: *rules

@@ -1,6 +1,7 @@
 import type { AuditEvent, AuditPage } from '../journal/audit.ts';
 import type { JournalEvent } from '../journal/events.ts';
 import { isObject, stringifyJson } from '../json.ts';
+import { textOf, toolCallsOf } from '../models/types.ts';
 import type { RefusalRecord } from '../refusal.ts';
 import type { ToolResult } from '../servers/connection.ts';
 import { oneLine, paint } from './output.ts';
@@ -14,7 +15,7 @@ function gist({ structuredContent, content }: ToolResult): string {
   return content.map((block) => (typeof block.text === 'string' ? block.text : `[${block.type}]`)).join(' ');
 }
 
-function summary({ type, data }: JournalEvent): string {
+export function summary({ type, data }: JournalEvent): string {
   switch (type) {
     case 'task.opened':
       return `${data.task_type} for ${data.user_id} ${stringifyJson(data.context)}`;
@@ -38,6 +39,14 @@ function summary({ type, data }: JournalEvent): string {
       return `${data.approval_id} ${data.tool} ${stringifyJson(data.args)}`;
     case 'approval.decided':
       return `${data.approval_id} ${data.decision} ${data.reason ?? ''}`;
+    case 'run.queued':
+      return `${data.run_id} ${data.message}`;
+    case 'run.ended':
+      return `${data.status} ${data.error ? why(data.error) : (data.reply ?? '')}`;
+    case 'model.replied':
+      return [textOf(data.message), ...toolCallsOf(data.message).map(({ name }) => `→ ${name}`)].join(' ');
+    case 'node.failed':
+      return `${data.node}, attempt ${data.attempt}: ${data.message}`;
     case 'resource.requested':
     case 'prompt.requested':
     case 'completion.requested':

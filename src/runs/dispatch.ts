@@ -28,11 +28,21 @@ export class LocalDispatch implements Dispatch {
   readonly #limit: () => number;
   readonly #woken = new Set<string>();
   readonly #working = new Map<string, Promise<void>>();
+  readonly #onRoom: (() => void)[] = [];
   #closed = false;
 
   constructor(work: Work, limit: () => number) {
     this.#work = AsyncResource.bind(work);
     this.#limit = limit;
+  }
+
+  get hasRoom(): boolean {
+    return !this.#closed && this.#working.size + this.#woken.size < this.#limit();
+  }
+
+  /** Resolves once another task could start at once, or this has closed. */
+  async room(): Promise<void> {
+    while (!this.hasRoom && !this.#closed) await new Promise<void>((resolve) => this.#onRoom.push(resolve));
   }
 
   wake(taskId: string): void {
@@ -42,7 +52,12 @@ export class LocalDispatch implements Dispatch {
 
   async close(): Promise<void> {
     this.#closed = true;
+    this.#tellOfRoom();
     await Promise.all(this.#working.values());
+  }
+
+  #tellOfRoom(): void {
+    for (const tell of this.#onRoom.splice(0)) tell();
   }
 
   #fill(): void {
@@ -53,6 +68,7 @@ export class LocalDispatch implements Dispatch {
       const done = this.#work(id).finally(() => {
         this.#working.delete(id);
         this.#fill();
+        this.#tellOfRoom();
       });
       this.#working.set(id, done);
     }

@@ -116,7 +116,9 @@ export class Execution {
     const { calls, catalogue } = this.services;
     const earlier = this.state.calls.withId(callId);
     // A person who says that a write did not happen has not asked for it to be sent again.
-    if (earlier?.status === 'failed' && earlier.start.effect === 'write') return answerOf(earlier);
+    const failure = earlier?.status === 'failed' && earlier.start.effect === 'write' && answerOf(earlier);
+    // One that a setback kept from being sent has not reached the graph, and goes now.
+    if (failure && !isSetback(failure)) return failure;
     // Cutting a write off would leave its outcome unknown.
     const signal = catalogue.get(tool)?.effect === 'read' ? this.signal : undefined;
     try {

@@ -79,6 +79,10 @@ export class Feed {
     for (const watch of this.#watches.get(taskId) ?? []) if (statusMayHaveChanged || watch.detailed) watch.stir();
   }
 
+  stirAll(): void {
+    for (const taskId of this.#watches.keys()) this.stir(taskId, true);
+  }
+
   /** Hands one reply's text to the readers that are there when it begins. A later one gets it whole, at its end. */
   teller(taskId: string, request: number): ((text: string) => void) | undefined {
     const readers = [...(this.#watches.get(taskId) ?? [])].filter(({ detailed }) => detailed);

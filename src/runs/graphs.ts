@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import type { Graph as Drawing } from '@langchain/core/runnables/graph';
 import type { TaskType } from '../config/task-types.ts';
 import { type Refusal, refuse } from '../refusal.ts';
 import type { Agent } from './agent/agent.ts';
@@ -10,6 +11,7 @@ import type { Workflow } from './workflow/workflow.ts';
 /** What a task type runs. Given the same journal and checkpoints, it goes on from where they end. */
 export interface Graph {
   execute(execution: Execution): Promise<Outcome>;
+  draw(): Promise<Drawing>;
 }
 
 export function unlessRunnable(name: string, { agent, workflow }: TaskType): Refusal | undefined {

@@ -30,3 +30,25 @@ export function openShop(file: string): Database.Database {
     .immediate();
   return database;
 }
+
+/** The order itself while nothing has been paid on it, and after that a new one like it, so a demo can be run again. */
+export function unpaidOrderLike(file: string, id: string): string {
+  const database = openShop(file);
+  try {
+    const paid = 'select order_id from coupons union select order_id from refunds';
+    if (!database.prepare(`select 1 from (${paid}) where order_id = ?`).get(id)) return id;
+    const number = 9000 + (database.prepare('select count(*) from orders').pluck().get() as number);
+    const copy = { id, order: `ORD-${number}`, parcel: `SF${String(number).padStart(9, '9')}CN` };
+    database
+      .prepare('insert into orders select @order, user_id, item, total from orders where order_id = @id')
+      .run(copy);
+    database
+      .prepare(
+        'insert into shipments select @parcel, @order, carrier, status, last_seen, days_late from shipments where order_id = @id',
+      )
+      .run(copy);
+    return copy.order;
+  } finally {
+    database.close();
+  }
+}

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { hasStopped } from '../../runs/follow.ts';
 import { chatRequest, historyRequest, resumeRequest, runsRequest } from '../../runs/requests.ts';
 import type { RunView } from '../../runs/views.ts';
 import { identifier } from '../../tasks/requests.ts';
@@ -21,7 +22,8 @@ async function answer(
   run: RunView,
   wait: boolean,
 ): Promise<Answer> {
-  return wait ? new Answer(200, await gateway.runs.stopped(caller, run, hangUp())) : new Answer(202, run);
+  const view = wait ? await gateway.runs.stopped(caller, run, hangUp()) : run;
+  return new Answer(wait && hasStopped(view) ? 200 : 202, view);
 }
 
 export const runRoutes = [

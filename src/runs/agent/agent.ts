@@ -43,6 +43,10 @@ export class Agent implements Graph {
     this.#feed = feed;
   }
 
+  draw(): ReturnType<Graph['draw']> {
+    return this.#graph.getGraphAsync();
+  }
+
   async execute(execution: Execution): Promise<Outcome> {
     const conversation = new Conversation(execution, this.#feed);
     const saver = new RunSaver(execution);

@@ -3,7 +3,6 @@ import type { AgentConfig, TaskType } from '../../config/task-types.ts';
 import { fingerprint } from '../../ids.ts';
 import { parse } from '../../issues.ts';
 import { isObject, type JsonObject } from '../../json.ts';
-import { saveRequest } from '../../memory/memory.ts';
 import type { ModelTool } from '../../models/types.ts';
 import { Refusal } from '../../refusal.ts';
 import type { ToolResult } from '../../servers/connection.ts';
@@ -17,12 +16,6 @@ import { parseArguments, withNestedValues } from './arguments.ts';
 import { type Asked, callsIn, type Reply, resultOf, resultOfStep } from './outcomes.ts';
 import { page, PAGE_TOOL, pageRequest, search } from './paging.ts';
 import type { Transcript } from './transcript.ts';
-
-const MEMORY_TOOL: ModelTool = {
-  name: 'task_remember',
-  description: "Save lasting facts about this user, by name, for the user's later tasks. null forgets one.",
-  inputSchema: { type: 'object', properties: { facts: { type: 'object' } }, required: ['facts'] },
-};
 
 /** An answer that does not come from the call ledger. `print` marks the read that it asks to have confirmed. */
 interface Own {
@@ -42,7 +35,6 @@ export class Toolbox {
     this.#type = type;
     this.#transcript = transcript;
     if (intentsOf(execution.caller, type).length > 0) this.#own.push(intentTool(execution.caller, type));
-    if (type.memory === true) this.#own.push(MEMORY_TOOL);
   }
 
   /** Those that are open under the current intent, and whose servers can be called. */
@@ -108,8 +100,6 @@ export class Toolbox {
     const tool = this.#toolFor(call);
     if (!tool && name === INTENT_TOOL) return { value: await this.#declare(args) };
     if (!tool && name === PAGE_TOOL.name) return { value: this.#page(args) };
-    if (!tool && name === MEMORY_TOOL.name && this.#own.includes(MEMORY_TOOL))
-      return { value: await this.#remember(args) };
     if (tool?.checkInput(args).length) args = withNestedValues(args, tool.definition.inputSchema);
     return (tool && this.#unlessConfirmed(tool, args, reply)) ?? this.#execution.call(callId, name, args);
   }
@@ -122,13 +112,6 @@ export class Toolbox {
     const request = parse(intentRequest, { ...args, state_id: taskId }, 'input');
     const { content } = intentResult(await this.#execution.track(services.intents.declare(caller, request)));
     return { content };
-  }
-
-  async #remember(args: JsonObject): Promise<ToolResult> {
-    const { services, caller, taskId } = this.#execution;
-    const { facts } = parse(saveRequest, withNestedValues(args, MEMORY_TOOL.inputSchema), 'input');
-    await this.#execution.track(services.memory.save(caller, taskId, facts));
-    return textResult('Saved.');
   }
 
   #page(args: JsonObject): ToolResult {

@@ -44,7 +44,7 @@ export class Workflow implements Graph {
 
   static async load(file: string, name: string, feed: Feed): Promise<Workflow> {
     try {
-      const graph = graphIn(await importFile(file));
+      const graph = graphIn(await importFile(file, { shares: true }));
       if (!graph) throw new Error('it must export a LangGraph StateGraph, as its default or as `graph`.');
       if (graph.interruptBefore?.length || graph.interruptAfter?.length)
         throw new Error('interruptBefore and interruptAfter are for debugging. Call `interrupt` in a node.');
@@ -52,6 +52,10 @@ export class Workflow implements Graph {
     } catch (error) {
       throw new Error(`The workflow ${name} cannot be used: ${messageOf(error)}`, { cause: error });
     }
+  }
+
+  draw(): ReturnType<Graph['draw']> {
+    return this.#graph.getGraphAsync();
   }
 
   async execute(execution: Execution): Promise<Outcome> {
