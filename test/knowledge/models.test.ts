@@ -38,10 +38,10 @@ describeStores('embeddings', (store) => {
     const endpoint = await startEmbeddings({}, 64);
     const { add, ids } = await library({ knowledge: { embeddings: endpoint.config } }, { store });
     await add(
-      ...Array.from({ length: 5100 }, (_, at) => ({ id: `d${at}`, text: `n${at}`, metadata: { late: at > 9 } })),
+      ...Array.from({ length: 4200 }, (_, at) => ({ id: `d${at}`, text: `n${at}`, metadata: { late: at > 9 } })),
     );
     const nearest = (query, filter) => ids(query, { top_k: 1, filter, without: ['keywords'] });
-    expect(await nearest('n5099 and more')).toEqual(['d5099']);
+    expect(await nearest('n4199 and more')).toEqual(['d4199']);
     expect(await nearest('n3')).toEqual(['d3']);
     expect(await nearest('n3', { late: true })).not.toContain('d3');
   });

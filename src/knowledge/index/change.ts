@@ -4,6 +4,7 @@ import type { Snapshot } from '../../store/knowledge/snapshot.ts';
 import type { PassageRow } from '../../store/knowledge/tables.ts';
 import type { IndexWrites } from '../../store/knowledge/writes.ts';
 import { BLOCK_SIZE, blockOf, entryOf, idIn, pack, unpack } from './postings.ts';
+import { sketchOf } from './sketches.ts';
 
 export interface NewPassage extends Omit<PassageRow, 'id' | 'terms'> {
   counts: Map<string, number>;
@@ -45,7 +46,7 @@ export class PassageChange {
       this.#writes.put('knowledge_sketches', {
         id,
         model: embedded.model,
-        bits: this.#adapter.toBits(embedded.vector),
+        bits: sketchOf(embedded.vector),
       });
       this.#writes.put('knowledge_vectors', { id, vector: this.#adapter.toVector(embedded.vector) });
     } else if (this.#removed.has(id)) this.#removeVector(id);
@@ -67,7 +68,7 @@ export class PassageChange {
         else this.#writes.remove('knowledge_postings', { block, term });
       }
       const lengths = pack(this.#lengths.subarray(block * BLOCK_SIZE, (block + 1) * BLOCK_SIZE));
-      this.#writes.put('knowledge_blocks', { block, lengths });
+      this.#writes.put('knowledge_blocks', { block, lengths, revision: this.#writes.revision });
     }
   }
 

@@ -28,12 +28,13 @@ export function collectionOf(lengths: Uint16Array): Collection {
   return { passages, norms: new Float32Array(lengths).map((length) => K1 * (1 - B + (B * length * passages) / total)) };
 }
 
-function best(scores: Float32Array, mask?: Uint8Array): Ranking {
+/** The highest scores above zero, of the ids that `mask` lets through. */
+export function best(scores: Float32Array, mask?: Uint8Array, count = CANDIDATES): Ranking {
   let kept: number[] = [];
   let floor = 0;
-  const trim = (): number[] => kept.sort((a, b) => scores[b]! - scores[a]!).slice(0, CANDIDATES);
+  const trim = (): number[] => kept.sort((a, b) => scores[b]! - scores[a]!).slice(0, count);
   for (let id = 0; id < scores.length; id++) {
-    if (scores[id]! <= floor || mask?.[id] === 0 || kept.push(id) < 2 * CANDIDATES) continue;
+    if (scores[id]! <= floor || mask?.[id] === 0 || kept.push(id) < 2 * count) continue;
     kept = trim();
     floor = scores[kept.at(-1)!]!;
   }

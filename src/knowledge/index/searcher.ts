@@ -2,12 +2,13 @@ import { addTo } from '../../groups.ts';
 import { type JsonObject, parseJson } from '../../json.ts';
 import type { Adapter } from '../../store/knowledge/adapters.ts';
 import { Snapshot } from '../../store/knowledge/snapshot.ts';
-import type { PostingRow } from '../../store/knowledge/tables.ts';
+import type { BlockRow, PostingRow } from '../../store/knowledge/tables.ts';
 import { Analyzer } from '../terms.ts';
 import type { Hit, Search } from '../types.ts';
 import { type Closed, FOR_SOME_TYPES, labelOfType, labelsAskedBy, privateLabels } from './labels.ts';
 import { idIn, lengthsIn, unpack } from './postings.ts';
 import { bm25, CANDIDATES, type Collection, collectionOf, fuse, type Ranking } from './ranking.ts';
+import { Sketches } from './sketches.ts';
 
 /** A further passage of a document that is already among the results must be this much better than another's first. */
 const REPEAT_DISCOUNT = 0.8;
@@ -19,7 +20,7 @@ export interface Lookup extends Search {
 
 interface Shape extends Collection {
   revision: number;
-  blocks: number[];
+  blocks: BlockRow[];
 }
 
 /** One byte for each passage id: 1 if it has a label from each list in `asked`, and is open to the asker. */
@@ -41,6 +42,7 @@ function maskOf(size: number, lists: Map<string, PostingRow[]>, asked: string[][
 export class Searcher {
   readonly #adapter: Promise<Adapter>;
   readonly #analyzer = new Analyzer();
+  readonly #sketches = new Sketches();
   #shape: Shape | undefined;
 
   constructor(adapter: Promise<Adapter>) {
@@ -73,14 +75,15 @@ export class Searcher {
     if (taskType !== undefined) closed.push({ all: FOR_SOME_TYPES, own: [labelOfType(taskType)] });
     const labels = [...asked.flat(), ...closed.flatMap(({ all, own }) => [all, ...own])];
     const lists = new Map<string, PostingRow[]>();
-    for (const row of await snapshot.postings(shape.blocks, [...terms.keys(), ...labels])) addTo(lists, row.term, row);
+    const blocks = shape.blocks.map(({ block }) => block);
+    for (const row of await snapshot.postings(blocks, [...terms.keys(), ...labels])) addTo(lists, row.term, row);
 
     const inUse = closed.filter(({ all }) => lists.has(all));
     const mask = asked.length + inUse.length > 0 ? maskOf(shape.norms.length, lists, asked, inUse) : undefined;
     const byWords = bm25(shape, terms, lists, mask);
     if (!embedded) return fuse(byWords, new Map());
-    const among = Math.min(shape.passages, mask?.reduce((sum, mark) => sum + mark, 0) ?? Infinity);
-    const nearest = await snapshot.nearest({ ...embedded, mask, among, limit: CANDIDATES });
+    const shortlist = await this.#sketches.shortlist(snapshot, shape.blocks, embedded, mask);
+    const nearest = await snapshot.nearest(embedded.vector, shortlist, CANDIDATES);
     const alike = nearest.map(({ id, distance }) => [id, 1 - (distance ?? 1)] as const);
     return fuse(byWords, new Map(alike.filter(([, cosine]) => cosine > 0)));
   }
@@ -88,8 +91,8 @@ export class Searcher {
   async #shapeAt(snapshot: Snapshot): Promise<Shape> {
     const revision = await snapshot.revision();
     if (this.#shape?.revision === revision) return this.#shape;
-    const rows = await snapshot.blocks();
-    return (this.#shape = { revision, blocks: rows.map(({ block }) => block), ...collectionOf(lengthsIn(rows)) });
+    const blocks = await snapshot.blocks();
+    return (this.#shape = { revision, blocks, ...collectionOf(lengthsIn(blocks)) });
   }
 }
 

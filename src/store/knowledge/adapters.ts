@@ -12,12 +12,8 @@ export interface Adapter {
   enableVectors(): Promise<void>;
   /** `column in (…)` for a list of any length. */
   among(column: string, values: (string | number)[]): RawBuilder<boolean>;
-  /** Whether the byte of `mask` at a row's `id` is set. */
-  marked(mask: Uint8Array): RawBuilder<boolean>;
   toVector(vector: Float32Array): Stored;
-  toBits(vector: Float32Array): Stored;
   cosineDistance(vector: Float32Array): Expression<number>;
-  hammingDistance(vector: Float32Array): Expression<number>;
   close(): Promise<void>;
 }
 
@@ -27,21 +23,13 @@ async function sqlite(file: string): Promise<Adapter> {
   const db = new Kysely<Tables>({ dialect: new SqliteDialect({ database }) });
   const toVector = ({ buffer, byteOffset, byteLength }: Float32Array): Stored =>
     new Uint8Array(buffer, byteOffset, byteLength);
-  const toBits = (vector: Float32Array): Stored => {
-    const bits = new Uint8Array(Math.ceil(vector.length / 64) * 8);
-    vector.forEach((value, index) => (bits[index >> 3]! |= Number(value > 0) << (index & 7)));
-    return bits;
-  };
   let loaded: Promise<void> | undefined;
   return {
     snapshot: (read) => db.transaction().execute(read),
     enableVectors: () => (loaded ??= import('sqlite-vec').then(({ load }) => load(database))),
     among: (column, values) => sql`${sql.ref(column)} in (select value from json_each(${JSON.stringify(values)}))`,
-    marked: (mask) => sql`substr(${mask}, id + 1, 1) = x'01'`,
     toVector,
-    toBits,
     cosineDistance: (vector) => sql`vec_distance_cosine(vector, ${toVector(vector)})`,
-    hammingDistance: (vector) => sql`vec_distance_hamming(vec_bit(bits), vec_bit(${toBits(vector)}))`,
     close: () => Promise.resolve(void database.close()),
   };
 }
@@ -50,7 +38,6 @@ async function postgres(url: string): Promise<Adapter> {
   const dialect = (await import('../postgres.ts')).openPostgres(url);
   const { db } = dialect;
   const toVector = (vector: Float32Array): Stored => `{${Array.from(vector, (each) => each.toPrecision(7)).join()}}`;
-  const toBits = (vector: Float32Array): Stored => Array.from(vector, (value) => Number(value > 0)).join('');
   const create = () => sql`create extension if not exists vector`.execute(db);
   let enabled = false;
   return {
@@ -67,11 +54,8 @@ async function postgres(url: string): Promise<Adapter> {
       enabled = true;
     },
     among: (column, values) => sql`${sql.ref(column)} = any(${values})`,
-    marked: (mask) => sql`get_byte(${Buffer.from(mask)}, id) = 1`,
     toVector,
-    toBits,
     cosineDistance: (vector) => sql`vector::vector <=> ${toVector(vector)}::real[]::vector`,
-    hammingDistance: (vector) => sql`bits <~> ${toBits(vector)}::varbit`,
     close: () => dialect.close(),
   };
 }

@@ -1,23 +1,9 @@
 import type { Kysely } from 'kysely';
 import type { Tables } from '../tables.ts';
 import type { Adapter } from './adapters.ts';
-import type { BlockRow, DocumentRow, PassageRow, PostingRow } from './tables.ts';
-
-/** Up to this many vectors are all compared in full. Past it, their sketches choose the `SHORTLIST` that are. */
-const EXACT_UP_TO = 5000;
-const SHORTLIST = 500;
+import type { BlockRow, DocumentRow, PassageRow, PostingRow, SketchRow } from './tables.ts';
 
 export type FoundRow = Omit<PassageRow, 'terms'> & Pick<DocumentRow, 'title' | 'metadata'>;
-
-export interface VectorQuery {
-  vector: Float32Array;
-  model: string;
-  limit: number;
-  /** One byte for each passage id: 1 if it may be found. Left out, all may. */
-  mask?: Uint8Array;
-  /** How many may be found. */
-  among: number;
-}
 
 /** The index as it was at one moment. These reads can be slow, so they belong on a worker thread. */
 export class Snapshot {
@@ -81,16 +67,22 @@ export class Snapshot {
       .execute();
   }
 
-  /** The passages that are nearest by cosine, the nearest first. A vector of zeros has no distance. */
-  nearest({ vector, model, limit, mask, among }: VectorQuery): Promise<{ id: number; distance: number | null }[]> {
-    const adapter = this.#adapter;
-    let eligible = this.#db.selectFrom('knowledge_sketches').select('id').where('model', '=', model);
-    if (mask) eligible = eligible.where(adapter.marked(mask));
-    if (among > EXACT_UP_TO) eligible = eligible.orderBy(adapter.hammingDistance(vector));
+  sketches(model: string, fromId: number, belowId: number): Promise<Omit<SketchRow, 'model'>[]> {
+    return this.#db
+      .selectFrom('knowledge_sketches')
+      .select(['id', 'bits'])
+      .where('id', '>=', fromId)
+      .where('id', '<', belowId)
+      .where('model', '=', model)
+      .execute();
+  }
+
+  /** Those of the passages that are nearest by cosine, the nearest first. A vector of zeros has no distance. */
+  nearest(vector: Float32Array, ids: number[], limit: number): Promise<{ id: number; distance: number | null }[]> {
     return this.#db
       .selectFrom('knowledge_vectors')
-      .select((eb) => ['id', eb.parens(adapter.cosineDistance(vector)).as('distance')])
-      .where('id', 'in', eligible.limit(among > EXACT_UP_TO ? SHORTLIST : among))
+      .select((eb) => ['id', eb.parens(this.#adapter.cosineDistance(vector)).as('distance')])
+      .where(this.#adapter.among('id', ids))
       .orderBy('distance', (order) => order.asc().nullsLast())
       .limit(limit)
       .execute();

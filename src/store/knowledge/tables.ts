@@ -42,13 +42,15 @@ export interface PostingRow {
 export interface BlockRow {
   block: number;
   lengths: string;
+  /** The revision that last changed a passage of the block. */
+  revision: number;
 }
 
-/** A vector's signs, one bit each. They have a narrow table of their own, which is quick to scan. */
+/** A vector's signs, one bit each: see knowledge/index/sketches.ts. */
 export interface SketchRow {
   id: number;
   model: string;
-  bits: Uint8Array | string;
+  bits: string;
 }
 
 export interface VectorRow {
@@ -75,8 +77,8 @@ export interface KnowledgeTables {
 
 /** No column needs an extension, so the tables are the same whether or not embeddings are configured. */
 export function knowledgeSchema(dialect: 'sqlite' | 'postgres'): string[] {
-  const [keyed, bytewise, bits, floats] =
-    dialect === 'sqlite' ? ['without rowid', '', 'blob', 'blob'] : ['', 'collate "C"', 'bit varying', 'real[]'];
+  const [keyed, bytewise, floats] =
+    dialect === 'sqlite' ? ['without rowid', '', 'blob'] : ['', 'collate "C"', 'real[]'];
   return [
     `create table knowledge_revisions (seq integer primary key)`,
     `create table knowledge_documents (
@@ -91,8 +93,8 @@ export function knowledgeSchema(dialect: 'sqlite' | 'postgres'): string[] {
     `create index knowledge_passages_by_document on knowledge_passages (document_id)`,
     `create table knowledge_postings (
       block integer not null, term text ${bytewise} not null, entries text not null, primary key (block, term)) ${keyed}`,
-    `create table knowledge_blocks (block integer primary key, lengths text not null)`,
-    `create table knowledge_sketches (id integer primary key, model text not null, bits ${bits} not null)`,
+    `create table knowledge_blocks (block integer primary key, lengths text not null, revision integer not null)`,
+    `create table knowledge_sketches (id integer primary key, model text not null, bits text not null)`,
     `create table knowledge_vectors (id integer primary key, vector ${floats} not null)`,
     `create table knowledge_files (source text primary key, digest text not null)`,
   ];

@@ -14,11 +14,13 @@ type Indexed = keyof typeof KEYS;
 
 /** One revision of the index. No row may be both put and removed. */
 export class IndexWrites {
+  readonly revision: number;
   readonly #writes = new Map<string, BulkWrite>();
 
   /** It commits only if the index is still at the revision that was `read`. */
   constructor(read: number) {
-    this.#add('knowledge_revisions', 'insert', ['seq'], { seq: read + 1 });
+    this.revision = read + 1;
+    this.#add('knowledge_revisions', 'insert', ['seq'], { seq: this.revision });
   }
 
   put<T extends Indexed>(table: T, row: KnowledgeTables[T]): void {
