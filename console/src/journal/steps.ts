@@ -52,7 +52,7 @@ function opening({ type, data, seq }: KnownEvent): Opening {
     case 'task.expired':
       return { kind: 'task', name: t('Task expired') };
     case 'intent.declared':
-      return { kind: 'intent', name: data.intent, summary: data.prompt || gist(data.params) };
+      return { kind: 'intent', name: data.intent, summary: data.prompt.split('\n', 1)[0] || gist(data.params) };
     case 'intent.refused':
       return { kind: 'intent', name: data.intent, summary: why(data), status: 'refused' };
     case 'call.started':
@@ -88,6 +88,8 @@ function opening({ type, data, seq }: KnownEvent): Opening {
       return { kind: 'run', name: t('Run'), summary: data.message, status: 'queued', key: data.run_id };
     case 'model.requested':
       return { kind: 'model', name: data.model, status: 'running', key: `model ${data.run_id}` };
+    case 'step.recorded':
+      return { kind: 'other', name: t('Step'), summary: data.refusal && why(data.refusal), status: 'refused' };
     case 'node.failed':
       return { kind: 'other', name: data.node, summary: data.message, status: 'failed' };
     default:
@@ -128,10 +130,16 @@ function sequel({ type, data }: KnownEvent, at: number): [key: string, changes: 
   }
 }
 
+/** What is kept for a replay's sake, and tells a reader nothing new, goes among the raw events of the step before. */
+function isBookkeeping({ type, data }: KnownEvent, refusals: Set<string>): boolean {
+  return type === 'masks.added' || (type === 'step.recorded' && (!data.refusal || refusals.has(data.refusal.message)));
+}
+
 /** A journal as the things that happened in it, in the order that they began. */
 export function stepsOf({ events, verified }: Pick<AuditPage, 'events' | 'verified'>): Step[] {
   const steps: Step[] = [];
   const begun = new Map<string, Step>();
+  const refusals = new Set<string>();
   let intent: Step | undefined;
   let under: string | undefined;
   for (const event of events) {
@@ -155,6 +163,11 @@ export function stepsOf({ events, verified }: Pick<AuditPage, 'events' | 'verifi
       if (asking && asking.end === undefined) Object.assign(asking, changes);
       continue;
     }
+    if (isBookkeeping(known, refusals)) {
+      steps.at(-1)?.events.push(event);
+      continue;
+    }
+    if (known.type === 'call.refused' || known.type === 'intent.refused') refusals.add(known.data.message);
     const { key, summary = '', ...rest } = opening(known);
     const step: Step = { ...base, ...rest, summary, intent: under, problem, known: true };
     if (known.type === 'intent.declared') [intent, under, step.intent] = [step, step.name, undefined];

@@ -12,6 +12,7 @@ import { PageHead, Pager } from '../../ui/layout.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { Empty, Loaded, NoMatch } from '../../ui/states.tsx';
 import { When } from '../../ui/status.tsx';
+import { Code } from '../../ui/value.tsx';
 import './knowledge.css';
 
 const PASSAGES = 10;
@@ -42,7 +43,7 @@ function Passage({
           {score.toPrecision(3)}
         </span>
       </div>
-      <p className="prose">{visible(text)}</p>
+      <Code value={text} />
       <p className="labels">
         <code>{document_id}</code>
         {Object.entries(metadata).map(([name, value]) => (

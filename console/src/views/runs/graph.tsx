@@ -8,6 +8,8 @@ import { Section } from '../../ui/layout.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { toneOf } from '../../ui/status.tsx';
 
+const STEPS_NAMED = 12;
+
 interface Point {
   x: number;
   y: number;
@@ -33,22 +35,33 @@ function curveThrough([first, ...rest]: Point[]): string {
   return `M${first?.x},${first?.y} ${bends.join(' ')}`;
 }
 
+function loopOn({ x, y, width }: Box): string {
+  return `M${x + width / 2},${y - 6} c26,-14 26,26 0,12`;
+}
+
 function arrange({ nodes, edges }: RunGraph): { boxes: Box[]; curves: string[]; width: number; height: number } {
-  const graph = new graphlib.Graph().setGraph({ ranksep: 34, nodesep: 20, marginx: 12, marginy: 12 });
+  const graph = new graphlib.Graph().setGraph({ ranksep: 34, nodesep: 20, marginx: 24, marginy: 12 });
   for (const node of nodes) graph.setNode(node, { width: widthOf(labelOf(node)) + 28, height: 28 });
-  for (const { from, to } of edges) graph.setEdge(from, to, {});
+  for (const { from, to } of edges) if (from !== to) graph.setEdge(from, to, {});
   layout(graph);
   return {
     ...(graph.graph() as Box),
     boxes: nodes.map((node) => graph.node(node) as Box),
-    curves: edges.map(({ from, to }) => curveThrough((graph.edge(from, to) as { points: Point[] }).points)),
+    curves: edges.map(({ from, to }) =>
+      from === to
+        ? loopOn(graph.node(from) as Box)
+        : curveThrough((graph.edge(from, to) as { points: Point[] }).points),
+    ),
   };
 }
 
 function Drawing({ graph, status }: { graph: RunGraph; status: string }): ReactNode {
   const { boxes, curves, width, height } = useMemo(() => arrange(graph), [graph]);
   const { nodes, edges, path: steps, truncated } = graph;
-  const way = `${truncated ? '… → ' : ''}${steps.map((step) => step.map(labelOf).join(' + ')).join(' → ')}`;
+  const way = [
+    ...(truncated || steps.length > STEPS_NAMED ? ['…'] : []),
+    ...steps.slice(-STEPS_NAMED).map((step) => step.map(labelOf).join(' + ')),
+  ].join(' → ');
   return (
     <>
       <svg className="graph" viewBox={`0 0 ${width} ${height}`} width={width} role="img" aria-label={t('Graph')}>

@@ -1,7 +1,8 @@
 import { MessagesSquare, Plus } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { RunSummary } from '../../../../src/runs/views.ts';
+import type { ListedRun } from '../../../../src/runs/views.ts';
 import { LIVE_MS, useGet } from '../../lib/api.ts';
+import { visible } from '../../lib/format.ts';
 import { useProfile } from '../../lib/hooks.ts';
 import { href, type Place } from '../../lib/router.ts';
 import { t } from '../../lib/text.ts';
@@ -14,18 +15,19 @@ import './runs.css';
 
 export function Runs({ id, params: { after } }: Place): ReactNode {
   const types = useProfile().task_types.filter(({ runs, may_open }) => runs && may_open);
-  const query = useGet<{ runs: RunSummary[]; next?: string }>('/runs', { params: { after }, every: LIVE_MS });
-  const list = (runs: RunSummary[], next?: string): ReactNode => (
+  const query = useGet<{ runs: ListedRun[]; next?: string }>('/runs', { params: { after }, every: LIVE_MS });
+  const list = (runs: ListedRun[], next?: string): ReactNode => (
     <div className="scroll">
       {runs.length === 0 && <p className="aside">{t('No runs yet')}</p>}
-      {runs.map(({ run_id, status, created_at }) => (
+      {runs.map(({ run_id, status, task_type, user_id, created_at }) => (
         <Item key={run_id} id={run_id} params={{ after }}>
-          <span className="mono">
-            <b>{run_id}</b>
+          <span>
+            <b>{task_type}</b>
+            <When at={created_at} />
           </span>
           <span>
+            <span className="line">{visible(user_id ?? '')}</span>
             <Status of={status} />
-            <When at={created_at} />
           </span>
         </Item>
       ))}

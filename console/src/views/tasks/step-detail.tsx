@@ -89,6 +89,8 @@ function partsOf({ type, data, actor }: KnownEvent): ReactNode[] {
           ]}
         />,
       ];
+    case 'masks.added':
+    case 'step.recorded':
     case 'run.started':
     case 'run.waiting':
     case 'approval.repeated':
@@ -105,6 +107,7 @@ export function StepDetail({ step, onClose }: { step: Step; onClose: () => void 
   const [raw, setRaw] = useState(!known);
   const first = events[0] as KnownEvent;
   const parts = known ? (events as KnownEvent[]).flatMap(partsOf) : [];
+  if (known && first.type === 'step.recorded' && first.data.refusal) parts.push(<Why refusal={first.data.refusal} />);
   return (
     <section className="inspector" aria-label={t('Step')} tabIndex={0}>
       <div className="title">

@@ -56,7 +56,18 @@ function TaskList({ params }: Place): ReactNode {
 
   return (
     <>
-      <PageHead title={t('Tasks')} />
+      <PageHead title={t('Tasks')}>
+        {' '}
+        <Segments
+          label={t('Show')}
+          value={problems}
+          options={[
+            ['', t('All')],
+            ['true', t('With problems')],
+          ]}
+          onChange={(problems) => filter({ problems })}
+        />
+      </PageHead>
       <div className="toolbar">
         <SearchBox label={t('Task, user or external id')} value={search} onChange={(search) => filter({ search })} />
         <Select
@@ -73,15 +84,6 @@ function TaskList({ params }: Place): ReactNode {
             ...['open', 'closed', 'expired'].map((each): [string, string] => [each, wordFor(each)]),
           ]}
           onChange={(status) => filter({ status })}
-        />
-        <Segments
-          label={t('Show')}
-          value={problems}
-          options={[
-            ['', t('All')],
-            ['true', t('With problems')],
-          ]}
-          onChange={(problems) => filter({ problems })}
         />
       </div>
       <Loaded query={list}>
