@@ -1,4 +1,4 @@
-import type { AddressInfo, Socket } from 'node:net';
+import type { AddressInfo } from 'node:net';
 import { messageOf } from '../errors.ts';
 import type { Gateway } from '../gateway.ts';
 import { createApp } from './app.ts';
@@ -14,15 +14,8 @@ export interface Listener {
   close(): Promise<void>;
 }
 
-export async function listen(gateway: Gateway, { host = '127.0.0.1', port = 8700 } = {}): Promise<Listener> {
-  const app = createApp(gateway, isLoopback(host));
-  const sockets = new Set<Socket>();
-  app.server.on('connection', (socket: Socket) => sockets.add(socket.on('close', () => sockets.delete(socket))));
-  const closeIdle = (): void => {
-    app.server.closeIdleConnections();
-    // Node does not count a connection as idle until it has carried a request.
-    for (const socket of sockets) if (socket.bytesRead === 0) socket.destroy();
-  };
+export async function listen(gateway: Gateway, { host = '127.0.0.1', port = 8700, probesOnly = false } = {}): Promise<Listener> {
+  const app = createApp(gateway, isLoopback(host), probesOnly);
   await app.listen({ host, port, backlog: 4096 }).catch((error: unknown) => {
     throw new Error(
       `Taskward cannot listen on ${host}:${port}: ${messageOf(error)}. Choose another --port or --host.`,
@@ -36,8 +29,10 @@ export async function listen(gateway: Gateway, { host = '127.0.0.1', port = 8700
     close: async () => {
       const cutOff = setTimeout(() => app.server.closeAllConnections(), DRAIN_MS);
       // A connection that was busy when closing began would otherwise be kept alive.
-      const reaper = setInterval(closeIdle, 50);
+      const reaper = setInterval(() => app.connections.closeIdle(), 50);
+      const impatience = setTimeout(() => gateway.runs.stopWaiting(), DRAIN_MS - 1000);
       await app.close();
+      clearTimeout(impatience);
       clearTimeout(cutOff);
       clearInterval(reaper);
     },

@@ -48,6 +48,11 @@ export class Committer {
     return new Promise((resolve, reject) => this.#queue.push({ append, resolve, reject }));
   }
 
+  /** How many appends wait for a transaction. */
+  get backlog(): number {
+    return this.#queue.length;
+  }
+
   async idle(): Promise<void> {
     await this.#draining;
   }

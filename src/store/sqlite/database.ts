@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import Database from 'better-sqlite3';
 import type { QueryResult } from 'kysely';
 import { LRUCache } from 'lru-cache';
@@ -16,6 +17,8 @@ export interface Repeated {
 export class SqliteDatabase {
   readonly #database: Database.Database;
   readonly #statements = new LRUCache<string, Database.Statement>({ max: 200 });
+  readonly #file: string;
+  readonly #inode: number;
   readonly writeAll: (writes: Repeated[]) => void;
 
   constructor(file: string, readonly: boolean) {
@@ -34,18 +37,30 @@ export class SqliteDatabase {
         for (let at = 0; at < values.length; at += width) statement.run(...values.slice(at, at + width));
       }
     });
-    this.writeAll = (writes) => transaction.immediate(writes);
+    this.writeAll = (writes) => {
+      this.#requireFile();
+      transaction.immediate(writes);
+    };
+    this.#file = file;
+    this.#inode = statSync(file).ino;
   }
 
   query<Row>(sql: string, parameters: readonly unknown[]): QueryResult<Row> {
     const statement = this.#prepared(sql);
     if (statement.reader) return { rows: statement.all(parameters) as Row[] };
+    this.#requireFile();
     const { changes, lastInsertRowid } = statement.run(parameters);
     return { rows: [], numAffectedRows: BigInt(changes), insertId: BigInt(lastInsertRowid) };
   }
 
   close(): void {
     this.#database.close();
+  }
+
+  /** SQLite would go on writing to a file that has been removed, and all of that would be lost at the end. */
+  #requireFile(): void {
+    if (statSync(this.#file, { throwIfNoEntry: false })?.ino !== this.#inode)
+      throw new Error(`${this.#file} was removed or replaced while in use. Put it back, or restart Taskward.`);
   }
 
   #prepared(sql: string): Database.Statement {
