@@ -29,6 +29,13 @@ async function tools(state: State, config: RunnableConfig): Promise<Partial<Stat
   return {};
 }
 
+/** A step has one node, which replays from the journal, so its writes are of no use before the next checkpoint. */
+class AgentSaver extends RunSaver {
+  override putWrites(): Promise<void> {
+    return Promise.resolve();
+  }
+}
+
 /** The built-in agent. */
 export class Agent implements Graph {
   readonly #feed: Feed;
@@ -49,7 +56,7 @@ export class Agent implements Graph {
 
   async execute(execution: Execution): Promise<Outcome> {
     const conversation = new Conversation(execution, this.#feed);
-    const saver = new RunSaver(execution);
+    const saver = new AgentSaver(execution);
     const graph = Object.assign(this.#graph.withConfig({}), { checkpointer: saver });
     const result = await graph.invoke((await saver.begin()) ? null : { reply: 0 }, {
       configurable: { thread_id: execution.taskId, conversation },

@@ -2,25 +2,30 @@ import type { SerializerProtocol } from '@langchain/langgraph-checkpoint';
 
 /** LangGraph's serializer loses a whole value that holds a `bigint`, and turns a `Date` into text. */
 const MARK = '__taskward__';
+const MAX_DEPTH = 500;
 
 type Members = Record<string, unknown>;
 
-function marked(value: unknown, above: unknown[]): unknown {
+function marked(value: unknown, depth: number): unknown {
   if (typeof value === 'bigint') return { [MARK]: 'bigint', value: String(value) };
   if (typeof value === 'number' && !Number.isFinite(value)) return { [MARK]: 'number', value: String(value) };
   if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value)) return value;
   if (value instanceof Date) return { [MARK]: 'date', value: value.getTime() };
-  if (above.includes(value)) throw new Error("The graph's state refers to itself, so it cannot be saved.");
-  const path = [...above, value];
-  const inner = (member: unknown): unknown => marked(member, path);
+  if (depth > MAX_DEPTH)
+    throw new Error("The graph's state nests too deep or refers to itself, so it cannot be saved.");
+  const inner = (member: unknown): unknown => marked(member, depth + 1);
   if (Array.isArray(value)) return value.map(inner);
   if (value instanceof Set) return new Set([...value].map(inner));
   if (value instanceof Map) return new Map([...value].map(inner) as [unknown, unknown][]);
   if (value instanceof Error || value instanceof RegExp) return value;
   const { toJSON } = value as Members;
   if (typeof toJSON === 'function') return inner(toJSON.call(value));
-  const copy = Object.fromEntries(Object.entries(value).map(([key, member]) => [key, inner(member)]));
-  return Object.setPrototypeOf(copy, Object.getPrototypeOf(value) as object | null);
+  let copy: Members | undefined;
+  for (const key of Object.keys(value)) {
+    const member = inner((value as Members)[key]);
+    if (member !== (value as Members)[key]) (copy ??= { ...value })[key] = member;
+  }
+  return copy ? Object.setPrototypeOf(copy, Object.getPrototypeOf(value) as object | null) : value;
 }
 
 function unmarked(value: unknown): unknown {
@@ -42,7 +47,7 @@ function isPlain(value: unknown): boolean {
 /** One of a graph's values as JSON text. */
 export async function dump(serde: SerializerProtocol, value: unknown): Promise<string> {
   if (isPlain(value)) return JSON.stringify(value);
-  const [type, bytes] = await serde.dumpsTyped(marked(value, []));
+  const [type, bytes] = await serde.dumpsTyped(marked(value, 0));
   return type === 'json' ? Buffer.from(bytes).toString() : `${type}:${Buffer.from(bytes).toString('base64')}`;
 }
 
