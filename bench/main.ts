@@ -13,6 +13,7 @@ const SUITES: Record<string, () => Promise<{ run(argument?: string): Promise<voi
   prompts: () => import('./prompts.ts'),
   runs: () => import('./runs.ts'),
   replicas: () => import('./replicas.ts'),
+  operations: () => import('./operations.ts'),
   rules: () => import('./rules.ts'),
   tau: () => import('./tau.ts'),
 };

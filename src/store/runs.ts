@@ -1,7 +1,7 @@
 import type { Dialect, Query } from './dialect.ts';
 import { isVisible, type Visibility } from './journals.ts';
 import type { ProcessQueries } from './processes.ts';
-import type { RunRow } from './tables.ts';
+import type { JournalRow, RunRow } from './tables.ts';
 
 export interface RunFilter {
   visible?: Visibility;
@@ -29,9 +29,21 @@ export class RunQueries {
   }
 
   /** Newest first. */
-  list({ visible, journalId, status, after, limit }: RunFilter): Promise<RunRow[]> {
+  list({
+    visible,
+    journalId,
+    status,
+    after,
+    limit,
+  }: RunFilter): Promise<(RunRow & Pick<JournalRow, 'task_type' | 'user_id'>)[]> {
     return this.#query((db) => {
-      let select = db.selectFrom('runs').selectAll();
+      let select = db
+        .selectFrom('runs')
+        .selectAll()
+        .select((eb) => {
+          const task = eb.selectFrom('journals').whereRef('journals.id', '=', 'runs.journal_id');
+          return [task.select('task_type').as('task_type'), task.select('user_id').as('user_id')];
+        });
       if (journalId) select = select.where('journal_id', '=', journalId);
       if (status) select = select.where('status', '=', status);
       if (visible)
@@ -44,16 +56,17 @@ export class RunQueries {
     });
   }
 
-  /** How many runs are due and have no runner, and when the oldest of them was made. */
-  queue(): Promise<{ depth: number; since: number | null }> {
-    return this.#query((db) =>
+  /** How many runs are due and have no runner. */
+  async queued(): Promise<number> {
+    const { count } = await this.#query((db) =>
       db
         .selectFrom('runs')
-        .select(({ fn }) => [fn.countAll<number>().as('depth'), fn.min<number | null>('created_at').as('since')])
+        .select(({ fn }) => fn.countAll<number>().as('count'))
         .where((eb) => eb('due', '=', eb.lit(1)))
         .where('process', 'is', null)
         .executeTakeFirstOrThrow(),
     );
+    return count;
   }
 
   /** The runs that are due, and are held by no live process other than `self`. Oldest first. */

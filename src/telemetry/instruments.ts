@@ -36,7 +36,6 @@ export function instrumentsIn(registry: Registry) {
     breaker: gauge('breaker_state', "1 for the state that a server's breaker is in.", ['server', 'state']),
     serverQueue: gauge('server_queue_depth', "Calls waiting for one of a server's slots.", ['server']),
     runQueue: gauge('run_queue_depth', 'Runs in the whole store that wait for a runner.', []),
-    runQueueAge: gauge('run_queue_oldest_seconds', 'The age of the oldest of those runs.', []),
     storeUp: gauge('store_up', 'Whether the store answers.', []),
     configRejected: gauge('config_rejected', 'Whether the last edit of the config was rejected.', []),
   };

@@ -107,14 +107,12 @@ export class Metrics {
   }
 
   async #readStore(): Promise<void> {
-    const { store, clock } = this.#core;
+    const { store } = this.#core;
     const queue = await Promise.race([
-      store.runs.queue().catch(() => undefined),
+      store.runs.queued().catch(() => undefined),
       sleep(STORE_WAIT_MS, undefined, { ref: false }),
     ]);
     this.#of.storeUp.set(Number(queue !== undefined && !store.failure));
-    if (!queue) return;
-    this.#of.runQueue.set(queue.depth);
-    this.#of.runQueueAge.set((clock() - (queue.since ?? clock())) / 1000);
+    if (queue !== undefined) this.#of.runQueue.set(queue);
   }
 }
