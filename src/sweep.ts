@@ -4,14 +4,12 @@ import { skipIfDamaged } from './journal/journals.ts';
 import type { Tasks } from './tasks/tasks.ts';
 import { Upkeep } from './upkeep.ts';
 
-/** How long after a process was last heard from its running calls are given up. */
-const LEASE_MS = 5000;
 const TASKS_A_SWEEP = 1000;
 
 /** Shows the others on a shared store that this process is alive, until the returned function is called. */
 export async function holdLease({ store, processId, log }: Core): Promise<() => Promise<void>> {
   const renewal = new Upkeep(log);
-  if (store.shared) await renewal.start(() => store.processes.renew(processId, LEASE_MS));
+  if (store.shared) await renewal.start(() => store.processes.renew(processId));
   return async () => {
     await renewal.stop();
     // A lease that cannot be given up runs out.

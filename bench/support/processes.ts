@@ -24,6 +24,11 @@ export interface Running {
   stop(): Promise<void>;
 }
 
+/** In MB. */
+export function residentMemory(pid: number): number {
+  return Number(execFileSync('ps', ['-o', 'rss=', '-p', String(pid)], { encoding: 'utf8' })) / 1024;
+}
+
 /** Starts a server on a free port, and waits until `readyPath` answers 200. */
 export async function startServer(
   command: (port: number) => string[],
@@ -42,7 +47,7 @@ export async function startServer(
   return {
     url,
     pid: child.pid ?? 0,
-    memory: () => Number(execFileSync('ps', ['-o', 'rss=', '-p', String(child.pid)], { encoding: 'utf8' })) / 1024,
+    memory: () => residentMemory(child.pid ?? 0),
     stop: async () => {
       child.kill();
       await exited;

@@ -3,8 +3,9 @@ import type { Ending } from '../journal/events.ts';
 import { isObject, type JsonObject, MAX_DEPTH, nestsDeeperThan } from '../json.ts';
 import { CODE } from '../mcp/protocol.ts';
 import { type Refusal, refuse } from '../refusal.ts';
-import type { RequestContext, ToolResult } from '../servers/connection.ts';
+import type { ToolResult } from '../servers/connection.ts';
 import { ServerFault } from '../servers/fault.ts';
+import type { CallContext } from '../servers/server.ts';
 import { backoff, pause } from '../servers/waiting.ts';
 import type { Tool } from '../tools/tool.ts';
 
@@ -13,7 +14,7 @@ const BACKOFF = { firstMs: 100, mostMs: 5000 };
 export interface Sending {
   tool: Tool;
   args: JsonObject;
-  context: RequestContext;
+  context: CallContext;
   maxRetries: number;
   /** The longest that the caller will wait, over all attempts. */
   timeoutMs?: number;

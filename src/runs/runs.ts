@@ -20,7 +20,7 @@ import { Routing } from './routing.ts';
 import { Runner } from './runner.ts';
 import type { Services } from './services.ts';
 import { dueRun, mayMoveARun } from './status.ts';
-import { runNotFound, runSummary, type RunSummary, runToRead, runViewFor, type RunView } from './views.ts';
+import { type ListedRun, runNotFound, runSummary, type RunSummary, runToRead, runViewFor, type RunView } from './views.ts';
 
 const MAX_QUEUED_IN_A_TASK = 100;
 
@@ -86,7 +86,7 @@ export class Runs {
   async list(
     caller: Caller,
     { state_id, limit, ...filter }: RunsRequest,
-  ): Promise<{ runs: RunSummary[]; next?: string }> {
+  ): Promise<{ runs: ListedRun[]; next?: string }> {
     const { store, config, tasks } = this.#services;
     const journalId = taskIdFor(caller, state_id);
     if (journalId) await tasks.read(caller, journalId);

@@ -12,7 +12,7 @@ function statements(...list: string[]): Migration {
 }
 
 /** They run in the order of their names. One that has been released is never changed. */
-function migrationsFor({ name }: Dialect): Record<string, Migration> {
+function migrationsFor({ name, shared }: Dialect): Record<string, Migration> {
   // A small row that is always found by its key needs no second B-tree.
   const keyed = name === 'sqlite' ? 'without rowid' : '';
   return {
@@ -36,6 +36,7 @@ function migrationsFor({ name }: Dialect): Record<string, Migration> {
       `create index claims_by_journal on claims (journal_id)`,
       `create table unsettled (
         journal_id text not null, seq integer not null, process text, hold text, primary key (journal_id, seq)) ${keyed}`,
+      ...(shared ? [`create index unsettled_by_hold on unsettled (hold) where hold is not null`] : []),
       `create table approvals (
         id text primary key, journal_id text not null, status text not null, hold text not null,
         created_at bigint not null, expires_at bigint)`,
@@ -73,7 +74,7 @@ function migrationsFor({ name }: Dialect): Record<string, Migration> {
         span integer not null, owner text not null, start bigint not null, task_type text not null, tool text not null,
         process text not null, tally text not null, primary key (span, owner, start, task_type, tool, process)) ${keyed}`,
       `create table sign_ins (digest text primary key, key text not null, seal text not null, expires_at bigint not null)`,
-      `create table processes (id text primary key, alive_until bigint not null)`,
+      `create table processes (id text primary key, alive_until bigint not null, revision integer not null)`,
       `create table settings (name text primary key, value text not null)`,
       ...knowledgeSchema(name),
     ),

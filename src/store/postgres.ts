@@ -18,6 +18,20 @@ function clauseFor(write: BulkWrite, index: number): string {
   return `w${index} as (insert into ${table} (${columns.join()}) ${rows} order by ${write.key.join()} ${onConflict(write)})`;
 }
 
+/**
+ * Fails the write as a conflict, by inserting that row again, if it starts a call while the same one is in doubt or is
+ * running in another process. So the usual call needs no query to learn that it is neither.
+ */
+function holdClause({ table, action, rows }: BulkWrite, index: number): string[] {
+  if (table !== 'unsettled' || action === 'delete' || !rows.some(({ hold, process }) => hold && process)) return [];
+  return [
+    `held as (insert into unsettled select held.* from json_populate_recordset(null::unsettled, $${index + 1}) sent,
+      lateral (select * from unsettled where hold = sent.hold and process is distinct from sent.process limit 1) held
+      where sent.process is not null
+      and not exists (select from unsettled where (journal_id, seq) = (sent.journal_id, sent.seq)))`,
+  ];
+}
+
 /** A client that is thrown away, not reused, once a query on it has gone unanswered. */
 function discardIfBroken(client: pg.PoolClient): PostgresPoolClient {
   let broken = false;
@@ -52,7 +66,7 @@ export function openPostgres(url: string): Dialect {
     now: sql<number>`(extract(epoch from clock_timestamp()) * 1000)::bigint`,
     // One statement is one transaction and one round trip. It is synced even where the server's default is not to.
     write: async (writes) => {
-      const text = `with ${writes.map(clauseFor).join()}
+      const text = `with ${[...writes.map(clauseFor), ...writes.flatMap(holdClause)].join()}
         select set_config('synchronous_commit', 'on', true) where current_setting('synchronous_commit') = 'off'`;
       await pool.query({ name: fingerprint(text), text, values: writes.map(({ rows }) => stringifyJson(rows)) });
     },

@@ -178,6 +178,8 @@ export interface ProcessRow {
   id: string;
   /** By the store's clock. */
   alive_until: number;
+  /** The last row of `contracts` that it has taken in. */
+  revision: number;
 }
 
 export interface SettingRow {

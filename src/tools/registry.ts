@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Config } from '../config/load.ts';
 import type { ServerConfig } from '../config/servers.ts';
 import type { Core } from '../core.ts';
@@ -8,6 +9,9 @@ import { REGISTERED, type Revision, serverNameOf } from './history.ts';
 import { serverConfigOf } from './registration.ts';
 import { Revisions } from './revisions.ts';
 import type { Standing } from './standing.ts';
+
+/** Longer than a dead replica counts as alive. */
+const SPREAD_MS = 8000;
 
 /** Where a tool is to stand. */
 export interface Move {
@@ -31,6 +35,7 @@ export class Registry {
     this.#revisions = new Revisions(core.store, core.catalogue.history, (applied) => {
       if (applied.some(({ server }) => server === REGISTERED)) onRegistered();
       core.catalogue.refresh();
+      void this.#acknowledge();
     });
     // What fails here is tried again by the next `sync`.
     this.#unfollow = core.servers.onChange(() => void (this.#unrecorded().length > 0 && this.sync().catch(() => {})));
@@ -56,6 +61,15 @@ export class Registry {
     await this.#revisions.revise(() => decide().flatMap((move) => this.#revisionFor(move, actor)));
   }
 
+  /** Resolves once every live replica serves what this one does, so that a caller's next request may go to any. */
+  async spread(): Promise<void> {
+    const { store, processId } = this.#core;
+    const { seq } = this.#revisions;
+    const deadline = performance.now() + SPREAD_MS;
+    while (store.shared && performance.now() < deadline && (await store.processes.anyBehind(processId, seq)))
+      await sleep(50);
+  }
+
   /** A server for each registered version. */
   servers(config: Config): Record<string, ServerConfig> {
     const live = [...this.#core.catalogue.history.of(REGISTERED).values()].filter(({ accepted }) => accepted);
@@ -75,6 +89,13 @@ export class Registry {
   close(): Promise<void> {
     this.#unfollow();
     return this.#revisions.idle();
+  }
+
+  async #acknowledge(): Promise<void> {
+    const { store, servers } = this.#core;
+    const { seq } = this.#revisions;
+    await servers.tried();
+    store.processes.revision = Math.max(store.processes.revision, seq);
   }
 
   #unrecorded(): [server: string, listing: string][] {

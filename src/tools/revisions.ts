@@ -33,6 +33,11 @@ export class Revisions {
     this.#onChange = onChange;
   }
 
+  /** The last revision that has been applied. */
+  get seq(): number {
+    return this.#seq;
+  }
+
   /** Catches up, and stores what `decide` then gives. If another process gets there first, it is asked again. */
   revise(decide: () => Revision[]): Promise<Revision[]> {
     const done = this.#queue.then(async () => {

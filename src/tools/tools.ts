@@ -126,6 +126,7 @@ export class Tools {
       draft.record('contract.withdrawn', { tool: name, version: offered.version }),
     );
     await this.#registry.move(caller.actor, () => [{ server: REGISTERED, tool: name }]);
+    await this.#registry.spread();
     return { name, audit_id: journalOf(name) };
   }
 
@@ -142,6 +143,7 @@ export class Tools {
     const data = { tool: name, version: to.version, previous: from?.version, diff: diff(from, to), reason };
     await this.#core.journals.decide(journalOf(name), caller, (draft) => draft.record(type, data));
     await this.#registry.move(caller.actor, () => [{ server, tool: to.definition.name, offered: to, accepted: to }]);
+    await this.#registry.spread();
   }
 
   #requireFree({ definition: { name }, version, digest }: Contract, past: ToolHistory | undefined): void {

@@ -38,7 +38,7 @@ export class Doubts {
 
   readonly check: Check = (attempt) => {
     const { tool, draft, print, request, resends, memo } = attempt;
-    if (tool.effect === 'read' || tool.idempotent || resends) return;
+    if (tool.effect === 'read' || tool.idempotent || (resends && !resends.start.idempotent)) return;
     const { calls, approvals } = draft.state;
     const isSame = ({ start }: Call): boolean =>
       start.tool === tool.name && (start.print === print || canonicalJson(start.args) === canonicalJson(request.args));
@@ -52,8 +52,11 @@ export class Doubts {
       for (const { start } of this.#store.shared ? log.running : [])
         if (start.print === print && start.process !== this.#processId) return new Again(log.nextEnd());
     }
-    if (memo.get(this) === 'held') return outcomeUnknown(tool.name);
-    if (this.#suspects.has(print) && !memo.has(this)) return new Again(this.#askStore(attempt));
+    const known = memo.get(this);
+    if (known === 'held') return outcomeUnknown(tool.name);
+    // A shared store turns away the start of a write that is held there, which brings the call back to this check.
+    if (known === 'passed' || (!known && this.#suspects.has(print))) return new Again(this.#askStore(attempt));
+    if (this.#store.shared) memo.set(this, 'passed');
   };
 
   async #askStore({ print, memo }: Attempt): Promise<void> {
