@@ -3,7 +3,9 @@ import type { Rate } from './config/values.ts';
 
 /** Seconds until there is room under `rate`, given when the use that is `rate.count` uses back was made. */
 export function secondsToWait({ windowMs }: Rate, oldest: number | undefined, now: number): number {
-  return oldest === undefined ? 0 : Math.max(0, Math.ceil((Math.min(oldest, now) + windowMs - now) / 1000));
+  // A use that lies far ahead was made before the clock was set back, and would hold others up until it caught up.
+  if (oldest === undefined || Math.abs(now - oldest) >= windowMs) return 0;
+  return Math.ceil((oldest + windowMs - now) / 1000);
 }
 
 /** Sliding windows by name, in this process. */

@@ -1,4 +1,5 @@
 import { createRequire } from 'node:module';
+import { dirname } from 'node:path';
 import type { Logger } from 'pino';
 
 /** Milliseconds since 1970. Passed in, so that a test or a replay can set the date. */
@@ -10,4 +11,9 @@ export interface Runtime {
   clock: Clock;
 }
 
-export const VERSION = (createRequire(import.meta.url)('../package.json') as { version: string }).version;
+const require = createRequire(import.meta.url);
+
+/** The folder that holds `dist` and `examples`. */
+export const PACKAGE = dirname(require.resolve('taskward/package.json'));
+
+export const VERSION = (require('taskward/package.json') as { version: string }).version;

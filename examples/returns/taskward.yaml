@@ -10,7 +10,7 @@ servers:
     timeout: 15s
   files:
     command: node
-    args: [../../node_modules/@modelcontextprotocol/server-filesystem/dist/index.js, ./policies]
+    args: [files.mjs, ./policies]
     allow: [read_text_file, list_directory]
     timeout: 5s
 

@@ -7,7 +7,7 @@ model: { provider: openai, name: gpt-5-mini, api_key: '${OPENAI_API_KEY}' }
 servers:
   files:
     command: node
-    args: [../../node_modules/@modelcontextprotocol/server-filesystem/dist/index.js, ./reports]
+    args: [files.mjs, ./reports]
     allow: [search_files, read_text_file, write_file]
   db: { module: ./sales.ts }
 

@@ -7,16 +7,15 @@ import { compilePatterns, name, patterns, type Rate, rate, scalarText } from './
 const grant = patterns.prefault([]);
 
 export const role = z.strictObject({
-  task_types: grant,
-  intents: grant,
-  tools: grant,
-  direct_tools: grant,
-  resources: grant,
-  prompts: grant,
-  oversee: grant,
+  task_types: grant.describe('The types of task that it may open and work in.'),
+  intents: grant.describe('The intents that it may declare.'),
+  tools: grant.describe('The tools that it may call inside a task.'),
+  direct_tools: grant.describe('The tools that it may call outside any task, where task rules do not reach.'),
+  resources: grant.describe('The URIs of MCP resources that it may read.'),
+  prompts: grant.describe('The MCP prompts that it may get.'),
+  oversee: grant.describe("The task types in which it reads others' tasks and decides their approvals."),
   knowledge: z.array(knowledgeGrant).transform(compilePatterns).prefault([]),
-  /** The task types whose journals it may ask to see unmasked. */
-  unmask: grant,
+  unmask: grant.describe('The task types whose journals it may ask to see unmasked.'),
 });
 
 export type Role = z.output<typeof role>;

@@ -20,16 +20,21 @@ export const endpoint = z
     description: z.string().optional(),
     method: z.string().toUpperCase().pipe(z.enum(HTTP_METHODS)).default('POST'),
     url: httpUrl.refine((url) => !/^[^/]*\/\/[^/?#]*[{}]/.test(url), 'an argument may not choose the host').optional(),
-    /** Follows the server's `base_url`. */
-    path: z.string().startsWith('/', 'expected a path that starts with /').optional(),
+    path: z
+      .string()
+      .startsWith('/', 'expected a path that starts with /')
+      .optional()
+      .describe("Follows the server's `base_url`."),
     input_schema: jsonSchema.optional(),
     output_schema: jsonSchema.optional(),
-    /** Left out, GET, HEAD and OPTIONS are reads. */
-    effect: z.enum(['read', 'write']).optional(),
-    /** Where arguments go. Those left out fill the `{placeholder}` of their name, or else the body or the query. */
-    arguments: z.record(z.string(), placement).default({}),
-    /** The one argument that is the whole body. */
-    body: z.string().optional(),
+    effect: z.enum(['read', 'write']).optional().describe('Left out, GET, HEAD and OPTIONS are reads.'),
+    arguments: z
+      .record(z.string(), placement)
+      .default({})
+      .describe(
+        'Where arguments go. Those left out fill the `{placeholder}` of their name, or else the body or the query.',
+      ),
+    body: z.string().optional().describe('The one argument that is the whole body.'),
     content_type: z.string().default('application/json'),
   })
   .superRefine(({ url, path, arguments: placed, body }, context) => {
@@ -45,10 +50,11 @@ export const endpoint = z
 
 export const openapiServer = z.strictObject({
   openapi: file,
-  /** Left out, the description's first server is used. */
-  base_url: httpUrl.optional(),
-  /** Whether results must fit the description's response schemas, from which many APIs have drifted. */
-  check_responses: z.boolean().default(true),
+  base_url: httpUrl.optional().describe("Left out, the description's first server is used."),
+  check_responses: z
+    .boolean()
+    .default(true)
+    .describe("Whether results must fit the description's response schemas, from which many APIs have drifted."),
   ...remote,
 });
 
@@ -63,8 +69,7 @@ const files = z.preprocess((value) => (typeof value === 'string' ? [value] : val
 export const grpcServer = z.strictObject({
   grpc: z.string().regex(/^(?!https?:)\S+$/, 'expected host:port, with tls: true if the server uses TLS'),
   proto: files,
-  /** Folders that `import` searches, as with `protoc -I`. */
-  include: files.default([]),
+  include: files.default([]).describe('Folders that `import` searches, as with `protoc -I`.'),
   /** `true` trusts the system's authorities. The others are paths of PEM files. */
   tls: z
     .union([z.boolean(), z.strictObject({ ca: file.optional(), cert: file.optional(), key: file.optional() })])

@@ -23,18 +23,21 @@ const oauth = z.strictObject({
   client_id: scalarText,
   client_secret: scalarText,
   scope: z.union([z.string(), z.array(z.string()).transform((scopes) => scopes.join(' '))]).optional(),
-  /** Where the client's id and secret go: in a Basic `Authorization` header, or in the form. */
-  client_auth: z.enum(['basic', 'body']).default('basic'),
-  /** More fields for the token request, such as `audience` or `resource`. */
-  params: z.record(z.string(), scalarText).default({}),
+  client_auth: z
+    .enum(['basic', 'body'])
+    .default('basic')
+    .describe("Where the client's id and secret go: in a Basic `Authorization` header, or in the form."),
+  params: z
+    .record(z.string(), scalarText)
+    .default({})
+    .describe('More fields for the token request, such as `audience` or `resource`.'),
 });
 
 /** How Taskward identifies itself to a server. Spread `credentials.shape` into the server's own settings. */
 export const credentials = z.strictObject({
   headers: z.record(headerName, headerValue).default({}),
   oauth: oauth.optional(),
-  /** The header that tells the server the task's user id. */
-  user_header: headerName.optional(),
+  user_header: headerName.optional().describe("The header that tells the server the task's user id."),
 });
 
 export type CredentialsConfig = z.output<typeof credentials>;

@@ -4,10 +4,10 @@ import { scalarText, size, timeout } from './values.ts';
 
 const protocol = {
   max_response: size.prefault('16MB'),
-  /** How long `server/discover` may go unanswered before `initialize` is tried. */
-  probe_timeout: timeout.prefault('1s'),
-  /** Whether each request's `_meta` names the task's user. */
-  forward_user: z.boolean().default(false),
+  probe_timeout: timeout
+    .prefault('1s')
+    .describe('How long `server/discover` may go unanswered before `initialize` is tried.'),
+  forward_user: z.boolean().default(false).describe("Whether each request's `_meta` names the task's user."),
 };
 
 export const stdioServer = z.strictObject({
@@ -20,8 +20,10 @@ export const stdioServer = z.strictObject({
 });
 
 export const urlServer = z.strictObject({
-  /** Desktop clients write it. The transport is found by asking the server. */
-  type: z.enum(['http', 'streamable-http', 'streamableHttp', 'sse']).optional(),
+  type: z
+    .enum(['http', 'streamable-http', 'streamableHttp', 'sse'])
+    .optional()
+    .describe('Desktop clients write it. The transport is found by asking the server.'),
   url: httpUrl,
   ...credentials.shape,
   ...protocol,

@@ -16,18 +16,15 @@ const breaker = z.strictObject({
 
 /** What every kind of server takes. A change to one of these needs no new connection. */
 export const commonSettings = {
-  /** The tools to offer, by the server's own names. Left out, all are. */
-  allow: patterns.optional(),
+  allow: patterns.optional().describe("The tools to offer, by the server's own names. Left out, all are."),
   /** Left out, it is the server's name. */
   prefix: z
     .union([z.literal(false), z.string()], { error: 'expected text, or false for no prefix' })
     .transform((prefix) => prefix || '')
     .optional(),
   pin: z.boolean().default(false),
-  /** How long a request may go without an answer or a report of progress. */
-  timeout: timeout.prefault('20s'),
-  /** How long it may take in all, its time in the queue included. */
-  max_duration: timeout.prefault('10m'),
+  timeout: timeout.prefault('20s').describe('How long a request may go without an answer or a report of progress.'),
+  max_duration: timeout.prefault('10m').describe('How long it may take in all, its time in the queue included.'),
   connect_timeout: timeout.prefault('60s'),
   breaker: breaker.prefault({}),
   concurrency: z.int().min(1).default(128),

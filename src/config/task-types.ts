@@ -59,11 +59,11 @@ export type DeclaredOutput = z.output<typeof output>;
 
 const intent = z.strictObject({
   description: z.string().optional(),
-  params: anyObject,
+  params: anyObject.describe("The JSON Schema of the intent's params."),
   tools: patterns.prefault([]),
-  prompt: z.string().transform(compiled(compileTemplate)).prefault(''),
+  prompt: z.string().transform(compiled(compileTemplate)).prefault('').describe('A Liquid template.'),
   knowledge: filter.optional().describe('The metadata of the documents that this step draws on. {} is all of them.'),
-  next: z.array(name).optional(),
+  next: z.array(name).optional().describe('The intents that may follow. Left out: any.'),
   output: output.optional(),
   ...promptSettings,
   ...intentClauses,
@@ -79,16 +79,23 @@ export type AgentConfig = z.output<typeof agent>;
 
 const fields = z.strictObject({
   description: z.string().optional(),
-  context: anyObject,
-  subject: z.string().min(1).optional(),
+  context: anyObject.describe('The JSON Schema of `initial_context`.'),
+  subject: z
+    .string()
+    .min(1)
+    .optional()
+    .describe('The context field that a task is about. Rules see the writes of every task on it.'),
   timeout: duration.refine((ms) => ms <= MAX_TASK_SECONDS * 1000, 'expected at most 366 days').prefault('30m'),
-  max_retries: maxRetries.default(2),
+  max_retries: maxRetries.default(2).describe('For reads and idempotent tools.'),
   tools: patterns.prefault([]),
   resources: patterns.prefault([]),
   prompts: patterns.prefault([]),
-  versions: z.record(z.string(), z.union([z.string(), z.number()])).default({}),
+  versions: z
+    .record(z.string(), z.union([z.string(), z.number()]))
+    .default({})
+    .describe('The contract versions that its tools are pinned to.'),
   memory,
-  start: z.array(name).optional(),
+  start: z.array(name).optional().describe('The intents that may come first. Left out: any.'),
   agent: z.preprocess((value) => value ?? {}, agent).optional(),
   workflow: z.string().min(1).optional().describe('A module that exports a LangGraph StateGraph.'),
   rules,

@@ -10,22 +10,30 @@ const fallback = z
 
 /** One entry under `tools:`. Nothing has a default, so that entries that match the same tool can be merged. */
 export const toolSettings = z.strictObject({
-  effect: z.enum(['read', 'write']).optional(),
-  /** Whether a write that may have run can be sent again. A server's own `idempotentHint` never decides this. */
-  idempotent: z.boolean().optional(),
-  timeout: timeout.optional(),
-  rate: rate.optional(),
-  total_rate: rate.optional(),
-  repeat: z.union([z.literal(false), rate], { error: 'expected a rate such as 3/60s, or false' }).optional(),
-  fallback: fallback.optional(),
-  guards: guards.optional(),
-  /** The agent's model must ask for this read twice. False turns that off for reads that have proved large. */
-  large: z.boolean().optional(),
-  pin: z.boolean().optional(),
-  description: z.string().optional(),
-  /** These two are checked as well as the server's own, so they can only tighten. */
-  input_schema: jsonSchema.optional(),
-  output_schema: jsonSchema.optional(),
+  effect: z.enum(['read', 'write']).optional().describe('Left out, it is a write unless the tool says `readOnlyHint`.'),
+  idempotent: z
+    .boolean()
+    .optional()
+    .describe(
+      "Whether a write that may have run can be sent again. A server's own `idempotentHint` never decides this.",
+    ),
+  timeout: timeout.optional().describe("In place of its server's."),
+  rate: rate.optional().describe('The most calls in one task.'),
+  total_rate: rate.optional().describe('The most calls by all callers of one process.'),
+  repeat: z
+    .union([z.literal(false), rate], { error: 'expected a rate such as 3/60s, or false' })
+    .optional()
+    .describe('The most identical calls in one task: by default 3/60s, and 1/60s for a write that is not idempotent.'),
+  fallback: fallback.optional().describe('What stands in, marked as degraded, when it cannot answer.'),
+  guards: guards.optional().describe('By the name of the argument that each checks.'),
+  large: z
+    .boolean()
+    .optional()
+    .describe("The agent's model must ask for this read twice. False turns that off for reads that have proved large."),
+  pin: z.boolean().optional().describe('Holds a changed contract until an operator accepts it.'),
+  description: z.string().optional().describe("In place of the server's."),
+  input_schema: jsonSchema.optional().describe("Checked as well as the server's own, so it can only tighten."),
+  output_schema: jsonSchema.optional().describe("Checked as well as the server's own, so it can only tighten."),
 });
 
 export type ToolSettings = z.output<typeof toolSettings>;

@@ -7,12 +7,15 @@ import { z } from 'zod';
 const LONGEST_TIMER = 2 ** 31 - 1;
 
 /** Text that `read` turns into a value, or into nothing if it is not of the form that `expected` describes. */
-function textOf<T>(expected: string, read: (text: string) => T | undefined): z.ZodType<T, string> {
-  return z.string({ error: expected }).transform((text, context) => {
-    const value = read(text.trim());
-    if (value === undefined) context.addIssue(`${expected}, not "${text}"`);
-    return value ?? z.NEVER;
-  });
+function textOf<T>(title: string, expected: string, read: (text: string) => T | undefined): z.ZodType<T, string> {
+  return z
+    .string({ error: expected })
+    .meta({ title })
+    .transform((text, context) => {
+      const value = read(text.trim());
+      if (value === undefined) context.addIssue(`${expected}, not "${text}"`);
+      return value ?? z.NEVER;
+    });
 }
 
 function readDuration(text: string): number | undefined {
@@ -21,13 +24,13 @@ function readDuration(text: string): number | undefined {
 }
 
 /** A length of time with its unit, as milliseconds. */
-export const duration = textOf('expected a duration with a unit, such as 500ms, 20s or 30m', readDuration);
+export const duration = textOf('duration', 'expected a duration with a unit, such as 500ms, 20s or 30m', readDuration);
 
 /** A duration that a timer waits for. */
 export const timeout = duration.refine((value) => value <= LONGEST_TIMER, 'expected at most 24 days');
 
 /** A size with its unit, as bytes. 1MB and 1MiB are both 1,048,576. */
-export const size = textOf('expected a size such as 512KB or 16MB', (text) =>
+export const size = textOf('size', 'expected a size such as 512KB or 16MB', (text) =>
   /^[\d.]+\s*([kmg]i?)?b$/i.test(text) ? (bytes(text.replace(/ib$/i, 'b')) ?? undefined) : undefined,
 );
 
@@ -36,7 +39,7 @@ export interface Rate {
   windowMs: number;
 }
 
-export const rate = textOf<Rate>('expected a rate such as 3/60s or 100/m', (text) => {
+export const rate = textOf<Rate>('rate', 'expected a rate such as 3/60s or 100/m', (text) => {
   const [, count, span = ''] = /^([1-9]\d*)\s*\/\s*(.+)$/.exec(text) ?? [];
   const windowMs = readDuration(/^\d/.test(span) ? span : `1${span}`);
   return windowMs ? { count: Number(count), windowMs } : undefined;

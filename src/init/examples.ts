@@ -1,11 +1,20 @@
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, symlinkSync } from 'node:fs';
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
+import { PACKAGE } from '../runtime.ts';
 import { didYouMean } from '../suggest.ts';
 
-const PACKAGE = join(import.meta.dirname, '../..');
 const EXAMPLES = ['returns', 'work-order', 'weekly-report'];
-const IMPORTED = /from '((?:@[\w-]+\/)?[\w-]+)[/']/g;
+const IMPORTED = /(?:from|import) '((?:@[\w-]+\/)?[\w-]+)[/']/g;
 
 function installed(name: string, from: string): string | undefined {
   const folders = createRequire(join(from, 'package.json')).resolve.paths(name) ?? [];
@@ -36,6 +45,8 @@ export function copyExample(name: string, dir: string): void {
     throw new Error(`${join(dir, taken)} already exists. Name an empty folder: taskward init FOLDER --example ${name}`);
 
   for (const file of files) cpSync(join(source, file), join(dir, file));
+  // The code is in ES modules, which a folder has to declare.
+  if (!existsSync(join(dir, 'package.json'))) writeFileSync(join(dir, 'package.json'), '{ "type": "module" }\n');
   const code = files.filter((file) => /\.m?[jt]s$/.test(file)).map((file) => readFileSync(join(source, file), 'utf8'));
   link(new Set(['tsx', ...Array.from(code.join().matchAll(IMPORTED), ([, imported = '']) => imported)]), dir);
 }

@@ -4,6 +4,7 @@ import { randomSecret, writePrivately } from '../access/secrets.ts';
 import { configSchema } from '../config/json-schema.ts';
 import { secretsFileIn } from '../config/variables.ts';
 import type { JsonObject } from '../json.ts';
+import { PACKAGE } from '../runtime.ts';
 import { readClientConfig } from './client-config.ts';
 import { copyExample } from './examples.ts';
 import { Secrets } from './secrets.ts';
@@ -20,7 +21,7 @@ export interface Initialised {
 
 /** A desktop client starts commands in a folder and with a `PATH` of its own, so every path is whole. */
 function clientLines(section: string[], config: string, key: string): JsonObject {
-  const args = [join(import.meta.dirname, '../cli/main.js'), 'stdio', '--config', config];
+  const args = [join(PACKAGE, 'dist/cli/main.js'), 'stdio', '--config', config];
   const taskward = { command: process.execPath, args, env: { TASKWARD_KEY: key } };
   return section.reduceRight<JsonObject>((inner, name) => ({ [name]: inner }), { taskward });
 }

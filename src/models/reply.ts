@@ -9,6 +9,7 @@ import { showIntegers } from './integers.ts';
 import type { Finish, ModelReply, ReplyPart } from './types.ts';
 
 type Result = Omit<LanguageModelV3GenerateResult, 'warnings'>;
+type Growing = Omit<LanguageModelV3Text | LanguageModelV3Reasoning, never>;
 
 const FINISH: Record<Result['finishReason']['unified'], Finish> = {
   stop: 'stop',
@@ -55,7 +56,7 @@ export async function collect(
   onPiece: (text: string) => void,
 ): Promise<Result> {
   const content: LanguageModelV3Content[] = [];
-  const open = new Map<string, LanguageModelV3Text | LanguageModelV3Reasoning>();
+  const open = new Map<string, Growing>();
   let result: Result | undefined;
   for await (const piece of stream) {
     onPiece(piece.type === 'text-delta' ? piece.delta : '');
@@ -69,9 +70,10 @@ export async function collect(
     if ((type !== 'text' && type !== 'reasoning') || !('id' in piece)) continue;
 
     const key = `${type} ${piece.id}`;
-    let part = open.get(key);
+    let part: Growing | undefined = open.get(key);
     if (!part || piece.type.endsWith('-start')) {
-      open.set(key, (part = { type, text: '' }));
+      part = { type, text: '' };
+      open.set(key, part);
       content.push(part);
     }
     if ('delta' in piece) part.text += piece.delta;
