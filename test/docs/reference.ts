@@ -58,8 +58,9 @@ function settingsAt(schema, path, listed, rows = new Map()) {
   if (typeof schema.additionalProperties === 'object')
     settingsAt(schema.additionalProperties, `${path}.*`, listed, rows);
   const shape = Object.keys(schema.properties ?? {}).length > 3 && JSON.stringify(schema.properties);
-  if (shape && listed.has(shape)) return rows.set(path, [code(path), 'object', '', `As ${code(listed.get(shape))}.`]);
-  listed.set(shape, path);
+  if (listed.get(shape) === path) return rows;
+  if (listed.has(shape)) return rows.set(path, [code(path), 'object', '', `As ${code(listed.get(shape))}.`]);
+  if (shape) listed.set(shape, path);
   for (const [name, field] of Object.entries(schema.properties ?? {})) {
     const key = path ? `${path}.${name}` : name;
     const given = JSON.stringify(field.default)?.replace(/^"|"$|^\{\}$|^\[\]$/g, '');
