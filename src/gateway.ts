@@ -127,6 +127,7 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
     const caches = new Caches(core);
     const retention = new Retention(core, caches);
     const extractor = new Extractor(core, models, intents);
+    extractor.onUnrecorded = metrics?.extracted;
     const calls = new Calls(core, rules);
     const approvals = new Approvals(core, calls);
 

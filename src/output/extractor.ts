@@ -46,6 +46,8 @@ interface Setting {
 
 /** Structured output for callers of the gateway: under their rights, with their task at hand, and journalled. */
 export class Extractor {
+  /** Told of an extraction that no journal records: one outside any task, with no model asked and nothing filled in. */
+  onUnrecorded: ((extraction: Extraction) => void) | undefined;
   readonly #core: Core;
   readonly #models: Models;
   readonly #intents: Intents;
@@ -137,7 +139,10 @@ export class Extractor {
     const isMasked = state_id !== undefined && mayHoldMask(text);
     const reply = isMasked ? await journals.read(state_id, ({ aliases }) => unmaskReply(text, aliases)) : text;
     const extraction = readStandard(standard, (rejected) => output.read(reply, { truncated, input, task, rejected }));
-    if (state_id === undefined && !asked && extraction._filled_fields.length === 0) return extraction;
+    if (state_id === undefined && !asked && extraction._filled_fields.length === 0) {
+      this.onUnrecorded?.(extraction);
+      return extraction;
+    }
 
     const id = state_id ?? directJournalId(caller.key, randomUUID());
     if (state_id === undefined) journals.expectNew(id);
