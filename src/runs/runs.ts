@@ -20,7 +20,15 @@ import { Routing } from './routing.ts';
 import { Runner } from './runner.ts';
 import type { Services } from './services.ts';
 import { dueRun, mayMoveARun } from './status.ts';
-import { type ListedRun, runNotFound, runSummary, type RunSummary, runToRead, runViewFor, type RunView } from './views.ts';
+import {
+  type ListedRun,
+  runNotFound,
+  runSummary,
+  type RunSummary,
+  runToRead,
+  runViewFor,
+  type RunView,
+} from './views.ts';
 
 const MAX_QUEUED_IN_A_TASK = 100;
 
@@ -31,6 +39,8 @@ export class Runs {
   readonly #feed: Feed;
   readonly #runner: Runner;
   readonly #dispatch: Routing;
+  /** Tasks whose run was last seen waiting, for a person or a runner. That may be long, so their journals are released. */
+  readonly #parked = new Set<string>();
   #waits = true;
 
   /** Unless `executes`, this process only accepts runs, and leaves them to another. */
@@ -46,6 +56,9 @@ export class Runs {
       this.#feed.stir(state.id, moved);
       if (!moved) return;
       this.#runner.haltIfLost(state);
+      const { current } = state.runs;
+      if (current && !current.holder) this.#parked.add(state.id);
+      else this.#parked.delete(state.id);
       const due = dueRun(state);
       if (due && !due.holder) this.#dispatch.wake(state.id);
     });
@@ -148,6 +161,11 @@ export class Runs {
   async sweep(): Promise<void> {
     const { store, journals } = this.#services;
     const runner = this.#runner;
+    for (const taskId of this.#parked) {
+      if (runner.tasks.has(taskId) || this.#feed.isWatched(taskId)) continue;
+      this.#parked.delete(taskId);
+      journals.release(taskId);
+    }
     await this.#dispatch.sweep();
     if (!store.shared) return;
     const check = (id: string): Promise<void> =>

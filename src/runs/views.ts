@@ -5,7 +5,7 @@ import type { ApprovalKind } from '../journal/events.ts';
 import type { Usage } from '../models/types.ts';
 import { maskerFor } from '../privacy/scenes.ts';
 import { type Refusal, refuse } from '../refusal.ts';
-import type { RunRow } from '../store/tables.ts';
+import type { JournalRow, RunRow } from '../store/tables.ts';
 import type { State } from '../tasks/state.ts';
 import { isoTime } from '../tasks/views.ts';
 import type { Interrupt, RunEnding } from './events.ts';
@@ -18,6 +18,8 @@ export interface RunSummary {
   status: RunStatus;
   created_at: string;
 }
+
+export type ListedRun = RunSummary & Pick<JournalRow, 'task_type' | 'user_id'>;
 
 export interface RunView extends RunSummary, Omit<RunEnding, 'status'> {
   /** While it waits: what a person must decide, and what must be answered. */
@@ -32,8 +34,8 @@ export interface RunView extends RunSummary, Omit<RunEnding, 'status'> {
   ended_at: string | null;
 }
 
-export function runSummary({ id, journal_id, status, created_at }: RunRow): RunSummary {
-  return { state_id: journal_id, run_id: id, status: status as RunStatus, created_at: isoTime(created_at) };
+export function runSummary({ id, journal_id, status, created_at, task_type, user_id }: RunRow & Pick<JournalRow, 'task_type' | 'user_id'>): ListedRun {
+  return { state_id: journal_id, run_id: id, status: status as RunStatus, task_type, user_id, created_at: isoTime(created_at) };
 }
 
 function waitOf(state: State, run: Run): Pick<RunView, 'approvals' | 'interrupts'> {
