@@ -171,14 +171,23 @@ describeInChromium('the console', (visit) => {
     await page.getByLabel('id', { exact: true }).fill('0');
     await button(page, 'Call').click();
     await expect.poll(() => page.getByLabel('id', { exact: true }).getAttribute('aria-invalid')).toBe('true');
-    const typed = { id: '9007199254740993', [MARKUP]: MARKUP, city: '成都', tags: '["a"]' };
+    const typed = { id: '7', [MARKUP]: MARKUP, city: '成都', tags: '["a"]' };
     for (const [label, text] of Object.entries(typed)) await page.getByLabel(label, { exact: true }).fill(text);
     await page.getByLabel('gift').selectOption('false');
-    await button(page, 'Call').click();
+    await button(page, 'Call').dblclick();
     const shown = JSON.stringify(MARKUP);
     await textOf(sheet).toContain(
-      `"args": { "id": 9007199254740993, ${shown}: ${shown}, "gift": false, "to": { "city": "成都" }, "tags": [ "a" ] }`,
+      `"args": { "id": 7, ${shown}: ${shown}, "gift": false, "to": { "city": "成都" }, "tags": [ "a" ] }`,
     );
+
+    expect((await gateway.get('/overview')).body.total.calls).toBe(1);
+
+    await page.getByLabel('id', { exact: true }).fill('9007199254740993');
+    await button(page, 'Call').click();
+    await textOf(sheet).toContain('"id": 9007');
+    await page.getByRole('link', { name: 'Open the journal' }).click();
+    await textOf(page.locator('.fields')).toContain('id 9007199254740993');
+    await page.goBack();
 
     home.write('tools.json', listing(`Deletes ${MARKUP}`));
     await button(page, 'Versions').click();

@@ -51,7 +51,7 @@ async function visit(browser, { url }, view, { key = ADMIN, ...options } = {}) {
 
 /** An assertion on the text of a part of the page, which is tried until it holds. */
 export function textOf(locator) {
-  return expect.poll(async () => (await locator.allInnerTexts()).join('\n').replace(/\s+/g, ' '), { timeout: 30_000 });
+  return expect.poll(async () => (await locator.allInnerTexts()).join('\n').replace(/\s+/g, ' '));
 }
 
 export async function download(page, button) {

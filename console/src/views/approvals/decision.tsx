@@ -1,7 +1,7 @@
-import { useMutation, useQueryClient } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
 import type { ApprovalView } from '../../../../src/approvals/views.ts';
 import type { JsonObject } from '../../../../src/json.ts';
+import { useAction } from '../../lib/action.ts';
 import { path, refusalOf, request } from '../../lib/api.ts';
 import { nameOf } from '../../lib/format.ts';
 import { useProfile } from '../../lib/hooks.ts';
@@ -27,14 +27,11 @@ type Decided = ApprovalView & { result?: CallAnswer; refusal?: JsonObject };
 
 /** The buttons that decide an approval, and then what came of it. */
 export function Decision({ approval, next }: { approval: ApprovalView; next?: string }): ReactNode {
-  const client = useQueryClient();
   const { admin, key } = useProfile();
   const [note, setNote] = useState('');
-  const decide = useMutation({
-    mutationFn: (decision: string) =>
-      request<Decided>(path`/approvals/${approval.id}`, { body: { decision, reason: note.trim() || undefined } }),
-    onSettled: () => void client.invalidateQueries(),
-  });
+  const decide = useAction((decision: string) =>
+    request<Decided>(path`/approvals/${approval.id}`, { body: { decision, reason: note.trim() || undefined } }),
+  );
   const { decision, decided_by = '', reason, result, refusal }: Decided = decide.data ?? approval;
 
   if (decision)
@@ -62,7 +59,7 @@ export function Decision({ approval, next }: { approval: ApprovalView; next?: st
             key={choice}
             className={`button ${look}`}
             disabled={decide.isPending}
-            onClick={() => decide.mutate(choice)}
+            onClick={() => decide.run(choice)}
           >
             {t(label)}
           </button>

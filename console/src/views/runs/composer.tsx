@@ -1,23 +1,19 @@
-import { useMutation, type UseMutationResult, useQueryClient } from '@tanstack/react-query';
 import { ArrowUp } from 'lucide-react';
 import { type KeyboardEvent, type ReactNode, useState } from 'react';
 import type { RunView } from '../../../../src/runs/views.ts';
+import { type Action, useAction } from '../../lib/action.ts';
 import { request } from '../../lib/api.ts';
 import { go, href } from '../../lib/router.ts';
 import { t } from '../../lib/text.ts';
 import { ErrorNotice } from '../../ui/notice.tsx';
 
-export type Sending = UseMutationResult<unknown, Error, string>;
+type Sending = Action<void, string>;
 
 /** Starts a run with a message, in the task that `where` names or describes, and goes to it. */
 export function useChat(where: () => object): Sending {
-  const client = useQueryClient();
-  return useMutation({
-    mutationFn: async (message: string) => {
-      const { run_id } = await request<RunView>('/api/v1/chat', { body: { ...where(), message, wait: false } });
-      go(href('runs', run_id));
-      void client.invalidateQueries();
-    },
+  return useAction(async (message: string) => {
+    const { run_id } = await request<RunView>('/api/v1/chat', { body: { ...where(), message, wait: false } });
+    go(href('runs', run_id));
   });
 }
 
@@ -32,7 +28,7 @@ export function Composer({
 }): ReactNode {
   const [text, setText] = useState('');
   const ready = text.trim() !== '' && !sending.isPending;
-  const send = (): void => void (ready && sending.mutate(text, { onSuccess: () => setText('') }));
+  const send = (): void => void (ready && sending.run(text));
   const sendOnEnter = (event: KeyboardEvent): void => {
     // An input method takes Enter to choose its characters.
     if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return;

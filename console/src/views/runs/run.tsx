@@ -1,7 +1,7 @@
-import { useMutation, useQueryClient } from '@tanstack/react-query';
 import { lazy, type ReactNode, Suspense } from 'react';
 import type { RunView } from '../../../../src/runs/views.ts';
 import { useJournal } from '../../journal/use-journal.ts';
+import { useAction } from '../../lib/action.ts';
 import { LIVE_MS, path, request, useGet } from '../../lib/api.ts';
 import { count, visible } from '../../lib/format.ts';
 import { useProfile } from '../../lib/hooks.ts';
@@ -20,14 +20,10 @@ const Graph = lazy(() => import('./graph.tsx'));
 
 function Conversation({ run }: { run: RunView }): ReactNode {
   const { run_id, state_id, status, usage, ended_at, approvals = [], interrupts = [] } = run;
-  const client = useQueryClient();
   const { audit, task } = useJournal(state_id);
   const live = useLiveReply(run_id, !ended_at);
   const chat = useChat(() => ({ state_id }));
-  const cancel = useMutation({
-    mutationFn: () => request(path`/runs/${run_id}/cancel`, { body: {} }),
-    onSuccess: () => client.invalidateQueries(),
-  });
+  const cancel = useAction(() => request(path`/runs/${run_id}/cancel`, { body: {} }));
   const mayAct = useProfile().task_types.some(({ name, may_open }) => may_open && name === task?.task_type);
   const tokens = { input: count(usage.input_tokens), output: count(usage.output_tokens) };
 
@@ -75,7 +71,7 @@ function Conversation({ run }: { run: RunView }): ReactNode {
         </Suspense>
         <ErrorNotice error={cancel.error} />
         {mayAct && !ended_at && (
-          <button className="button danger" disabled={cancel.isPending} onClick={() => cancel.mutate()}>
+          <button className="button danger" disabled={cancel.isPending} onClick={() => cancel.run()}>
             {t('Cancel the run')}
           </button>
         )}

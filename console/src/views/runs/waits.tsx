@@ -1,7 +1,7 @@
-import { useMutation, useQueryClient } from '@tanstack/react-query';
 import { type ReactNode, useMemo } from 'react';
 import type { ApprovalView } from '../../../../src/approvals/views.ts';
 import type { RunView } from '../../../../src/runs/views.ts';
+import { useAction } from '../../lib/action.ts';
 import { path, request, useGet } from '../../lib/api.ts';
 import { t } from '../../lib/text.ts';
 import { ErrorNotice } from '../../ui/notice.tsx';
@@ -30,19 +30,16 @@ export function Question({
   value,
   response_schema,
 }: { runId: string } & NonNullable<RunView['interrupts']>[number]): ReactNode {
-  const client = useQueryClient();
   const schema = useMemo(() => {
     const answer = response_schema ?? { type: 'string' };
     return { $defs: response_schema?.$defs, required: ['value'], properties: { value: answer } };
   }, [response_schema]);
   const form = useSchemaForm(t('Your answer'), schema);
-  const resume = useMutation({
-    mutationFn: () =>
-      request(path`/runs/${runId}/resume`, { body: { value: form.read().value, interrupt_id: id, wait: false } }),
-    onSuccess: () => client.invalidateQueries(),
-  });
+  const resume = useAction(() =>
+    request(path`/runs/${runId}/resume`, { body: { value: form.read().value, interrupt_id: id, wait: false } }),
+  );
   return (
-    <form className="stack card" onSubmit={(event) => (event.preventDefault(), resume.mutate())}>
+    <form className="stack card" onSubmit={(event) => (event.preventDefault(), resume.run())}>
       {typeof value === 'string' ? <b className="prose">{value}</b> : <Fields value={value} />}
       {form.inputs(resume.error)}
       <ErrorNotice error={resume.error} />

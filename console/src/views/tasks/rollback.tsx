@@ -1,8 +1,8 @@
-import { useMutation, useQueryClient } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
 import type { RolledBack } from '../../../../src/tasks/rollback.ts';
 import type { TaskView } from '../../../../src/tasks/views.ts';
 import { dataOf, type Step } from '../../journal/steps.ts';
+import { useAction } from '../../lib/action.ts';
 import { path, request } from '../../lib/api.ts';
 import { gist, visible } from '../../lib/format.ts';
 import { t } from '../../lib/text.ts';
@@ -28,16 +28,13 @@ function Outcome({ writes }: RolledBack): ReactNode {
 }
 
 export function Rollback({ task, steps, onClose }: { task: TaskView; steps: Step[]; onClose: () => void }): ReactNode {
-  const client = useQueryClient();
   const [to, setTo] = useState('1');
   const [context, setContext] = useState('');
-  const rollback = useMutation({
-    mutationFn: () =>
-      request<RolledBack>(path`/state/${task.state_id}/rollback`, {
-        body: { to: Number(to), context: context.trim() ? jsonIn(context) : undefined },
-      }),
-    onSuccess: () => void client.invalidateQueries(),
-  });
+  const rollback = useAction(() =>
+    request<RolledBack>(path`/state/${task.state_id}/rollback`, {
+      body: { to: Number(to), context: context.trim() ? jsonIn(context) : undefined },
+    }),
+  );
   const points = steps.flatMap((step): [string, string][] =>
     dataOf(step, 'intent.declared') ? [[String(step.seq), `${step.name} (#${step.seq})`]] : [],
   );
@@ -49,7 +46,7 @@ export function Rollback({ task, steps, onClose }: { task: TaskView; steps: Step
           <Outcome {...rollback.data} />
         </div>
       ) : (
-        <form className="stack" action={() => rollback.mutate()}>
+        <form className="stack" action={() => rollback.run()}>
           <p className="muted">
             {t(
               'The context and intent return to an earlier point, and open approvals are voided. Writes are not undone.',

@@ -1,9 +1,9 @@
-import { useMutation } from '@tanstack/react-query';
 import { Play } from 'lucide-react';
-import { type ReactNode, useId, useState } from 'react';
+import { type MouseEvent, type ReactNode, useId, useState } from 'react';
 import { Refusal } from '../../../../src/refusal.ts';
 import type { TaskSummary } from '../../../../src/tasks/views.ts';
 import type { ToolView } from '../../../../src/tools/views.ts';
+import { useAction } from '../../lib/action.ts';
 import { request, useGet } from '../../lib/api.ts';
 import { useProfile } from '../../lib/hooks.ts';
 import { href, queryOf } from '../../lib/router.ts';
@@ -12,6 +12,11 @@ import { type CallAnswer, CallResult } from '../../ui/call-result.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
 import { useSchemaForm } from '../../ui/schema-form.tsx';
 
+/** A quick tool can answer between the two clicks of a double click. */
+function ignoreRepeat(event: MouseEvent): void {
+  if (event.detail > 1) event.preventDefault();
+}
+
 /** Makes a real call, through the same checks as any other. */
 export function Trial({ tool: { name, input_schema, effect } }: { tool: ToolView }): ReactNode {
   const suggestions = useId();
@@ -19,18 +24,17 @@ export function Trial({ tool: { name, input_schema, effect } }: { tool: ToolView
   const form = useSchemaForm(t('Arguments'), input_schema);
   const [task, setTask] = useState('');
   const open = useGet<{ tasks: TaskSummary[] }>('/state', { params: { status: 'open', limit: 20 } });
-  const call = useMutation({
-    mutationFn: (state_id: string) =>
-      state_id
-        ? request<CallAnswer>(`/tool${queryOf({ name })}`, { body: { state_id, params: form.read() } })
-        : request<CallAnswer>('/mcp/call', { body: { tool_name: name, arguments: form.read() } }),
-  });
+  const call = useAction((state_id: string) =>
+    state_id
+      ? request<CallAnswer>(`/tool${queryOf({ name })}`, { body: { state_id, params: form.read() } })
+      : request<CallAnswer>('/mcp/call', { body: { tool_name: name, arguments: form.read() } }),
+  );
   const refusedIn = call.error instanceof Refusal && (call.error.details.audit_id as string | undefined);
   const journal = call.data?.audit_id ?? (refusedIn || call.variables);
 
   return (
     <>
-      <form className="stack" onSubmit={(event) => (event.preventDefault(), call.mutate(task.trim()))}>
+      <form className="stack" onSubmit={(event) => (event.preventDefault(), call.run(task.trim()))}>
         {form.inputs(call.error)}
         <label className="field">
           <span>{t('In task')}</span>
@@ -49,7 +53,7 @@ export function Trial({ tool: { name, input_schema, effect } }: { tool: ToolView
           ))}
         </datalist>
         <div className="actions">
-          <button className="button primary" disabled={call.isPending}>
+          <button className="button primary" disabled={call.isPending} onClick={ignoreRepeat}>
             <Play />
             {t(call.isPending ? 'Calling…' : 'Call')}
           </button>

@@ -1,9 +1,9 @@
-import { useMutation, useQueryClient } from '@tanstack/react-query';
 import { diffWordsWithSpace } from 'diff';
 import { type ReactNode, useMemo } from 'react';
 import type { Difference } from '../../../../src/tools/diff.ts';
 import type { ToolDetails } from '../../../../src/tools/tools.ts';
 import type { HeldView } from '../../../../src/tools/views.ts';
+import { useAction } from '../../lib/action.ts';
 import { LIVE_MS, path, request, useGet } from '../../lib/api.ts';
 import { visible } from '../../lib/format.ts';
 import { t } from '../../lib/text.ts';
@@ -52,11 +52,7 @@ function Diff({ changes }: { changes: Difference[] }): ReactNode {
 }
 
 function Held({ name, version, diff }: HeldView): ReactNode {
-  const client = useQueryClient();
-  const accept = useMutation({
-    mutationFn: () => request(path`/tools/${name}/accept`, { body: { version: String(version) } }),
-    onSettled: () => client.invalidateQueries(),
-  });
+  const accept = useAction(() => request(path`/tools/${name}/accept`, { body: { version: String(version) } }));
   return (
     <div className="stack">
       <Notice tone="warn">
@@ -65,7 +61,7 @@ function Held({ name, version, diff }: HeldView): ReactNode {
       <Diff changes={diff} />
       <ErrorNotice error={accept.error} />
       <div className="actions">
-        <button className="button primary" disabled={accept.isPending} onClick={() => accept.mutate()}>
+        <button className="button primary" disabled={accept.isPending} onClick={() => accept.run()}>
           {t('Accept {version}', { version })}
         </button>
       </div>
