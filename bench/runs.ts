@@ -5,12 +5,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { HttpClient } from '../src/http-client.ts';
 import type { RunView } from '../src/runs/views.ts';
 import { createDatabase, findPostgres, queryPostgres, startPostgres } from '../test/support/postgres.ts';
-import { expectStatus, measure, percentile } from './support/load.ts';
+import { percentile } from './support/load.ts';
 import { ECHO, KEY, type Running, startServer, startTaskward } from './support/processes.ts';
 import { printTable } from './support/report.ts';
 import { serveTurns, type TurnsModel } from './support/turns.ts';
 
-const LOAD = { connections: 16, seconds: Number(process.env.BENCH_SECONDS ?? 5) };
+const AT_ONCE = 16;
+const RUNS = Number(process.env.BENCH_RUNS ?? 96);
 const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 3);
 const support = (file: string): string => join(import.meta.dirname, 'support', file);
 const median = (values: number[]): number => percentile(values, 0.5);
@@ -44,26 +45,29 @@ function serveStock(store: string, model: TurnsModel): Promise<Running> {
   return startServer((port) => [process.execPath, ...script, String(port), model.url, store], '/');
 }
 
-function chatOf(task_type: string, turns: number): { path: string; headers: Record<string, string>; body: object } {
-  const headers = { authorization: `Bearer ${KEY}` };
-  return { path: '/api/v1/chat', headers, body: { message: `${turns} turns`, task_type, user_id: 'ann' } };
+function chat({ server }: Contestant, task_type: string, turns: number): Promise<RunView> {
+  const body = { message: `${turns} turns`, task_type, user_id: 'ann' };
+  return new HttpClient({ url: server.url, key: KEY }).request('POST', '/api/v1/chat', { body });
 }
 
-function expectTurns(answer: string, turns: number): void {
-  if ((JSON.parse(answer) as RunView).reply !== `Done after ${turns}.`) throw new Error(`A run went wrong: ${answer}`);
+function expectTurns(run: RunView, turns: number): void {
+  if (run.reply !== `Done after ${turns}.`) throw new Error(`A run went wrong: ${JSON.stringify(run)}`);
 }
 
-async function runsASecond({ server, type }: Contestant, turns: number): Promise<number> {
-  const { perSecond } = await measure({
-    url: server.url,
-    ...LOAD,
-    open: (send) => Promise.resolve(async () => expectTurns(expectStatus(await send(chatOf(type, turns)), 200), turns)),
-  });
-  return perSecond;
+/** Runs that start together end together, so a fixed number is timed, and not a fixed time counted. */
+async function runsASecond(contestant: Contestant, turns: number, runs = RUNS): Promise<number> {
+  let left = runs;
+  const work = async (): Promise<void> => {
+    while (left-- > 0) expectTurns(await chat(contestant, contestant.type, turns), turns);
+  };
+  const began = performance.now();
+  await Promise.all(Array.from({ length: AT_ONCE }, work));
+  return (runs * 1000) / (performance.now() - began);
 }
 
 async function speed(contestants: Contestant[]): Promise<void> {
   const rows = [];
+  for (const contestant of contestants) await runsASecond(contestant, 5);
   for (const turns of [5, 20]) {
     const rates = contestants.map((): number[] => []);
     for (let round = 0; round < ROUNDS; round++)
@@ -74,7 +78,7 @@ async function speed(contestants: Contestant[]): Promise<void> {
       rows.push({ Turns: turns, Runner: name, 'Runs/s': rate, 'To stock': rate / stock });
     }
   }
-  printTable(`Runs on PostgreSQL, ${LOAD.connections} at once`, rows);
+  printTable(`Runs on PostgreSQL, ${AT_ONCE} at once`, rows);
 }
 
 /** The rows of every table, before compression. */
@@ -88,31 +92,21 @@ async function bytesIn(store: string): Promise<number> {
   return Number((await queryPostgres(store, `select ${sums.join('+')} ${isStock ? hex : ''} as bytes`))[0]?.bytes);
 }
 
-async function costOf({ server, type, store }: Contestant, turns: number): Promise<{ ms: number; kb: number }> {
-  const before = await bytesIn(store);
-  const { path, headers, body } = chatOf(type, turns);
-  const began = performance.now();
-  const init = {
-    method: 'POST',
-    headers: { ...headers, 'content-type': 'application/json' },
-    body: JSON.stringify(body),
-  };
-  expectTurns(await (await fetch(server.url + path, init)).text(), turns);
-  return { ms: performance.now() - began, kb: ((await bytesIn(store)) - before) / 1024 };
+async function costOf(contestant: Contestant, turns: number): Promise<{ ms: number; kb: number }> {
+  const before = await bytesIn(contestant.store);
+  const ms = 1000 / (await runsASecond(contestant, turns, 1));
+  return { ms, kb: ((await bytesIn(contestant.store)) - before) / 1024 };
 }
 
 /** From an approval, sent to a replica that has never seen the task, until that replica asks the model to go on. */
-async function restoreMs({ server, type }: Contestant, replica: Running, model: TurnsModel): Promise<number> {
-  const [first, second] = [server, replica].map(({ url }) => new HttpClient({ url, key: KEY })) as [
-    HttpClient,
-    HttpClient,
-  ];
-  let run = await first.request<RunView>('POST', '/api/v1/chat', chatOf(`${type} that waits`, 200));
+async function restoreMs(contestant: Contestant, replica: Running, model: TurnsModel): Promise<number> {
+  const second = new HttpClient({ url: replica.url, key: KEY });
+  let run = await chat(contestant, `${contestant.type} that waits`, 200);
   const began = performance.now();
   await second.request('POST', `/approvals/${run.approvals?.[0]?.id}`, { body: { decision: 'approve' } });
   do run = await sleep(200).then(() => second.request<RunView>('GET', `/runs/${run.run_id}`));
   while (run.status === 'queued' || run.status === 'running');
-  expectTurns(JSON.stringify(run), 200);
+  expectTurns(run, 200);
   return model.askedAt() - began;
 }
 

@@ -27,5 +27,5 @@ createServer((request, response) => {
   if (request.method === 'GET') return void response.end();
   void json(request)
     .then(chat)
-    .then((answer) => response.end(JSON.stringify(answer)));
+    .then((answer) => response.setHeader('content-type', 'application/json').end(JSON.stringify(answer)));
 }).listen(Number(port), '127.0.0.1');
