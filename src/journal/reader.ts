@@ -27,11 +27,17 @@ export async function erasureOf(store: Store, id: string): Promise<Erasure | und
  * Goes through a journal up to its signed head, checking every link, and hands each sound event to `visit`.
  * In a journal that was erased, that includes events without data.
  */
-export async function walk(store: Store, keyring: Keyring, id: string, visit?: (row: EventRow) => void): Promise<Walk> {
+export async function walk(
+  store: Store,
+  keyring: Keyring,
+  id: string,
+  visit?: (row: EventRow) => void,
+  from = EMPTY,
+): Promise<Walk> {
   // The head comes first: events appended after it was read are simply not part of this walk.
   let head = await store.journals.head(id);
   let erased = false;
-  let tip = EMPTY;
+  let tip = from;
   for (;;) {
     const rows = await store.journals.events(id, tip.seq, PAGE);
     for (const row of rows) {
