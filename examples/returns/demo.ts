@@ -92,4 +92,6 @@ Taskward is serving on ${url}. A new task on ${ORDER} is open for a day, for a c
   Then see what it did:
     npx taskward audit ${yours.state_id} --config ${relative('.', config)}
 
-The admin key, which opens more tasks, is in ${relative('.', keyFile)}. Ctrl-C stops the server.`);
+The admin key, which opens more tasks, is in ${relative('.', keyFile)}. Ctrl-C stops the server.
+`);
+spawnSync(process.execPath, [taskward, 'console', '--config', config], { stdio: 'inherit' });

@@ -16,6 +16,8 @@ export interface Profile {
   key: string;
   role: string;
   admin: boolean;
+  /** The one user that the caller may act for, if there is only one. */
+  user_id?: string;
   version: string;
   may_search: boolean;
   task_types: TaskTypeView[];
@@ -31,6 +33,7 @@ export function profileOf({ config, catalogue }: Core, caller: Caller): Profile 
     key: caller.key,
     role: caller.roleName,
     admin: isAdmin(caller),
+    user_id: caller.userId,
     version: VERSION,
     may_search: role.knowledge.has('search'),
     task_types: Object.entries(config.current.task_types)

@@ -15,6 +15,8 @@ function statements(...list: string[]): Migration {
 function migrationsFor({ name, shared }: Dialect): Record<string, Migration> {
   // A small row that is always found by its key needs no second B-tree.
   const keyed = name === 'sqlite' ? 'without rowid' : '';
+  // SQLite reads on the event loop, so a search of the tasks must need no more than their index.
+  const filtered = name === 'sqlite' ? ', owner, task_type, status, problems, user_id, external_id' : '';
   return {
     '001-journal': statements(
       `create table events (
@@ -25,9 +27,7 @@ function migrationsFor({ name, shared }: Dialect): Record<string, Migration> {
       `create table journals (
         id text primary key, owner text not null, user_id text, task_type text, external_id text, status text not null,
         intent text, problems integer not null, created_at bigint not null, expires_at bigint, ended_at bigint) ${keyed}`,
-      // It holds all that tasks are filtered by, so a search that matches little reads no row.
-      `create index journals_by_age on journals (created_at, id, owner, task_type, status, problems, user_id, external_id)
-        where task_type is not null`,
+      `create index journals_by_age on journals (created_at, id ${filtered}) where task_type is not null`,
       `create index journals_by_user on journals (user_id, created_at) where user_id is not null`,
       `create index journals_by_deadline on journals (expires_at) where expires_at is not null`,
       `create table claims (

@@ -1,9 +1,10 @@
 import { join } from 'node:path';
 import Papa from 'papaparse';
 import { expect, test } from 'vitest';
+import { AUDIENCE, startIssuer } from '../sign-in/issuer.ts';
 import { startModel } from '../support/model.ts';
 import { answerWith, BOSS, HELPDESK, helpDesk, RIVAL, startShop, toolError } from '../support/shop.ts';
-import { embedTaskward, project, ROOT } from '../support/taskward.ts';
+import { embedTaskward, movableClock, project, ROOT } from '../support/taskward.ts';
 import { describeInChromium, download, MARKUP, RULES, textOf, violations } from './support.ts';
 
 const button = (page, name) => page.getByRole('button', { name, exact: true });
@@ -39,6 +40,25 @@ describeInChromium('the console', (visit) => {
     expect(await page.evaluate('JSON.stringify(localStorage)')).not.toContain(RIVAL);
     await page.goto(`${gateway.url}/#/tasks/${task.id}`);
     await textOf(page.locator('main')).toContain('Not found');
+  });
+
+  test('a pasted JWT signs in under its role, until it expires', async () => {
+    const [issuer, clock] = [await startIssuer(), movableClock()];
+    const sign_in = {
+      issuer: issuer.url,
+      audience: AUDIENCE,
+      grants: [{ when: { groups: 'leads' }, role: 'supervisor' }],
+    };
+    const gateway = await embedTaskward(helpDesk(await startShop(), { sign_in }), { clock });
+    const task = await gateway.open('free', { order_id: 'A-1' });
+    const page = await visit(gateway, `tasks/${task.id}`, { key: null });
+    await page.getByLabel('Key or JWT').fill(await issuer.sign({ sub: 'lee', groups: ['leads'] }));
+    await button(page, 'Sign in').click();
+    await textOf(page.locator('main')).toContain('Task opened');
+    expect(await button(page, 'Roll back').count()).toBe(0);
+
+    clock.advance(2 * 3_600_000);
+    await textOf(page.locator('main')).toMatch(/Sign in to Taskward.*expired/);
   });
 
   test('an engineer finds a refusal from the keyboard, with its rule and field, and rolls the task back', async () => {

@@ -167,6 +167,12 @@ export function stepsOf({ events, verified }: Pick<AuditPage, 'events' | 'verifi
       steps.at(-1)?.events.push(event);
       continue;
     }
+    const last = steps.at(-1);
+    if (known.type === 'fact.read' && !known.data.failure && last?.kind === 'fact' && !last.status) {
+      last.name += `, ${known.data.tool}`;
+      last.events.push(event);
+      continue;
+    }
     if (known.type === 'call.refused' || known.type === 'intent.refused') refusals.add(known.data.message);
     const { key, summary = '', ...rest } = opening(known);
     const step: Step = { ...base, ...rest, summary, intent: under, problem, known: true };

@@ -49,8 +49,3 @@ export function gist(value: object): string {
     .map(([name, member]) => `${name}: ${asText(member).slice(0, 200)}`)
     .join(', ');
 }
-
-/** An actor without its kind: the `helpdesk` of `key:helpdesk`. */
-export function nameOf(actor: string): string {
-  return actor.slice(actor.indexOf(':') + 1);
-}

@@ -1,4 +1,4 @@
-import { useEffect } from 'react';
+import { type KeyboardEvent as KeyInField, useEffect } from 'react';
 
 function moveAmongRows(by: number): void {
   const rows = [...document.querySelectorAll<HTMLElement>('main [data-row]')];
@@ -21,6 +21,18 @@ function onKey(event: KeyboardEvent): void {
   else if (/^[1-9]$/.test(key)) document.querySelectorAll<HTMLElement>('.views a')[Number(key) - 1]?.click();
   else return;
   event.preventDefault();
+}
+
+/** Has Enter in a text area do what it does in an input. Shift and Enter still break the line. */
+export function onEnter(
+  submit: (field: HTMLTextAreaElement) => void,
+): (event: KeyInField<HTMLTextAreaElement>) => void {
+  return (event) => {
+    // An input method takes Enter to choose its characters.
+    if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return;
+    event.preventDefault();
+    submit(event.currentTarget);
+  };
 }
 
 /** `/` searches, `j` and `k` move through a list, and a digit opens a view. */

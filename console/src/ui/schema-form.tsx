@@ -2,6 +2,7 @@ import { type ReactNode, useId, useMemo, useState } from 'react';
 import { isObject, type JsonObject, parseJson, stringifyJson } from '../../../src/json.ts';
 import { type FieldError, Refusal, refuse } from '../../../src/refusal.ts';
 import { asText, visible } from '../lib/format.ts';
+import { onEnter } from '../lib/shortcuts.ts';
 import { t } from '../lib/text.ts';
 import { Segments } from './controls.tsx';
 import { type Entries, type Field, fieldsOf, typeOf, valueOf } from './form-values.ts';
@@ -62,8 +63,10 @@ function Input({ field, ...form }: InputProps): ReactNode {
         </select>
       ) : kind === 'number' ? (
         <input {...typed} inputMode="decimal" autoComplete="off" />
+      ) : kind === 'json' ? (
+        <textarea {...typed} className="mono" />
       ) : (
-        <textarea {...typed} rows={1} className={kind === 'json' ? 'mono' : undefined} />
+        <textarea {...typed} rows={1} onKeyDown={onEnter(({ form }) => form?.requestSubmit())} />
       )}
       <small id={`${id}-note`} data-tone={error && 'bad'}>
         {error?.message ?? (typeof schema.description === 'string' && visible(schema.description))}

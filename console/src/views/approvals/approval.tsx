@@ -1,10 +1,11 @@
 import { type ReactNode, useMemo } from 'react';
+import { ownerIn } from '../../../../src/access/caller.ts';
 import type { ApprovalView } from '../../../../src/approvals/views.ts';
 import { StepLine } from '../../journal/step-line.tsx';
 import { stepsOf } from '../../journal/steps.ts';
 import { useJournal } from '../../journal/use-journal.ts';
 import { LIVE_MS, path, useGet } from '../../lib/api.ts';
-import { nameOf, visible } from '../../lib/format.ts';
+import { visible } from '../../lib/format.ts';
 import { href } from '../../lib/router.ts';
 import { t } from '../../lib/text.ts';
 import { Facts, Section } from '../../ui/layout.tsx';
@@ -55,7 +56,7 @@ export function Approval({ id, next }: { id: string; next?: string }): ReactNode
               of={[
                 [t('User'), user_id && visible(user_id)],
                 [t('Type'), task_type ?? t('Outside any task')],
-                [t('Asked by'), nameOf(approval.requested_by)],
+                [t('Asked by'), ownerIn(approval.requested_by)],
                 [t('Asked'), <When at={created_at} />],
                 [t('Expires'), !decision && expires_at && <When at={expires_at} />],
               ]}

@@ -1,9 +1,9 @@
 import { type ReactNode, useState } from 'react';
+import { ownerIn } from '../../../../src/access/caller.ts';
 import type { ApprovalView } from '../../../../src/approvals/views.ts';
 import type { JsonObject } from '../../../../src/json.ts';
 import { useAction } from '../../lib/action.ts';
 import { path, refusalOf, request } from '../../lib/api.ts';
-import { nameOf } from '../../lib/format.ts';
 import { useProfile } from '../../lib/hooks.ts';
 import { href } from '../../lib/router.ts';
 import { t } from '../../lib/text.ts';
@@ -40,7 +40,7 @@ export function Decision({ approval, next }: { approval: ApprovalView; next?: st
         <ErrorNotice error={decide.error} />
         <Notice tone={toneOf(decision)}>
           <p>
-            <b>{wordFor(decision)}</b> · {nameOf(decided_by)}
+            <b>{wordFor(decision)}</b> · {ownerIn(decided_by)}
             {reason && ` · ${reason}`}
           </p>
           {next && <a href={href('approvals', next)}>{t('Go to the next one')}</a>}
@@ -49,7 +49,7 @@ export function Decision({ approval, next }: { approval: ApprovalView; next?: st
         {result && <CallResult {...result} />}
       </>
     );
-  if (!admin && nameOf(approval.requested_by) === key)
+  if (!admin && ownerIn(approval.requested_by) === key)
     return <Notice tone="plain">{t('This call is your own, so someone who oversees it must decide.')}</Notice>;
   return (
     <>

@@ -1,9 +1,10 @@
 import { ArrowUp } from 'lucide-react';
-import { type KeyboardEvent, type ReactNode, useState } from 'react';
+import { type ReactNode, useState } from 'react';
 import type { RunView } from '../../../../src/runs/views.ts';
 import { type Action, useAction } from '../../lib/action.ts';
 import { request } from '../../lib/api.ts';
 import { go, href } from '../../lib/router.ts';
+import { onEnter } from '../../lib/shortcuts.ts';
 import { t } from '../../lib/text.ts';
 import { ErrorNotice } from '../../ui/notice.tsx';
 
@@ -29,12 +30,6 @@ export function Composer({
   const [text, setText] = useState('');
   const ready = text.trim() !== '' && !sending.isPending;
   const send = (): void => void (ready && sending.run(text));
-  const sendOnEnter = (event: KeyboardEvent): void => {
-    // An input method takes Enter to choose its characters.
-    if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return;
-    event.preventDefault();
-    send();
-  };
   return (
     <>
       <ErrorNotice error={sending.error} />
@@ -46,7 +41,7 @@ export function Composer({
           value={text}
           autoFocus={autoFocus}
           onChange={({ target }) => setText(target.value)}
-          onKeyDown={sendOnEnter}
+          onKeyDown={onEnter(send)}
         />
         <button className="button primary icon" aria-label={t('Send')} disabled={!ready} onClick={send}>
           <ArrowUp />

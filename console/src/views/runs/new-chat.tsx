@@ -1,5 +1,6 @@
 import { type ReactNode, useState } from 'react';
 import type { TaskTypeView } from '../../../../src/console/profile.ts';
+import { useProfile } from '../../lib/hooks.ts';
 import { t } from '../../lib/text.ts';
 import { Select } from '../../ui/controls.tsx';
 import { useSchemaForm } from '../../ui/schema-form.tsx';
@@ -7,7 +8,7 @@ import { Composer, useChat } from './composer.tsx';
 
 export function NewChat({ types }: { types: TaskTypeView[] }): ReactNode {
   const [chosen, choose] = useState<string>();
-  const [user, setUser] = useState('console');
+  const [user, setUser] = useState(useProfile().user_id ?? 'console');
   const type = types.find(({ name }) => name === chosen) ?? (types[0] as TaskTypeView);
   const context = useSchemaForm(t('Context'), type.context_schema);
   const chat = useChat(() => ({ task_type: type.name, user_id: user.trim(), initial_context: context.read() }));

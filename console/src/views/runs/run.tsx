@@ -4,7 +4,7 @@ import { useJournal } from '../../journal/use-journal.ts';
 import { useAction } from '../../lib/action.ts';
 import { LIVE_MS, path, request, useGet } from '../../lib/api.ts';
 import { count, visible } from '../../lib/format.ts';
-import { useProfile } from '../../lib/hooks.ts';
+import { isWide, useProfile } from '../../lib/hooks.ts';
 import { href } from '../../lib/router.ts';
 import { t } from '../../lib/text.ts';
 import { Facts } from '../../ui/layout.tsx';
@@ -45,7 +45,7 @@ function Conversation({ run }: { run: RunView }): ReactNode {
         </Loaded>
         {mayAct && task?.status === 'open' && interrupts.length === 0 && (
           <div className="stack">
-            <Composer label={t('Message')} sending={chat} autoFocus={!ended_at} />
+            <Composer label={t('Message')} sending={chat} autoFocus={!ended_at && isWide()} />
           </div>
         )}
       </div>

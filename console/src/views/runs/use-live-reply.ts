@@ -3,7 +3,7 @@ import { createParser, type EventSourceMessage } from 'eventsource-parser';
 import { useEffect, useState } from 'react';
 import { path, send } from '../../lib/api.ts';
 
-const REFRESH_MS = 100;
+const REFRESH_MS = 200;
 
 /** The text of the reply to the `model.requested` whose `seq` is `request`, as far as it has come. */
 export interface LiveReply {

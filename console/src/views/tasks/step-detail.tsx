@@ -1,9 +1,10 @@
 import { X } from 'lucide-react';
 import { Fragment, type ReactNode, useState } from 'react';
+import { ownerIn } from '../../../../src/access/caller.ts';
 import type { JsonObject } from '../../../../src/json.ts';
 import { textOf, toolCallsOf } from '../../../../src/models/types.ts';
 import type { KnownEvent, Step } from '../../journal/steps.ts';
-import { count, dateTime, duration, nameOf, visible } from '../../lib/format.ts';
+import { count, dateTime, duration, visible } from '../../lib/format.ts';
 import { href } from '../../lib/router.ts';
 import { t, type Text } from '../../lib/text.ts';
 import { IconButton } from '../../ui/controls.tsx';
@@ -63,7 +64,7 @@ function partsOf({ type, data, actor }: KnownEvent): ReactNode[] {
     case 'approval.decided':
       return [
         <Notice tone={toneOf(data.decision)}>
-          {[wordFor(data.decision), nameOf(actor), data.reason].filter(Boolean).join(' · ')}
+          {[wordFor(data.decision), ownerIn(actor), data.reason].filter(Boolean).join(' · ')}
         </Notice>,
       ];
     case 'run.queued':

@@ -19,8 +19,10 @@ function List({ tools, held = [], find }: ToolList & { find: string }): ReactNod
   const matches = (...texts: (string | undefined)[]): boolean =>
     texts.join(' ').toLowerCase().includes(find.trim().toLowerCase());
   const servers = new Map<string, ToolView[]>();
-  for (const tool of tools) if (matches(tool.name, tool.description)) addTo(servers, tool.server, tool);
   const changed = held.filter(({ name }) => matches(name));
+  for (const tool of tools)
+    if (matches(tool.name, tool.description) && !changed.some(({ name }) => name === tool.name))
+      addTo(servers, tool.server, tool);
 
   return (
     <>
