@@ -11,6 +11,10 @@ import type { Cause, EventData, EventOf, EventType, JournalEvent } from './event
 export interface Journal extends Entry {
   tip: Tip;
   state: State;
+  /** When the reading of it from the store began, by `Journals`' count of moments. */
+  readAt?: number;
+  /** How many more decisions look for other processes' appends first, since one of those has overtaken it. */
+  looks?: number;
 }
 
 /** A decision's way of saying that it needs something first, and should then be asked again from the top. */

@@ -4,6 +4,7 @@ import { Refusal, refuse } from '../refusal.ts';
 import type { Runtime } from '../runtime.ts';
 import type { Change } from '../store/changes.ts';
 import type { Store } from '../store/store.ts';
+import type { EventRow } from '../store/tables.ts';
 import { derivedRows } from '../tasks/rows.ts';
 import { State } from '../tasks/state.ts';
 import type { Subject } from '../tasks/subject.ts';
@@ -20,6 +21,9 @@ export type Decision<T> = (draft: Draft) => T | Again;
 
 /** Told of events that this process has stored. `state` may already be further on. */
 export type CommitListener = (events: JournalEvent[], state: State, cause: Cause) => void;
+
+/** An append that is overtaken spoils the fold, which must then be read whole. So the next few decisions look first. */
+const LOOKS = 8;
 
 /** The cause of what Taskward does by itself. */
 export function bySystem(): Cause {
@@ -39,6 +43,7 @@ export class Journals {
   readonly #listeners = new Set<CommitListener>();
   readonly #forgetters: (() => void)[] = [];
   readonly #derivers: ((events: JournalEvent[], state: State) => Change[])[] = [];
+  #moment = 0;
 
   constructor(runtime: Runtime, store: Store, keyring: Keyring) {
     this.#runtime = runtime;
@@ -52,15 +57,21 @@ export class Journals {
    * it saw is known to be in the store. If another writer got there first, it is run again on the newer state.
    */
   async decide<T>(id: string, cause: Cause, decision: Decision<T>): Promise<T> {
-    for (;;) {
+    for (let askedAt = ++this.#moment, spoiled = false, looked = false; ;) {
       const journal = this.#journals.peek(id);
       if (!journal) await this.#journals.load(id);
-      else {
+      else if (journal.looks && !looked && !journal.pending) {
+        [looked, journal.looks] = [true, journal.looks - 1];
+        await this.#look(journal, askedAt);
+      } else {
+        if (spoiled) journal.looks = LOOKS;
         try {
-          const answer = await this.#attempt(journal, cause, decision);
+          const answer = await this.#attempt(journal, cause, decision, askedAt);
           if (!(answer instanceof Again)) return answer;
+          askedAt = ++this.#moment;
         } catch (error) {
           if (!(error instanceof Conflict)) throw error;
+          spoiled = this.#store.shared && !this.#journals.peek(id);
         }
       }
     }
@@ -74,6 +85,11 @@ export class Journals {
   /** Saves the first `decide` on a freshly made id from looking for it in the store. */
   expectNew(id: string): void {
     this.#journals.add({ id, tip: EMPTY, state: new State(id), bytes: 0, stale: false });
+  }
+
+  /** Frees the memory of a journal that will not be needed soon. */
+  release(id: string): void {
+    this.#journals.drop(id);
   }
 
   /** One stored event, for what the fold does not keep in memory. */
@@ -114,7 +130,7 @@ export class Journals {
     return this.#committer.idle();
   }
 
-  async #attempt<T>(journal: Journal, cause: Cause, decision: Decision<T>): Promise<T | Again> {
+  async #attempt<T>(journal: Journal, cause: Cause, decision: Decision<T>, askedAt: number): Promise<T | Again> {
     const draft = new Draft(journal, cause, this.#runtime.clock(), this.#keyring, this.#subjects);
     let answer: T | Again | undefined;
     try {
@@ -125,9 +141,14 @@ export class Journals {
     } finally {
       const again = answer instanceof Again ? answer : undefined;
       const stored =
-        draft.changes.length > 0 ? this.#append(journal, draft) : again ? undefined : this.#confirm(journal, draft);
+        draft.changes.length > 0
+          ? this.#append(journal, draft)
+          : again
+            ? undefined
+            : this.#confirm(journal, draft, askedAt);
       if (!again) await stored;
-      else if ((await Promise.all([again.ready, stored]))[0] === 'refresh') await this.#confirm(journal, draft);
+      else if ((await Promise.all([again.ready, stored]))[0] === 'refresh')
+        await this.#confirm(journal, draft, ++this.#moment);
       // Only tasks come back often enough to be worth their memory.
       if (!again && !journal.state.task && journal.state.calls.running.size === 0) this.#journals.drop(journal.id);
     }
@@ -149,23 +170,42 @@ export class Journals {
   }
 
   /** Throws `Conflict` unless what a decision saw is what the store holds. */
-  async #confirm(journal: Journal, { subject }: Draft): Promise<void> {
+  async #confirm(journal: Journal, { subject }: Draft, askedAt: number): Promise<void> {
     await Promise.all([journal.pending, subject?.pending]);
     if (this.#store.shared) {
-      const [seq, version] = [journal.tip.seq, subject?.version ?? 0];
-      const [head, claim] = await Promise.all([
-        this.#store.journals.head(journal.id),
+      const version = subject?.version ?? 0;
+      const [, claim] = await Promise.all([
+        this.#look(journal, askedAt),
         subject && this.#store.journals.lastClaim(subject.id),
       ]);
-      // This process may have appended while the store was being asked, and then its own append settles the matter.
-      if (journal.tip.seq === seq && !journal.pending && (head?.seq ?? 0) !== seq) journal.stale = true;
       if (subject?.version === version && !subject.pending && (claim?.version ?? 0) !== version) subject.stale = true;
       await Promise.all([journal.pending, subject?.pending]);
     }
     if (journal.stale || subject?.stale) throw new Conflict();
   }
 
+  /** If other processes had appended by `askedAt`, makes the entry stale and caches one that has their events. */
+  async #look(journal: Journal, askedAt: number): Promise<void> {
+    if ((journal.readAt ?? 0) > askedAt) return;
+    const { id, tip: from, state, looks } = journal;
+    // This process may append while the store is being asked, and then its own append settles the matter.
+    const isUnmoved = (): boolean => journal.tip === from && !journal.pending && !journal.stale;
+    const readAt = ++this.#moment;
+    const seq = (await this.#store.journals.head(id))?.seq ?? 0;
+    if (!isUnmoved()) return;
+    if (seq === from.seq) return void (journal.readAt = readAt);
+
+    const rows: EventRow[] = [];
+    const { tip, problem } = await walk(this.#store, this.#keyring, id, (row) => rows.push(row), from);
+    const canGoOn = isUnmoved() && this.#journals.peek(id) === journal && !problem && rows.length > 0;
+    journal.stale = true;
+    if (!canGoOn || rows.some((row) => isBlank(row) || row.type === 'journal.erased')) return;
+    for (const row of rows) state.apply(unseal(row), row.payload?.length ?? 0);
+    this.#journals.add({ id, tip, state, bytes: state.bytes, stale: false, readAt, looks: looks && LOOKS });
+  }
+
   async #loadJournal(id: string): Promise<Journal> {
+    const readAt = ++this.#moment;
     const began = performance.now();
     const state = new State(id);
     const { tip, problem } = await walk(this.#store, this.#keyring, id, (row) => {
@@ -173,7 +213,7 @@ export class Journals {
     });
     if (problem) throw damaged(id, problem);
     if (tip.seq > 0) this.onRestore?.(performance.now() - began);
-    return { id, tip, state, bytes: state.bytes, stale: false };
+    return { id, tip, state, bytes: state.bytes, stale: false, readAt };
   }
 
   async #loadSubject(id: string): Promise<Subject> {

@@ -79,6 +79,10 @@ export class Feed {
     for (const watch of this.#watches.get(taskId) ?? []) if (statusMayHaveChanged || watch.detailed) watch.stir();
   }
 
+  isWatched(taskId: string): boolean {
+    return this.#watches.has(taskId);
+  }
+
   stirAll(): void {
     for (const taskId of this.#watches.keys()) this.stir(taskId, true);
   }
