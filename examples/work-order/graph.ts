@@ -23,10 +23,12 @@ const WorkOrder = Annotation.Root({
   output: Annotation<{ ticket_id: string; model: string | null; steps: string[] }>,
 });
 
+type State = typeof WorkOrder.State;
+
 export default new StateGraph(WorkOrder)
   .addNode(
     'identify',
-    async ({ message }, config) => {
+    async ({ message }: State, config) => {
       const task = taskOf(config);
       // The last try asks no model, so it works when the model is down too.
       const found = await task.extract(
@@ -47,7 +49,7 @@ export default new StateGraph(WorkOrder)
   })
   .addNode(
     'plan',
-    async ({ message, manual }, config) => {
+    async ({ message, manual }: State, config) => {
       const prompt = `List the repair steps from the manual, in the report's language.\n\nReport: ${message}\n\n${manual}`;
       const found = await taskOf(config).extract(Repair, { prompt });
       if (found._status === 'partial') throw new Error('The reply gives no steps.');

@@ -84,7 +84,7 @@ export class Nodes extends BaseCallbackHandler {
     const steps = this.#steps.get(place);
     await steps?.close();
     this.handleChainEnd(undefined, id);
-    const waits = isGraphBubbleUp(error as Error) || [...this.held].some((held) => held.startsWith(place));
+    const waits = isGraphBubbleUp(error) || [...this.held].some((held) => held.startsWith(place));
     if (waits || this.#execution.signal.aborted) return;
     this.#failed.add(place);
     const message = (error instanceof Refusal ? error.toText() : messageOf(error)).slice(0, MAX_MESSAGE_LENGTH);
