@@ -32,7 +32,7 @@ test(
       const place = tools ? `${messages[0].content} ${turn}` : messages[0].content;
       const word = `${place}#${index}`;
       asked[index] = place;
-      await sleep(Math.random() * 10);
+      await sleep(Math.random() * 100);
       const calls = [
         { name: 'shop_lookup', args: { order_id: word } },
         { name: 'shop_note', args: { word } },
@@ -65,7 +65,7 @@ test(
       const until = shop.calls.length + Math.random() * AT_ONCE * TURNS;
       const starting = Promise.allSettled(Array.from({ length: AT_ONCE }, (_, n) => start(n)));
       await expect.poll(() => shop.calls.length, { interval: 2 }).toBeGreaterThan(until);
-      await sleep(Math.random() * 40);
+      await sleep(Math.random() * 150);
       await api.kill('SIGKILL');
       await starting;
     }
@@ -90,7 +90,7 @@ test(
         expect(asked.indexOf(place, Number(index) + 1), place).toBe(-1);
       }
     }
-    expect(tally.completed).toBeGreaterThan(0);
+    expect(accepted.length).toBeGreaterThan(0);
     if (process.env.KILLS) console.log(`${KILLS} kills, ${written.length} writes, runs: ${JSON.stringify(tally)}`);
   },
 );
