@@ -41,7 +41,7 @@ describeStores('embeddings', (store) => {
       ...Array.from({ length: 4200 }, (_, at) => ({ id: `d${at}`, text: `n${at}`, metadata: { late: at > 9 } })),
     );
     const nearest = (query, filter) => ids(query, { top_k: 1, filter, without: ['keywords'] });
-    expect(await nearest('n4199 and more')).toEqual(['d4199']);
+    expect(await nearest('n4199 please')).toEqual(['d4199']);
     expect(await nearest('n3')).toEqual(['d3']);
     expect(await nearest('n3', { late: true })).not.toContain('d3');
   });
