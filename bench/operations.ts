@@ -21,7 +21,8 @@ const log = pino({ level: 'silent' });
 async function fill({ access, calls }: Gateway, count: number): Promise<void> {
   const caller = access.authenticate(`Bearer ${access.operatorKey}`);
   const connection = async (): Promise<void> => {
-    while (count-- > 0) await calls.call(caller, { tool: 'echo_echo', args: { message: `Message ${count}` } });
+    while (count-- > 0)
+      await calls.call(caller, { tool: 'echo_echo', args: { order_id: `ORD-${count}`, message: `Message ${count}` } });
   };
   await Promise.all(Array.from({ length: 32 }, connection));
 }

@@ -6,7 +6,7 @@ RUN npm ci --ignore-scripts
 COPY tsconfig.json tsconfig.build.json ./
 COPY src src
 COPY console console
-RUN npm run build && npm prune --omit=dev --omit=peer --ignore-scripts && npm rebuild better-sqlite3
+RUN npm run build && npm prune --omit=dev --ignore-scripts && npm rebuild better-sqlite3
 
 FROM node:24-bookworm-slim
 # tini reaps what stdio servers leave behind.

@@ -32,7 +32,7 @@ runner:
     requests: { cpu: 500m, memory: 512Mi }
     limits: { cpu: '2', memory: 1Gi }
 
-# Needs Traefik 3 with its CRDs.
+# Needs Traefik 3.6 or later with its CRDs.
 ingress:
   enabled: true
   # Required.

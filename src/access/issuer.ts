@@ -14,7 +14,7 @@ const RECHECK_MS = 300_000;
 const COOLDOWN_MS = 1000;
 
 /** The failures that are the token's fault. Any other is the issuer's. */
-const BAD_TOKEN = /^ERR_(JW[ST]_|JOSE_|JWKS_(NO|MULTIPLE)_MATCHING)/;
+const BAD_TOKEN = /^ERR_(JW[ST]_|JOSE_(ALG_)?NOT_|JWKS_(NO|MULTIPLE)_MATCHING)/;
 
 export type Trust = Pick<SignIn, 'issuer' | 'audience' | 'jwks_url'>;
 

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, renameSync } from 'node:fs';
 import type { Logger } from 'pino';
 import { openKeyring, secretFileOf, writePrivately } from '../access/secrets.ts';
 import { type Verification, verifyAll, verifyPage } from '../journal/verify.ts';
@@ -84,7 +84,10 @@ export class Backups {
   #keepSecret(from: string, to: string, secret: string): string | undefined {
     if (this.#env.TASKWARD_SECRET) return;
     if (isPostgresUrl(to)) return secretFileOf(from);
-    writePrivately(secretFileOf(to), `${secret}\n`);
-    return secretFileOf(to);
+    const [file, text] = [secretFileOf(to), `${secret}\n`];
+    // One that is in the way may belong to a store that was moved aside.
+    if (existsSync(file) && readFileSync(file, 'utf8') !== text) renameSync(file, `${file}.${Date.now()}`);
+    writePrivately(file, text);
+    return file;
   }
 }

@@ -2,6 +2,7 @@ import { createReadStream, createWriteStream } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import { createInterface } from 'node:readline';
 import { pipeline } from 'node:stream/promises';
+import { ZodError } from 'zod';
 import type { HttpClient } from '../http-client.ts';
 import { type ExportedHead, exportedHead, type HeadsVerification } from '../journal/heads.ts';
 import { JOURNALS_A_PAGE } from '../journal/verify.ts';
@@ -31,8 +32,10 @@ export async function saveHeads(client: HttpClient, file: string): Promise<numbe
 function headIn(line: string, place: string): ExportedHead {
   try {
     return exportedHead.parse(JSON.parse(line));
-  } catch {
-    throw new Error(`${place}: expected a line of UTF-8 JSON, as \`taskward store heads\` writes.`);
+  } catch (error) {
+    const [issue] = error instanceof ZodError ? error.issues : [];
+    const reason = issue ? `${issue.path.join('.')} ${issue.message}`.trim() : 'it is not UTF-8 JSON';
+    throw new Error(`${place}: expected a line as \`taskward store heads\` writes: ${reason}.`, { cause: error });
   }
 }
 

@@ -25,8 +25,16 @@ async function hash(): Promise<void> {
   console.log(hashOfSecret(data));
 }
 
+const EXAMPLES = `
+Examples:
+  taskward keys new helpdesk --role support
+  taskward keys hash < helpdesk.key`;
+
 export function addKeys(program: Command): void {
-  const keys = program.command('keys').description('make keys that the config holds only the hashes of');
+  const keys = program
+    .command('keys')
+    .description('make keys that the config holds only the hashes of')
+    .addHelpText('afterAll', EXAMPLES);
   keys
     .command('new <name>')
     .description('make a secret, and print it with its line for the config')

@@ -52,8 +52,19 @@ async function verify(file: string, options: ClientOptions): Promise<void> {
   ]);
 }
 
+const EXAMPLES = `
+Examples:
+  taskward store backup monday.db
+  taskward store restore monday.db
+  taskward store move "$DATABASE_URL"
+  taskward store heads heads.jsonl
+  taskward store verify heads.jsonl`;
+
 export function addStore(program: Command): void {
-  const store = program.command('store').description('back up, restore, move and check the store');
+  const store = program
+    .command('store')
+    .description('back up, restore, move and check the store')
+    .addHelpText('afterAll', EXAMPLES);
   const copy = (name: string): Command => withConfig(store.command(name)).option('--json', 'print JSON');
   copy('backup <file>')
     .description('copy the store to a new file, also while it is in use')

@@ -12,7 +12,7 @@ export const exportedHead = z.strictObject({
   seq: z.int().min(1),
   mac: z.string().min(1),
   /** When it ended, or else when it was last added to: retention counts from no earlier. */
-  at: z.iso.datetime(),
+  at: z.iso.datetime({ offset: true }),
 });
 
 export type ExportedHead = z.output<typeof exportedHead>;

@@ -5,6 +5,7 @@ import { entry } from '../config/load.ts';
 import type { Core } from '../core.ts';
 import type { JournalEvent } from '../journal/events.ts';
 import type { Usage } from '../models/types.ts';
+import type { Extraction } from '../output/extraction.ts';
 import { refuse } from '../refusal.ts';
 import type { State } from '../tasks/state.ts';
 import { instrumentsIn } from './instruments.ts';
@@ -38,6 +39,8 @@ export class Metrics {
     this.#of.turnedAway.inc({ code });
   }
 
+  readonly extracted = ({ _status: status }: Extraction): void => this.#of.outputs.inc({ status });
+
   /** Any key may ask, whatever its role, so that a scraper needs no grant. */
   async scrape(caller: Caller): Promise<string> {
     if (!caller.byKey && !isAdmin(caller)) throw refuse('forbidden', 'Only a key or an admin can read the metrics.');
@@ -66,7 +69,7 @@ export class Metrics {
           check: event.data.code,
         });
       case 'output.extracted':
-        of.outputs.inc({ status: event.data._status });
+        this.extracted(event.data);
         return this.#countTokens(event.data.usage, state);
       case 'model.replied':
         return this.#countTokens(event.data.usage, state);

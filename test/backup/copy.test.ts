@@ -75,7 +75,6 @@ describeStores('a backup', (store) => {
     const adapter = await openAdapter(from.location);
     const hex = (bytes) => `x'${Buffer.from(bytes).toString('hex')}'`;
     await from.sql(`insert into knowledge_vectors values (1, ${hex(adapter.toVector(vector))})`);
-    await from.sql(`insert into knowledge_sketches values (1, 'small', ${hex(adapter.toBits(vector))})`);
     await adapter.close();
     await from.sql(`with recursive n(i) as (values (1) union all select i + 1 from n where i < 5100)
       insert into knowledge_files select i, i from n`);

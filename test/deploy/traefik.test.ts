@@ -52,9 +52,14 @@ testWith('traefik').skipIf(!inject('postgres'))(
     const ann = clientAt('127.0.0.2');
     const opening = { user_id: 'ann', task_type: 'free', initial_context: { order_id: 'A1' } };
     const { state_id } = await (await ann('/state', opening)).body.json();
-    for (const order_id of ['A', 'B', 'C', 'D'])
-      expect((await ann('/tool?name=shop_lookup', { state_id, params: { order_id } })).statusCode).toBe(200);
-    expect([one, two].map(({ output }) => output().match(/A call succeeded/g)?.length)).toEqual([2, 2]);
+    const served = () => [one, two].map(({ output }) => output().match(/A call succeeded/g)?.length ?? 0);
+    const lookUp = async (client, order_id) =>
+      expect((await client('/tool?name=shop_lookup', { state_id, params: { order_id } })).statusCode).toBe(200);
+    for (const order_id of ['A', 'B', 'C', 'D']) await lookUp(ann, order_id);
+    expect(served().sort()).toEqual([0, 4]);
+    for (let host = 10; host < 250 && served().includes(0); host++)
+      await lookUp(clientAt(`127.0.0.${host}`), `${host}`);
+    expect(served()).not.toContain(0);
 
     const release = shop.hold('note');
     const { body } = await ann('/api/v1/chat', { state_id, message: 'Note it.', stream: true });

@@ -90,6 +90,9 @@ test('a new key of the issuer is taken up, a withdrawn one stops counting, and a
 
   issuer.keys = [await newKey('second')];
   const late = await as(SAM);
+  issuer.down = true;
+  await expect.poll(() => status(late)).toBe(503);
+  issuer.down = false;
   await expect.poll(() => status(late)).toBe(200);
   clock.advance(301_000);
   expect([await status(early), await status(late)]).toEqual([401, 200]);
@@ -122,7 +125,11 @@ test('an MCP client finds the issuer from a 401, signs in and calls a tool', asy
     `Bearer resource_metadata="${taskward.url}/.well-known/oauth-protected-resource/mcp", scope="returns"`,
   );
   const client = new Client({ name: 'test', version: '1' });
-  const authProvider = new ClientCredentialsProvider({ clientId: 'desk', clientSecret: 'desk-secret' });
+  const authProvider = new ClientCredentialsProvider({
+    clientId: 'desk',
+    clientSecret: 'secret',
+    expectedIssuer: issuer.url,
+  });
   await client.connect(new StreamableHTTPClientTransport(new URL('/mcp', taskward.url), { authProvider }));
   onTestFinished(() => client.close());
   const result = await client.callTool({ name: 'shop_track', arguments: { tracking_number: 'SF123456789CN' } });

@@ -13,6 +13,8 @@ http:
   services:
     gateways:
       loadBalancer:
+        # One address stays with one gateway, where its answers to a server's questions must arrive.
+        strategy: hrw
         servers:
           - url: http://gateway-1:8700
           - url: http://gateway-2:8700

@@ -30,7 +30,8 @@ spec:
       middlewares:
         - name: {{ .Release.Name }}-each-address
       services:
-        - { name: {{ .Release.Name }}, port: http }
+        # One address stays with one gateway, where its answers to a server's questions must arrive.
+        - { name: {{ .Release.Name }}, port: http, strategy: hrw }
   tls:
     secretName: {{ quote .Values.ingress.tlsSecret }}
 {{- end }}

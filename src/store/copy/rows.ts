@@ -25,20 +25,6 @@ function floatsOf(stored: unknown): Float32Array {
     : Float32Array.from(stored as number[]);
 }
 
-/** Vectors are all that the databases store differently. SQLite pads a sketch, so it is made again from its vector. */
-function reading(db: Kysely<Tables>, table: keyof Tables, target: Adapter): [Select, (row: Row) => object] {
-  if (table === 'knowledge_sketches') {
-    const select = db
-      .selectFrom(table)
-      .innerJoin('knowledge_vectors', 'knowledge_vectors.id', 'knowledge_sketches.id')
-      .select(['knowledge_sketches.id', 'model', 'vector as bits']);
-    return [select as Select, (row) => ({ ...row, bits: target.toBits(floatsOf(row.bits)) })];
-  }
-  const select = db.selectFrom(table).selectAll() as Select;
-  if (table !== 'knowledge_vectors') return [select, (row) => row];
-  return [select, (row) => ({ ...row, vector: target.toVector(floatsOf(row.vector)) })];
-}
-
 function sizeOf(row: Row): number {
   return Object.values(row).reduce<number>((sum, value) => sum + ((value as string | null)?.length ?? 8), 0);
 }
@@ -49,11 +35,13 @@ export async function* batchesOf(
   table: keyof Tables,
   target: Adapter,
 ): AsyncIterable<Row[]> {
-  const [select, convert] = reading(source.db, table, target);
+  const select = source.db.selectFrom(table).selectAll() as Select;
   let batch: Row[] = [];
   let bytes = 0;
   for await (const stored of source.isPostgres ? byCursor(source.db, select) : select.stream()) {
-    const row = convert(stored as Row) as Row;
+    const row = stored as Row;
+    // Vectors are all that the databases store differently.
+    if (table === 'knowledge_vectors') Object.assign(row, { vector: target.toVector(floatsOf(row.vector)) });
     bytes += sizeOf(row);
     if (batch.push(row) < BATCH.rows && bytes < BATCH.bytes) continue;
     yield batch;
