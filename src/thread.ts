@@ -1,4 +1,6 @@
+import { join } from 'node:path';
 import { parentPort, Worker } from 'node:worker_threads';
+import { PACKAGE } from './runtime.ts';
 
 type Methods<T> = { [K in keyof T as T[K] extends (...args: never[]) => unknown ? K : never]: T[K] };
 type Call<T, K extends keyof Methods<T>> = Extract<Methods<T>[K], (...args: never[]) => unknown>;
@@ -8,15 +10,15 @@ type Reply = [id: number, value: unknown, error?: { message: string; code?: unkn
 
 /** Calls the methods of an object that lives on another thread. A thread that has ended is started again on demand. */
 export class Thread<T> {
-  readonly #entry: URL;
+  readonly #entry: string;
   readonly #data: unknown;
   readonly #waiting = new Map<number, { resolve(value: never): void; reject(error: Error): void }>();
   #worker: Worker | undefined;
   #lastId = 0;
 
-  /** `entry` is a module that calls `serve`, by its path in the build. `data` becomes its `workerData`. */
+  /** `entry` is a `worker.js` that calls `serve`, by its path in the build. `data` becomes its `workerData`. */
   constructor(entry: string, data?: unknown) {
-    this.#entry = new URL(`../dist/${entry}`, import.meta.url);
+    this.#entry = join(PACKAGE, 'dist', entry);
     this.#data = data;
   }
 

@@ -1,10 +1,10 @@
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { PACKAGE } from '../runtime.ts';
 import type { FastifyInstance, FastifyReply } from 'fastify';
 import { refuse } from '../refusal.ts';
 
 /** The same folder from `src` as from `dist`. */
-const BUILT = fileURLToPath(new URL('../../dist/public', import.meta.url));
+const BUILT = join(PACKAGE, 'dist/public');
 
 /** Tools and models write much of what the console shows, so the browser is told to run and fetch nothing but ours. */
 const POLICY = [

@@ -1,4 +1,5 @@
-import { Liquid } from 'liquidjs';
+import { createRequire } from 'node:module';
+import type * as LiquidJs from 'liquidjs';
 import { type JsonObject, stringifyJson } from '../json.ts';
 import { inlineData } from '../prompts/data.ts';
 import { didYouMean } from '../suggest.ts';
@@ -22,6 +23,8 @@ function asText(value: unknown): string {
 /** Compiles a Liquid template. It can include no file, and the values put into it are never read as Liquid. */
 export function compileTemplate(text: string): Template {
   if (!text.includes('{')) return () => text;
+  // Loaded here, so that a config with no template does not pay for it.
+  const { Liquid } = createRequire(import.meta.url)('liquidjs') as typeof LiquidJs;
   const liquid = new Liquid({
     templates: {},
     strictFilters: true,

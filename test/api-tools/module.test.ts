@@ -42,7 +42,7 @@ test('a function returns text, JSON or content blocks, and is told the user', as
 
 test("what a function throws is the tool's own error, unless it was cut off", async () => {
   const gateway = await withModule(`
-    import { OutcomeUnknown } from ${from('dist/servers/module/define-tool.js')};
+    import { OutcomeUnknown } from ${from('dist/index.js')};
     export const fails = { run() { throw new Error('Out of stock.'); } };
     export const unsure = { run() { throw new OutcomeUnknown('The bank did not answer.'); } };
     export const reset = { run() { throw new Error('fetch failed', { cause: { code: 'ECONNRESET' } }); } };`);
