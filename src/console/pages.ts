@@ -1,9 +1,8 @@
 import { join } from 'node:path';
-import { PACKAGE } from '../runtime.ts';
 import type { FastifyInstance, FastifyReply } from 'fastify';
 import { refuse } from '../refusal.ts';
+import { PACKAGE } from '../runtime.ts';
 
-/** The same folder from `src` as from `dist`. */
 const BUILT = join(PACKAGE, 'dist/public');
 
 /** Tools and models write much of what the console shows, so the browser is told to run and fetch nothing but ours. */
