@@ -34,9 +34,8 @@ async function fill(
   setTime: (at: number) => void,
 ): Promise<Record<'task' | 'approval' | 'run', string>> {
   const caller = gateway.access.authenticate(`Bearer ${KEY}`);
-  const tool = gateway.catalogue.list()[0]?.name ?? '';
-  const call = (stateId: string, message: string, name = tool): Promise<{ approvalId?: string }> =>
-    gateway.calls.call(caller, { stateId, tool: name, args: { message } });
+  const call = (stateId: string, message: string, tool = 'shop_echo'): Promise<{ approvalId?: string }> =>
+    gateway.calls.call(caller, { stateId, tool, args: { order_id: 'ORD-1001', message } });
   const open = async (user_id: string): Promise<string> =>
     (await gateway.tasks.open(caller, { user_id, task_type: 'desk', initial_context: {}, timeout_seconds: 86_400 }))
       .state_id;
@@ -75,9 +74,12 @@ async function fill(
 }
 
 /** Milliseconds, by the page's own clock, from the start of navigation to the frame in which `selector` matches. */
-async function timeUntil(page: Page, selector: string): Promise<number> {
-  const found = await page.waitForFunction(`document.querySelector(${JSON.stringify(selector)}) && performance.now()`);
-  return (await found.jsonValue()) as number;
+function timeUntil(page: Page, selector: string): Promise<number> {
+  return page.evaluate(`new Promise((resolve, reject) => {
+    const look = () => document.querySelector(${JSON.stringify(selector)}) ? resolve(performance.now()) : requestAnimationFrame(look);
+    look();
+    setTimeout(() => reject(new Error('The page shows only: ' + document.body.innerText.slice(0, 500))), 20000);
+  })`);
 }
 
 async function measure(browser: Browser, url: string, view: string, selector: string): Promise<number[]> {

@@ -19,10 +19,6 @@ export interface Journal {
 /** Reads a journal and follows it. Only the task is polled, which costs little however long the journal is. */
 export function useJournal(id: string): Journal {
   const client = useQueryClient();
-  const task = useGet<TaskView>(path`/state/${id}`, {
-    enabled: id.startsWith('st-'),
-    every: (known) => (known?.status === 'open' || known?.waiting ? FOLLOW_MS : 10 * FOLLOW_MS),
-  });
   const audit = useQuery<AuditPage>({
     queryKey: ['journal', id],
     // Erasure changes past events, so nothing is kept of a journal that is off the screen.
@@ -36,6 +32,11 @@ export function useJournal(id: string): Journal {
       const page = await request<AuditPage>(path`/audit/${id}` + queryOf(params));
       return { ...page, events: page.events.length > 0 ? [...known, ...page.events] : known };
     },
+  });
+  const task = useGet<TaskView>(path`/state/${id}`, {
+    // The gateway may have to load a long journal for this, which must not hold up the first page.
+    enabled: id.startsWith('st-') && !!audit.data,
+    every: (known) => (known?.status === 'open' || known?.waiting ? FOLLOW_MS : 10 * FOLLOW_MS),
   });
 
   const { data, refetch, dataUpdatedAt } = audit;
