@@ -3,6 +3,8 @@ import { availableParallelism, cpus } from 'node:os';
 
 const SUITES: Record<string, () => Promise<{ run(argument?: string): Promise<void> }>> = {
   gateway: () => import('./gateway.ts'),
+  scale: () => import('./scale.ts'),
+  soak: () => import('./soak.ts'),
   servers: () => import('./servers.ts'),
   clients: () => import('./clients.ts'),
   console: () => import('./console.ts'),

@@ -1,3 +1,4 @@
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { createInterface } from 'node:readline';
 
 interface Message {
@@ -39,12 +40,27 @@ function answer({ method, params }: Message): object {
   };
 }
 
-createInterface(process.stdin).on('line', (line) => {
-  const message = JSON.parse(line) as Message;
-  if (message.id === undefined) return;
+function reply(text: string): string | undefined {
+  const message = JSON.parse(text || '{}') as Message;
+  return message.id === undefined ? undefined : JSON.stringify({ jsonrpc: '2.0', id: message.id, ...answer(message) });
+}
+
+function onLine(line: string): void {
+  const json = reply(line);
+  if (!json) return;
   if (!process.stdout.writableCorked) {
     process.stdout.cork();
     process.nextTick(() => process.stdout.uncork());
   }
-  process.stdout.write(`${JSON.stringify({ jsonrpc: '2.0', id: message.id, ...answer(message) })}\n`);
-});
+  process.stdout.write(`${json}\n`);
+}
+
+function onRequest(request: IncomingMessage, response: ServerResponse): void {
+  let body = '';
+  request.setEncoding('utf8').on('data', (text: string) => (body += text));
+  request.on('end', () => response.setHeader('content-type', 'application/json').end(reply(body)));
+}
+
+// Given a port, it speaks HTTP.
+if (process.argv[2]) createServer(onRequest).listen(Number(process.argv[2]), '127.0.0.1');
+else createInterface(process.stdin).on('line', onLine);

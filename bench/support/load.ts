@@ -1,7 +1,7 @@
 import { Client } from 'undici';
 
 export interface Request {
-  method?: 'GET' | 'POST';
+  method?: 'GET' | 'POST' | 'DELETE';
   path: string;
   headers?: Record<string, string>;
   body?: unknown;
@@ -58,6 +58,11 @@ function exchange(client: Client, { method = 'POST', path, headers, body }: Requ
       },
     );
   });
+}
+
+export function withConnection<T>(url: string, work: (send: Send) => Promise<T>): Promise<T> {
+  const client = new Client(url, { connectTimeout: 60_000 });
+  return work((request) => exchange(client, request)).finally(() => client.destroy());
 }
 
 /** A closed loop: each connection sends its next request when the last is answered. Latencies are in milliseconds. */

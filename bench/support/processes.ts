@@ -19,6 +19,8 @@ export const ECHO = {
 export interface Running {
   url: string;
   pid: number;
+  /** What a peer wants as its bearer token. */
+  key?: string;
   /** Resident memory now, in MB. */
   memory(): number;
   stop(): Promise<void>;
@@ -29,10 +31,10 @@ export function residentMemory(pid: number): number {
   return Number(execFileSync('ps', ['-o', 'rss=', '-p', String(pid)], { encoding: 'utf8' })) / 1024;
 }
 
-/** Starts a server on a free port, and waits until `readyPath` answers 200. */
+/** Starts a server on a free port, and waits until `readyPath` answers 200, or with none, until anything answers. */
 export async function startServer(
   command: (port: number) => string[],
-  readyPath: string,
+  readyPath?: string,
   env: NodeJS.ProcessEnv = {},
 ): Promise<Running> {
   const port = await freePort();
@@ -40,7 +42,8 @@ export async function startServer(
   const child = spawn(program, args, { env: { ...process.env, ...env }, stdio: ['ignore', 'ignore', 'inherit'] });
   const exited = once(child, 'exit');
   const url = `http://127.0.0.1:${port}`;
-  while (!(await fetch(url + readyPath).catch(() => undefined))?.ok) {
+  const isReady = (response: Response): boolean => response.ok || !readyPath;
+  while (!(await fetch(url + (readyPath ?? '/')).then(isReady, () => false))) {
     if (child.exitCode !== null) throw new Error(`${args.join(' ')} exited with ${child.exitCode}`);
     await sleep(20);
   }
