@@ -8,7 +8,7 @@ import type { Usage } from '../models/types.ts';
 import type { Extraction } from '../output/extraction.ts';
 import { refuse } from '../refusal.ts';
 import type { State } from '../tasks/state.ts';
-import { instrumentsIn } from './instruments.ts';
+import { Instruments } from './instruments.ts';
 import { endedSending } from './sendings.ts';
 
 /** The label of whatever the config does not name. */
@@ -21,8 +21,7 @@ const STORE_WAIT_MS = 2000;
 export class Metrics {
   readonly contentType: string = Registry.PROMETHEUS_CONTENT_TYPE;
   readonly #core: Core;
-  readonly #registry = new Registry();
-  readonly #of = instrumentsIn(this.#registry);
+  readonly #of = new Instruments();
   #scraped = false;
 
   constructor(core: Core) {
@@ -45,12 +44,12 @@ export class Metrics {
   async scrape(caller: Caller): Promise<string> {
     if (!caller.byKey && !isAdmin(caller)) throw refuse('forbidden', 'Only a key or an admin can read the metrics.');
     // These start a timer and an observer, which a process that nobody scrapes is spared.
-    if (!this.#scraped) collectDefaultMetrics({ register: this.#registry, eventLoopMonitoringPrecision: 50 });
+    if (!this.#scraped) collectDefaultMetrics({ register: this.#of.registry, eventLoopMonitoringPrecision: 50 });
     this.#scraped = true;
     await this.#readStore();
     this.#readServers();
     this.#of.configRejected.set(this.#core.config.rejected ? 1 : 0);
-    return this.#registry.metrics();
+    return this.#of.registry.metrics();
   }
 
   #count(event: JournalEvent, appended: JournalEvent[], state: State): void {
