@@ -14,6 +14,7 @@ RUN apt-get update && apt-get install -y --no-install-recommends tini && rm -rf 
 COPY --from=build /app/package.json /app/
 COPY --from=build /app/node_modules /app/node_modules
 COPY --from=build /app/dist /app/dist
+COPY examples /app/examples
 RUN chmod +x /app/dist/cli/main.js && ln -s /app/dist/cli/main.js /usr/local/bin/taskward && install -d -o node /data
 ENV NODE_ENV=production
 # The user `node`, by number, which Kubernetes can tell is not root.
