@@ -12,6 +12,7 @@ const CONNECTIONS = 32;
 interface Contender {
   name: string;
   isPeer?: boolean;
+  rounds?: number;
   start(): Promise<Running>;
   open(server: Running): Load['open'];
 }
@@ -22,7 +23,7 @@ type Result = Figures & Contender & { memory: number };
 async function race(contenders: Contender[], connections: number, rounds = ROUNDS): Promise<Result[]> {
   const results: Result[] = [];
   for (let round = 0; round < rounds; round++) {
-    for (const contender of contenders) {
+    for (const contender of contenders.filter((each) => round < (each.rounds ?? rounds))) {
       const server = await contender.start();
       try {
         const figures = await measure({ url: server.url, connections, seconds: SECONDS, open: contender.open(server) });
@@ -33,7 +34,8 @@ async function race(contenders: Contender[], connections: number, rounds = ROUND
     }
   }
   const byRate = results.sort((a, b) => a.perSecond - b.perSecond);
-  return contenders.flatMap(({ name }) => byRate.filter((result) => result.name === name)[rounds >> 1] ?? []);
+  const middle = (own: Result[]): Result | [] => own[own.length >> 1] ?? [];
+  return contenders.flatMap(({ name }) => middle(byRate.filter((result) => result.name === name)));
 }
 
 function print(title: string, results: Result[]): void {

@@ -9,6 +9,8 @@ export interface Peer {
   name: string;
   revision: Revision;
   tool: string;
+  /** Fewer than the others, for one that is slow to start and far behind. */
+  rounds?: number;
   start(): Promise<Running>;
 }
 
@@ -26,86 +28,74 @@ function startProxy(...flags: string[]): Promise<Running> {
   return startServer((port) => [process.execPath, bin, '--port', String(port), ...options], '/ping');
 }
 
-async function inFolder(start: (dir: string) => Promise<Running>): Promise<Running> {
-  const dir = mkdtempSync(join(tmpdir(), 'taskward-peer-'));
-  const running = await start(dir);
-  return { ...running, stop: () => running.stop().then(() => rmSync(dir, { recursive: true })) };
+/** ContextForge takes only HTTP servers, and LiteLLM starts a stdio one for every call, so each gets the fastest bridge. */
+async function bridged(start: (dir: string, upstream: string) => Promise<Running>): Promise<Running> {
+  const [dir, bridge] = [mkdtempSync(join(tmpdir(), 'taskward-peer-')), await startProxy('--no-eventStore')];
+  const cleanUp = (): Promise<void> => bridge.stop().then(() => rmSync(dir, { recursive: true }));
+  const running = await start(dir, `${bridge.url}/mcp`).catch((error: Error) =>
+    cleanUp().then(() => Promise.reject(error)),
+  );
+  return { ...running, stop: () => running.stop().then(cleanUp) };
 }
 
-function startLiteLlm(bin: string, dir: string): Promise<Running> {
-  const file = join(dir, 'config.yaml');
-  const general_settings = { master_key: `sk-${SECRET}` };
-  writeFileSync(file, JSON.stringify({ general_settings, mcp_servers: { echo: { transport: 'stdio', ...ECHO } } }));
-  const env = { LITELLM_LOCAL_MODEL_COST_MAP: 'True', LITELLM_LOG: 'ERROR' };
-  const command = (port: number): string[] => [
-    join(bin, 'litellm'),
-    '-c',
+function startFastMcp(bin: string): Promise<Running> {
+  const env = { FASTMCP_CHECK_FOR_UPDATES: 'off', FASTMCP_LOG_LEVEL: 'ERROR' };
+  return startServer((port) => [join(bin, 'python'), '-c', FASTMCP, `${port}`, JSON.stringify(ECHO)], undefined, env);
+}
+
+async function startLiteLlm(bin: string, dir: string, url: string): Promise<Running> {
+  const [file, key] = [join(dir, 'config.yaml'), `sk-${SECRET}`];
+  writeFileSync(
     file,
-    '--host',
-    '127.0.0.1',
-    '--port',
-    `${port}`,
-  ];
-  return startServer(command, '/health/liveliness', env).then((running) => ({
-    ...running,
-    key: general_settings.master_key,
-  }));
+    JSON.stringify({ general_settings: { master_key: key }, mcp_servers: { echo: { transport: 'http', url } } }),
+  );
+  const env = { LITELLM_LOCAL_MODEL_COST_MAP: 'True', LITELLM_LOG: 'ERROR' };
+  const command = [join(bin, 'litellm'), '-c', file, '--host', '127.0.0.1', '--port'];
+  return { ...(await startServer((port) => [...command, `${port}`], '/health/liveliness', env)), key };
 }
 
-/** It takes only HTTP servers, so the fastest bridge stands between it and the echo server. */
-async function startContextForge(bin: string, dir: string): Promise<Running> {
-  const off = 'AUTH_REQUIRED MCP_REQUIRE_AUTH CSRF_ENABLED RATE_LIMITING_ENABLED DB_METRICS_RECORDING_ENABLED';
+async function startContextForge(bin: string, dir: string, url: string): Promise<Running> {
+  const off = `AUTH_REQUIRED MCP_REQUIRE_AUTH CSRF_ENABLED RATE_LIMITING_ENABLED DB_METRICS_RECORDING_ENABLED
+    STRUCTURED_LOGGING_ENABLED COMPRESSION_ENABLED`;
   const env = {
-    ...Object.fromEntries(
-      `${off} STRUCTURED_LOGGING_ENABLED COMPRESSION_ENABLED`.split(' ').map((name) => [name, 'false']),
-    ),
+    ...Object.fromEntries(off.split(/\s+/).map((name) => [name, 'false'])),
     DATABASE_URL: `sqlite:///${join(dir, 'forge.db')}`,
     ALLOW_UNAUTHENTICATED_ADMIN: 'true',
     SSRF_ALLOW_LOCALHOST: 'true',
     JWT_SECRET_KEY: SECRET,
     AUTH_ENCRYPTION_SECRET: SECRET.toLowerCase(),
     LOG_LEVEL: 'CRITICAL',
+    PYTHONWARNINGS: 'ignore',
   };
   const command = [join(bin, 'uvicorn'), 'mcpgateway.main:app', '--log-level', 'error', '--port'];
   const forge = await startServer((port) => [...command, `${port}`], '/health', env);
-  const bridge = await startProxy('--no-eventStore');
-  const stop = (): Promise<void> => forge.stop().then(() => bridge.stop());
-  const body = JSON.stringify({ name: 'echo', url: `${bridge.url}/mcp`, transport: 'STREAMABLEHTTP' });
+  const body = JSON.stringify({ name: 'echo', url, transport: 'STREAMABLEHTTP' });
   const added = await fetch(`${forge.url}/gateways`, {
     method: 'POST',
     headers: { 'content-type': 'application/json' },
     body,
   });
-  if (added.ok) return { ...forge, stop };
-  throw new Error(`ContextForge did not take the server: ${await added.text().finally(stop)}`);
+  if (added.ok) return forge;
+  throw new Error(`ContextForge did not take the server: ${await added.text().finally(() => forge.stop())}`);
 }
 
 /** The Python ones are looked for in `BENCH_PEERS`, as virtual environments named fastmcp, litellm and contextforge. */
 export function peers(): Peer[] {
-  const python = (
-    folder: string,
-    name: string,
-    tool: string,
-    start: (bin: string, dir: string) => Promise<Running>,
-  ): Peer[] => {
+  const python = (folder: string, name: string, tool: string, start: (bin: string) => Promise<Running>): Peer[] => {
     const bin = join(process.env.BENCH_PEERS ?? '', folder, 'bin');
-    if (existsSync(bin))
-      return [{ name, revision: '2025-11-25', tool, start: () => inFolder((dir) => start(bin, dir)) }];
+    if (existsSync(bin)) return [{ name, revision: '2025-11-25', tool, rounds: 1, start: () => start(bin) }];
     console.log(`${name} is not in BENCH_PEERS, so it is left out.`);
     return [];
   };
-  const startFastMcp = (bin: string): Promise<Running> =>
-    startServer((port) => [join(bin, 'python'), '-c', FASTMCP, `${port}`, JSON.stringify(ECHO)], undefined, {
-      FASTMCP_CHECK_FOR_UPDATES: 'off',
-      FASTMCP_LOG_LEVEL: 'ERROR',
-    });
   return [
     { name: 'mcp-proxy, sessions', revision: '2025-11-25', tool: 'echo', start: () => startProxy('--no-eventStore') },
     { name: 'mcp-proxy, stateless', revision: '2025-11-25', tool: 'echo', start: () => startProxy('--stateless') },
     { name: 'mcp-proxy, 2026-07-28', revision: '2026-07-28', tool: 'echo', start: () => startProxy() },
     ...python('fastmcp', 'FastMCP proxy', 'echo', startFastMcp),
-    ...python('litellm', 'LiteLLM', 'echo-echo', startLiteLlm),
-    ...python('contextforge', 'ContextForge', 'echo-echo', startContextForge),
+    ...python('litellm', 'LiteLLM', 'echo-echo', (bin) => bridged((dir, url) => startLiteLlm(bin, dir, url))),
+    ...python('contextforge', 'ContextForge', 'echo-echo', (bin) =>
+      bridged((dir, url) => startContextForge(bin, dir, url)),
+    ),
   ];
 }
 
