@@ -2,14 +2,14 @@ import { type Caller, isAdmin, requireAdmin } from '../access/caller.ts';
 import { canRead, maySee, taskNotFound } from '../access/visibility.ts';
 import type { Core } from '../core.ts';
 import { isObject, parseJson } from '../json.ts';
-import { EventMasker, SETS_THE_SCENE } from '../privacy/events.ts';
+import { EventMasker } from '../privacy/events.ts';
 import { refuse } from '../refusal.ts';
 import type { EventRow } from '../store/tables.ts';
 import { isoTime } from '../tasks/views.ts';
-import { walk } from './reader.ts';
-import { EMPTIED, type Verification, verifyPage } from './verify.ts';
+import { Pages } from './pages.ts';
+import { type Verification, verifyPage } from './verify.ts';
 
-const PAGE = { events: 1000, bytes: 64 * 2 ** 20 };
+const EVENTS_A_PAGE = 1000;
 
 export interface AuditEvent {
   seq: number;
@@ -52,42 +52,33 @@ function withoutFacts(event: AuditEvent): AuditEvent {
 /** Shows journals as the store has them, never as they are cached. */
 export class Audit {
   readonly #core: Core;
+  readonly #pages: Pages;
 
   constructor(core: Core) {
     this.#core = core;
+    this.#pages = new Pages(core);
   }
 
   async read(
     caller: Caller,
     id: string,
     after: number,
-    { unmasked = false, limit = PAGE.events } = {},
+    { unmasked = false, limit = EVENTS_A_PAGE } = {},
   ): Promise<AuditPage> {
-    const { store, keyring, journals } = this.#core;
+    const { store, journals } = this.#core;
     const row = await store.journals.row(id);
     if (!row || !maySee(caller, { id, owner: row.owner, taskType: row.task_type })) throw taskNotFound(id);
     if (caller.tokenFor) await journals.read(id, (state) => canRead(caller, state));
     if (unmasked) await this.#recordUnmasking(caller, id, row.task_type, after);
 
     const masker = unmasked ? undefined : new EventMasker(this.#core, row.task_type ?? undefined);
-    let rows: EventRow[] = [];
-    let bytes = 0;
-    const { tip, problem = tip.seq === 0 ? EMPTIED : undefined } = await walk(store, keyring, id, (event) => {
-      if (event.seq <= after || rows.length === limit || bytes > PAGE.bytes) {
-        if (SETS_THE_SCENE.test(event.type)) masker?.learn(event.type, shown(event).data);
-        return;
-      }
-      rows.push(event);
-      bytes += event.payload?.length ?? 0;
-    });
-    if (problem) rows = await store.journals.events(id, after, limit);
-    const last = rows.at(-1)?.seq ?? Infinity;
-    const more = problem ? rows.length === limit : last < tip.seq;
+    const { rows, scene, problem, more } = await this.#pages.read(id, after, limit);
+    for (const event of scene) masker?.learn(event.type, shown(event).data);
     const oversees = isAdmin(caller) || caller.key !== row.owner;
     const events = oversees ? rows.map(shown) : rows.map(shown).map(withoutFacts);
     for (const { type, data } of events) masker?.learn(type, data);
     if (masker) for (const event of events) event.data = masker.mask(event.type, event.data);
-    return { state_id: id, verified: !problem, problem, events, next: more ? last : undefined };
+    return { state_id: id, verified: !problem, problem, events, next: more ? rows.at(-1)?.seq : undefined };
   }
 
   /** Verifies one page of all the journals in the store. */

@@ -5,6 +5,9 @@ import { EMPTY, follow, headProblem, isBlank, type Tip } from './chain.ts';
 
 const PAGE = 1000;
 
+/** What a visitor returns to end the walk short of the head. */
+export const ENOUGH = Symbol('enough');
+
 export interface Walk {
   tip: Tip;
   /** The first thing found wrong. The walk stops there. */
@@ -31,7 +34,7 @@ export async function walk(
   store: Store,
   keyring: Keyring,
   id: string,
-  visit?: (row: EventRow) => void,
+  visit?: (row: EventRow, tip: Tip) => unknown,
   from = EMPTY,
 ): Promise<Walk> {
   // The head comes first: events appended after it was read are simply not part of this walk.
@@ -51,8 +54,8 @@ export async function walk(
       if (erasure) [head, erased] = [erasure.head, true];
       const next = follow(keyring, row, tip, erased);
       if (typeof next === 'string') return { tip, problem: next };
-      visit?.(row);
       tip = next;
+      if (visit?.(row, tip) === ENOUGH) return { tip };
     }
     if (rows.length < PAGE) return { tip, problem: head && headProblem(head, tip) };
   }
