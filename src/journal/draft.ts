@@ -11,7 +11,7 @@ import type { Cause, EventData, EventOf, EventType, JournalEvent } from './event
 export interface Journal extends Entry {
   tip: Tip;
   state: State;
-  /** When the reading of it from the store began, by `Journals`' count of moments. */
+  /** When the reading of it from the store began, as a moment of `Folds`. */
   readAt?: number;
   /** How many more decisions look for other processes' appends first, since one of those has overtaken it. */
   looks?: number;

@@ -28,7 +28,7 @@ export class Metrics {
     this.#core = core;
     // Prometheus cannot see the first step of a series that starts above zero.
     for (const status of ['complete', 'filled', 'partial']) this.#of.outputs.inc({ status }, 0);
-    core.journals.onRestore = (ms) => this.#of.restoreTime.observe(ms / 1000);
+    core.journals.onRestore((ms) => this.#of.restoreTime.observe(ms / 1000));
     core.journals.onCommit((events, state) => {
       for (const event of events) this.#count(event, events, state);
     });
