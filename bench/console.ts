@@ -1,6 +1,6 @@
 // How soon each view of the console can be used, in Chromium with an empty cache, on a store of 100,000 tasks.
-// `npm run bench -- console PostgreSQL` uses that store.
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+// `npm run bench -- console PostgreSQL` uses that store. BENCH_DIR names a folder in which SQLite's is kept between runs.
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Browser, Page } from 'playwright-core';
@@ -28,11 +28,11 @@ const CONFIG = {
   },
 };
 
-/** Fills the store through the pipeline, as if over the last hour. Gives the long task, its approval, and a run. */
-async function fill(
-  gateway: Gateway,
-  setTime: (at: number) => void,
-): Promise<Record<'task' | 'approval' | 'run', string>> {
+/** The long task, its approval, and a run. */
+type Landmarks = Record<'task' | 'approval' | 'run', string>;
+
+/** Fills the store through the pipeline, as if over the last hour. */
+async function fill(gateway: Gateway, setTime: (at: number) => void): Promise<Landmarks> {
   const caller = gateway.access.authenticate(`Bearer ${KEY}`);
   const call = (stateId: string, message: string, tool = 'shop_echo'): Promise<{ approvalId?: string }> =>
     gateway.calls.call(caller, { stateId, tool, args: { order_id: 'ORD-1001', message } });
@@ -49,7 +49,7 @@ async function fill(
     setTime(began + Math.round((index / TASKS) * HOUR));
     const id = await open(`user-${index}`);
     if (index % 50 === 0) await call(id, 'hello', 'no_such_tool').catch(() => {});
-    await call(id, index % 500 === 0 ? 'ask' : 'hello');
+    if (index % 4 === 0) await call(id, index % 500 === 0 ? 'ask' : 'hello');
   });
   const task = await open('talkative');
   await repeat(LONG_TASK_EVENTS / 2 - 1, (index) => call(task, `message ${index}`));
@@ -71,6 +71,18 @@ async function fill(
   });
   await gateway.runs.stopped(caller, run);
   return { task, approval, run: run.run_id };
+}
+
+async function prepare(file: string): Promise<Landmarks> {
+  let now = Date.now() - HOUR;
+  const gateway = await createGateway({
+    config: await loadConfig(file, ENV),
+    env: ENV,
+    clock: () => now,
+    log: createLog('warn'),
+  });
+  await gateway.servers.tried();
+  return fill(gateway, (at) => (now = at)).finally(() => gateway.close());
 }
 
 /** Milliseconds, by the page's own clock, from the start of navigation to the frame in which `selector` matches. */
@@ -98,21 +110,15 @@ async function measure(browser: Browser, url: string, view: string, selector: st
 }
 
 export async function run(store = 'SQLite'): Promise<void> {
-  const dir = mkdtempSync(join(tmpdir(), 'taskward-bench-'));
+  const dir = process.env.BENCH_DIR ?? mkdtempSync(join(tmpdir(), 'taskward-bench-'));
   const file = join(dir, 'taskward.yaml');
   const browser = await launchChromium();
   const postgres = store === 'PostgreSQL' ? await startPostgres(findPostgres() ?? '') : undefined;
   writeFileSync(file, stringify({ ...CONFIG, store: postgres?.url }));
   try {
-    let now = Date.now() - HOUR;
-    const gateway = await createGateway({
-      config: await loadConfig(file, ENV),
-      env: ENV,
-      clock: () => now,
-      log: createLog('warn'),
-    });
-    await gateway.servers.tried();
-    const { task, approval, run } = await fill(gateway, (at) => (now = at)).finally(() => gateway.close());
+    const filled = join(dir, 'filled.json');
+    if (postgres || !existsSync(filled)) writeFileSync(filled, JSON.stringify(await prepare(file)));
+    const { task, approval, run } = JSON.parse(readFileSync(filled, 'utf8')) as Landmarks;
 
     const views = [
       ['Overview', 'overview', '.reports tbody'],
@@ -139,6 +145,6 @@ export async function run(store = 'SQLite'): Promise<void> {
     printTable(`The console on ${store}: ${TASKS.toLocaleString('en')} tasks, and one of 10,000 events`, rows);
   } finally {
     await Promise.all([browser.close(), postgres?.remove()]);
-    rmSync(dir, { recursive: true });
+    if (!process.env.BENCH_DIR) rmSync(dir, { recursive: true });
   }
 }

@@ -7,9 +7,10 @@ import { useSchemaForm } from '../../ui/schema-form.tsx';
 import { Composer, useChat } from './composer.tsx';
 
 export function NewChat({ types }: { types: TaskTypeView[] }): ReactNode {
-  const [chosen, choose] = useState<string>();
+  const [first] = types as [TaskTypeView];
+  const [chosen, choose] = useState(first.name);
   const [user, setUser] = useState(useProfile().user_id ?? 'console');
-  const type = types.find(({ name }) => name === chosen) ?? (types[0] as TaskTypeView);
+  const type = types.find(({ name }) => name === chosen) ?? first;
   const context = useSchemaForm(t('Context'), type.context_schema);
   const chat = useChat(() => ({ task_type: type.name, user_id: user.trim(), initial_context: context.read() }));
   return (
