@@ -94,18 +94,27 @@ function timeUntil(page: Page, selector: string): Promise<number> {
   })`);
 }
 
-async function measure(browser: Browser, url: string, view: string, selector: string): Promise<number[]> {
-  const storageState = {
-    cookies: [],
-    origins: [{ origin: url, localStorage: [{ name: 'taskward.credential', value: KEY }] }],
-  };
+async function signedInPage(browser: Browser, origin: string): Promise<Page> {
+  const localStorage = [{ name: 'taskward.credential', value: KEY }];
+  const page = await browser.newPage({
+    storageState: { cookies: [], origins: [{ origin, localStorage }] },
+    locale: 'en',
+  });
+  const devtools = await page.context().newCDPSession(page);
+  await devtools.send('Network.enable');
+  await devtools.send('Network.setCacheDisabled', { cacheDisabled: true });
+  return page;
+}
+
+async function measure(page: Page, url: string, view: string, selector: string): Promise<number[]> {
   const times: number[] = [];
   for (let round = 0; round < ROUNDS; round++) {
-    const page = await browser.newPage({ storageState, locale: 'en' });
+    // Going from one view to another would load nothing.
+    await page.goto(`${url}/livez`);
     await page.goto(`${url}/#/${view}`, { waitUntil: 'commit' });
     times.push(await timeUntil(page, selector));
-    await page.close();
   }
+  console.error(`${view}: ${times.map(Math.round).join(', ')} ms`);
   return times.sort((a, b) => a - b);
 }
 
@@ -135,8 +144,9 @@ export async function run(store = 'SQLite'): Promise<void> {
     const server = await startServer((port) => [...command, String(port)], '/healthz', ENV);
     const rows = [];
     try {
+      const page = await signedInPage(browser, server.url);
       for (const [View, view, selector] of views) {
-        const times = await measure(browser, server.url, view, selector);
+        const times = await measure(page, server.url, view, selector);
         rows.push({ View, 'Median ms': times[ROUNDS >> 1] ?? 0, 'Slowest ms': times.at(-1) ?? 0 });
       }
     } finally {
