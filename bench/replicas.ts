@@ -15,7 +15,7 @@ const WAITING_RUNS = Number(process.env.BENCH_RUNS ?? 10_000);
 const headers = { authorization: `Bearer ${KEY}` };
 
 async function chaos(bin: string): Promise<void> {
-  const { broken, counts, takeovers } = await runChaos(bin, RUNS, Math.ceil(RUNS / 125));
+  const { broken, counts, takeovers } = await runChaos(bin, RUNS, Math.ceil(RUNS / 170));
   const tally = Object.entries(broken).map(([promise, cases]): [string, number] => [promise, cases.length]);
   printTable('Chaos on 2 gateways and 3 runners', [{ ...counts, ...Object.fromEntries(tally) }]);
   printTable(
@@ -55,39 +55,21 @@ async function withCluster(
   }
 }
 
-/** Memory is first read after as many runs as it takes for the code to be compiled and the heap to reach its working size. */
+/** The first thousand runs also compile the code and grow the heap to its working size, so they are shown apart. */
 async function waiting(cluster: Cluster, store: string): Promise<void> {
+  const rows = [];
   let parked = 0;
-  const park = async (count: number): Promise<number[]> => {
-    const goal = parked + count;
+  for (const goal of [0, 1000, 1000 + WAITING_RUNS / 2, 1000 + WAITING_RUNS]) {
+    const chat = { message: '1 turns', task_type: 'waits', wait: false };
     const sendSome = async (): Promise<void> => {
-      while (parked < goal)
-        await cluster.send('/api/v1/chat', {
-          message: '1 turns',
-          task_type: 'waits',
-          user_id: `u${parked++}`,
-          wait: false,
-        });
+      while (parked < goal) await cluster.send('/api/v1/chat', { ...chat, user_id: `u${parked++}` });
     };
     await Promise.all(Array.from({ length: 16 }, sendSome));
     while ((await queryPostgres(store, `select from runs where status = 'waiting'`)).length < goal) await sleep(500);
     await sleep(2000);
-    return cluster.all.map((replica) => replica.memory());
-  };
-  const [idle, warm, full] = [await park(0), await park(1000), await park(WAITING_RUNS)];
-  printTable(
-    `Resident memory in MB, with runs that wait for approval`,
-    cluster.all.map(({ part }, index) => {
-      const [before = NaN, after = NaN] = [warm[index], full[index]];
-      return {
-        part,
-        'at start': idle[index] ?? NaN,
-        '1,000 runs': before,
-        [`${WAITING_RUNS} more`]: after,
-        added: after - before,
-      };
-    }),
-  );
+    for (const replica of cluster.all) rows.push({ part: replica.part, runs: goal, ...(await replica.memory()) });
+  }
+  printTable('Memory in MB, with runs that wait for approval', rows);
 }
 
 async function speed(cluster: Cluster): Promise<void> {
@@ -113,7 +95,7 @@ async function speed(cluster: Cluster): Promise<void> {
   for (const replicas of [1, 2]) {
     const { state_id } = await cluster.send<RunView>('/state', {
       task_type: 'agent',
-      user_id: 'ann',
+      user_id: `u${replicas}`,
       initial_context: {},
     });
     const times = [];

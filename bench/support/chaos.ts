@@ -7,9 +7,9 @@ import { Cluster } from './cluster.ts';
 import { type Blow, Faults } from './faults.ts';
 import { CAP, type Desk, serveDesk } from './refund-desk.ts';
 
-/** About how long a round of faults lasts. Runs are sent evenly over all the rounds. */
-const ROUND_MS = 7500;
-const SETTLE_MS = 40_000;
+/** Each round of faults has its share of the runs, sent evenly over this time. */
+const SENDING_MS = 7500;
+const SETTLE_MS = 30_000;
 
 export interface ChaosReport {
   /** Each list names what broke a promise. */
@@ -42,13 +42,14 @@ async function settleDoubts(cluster: Cluster, { paid }: Desk, faults: Faults): P
 async function takeoversIn({ url }: Postgres, { blows }: Faults): Promise<ChaosReport['takeovers']> {
   const rows = await queryPostgres(
     url,
-    `select at, lag(at) over run as since, lag(payload::json->>'process') over run as holder, type
+    `select at, lag(at) over run as since, lag(payload::json->>'process') over run as holder,
+     payload::json->>'process' as taker
      from events where type like 'run.%' window run as (partition by journal_id order by seq)`,
   );
   const times: ChaosReport['takeovers'] = { SIGKILL: [], SIGSTOP: [] };
-  for (const { at, since, holder, type } of rows) {
+  for (const { at, since, holder, taker } of rows) {
     const hit = blows.get(String(holder))?.findLast((blow) => Number(since) <= blow.at && blow.at < Number(at));
-    if (hit && type === 'run.started') times[hit.blow].push(Number(at) - hit.at);
+    if (hit && taker && taker !== holder) times[hit.blow].push(Number(at) - hit.at);
   }
   return times;
 }
@@ -110,11 +111,15 @@ export async function runChaos(postgresBin: string, runs: number, rounds: number
   const cluster = new Cluster({ store: postgres.url, ...desk.config }, 2, 3);
   const faults = new Faults(cluster, postgres);
   let deadline = Infinity;
-  const send = async (_: unknown, index: number): Promise<RunView> =>
-    submit(cluster, await sleep(((index & ~1) * rounds * ROUND_MS) / runs, index));
+  const accepted: Promise<RunView>[] = [];
   const strike = async (): Promise<void> => {
-    await sleep(2000);
-    for (let round = 0; round < rounds; round++) await faults.round(round);
+    for (let round = 0; round < rounds; round++) {
+      const [from, to] = [accepted.length, Math.round((runs * (round + 1)) / rounds)];
+      for (let index = from; index < to; index++)
+        accepted.push(sleep(((index - from) * SENDING_MS) / (to - from)).then(() => submit(cluster, index)));
+      await sleep(2000);
+      await faults.round(round);
+    }
     deadline = Date.now() + SETTLE_MS;
   };
   const attend = async (): Promise<void> => {
@@ -125,11 +130,10 @@ export async function runChaos(postgresBin: string, runs: number, rounds: number
   };
   try {
     await cluster.start();
-    const [accepted] = await Promise.all([Promise.all(Array.from({ length: runs }, send)), strike(), attend()]);
-    return await audit(postgres, cluster, desk, faults, accepted);
+    await Promise.all([strike(), attend()]);
+    return await audit(postgres, cluster, desk, faults, await Promise.all(accepted));
   } finally {
     deadline = 0;
-    if (process.env.DEBUG_CHAOS) for (const r of cluster.all) console.log(r.part, r.output.slice(0, 3000));
     desk.close();
     await cluster.remove();
     await postgres.remove();

@@ -8,6 +8,7 @@ import { stringify } from 'yaml';
 import { KEY, residentMemory, ROOT } from './processes.ts';
 
 const PATIENCE_MS = 60_000;
+const NODE_FLAGS = ['--expose-gc', '--import', join(import.meta.dirname, 'heap-probe.js')];
 
 type Part = 'gateway' | 'runner';
 
@@ -35,7 +36,7 @@ export class Replica {
   start(): Promise<void> {
     const args = [join(ROOT, 'dist/cli/main.js'), 'serve', '--config', this.#file, '--port', '0', '--only', this.part];
     const env = { ...process.env, TASKWARD_SECRET: 'the-secret-of-the-benchmark-0123456789', TASKWARD_LOG: 'warn' };
-    const child = (this.#child = spawn(process.execPath, args, { env }));
+    const child = (this.#child = spawn(process.execPath, [...NODE_FLAGS, ...args], { env }));
     const from = this.output.length;
     this.#exited = once(child, 'close');
     child.stderr.on('data', (text: Buffer) => (this.output += text.toString()));
@@ -58,9 +59,16 @@ export class Replica {
     await this.#exited;
   }
 
-  /** In MB. */
-  memory(): number {
-    return residentMemory(this.#child?.pid ?? 0);
+  /** In MB: what is resident, and then what the heap and buffers still hold after a collection. */
+  async memory(): Promise<{ resident: number; held: number }> {
+    const resident = residentMemory(this.#child?.pid ?? 0);
+    const from = this.output.length;
+    this.#child?.kill('SIGUSR2');
+    for (; this.isRunning; await sleep(50)) {
+      const [, bytes] = /It holds (\d+) bytes/.exec(this.output.slice(from)) ?? [];
+      if (bytes) return { resident, held: Number(bytes) / 2 ** 20 };
+    }
+    throw new Error(`A ${this.part} has exited:\n${this.output}`);
   }
 }
 

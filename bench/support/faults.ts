@@ -29,7 +29,6 @@ export class Faults {
     if (number % 2 === 0) await Promise.all([this.#kill(first), this.#freeze(second), this.#kill(gateway)]);
     // Every other outage outlasts all the leases.
     else await Promise.all([this.#restartDatabase(number % 4 === 1 ? 500 : 6000), this.#freeze(gateway, 3000)]);
-    await sleep(1000);
   }
 
   /** Waits for two runners to hold runs, unless the runs have all ended. */
@@ -43,9 +42,14 @@ export class Faults {
   }
 
   async #kill(replica: Replica): Promise<void> {
+    const { id } = replica;
     this.#note(replica, 'SIGKILL');
     await replica.kill();
     await replica.start();
+    // An outage of the database would be counted into the time that its runs take to move.
+    const holds = (): Promise<unknown[]> =>
+      queryPostgres(this.#postgres.url, 'select from runs where process = $1', [id]);
+    for (const deadline = Date.now() + 15_000; Date.now() < deadline && (await holds()).length > 0;) await sleep(200);
   }
 
   async #freeze(replica: Replica, ms = FREEZE_MS): Promise<void> {

@@ -80,7 +80,7 @@ export class Committer {
     return this.#queue.splice(0, full < 0 ? this.#queue.length : Math.max(full, 1));
   }
 
-  /** A conflict rolls back the whole transaction, so the batch is halved until the append that lost stands alone. */
+  /** A conflict rolls back the whole transaction. If the store cannot say who lost, the batch is halved until one stands alone. */
   async #write(candidates: Waiting[]): Promise<void> {
     const batch = candidates.filter((waiting) => {
       const overtaken = waiting.append.basis.some(({ stale }) => stale);
@@ -91,6 +91,11 @@ export class Committer {
     if (!first) return;
     if (await this.#commit(batch)) return batch.forEach((waiting) => waiting.resolve());
     if (batch.length === 1) return fail(first, new Conflict());
+    const taken = await this.#store.journals.taken(batch.flatMap(({ append }) => append.changes));
+    if (taken.size > 0) {
+      for (const { append } of batch) if (append.changes.some((change) => taken.has(change))) spoil(append);
+      return this.#write(batch);
+    }
     const half = batch.length >> 1;
     await this.#write(batch.slice(0, half));
     await this.#write(batch.slice(half));
@@ -110,7 +115,11 @@ export class Committer {
   }
 }
 
+function spoil({ basis }: Append): void {
+  for (const cached of basis) cached.stale = true;
+}
+
 function fail(waiting: Waiting, error: unknown): void {
-  for (const cached of waiting.append.basis) cached.stale = true;
+  spoil(waiting.append);
   waiting.reject(error);
 }

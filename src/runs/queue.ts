@@ -1,7 +1,7 @@
-import { createPostgresBackend, type JobsOptions, type PostgresPoolConfig, withBackend } from 'bullmq';
+import { createPostgresBackend, type Job, type JobsOptions, type PostgresPoolConfig, withBackend } from 'bullmq';
 import type { Core } from '../core.ts';
 import { messageOf } from '../errors.ts';
-import { within } from '../servers/waiting.ts';
+import { pause, within } from '../servers/waiting.ts';
 import type { LocalDispatch } from './dispatch.ts';
 
 const { Queue, Worker } = withBackend(createPostgresBackend);
@@ -12,6 +12,17 @@ const SCHEMA = 'taskward_queue';
 /** Behind a backlog, a run whose wake was lost soon is among the oldest, so only those need a reminder. */
 const REMINDERS_IN_A_BACKLOG = 10;
 const CLOSE_MS = 2000;
+const RETRY_MS = 500;
+
+/** BullMQ pauses only after a refused connection, and would ask a database that is starting up without a break. */
+class PatientWorker extends Worker<unknown, unknown> {
+  protected override moveToActive(token: string, name?: string): Promise<Job<unknown, unknown>> {
+    return super.moveToActive(token, name).catch(async (error: unknown) => {
+      await pause(RETRY_MS);
+      throw error;
+    });
+  }
+}
 
 function connectionTo(location: string): PostgresPoolConfig {
   // Options in the URL would replace BullMQ's search path.
@@ -40,7 +51,7 @@ export class RunQueue {
   readonly #core: Core;
   readonly #queue: InstanceType<typeof Queue>;
   readonly #unsent = new Map<string, JobsOptions>();
-  #worker: InstanceType<typeof Worker> | undefined;
+  #worker: PatientWorker | undefined;
   #sending: Promise<void> | undefined;
   #lastFailure: string | undefined;
 
@@ -90,8 +101,8 @@ export class RunQueue {
   /** One job at a time, so that a runner whose event loop is busy takes fewer. */
   async #feed(runner: LocalDispatch, connection: PostgresPoolConfig): Promise<void> {
     const take = ({ name }: { name: string }): Promise<void> => (runner.wake(name), runner.room());
-    const timing = { lockDuration: 3000, stalledInterval: 1000, runRetryDelay: 500, drainDelay: 1 };
-    this.#worker = new Worker<unknown, unknown>(NAME, take, { connection, ...timing }).on('error', this.#failed);
+    const timing = { lockDuration: 3000, stalledInterval: 1000, runRetryDelay: RETRY_MS, drainDelay: 1 };
+    this.#worker = new PatientWorker(NAME, take, { connection, ...timing }).on('error', this.#failed);
     await this.#worker.waitUntilReady();
   }
 

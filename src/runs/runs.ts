@@ -159,7 +159,7 @@ export class Runs {
 
   /** Wakes the due runs that no live process holds, and lets go of those that another process has taken or ended. */
   async sweep(): Promise<void> {
-    const { store, journals } = this.#services;
+    const { store, journals, processId } = this.#services;
     const runner = this.#runner;
     for (const taskId of this.#parked) {
       if (runner.tasks.has(taskId) || this.#feed.isWatched(taskId)) continue;
@@ -167,10 +167,11 @@ export class Runs {
       journals.release(taskId);
     }
     await this.#dispatch.sweep();
-    if (!store.shared) return;
+    if (!store.shared || runner.tasks.size === 0) return;
+    const held = await store.runs.heldBy(processId);
     const check = (id: string): Promise<void> =>
       journals.read(id, (state) => runner.haltIfLost(state)).catch(skipIfDamaged);
-    await Promise.all([...runner.tasks.keys()].map(check));
+    await Promise.all([...runner.tasks.keys()].filter((id) => !held.has(id)).map(check));
   }
 
   /** Lets go of the runs under way, once the writes that they have sent have ended. */

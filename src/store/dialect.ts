@@ -6,6 +6,8 @@ import type { Tables } from './tables.ts';
 export interface Dialect {
   name: 'sqlite' | 'postgres';
   db: Kysely<Tables>;
+  /** A connection apart, for what must not wait behind other queries. */
+  urgent?: Kysely<Tables>;
   /** Whether other processes may be writing too. */
   shared: boolean;
   /** The database's own clock, in milliseconds. */

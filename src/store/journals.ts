@@ -1,4 +1,5 @@
 import { type Expression, expressionBuilder, sql, type SqlBool } from 'kysely';
+import type { Change } from './changes.ts';
 import type { Query } from './dialect.ts';
 import { FENCE } from './removal.ts';
 import type { ClaimRow, EventRow, HeadRow, JournalRow, Tables } from './tables.ts';
@@ -138,6 +139,27 @@ export class JournalQueries {
         .execute(),
     );
     return rows.map(({ id }) => id);
+  }
+
+  /** Those of the changes whose event or claim another append has already made. */
+  async taken(changes: Change[]): Promise<Set<Change>> {
+    const wanted = changes.flatMap((change) => {
+      if (!('put' in change)) return [];
+      if (change.table === 'events') return { change, name: change.put.journal_id, number: change.put.seq };
+      return change.table === 'claims' ? { change, name: change.put.name, number: change.put.version } : [];
+    });
+    if (wanted.length === 0) return new Set();
+    const names = [...new Set(wanted.map(({ name }) => name))];
+    const rows = await this.#query((db) => {
+      const heads = db.selectFrom('heads').select(['journal_id as name', 'seq as last']);
+      const claims = db.selectFrom('claims').select(({ fn }) => ['name', fn.max('version').as('last')]);
+      return heads
+        .where('journal_id', 'in', names)
+        .unionAll(claims.where('name', 'in', names).groupBy('name'))
+        .execute();
+    });
+    const lasts = new Map(rows.map(({ name, last }) => [name, last]));
+    return new Set(wanted.filter(({ name, number }) => number <= (lasts.get(name) ?? -1)).map(({ change }) => change));
   }
 
   lastClaim(name: string): Promise<ClaimRow | undefined> {

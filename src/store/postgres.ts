@@ -43,7 +43,7 @@ function discardIfBroken(client: pg.PoolClient): PostgresPoolClient {
   return { query: query as PostgresPoolClient['query'], release: () => client.release(broken) };
 }
 
-export function openPostgres(url: string): Dialect {
+function poolFor(url: string, max: number): { pool: pg.Pool; db: Kysely<Tables> } {
   const types = new pg.TypeOverrides();
   types.setTypeParser(pg.types.builtins.INT8, Number);
   const pool = new pg.Pool({
@@ -53,15 +53,22 @@ export function openPostgres(url: string): Dialect {
     query_timeout: 15_000,
     keepAlive: true,
     types,
+    max,
   });
   // A lost connection fails the query that is on it; unheard, the event would also end the process.
   pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
 
   const connect = async (): Promise<PostgresPoolClient> => discardIfBroken(await pool.connect());
   const db = new Kysely<Tables>({ dialect: new PostgresDialect({ pool: { connect, end: () => Promise.resolve() } }) });
+  return { pool, db };
+}
+
+export function openPostgres(url: string): Dialect {
+  const [{ pool, db }, urgent] = [poolFor(url, 10), poolFor(url, 1)];
   return {
     name: 'postgres',
     db,
+    urgent: urgent.db,
     shared: true,
     now: sql<number>`(extract(epoch from clock_timestamp()) * 1000)::bigint`,
     // One statement is one transaction and one round trip. It is synced even where the server's default is not to.
@@ -72,6 +79,6 @@ export function openPostgres(url: string): Dialect {
     },
     isConflict: (error) =>
       error instanceof pg.DatabaseError && [UNIQUE_VIOLATION, CHECK_VIOLATION, DEADLOCK].includes(error.code ?? ''),
-    close: () => pool.end(),
+    close: async () => void (await Promise.all([pool.end(), urgent.pool.end()])),
   };
 }

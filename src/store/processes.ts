@@ -20,7 +20,7 @@ export class ProcessQueries {
     const sentAt = performance.now();
     const row = { alive_until: sql<number>`${this.#dialect.now} + ${LEASE_MS}`, revision: this.revision };
     await this.#query((db) =>
-      db
+      (this.#dialect.urgent ?? db)
         .insertInto('processes')
         .values({ id, ...row })
         .onConflict((conflict) => conflict.column('id').doUpdateSet(row))

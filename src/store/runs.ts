@@ -69,6 +69,19 @@ export class RunQueries {
     return count;
   }
 
+  /** The tasks whose run this process holds. */
+  async heldBy(process: string): Promise<Set<string>> {
+    const rows = await this.#query((db) =>
+      db
+        .selectFrom('runs')
+        .select('journal_id')
+        .where((eb) => eb('due', '=', eb.lit(1)))
+        .where('process', '=', process)
+        .execute(),
+    );
+    return new Set(rows.map(({ journal_id }) => journal_id));
+  }
+
   /** The runs that are due, and are held by no live process other than `self`. Oldest first. */
   unheld(self: string, limit: number): Promise<Pick<RunRow, 'journal_id' | 'process'>[]> {
     const { shared } = this.#dialect;
