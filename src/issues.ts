@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { isObject } from './json.ts';
 import { refuse } from './refusal.ts';
 import { didYouMean } from './suggest.ts';
 
@@ -32,11 +33,21 @@ export function issuesOf(error: z.ZodError): Issue[] {
   });
 }
 
+/** Many clients write a field that they leave out as null. Gives the request without those that cannot be null. */
+function withoutNulls(value: unknown, { issues }: z.ZodError): object | undefined {
+  if (!isObject(value)) return;
+  const refused = new Set(issues.map(({ path }) => path[0]));
+  const kept = Object.entries(value).filter(([key, held]) => held !== null || !refused.has(key));
+  if (kept.length < Object.keys(value).length) return Object.fromEntries(kept);
+}
+
 /** Parses one part of a request, or refuses it field by field. */
 export function parse<T>(schema: z.ZodType<T>, value: unknown, part: string): T {
   // Zod is several times faster without an error map, so that is passed only to word a failure.
   const quick = schema.safeParse(value);
   if (quick.success) return quick.data;
+  const rest = withoutNulls(value, quick.error);
+  if (rest) return parse(schema, rest, part);
   const issues = issuesOf(schema.safeParse(value, { error: explain }).error ?? quick.error).slice(0, 50);
   const errors = issues.map(({ path, message }) => ({ path: path.join('.'), message }));
   throw refuse('invalid_request', `The request's ${part} is not valid.`, { errors });

@@ -25,6 +25,15 @@ describeStores('tasks', (store) => {
     });
   });
 
+  test('a field that is null counts as left out', async () => {
+    const { desk } = await setUp();
+    const { status, body } = await desk.post('/state', { ...request, external_id: null, max_retries: null });
+    expect([status, body.max_retries]).toEqual([201, 2]);
+    expect((await desk.post('/state', { ...request, user_id: null })).body.errors).toEqual([
+      { path: 'user_id', message: 'required' },
+    ]);
+  });
+
   test('a bad request is refused field by field', async () => {
     const { desk } = await setUp();
     const open = (change) => desk.post('/state', { ...request, ...change });
