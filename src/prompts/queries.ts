@@ -41,9 +41,9 @@ export function queriesOf({ description = '', prompt }: Intent, scope: TemplateS
   return said && said !== whole ? [said, whole] : [whole];
 }
 
-/** The best of each search in turn. */
-export function bestOf(searches: Hit[][]): Hit[] {
-  const inTurn = Array.from({ length: PASSAGES }, (_, rank) => searches.flatMap((hits) => hits[rank] ?? [])).flat();
+/** The goal finds much the same for every case, so beside someone's own words it is sure of only one place. */
+export function bestOf([first = [], goal = []]: Hit[][]): Hit[] {
+  const inTurn = [...first.slice(0, 1), ...goal.slice(0, 1), ...first.slice(1), ...goal.slice(1)];
   const isFirst = (hit: Hit): boolean =>
     hit === inTurn.find(({ document_id, text }) => document_id === hit.document_id && text === hit.text);
   return inTurn.filter(isFirst).slice(0, PASSAGES);

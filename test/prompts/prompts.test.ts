@@ -31,6 +31,20 @@ test('a prompt holds the goal, sources, facts and instructions, and nothing in i
   expect((await task.events('intent.declared'))[0].data).toMatchObject({ prompt, sources });
 });
 
+test("someone's own words find two of the three passages, and the goal one", async () => {
+  const taskward = await embedTaskward(withIntents({ ask: { prompt: 'Reply politely and briefly.', knowledge: {} } }));
+  const documents = [
+    policy('both', 'Reply politely and briefly about a kettle.'),
+    policy('tone', 'Reply politely and briefly.'),
+    policy('leaks', 'A kettle that leaks is replaced.'),
+    policy('repairs', 'A kettle is repaired by our own workshop within fifteen working days.'),
+  ];
+  await taskward.post('/knowledge', { documents });
+  const task = await taskward.open('t');
+  const { sources } = (await task.intent('ask', { said: 'My kettle leaks a lot.' })).body;
+  expect(sources.map(({ document_id }) => document_id)).toEqual(['leaks', 'both', 'repairs']);
+});
+
 test('a prompt keeps to its budget, and says what it left out', async () => {
   const step = (max_prompt_tokens, prompt) => ({ prompt, knowledge: {}, max_prompt_tokens });
   const goal = 'On refunds: {{ params.said }} Be brief.';
