@@ -1,4 +1,4 @@
-import { digitsOf, DOMAIN, type Kind } from './detect.ts';
+import { digitsOf, DOMAIN, type Kind, LETTERS } from './detect.ts';
 
 export type Scalar = string | number | bigint | boolean;
 
@@ -15,7 +15,7 @@ export interface Alias {
 
 /** Everything that `maskOf` and `Aliases` write, and little else: Markdown's stars do not match. */
 export const MASK = new RegExp(
-  String.raw`(?:(?<!\d)\+?\d{2,7}\*{4,}\d{1,3}[\dX]|[\wÀ-ž]\*{3}@${DOMAIN}|\[[\p{L}\p{N}_]{1,40}\*{3}\])(?:#(?:\d+|\?))?`,
+  String.raw`(?:(?<!\d)\+?\d{2,7}\*{4,}\d{1,3}[\dX]|[\w${LETTERS}]\*{3}@${DOMAIN}|\[[\p{L}\p{N}_]{1,40}\*{3}\])(?:#(?:\d+|\?))?`,
   'gu',
 );
 

@@ -4,12 +4,13 @@ import type { Scalar, Sensitive } from './aliases.ts';
 import { isResidentId } from './checksums.ts';
 import { detect, digitsOf } from './detect.ts';
 import { findMarked } from './marks.ts';
-import { BUSINESS_FIELD, ID_FIELD, PERSONAL_FIELD, PHONE_FIELD, SECRET_FIELD } from './names.ts';
+import { BARE_FIELD, BUSINESS_FIELD, ID_FIELD, PERSONAL_FIELD, PHONE_FIELD, SECRET_FIELD } from './names.ts';
 import { Phrases } from './phrases.ts';
 
 type Role = 'marked' | 'credential' | 'phone' | 'personal' | 'business' | 'id' | 'plain';
 
 const A_NUMBER = /^[\d ().+-]+X?$/i;
+const A_CODE = /^(?:[A-Z]{1,4} )?[\w./#-]{1,32}$/;
 /** Anything shorter would be found in text that has nothing to do with it. */
 const DISTINCTIVE = /^(?![\d.]{0,5}$)(?!true$|false$)(.{3}|\P{ASCII}{2})/su;
 
@@ -73,11 +74,15 @@ export class Masker {
     const role = inherited ?? this.#roleOf(field);
     const passedOn = role === 'marked' ? role : undefined;
     if (Array.isArray(node)) return node.forEach((item) => this.#learn(item, field, passedOn));
-    if (isObject(node)) return Object.entries(node).forEach(([key, child]) => this.#learn(child, key, passedOn));
+    if (isObject(node))
+      return Object.entries(node).forEach(([key, child]) =>
+        this.#learn(child, key, role !== 'plain' && BARE_FIELD.test(key) ? role : passedOn),
+      );
     if (!isScalar(node)) return;
     const text = String(node);
     if (role === 'marked') this.hide({ kind: role, field, value: node }, field);
     else if (role === 'credential' && typeof node !== 'boolean') this.hide({ kind: role, value: node }, field);
+    else if (role === 'business' && A_CODE.test(text)) this.#whole.add(text);
     else if (!A_NUMBER.test(text)) this.#learn(jsonIn(text), '');
     else if (role === 'phone' && digitsOf(text).length >= 7) this.hide({ kind: role, value: node }, field);
     else if (role === 'business' || (role === 'id' && !isResidentId(digitsOf(text)))) this.#whole.add(text);
@@ -92,7 +97,8 @@ export class Masker {
     const hidden = this.#hiddenFields.get(`${field}\n${text}`);
     if (hidden) return this.#maskOf(hidden);
     const role = this.#roleOf(field);
-    if ((role === 'business' || role === 'id') && this.#whole.has(text)) return node;
+    const isWhole = (role === 'business' || role === 'id') && this.#whole.has(text);
+    if (isWhole && (A_NUMBER.test(text) || this.#hiddenPhrases.findIn(text).length === 0)) return node;
     if (typeof node !== 'string' && role !== 'personal') return node;
     const json = jsonIn(text);
     if (json === undefined) return this.#inText(node);

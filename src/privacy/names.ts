@@ -3,19 +3,26 @@
 const BUSINESS =
   'order|tracking|waybill|awb|shipment|parcel|package|invoice|receipt|ticket|case|rma|serial|sku|ean|upc|gtin|isbn|imei|' +
   'barcode|item|product|transaction|txn|trade|refund|coupon|voucher|reservation|booking|confirmation|reference|ref|' +
-  'amount|total|price|balance|quantity|timestamp|time|date';
-const BUSINESS_ZH = '订单|单号|运单|快递|物流|发票|流水|交易|序列|编号|条码|货号|金额|总额|余额|时间戳';
+  'po|part|batch|amount|total|price|balance|quantity|timestamp|time|date';
+const BUSINESS_ZH = '订单|工单|合同|单号|运单|快递|物流|发票|流水|交易|序列|编号|条码|货号|金额|总额|余额|时间戳';
 const NUMBER = 'ids?|nos?|nums?|numbers?|codes?|sn';
 
-export const PHONE_WORDS = 'telephone|cellphone|phone|mobile|tel|cell|fax|msisdn|whatsapp';
+const PHONE_WORDS = 'telephone|cellphone|phone|mobile|tel|cell|fax|msisdn|whatsapp';
+/** The words before a phone number of any form. */
+export const PHONE_LEAD =
+  `(?<![a-z])(?:(?:${PHONE_WORDS})(?:[ _]?(?:number|no))?(?: is)?|(?:my|contact) number(?: is)?|` +
+  '(?:call|ring|text|reach|contact) (?:me|us|him|her|them)(?: back)? (?:on|at))|(?:电话|手机|联系方式)号?码?[是为]?';
 export const SECRET_WORDS =
   'password|passwd|passphrase|passcode|secret|(?:api|access|private|secret)[_ -]?key|' +
-  '(?:access|refresh|auth|id|api|session|bearer)[_-]?token|cvv2?|cvc';
+  '(?:access|refresh|auth|id|api|session|bearer|bot|private|github|gitlab|slack)[_-]?token|cvv2?|cvc';
 
 export const PHONE_FIELD = new RegExp(`(^|_)(${PHONE_WORDS})s?(_?(${NUMBER}))?_?\\d?$|电话|手机`);
 export const SECRET_FIELD = new RegExp(
-  `(^|_)(${SECRET_WORDS}|authorization|cookie|credentials?|otp)$|^(token|pin)$|密码|密钥`,
+  `(^|_)(${SECRET_WORDS}|authorization|cookie|credentials?|otp|pwd)$|^(token|pin)$|密码|密钥`,
 );
+
+/** Says nothing by itself, as in `phone: {number}`, so the field around it counts. */
+export const BARE_FIELD = /^(number|num|no|value)$/i;
 
 /** Where even a JSON number may be a person's. */
 export const PERSONAL_FIELD =
@@ -25,9 +32,15 @@ export const BUSINESS_FIELD = new RegExp(`(^|_)(${BUSINESS})s?(_?(${NUMBER}))?$|
 /** Many systems know a user by a phone number. */
 export const ID_FIELD = /(?<!user|caller)(^|_)ids?$/;
 
+/** Everyday phrases, after which a number is as likely a person's. */
+const NO_LEAD = String.raw`(?!(?:time|date)\b|(?<=\bin )case|refund\W+$)`;
+/** A plural, and the numbers that it has listed so far. */
+const LISTED = String.raw`(?:s|s? (?:ids|numbers))[\s:#]{1,3}(?:\d[\d-]{4,24}(?:,? and |,? or |, ?)){1,5}`;
+
 /** Matches the end of the text that comes before a business number. */
 export const BUSINESS_LEAD = new RegExp(
-  `((?<![a-z])(${BUSINESS})s?[\\s_-]?(${NUMBER})?\\.?( is| was)?|(${BUSINESS_ZH})(号码?|编号)?[是为]?)[\\s:：=#"'\`/_-]{0,5}$`,
+  `((?<![a-z])${NO_LEAD}(${BUSINESS}|inv|ord)(${LISTED}|s?[\\s_-]?(${NUMBER})?\\.?( is| was)?)|` +
+    `(${BUSINESS_ZH})(号码?|编号)?[是为]?)[\\s:：=#"'\`/_*([【“-]{0,6}$`,
   'i',
 );
 

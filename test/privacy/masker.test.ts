@@ -18,6 +18,14 @@ test.each([
   ['(415) 555-2671, +1 415 555 2672, 415.555.2673', '415****2671, +141****2672, 415****2673'],
   ['+44 20 7946 0958 or 020 7946 0959', '+4420****0958 or 020****0959'],
   ['座机010-62345678', '座机010****5678'],
+  ['**13812341234**, *ann@example.com*', '**138****1234**, *a***@example.com*'],
+  ['(415) 555 2671, 415 555 2672, 415-555-2673x12', '415****2671, 415****2672, 415****2673x12'],
+  ['138\u20131234\u20131234, 139\u30001234\u30001234, 137.1234.1234', '138****1234, 139****1234, 137****1234'],
+  ['reach me at 4155552671, any time 13812341234', 'reach me at 415****2671, any time 138****1234'],
+  ['line\\n13812341234', 'line\\n138****1234'],
+  ['иван@example.com, ann@münchen.de', 'и***@example.com, a***@münchen.de'],
+  ['110105 1949 1231 002X', '110***********002X'],
+  ['password: "my long one", Cookie: a=1; b=2', 'password: "[secret***]", Cookie: [secret***]#2'],
   ['Phone: 5552671', 'Phone: 55****71'],
   ['邮箱是ann.lee+shop@mail.example.co.uk。', '邮箱是a***@mail.example.co.uk。'],
   ["<o'neil@example.com>", '<o***@example.com>'],
@@ -36,6 +44,9 @@ test.each([
   'ORD-13812341234 SF13812341234 SF123456789CN 1Z999AA10123456784 #W2378156 113-1234567-1234567',
   'order 13812341234, Order no. 13912341234, 订单号：13712341234, tracking number is 4111111111111111',
   '2027-01-02T05:03:39.123+08:00 1798866219000 1798866219 20270102050339 2027010212345678',
+  'orders 13812341234, 13912341234 and 13712341234; order (13612341234), PO 13512341234, 工单【13412341234】',
+  '客服电话400-820-8820, (800) 555-0199, 1-888-555-0199',
+  'logo@2x.png git@github.com:a/b.git 138****1234 a***@example.com',
   '¥13812341234 13812341234.50 1,381,234.12 +12345678.90 0.13812341234',
   '4111111111111112 110105194912310021 9400111899223100000000 6901234567892',
   '550e8400-e29b-41d4-a716-446655440000 12345678-1234-1234-1234-138123412340 192.168.100.1234',
@@ -57,6 +68,15 @@ test('the name of a field says whether a number is personal, wherever else it st
     note: 'About 13812341234: ring 415****2671',
     next_token: 'xyz',
     by: { 'a***@example.com': 1 },
+  });
+});
+
+test('a bare field means what the one around it does, and a code in a business field stays whole', () => {
+  const order = { order: { number: '13812341234' }, tracking_number: 'cn-13912341234', sku: 'sk-blue-widget-large' };
+  const value = { ...order, phones: [{ value: '4155552671' }], passport: 'E1234567', reference: 'E1234567' };
+  expect(mask(value, { settings: { fields: ['passport'] } })).toEqual({
+    ...order,
+    ...{ phones: [{ value: '415****2671' }], passport: '[passport***]', reference: '[passport***]' },
   });
 });
 
