@@ -11,6 +11,7 @@ import { type Filler, fit, type FitOptions, type Note } from './fit.ts';
 import { promptFor } from './prompt.ts';
 import type { Repair } from './read/cursor.ts';
 import { Shapes } from './shape.ts';
+import { doubtStrays } from './strays.ts';
 import { Fields, Flaw, type Tree } from './tree.ts';
 
 /** Some thirty times the longest reply that a model gives. */
@@ -90,6 +91,8 @@ export class Output {
     };
     const { found, spoken } = scan(text, options);
     const { tree = NO_ANSWER, repairs = new Set<Repair>() } = choose(found, this.#target, options) ?? {};
+    // A cut explains a lacking brace.
+    if (!truncated) doubtStrays(tree, this.#target.objects);
     return { tree, repairs, spoken };
   }
 

@@ -20,6 +20,8 @@ export const CONTESTED = new Flaw('is given more than once, with different value
 export class Fields extends Map<string, Tree> {
   /** Set if some members may be lacking. */
   flaw?: Flaw;
+  /** Set if the reply's braces do not pair up: it ends with one too few just after this object, or one too many. */
+  braces?: 'short' | 'spare';
 
   lacking(flaw: Flaw | undefined): this {
     this.flaw = flaw;

@@ -116,6 +116,49 @@ describe('an example or an echoed schema is never the answer', () => {
   ]);
 });
 
+describe('what follows a refusal is an example, unless it is offered', () => {
+  yielding({}, [
+    `I can't find a booking in that text. Normally I'd return: ${B}`,
+    `No booking is mentioned. Something along these lines is what I look for: ${B}`,
+    `Sorry, I am unable to help. Were there a guest, you'd get ${B}`,
+    `Je ne peux pas répondre. Un modèle : ${B}`,
+    `没有找到预订信息。大概长这样：${B}`,
+    `If you give me the email I will produce ${B}`,
+    `Suppose Bo booked five. Then: ${B}`,
+    `${B}\nThese values are invented, since you gave no email.`,
+    `${B}\n(placeholder values, replace with your own)`,
+  ]);
+  yielding(ada, [
+    `I couldn't find a note. Booking: ${A}`,
+    `No date was given, so I left it out: ${A}`,
+    `There is no date in the email.\n\`\`\`json\n${A}\n\`\`\``,
+    `I could not find a date. Here is the rest: ${A}`,
+    `未找到备注。预订信息如下：${A}`,
+    `If I read it right, the JSON would be: ${A}`,
+  ]);
+});
+
+describe('where braces do not pair up, a key that two objects name is missing', () => {
+  const order = object({ 'id?': 'string', buyer: object({ name: 'string', 'id?': 'string' }), 'total?': 'number' });
+  const buyer = { name: 'Ada' };
+  const whole = { buyer: { ...buyer, id: 'B' } };
+  each(
+    [
+      ['{"buyer": {"name": "Ada", "id": "O", "total": 5}', { buyer }],
+      ['```json\n{"total": 5, "buyer": {"name": "Ada", "id": "O"}\n```', { total: 5, buyer }],
+      ['{"order": {"buyer": {"name": "Ada", "id": "O"}}', { buyer }],
+      ['{"buyer": {"name": "Ada"}, "id": "B"}, "total": 5}', { buyer }],
+      ['{"buyer": "name": "Ada", "id": "B"}, "total": 5}', {}],
+      ['{"id": "O", "buyer": {"name": "Ada", "id": "B"}', { id: 'O', ...whole }],
+      ['{"buyer": {"id": "B", "name": "Ada"}', whole],
+      ['{"buyer": {"name": "Ada", "id": "B"},', whole],
+      ['{"buyer": {"name": "Ada", "id": "B"}', whole, { truncated: true }],
+    ],
+    order,
+  );
+  yielding(ada, ['{"name": "Ada", "tags": ["a"], "b"], "seats": 2}']);
+});
+
 describe('a correction replaces what it corrects', () => {
   yielding(ada, [
     `${B}\nWait, I misread the name.\n${A}`,
@@ -140,6 +183,7 @@ describe('a correction replaces what it corrects', () => {
     [`${B}\nSorry, the gue`, {}, { truncated: true }],
     [`${B}\nSorry, that is wrong. The right`, {}],
     [`${B}\nCorrection: it is 2 seats.`, {}],
+    [`${B}\nSeats should be 2, sorry.`, {}],
     [`${B}\n抱歉，上面有误，更正如下：`, {}],
   ]);
 });

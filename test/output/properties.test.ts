@@ -192,8 +192,8 @@ describe('fuzzing', () => {
   });
 
   test('losing or doubling any one mark yields no wrong value', () => {
-    const check = (value, indent) => {
-      const text = JSON.stringify(value, null, indent);
+    const check = (value, indent, keys) => {
+      const text = JSON.stringify(value, keys, indent);
       const damaged = [...text.matchAll(/[",:{}[\]]/g)].flatMap(({ index }) => [
         text.slice(0, index) + text.slice(index + 1),
         text.slice(0, index + 1) + text.slice(index),
@@ -201,7 +201,10 @@ describe('fuzzing', () => {
       expect(damaged.filter((each) => wrongIn(output.extract(each).value, value).length > 0).slice(0, 1)).toEqual([]);
     };
     const plain = fc.constantFrom('jam', 'tray two', '缺纸', 'E-4x', 'a b c', '');
-    fc.assert(fc.property(values(plain), fc.constantFrom(0, 2), check), { ...RUN, numRuns: RUN.numRuns / 5 });
+    // In any order, so that a nested key may come before an outer one of the same name.
+    const names = [...Object.keys(schema.properties), '城市', 'age', 'sku', 'a', 'b', '仓'];
+    const orders = fc.shuffledSubarray(names, { minLength: names.length });
+    fc.assert(fc.property(values(plain), fc.constantFrom(0, 2), orders, check), { ...RUN, numRuns: RUN.numRuns / 5 });
   });
 
   test.each([

@@ -7,7 +7,7 @@ import { unwrap } from './unwrap.ts';
 
 const RETRACTED = new Flaw('was taken back later in the reply');
 /** A key, so that the value after it is a member of an object that could not be read. */
-const MEMBER = /["“']([^"“”'\n]{1,64})["”']\s*[:：]\s*\[?\s*$/;
+const MEMBER = /(?:(?<=["“'])[^"“”'\n]{1,64}(?=["”']\s*[:：]\s*\[?\s*$)|(?<=\{[\s"']*)[^\s"':{]{1,64}(?=[\s"':[]*$))/;
 
 export interface ChoiceOptions extends ScanOptions {
   truncated: boolean;
@@ -36,10 +36,10 @@ function candidatesIn(found: Found[], target: Target, options: ChoiceOptions): C
     sentence = answers.length === 0 && /^[^\n]*\p{L}/u.test(each.after.slice(0, 80)) ? before.slice(-200) : '';
     if (answers.length === 0) continue;
 
-    const isMember = options.names.has(MEMBER.exec(each.before.slice(-100))?.[1] ?? '\n');
+    const isMember = options.names.has(MEMBER.exec(each.before.slice(-100))?.[0] ?? '\n');
     // Values in a list share the label of the first.
     if (each.before.trim() === ',') role = role === 'replacement' ? 'answer' : role;
-    else role = isMember ? 'example' : roleOf(before, each.after);
+    else role = isMember ? 'example' : roleOf(before, each.after, options.names);
     if (role === 'example') continue;
     if (
       role === 'bystander'

@@ -46,11 +46,25 @@ function labelsExample(label: string, answer: number): boolean {
   return !/\b(?:not|copied|echoed|repeated) (?:\w+ ){0,2}$|(?:不是|而非)$/i.test(label.slice(0, example));
 }
 
+/**
+ * Once a reply has declined, a value that it goes on to introduce is an example, in whatever words, unless they offer
+ * it. Having no value for one field is not declining.
+ */
+function followsRefusal(sentences: string[], label: string, isClaimed: boolean, names: ReadonlySet<string>): boolean {
+  const refusal = sentences.find((sentence) => has(phrases.DECLINES, sentence));
+  if (refusal === undefined) return false;
+  const words = new Set(refusal.toLowerCase().split(/\P{L}+/u));
+  const isNamed = (name: string): boolean =>
+    name.split(/[_\s-]|(?<=[a-z])(?=[A-Z])/).every((word) => words.has(word.toLowerCase()));
+  if ([...names].some(isNamed) || /[.。!！]$/.test(label)) return false;
+  return has(phrases.IN_GENERAL, label) || (label !== refusal && !isClaimed && !has(phrases.OFFERS, label));
+}
+
 export function hasWords(prose: string): boolean {
   return prose !== '' && /\p{L}/u.test(withoutMarkup(prose.slice(-REACH)));
 }
 
-export function roleOf(before: string, after: string): Role {
+export function roleOf(before: string, after: string, names: ReadonlySet<string>): Role {
   if (phrases.WAS_EXAMPLE.test(after.slice(0, REACH))) return 'example';
   if (!hasWords(before)) return 'plain';
   const written = withoutMarkup(before.slice(-REACH));
@@ -63,7 +77,7 @@ export function roleOf(before: string, after: string): Role {
   const claim = Math.max(correction, final, answer);
   const corrects = correction >= 0 || has(phrases.CORRECTION, lead);
 
-  if (labelsExample(label, claim)) return 'example';
+  if (labelsExample(label, claim) || followsRefusal(sentences, label, claim >= 0, names)) return 'example';
   if (claim < 0 && !corrects && sentences.some((sentence) => phrases.ANNOUNCES_EXAMPLE.test(sentence)))
     return 'example';
   if (phrases.BYSTANDER.test(lastClause(label)) || phrases.NAMES_EXAMPLE.test(lastClause(written)))

@@ -29,10 +29,13 @@ export const EXAMPLE = anyOf(
     `(?:expected|required|requested|target|desired) ${FORM}|(?:has|takes) the form`,
     `${FORM} (?:(?:is|was)(?: as follows| this)?${END}|looks|(?:should|must|would) be)`,
     '(?:please|could you|can you) (?:re)?(?:provide|send|give|supply)',
+    '(?:fake|mock|invented|fictitious|imaginary|generic|typical) (?:data|values?|one|object|json|record|re(?:ply|sponse)|output|answer)',
+    "mock-?ups?|(?:if|once|when|after) you (?:give|provide|send|share|supply|paste|tell)(?= .*(?:\\b(?:will|would|can|could)|'ll|'d) )",
+    "(?:do not|don't|never) (?:use|send)$",
     'beispiel|exemple|ejemplo|exemplo|esempio',
   ],
   [
-    '示例|例子|样例|范例|例如|比如|举例|举个|示意|形如|仅供参考|请.{0,12}(?:提供|发送|补充)',
+    '示例|例子|样例|范例|例如|比如|举例|举个|示意|形如|虚构|假想|仅供参考|请.{0,12}(?:提供|发送|补充)',
     `模板(?:[是为如]|${END})`,
     '例えば|例[:：]|예시|пример',
   ],
@@ -42,7 +45,34 @@ export const EXAMPLE = anyOf(
 export const IN_PASSING = /(?:\S.*(?:for example|for instance|e\.g\.|例如|比如)|please|请).*[.。!！]$/is;
 export const NAMES_EXAMPLE = /^(?!.*\bhere\b).*(?:\b(?:example|sample)(?: you \w+| above| given)?|示例|例子|样例)$/i;
 export const ANNOUNCES_EXAMPLE =
-  /^(?:here|below|this)(?: is|'s) (?:an?|the|your) (?:\w+ )?(?:example|sample|template)/i;
+  /^(?:here|below|this)(?: is|'s) (?:an?|the|your) (?:\w+ )?(?:example|sample|template)|^(?:suppose|imagine|pretend|let's say) /i;
+
+/** Says that there is no answer to give, or, if it names a field, no value for that field. */
+export const DECLINES = anyOf(
+  [
+    "(?:can(?:not|'t)|could(?: not|n't)|unable to|not able to|won't|do(?: not|n't)|did(?: not|n't)) " +
+      '(?:help|assist|answer|comply|extract|produce|create|generate|complete|process|do (?:that|this)|(?:find|see|identify|contain|mention|include) an?y?)',
+    "there(?: is|'s| was| are) no|no (?:\\w+ ){1,3}(?:found|mentioned|given|provided)|(?:not|n't have) enough|insufficient|need more|nothing to",
+    'ne (?:peux|trouve) pas|no puedo|não posso|kann (?:\\w+ ){0,3}nicht',
+  ],
+  ['无法(?:提取|生成|回答|完成|处理|判断|确定|提供|帮)|(?:没有?|未)(?:找到|发现)|找不到|信息不足|できません|не могу'],
+);
+
+/** Speaks of what holds in general, or would hold in another case. */
+export const IN_GENERAL = anyOf(
+  [
+    "^(?:if|were|had|otherwise)|normally|usually|typically|generally|ordinarily|in general|would have|you(?:'d| would)|an? (?:valid|proper|complete|normal)",
+  ],
+  ['通常|一般|正常情况|如果|假如'],
+);
+
+/** Hands a value over in spite of what was lacking. */
+export const OFFERS = anyOf(
+  [
+    'here|below|following|so|but|however|still|anyway|therefore|rest|remaining|partial|best|left|omitted|null|empty|json|^(?:the|I)',
+  ],
+  ['如下|以下|下面|因此|所以|但|其余|其他|已|留空'],
+);
 
 /** A whole clause that labels something shown for comparison. */
 export const BYSTANDER = new RegExp(
@@ -99,10 +129,11 @@ export const CONDITION = anyOf(['if|in case|should you|assuming|suppose'], ['如
 export const RETRACTION = new RegExp(
   [
     '(?:^|[.!?\\n`])[\\s*_(]*(?:(?:sorry|no|hmm+|actually|wait|but)[,.!—–\\s-]+){0,3}(?:' +
-      'oops|whoops|(?:wait|hold on)\\s*(?:[,.!—–-]|$)|correct(?:ion|ed)\\s*[:(—–-]|scratch that|I made (?:a mistake|an error)' +
+      'oops|whoops|(?:wait|hold on)\\s*(?:[,.!—–-]|$)|correct(?:ion|ed)\\s*[:(—–-]|edit:|scratch that|I made (?:a mistake|an error)' +
       '|(?:please )?(?:ignore|disregard) (?:that|this|the above)[.,:!]|let me (?:fix|correct|redo|recalculate|try again)' +
       "|(?:that|this|the above)(?: one| answer)?(?: is| was|'s| would be) (?:wrong|incorrect|not right|a mistake))",
     '(?:sorry|actually|apologies)[,.!][^.\\n]{0,80}(?:should (?:be|have|read)|I meant|, not )',
+    'should (?:be|have been|read) [^.\\n]{1,40}, (?:sorry|my (?:bad|mistake))',
     '(?:sorry|apologies)[,.!] (?:\\w+ ){1,3}(?:is|was) (?:wrong|incorrect)',
     '(?:^|[。！\\n`，])\\s*(?:等等[，！]|不对[，。！]|更正[:：一如]|(?:我|刚才)[^，。\\n]{0,8}错了|(?:上面|以上|上述)[^，。\\n如若]{0,6}(?:有误|错了|作废))',
   ].join('|'),
@@ -113,6 +144,9 @@ export const RETRACTION = new RegExp(
 export const WAS_EXAMPLE = new RegExp(
   '^[\\s`*(（]*(?:' +
     '(?:(?:that|this|the above|above|which|it) )?(?:is|was) (?:(?:just|only|merely|an?|the|your) )+(?:example|sample|template|placeholder|illustration)(?![\\w-])' +
+    '|(?:note:? (?:that )?)?(?:(?:all )?(?:these|those|the|this)(?: above)?(?: values| data| details)?(?: above)? (?:are|is) (?:(?:just|only|all|purely) )*' +
+    '(?:invented|made[ -]up|fict\\w+|hypothetical|illustrative|placeholders|examples|not real)|(?:placeholder|dummy|made-up) (?:values|data)(?: only)?[,.;)]' +
+    '|replace (?:these|the)(?: \\w+)? values with)|(?:以上|上述)(?:数据|内容)?[均仅纯]?[为是属]虚构' +
     '|(?:would be|is) (?:wrong|invalid|incorrect)|(?:以上|上面|这)?[只仅]?[是为](?:一?个)?(?:示例|例子|样例|模板))',
   'i',
 );

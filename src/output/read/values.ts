@@ -11,6 +11,10 @@ const LITERALS = new Map(Object.entries({ true: true, false: false, null: null, 
 /** A comment that stands for elements which were not written out. */
 const OMISSION = /\.{3}|…|\b(?:omitted|truncated|and so on|etc|remaining|rest of|\d+ more|more \w+)\b|省略|其余/i;
 
+/** More JSON, after the bracket that seemed to end it all. */
+const GOES_ON = /\s*(?:\}|\]\s*[},]|,\s*(?:\{|["'][^"'\n]{1,64}["']\s*:))/y;
+const MORE_ITEMS = /\s*,\s*\{/y;
+
 const TOO_DEEP = new Flaw(`nests more than ${MAX_DEPTH} levels deep`);
 const INCOMPLETE = new Flaw('is not written out in full');
 
@@ -60,7 +64,10 @@ function readMember(cursor: Cursor, fields: Fields, { name, quote, end }: Key, d
 
 function readObject(cursor: Cursor, depth: number): Fields {
   const fields = new Fields();
+  const afterJunk: string[] = [];
   let last: string | undefined;
+  /** Whether it met a brace that may have been its own, written twice. What follows is then the outer object's. */
+  let mayHaveEnded = false;
   for (let commas = 0; ;) {
     const mark = cursor.next();
     if (mark === ',') {
@@ -69,24 +76,38 @@ function readObject(cursor: Cursor, depth: number): Fields {
       continue;
     }
     if (commas !== (mark === '}' || last === undefined ? 0 : 1) && mark !== '') cursor.repairs.add('commas');
+    const previous = last === undefined ? undefined : fields.get(last);
+    const isParted = commas > 0;
     commas = 0;
-    if (mark === '}') return (cursor.step(), fields);
+    if (mark === '}') {
+      cursor.step();
+      if (depth > 1 || !cursor.match(GOES_ON, cursor.at)) return fields;
+      fields.braces = 'spare';
+      // The opening brace that is lacking may have been in what was passed over.
+      for (const name of afterJunk) fields.set(name, AMBIGUOUS);
+      return fields;
+    }
     if (mark === ']' && depth > 1) return fields.lacking(INCOMPLETE);
 
     const key = cursor.endsAt(cursor.at) ? 'cut' : cursor.keyAt(cursor.at);
+    const isMember = typeof key === 'object' && (key.quote !== '' || cursor.names.has(key.name));
+    if (!isParted && !isMember && previous instanceof Fields && !previous.flaw) previous.braces = 'short';
     if (key === 'cut') {
       if (!cursor.endsAt(cursor.at)) cursor.at = cursor.text.length;
       return fields.lacking(CUT);
     }
     if (key) readMember(cursor, fields, key, depth);
     else {
-      // What cannot be a member may be the rest of the number before it, as in `1,200`.
-      if (last !== undefined && typeof fields.get(last) === 'number' && /[\d+*/%×-]/.test(mark))
-        fields.set(last, AMBIGUOUS);
+      // What cannot be a member may be the rest of the number before it, as in `1,200`, or of the array.
+      const rest = typeof previous === 'number' ? /[\d+*/%×-]/ : Array.isArray(previous) && isParted && /[{["'\d]/;
+      if (last !== undefined && rest && rest.test(mark)) fields.set(last, AMBIGUOUS);
+      mayHaveEnded ||= mark === '{' && depth > 1;
       fields.flaw = INCOMPLETE;
       skipJunk(cursor);
     }
     last = key?.name;
+    if (key && mayHaveEnded) fields.set(key.name, AMBIGUOUS);
+    if (key && cursor.doubtFrom < cursor.at) afterJunk.push(key.name);
   }
 }
 
@@ -107,7 +128,10 @@ function readArray(cursor: Cursor, depth: number): Tree {
     if (cursor.endsAt(at)) return CUT;
     if (commas !== (mark === ']' || items.length === 0 ? 0 : 1)) cursor.repairs.add('commas');
     commas = 0;
-    if (mark === ']') return (cursor.step(), flaw ?? items);
+    if (mark === ']') {
+      cursor.step();
+      return flaw ?? (depth === 1 && cursor.match(MORE_ITEMS, cursor.at) ? AMBIGUOUS : items);
+    }
     items.push(readValue(cursor, place));
     // It met a brace or a key, so its own closing bracket is lacking.
     if (cursor.at === at) return INCOMPLETE;

@@ -1,0 +1,54 @@
+// Where braces do not pair up, a member may have landed in the wrong object. That matters only if both name it.
+import type { Shape } from './shape.ts';
+import { AMBIGUOUS, Fields, Flaw, type Tree } from './tree.ts';
+
+type Names = (key: string) => boolean;
+
+function namesOf(shapes: Shape[]): Names {
+  return (key) => shapes.some((shape) => shape.keys.has(key));
+}
+
+function formsUnder(shapes: Shape[], key: string): Shape[] {
+  return shapes.flatMap((shape) => shape.field(key)?.forms() ?? []);
+}
+
+/** If `inner` lacks its closing brace, then its last members are those of the object around it. */
+function doubtLast(inner: Fields, shapes: Shape[], outerLacks: Names): void {
+  for (const key of [...inner.keys()].slice(1).reverse()) {
+    if (outerLacks(key)) inner.set(key, AMBIGUOUS);
+    else if (shapes.some((shape) => shape.field(key))) return;
+  }
+}
+
+/** If an object was never opened, or closed too early, then the members after it are its own. */
+function doubtFollowing(fields: Fields, shapes: Shape[]): void {
+  const isOwn = namesOf(shapes);
+  let lacks: Names | undefined;
+  for (const [key, held] of fields) {
+    if (lacks?.(key)) fields.set(key, AMBIGUOUS);
+    else if (isOwn(key)) {
+      const forms = formsUnder(shapes, key);
+      if (held instanceof Fields) doubtFollowing(held, forms);
+      const names = namesOf([...forms, ...forms.flatMap((form) => form.item(0).forms())]);
+      lacks = (next) => names(next) && (held instanceof Flaw || (held instanceof Fields && !held.has(next)));
+    } else if (held instanceof Flaw) lacks = isOwn;
+  }
+}
+
+/** Marks as ambiguous the members that could belong to either of two objects. */
+export function doubtStrays(tree: Tree, shapes: Shape[]): void {
+  if (!(tree instanceof Fields)) return;
+  if (tree.braces === 'spare') return doubtFollowing(tree, shapes);
+  if (!tree.braces && !tree.flaw) return;
+  const isOwn = namesOf(shapes);
+  const members = [...tree];
+  for (const [index, [key, held]] of members.entries()) {
+    if (!(held instanceof Fields)) continue;
+    const [next] = members[index + 1] ?? [];
+    // The lacking brace may be further in, wherever this object's own members could end.
+    if (tree.braces && (next === undefined || !isOwn(next) || tree.get(next) === AMBIGUOUS)) held.braces = 'short';
+    const forms = formsUnder(shapes, key);
+    if (held.braces) doubtLast(held, forms, (name) => isOwn(name) && !tree.has(name));
+    doubtStrays(held, forms);
+  }
+}
