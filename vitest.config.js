@@ -1,9 +1,14 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
     globalSetup: ['test/support/global-setup.ts'],
+    // Loading the source anew for each file would take longer than the tests, and it keeps no state between gateways.
+    isolate: false,
+    // Much of a test's time is spent waiting.
+    maxWorkers: availableParallelism() + 1,
     // Tests start real processes, which are slow to come up on a busy machine.
     testTimeout: 60_000,
     hookTimeout: 60_000,

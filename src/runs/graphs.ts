@@ -1,18 +1,11 @@
 import { resolve } from 'node:path';
-import type { Graph as Drawing } from '@langchain/core/runnables/graph';
 import type { TaskType } from '../config/task-types.ts';
 import { type Refusal, refuse } from '../refusal.ts';
 import type { Agent } from './agent/agent.ts';
-import type { Execution, Outcome } from './execution.ts';
 import type { Feed } from './feed.ts';
+import type { Graph } from './graph.ts';
 import type { Services } from './services.ts';
 import type { Workflow } from './workflow/workflow.ts';
-
-/** What a task type runs. Given the same journal and checkpoints, it goes on from where they end. */
-export interface Graph {
-  execute(execution: Execution): Promise<Outcome>;
-  draw(): Promise<Drawing>;
-}
 
 export function unlessRunnable(name: string, { agent, workflow }: TaskType): Refusal | undefined {
   if (agent ?? workflow) return;

@@ -3,12 +3,12 @@ import { stringifyJson } from '../json.ts';
 import type { Runtime } from '../runtime.ts';
 import type { ServerPool } from '../servers/pool.ts';
 import type { Server } from '../servers/server.ts';
-import { INTENT_TOOL } from '../tasks/intent-tool.ts';
 import type { Contract } from './contract.ts';
 import { History, isRegisteredServer, REGISTERED } from './history.ts';
 import { leftOut, type Problem, type Reading, readOffer } from './offers.ts';
 import { SettingsIndex } from './settings.ts';
 import { registeredStandings, runnerOf, type Standing, standingsOf } from './standing.ts';
+import { INTENT_TOOL } from './names.ts';
 import { createTool, type Tool } from './tool.ts';
 
 /** Every tool by its exposed name: what the servers list, under the registry's history and the config's settings. */

@@ -1,5 +1,8 @@
 import { fingerprint } from '../ids.ts';
 
+/** The tool by which a model declares an intent. No server's tool may take its name. */
+export const INTENT_TOOL = 'task_intent';
+
 /** What every model API takes as a tool's name. */
 export const TOOL_NAME = /^[a-zA-Z0-9_-]{1,64}$/;
 

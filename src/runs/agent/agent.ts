@@ -3,7 +3,7 @@ import { Annotation, Command, END, GraphInterrupt, isInterrupted, START, StateGr
 import { RunSaver } from '../checkpoints/run-saver.ts';
 import type { Execution, Outcome } from '../execution.ts';
 import type { Feed } from '../feed.ts';
-import type { Graph } from '../graphs.ts';
+import type { Graph } from '../graph.ts';
 import { Conversation } from './conversation.ts';
 import { callsIn } from './outcomes.ts';
 

@@ -11,7 +11,7 @@ import { addressOf } from '../checkpoints/saver.ts';
 import type { RunEnding } from '../events.ts';
 import type { Execution, Outcome } from '../execution.ts';
 import type { Feed } from '../feed.ts';
-import type { Graph } from '../graphs.ts';
+import type { Graph } from '../graph.ts';
 import { helpersFor } from './helpers.ts';
 import { Nodes, pathOf } from './nodes.ts';
 import { WorkflowSaver } from './saver.ts';

@@ -1,0 +1,8 @@
+import type { Graph as Drawing } from '@langchain/core/runnables/graph';
+import type { Execution, Outcome } from './execution.ts';
+
+/** What a task type runs. Given the same journal and checkpoints, it goes on from where they end. */
+export interface Graph {
+  execute(execution: Execution): Promise<Outcome>;
+  draw(): Promise<Drawing>;
+}
