@@ -2,8 +2,8 @@ import type { IncomingHttpHeaders } from 'node:http';
 import type { z } from 'zod';
 import type { Caller } from '../access/caller.ts';
 import type { Gateway } from '../gateway.ts';
-import { explain, issuesOf } from '../issues.ts';
-import { refuse } from '../refusal.ts';
+
+export { parse } from '../issues.ts';
 
 export interface RouteInput<Body, Query> {
   gateway: Gateway;
@@ -13,6 +13,8 @@ export interface RouteInput<Body, Query> {
   body: Body;
   query: Query;
   headers: IncomingHttpHeaders;
+  /** Gives a signal that aborts when the client has gone. */
+  hangUp: () => AbortSignal;
 }
 
 /** An answer whose status depends on what happened. */
@@ -41,14 +43,4 @@ export interface Route<Body = unknown, Query = unknown> {
 /** Infers a handler's input from its schemas. */
 export function route<Body = undefined, Query = undefined>(definition: Route<Body, Query>): Route {
   return definition;
-}
-
-/** Parses one part of a request, or refuses it field by field. */
-export function parse<T>(schema: z.ZodType<T>, value: unknown, part: string): T {
-  // Zod is several times faster without an error map, so that is passed only to word a failure.
-  const quick = schema.safeParse(value);
-  if (quick.success) return quick.data;
-  const issues = issuesOf(schema.safeParse(value, { error: explain }).error ?? quick.error).slice(0, 50);
-  const errors = issues.map(({ path, message }) => ({ path: path.join('.'), message }));
-  throw refuse('invalid_request', `The request's ${part} is not valid.`, { errors });
 }

@@ -53,7 +53,7 @@ export interface RequestContext {
   /** The task's user, for servers that are configured to be told. */
   userId?: string;
   /** The task, for Taskward's own tools. */
-  task?: { type: string; step: { intent?: string } };
+  task?: { id: string; type: string; userId: string; step: { intent?: string } };
   /** The same for every sending of one call. */
   idempotencyKey?: string;
   traceId?: string;

@@ -1,5 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import type { Reply } from '../../mcp/protocol.ts';
+import { EVENT_STREAM_HEADERS } from '../event-stream.ts';
 
 /** Where messages to a client go. */
 export interface Channel {
@@ -46,7 +47,7 @@ export class Response implements Channel {
     if (raw.writableEnded || raw.destroyed) return false;
     if (this.#streaming) return true;
     if (!this.mayStream) return false;
-    raw.writeHead(200, { 'content-type': 'text/event-stream', 'cache-control': 'no-cache', 'x-accel-buffering': 'no' });
+    raw.writeHead(200, EVENT_STREAM_HEADERS);
     raw.flushHeaders();
     return (this.#streaming = true);
   }
