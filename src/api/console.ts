@@ -2,9 +2,9 @@ import type { FastifyInstance } from 'fastify';
 import { z } from 'zod';
 import { addPages } from '../console/pages.ts';
 import type { Gateway } from '../gateway.ts';
+import { parse } from '../issues.ts';
 import { identifier } from '../tasks/requests.ts';
 import { checkOrigin } from './origin.ts';
-import { parse } from './route.ts';
 
 const signInRequest = z.strictObject({ code: identifier });
 

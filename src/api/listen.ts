@@ -14,7 +14,10 @@ export interface Listener {
   close(): Promise<void>;
 }
 
-export async function listen(gateway: Gateway, { host = '127.0.0.1', port = 8700, probesOnly = false } = {}): Promise<Listener> {
+export async function listen(
+  gateway: Gateway,
+  { host = '127.0.0.1', port = 8700, probesOnly = false } = {},
+): Promise<Listener> {
   const app = createApp(gateway, isLoopback(host), probesOnly);
   await app.listen({ host, port, backlog: 4096 }).catch((error: unknown) => {
     throw new Error(

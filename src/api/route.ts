@@ -3,8 +3,6 @@ import type { z } from 'zod';
 import type { Caller } from '../access/caller.ts';
 import type { Gateway } from '../gateway.ts';
 
-export { parse } from '../issues.ts';
-
 export interface RouteInput<Body, Query> {
   gateway: Gateway;
   caller: Caller;

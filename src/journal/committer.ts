@@ -58,9 +58,10 @@ export class Committer {
   }
 
   async #drain(): Promise<void> {
+    // Lets every request that has already arrived join the first batch. Each later one leaves as soon as the last has
+    // landed, so that the store works on it while this thread deals with the answers.
+    await new Promise(setImmediate);
     do {
-      // Lets every request that has already arrived join the batch.
-      await new Promise(setImmediate);
       const batch = this.#nextBatch();
       try {
         await this.#write(batch);

@@ -14,7 +14,7 @@ export class Transport {
       ({ EnvHttpProxyAgent }) =>
         new EnvHttpProxyAgent({ httpProxy: '', headersTimeout: 0, bodyTimeout: 0, maxResponseSize: MAX_REPLY_BYTES }),
     ));
-    const { origin, pathname, search } = new URL(input as string);
+    const { origin, pathname, search } = new URL(input instanceof Request ? input.url : input);
     const response = await pool.request({
       origin,
       path: pathname + search,

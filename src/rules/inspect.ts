@@ -38,10 +38,11 @@ function* placesIn({ rules, task_types }: RuleSet): Generator<Place> {
 
 /** The names of a config's rules that are not among `used`, each after its task type. */
 export function rulesOtherThan(used: ReadonlySet<Rule>, config: RuleSet): string[] {
-  // An intent's rule is made anew each time, but its expression is not.
-  const expressions = new Set([...used].map(({ require, approve_if }) => require ?? approve_if));
+  // Task types may share a rule through a YAML anchor, and then each has a copy of its own.
+  const textOf = ({ name, require, approve_if }: Rule): string => `${name}\n${(require ?? approve_if)?.ast.input}`;
+  const texts = new Set([...used].map(textOf));
   return [...placesIn(config)]
-    .filter(({ rule }) => !expressions.has(rule.require ?? rule.approve_if))
+    .filter(({ rule }) => !texts.has(textOf(rule)))
     .map(({ type, rule }) => (type === undefined ? rule.name : `${type}/${rule.name}`));
 }
 

@@ -34,8 +34,22 @@ export interface RunView extends RunSummary, Omit<RunEnding, 'status'> {
   ended_at: string | null;
 }
 
-export function runSummary({ id, journal_id, status, created_at, task_type, user_id }: RunRow & Pick<JournalRow, 'task_type' | 'user_id'>): ListedRun {
-  return { state_id: journal_id, run_id: id, status: status as RunStatus, task_type, user_id, created_at: isoTime(created_at) };
+export function runSummary({
+  id,
+  journal_id,
+  status,
+  created_at,
+  task_type,
+  user_id,
+}: RunRow & Pick<JournalRow, 'task_type' | 'user_id'>): ListedRun {
+  return {
+    state_id: journal_id,
+    run_id: id,
+    status: status as RunStatus,
+    task_type,
+    user_id,
+    created_at: isoTime(created_at),
+  };
 }
 
 function waitOf(state: State, run: Run): Pick<RunView, 'approvals' | 'interrupts'> {

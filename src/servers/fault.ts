@@ -4,7 +4,13 @@ import type { ToolResult } from './connection.ts';
 
 export type FaultCode = Extract<
   RefusalCode,
-  'timeout' | 'cancelled' | 'server_failed' | 'server_unavailable' | 'server_busy' | 'invalid_output' | 'store_unavailable'
+  | 'timeout'
+  | 'cancelled'
+  | 'server_failed'
+  | 'server_unavailable'
+  | 'server_busy'
+  | 'invalid_output'
+  | 'store_unavailable'
 >;
 
 export interface FaultFacts {

@@ -53,7 +53,8 @@ export function toBulkWrites(lists: Change[][]): BulkWrite[] {
 }
 
 function rowOf(change: Change): Row {
-  return ('put' in change ? change.put : change.remove) as Row;
+  const row: object = 'put' in change ? change.put : change.remove;
+  return row as Row;
 }
 
 function keyOf(change: Change, key: readonly string[]): string {

@@ -190,9 +190,8 @@ test('every route lets in just those whom it should, and shows the others nothin
     const names = [];
     for (const [name, secret] of Object.entries(secrets)) {
       const url = path.replace('{id}', id) + (queries[path] ?? '');
-      const { status, text } = await taskward
-        .as(secret)
-        [method](url, requests[route] ?? (method === 'get' ? undefined : {}));
+      const body = requests[route] ?? (method === 'get' ? undefined : {});
+      const { status, text } = await taskward.as(secret)[method](url, body);
       if (![401, 403, 404].includes(status)) names.push(name);
       if (['nobody', 'rival', 'stranger'].includes(name)) expect(text, `${route} as ${name}`).not.toContain(MARKER);
     }

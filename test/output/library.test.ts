@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { defineOutput, extract } from '../../src/output/index.ts';
@@ -154,7 +155,10 @@ test('taskward/output loads no server code', () => {
     (await import('node:module')).register(${JSON.stringify(`data:text/javascript,${encodeURIComponent(hooks)}`)});
     (await import('taskward/output')).extract('{}', { type: 'object' });`;
   const loaded = execFileSync(process.execPath, ['--input-type=module', '-e', script], { cwd: ROOT, encoding: 'utf8' });
-  const folders = new Set(loaded.match(/(?<!node_modules.*)(?<=\/dist\/)\w+(?=\/)/g));
+  // The bundle names the source of each of its parts in a comment.
+  const own = loaded.match(/^file:.*/gm).filter((url) => !url.includes('node_modules'));
+  const code = own.map((url) => readFileSync(new URL(url), 'utf8')).join('\n');
+  const folders = new Set(code.match(/(?<=^\/\/ (?:src\/|.*node_modules\/))\w+(?=\/)/gm));
   expect([...folders].sort()).toEqual(['output', 'rules', 'schema']);
   expect(loaded).not.toMatch(/fastify|undici|sqlite|kysely|pino|ai-sdk|zod/);
 });

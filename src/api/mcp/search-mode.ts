@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { jsonObject } from '../../config/task-types.ts';
+import { parse } from '../../issues.ts';
 import { type JsonObject, stringifyJson } from '../../json.ts';
 import type { ToolDefinition, ToolResult } from '../../servers/connection.ts';
 import type { ToolSearch } from '../../tools/search.ts';
 import type { Tool } from '../../tools/tool.ts';
-import { parse } from '../route.ts';
 import { text } from './content.ts';
 
 export const SEARCH_TOOL = 'tool_search';

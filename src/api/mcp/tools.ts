@@ -1,5 +1,6 @@
 import { taskIdFor } from '../../access/visibility.ts';
 import type { Gateway } from '../../gateway.ts';
+import { parse } from '../../issues.ts';
 import { type JsonObject, stringifyJson } from '../../json.ts';
 import { Refusal, refuse } from '../../refusal.ts';
 import type { ToolDefinition, ToolResult } from '../../servers/connection.ts';
@@ -9,7 +10,6 @@ import { INTENT_TOOL } from '../../tools/names.ts';
 import { ToolSearch } from '../../tools/search.ts';
 import type { Tool } from '../../tools/tool.ts';
 import { asRefusal } from '../problems.ts';
-import { parse } from '../route.ts';
 import { resultFor } from './content.ts';
 import type { Errand } from './errand.ts';
 import type { Errands } from './errands.ts';

@@ -2,9 +2,10 @@ import { z } from 'zod';
 import type { CallResult } from '../../calls/types.ts';
 import { callView } from '../../calls/views.ts';
 import { jsonObject } from '../../config/task-types.ts';
+import { parse } from '../../issues.ts';
 import { refuse } from '../../refusal.ts';
 import { identifier } from '../../tasks/requests.ts';
-import { Answer, parse, route } from '../route.ts';
+import { Answer, route } from '../route.ts';
 
 const callOptions = {
   tool_call_id: identifier.optional().describe('The idempotency key.'),

@@ -1,10 +1,11 @@
 import { z } from 'zod';
+import { parse } from '../../issues.ts';
 import { hasStopped } from '../../runs/follow.ts';
 import { chatRequest, historyRequest, resumeRequest, runsRequest } from '../../runs/requests.ts';
 import type { RunView } from '../../runs/views.ts';
 import { identifier } from '../../tasks/requests.ts';
 import { EventStream } from '../event-stream.ts';
-import { Answer, parse, route, type RouteInput } from '../route.ts';
+import { Answer, route, type RouteInput } from '../route.ts';
 
 const eventId = z.coerce.number().int().min(0).optional();
 

@@ -1,6 +1,7 @@
+import { parse } from '../../issues.ts';
 import { askingIntentRequest } from '../../output/requests.ts';
 import { identifier, listRequest, openRequest, rollbackRequest, updateRequest } from '../../tasks/requests.ts';
-import { parse, route } from '../route.ts';
+import { route } from '../route.ts';
 
 export const taskRoutes = [
   route({
