@@ -1,5 +1,5 @@
 import { createDatabase, findPostgres, startPostgres } from '../test/support/postgres.ts';
-import { DESK, toolCalls, wholeTask } from './support/desk.ts';
+import { DESK, DESK_WITH_SUBJECT, toolCalls, wholeTask } from './support/desk.ts';
 import { type Figures, type Load, measure } from './support/load.ts';
 import { peers, startDirect } from './support/peers.ts';
 import { type Running, startTaskward } from './support/processes.ts';
@@ -69,6 +69,11 @@ export async function run(only = ''): Promise<void> {
         open: () => toolCalls(revision, 'echo_echo'),
       })),
     ),
+    {
+      name: 'Taskward, with a subject, SQLite',
+      start: () => startTaskward(DESK_WITH_SUBJECT),
+      open: () => toolCalls('2025-11-25', 'echo_echo'),
+    },
     ...peers().map((peer) => ({
       ...peer,
       isPeer: true,

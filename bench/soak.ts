@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { bearer, DESK, toolCalls, wholeTask } from './support/desk.ts';
+import { bearer, DESK_WITH_SUBJECT as DESK, toolCalls, wholeTask } from './support/desk.ts';
 import { expectStatus, measure, withConnection } from './support/load.ts';
 import { KEY, ROOT, type Running, startTaskward } from './support/processes.ts';
 import { printTable } from './support/report.ts';

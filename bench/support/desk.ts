@@ -2,7 +2,7 @@ import { expectStatus, type Load, type Send } from './load.ts';
 import { connectMcp, type Revision } from './mcp.ts';
 import { ECHO, KEY } from './processes.ts';
 
-/** Every check has work to do: a role, an intent, both schemas, an id field, both rates, repeat, a subject and a rule. */
+/** Every check has work to do: a role, an intent, both schemas, an id field, both rates, repeat and a rule. */
 export const DESK = {
   servers: { echo: ECHO },
   tools: { echo_echo: { rate: '1000000/60s', total_rate: '10000000/60s' } },
@@ -10,12 +10,14 @@ export const DESK = {
   task_types: {
     work: {
       context: { type: 'object', required: ['order_id'], properties: { order_id: { type: 'string' } } },
-      subject: 'order_id',
       intents: { answer: { tools: ['echo_echo'], prompt: 'Answer about {{ context.order_id }}.' } },
       rules: [{ tools: ['echo_echo'], require: 'args.order_id == task.context.order_id' }],
     },
   },
 };
+
+/** Each write then also claims a version of its subject, twice. */
+export const DESK_WITH_SUBJECT = { ...DESK, task_types: { work: { ...DESK.task_types.work, subject: 'order_id' } } };
 
 export const bearer = (secret: string): Record<string, string> => ({ authorization: `Bearer ${secret}` });
 
