@@ -23,7 +23,10 @@ const TOOLS: ToolDefinition[] = [
 ];
 
 /** The server of `user_memory_read` and `user_memory_save`. The task says whose facts they are, never the model. */
-export function memoryServer(live: { current: Config }, memory: Memory): Record<string, ServerConfig> {
+export function memoryServer(
+  live: { current: Config },
+  memory: Pick<Memory, 'factsOf' | 'saveIn'>,
+): Record<string, ServerConfig> {
   const call: Connection['call'] = async (tool, args, { task, traceId = '' }) => {
     if (!task || !entry(live.current.task_types, task.type)?.memory)
       return errorResult('Facts are kept only in a task whose type has `memory: true`.');

@@ -1,9 +1,11 @@
+import { resolve } from 'node:path';
 import type { Config } from '../config/load.ts';
 import { messageOf } from '../errors.ts';
 import type { Issue } from '../issues.ts';
 import type { JsonObject } from '../json.ts';
 import { modelIssues } from '../knowledge/models/models.ts';
 import { knowledgeServer } from '../knowledge/tool.ts';
+import { memoryServer } from '../memory/tool.ts';
 import { misfitGuards } from '../rules/guards/misfits.ts';
 import { inspectRules } from '../rules/inspect.ts';
 import { knownTools } from '../rules/known-tools.ts';
@@ -70,9 +72,11 @@ export async function checkUp(
   const catalogue = new Catalogue({ runtime, servers: pool });
   try {
     catalogue.configure(config.tools);
-    const builtIn = knowledgeServer({ current: config }, () => Promise.reject(new Error('A check calls no tool.')));
+    const live = { current: config };
+    const never = (): Promise<never> => Promise.reject(new Error('A check calls no tool.'));
+    const builtIn = { ...knowledgeServer(live, never), ...memoryServer(live, { factsOf: never, saveIn: never }) };
     if (connect) pool.configure({ ...builtIn, ...config.servers }, config.dir);
-    if (connect) errors.push(...(await modelIssues(config)));
+    if (connect) errors.push(...(await modelIssues(config)), ...(await workflowIssues(config)));
     await settled(pool);
     const known = knownTools(config, catalogue, pool);
     known.unheard.push(...registered);
@@ -91,6 +95,18 @@ export async function checkUp(
   } finally {
     await pool.close();
   }
+}
+
+async function workflowIssues({ task_types, dir }: Config): Promise<Issue[]> {
+  const issues: Issue[] = [];
+  for (const [name, { workflow }] of Object.entries(task_types)) {
+    if (!workflow) continue;
+    const { loadGraph } = await import('../runs/workflow/workflow.ts');
+    await loadGraph(resolve(dir, workflow), workflow).catch(({ message }: Error) =>
+      issues.push({ path: ['task_types', name, 'workflow'], message }),
+    );
+  }
+  return issues;
 }
 
 /** Unlike `tried`, this waits out a slow start, such as a first `npx`, up to the server's `connect_timeout`. */

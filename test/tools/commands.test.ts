@@ -6,6 +6,14 @@ import { listing, object, tool } from './support.ts';
 const orderId = { pattern: '^A\\d+$', examples: ['A1', 'A22', 'A333'], counterexamples: ['', 'B1', 'A1x'] };
 
 describe('taskward check', () => {
+  test('loads workflows, and knows the built-in tools that a rule names', async () => {
+    const rules = [{ tools: ['user_memory_save'], require: 'size(args.facts) < 5' }];
+    const task_types = { chat: { memory: true, tools: ['user_memory_*'], rules }, flow: { workflow: './graph.mjs' } };
+    const home = await project({ task_types }, { files: { 'graph.mjs': 'export default 1;' } });
+    const { code, stdout } = await home.cli(['check', '--json']);
+    expect([code, JSON.parse(stdout).errors]).toEqual([1, [expect.stringMatching(/flow.workflow: .*StateGraph/)]]);
+  });
+
   test("passes a sound config, and asks for no examples of a server's own pattern", async () => {
     const shop = listing([tool('track', object({ number: { pattern: '^SF' } }))]);
     const home = await project({

@@ -30,6 +30,19 @@ function graphIn(exported: unknown): Compiled | undefined {
   return graphIn(exported.default) ?? graphIn(exported.graph);
 }
 
+/** The graph that a module exports. `name` is how the config names the file. */
+export async function loadGraph(file: string, name: string): Promise<Compiled> {
+  try {
+    const graph = graphIn(await importFile(file, { shares: true }));
+    if (!graph) throw new Error('it must export a LangGraph StateGraph, as its default or as `graph`.');
+    if (graph.interruptBefore?.length || graph.interruptAfter?.length)
+      throw new Error('interruptBefore and interruptAfter are for debugging. Call `interrupt` in a node.');
+    return graph;
+  } catch (error) {
+    throw new Error(`The workflow ${name} cannot be used: ${messageOf(error)}`, { cause: error });
+  }
+}
+
 /** A user's `StateGraph`. */
 export class Workflow implements Graph {
   readonly #graph: Compiled;
@@ -43,15 +56,7 @@ export class Workflow implements Graph {
   }
 
   static async load(file: string, name: string, feed: Feed): Promise<Workflow> {
-    try {
-      const graph = graphIn(await importFile(file, { shares: true }));
-      if (!graph) throw new Error('it must export a LangGraph StateGraph, as its default or as `graph`.');
-      if (graph.interruptBefore?.length || graph.interruptAfter?.length)
-        throw new Error('interruptBefore and interruptAfter are for debugging. Call `interrupt` in a node.');
-      return new Workflow(graph, name, feed);
-    } catch (error) {
-      throw new Error(`The workflow ${name} cannot be used: ${messageOf(error)}`, { cause: error });
-    }
+    return new Workflow(await loadGraph(file, name), name, feed);
   }
 
   draw(): ReturnType<Graph['draw']> {
