@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { builtInServersOf, KNOWLEDGE } from '../config/built-ins.ts';
 import { type Config, entry } from '../config/load.ts';
 import { builtInServer, type ServerConfig } from '../config/servers.ts';
 import { Refusal } from '../refusal.ts';
@@ -7,9 +8,6 @@ import { ServerFault } from '../servers/fault.ts';
 import { jsonResult } from '../servers/results.ts';
 import { query } from './requests.ts';
 import type { Found, Search } from './types.ts';
-
-const SERVER = 'knowledge';
-const TOOL = `${SERVER}_search`;
 
 const input = z.strictObject({
   query: query.describe('A question, or the words that the answer would use.'),
@@ -22,17 +20,6 @@ const definition: ToolDefinition = {
   inputSchema: z.toJSONSchema(input),
   annotations: { readOnlyHint: true },
 };
-
-/** A gateway that has nothing to do with knowledge does not list the tool. */
-function isWanted({ knowledge, task_types, roles }: Config): boolean {
-  const steps = Object.values(task_types).flatMap((type) => [type, ...Object.values(type.intents)]);
-  const named = [...steps.map(({ tools }) => tools), ...Object.values(roles).map((role) => role.direct_tools)];
-  return (
-    knowledge.paths.length > 0 ||
-    steps.some((step) => 'knowledge' in step) ||
-    named.some(({ list, has }) => has(TOOL) && list.some((name) => name.startsWith(SERVER)))
-  );
-}
 
 /** The server of `knowledge_search`. The model gives the words; the task and its intent decide which documents. */
 export function knowledgeServer(
@@ -59,5 +46,5 @@ export function knowledgeServer(
     }
   };
   const connection = { offer: { tools: [definition] }, call, close: () => Promise.resolve() };
-  return isWanted(live.current) ? { [SERVER]: builtInServer(connection) } : {};
+  return builtInServersOf(live.current).includes(KNOWLEDGE) ? { [KNOWLEDGE]: builtInServer(connection) } : {};
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { builtInServersOf, MEMORY } from '../config/built-ins.ts';
 import { type Config, entry } from '../config/load.ts';
 import { builtInServer, type ServerConfig } from '../config/servers.ts';
 import type { JsonObject } from '../json.ts';
@@ -41,8 +42,7 @@ export function memoryServer(
       throw error;
     }
   };
-  const isWanted = Object.values(live.current.task_types).some((type) => type.memory);
-  return isWanted
-    ? { user_memory: builtInServer({ offer: { tools: TOOLS }, call, close: () => Promise.resolve() }) }
+  return builtInServersOf(live.current).includes(MEMORY)
+    ? { [MEMORY]: builtInServer({ offer: { tools: TOOLS }, call, close: () => Promise.resolve() }) }
     : {};
 }

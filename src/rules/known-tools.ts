@@ -1,3 +1,4 @@
+import { builtInServersOf } from '../config/built-ins.ts';
 import type { Config } from '../config/load.ts';
 import { canonicalJson } from '../json.ts';
 import type { ServerPool } from '../servers/pool.ts';
@@ -39,15 +40,16 @@ export function unconnectedTools({ servers }: Config): KnownTools {
 
 /** `config` may be an edit that is not in force yet. */
 export function knownTools(config: Config, catalogue: Catalogue, pool: ServerPool): KnownTools {
-  const servers = Object.entries(config.servers).map(([name, wanted]) => {
+  const builtIn = Object.fromEntries(builtInServersOf(config).map((name) => [name, undefined]));
+  const servers = Object.entries({ ...builtIn, ...config.servers }).map(([name, wanted]) => {
     const server = pool.get(name);
     return {
       name,
-      prefix: prefixOf(name, wanted),
+      prefix: prefixOf(name, wanted ?? {}),
       isHeard:
         server?.health.state === 'up' &&
         catalogue.listed.has(name) &&
-        canonicalJson(server.config) === canonicalJson(wanted),
+        (!wanted || canonicalJson(server.config) === canonicalJson(wanted)),
     };
   });
   const isCurrent = (source: string): boolean =>
