@@ -63,6 +63,8 @@ async function startContextForge(bin: string, dir: string, url: string): Promise
     ALLOW_UNAUTHENTICATED_ADMIN: 'true',
     SSRF_ALLOW_LOCALHOST: 'true',
     JWT_SECRET_KEY: SECRET,
+    PLATFORM_ADMIN_PASSWORD: SECRET,
+    DEFAULT_USER_PASSWORD: SECRET,
     AUTH_ENCRYPTION_SECRET: SECRET.toLowerCase(),
     LOG_LEVEL: 'CRITICAL',
     PYTHONWARNINGS: 'ignore',
