@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { parentPort, Worker } from 'node:worker_threads';
+import { MessageChannel, type MessagePort, parentPort, receiveMessageOnPort, Worker } from 'node:worker_threads';
 import { PACKAGE } from './runtime.ts';
 
 type Methods<T> = { [K in keyof T as T[K] extends (...args: never[]) => unknown ? K : never]: T[K] };
@@ -8,12 +8,17 @@ type Call<T, K extends keyof Methods<T>> = Extract<Methods<T>[K], (...args: neve
 type Request = [id: number, method: string, args: unknown[]];
 type Reply = [id: number, value: unknown, error?: { message: string; code?: unknown }];
 
+interface Link {
+  worker: Worker;
+  port: MessagePort;
+}
+
 /** Calls the methods of an object that lives on another thread. A thread that has ended is started again on demand. */
 export class Thread<T> {
   readonly #entry: string;
   readonly #data: unknown;
   readonly #waiting = new Map<number, { resolve(value: never): void; reject(error: Error): void }>();
-  #worker: Worker | undefined;
+  #link: Link | undefined;
   #lastId = 0;
 
   /** `entry` is a `worker.js` that calls `serve`, by its path in the build. `data` becomes its `workerData`. */
@@ -27,55 +32,70 @@ export class Thread<T> {
     ...args: Parameters<Call<T, K>>
   ): Promise<Awaited<ReturnType<Call<T, K>>>> {
     return new Promise((resolve, reject) => {
-      const worker = (this.#worker ??= this.#start());
-      worker.postMessage([++this.#lastId, method, args] satisfies Request);
+      const { worker, port } = (this.#link ??= this.#start());
+      port.postMessage([++this.#lastId, method, args] satisfies Request);
       // An idle thread does not keep the process alive.
       if (this.#waiting.size === 0) worker.ref();
       this.#waiting.set(this.#lastId, { resolve, reject });
     });
   }
 
+  /** Takes the answers that have come, ahead of their turn in the event loop. */
+  poll(): void {
+    for (let received; this.#link && (received = receiveMessageOnPort(this.#link.port));)
+      this.#take(received.message as Reply);
+  }
+
   get running(): boolean {
-    return this.#worker !== undefined;
+    return this.#link !== undefined;
   }
 
   /** Ends the thread at once. Calls that it has not answered are rejected. */
   async stop(): Promise<void> {
-    await this.#worker?.terminate();
+    await this.#link?.worker.terminate();
   }
 
-  #start(): Worker {
+  #start(): Link {
     const worker = new Worker(this.#entry, { workerData: this.#data, execArgv: [] });
+    // A worker's own port cannot be polled.
+    const { port1: port, port2: theirs } = new MessageChannel();
+    worker.postMessage(theirs, [theirs]);
+    port.on('message', this.#take).unref();
     let cause: Error | undefined;
-    return worker
-      .on('message', ([id, value, error]: Reply) => {
-        const waiting = this.#waiting.get(id);
-        this.#waiting.delete(id);
-        if (this.#waiting.size === 0) worker.unref();
-        if (error) waiting?.reject(Object.assign(new Error(error.message), { code: error.code }));
-        else waiting?.resolve(value as never);
-      })
+    worker
       .on('error', (error) => (cause = error))
       .on('exit', () => {
-        this.#worker = undefined;
+        this.poll();
+        this.#link = undefined;
         for (const waiting of this.#waiting.values()) waiting.reject(cause ?? new Error('Its thread was stopped.'));
         this.#waiting.clear();
       });
+    return { worker, port };
   }
+
+  readonly #take = ([id, value, error]: Reply): void => {
+    const waiting = this.#waiting.get(id);
+    this.#waiting.delete(id);
+    if (this.#waiting.size === 0) this.#link?.worker.unref();
+    if (error) waiting?.reject(Object.assign(new Error(error.message), { code: error.code }));
+    else waiting?.resolve(value as never);
+  };
 }
 
 /** On a worker thread, answers a `Thread`'s calls with the object that `create` makes for the first of them. */
 export function serve(create: () => object): void {
   let target: Record<string, (...args: unknown[]) => unknown> | undefined;
-  const answer = async ([id, method, args]: Request): Promise<void> => {
+  const answer = async (port: MessagePort, [id, method, args]: Request): Promise<void> => {
     try {
       target ??= create() as NonNullable<typeof target>;
-      parentPort?.postMessage([id, await target[method]?.(...args)] satisfies Reply);
+      port.postMessage([id, await target[method]?.(...args)] satisfies Reply);
     } catch (error) {
       // An error's own fields do not survive the crossing.
       const { message, code } = error as NodeJS.ErrnoException;
-      parentPort?.postMessage([id, undefined, { message, code }] satisfies Reply);
+      port.postMessage([id, undefined, { message, code }] satisfies Reply);
     }
   };
-  parentPort?.on('message', (request: Request) => void answer(request));
+  parentPort?.once('message', (port: MessagePort) =>
+    port.on('message', (request: Request) => void answer(port, request)),
+  );
 }

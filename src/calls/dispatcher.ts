@@ -6,6 +6,7 @@ import { Again } from '../journal/draft.ts';
 import type { Cause, Ending } from '../journal/events.ts';
 import { Refusal, refuse } from '../refusal.ts';
 import { traceCall } from '../telemetry/spans.ts';
+import { UnderWay } from '../under-way.ts';
 import type { TotalRates } from './checks/rate.ts';
 import type { Dispatch, Endings } from './endings.ts';
 import type { Fallbacks } from './fallbacks.ts';
@@ -21,7 +22,7 @@ export class Dispatcher {
   readonly #endings: Endings;
   readonly #fallbacks: Fallbacks;
   readonly #rates: TotalRates;
-  readonly #sending = new Set<Promise<unknown>>();
+  readonly #sending = new UnderWay<Promise<unknown>>();
   #dispatches = 0;
 
   constructor(core: Core, endings: Endings, fallbacks: Fallbacks, rates: TotalRates) {
@@ -55,17 +56,17 @@ export class Dispatcher {
     }
     if (!('tool' in admitted)) return admitted;
     const sending = this.#send(admitted, dispatch as Dispatch, decidedAt);
-    this.#sending.add(sending);
+    const key = this.#sending.add(sending);
     try {
       return await sending;
     } finally {
-      this.#sending.delete(sending);
+      this.#sending.delete(key);
     }
   }
 
   /** Resolves once every call that has been sent has ended and been recorded. */
   async idle(): Promise<void> {
-    await Promise.allSettled(this.#sending);
+    await Promise.allSettled(this.#sending.values());
     await this.#core.journals.idle();
   }
 

@@ -4,6 +4,8 @@ import type { Tip } from './chain.ts';
 
 /** Keeps one transaction, and the wait of those behind it, short. */
 const MAX_BATCH = { appends: 1000, bytes: 8 * 2 ** 20 };
+/** So many appends are worth a sync of their own, which the disk can do while this thread reads more requests. */
+const ENOUGH = 4;
 
 /** What was read has been overtaken in the store. Nothing was written: load it again and decide again. */
 export class Conflict extends Error {}
@@ -38,6 +40,7 @@ export class Committer {
   readonly #store: Store;
   readonly #queue: Waiting[] = [];
   #draining: Promise<void> | undefined;
+  #begin: (() => void) | undefined;
 
   constructor(store: Store) {
     this.#store = store;
@@ -45,7 +48,12 @@ export class Committer {
 
   commit(append: Append): Promise<void> {
     this.#draining ??= this.#drain();
-    return new Promise((resolve, reject) => this.#queue.push({ append, resolve, reject }));
+    const committed = new Promise<void>((resolve, reject) => this.#queue.push({ append, resolve, reject }));
+    if (this.#queue.length >= ENOUGH) {
+      this.#begin?.();
+      this.#store.poll();
+    }
+    return committed;
   }
 
   /** How many appends wait for a transaction. */
@@ -58,9 +66,9 @@ export class Committer {
   }
 
   async #drain(): Promise<void> {
-    // Lets every request that has already arrived join the first batch. Each later one leaves as soon as the last has
+    // Lets the requests that have already arrived join the first batch. Each later one leaves as soon as the last has
     // landed, so that the store works on it while this thread deals with the answers.
-    await new Promise(setImmediate);
+    await new Promise<void>((begin) => setImmediate((this.#begin = begin)));
     do {
       const batch = this.#nextBatch();
       try {

@@ -17,6 +17,8 @@ const APPENDED = {
   checkpoint_writes: { key: ['journal_id', 'ns', 'checkpoint_id', 'task_id', 'idx'], decides: false },
 } as const;
 
+const IN_ORDER = Object.entries(APPENDED);
+
 type Appended = keyof typeof APPENDED;
 
 /** One row to write, with all its columns, or to remove, by its key. */
@@ -40,8 +42,9 @@ export function toBulkWrites(lists: Change[][]): BulkWrite[] {
   const byTable = new Map<string, Change[]>();
   for (const list of lists) for (const change of list) addTo(byTable, change.table, change);
   const writes: BulkWrite[] = [];
-  for (const [table, { key, decides }] of Object.entries(APPENDED)) {
-    const all = byTable.get(table) ?? [];
+  for (const [table, { key, decides }] of IN_ORDER) {
+    const all = byTable.get(table);
+    if (!all) continue;
     const kept = decides ? all : new Map(all.map((change) => [keyOf(change, key), change])).values();
     const [puts, removals]: [Row[], Row[]] = [[], []];
     for (const change of kept) ('put' in change ? puts : removals).push(rowOf(change));

@@ -14,6 +14,8 @@ export interface Dialect {
   now: RawBuilder<number>;
   /** Applies the writes as one transaction that is on disk when this returns. */
   write(writes: BulkWrite[]): Promise<void>;
+  /** Settles a `write` that has ended, without waiting for the event loop to come to it. */
+  poll?(): void;
   /** Whether a failed write lost a race, and so certainly changed nothing. */
   isConflict(error: unknown): boolean;
   /** Rewrites the store's files without what was deleted from them. False if a reader kept it from finishing. */

@@ -88,6 +88,11 @@ export class Store {
     return 'committed';
   }
 
+  /** Lets a `commit` that has ended resolve at once, where the database can tell. */
+  poll(): void {
+    this.#dialect.poll?.();
+  }
+
   /** Throws unless the store answers. One that has failed must also take a write. */
   async check(): Promise<void> {
     if (!this.failure)

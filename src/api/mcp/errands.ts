@@ -3,6 +3,7 @@ import { getEventListeners } from 'node:events';
 import { LRUCache } from 'lru-cache';
 import { fingerprint } from '../../ids.ts';
 import { isObject, type JsonObject } from '../../json.ts';
+import { UnderWay } from '../../under-way.ts';
 import { Errand, type Question } from './errand.ts';
 import type { Exchange } from './exchange.ts';
 import { invalidParams, type Result } from '../../mcp/protocol.ts';
@@ -45,7 +46,7 @@ function inputOf({ params: { inputResponses = {} } }: Exchange): Map<string, Jso
 export class Errands {
   /** Making an `AbortSignal` costs Node 20 several percent of a whole call, so those that never fired are used again. */
   readonly #spare: AbortController[] = [];
-  readonly #mayAsk = new Set<Errand>();
+  readonly #mayAsk = new UnderWay<Errand>();
   readonly #parked = new LRUCache<string, Parked>({
     max: MAX_PARKED,
     ttl: PARKED_MS,
@@ -72,7 +73,7 @@ export class Errands {
 
   /** Tells servers that no input will come, since no client can reach this process any more. */
   close(): void {
-    for (const errand of this.#mayAsk) errand.end();
+    for (const errand of this.#mayAsk.values()) errand.end();
     this.#parked.clear();
   }
 
@@ -80,10 +81,10 @@ export class Errands {
     const controller = this.#spare.pop() ?? new AbortController();
     const errand = new Errand(exchange, controller);
     const result = work(errand);
-    if (exchange.askable) this.#mayAsk.add(errand);
+    const key = exchange.askable ? this.#mayAsk.add(errand) : undefined;
     const end = (): void => {
       errand.end();
-      this.#mayAsk.delete(errand);
+      if (key) this.#mayAsk.delete(key);
       const unused = !errand.signal.aborted && getEventListeners(errand.signal, 'abort').length === 0;
       if (unused && this.#spare.length < MAX_SPARE) this.#spare.push(controller);
     };

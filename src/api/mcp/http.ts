@@ -1,6 +1,7 @@
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { LiveConfig } from '../../config/live.ts';
 import { isObject } from '../../json.ts';
+import { UnderWay } from '../../under-way.ts';
 import type { Endpoint } from './endpoint.ts';
 import type { Link } from './exchange.ts';
 import { idParam } from './params.ts';
@@ -31,13 +32,13 @@ function invalidRequest(message: string, status = 400): RpcError {
 /** Streamable HTTP, and the HTTP+SSE transport of 2024-11-05. */
 export class HttpTransport {
   readonly #endpoint: Endpoint;
-  readonly #open = new Set<Response>();
+  readonly #open = new UnderWay<Response>();
   #ticker: NodeJS.Timeout | undefined;
 
   constructor(endpoint: Endpoint, config: LiveConfig) {
     this.#endpoint = endpoint;
     const tick = (): void => {
-      for (const response of this.#open) response.keepAlive();
+      for (const response of this.#open.values()) response.keepAlive();
       this.#ticker = setTimeout(tick, config.current.mcp.keep_alive).unref();
     };
     tick();
@@ -46,13 +47,13 @@ export class HttpTransport {
   /** Runs a handler outside Fastify's reply, which cannot decide late between JSON and a stream. */
   handler(handle: Handler): (request: FastifyRequest, reply: FastifyReply) => void {
     const run = async (request: FastifyRequest, response: Response): Promise<void> => {
-      this.#open.add(response);
+      const key = this.#open.add(response);
       try {
         await handle(request, response);
       } catch (error) {
         response.reply(this.#endpoint.failure(idOf(request.body), error));
       }
-      this.#open.delete(response);
+      this.#open.delete(key);
     };
     return (request, reply) => void run(request, new Response(reply.hijack().raw, request.headers.accept));
   }

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { isObject, type JsonObject } from '../../json.ts';
 import { encodeCall, type Message, type RequestId } from '../../mcp/protocol.ts';
+import { UnderWay } from '../../under-way.ts';
 import type { Channel } from './response.ts';
 
 /** A client on a revision that begins with `initialize`. */
@@ -13,7 +14,7 @@ export class Session {
   logLevel: string | undefined;
   ended = false;
   /** The client's requests that are under way. */
-  readonly running = new Map<RequestId, { cancel(): void }>();
+  readonly running = new UnderWay<{ cancel(): void }, RequestId>();
   /** The resources that it has subscribed to, each with what ends the subscription. */
   readonly watches = new Map<string, Promise<() => void>>();
   /** The stream for what belongs to no request, while the client holds one open. */

@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import { CODE, isMessage, type Message } from '../../mcp/protocol.ts';
 import { isObject, type JsonObject, parseJson } from '../../json.ts';
+import { UnderWay } from '../../under-way.ts';
 import type { RequestContext } from '../connection.ts';
 import { ServerFault } from '../fault.ts';
 import { givenUp, onAbort } from '../giving-up.ts';
@@ -52,8 +53,7 @@ export class Rpc implements Inbox {
   lost?: string;
   events?: RpcEvents;
   readonly #log: Logger;
-  readonly #pending = new Map<number, Pending>();
-  #lastId = 0;
+  readonly #pending = new UnderWay<Pending>();
   #noise = 0;
 
   constructor(name: string, log: Logger, open: (inbox: Inbox) => Transport) {
@@ -67,10 +67,9 @@ export class Rpc implements Inbox {
     const { stateless, inputSchema, context = {} } = how;
     if (this.lost !== undefined) return Promise.reject(this.#gone(false));
     if (context.aborted ?? context.signal?.aborted) return Promise.reject(givenUp(this.name, false));
-    const id = ++this.#lastId;
-    if (context.onActivity) (params._meta as JsonObject).progressToken = id;
     return new Promise((resolve, reject) => {
-      this.#pending.set(id, { context, resolve, reject });
+      const id = this.#pending.add({ context, resolve, reject });
+      if (context.onActivity) (params._meta as JsonObject).progressToken = id;
       onAbort(context, () => this.#cancel(id, stateless));
       this.transport
         .send({ message: { jsonrpc: '2.0', id, method, params }, stateless, inputSchema, context })
@@ -100,7 +99,7 @@ export class Rpc implements Inbox {
   }
 
   awaits(id: number): boolean {
-    return this.#pending.has(id);
+    return this.#pending.get(id) !== undefined;
   }
 
   lose(reason: string): void {
@@ -162,7 +161,7 @@ export class Rpc implements Inbox {
   }
 
   #callerOf(about?: number): ReturnType<typeof callerOf> {
-    const candidates = about === undefined ? [...this.#pending.values()] : [this.#pending.get(about)];
+    const candidates = about === undefined ? this.#pending.values() : [this.#pending.get(about)];
     return callerOf(candidates.flatMap((pending) => pending?.context ?? []));
   }
 }

@@ -29,6 +29,10 @@ export class SplitDriver implements Driver {
     await this.#writer.call('writeAll', writes);
   }
 
+  poll(): void {
+    this.#writer.poll();
+  }
+
   acquireConnection(): Promise<DatabaseConnection> {
     const connection: DatabaseConnection = {
       executeQuery: (query) => this.#execute(connection, query),

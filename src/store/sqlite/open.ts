@@ -61,6 +61,7 @@ export function openSqlite(file: string): Dialect {
     shared: false,
     now: sql<number>`cast(unixepoch('subsec') * 1000 as integer)`,
     write: (writes) => driver.writeAll(writes.map(repeated)),
+    poll: () => driver.poll(),
     isConflict: (error) => hasCode(error, 'SQLITE_CONSTRAINT_PRIMARYKEY') || hasCode(error, 'SQLITE_CONSTRAINT_CHECK'),
     // `secure_delete` is not enough: a page that is rebalanced keeps copies of the rows that have moved out of it.
     compact: async () => {
