@@ -11,8 +11,8 @@ import { printTable } from './support/report.ts';
 import { serveTurns, type TurnsModel } from './support/turns.ts';
 
 const AT_ONCE = 16;
-const RUNS = Number(process.env.BENCH_RUNS ?? 96);
-const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 3);
+const RUNS = Number(process.env.BENCH_RUNS ?? 160);
+const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 5);
 const support = (file: string): string => join(import.meta.dirname, 'support', file);
 const median = (values: number[]): number => percentile(values, 0.5);
 
@@ -72,10 +72,12 @@ async function speed(contestants: Contestant[]): Promise<void> {
     const rates = contestants.map((): number[] => []);
     for (let round = 0; round < ROUNDS; round++)
       for (const [index, contestant] of contestants.entries()) rates[index]?.push(await runsASecond(contestant, turns));
-    const [stock = NaN] = rates.map(median);
+    const [stock = []] = rates;
     for (const [index, { name }] of contestants.entries()) {
-      const rate = median(rates[index] ?? []);
-      rows.push({ Turns: turns, Runner: name, 'Runs/s': rate, 'To stock': rate / stock });
+      const own = rates[index] ?? [];
+      // Each round is compared with its neighbour, so that drift cancels out.
+      const ratio = median(own.map((rate, round) => rate / (stock[round] ?? NaN)));
+      rows.push({ Turns: turns, Runner: name, 'Runs/s': median(own), 'To stock': ratio });
     }
   }
   printTable(`Runs on PostgreSQL, ${AT_ONCE} at once`, rows);
@@ -110,13 +112,17 @@ async function restoreMs(contestant: Contestant, replica: Running, model: TurnsM
   return model.askedAt() - began;
 }
 
-async function long(contestants: Contestant[], replica: Running, model: TurnsModel): Promise<void> {
+async function long(
+  contestants: Contestant[],
+  model: TurnsModel,
+  replicaOn: (store: string) => Promise<Running>,
+): Promise<void> {
   const rows = [];
   for (const contestant of contestants) {
     const [short, whole] = [await costOf(contestant, 20), await costOf(contestant, 200)];
     const restores = [];
-    for (let round = 0; contestant.type && round <= ROUNDS; round++)
-      restores.push(await restoreMs(contestant, replica, model));
+    const replica = contestant.type && (await replicaOn(contestant.store));
+    for (let round = 0; replica && round <= ROUNDS; round++) restores.push(await restoreMs(contestant, replica, model));
     rows.push({
       Runner: contestant.name,
       '20 turns, KB': short.kb,
@@ -138,18 +144,18 @@ export async function run(half?: string): Promise<void> {
   const started = async (starting: Promise<Running>): Promise<Running> =>
     servers[servers.push(await starting) - 1] as Running;
   try {
-    const [theirs, store] = [await createDatabase(postgres.url), await createDatabase(postgres.url)];
-    const server = await started(serve(store, model));
+    const theirs = await createDatabase(postgres.url);
+    const ours = async (): Promise<Pick<Contestant, 'store' | 'server'>> => {
+      const store = await createDatabase(postgres.url);
+      return { store, server: await started(serve(store, model)) };
+    };
     const contestants = [
       { name: 'Stock LangGraph.js', type: '', store: theirs, server: await started(serveStock(theirs, model)) },
-      { name: 'Taskward, agent', type: 'agent', store, server },
-      { name: 'Taskward, workflow with messages in state', type: 'workflow', store, server },
+      { name: 'Taskward, agent', type: 'agent', ...(await ours()) },
+      { name: 'Taskward, workflow with messages in state', type: 'workflow', ...(await ours()) },
     ];
     if (half !== 'long') await speed(contestants);
-    if (half !== 'speed') {
-      const replica = await started(serve(store, model));
-      await long(contestants, replica, model);
-    }
+    if (half !== 'speed') await long(contestants, model, (store) => started(serve(store, model)));
   } finally {
     await Promise.all(servers.map((server) => server.stop()));
     model.close();

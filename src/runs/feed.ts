@@ -12,7 +12,7 @@ export interface Token {
 /** One reader's interest in a task. */
 export class Watch {
   readonly tokens: Token[] = [];
-  /** Whether it wants every event and token, and not only a change of status. */
+  /** Whether it wants every event and token, and not only to hear when a run stops. */
   readonly detailed: boolean;
   readonly #pollMs: number | undefined;
   #stirred = false;
@@ -75,8 +75,8 @@ export class Feed {
     }
   }
 
-  stir(taskId: string, statusMayHaveChanged: boolean): void {
-    for (const watch of this.#watches.get(taskId) ?? []) if (statusMayHaveChanged || watch.detailed) watch.stir();
+  stir(taskId: string, aRunMayHaveStopped: boolean): void {
+    for (const watch of this.#watches.get(taskId) ?? []) if (aRunMayHaveStopped || watch.detailed) watch.stir();
   }
 
   isWatched(taskId: string): boolean {

@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { type Caller, requireKey } from '../access/caller.ts';
 import { taskIdFor, taskToActIn, visibilityOf } from '../access/visibility.ts';
 import { fingerprint, readableId } from '../ids.ts';
@@ -7,6 +6,7 @@ import { skipIfDamaged } from '../journal/journals.ts';
 import { maskerFor } from '../privacy/scenes.ts';
 import { type Refusal, refuse } from '../refusal.ts';
 import { insist, requireRoom, typeFor, unlessOpen } from '../tasks/conditions.ts';
+import { type Idempotency, NO_REPEAT } from '../tasks/open.ts';
 import type { State } from '../tasks/state.ts';
 import { answerInterrupt } from './answers.ts';
 import type { Snapshot } from './checkpoints/history.ts';
@@ -19,7 +19,7 @@ import type { ChatRequest, HistoryRequest, ResumeRequest, RunsRequest } from './
 import { Routing } from './routing.ts';
 import { Runner } from './runner.ts';
 import type { Services } from './services.ts';
-import { dueRun, mayMoveARun } from './status.ts';
+import { dueRun, mayMoveARun, mayStopARun } from './status.ts';
 import {
   type ListedRun,
   runNotFound,
@@ -52,9 +52,8 @@ export class Runs {
     this.#dispatch = new Routing(services, executes ? this.#runner : undefined);
     services.journals.onCommit((events, state) => {
       if (!state.hasRuns) return;
-      const moved = events.some(mayMoveARun);
-      this.#feed.stir(state.id, moved);
-      if (!moved) return;
+      this.#feed.stir(state.id, events.some(mayStopARun));
+      if (!events.some(mayMoveARun)) return;
       this.#runner.haltIfLost(state);
       const { current } = state.runs;
       if (current && !current.holder) this.#parked.add(state.id);
@@ -181,7 +180,7 @@ export class Runs {
   }
 
   /** Every message without a `state_id` gets a task of its own, unless its key says that it is a repeat. */
-  async #openTask(caller: Caller, request: ChatRequest, idempotencyKey: string = randomUUID()): Promise<string> {
+  async #openTask(caller: Caller, request: ChatRequest, idempotencyKey: Idempotency = NO_REPEAT): Promise<string> {
     const { task_type = '', user_id = '', initial_context = {} } = request;
     insist(this.#unlessStartable(caller, task_type));
     const opened = await this.#services.tasks.open(caller, { task_type, user_id, initial_context }, idempotencyKey);

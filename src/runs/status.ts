@@ -43,6 +43,10 @@ export function mayMoveARun({ type }: JournalEvent): boolean {
   return type.startsWith('run.') || type === 'approval.decided' || type === 'task.closed' || type === 'task.expired';
 }
 
+export function mayStopARun(event: JournalEvent): boolean {
+  return mayMoveARun(event) && event.type !== 'run.queued' && event.type !== 'run.started';
+}
+
 /** The rows of the runs that `events` may have moved on. */
 export function runRows(state: State, events: JournalEvent[]): Change[] {
   const moving = events.filter(mayMoveARun);

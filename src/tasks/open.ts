@@ -11,6 +11,11 @@ import { type TaskView, viewOf } from './views.ts';
 /** A double click or a blind retry comes within this time. */
 const REPEAT_WINDOW_MS = 10_000;
 
+/** In place of an idempotency key: the request is no repeat, however like an earlier one it is. */
+export const NO_REPEAT = Symbol('no repeat');
+
+export type Idempotency = string | typeof NO_REPEAT;
+
 export interface OpenedTask extends TaskView {
   token: string;
   /** Whether an earlier request had already opened this task. */
@@ -24,9 +29,9 @@ interface Identity {
   means(task: Task, now: number): boolean;
 }
 
-function identitiesOf(owner: string, request: OpenRequest, print: string, idempotencyKey?: string): Identity[] {
+function identitiesOf(owner: string, request: OpenRequest, print: string, idempotencyKey?: Idempotency): Identity[] {
   const identities: Identity[] = [];
-  if (idempotencyKey !== undefined) {
+  if (typeof idempotencyKey === 'string') {
     identities.push({
       name: `idempotency:${fingerprint(owner, idempotencyKey)}`,
       means: (task) => {
@@ -47,7 +52,7 @@ function identitiesOf(owner: string, request: OpenRequest, print: string, idempo
       },
     });
   }
-  if (identities.length > 0) return identities;
+  if (identities.length > 0 || idempotencyKey === NO_REPEAT) return identities;
   const means: Identity['means'] = (task, now) =>
     task.status(now) === 'open' && now - task.createdAt < REPEAT_WINDOW_MS;
   return [{ name: `request:${fingerprint(owner, print)}`, means }];
@@ -58,7 +63,7 @@ export async function openTask(
   core: Core,
   caller: Caller,
   request: OpenRequest,
-  idempotencyKey?: string,
+  idempotencyKey?: Idempotency,
 ): Promise<OpenedTask> {
   const { journals, store, access } = core;
   requireKey(caller, 'open tasks');

@@ -8,7 +8,7 @@ import { bySystem } from '../journal/journals.ts';
 import { canonicalJson, type JsonObject } from '../json.ts';
 import { type Refusal, refuse } from '../refusal.ts';
 import { insist, requireRoom, typeFor, unlessOpen, unlessValid } from './conditions.ts';
-import { type OpenedTask, openTask } from './open.ts';
+import { type Idempotency, type OpenedTask, openTask } from './open.ts';
 import type { ListRequest, OpenRequest, RollbackRequest, UpdateRequest } from './requests.ts';
 import { rollBack, type RolledBack, unlessSubjectKept } from './rollback.ts';
 import type { Task } from './task.ts';
@@ -22,7 +22,7 @@ export class Tasks {
     this.#core = core;
   }
 
-  open(caller: Caller, request: OpenRequest, idempotencyKey?: string): Promise<OpenedTask> {
+  open(caller: Caller, request: OpenRequest, idempotencyKey?: Idempotency): Promise<OpenedTask> {
     return openTask(this.#core, caller, request, idempotencyKey);
   }
 

@@ -1,5 +1,6 @@
 import type { RunnableConfig } from '@langchain/core/runnables';
-import { Annotation, Command, END, GraphInterrupt, isInterrupted, START, StateGraph } from '@langchain/langgraph';
+// The main entry turns on `AsyncLocalStorage`, which these nodes do not need and which slows every promise in Node 20.
+import { Annotation, Command, END, GraphInterrupt, isInterrupted, START, StateGraph } from '@langchain/langgraph/web';
 import { RunSaver } from '../checkpoints/run-saver.ts';
 import type { Execution, Outcome } from '../execution.ts';
 import type { Feed } from '../feed.ts';
