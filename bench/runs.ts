@@ -18,25 +18,26 @@ const median = (values: number[]): number => percentile(values, 0.5);
 
 interface Contestant {
   name: string;
-  type: string;
   store: string;
   server: Running;
+  /** Starts another on the same store. */
+  replica?(): Promise<Running>;
 }
 
-function serve(store: string, model: TurnsModel): Promise<Running> {
+const GRAPHS = {
+  agent: { instructions: 'You handle orders.', max_steps: 1000 },
+  workflow: support('messages-workflow.ts'),
+};
+
+function serve(type: keyof typeof GRAPHS, store: string, model: TurnsModel): Promise<Running> {
   const tools = ['echo_echo'];
-  const agent = { instructions: 'You handle orders.', max_steps: 1000 };
   const rules = [{ name: 'last', tools, approve_if: 'args.order_id == "ORD-199"' }];
+  const work = { tools, [type]: GRAPHS[type] };
   return startTaskward({
     store,
     model: { name: 'scripted', base_url: model.url },
     servers: { echo: ECHO },
-    task_types: {
-      agent: { tools, agent },
-      workflow: { tools, workflow: support('messages-workflow.ts') },
-      'agent that waits': { tools, rules, agent },
-      'workflow that waits': { tools, rules, workflow: support('messages-workflow.ts') },
-    },
+    task_types: { work, 'work that waits': { ...work, rules } },
   });
 }
 
@@ -58,7 +59,7 @@ function expectTurns(run: RunView, turns: number): void {
 async function runsASecond(contestant: Contestant, turns: number, runs = RUNS): Promise<number> {
   let left = runs;
   const work = async (): Promise<void> => {
-    while (left-- > 0) expectTurns(await chat(contestant, contestant.type, turns), turns);
+    while (left-- > 0) expectTurns(await chat(contestant, 'work', turns), turns);
   };
   const began = performance.now();
   await Promise.all(Array.from({ length: AT_ONCE }, work));
@@ -103,7 +104,7 @@ async function costOf(contestant: Contestant, turns: number): Promise<{ ms: numb
 /** From an approval, sent to a replica that has never seen the task, until that replica asks the model to go on. */
 async function restoreMs(contestant: Contestant, replica: Running, model: TurnsModel): Promise<number> {
   const second = new HttpClient({ url: replica.url, key: KEY });
-  let run = await chat(contestant, `${contestant.type} that waits`, 200);
+  let run = await chat(contestant, 'work that waits', 200);
   const began = performance.now();
   await second.request('POST', `/approvals/${run.approvals?.[0]?.id}`, { body: { decision: 'approve' } });
   do run = await sleep(200).then(() => second.request<RunView>('GET', `/runs/${run.run_id}`));
@@ -112,16 +113,12 @@ async function restoreMs(contestant: Contestant, replica: Running, model: TurnsM
   return model.askedAt() - began;
 }
 
-async function long(
-  contestants: Contestant[],
-  model: TurnsModel,
-  replicaOn: (store: string) => Promise<Running>,
-): Promise<void> {
+async function long(contestants: Contestant[], model: TurnsModel): Promise<void> {
   const rows = [];
   for (const contestant of contestants) {
     const [short, whole] = [await costOf(contestant, 20), await costOf(contestant, 200)];
     const restores = [];
-    const replica = contestant.type && (await replicaOn(contestant.store));
+    const replica = await contestant.replica?.();
     for (let round = 0; replica && round <= ROUNDS; round++) restores.push(await restoreMs(contestant, replica, model));
     rows.push({
       Runner: contestant.name,
@@ -130,7 +127,7 @@ async function long(
       Growth: whole.kb / short.kb,
       '200 turns, ms': whole.ms,
       // The first warms the replica up.
-      'Restore, ms': contestant.type && median(restores.slice(1)),
+      'Restore, ms': replica ? median(restores.slice(1)) : '',
     });
   }
   printTable('One long run on PostgreSQL', rows);
@@ -145,17 +142,18 @@ export async function run(half?: string): Promise<void> {
     servers[servers.push(await starting) - 1] as Running;
   try {
     const theirs = await createDatabase(postgres.url);
-    const ours = async (): Promise<Pick<Contestant, 'store' | 'server'>> => {
+    const ours = async (name: string, type: keyof typeof GRAPHS): Promise<Contestant> => {
       const store = await createDatabase(postgres.url);
-      return { store, server: await started(serve(store, model)) };
+      const replica = (): Promise<Running> => started(serve(type, store, model));
+      return { name, store, server: await replica(), replica };
     };
     const contestants = [
-      { name: 'Stock LangGraph.js', type: '', store: theirs, server: await started(serveStock(theirs, model)) },
-      { name: 'Taskward, agent', type: 'agent', ...(await ours()) },
-      { name: 'Taskward, workflow with messages in state', type: 'workflow', ...(await ours()) },
+      { name: 'Stock LangGraph.js', store: theirs, server: await started(serveStock(theirs, model)) },
+      await ours('Taskward, agent', 'agent'),
+      await ours('Taskward, workflow with messages in state', 'workflow'),
     ];
     if (half !== 'long') await speed(contestants);
-    if (half !== 'speed') await long(contestants, model, (store) => started(serve(store, model)));
+    if (half !== 'speed') await long(contestants, model);
   } finally {
     await Promise.all(servers.map((server) => server.stop()));
     model.close();
