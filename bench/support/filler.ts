@@ -10,8 +10,8 @@ export async function addEvents(store: string, count: number): Promise<void> {
   const tasks = counting('n', count / EVENTS_A_TASK);
   const id = `'st-20260101-' || (1000000000 + n)`;
   const statements = [
-    `with recursive ${tasks} insert into journals (id, owner, user_id, task_type, status, created_at, ended_at)
-      select ${id}, 'bench', 'user-' || n, 'work', 'closed', n, n from n`,
+    `with recursive ${tasks} insert into journals (id, owner, user_id, task_type, status, problems, created_at, ended_at)
+      select ${id}, 'bench', 'user-' || n, 'work', 'closed', 0, n, n from n`,
     `with recursive ${tasks} insert into heads select ${id}, ${EVENTS_A_TASK}, 'none' from n`,
     `with recursive ${tasks}, ${counting('s', EVENTS_A_TASK)}
       insert into events (journal_id, seq, at, type, actor, trace_id, payload, salt, digest, key_id, mac)
