@@ -36,7 +36,7 @@ async function microsecondsACall(gateway: Gateway): Promise<number> {
   const listeners: CommitListener[] = [];
   const core = {
     ...gateway,
-    journals: { onCommit: (each: CommitListener) => listeners.push(each) } as unknown as Journals,
+    journals: { onCommit: (each: CommitListener) => listeners.push(each), onRestore: () => {} } as unknown as Journals,
   };
   new Metrics(core);
   logCalls(core);
