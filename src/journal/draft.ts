@@ -83,12 +83,15 @@ export class Draft {
     this.bytes += bytes;
     this.events.push(event);
     this.changes.push({ table: 'events', put: row });
-    if (this.subject) this.claim(this.subject.id, this.subject.advance(event, bytes));
+    const { subject } = this;
+    const leads = subject?.claimant !== journal.id;
+    if (subject) this.claim(subject.id, subject.advance(event, bytes), leads);
     return event;
   }
 
   /** Lets the append succeed only if nobody else has taken this version of the name. Follows a `record`. */
-  claim(name: string, version: number): void {
-    this.changes.push({ table: 'claims', put: { name, version, journal_id: this.#journal.id, seq: this.seq } });
+  claim(name: string, version: number, leads = true): void {
+    const put = { name, version, journal_id: this.#journal.id, seq: this.seq, leads: Number(leads) };
+    this.changes.push({ table: 'claims', put });
   }
 }

@@ -32,8 +32,8 @@ function migrationsFor({ name, shared }: Dialect): Record<string, Migration> {
       `create index journals_by_deadline on journals (expires_at) where expires_at is not null`,
       `create table claims (
         name text not null, version integer not null, journal_id text not null, seq integer not null,
-        primary key (name, version)) ${keyed}`,
-      `create index claims_by_journal on claims (journal_id)`,
+        leads integer not null, primary key (name, version)) ${keyed}`,
+      `create index claims_by_journal on claims (journal_id) where leads = 1`,
       `create table unsettled (
         journal_id text not null, seq integer not null, process text, hold text, primary key (journal_id, seq)) ${keyed}`,
       ...(shared ? [`create index unsettled_by_hold on unsettled (hold) where hold is not null`] : []),

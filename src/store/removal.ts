@@ -1,12 +1,17 @@
-import { sql } from 'kysely';
+import { type Kysely, type SelectQueryBuilder, sql } from 'kysely';
 import { BELONGINGS } from './belongings.ts';
 import type { Dialect, Query } from './dialect.ts';
-import type { JournalRow } from './tables.ts';
+import type { JournalRow, Tables } from './tables.ts';
 
 /** Stands for a journal in a claim that only marks a gap: the versions before it may have been removed. */
 export const FENCE = '';
 
 const REMOVALS = 'last_removal';
+
+/** The names that these journals have claimed. */
+function claimedBy(db: Kysely<Tables>, ids: string[]): SelectQueryBuilder<Tables, 'claims', { name: string }> {
+  return db.selectFrom('claims').select('name').where('journal_id', 'in', ids).where('leads', '=', sql.lit(1));
+}
 
 /** The only queries that take anything out of a journal. */
 export class RemovalQueries {
@@ -61,7 +66,8 @@ export class RemovalQueries {
           .execute();
         for (const table of BELONGINGS) await tx.deleteFrom(table).where('journal_id', 'in', ids).execute();
         // The name of any other claim is a digest of what the user's request held.
-        await tx.deleteFrom('claims').where('journal_id', 'in', ids).where('name', 'not like', 'subject:%').execute();
+        const digests = claimedBy(tx, ids).where('name', 'not like', 'subject:%');
+        await tx.deleteFrom('claims').where('name', 'in', digests).where('journal_id', 'in', ids).execute();
         await tx
           .updateTable('journals')
           .set({ user_id: null, external_id: null, status: 'erased', expires_at: null })
@@ -79,18 +85,25 @@ export class RemovalQueries {
   remove(ids: string[]): Promise<boolean> {
     return this.#query(async (db) => {
       const removal = db.transaction().execute(async (tx) => {
-        const subjects = tx
-          .selectFrom('claims')
-          .select('name')
-          .where('journal_id', 'in', ids)
-          .where('name', 'like', 'subject:%');
+        const subjects = claimedBy(tx, ids).where('name', 'like', 'subject:%');
         const fences = tx
           .selectFrom('claims')
-          .select(['name', sql`max(version) + 1`.as('version'), sql.lit(FENCE).as('journal_id'), sql.lit(0).as('seq')])
+          .select([
+            'name',
+            sql`max(version) + 1`.as('version'),
+            sql.lit(FENCE).as('journal_id'),
+            sql.lit(0).as('seq'),
+            sql.lit(0).as('leads'),
+          ])
           .where('name', 'in', subjects)
           .groupBy('name');
-        await tx.insertInto('claims').columns(['name', 'version', 'journal_id', 'seq']).expression(fences).execute();
-        for (const table of [...BELONGINGS, 'claims', 'events', 'heads'] as const)
+        await tx
+          .insertInto('claims')
+          .columns(['name', 'version', 'journal_id', 'seq', 'leads'])
+          .expression(fences)
+          .execute();
+        await tx.deleteFrom('claims').where('name', 'in', claimedBy(tx, ids)).where('journal_id', 'in', ids).execute();
+        for (const table of [...BELONGINGS, 'events', 'heads'] as const)
           await tx.deleteFrom(table).where('journal_id', 'in', ids).execute();
         await tx.deleteFrom('journals').where('id', 'in', ids).execute();
         return true;

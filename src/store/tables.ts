@@ -48,6 +48,8 @@ export interface ClaimRow {
   version: number;
   journal_id: string;
   seq: number;
+  /** 0 if this journal holds an earlier version too. Only the others are indexed by journal, which spares a write a page. */
+  leads: number;
 }
 
 /** A call that is running in `process`, or, with none, a write whose outcome is unknown. */

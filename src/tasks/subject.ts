@@ -7,6 +7,8 @@ export class Subject implements Entry {
   readonly id: string;
   readonly writes = new CallLog();
   version = 0;
+  /** The journal of the last event taken in. */
+  claimant: string | undefined;
   stale = false;
   pending?: Promise<void>;
 
@@ -21,6 +23,7 @@ export class Subject implements Entry {
   /** Takes in one event and gives the version that it claims. */
   advance(event: JournalEvent, bytes: number): number {
     if (event.type !== 'call.started' || event.data.effect === 'write') this.writes.apply(event, bytes);
+    this.claimant = event.journalId;
     return ++this.version;
   }
 }
