@@ -19,7 +19,7 @@ test('a full disk refuses calls, loses none that was answered, and is got over',
   while ((last = await task.call('shop_note', { n: answered.length })).status === 200)
     answered.push(last.body.tool_call_id);
   expect([last.body.code, answered.length > 0]).toEqual(['store_unavailable', true]);
-  expect(taskward.output()).toMatch(/The store failed: .*(disk|I\/O)/);
+  await expect.poll(taskward.output).toMatch(/The store failed: .*(disk|I\/O)/);
 
   limitFiles('unlimited');
   await expect.poll(() => health(taskward)).toBe(200);
