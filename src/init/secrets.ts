@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { parseEnv } from 'node:util';
 import { writePrivately } from '../access/secrets.ts';
+import { decodeText } from '../text.ts';
 
 /** The variables that a new config refers to, on their way to its secrets file. What that file has is kept. */
 export class Secrets {
@@ -11,7 +12,7 @@ export class Secrets {
   readonly #lines: string[];
 
   constructor(file: string) {
-    const text = existsSync(file) ? readFileSync(file, 'utf8').trim() : '';
+    const text = existsSync(file) ? decodeText(readFileSync(file), file).trim() : '';
     this.file = file;
     this.values = parseEnv(text);
     this.#lines = text ? [text] : [];

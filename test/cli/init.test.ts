@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
@@ -89,4 +89,13 @@ test('the schema for editors takes the examples, and finds a wrong key', () => {
     expect(fits.errors).toBeNull();
   }
   expect([fits({}), fits({ servers: { shop: { comand: 'x' } } }), fits({ role: {} })]).toEqual([true, false, false]);
+});
+
+test('a secrets file that is not UTF-8 is named, and left as it is', async () => {
+  const home = await folderWith();
+  const [file, bytes] = [join(home.dir, '.taskward/secrets.env'), Buffer.from('PASSWORD=café\n', 'latin1')];
+  mkdirSync(join(home.dir, '.taskward'), { recursive: true });
+  writeFileSync(file, bytes);
+  await expect(init(home.dir, {})).rejects.toThrow('secrets.env is not UTF-8');
+  expect(readFileSync(file)).toEqual(bytes);
 });
