@@ -1,6 +1,6 @@
 import { messageOf } from './errors.ts';
 import { isObject, parseJson, stringifyJson } from './json.ts';
-import { Refusal, type RefusalRecord } from './refusal.ts';
+import { Refusal } from './refusal.ts';
 import type { RunMessage } from './runs/follow.ts';
 
 export type QueryValues = Record<string, string | number | boolean | undefined>;
@@ -41,8 +41,7 @@ interface RequestParts {
 function failureIn(answer: unknown, url: URL, status: number): Error {
   if (!isObject(answer) || typeof answer.code !== 'string')
     return new Error(`${url.origin} answered ${status}, and not as Taskward does.`);
-  const { type: _type, title: _title, status: _status, detail, ...rest } = answer;
-  return Refusal.from({ ...rest, message: detail } as RefusalRecord);
+  return Refusal.fromProblem(answer);
 }
 
 /** Talks to a gateway's REST interface. A problem in the answer is thrown as the `Refusal` that it came from. */

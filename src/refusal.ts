@@ -100,6 +100,10 @@ export class Refusal extends Error {
     return new Refusal(code, message, details);
   }
 
+  static fromProblem({ type: _type, title: _title, status: _status, detail, ...rest }: JsonObject): Refusal {
+    return Refusal.from({ ...rest, message: detail } as RefusalRecord);
+  }
+
   get status(): number {
     return STATUS[this.code];
   }

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import type { ApprovalView } from '../approvals/views.ts';
-import { TaskwardClient } from '../client/client.ts';
 import type { Decided, Decision } from '../client/types.ts';
 import { stringifyJson } from '../json.ts';
+import { act } from './act.ts';
 import { asClient, type ClientOptions } from './options.ts';
 import { collect, labelled, oneLine, printable } from './output.ts';
 
@@ -25,21 +25,24 @@ Examples:
 const commandOf = (decision: string): string => decision.replaceAll('_', '-');
 
 async function list(options: ClientOptions & { task?: string }): Promise<void> {
-  const [{ withGateway }, { table }] = await Promise.all([import('./connect.ts'), import('./table.ts')]);
-  const approvals = await withGateway(options, (http) =>
-    collect(new TaskwardClient(http).approvals({ state_id: options.task })),
+  const { table } = await import('./table.ts');
+  const headings = ['ID', 'OPENED (UTC)', 'USER', 'TOOL', 'WHY', 'ARGUMENTS'];
+  await act(
+    options,
+    async (client) => ({ approvals: await collect(client.approvals({ state_id: options.task })) }),
+    ({ approvals }) => (approvals.length > 0 ? table(headings, approvals.map(rowOf)) : 'No approvals are open.'),
   );
-  if (options.json) return console.log(stringifyJson({ approvals }));
-  const rows = approvals.map(({ id, created_at, user_id, tool, kind, reasons, args }) => [
+}
+
+function rowOf({ id, created_at, user_id, tool, kind, reasons, args }: ApprovalView): string[] {
+  return [
     id,
     created_at.slice(5, 16).replace('T', ' '),
     oneLine(user_id ?? '-', 24),
     tool,
     kind === 'rule' ? oneLine(reasons.map(({ rule }) => rule).join(', '), 32) : 'unknown outcome',
     stringifyJson(args),
-  ]);
-  const headings = ['ID', 'OPENED (UTC)', 'USER', 'TOOL', 'WHY', 'ARGUMENTS'];
-  console.log(rows.length > 0 ? table(headings, rows) : 'No approvals are open.');
+  ];
 }
 
 /** Nothing is cut short here, since a person approves what this shows. */
@@ -61,12 +64,6 @@ function details(approval: ApprovalView): string {
   return labelled(id, fields);
 }
 
-async function show(id: string, options: ClientOptions): Promise<void> {
-  const { withGateway } = await import('./connect.ts');
-  const approval = await withGateway(options, (http) => new TaskwardClient(http).approval(id));
-  console.log(options.json ? stringifyJson(approval) : details(approval));
-}
-
 function outcome({ id, decision, tool, result, refusal }: Decided): string {
   const call = refusal
     ? `\nThe call of ${tool} ended as ${refusal.code}: ${refusal.detail}`
@@ -83,19 +80,27 @@ export function addApprovals(program: Command): void {
     .description('list the open approvals, oldest first')
     .option('--task <state_id>', "only this task's")
     .action(list);
-  asClient(approvals.command('show <id>')).description('print one approval in full').action(show);
+  asClient(approvals.command('show <id>'))
+    .description('print one approval in full')
+    .action((id: string, options: ClientOptions) => act(options, (client) => client.approval(id), details));
 
   for (const [decision, { sends, help }] of Object.entries(DECISIONS)) {
     asClient(approvals.command(`${commandOf(decision)} <id>`))
       .description(sends ? `${help}; exits with 1 unless the call succeeds` : help)
       .option('--reason <text>', 'why, for the journal')
-      .action(async (id: string, options: ClientOptions & { reason?: string }) => {
-        const { withGateway } = await import('./connect.ts');
-        const decided = await withGateway({ ...options, needsServers: sends }, (http) =>
-          new TaskwardClient(http).decide(id, { decision: decision as Decision['decision'], reason: options.reason }),
-        );
-        console.log(options.json ? stringifyJson(decided) : outcome(decided));
-        if (sends && decided.result?.status !== 'success') process.exitCode = 1;
-      });
+      .action((id: string, options: ClientOptions & { reason?: string }) =>
+        act(
+          { ...options, needsServers: sends },
+          async (client) => {
+            const decided = await client.decide(id, {
+              decision: decision as Decision['decision'],
+              reason: options.reason,
+            });
+            if (sends && decided.result?.status !== 'success') process.exitCode = 1;
+            return decided;
+          },
+          outcome,
+        ),
+      );
   }
 }

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
-import { TaskwardClient } from '../client/client.ts';
 import type { TaskFilter, TaskView } from '../client/types.ts';
 import { stringifyJson } from '../json.ts';
+import { act } from './act.ts';
 import { FIELDS_HELP, readFields } from './fields.ts';
 import { asClient, type ClientOptions, toCount } from './options.ts';
 import { collect, labelled, oneLine, printable } from './output.ts';
@@ -14,17 +14,6 @@ Examples:
   taskward tasks open return_processing --user u-1042 order_id=ORD-1001 customer_tone=calm priority_level:=2
   taskward tasks intent st-20270101-k7m2qx9d4b verify_delivery_delay tracking_number=SF123456789CN
   taskward tasks rollback st-20270101-k7m2qx9d4b start order_id=ORD-1002`;
-
-/** Does one thing through the gateway, and prints its answer as JSON or as `shown` has it. */
-async function act<T>(
-  options: ClientOptions & { needsServers?: boolean },
-  work: (client: TaskwardClient) => Promise<T>,
-  shown: (answer: T) => string,
-): Promise<void> {
-  const { withGateway } = await import('./connect.ts');
-  const answer = await withGateway(options, (http) => work(new TaskwardClient(http)));
-  console.log(options.json ? stringifyJson(answer) : shown(answer));
-}
 
 function details(task: TaskView & { token?: string }): string {
   return labelled(task.state_id, [

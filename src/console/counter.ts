@@ -4,6 +4,7 @@ import type { RefusalRecord } from '../refusal.ts';
 import { EVERYONE } from '../store/console.ts';
 import type { TallyRow } from '../store/tables.ts';
 import type { State } from '../tasks/state.ts';
+import { endedSending } from '../telemetry/sendings.ts';
 import { addTally, countCall, countProblem, emptyTally, type Tally } from './tally.ts';
 
 const MINUTE = 60_000;
@@ -52,14 +53,14 @@ export class Counter {
     return (this.#saving = this.#saving.then(save, save));
   }
 
-  #count({ type, data, journalId: audit_id, seq, at }: JournalEvent, append: JournalEvent[], state: State): void {
+  #count(event: JournalEvent, append: JournalEvent[], state: State): void {
+    const { type, data, journalId: audit_id, seq, at } = event;
     if (type === 'call.refused') {
       // A name that is no tool's is the caller's own text.
       const tool = this.#core.catalogue.get(data.tool) ? data.tool : '';
       countProblem(this.#tallyOf(state, tool), { audit_id, seq, at, tool, kind: 'refusal', cause: causeOf(data) });
     }
-    // An ending that settles an unknown outcome is the second of a call that has been counted.
-    if (type !== 'call.finished' || append.some((event) => event.type === 'approval.decided')) return;
+    if (type !== 'call.finished' || !endedSending(event, append, state)) return;
     const { tool, status, refusal } = data;
     const tally = this.#tallyOf(state, tool);
     countCall(tally, data.duration_ms);

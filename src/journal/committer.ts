@@ -5,7 +5,7 @@ import type { Tip } from './chain.ts';
 /** Keeps one transaction, and the wait of those behind it, short. */
 const MAX_BATCH = { appends: 1000, bytes: 8 * 2 ** 20 };
 /** So many appends are worth a sync of their own, which the disk can do while this thread reads more requests. */
-const ENOUGH = 4;
+const WORTH_A_SYNC = 4;
 
 /** What was read has been overtaken in the store. Nothing was written: load it again and decide again. */
 export class Conflict extends Error {}
@@ -49,7 +49,7 @@ export class Committer {
   commit(append: Append): Promise<void> {
     this.#draining ??= this.#drain();
     const committed = new Promise<void>((resolve, reject) => this.#queue.push({ append, resolve, reject }));
-    if (this.#queue.length >= ENOUGH) {
+    if (this.#queue.length >= WORTH_A_SYNC) {
       this.#begin?.();
       this.#store.poll();
     }

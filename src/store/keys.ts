@@ -2,27 +2,27 @@ import type { Query } from './dialect.ts';
 
 const PREFIX = 'key:';
 
+type Setting = (name: string, initial: string) => Promise<string>;
+
 /** The ids of the secrets that have signed in this store, each with the time of its first use, oldest first. */
 export class KeyQueries {
   readonly #query: Query;
+  readonly #setting: Setting;
 
-  constructor(query: Query) {
+  constructor(query: Query, setting: Setting) {
     this.#query = query;
+    this.#setting = setting;
   }
 
   /** A new store takes `first` as its key. Of processes that start together with different ones, one wins. */
   async known(first: string, now: number): Promise<Map<string, number>> {
     const all = await this.#all();
     if (all.size > 0) return all;
-    await this.#setOnce('first_key', first);
-    const { value } = await this.#query((db) =>
-      db.selectFrom('settings').select('value').where('name', '=', 'first_key').executeTakeFirstOrThrow(),
-    );
-    return this.add(value, now);
+    return this.add(await this.#setting('first_key', first), now);
   }
 
   async add(id: string, now: number): Promise<Map<string, number>> {
-    await this.#setOnce(PREFIX + id, String(now));
+    await this.#setting(PREFIX + id, String(now));
     return this.#all();
   }
 
@@ -37,16 +37,6 @@ export class KeyQueries {
           .execute();
       return !used;
     });
-  }
-
-  async #setOnce(name: string, value: string): Promise<void> {
-    await this.#query((db) =>
-      db
-        .insertInto('settings')
-        .values({ name, value })
-        .onConflict((conflict) => conflict.doNothing())
-        .execute(),
-    );
   }
 
   async #all(): Promise<Map<string, number>> {

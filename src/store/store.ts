@@ -52,7 +52,7 @@ export class Store {
     this.checkpoints = new CheckpointQueries(this.#query);
     this.knowledge = new KnowledgeQueries(this.#query, dialect);
     this.console = new ConsoleQueries(this.#query, dialect);
-    this.keys = new KeyQueries(this.#query);
+    this.keys = new KeyQueries(this.#query, (name, initial) => this.setting(name, initial));
   }
 
   /** Opens and migrates a PostgreSQL URL or a SQLite file, and proves that it can be written and read back. */

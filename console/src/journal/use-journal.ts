@@ -5,7 +5,7 @@ import type { TaskView } from '../../../src/tasks/views.ts';
 import { path, request, useGet } from '../lib/api.ts';
 import { queryOf } from '../lib/router.ts';
 
-/** The first page is small, so that it is soon on the screen. The gateway verifies the whole chain for each. */
+/** The first page is small, so that it is soon on the screen. */
 const PAGE = { first: 1000, later: 10_000 };
 const FOLLOW_MS = 1000;
 

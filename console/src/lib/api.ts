@@ -1,6 +1,6 @@
 import { keepPreviousData, useQuery, type UseQueryResult } from '@tanstack/react-query';
 import { isObject, parseJson, stringifyJson } from '../../../src/json.ts';
-import { Refusal, type RefusalRecord } from '../../../src/refusal.ts';
+import { Refusal } from '../../../src/refusal.ts';
 import { kept } from './kept.ts';
 import { type Params, queryOf } from './router.ts';
 import { t } from './text.ts';
@@ -20,10 +20,6 @@ export function path(parts: TemplateStringsArray, ...values: string[]): string {
   return String.raw(parts, ...values.map(encodeURIComponent));
 }
 
-export function refusalOf({ type, title, status, detail, ...rest }: Record<string, unknown>): Refusal {
-  return Refusal.from({ ...rest, message: detail } as RefusalRecord);
-}
-
 /** Gives a good response, and throws a problem as the `Refusal` that it came from. */
 export async function send(to: string, options: Options = {}): Promise<Response> {
   const { body, credential = kept('credential'), method = body === undefined ? 'GET' : 'POST', signal } = options;
@@ -38,7 +34,7 @@ export async function send(to: string, options: Options = {}): Promise<Response>
   });
   if (response.ok) return response;
   const problem = response.headers.get('content-type')?.includes('json') && parseJson(await response.text());
-  if (isObject(problem) && typeof problem.code === 'string') throw refusalOf(problem);
+  if (isObject(problem) && typeof problem.code === 'string') throw Refusal.fromProblem(problem);
   throw new Error(t('The server answered with status {status}.', { status: response.status }));
 }
 

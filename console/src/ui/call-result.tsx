@@ -1,4 +1,5 @@
 import type { ReactNode } from 'react';
+import type { CallView } from '../../../src/calls/views.ts';
 import { href } from '../lib/router.ts';
 import { t } from '../lib/text.ts';
 import { Section } from './layout.tsx';
@@ -6,14 +7,7 @@ import { Notice } from './notice.tsx';
 import { Status } from './status.tsx';
 import { Content } from './value.tsx';
 
-export interface CallAnswer {
-  status: string;
-  content: unknown;
-  audit_id: string;
-  approval_id?: string;
-}
-
-export function CallResult({ status, content, approval_id }: CallAnswer): ReactNode {
+export function CallResult({ status, content, approval_id }: CallView): ReactNode {
   if (status === 'pending')
     return (
       <Notice tone="warn">

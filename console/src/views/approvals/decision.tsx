@@ -1,13 +1,14 @@
 import { type ReactNode, useState } from 'react';
 import { ownerIn } from '../../../../src/access/caller.ts';
 import type { ApprovalView } from '../../../../src/approvals/views.ts';
-import type { JsonObject } from '../../../../src/json.ts';
+import type { Decided } from '../../../../src/client/types.ts';
+import { Refusal } from '../../../../src/refusal.ts';
 import { useAction } from '../../lib/action.ts';
-import { path, refusalOf, request } from '../../lib/api.ts';
+import { path, request } from '../../lib/api.ts';
 import { useProfile } from '../../lib/hooks.ts';
 import { href } from '../../lib/router.ts';
 import { t } from '../../lib/text.ts';
-import { type CallAnswer, CallResult } from '../../ui/call-result.tsx';
+import { CallResult } from '../../ui/call-result.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
 import { toneOf, wordFor } from '../../ui/status.tsx';
 
@@ -22,8 +23,6 @@ const CHOICES = {
     ['resend', 'Send it again', 'danger'],
   ],
 } as const;
-
-type Decided = ApprovalView & { result?: CallAnswer; refusal?: JsonObject };
 
 /** The buttons that decide an approval, and then what came of it. */
 export function Decision({ approval, next }: { approval: ApprovalView; next?: string }): ReactNode {
@@ -45,7 +44,7 @@ export function Decision({ approval, next }: { approval: ApprovalView; next?: st
           </p>
           {next && <a href={href('approvals', next)}>{t('Go to the next one')}</a>}
         </Notice>
-        {refusal && <ErrorNotice error={refusalOf(refusal)} />}
+        {refusal && <ErrorNotice error={Refusal.fromProblem(refusal)} />}
         {result && <CallResult {...result} />}
       </>
     );

@@ -57,7 +57,6 @@ function TaskList({ params }: Place): ReactNode {
   return (
     <>
       <PageHead title={t('Tasks')}>
-        {' '}
         <Segments
           label={t('Show')}
           value={problems}

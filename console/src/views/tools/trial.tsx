@@ -1,5 +1,6 @@
 import { Play } from 'lucide-react';
 import { type MouseEvent, type ReactNode, useId, useState } from 'react';
+import type { CallView } from '../../../../src/calls/views.ts';
 import { Refusal } from '../../../../src/refusal.ts';
 import type { TaskSummary } from '../../../../src/tasks/views.ts';
 import type { ToolView } from '../../../../src/tools/views.ts';
@@ -8,7 +9,7 @@ import { request, useGet } from '../../lib/api.ts';
 import { useProfile } from '../../lib/hooks.ts';
 import { href, queryOf } from '../../lib/router.ts';
 import { t } from '../../lib/text.ts';
-import { type CallAnswer, CallResult } from '../../ui/call-result.tsx';
+import { CallResult } from '../../ui/call-result.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
 import { useSchemaForm } from '../../ui/schema-form.tsx';
 
@@ -26,8 +27,8 @@ export function Trial({ tool: { name, input_schema, effect } }: { tool: ToolView
   const open = useGet<{ tasks: TaskSummary[] }>('/state', { params: { status: 'open', limit: 20 } });
   const call = useAction((state_id: string) =>
     state_id
-      ? request<CallAnswer>(`/tool${queryOf({ name })}`, { body: { state_id, params: form.read() } })
-      : request<CallAnswer>('/mcp/call', { body: { tool_name: name, arguments: form.read() } }),
+      ? request<CallView>(`/tool${queryOf({ name })}`, { body: { state_id, params: form.read() } })
+      : request<CallView>('/mcp/call', { body: { tool_name: name, arguments: form.read() } }),
   );
   const refusedIn = call.error instanceof Refusal && (call.error.details.audit_id as string | undefined);
   const journal = call.data?.audit_id ?? (refusedIn || call.variables);
