@@ -1,4 +1,4 @@
-import type { JsonObject } from './json.ts';
+import { isObject, type JsonObject, stringifyJson } from './json.ts';
 
 /** Every refusal's stable code, with the HTTP status that it has over REST. */
 const STATUS = {
@@ -69,12 +69,19 @@ export interface FieldError {
   message: string;
 }
 
+/** What came of a write. `no_effect` is a tool's own error that changed nothing, and `unknown` may have run. */
+export type WriteOutcome = 'not_sent' | 'no_effect' | 'done' | 'unknown';
+
 export interface RefusalDetails {
   /** What the model or the person should do next. */
   hint?: string;
   errors?: FieldError[];
   /** Seconds until the same request could pass. */
   retry_after?: number;
+  /** Given in every refusal of a write. */
+  outcome?: WriteOutcome;
+  /** For a repeated write: the answer to the first one, as REST gives it. */
+  answer?: { content: unknown };
   /** Further members of the problem, such as `rule` or `approval_id`. */
   [member: string]: unknown;
 }
@@ -121,10 +128,19 @@ export class Refusal extends Error {
 
   /** Plain lines for a model or a terminal. */
   toText(): string {
-    const { errors = [], hint } = this.details;
+    const { errors = [], hint, outcome, answer } = this.details;
     const fields = errors.map(({ path, message }) => `- ${path ? `${path}: ` : ''}${message}`);
-    return [this.message, ...fields, ...(hint ? [hint] : [])].join('\n');
+    const unsent = outcome === 'not_sent' && 'This write was not sent.';
+    const earlier = answer && `The earlier answer, which may be out of date, was:\n${textIn(answer.content)}`;
+    return [this.message, ...fields, unsent, hint, earlier].filter(Boolean).join('\n');
   }
+}
+
+/** A result's `content` is a structured value, or MCP content blocks. */
+function textIn(content: unknown): string {
+  if (!Array.isArray(content) || !content.every((block) => isObject(block) && typeof block.type === 'string'))
+    return stringifyJson(content);
+  return (content as { type: string; text?: string }[]).map(({ type, text }) => text ?? `[${type}]`).join('\n');
 }
 
 export function refuse(code: RefusalCode, message: string, details?: RefusalDetails): Refusal {

@@ -6,6 +6,10 @@ servers:
     command: node
     args: [--import, tsx, server.ts, '${TAU_DATA:-data}/airline']
 
+# The mock checks a request before it changes anything, so an error means that nothing happened.
+tools:
+  airline_*: { errors: no_effect }
+
 roles:
   support: { task_types: [airline_support], tools: ['airline_*'] }
 

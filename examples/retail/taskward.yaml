@@ -6,6 +6,10 @@ servers:
     command: node
     args: [--import, tsx, server.ts, '${TAU_DATA:-data}/retail']
 
+# The mock checks a request before it changes anything, so an error means that nothing happened.
+tools:
+  retail_*: { errors: no_effect }
+
 roles:
   support: { task_types: [retail_support], tools: ['retail_*'] }
 

@@ -16,6 +16,8 @@ servers:
 
 tools:
   shop_track: { rate: 3/60s }
+  # A reworded reason makes no new payment. The shop checks all that it can before its one insert, so an error paid nothing.
+  shop_{refund,coupon}: { identity: [order_id, amount], errors: no_effect }
 
 knowledge:
   paths: [./policies]

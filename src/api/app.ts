@@ -70,7 +70,8 @@ function addRoute(app: FastifyInstance, gateway: Gateway, route: Route, streams:
       const query = route.query && parse(route.query, request.query, 'query');
       const body = route.body && parse(route.body, request.body ?? {}, 'body');
       const hangUp = (): AbortSignal => hangUpOf(reply.raw);
-      const answer = await route.handle({ gateway, caller, id, body, query, headers, hangUp });
+      const client = { hasHungUp: () => reply.raw.destroyed };
+      const answer = await route.handle({ gateway, caller, id, body, query, headers, hangUp, client });
       if (answer instanceof EventStream) {
         streams.add(reply.hijack().raw);
         return answer.writeTo(reply.raw, gateway).finally(() => streams.delete(reply.raw));

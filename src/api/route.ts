@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { z } from 'zod';
 import type { Caller } from '../access/caller.ts';
+import type { ClientConnection } from '../calls/types.ts';
 import type { Gateway } from '../gateway.ts';
 
 export interface RouteInput<Body, Query> {
@@ -13,6 +14,7 @@ export interface RouteInput<Body, Query> {
   headers: IncomingHttpHeaders;
   /** Gives a signal that aborts when the client has gone. */
   hangUp: () => AbortSignal;
+  client: ClientConnection;
 }
 
 /** An answer whose status depends on what happened. */

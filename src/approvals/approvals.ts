@@ -2,9 +2,12 @@ import { z } from 'zod';
 import { type Caller, isAdmin, requireKey } from '../access/caller.ts';
 import { canRead, taskIdFor, taskNotFound, visibilityOf } from '../access/visibility.ts';
 import type { Calls } from '../calls/calls.ts';
+import { directJournalId, noDirectCall } from '../calls/direct.ts';
 import { recordEnding } from '../calls/endings.ts';
-import type { Call } from '../calls/log.ts';
-import { factsOf } from '../calls/pipeline.ts';
+import { entryFor } from '../calls/ledger.ts';
+import { type Call, outcomeOf } from '../calls/log.ts';
+import { recordRefusal } from '../calls/pipeline.ts';
+import { Recipient } from '../calls/receipts.ts';
 import type { Attempt, CallResult, Passage } from '../calls/types.ts';
 import type { Core } from '../core.ts';
 import { Again, type Draft } from '../journal/draft.ts';
@@ -34,7 +37,21 @@ export const approvalsRequest = z.strictObject({
   limit: z.coerce.number().int().min(1).max(1000).default(1000),
 });
 
+export const outcomeRequest = z.strictObject({
+  outcome: z.enum(['happened', 'did_not_happen']),
+  state_id: identifier.optional().describe("The task, or the `audit_id` of another key's call outside any task."),
+  reason: decideRequest.shape.reason,
+});
+
 type DecideRequest = z.output<typeof decideRequest>;
+type OutcomeRequest = z.output<typeof outcomeRequest>;
+
+export interface SettledCall {
+  tool_call_id: string;
+  state_id: string;
+  outcome: OutcomeRequest['outcome'];
+  decided_by: string;
+}
 
 export interface Decided {
   approval: ApprovalView;
@@ -79,19 +96,55 @@ export class Approvals {
   /** Records a decision. One that sends the call is stored in the same append that starts it, so it is used once. */
   async decide(decider: Caller, id: string, request: DecideRequest): Promise<Decided> {
     const journalId = await this.#journalOf(id);
-    const { journals } = this.#core;
+    const memo = new Map();
+    // The view is taken with the decision, since the journal may have been erased by the time that the call has ended.
+    let view!: ApprovalView;
     let outcome: Decided['outcome'];
+    const deciding =
+      <T>(act: (draft: Draft, approval: Approval) => T) =>
+      (draft: Draft): T => {
+        const approval = toDecide(draft, decider, id, request);
+        const result = act(draft, approval);
+        view = approvalView(draft.state, approval);
+        return result;
+      };
     if (request.decision === 'approve' || request.decision === 'resend') {
-      const memo = new Map();
-      outcome = await this.#calls.dispatcher.run(journalId, decider, (draft) =>
-        this.#send(draft, toDecide(draft, decider, id, request), request, memo),
-      );
+      const send = deciding((draft, approval) => this.#send(draft, approval, request, memo));
+      outcome = await this.#calls.dispatcher.run(journalId, decider, send);
+      if (outcome instanceof Refusal && outcome.status === 503) await this.#throwIfReopened(journalId, id, outcome);
     } else {
-      await journals.decide(journalId, decider, (draft) =>
-        settle(draft, toDecide(draft, decider, id, request), request),
+      await this.#core.journals.decide(
+        journalId,
+        decider,
+        deciding((draft, approval) => settle(draft, approval, request)),
       );
     }
-    return { approval: await this.#view(decider, journalId, id), outcome };
+    return { approval: view, outcome };
+  }
+
+  /** Records what a person found out about a write that may have run. */
+  async settleCall(decider: Caller, callId: string, request: OutcomeRequest): Promise<SettledCall> {
+    const { state_id, outcome, reason } = request;
+    requireKey(decider, 'say what came of a write');
+    const journalId = state_id ?? directJournalId(decider.key, callId);
+    return this.#core.journals.decide(journalId, decider, (draft) => {
+      const { state } = draft;
+      if (!canRead(decider, state)) throw state_id ? taskNotFound(state_id) : noDirectCall();
+      requireOverseer(decider, state);
+      const call = entryFor(state, callId)?.call;
+      if (!call) throw refuse('not_found', 'No call with this tool_call_id was sent.');
+      const { tool_call_id, tool } = call.start;
+      const doubt = state.approvals.doubting(tool_call_id);
+      if (!doubt && call.effectOfError !== 'uncertain')
+        throw refuse('conflict', `The outcome of this call of ${tool} is not in question.`, {
+          outcome: outcomeOf(call),
+        });
+      const loading = draft.useSubject();
+      if (loading) return loading;
+      if (doubt) settle(draft, doubt, { decision: outcome, reason });
+      else draft.record('call.settled', { call: call.seq, tool_call_id, tool, outcome, reason });
+      return { tool_call_id, state_id: journalId, outcome, decided_by: decider.actor };
+    });
   }
 
   expire(journalId: string): Promise<void> {
@@ -112,21 +165,27 @@ export class Approvals {
       config: this.#core.config.current,
       request: call,
       callId: ask.tool_call_id,
+      deliberate: ask.deliberate ?? false,
+      repeats: ask.repeats,
+      recipient: new Recipient(call, this.#core.clock, true),
       memo,
     };
-    const verdict = this.#calls.pipeline.check(draft, passage, task, { print: ask.print, approved: approval, resends });
+    const verdict = this.#calls.pipeline.check(draft, passage, task, { approved: approval, resends });
     if (verdict instanceof Again) return verdict;
     // What may pass in a moment, and any doubt about a write, leaves the approval open.
-    if (verdict instanceof Refusal && (resends || verdict.status === 429 || verdict.status >= 500)) throw verdict;
+    if (verdict instanceof Refusal && (resends || verdict.details.retry_after || verdict.status >= 500)) throw verdict;
 
     draft.record('approval.decided', { approval_id: approval.id, ...request });
-    if (verdict instanceof Refusal)
-      draft.record(
-        'call.refused',
-        { ...factsOf(passage, task), ...verdict.toRecord(), approval_id: approval.id },
-        caller,
-      );
-    return verdict;
+    return verdict instanceof Refusal ? recordRefusal(draft, passage, verdict, approval.id) : verdict;
+  }
+
+  /** A call that never reached its server leaves its approval open, and the person is told so. */
+  async #throwIfReopened(journalId: string, id: string, refusal: Refusal): Promise<void> {
+    if (!(await this.#core.journals.read(journalId, ({ approvals }) => !approvals.get(id)?.decision))) return;
+    throw refuse(refusal.code, refusal.message, {
+      ...refusal.details,
+      hint: 'The approval is still open. Try again later.',
+    });
   }
 
   async #journalOf(id: string): Promise<string> {
@@ -150,14 +209,18 @@ function toRead(state: State, caller: Caller, id: string): Approval {
   return approval;
 }
 
+/** Of those who may read a journal, the key that made its calls is the one that does not oversee it. */
+function requireOverseer(decider: Caller, { origin }: State): void {
+  if (decider.key !== origin?.owner || isAdmin(decider)) return;
+  throw refuse('forbidden', 'A key cannot decide on its own call.', {
+    hint: 'Ask someone who oversees this task type.',
+  });
+}
+
 function toDecide(draft: Draft, decider: Caller, id: string, { decision }: DecideRequest): Approval {
   const approval = toRead(draft.state, decider, id);
   requireKey(decider, 'decide approvals');
-  if (decider.key === draft.state.origin?.owner && !isAdmin(decider)) {
-    throw refuse('forbidden', 'A key cannot decide an approval of its own call.', {
-      hint: 'Ask someone who oversees this task type.',
-    });
-  }
+  requireOverseer(decider, draft.state);
   expireApprovals(draft);
   if (approval.decision?.verdict === 'expired') throw refuse('approval_expired', `Approval ${id} has expired.`);
   if (approval.decision)

@@ -1,3 +1,4 @@
+import { type Identity, IdentityIndex } from '../calls/identity.ts';
 import type { EventData, EventOf, JournalEvent, Verdict } from '../journal/events.ts';
 import type { RefusalRecord } from '../refusal.ts';
 
@@ -20,7 +21,8 @@ export class ApprovalLog {
   readonly open = new Set<Approval>();
   readonly #byId = new Map<string, Approval>();
   readonly #byCallId = new Map<string, Approval>();
-  readonly #byPrint = new Map<string, Approval>();
+  readonly #byRules: Approval[] = [];
+  #byIdentity: IdentityIndex<Approval> | undefined;
 
   get(id: string): Approval | undefined {
     return this.#byId.get(id);
@@ -31,9 +33,9 @@ export class ApprovalLog {
     return this.#byCallId.get(id);
   }
 
-  /** The latest approval that a rule asked for on the same call. */
-  withPrint(print: string): Approval | undefined {
-    return this.#byPrint.get(print);
+  /** The approvals that rules asked for on the same call, oldest first. */
+  like(identity: Identity): readonly Approval[] {
+    return this.#byIdentity?.get(identity) ?? this.#byRules;
   }
 
   /** The open question of whether this call ran. */
@@ -66,6 +68,7 @@ export class ApprovalLog {
     this.open.add(approval);
     if (ask.kind !== 'rule') return;
     this.#byCallId.set(ask.tool_call_id, approval);
-    this.#byPrint.set(ask.print, approval);
+    this.#byRules.push(approval);
+    this.#byIdentity ??= new IdentityIndex(this.#byRules, ({ ask }) => ask);
   }
 }

@@ -4,31 +4,31 @@ import { canRead, taskIdFor, taskNotFound } from '../access/visibility.ts';
 import { entry } from '../config/load.ts';
 import type { TaskType } from '../config/task-types.ts';
 import type { Core } from '../core.ts';
-import { fingerprint } from '../ids.ts';
 import { maskCallRefusal } from '../privacy/refusals.ts';
-import { Refusal, refuse } from '../refusal.ts';
+import { Refusal } from '../refusal.ts';
 import { guardsAllow } from '../rules/guards/guards.ts';
 import { mayEverUse } from '../tasks/grants.ts';
 import { typeActedIn } from '../tasks/place.ts';
 import type { State } from '../tasks/state.ts';
+import { REPEAT_TOOL } from '../tools/names.ts';
 import type { Tool } from '../tools/tool.ts';
 import { argumentsFit } from './checks/arguments.ts';
 import { Doubts } from './checks/doubt.ts';
 import { intentAllowsTool } from './checks/intent.ts';
+import { Originals } from './checks/original.ts';
 import { TotalRates, withinRate } from './checks/rate.ts';
-import { notRepeated } from './checks/repeat.ts';
+import { notLooping, notMadeAlready, notRejected } from './checks/repeat.ts';
 import { serverIsAvailable } from './checks/server.ts';
+import { directJournalId, noDirectCall } from './direct.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { Endings } from './endings.ts';
 import { Fallbacks } from './fallbacks.ts';
 import { entryFor, storedAnswer } from './ledger.ts';
-import { Pipeline, printOf } from './pipeline.ts';
-import type { CallRequest, CallResult, Check, Passage } from './types.ts';
-
-/** The journal of a call outside any task. Its id follows from the call's, so one id can only ever make one journal. */
-export function directJournalId(key: string, callId: string): string {
-  return `cl-${fingerprint(key, callId).slice(0, 24)}`;
-}
+import { Pipeline } from './pipeline.ts';
+import { Receipts, Recipient } from './receipts.ts';
+import { uncertainRepeatIsHeld } from './repeat-tool.ts';
+import { Retries, RetryNotes } from './retries.ts';
+import type { Answer, CallRequest, CallResult, Check, Passage } from './types.ts';
 
 /** Checks that the config's guards and rules add, and whether those could ask for approval outside a task. */
 export interface Policy {
@@ -42,27 +42,35 @@ export class Calls {
   readonly dispatcher: Dispatcher;
   readonly endings: Endings;
   readonly #core: Core;
-  readonly #policy: Policy;
+  readonly #receipts: Receipts;
 
   constructor(core: Core, policy: Policy) {
     const doubts = new Doubts(core.store, core.processId);
     const fallbacks = new Fallbacks(core.clock);
     const totalRates = new TotalRates();
     core.journals.onForget(() => fallbacks.clear());
+    const receipts = (this.#receipts = new Receipts(core.store, core.journals));
+    const retries = new Retries(core.journals, receipts, core.processId);
+    const originals = new Originals(core.store, retries, (tool) => policy.mayAskDirectly(tool));
     this.#core = core;
-    this.#policy = policy;
-    this.pipeline = new Pipeline(core, [
+    this.pipeline = new Pipeline(core, retries, [
+      originals.outsideTasks,
+      originals.findOnSubject,
       doubts.check,
       intentAllowsTool,
       argumentsFit,
+      notRejected,
+      notMadeAlready(core.journals),
       withinRate,
       totalRates.check,
-      notRepeated,
+      notLooping,
       guardsAllow(),
       ...policy.checks,
+      originals.joinOnSubject,
+      uncertainRepeatIsHeld,
       serverIsAvailable(fallbacks),
     ]);
-    this.endings = new Endings(core, doubts);
+    this.endings = new Endings(core, doubts, receipts);
     this.dispatcher = new Dispatcher(core, this.endings, fallbacks, totalRates);
   }
 
@@ -75,32 +83,48 @@ export class Calls {
       request,
       config: this.#core.config.current,
       callId: request.callId ?? randomUUID(),
+      // A task token is in a model's hands, and a model makes a new id for every try.
+      deliberate: request.callId !== undefined && !caller.tokenFor && !request.fromModel,
+      recipient: new Recipient(request, this.#core.clock, caller.lease !== undefined),
       memo: new Map(),
     };
-    const journalId = taskId ?? (await this.#journalOutsideTask(passage));
+    const journalId = taskId ?? this.#journalOutsideTask(passage);
     let state: State | undefined;
-    const answer = await this.dispatcher.run(journalId, caller, (draft) => {
-      state = draft.state;
-      return this.pipeline.admit(draft, passage, taskId !== undefined);
-    });
+    let answer: Answer | undefined;
+    try {
+      answer = await this.dispatcher.run(journalId, caller, (draft) => {
+        state = draft.state;
+        return this.pipeline.admit(draft, passage, taskId !== undefined);
+      });
+    } catch (error) {
+      throw error instanceof Refusal ? this.#withOutcome(Refusal.from(error.toRecord()), request) : error;
+    } finally {
+      this.#noteReceipt(passage, answer !== undefined);
+    }
     if (!(answer instanceof Refusal)) return answer;
-    if (!taskId) answer.details.audit_id = journalId;
-    throw maskCallRefusal(this.#core, answer, request, state);
+    if (!taskId) answer.details.audit_id = RetryNotes.joinedBy(passage)?.journalId ?? journalId;
+    throw maskCallRefusal(this.#core, this.#withOutcome(answer, request), request, state);
   }
 
   /** The stored answer to a call, once it has one. */
   async get(caller: Caller, callId: string, stateId?: string): Promise<CallResult> {
+    const { journals } = this.#core;
     const taskId = taskIdFor(caller, stateId);
-    const answer = await this.#core.journals.decide(taskId ?? directJournalId(caller.key, callId), caller, (draft) => {
-      if (canRead(caller, draft.state)) return storedAnswer(this.#core.journals, draft, entryFor(draft, callId));
-      return taskId
-        ? taskNotFound(taskId)
-        : refuse('not_found', 'This key has made no call with this id outside a task.', {
-            hint: 'For a call in a task, add ?state_id=.',
-          });
+    const journalId = taskId ?? directJournalId(caller.key, callId);
+    const entry = await journals.read(journalId, (state) => {
+      if (canRead(caller, state)) return entryFor(state, callId);
+      throw taskId ? taskNotFound(taskId) : noDirectCall();
     });
+    const { first_in, repeat_of = '' } = entry?.joined ?? {};
+    const answer = await journals.decide(first_in ?? journalId, caller, (draft) =>
+      storedAnswer(
+        journals,
+        draft,
+        draft.state.erased ? undefined : entryFor(draft.state, first_in ? repeat_of : callId),
+      ),
+    );
     if (answer instanceof Refusal) throw answer;
-    return answer;
+    return first_in ? { ...answer, callId, journalId, repeatOf: repeat_of } : answer;
   }
 
   /**
@@ -123,15 +147,25 @@ export class Calls {
     });
   }
 
-  async #journalOutsideTask(passage: Passage): Promise<string> {
-    const { caller, request, callId } = passage;
+  #journalOutsideTask({ caller, request, callId }: Passage): string {
     const id = directJournalId(caller.key, callId);
-    if (request.callId !== undefined) return id;
-    const awaited =
-      this.#policy.mayAskDirectly(request.tool) &&
-      (await this.#core.store.approvals.awaited(caller.key, printOf(passage)));
-    if (awaited) return awaited.journal_id;
-    this.#core.journals.expectNew(id);
+    if (request.callId === undefined) this.#core.journals.expectNew(id);
     return id;
+  }
+
+  /** Notes whether the answer to a write is reaching its caller. */
+  #noteReceipt({ recipient, request }: Passage, isAnswered: boolean): void {
+    const { given } = recipient;
+    if (!given) return;
+    if (!isAnswered || !recipient.isListening) return this.#receipts.lost(given);
+    this.#receipts.delivered(given);
+    request.client?.onLateCancel?.(() => this.#receipts.lost(given));
+  }
+
+  /** Whatever may have run has said so by now, so any other refusal of a write is of one that was not sent. */
+  #withOutcome(refusal: Refusal, { tool }: CallRequest): Refusal {
+    if (tool === REPEAT_TOOL || this.#core.catalogue.get(tool)?.effect === 'write')
+      refusal.details.outcome ??= 'not_sent';
+    return refusal;
   }
 }

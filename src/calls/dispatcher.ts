@@ -12,7 +12,7 @@ import type { Dispatch, Endings } from './endings.ts';
 import type { Fallbacks } from './fallbacks.ts';
 import { recheckOf } from './recheck.ts';
 import { send } from './send.ts';
-import type { Attempt, CallResult } from './types.ts';
+import type { Answer, Attempt } from './types.ts';
 
 const RETRIES_OUTSIDE_A_TASK = 2;
 
@@ -33,11 +33,7 @@ export class Dispatcher {
   }
 
   /** Runs `admit` as a decision. An attempt that it lets through is started in the same append, and then sent. */
-  async run(
-    journalId: string,
-    cause: Cause,
-    admit: Decision<Attempt | CallResult | Refusal>,
-  ): Promise<CallResult | Refusal> {
+  async run(journalId: string, cause: Cause, admit: Decision<Attempt | Answer>): Promise<Answer> {
     let dispatch: Dispatch | undefined;
     let admitted;
     const decidedAt = performance.now();
@@ -67,11 +63,11 @@ export class Dispatcher {
   /** Resolves once every call that has been sent has ended and been recorded. */
   async idle(): Promise<void> {
     await Promise.allSettled(this.#sending.values());
-    await this.#core.journals.idle();
+    await this.#endings.idle();
   }
 
   #start(attempt: Attempt): Dispatch {
-    const { draft, caller, request, callId, task, tool, print, resends, approved } = attempt;
+    const { draft, caller, request, callId, task, tool, identity, repeats, resends, approved } = attempt;
     const { seq, data: start } = draft.record(
       'call.started',
       {
@@ -84,7 +80,9 @@ export class Dispatcher {
         version: tool.version,
         effect: tool.effect,
         idempotent: tool.idempotent,
-        print,
+        print: identity.print,
+        identity: identity.fields && identity.digest,
+        repeats,
         process: this.#core.processId,
         dispatch: ++this.#dispatches,
         approval_id: approved?.id,
@@ -92,24 +90,27 @@ export class Dispatcher {
       },
       caller,
     );
+    attempt.onRecorded?.();
     this.#rates.count(tool.name, tool.settings.total_rate, draft.now);
     // A call that was sent has its end recorded, whatever has become of its run.
     const cause = caller.lease ? { ...caller, lease: undefined } : caller;
     return { journalId: draft.state.id, seq: resends?.seq ?? seq, start, cause };
   }
 
-  async #send(attempt: Attempt, dispatch: Dispatch, decidedAt: number): Promise<CallResult | Refusal> {
-    const { caller, request, task, tool, callId } = attempt;
+  async #send(attempt: Attempt, dispatch: Dispatch, decidedAt: number): Promise<Answer> {
+    const { caller, request, task, tool, callId, recipient, approved } = attempt;
     const userId = task?.userId ?? request.userId;
     const began = performance.now();
     const elapsed = (): number => Math.round((performance.now() - began) * 100) / 100;
-    const { tracer, store } = this.#core;
+    const { tracer } = this.#core;
     const span = tracer && traceCall(tracer, caller, dispatch.journalId, dispatch.start);
     const sent = await send({
       tool,
       args: request.args,
       context: {
         signal: request.signal,
+        // Cutting such a write off would leave its outcome unknown, where letting it end leaves an answer for a retry.
+        runsToItsEnd: tool.effect === 'write' && !tool.idempotent,
         peer: request.peer,
         userId,
         task,
@@ -117,14 +118,19 @@ export class Dispatcher {
         traceId: caller.traceId,
         traceparent: (span ?? caller).traceparent,
         owner: ownerOf(caller, userId),
-        recheck:
-          store.shared && tool.effect === 'write' ? recheckOf(this.#core, dispatch, caller, decidedAt) : undefined,
+        recheck: recheckOf(this.#core, dispatch, caller, decidedAt),
       },
       maxRetries: task?.opened.max_retries ?? RETRIES_OUTSIDE_A_TASK,
       timeoutMs: request.timeoutMs,
     });
     span?.end(sent);
-    const answer = this.#endings.record(dispatch, this.#endingOf(attempt, sent), elapsed());
+    // The answer to an approval goes to the person who gave it, and is still owed to the caller.
+    const answer = this.#endings.record(
+      dispatch,
+      this.#endingOf(attempt, sent),
+      elapsed(),
+      approved ? undefined : recipient,
+    );
     void sent.late
       ?.then(async (ending) => {
         await answer.catch(() => {});
@@ -135,12 +141,13 @@ export class Dispatcher {
     return answer;
   }
 
-  #endingOf({ tool, print, resends }: Attempt, sent: Ending): Ending {
+  #endingOf({ tool, identity: { print }, resends }: Attempt, sent: Ending): Ending {
     if (sent.status === 'success' && sent.result) this.#fallbacks.remember(tool, print, sent.result);
     // A second sending that never arrives leaves the first one in doubt.
     if (resends && sent.status === 'failed') return { ...sent, status: 'unknown' };
     const changedNothing = sent.status === 'failed' || (sent.status === 'invalid_output' && tool.effect === 'read');
-    const standIn = changedNothing && sent.refusal?.code !== 'cancelled' && this.#fallbacks.answerFor(tool, print);
+    const isServers = sent.refusal !== undefined && Refusal.from(sent.refusal).status >= 500;
+    const standIn = changedNothing && isServers && this.#fallbacks.answerFor(tool, print);
     if (!standIn || !sent.refusal) return sent;
     return { ...sent, status: 'degraded', result: standIn.result, refusal: { ...sent.refusal, hint: standIn.note } };
   }

@@ -4,10 +4,12 @@ import type { Draft } from '../journal/draft.ts';
 import type { Cause, Ending, EventData } from '../journal/events.ts';
 import { bySystem, skipIfDamaged } from '../journal/journals.ts';
 import { Refusal, refuse } from '../refusal.ts';
+import { unlessStillWanted } from '../tasks/conditions.ts';
 import type { Doubts } from './checks/doubt.ts';
-import type { Call } from './log.ts';
+import { type Call, isAnsweredWrite, outcomeOf } from './log.ts';
+import { type Receipts, type Recipient, recordUndelivered } from './receipts.ts';
 import { answerOf } from './results.ts';
-import type { CallResult } from './types.ts';
+import type { Answer } from './types.ts';
 
 /** One sending of a call. It names the call by value, since the fold may be reloaded while the tool runs. */
 export interface Dispatch {
@@ -17,19 +19,28 @@ export interface Dispatch {
   cause: Cause;
 }
 
-/** Records how a call ended. A write that may have run and may not be repeated is put to a person. */
-export function recordEnding(draft: Draft, call: Call, ending: Ending, durationMs = draft.now - call.startedAt): void {
+/**
+ * Records how a call ended. A write that may have run and may not be repeated is put to a person. Unless its caller
+ * `isListening`, the answer to such a write is kept for a retry.
+ */
+export function recordEnding(
+  draft: Draft,
+  call: Call,
+  ending: Ending,
+  durationMs = draft.now - call.startedAt,
+  isListening = false,
+): void {
   const { tool_call_id, tool, args, user_id, version, print, idempotent } = call.start;
+  const { status, result, attempts, uncertain } = ending;
   const doubt = draft.state.approvals.doubting(tool_call_id);
   let { refusal } = ending;
-  const approval_id = ending.status === 'unknown' && !idempotent ? readableId('ap', draft.now) : undefined;
-  if (refusal && ending.status === 'unknown') {
+  const approval_id = status === 'unknown' && !idempotent ? readableId('ap', draft.now) : undefined;
+  if (refusal && status === 'unknown') {
     const next = approval_id
-      ? 'Do not try it again: a person has been asked to find out.'
+      ? 'Do not try it again or reword it: a person has been asked to find out.'
       : 'It is safe to repeat under the same tool_call_id.';
     refusal = { ...refusal, hint: `The write may have run. ${next}`, outcome: 'unknown', approval_id };
   }
-  const { status, result, attempts } = ending;
   draft.record('call.finished', {
     call: call.seq,
     tool_call_id,
@@ -39,8 +50,11 @@ export function recordEnding(draft: Draft, call: Call, ending: Ending, durationM
     attempts,
     result,
     refusal,
+    uncertain,
+    undelivered: (!isListening && isAnsweredWrite(endedAs(call, ending))) || undefined,
   });
   if (doubt) draft.record('approval.decided', { approval_id: doubt.id, decision: 'settled' });
+  if (status === 'failed' && refusal && Refusal.from(refusal).status === 503) reopenApproval(draft, call);
   if (approval_id) {
     const reasons = [{ message: refusal?.message ?? '' }];
     draft.record('approval.opened', {
@@ -57,21 +71,48 @@ export function recordEnding(draft: Draft, call: Call, ending: Ending, durationM
   }
 }
 
+function endedAs(call: Pick<Call, 'start'>, { status, uncertain }: Ending): Call {
+  return { ...call, status, effectOfError: uncertain && 'uncertain' } as Call;
+}
+
+/** An approval is not spent on a server that could not be reached. */
+function reopenApproval(draft: Draft, call: Call): void {
+  const { approvals, task } = draft.state;
+  const approval = approvals.get(call.start.approval_id ?? '');
+  if (approval?.ask.kind !== 'rule' || (task && unlessStillWanted(task, call, draft.now))) return;
+  draft.record('approval.opened', approval.ask, { ...draft.cause, actor: approval.actor });
+}
+
+/** What a caller is told of a write that was sent, when its end cannot be recorded. */
+function unrecorded({ start }: Dispatch, ending: Ending, cause: Refusal | undefined): Refusal {
+  const outcome = outcomeOf(endedAs({ start }, ending));
+  const what = outcome === 'done' ? 'ran' : outcome === 'unknown' ? 'may have run' : 'changed nothing';
+  const message = `This call of ${start.tool} ${what}, but its answer could not be recorded. ${cause?.message ?? ''}`;
+  return refuse(cause?.code ?? 'internal_error', message.trim(), {
+    ...cause?.details,
+    hint: 'Do not reword it. Repeat the same call shortly, unchanged: what has run is not sent again.',
+    tool_call_id: start.tool_call_id,
+    outcome,
+  });
+}
+
 /** Gets the end of every call into its journal: now, once the store is back, or on behalf of a process that died. */
 export class Endings {
   readonly #core: Core;
   readonly #doubts: Doubts;
+  readonly #receipts: Receipts;
   readonly #unrecorded: { dispatch: Dispatch; ending: Ending; durationMs: number }[] = [];
 
-  constructor(core: Core, doubts: Doubts) {
+  constructor(core: Core, doubts: Doubts, receipts: Receipts) {
     this.#core = core;
     this.#doubts = doubts;
+    this.#receipts = receipts;
   }
 
   /** Gives the caller's answer once it is stored. If the store fails, the ending is kept until it can be. */
-  async record(dispatch: Dispatch, ending: Ending, durationMs: number): Promise<CallResult | Refusal> {
+  async record(dispatch: Dispatch, ending: Ending, durationMs: number, recipient?: Recipient): Promise<Answer> {
     const { journalId, seq, start, cause } = dispatch;
-    if (ending.status === 'unknown') this.#doubts.suspect(start.print);
+    if (ending.status === 'unknown') this.#doubts.suspect(start.identity ?? start.print);
     try {
       return await this.#core.journals.decide(journalId, cause, (draft) => {
         const again = start.effect === 'write' ? draft.useSubject() : undefined;
@@ -79,19 +120,30 @@ export class Endings {
         const call = draft.state.calls.at(journalId, seq);
         if (call?.start.process !== start.process || call.start.dispatch !== start.dispatch) {
           return refuse('conflict', 'This call was sent again while this sending was under way.', {
-            hint: 'Repeat it for the result.',
+            hint: 'Repeat it, unchanged, for the result.',
+            outcome: start.effect === 'write' ? 'unknown' : undefined,
           });
         }
         // Another process may have given this one up for dead, or a person may have decided. A real result is the truth.
-        const isNews = call.status === 'running' || (call.status !== ending.status && ending.status !== 'unknown');
-        if (isNews) recordEnding(draft, call, ending, durationMs);
+        const wasRunning = call.status === 'running';
+        if (wasRunning || (call.status !== ending.status && ending.status !== 'unknown'))
+          recordEnding(draft, call, ending, durationMs, wasRunning && recipient?.isListening);
+        if (recipient && isAnsweredWrite(call) && !call.undelivered) recipient.given = { journalId, seq };
         return answerOf(call, ending.result);
       });
     } catch (error) {
-      if (error instanceof Refusal && error.code === 'store_unavailable')
-        this.recordLater(dispatch, ending, durationMs);
-      throw error;
+      const refusal = error instanceof Refusal ? error : undefined;
+      if (refusal?.code === 'store_unavailable') this.recordLater(dispatch, ending, durationMs);
+      if (start.effect === 'read') throw error;
+      if (!refusal) this.#core.log.error({ err: error }, 'The end of a write could not be recorded.');
+      throw unrecorded(dispatch, ending, refusal);
     }
+  }
+
+  /** Resolves when all that is known about the calls that have ended is in the store. */
+  async idle(): Promise<void> {
+    await this.#receipts.save();
+    await this.#core.journals.idle();
   }
 
   recordLater(dispatch: Dispatch, ending: Ending, durationMs = 0): void {
@@ -107,6 +159,7 @@ export class Endings {
         .splice(0)
         .map(({ dispatch, ending, durationMs }) => settle(this.record(dispatch, ending, durationMs))),
     );
+    await this.#receipts.save();
     const rows = await store.processes.unsettled(processId);
     this.#doubts.refresh(rows.flatMap(({ hold }) => hold ?? []));
     await Promise.all(
@@ -117,7 +170,9 @@ export class Endings {
   #giveUp(journalId: string, seq: number, process: string | null): Promise<void> {
     return this.#core.journals.decide(journalId, bySystem(), (draft) => {
       const call = draft.state.calls.at(journalId, seq);
-      if (call?.status !== 'running' || call.start.process !== process) return;
+      // The process died between storing the answer and giving it.
+      if (call?.status !== 'running') return recordUndelivered(draft, { journalId, seq });
+      if (call.start.process !== process) return;
       const isWrite = call.start.effect === 'write';
       const again = isWrite ? draft.useSubject() : undefined;
       if (again) return again;

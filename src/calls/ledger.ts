@@ -1,44 +1,54 @@
 import type { Approval } from '../approvals/log.ts';
 import { Again, type Draft } from '../journal/draft.ts';
+import type { EventData } from '../journal/events.ts';
 import type { Journals } from '../journal/journals.ts';
 import { type Refusal, refuse } from '../refusal.ts';
+import type { State } from '../tasks/state.ts';
 import { outcomeUnknown } from './checks/doubt.ts';
-import type { Call } from './log.ts';
-import { answerOf, answerWhileUnsent, loadResults } from './results.ts';
-import type { CallResult } from './types.ts';
+import type { Identity } from './identity.ts';
+import { type Call, isUnrepeatable } from './log.ts';
+import { answerOf, answerWhileUnsent, asRepeat, loadResults } from './results.ts';
+import type { Answer } from './types.ts';
 
 /** What a journal already holds about a call: its sending, the approval that it was put up for, or both. */
 export interface Entry {
   call?: Call;
   approval?: Approval;
+  /** Set if the id is that of a retry. The rest is then the first call's, unless that is in another journal. */
+  joined?: EventData['call.joined'];
 }
 
-export function entryFor({ state }: Draft, callId: string): Entry {
+export function entryFor(state: State, callId: string): Entry | undefined {
   const approval = state.approvals.withCallId(callId);
-  return { approval, call: state.calls.withId(approval?.ask.tool_call_id ?? callId) };
+  const call = state.calls.withId(approval?.ask.tool_call_id ?? callId);
+  if (call ?? approval) return { approval, call };
+  const joined = state.calls.retryWithId(callId);
+  return joined && { ...(!joined.first_in && entryFor(state, joined.repeat_of)), joined };
 }
 
-/**
- * The entry that a request repeats. Without a known id, the same call still finds its approval while that is open,
- * and, if it comes with no id at all, once more to collect the outcome.
- */
-export function entryRepeatedBy(draft: Draft, callId: string | undefined, print: string): Entry | undefined {
-  const known = callId === undefined ? {} : entryFor(draft, callId);
-  if (known.call ?? known.approval) return known;
-  const approval = draft.state.approvals.withPrint(print);
-  if (approval && (!approval.decision || (callId === undefined && !approval.collected)))
-    return entryFor(draft, approval.ask.tool_call_id);
+/** The last same call that a retry could be meant for: one that is held or was, or a write that may have run. */
+export function latestLike(state: State, identity: Identity): Entry | undefined {
+  const approval = state.approvals.like(identity).at(-1);
+  const call = state.calls.like(identity).findLast(isUnrepeatable);
+  if (approval && !approval.collected) {
+    const isLater = !call || call.seq < approval.seq || call.start.approval_id === approval.id;
+    if (isLater || !approval.decision) return entryFor(state, approval.ask.tool_call_id);
+  }
+  return call && { call };
 }
 
-export function unlessSameCall({ call, approval }: Entry, print: string): Refusal | undefined {
-  const earlier = call?.start ?? approval?.ask;
+/** The entry's call, unless it has since been put to a person again. */
+export function sendingOf({ call, approval }: Entry): Call | undefined {
+  return approval && call && call.seq < approval.seq ? undefined : call;
+}
+
+export function unlessSameCall({ call, approval, joined }: Entry, print: string): Refusal | undefined {
+  const earlier = joined ?? call?.start ?? approval?.ask;
   if (earlier?.print === print) return;
   return refuse(
     'call_id_reused',
     `This tool_call_id was already used for a call of ${earlier?.tool} with other arguments.`,
-    {
-      hint: 'Use a new tool_call_id for a new call.',
-    },
+    { hint: 'To retry that call, send it unchanged. Use a new tool_call_id only for a different call.' },
   );
 }
 
@@ -53,23 +63,18 @@ export function maySendAgain({ call, approval }: Entry): boolean {
 }
 
 /** The stored answer. A call that is still running is waited for. */
-export function storedAnswer(
-  journals: Journals,
-  { state }: Draft,
-  { call, approval }: Entry,
-): CallResult | Refusal | Again {
-  if (approval && (!call || call.seq < approval.seq)) return answerWhileUnsent(state.id, approval);
-  if (!call) return refuse('not_found', 'There is no call with this tool_call_id.');
-  if (call.status === 'running') return new Again(state.calls.nextEnd());
-  if (call.status === 'unknown' && !call.start.idempotent)
-    return outcomeUnknown(call.start.tool, state.approvals.doubting(call.start.tool_call_id)?.id);
-  return loadResults(journals, [call]) ?? answerOf(call);
+export function storedAnswer(journals: Journals, { state }: Draft, entry: Entry = {}): Answer | Again {
+  const answer = firstAnswer(journals, state, entry);
+  return entry.joined && !(answer instanceof Again) ? asRepeat(answer) : answer;
 }
 
-/** Notes on the approval that it has answered a repeat: under a new id, or with its outcome for the first time. */
-export function noteRepeat(draft: Draft, { approval }: Entry, callId: string | undefined): void {
-  if (!approval) return;
-  const newId = callId !== undefined && draft.state.approvals.withCallId(callId) !== approval ? callId : undefined;
-  if (newId || (approval.decision && !approval.collected))
-    draft.record('approval.repeated', { approval_id: approval.id, tool_call_id: newId });
+function firstAnswer(journals: Journals, state: State, entry: Entry): Answer | Again {
+  const call = sendingOf(entry);
+  if (!call && entry.approval) return answerWhileUnsent(state.id, entry.approval);
+  if (!call) return refuse('not_found', 'There is no call with this tool_call_id.');
+  const { tool, tool_call_id, idempotent } = call.start;
+  if (call.status === 'running') return new Again(state.calls.nextEnd());
+  if (call.status === 'unknown' && !idempotent)
+    return outcomeUnknown(tool, { tool_call_id, approval_id: state.approvals.doubting(tool_call_id)?.id });
+  return loadResults(journals, [call]) ?? answerOf(call);
 }

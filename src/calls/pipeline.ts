@@ -3,7 +3,7 @@ import { expireApprovals } from '../approvals/closing.ts';
 import type { Approval } from '../approvals/log.ts';
 import { entry } from '../config/load.ts';
 import type { Core } from '../core.ts';
-import { fingerprint, readableId } from '../ids.ts';
+import { readableId } from '../ids.ts';
 import { Again, type Draft } from '../journal/draft.ts';
 import type { CallFacts } from '../journal/events.ts';
 import { unmask } from '../privacy/unmask.ts';
@@ -12,55 +12,66 @@ import { didYouMean } from '../suggest.ts';
 import { findType, requireRoom, unlessOpen } from '../tasks/conditions.ts';
 import { mayEverUse } from '../tasks/grants.ts';
 import type { Task } from '../tasks/task.ts';
+import { REPEAT_TOOL } from '../tools/names.ts';
 import type { Tool } from '../tools/tool.ts';
-import { entryRepeatedBy, maySendAgain, noteRepeat, storedAnswer, unlessSameCall } from './ledger.ts';
+import { Identity } from './identity.ts';
+import { entryFor, maySendAgain, unlessSameCall } from './ledger.ts';
 import type { Call } from './log.ts';
-import { answerWhileUnsent } from './results.ts';
-import { type Attempt, type CallResult, type Check, needsApproval, type Passage } from './types.ts';
-
-export function printOf({ caller, request }: Passage, task?: Task): string {
-  const user = task?.userId ?? request.userId;
-  return fingerprint(user ?? [caller.key], request.tool, request.args);
-}
+import { asRepeatedWrite } from './repeat-tool.ts';
+import { answerWhileUnsent, asRepeat } from './results.ts';
+import { callIdIn, type Joined, type Retries, RetryNotes } from './retries.ts';
+import { type Answer, type Attempt, type Check, needsApproval, type Passage } from './types.ts';
 
 export function factsOf({ request, callId }: Passage, task?: Task): CallFacts {
   return { tool_call_id: callId, tool: request.tool, args: request.args, user_id: task ? undefined : request.userId };
 }
 
+/** The answer that a repeat's refusal holds is in the journal already, and is left out. */
+export function recordRefusal(draft: Draft, passage: Passage, refusal: Refusal, approvalId?: string): Refusal {
+  const { answer: _answer, ...record } = refusal.toRecord();
+  const data = { ...record, ...factsOf(passage, draft.state.task), ...(approvalId && { approval_id: approvalId }) };
+  draft.record('call.refused', data, passage.caller);
+  return refusal;
+}
+
 /** Decides whether a call goes out. Every interface comes through here, and the first refusal is the answer. */
 export class Pipeline {
   readonly #core: Core;
+  readonly #retries: Retries;
   readonly #checks: Check[];
 
-  constructor(core: Core, checks: Check[]) {
+  constructor(core: Core, retries: Retries, checks: Check[]) {
     this.#core = core;
+    this.#retries = retries;
     this.#checks = checks;
   }
 
   /** Gives an answer that needs no sending, or an attempt that has passed every check. A refusal is journalled. */
-  admit(draft: Draft, passage: Passage, inTask: boolean): CallResult | Attempt | Refusal | Again {
-    const task = inTask ? taskToActIn(passage.caller, draft.state) : undefined;
+  admit(draft: Draft, given: Passage, inTask: boolean): Answer | Attempt | Again {
+    const task = inTask ? taskToActIn(given.caller, draft.state) : undefined;
     expireApprovals(draft);
-    const args = unmask(passage.request.args, task && draft.state);
-    if (args !== passage.request.args && !(args instanceof Refusal))
-      passage = { ...passage, request: { ...passage.request, args } };
-    const print = printOf(passage, task);
-    const { callId } = passage.request;
-    const earlier = entryRepeatedBy(draft, callId, print);
-    const reused = earlier && unlessSameCall(earlier, print);
+    const passage = resolve(draft, given, task);
+    if (passage instanceof Again) return passage;
+    if (passage instanceof Refusal) return refused(draft, given, passage);
 
-    if (earlier && !reused && !maySendAgain(earlier)) {
-      const answer = storedAnswer(this.#core.journals, draft, earlier);
-      if (!(answer instanceof Again)) noteRepeat(draft, earlier, callId);
-      return answer;
-    }
+    const identity = this.#identityOf(passage, task);
+    const { callId } = passage.request;
+    const known = callId === undefined ? undefined : entryFor(draft.state, callId);
+    const reused = known && unlessSameCall(known, identity.print);
+    if (reused) return refused(draft, passage, reused);
+
+    const elsewhere = RetryNotes.joinedBy(passage);
+    if (elsewhere) return this.#join(draft, passage, identity, elsewhere);
+    if (known && !maySendAgain(known)) return this.#retries.byId(draft, known, passage);
+    const answer = this.#retries.byIdentity(draft, passage, identity);
+    if (answer instanceof Again) return answer;
+    if (answer) return this.#join(draft, passage, identity, { answer: asRepeat(answer), journalId: draft.state.id });
+
     requireRoom(draft.state.id, draft.seq);
-    const resends = earlier?.call?.status === 'unknown' ? earlier.call : undefined;
-    const unresolved = args instanceof Refusal ? args : undefined;
-    const verdict = reused ?? unresolved ?? this.check(draft, passage, task, { print, resends });
-    if (verdict instanceof Refusal) draft.record('call.refused', { ...factsOf(passage, task), ...verdict.toRecord() });
-    if (verdict instanceof Refusal || verdict instanceof Again || !needsApproval(verdict)) return verdict;
-    return this.#askForApproval(verdict);
+    const resends = known?.call?.status === 'unknown' ? known.call : undefined;
+    const verdict = this.check(draft, passage, task, { identity, resends });
+    if (verdict instanceof Refusal) return recordRefusal(draft, passage, verdict);
+    return verdict instanceof Again || !needsApproval(verdict) ? verdict : this.#askForApproval(verdict);
   }
 
   /** Runs the checks, in order, and records nothing. */
@@ -68,7 +79,7 @@ export class Pipeline {
     draft: Draft,
     passage: Passage,
     task: Task | undefined,
-    known: { print: string; resends?: Call; approved?: Approval },
+    known: { identity?: Identity; resends?: Call; approved?: Approval },
   ): Attempt | Refusal | Again {
     const { caller, config, request } = passage;
     const ended = task && unlessOpen(task, draft.now);
@@ -81,28 +92,53 @@ export class Pipeline {
     const again = tool.effect === 'write' ? draft.useSubject() : undefined;
     if (again) return again;
 
-    const { callId, memo } = passage;
-    const { print, resends, approved } = known;
+    const { callId, deliberate, repeats, recipient, memo } = passage;
+    const { identity = this.#identityOf(passage, task), resends, approved } = known;
     const attempt: Attempt = {
       caller,
       config,
       request,
       callId,
+      deliberate,
+      repeats,
+      recipient,
       memo,
       draft,
       task,
       type,
       tool,
-      print,
+      identity,
+      original: undefined,
       resends,
       approved,
       asks: [],
+      onRecorded: undefined,
     };
     for (const check of this.#checks) {
       const objection = check(attempt);
       if (objection) return objection;
     }
     return attempt;
+  }
+
+  #identityOf({ caller, request }: Passage, task: Task | undefined): Identity {
+    const fields = this.#core.catalogue.get(request.tool)?.identity;
+    return new Identity(task?.userId ?? request.userId ?? [caller.key], request.tool, request.args, fields);
+  }
+
+  /** Records that a retry was answered from its first call, so that the retry's own id leads to that answer too. */
+  #join(draft: Draft, passage: Passage, { print }: Identity, { answer, journalId }: Joined): Answer {
+    const { id, task } = draft.state;
+    const { callId, request } = passage;
+    const first_in = journalId === id ? undefined : journalId;
+    const isPoll = !first_in && !(answer instanceof Refusal) && answer.status === 'pending';
+    // Without an id of its own, a retry outside a task or of a held call leaves nothing that is worth an event.
+    if (request.callId === undefined && (!task || isPoll)) return answer;
+    if (!entryFor(draft.state, callId)) {
+      requireRoom(id, draft.seq);
+      draft.record('call.joined', { ...factsOf(passage, task), print, repeat_of: callIdIn(answer), first_in });
+    }
+    return first_in && !(answer instanceof Refusal) ? { ...answer, callId, journalId: id } : answer;
   }
 
   #toolFor({ caller, request }: Passage, type: Attempt['type']): Tool | Refusal {
@@ -136,8 +172,8 @@ export class Pipeline {
     });
   }
 
-  #askForApproval(attempt: Attempt): CallResult | Refusal {
-    const { draft, config, task, tool, print, asks: reasons } = attempt;
+  #askForApproval(attempt: Attempt): Answer {
+    const { draft, config, task, tool, identity, repeats, deliberate, asks: reasons } = attempt;
     const approval_id = readableId('ap', draft.now);
     const expires_at = draft.now + Math.ceil(config.approvals.expire_after);
     draft.record('approval.opened', {
@@ -145,10 +181,28 @@ export class Pipeline {
       kind: 'rule',
       ...factsOf(attempt, task),
       version: tool.version,
-      print,
+      print: identity.print,
+      identity: identity.fields && identity.digest,
+      repeats,
       reasons,
       expires_at,
+      deliberate: deliberate || undefined,
     });
+    attempt.onRecorded?.();
     return answerWhileUnsent(draft.state.id, draft.state.approvals.get(approval_id) as Approval);
   }
+}
+
+/** The call that a request stands for: the write that `task_repeat` names, or the request with its masks resolved. */
+function resolve(draft: Draft, passage: Passage, task: Task | undefined): Passage | Refusal | Again {
+  const { request } = passage;
+  if (task && request.tool === REPEAT_TOOL) return asRepeatedWrite(draft, task, passage);
+  const args = unmask(request.args, task && draft.state);
+  if (args instanceof Refusal) return args;
+  return args === request.args ? passage : { ...passage, request: { ...request, args } };
+}
+
+function refused(draft: Draft, passage: Passage, refusal: Refusal): Refusal {
+  requireRoom(draft.state.id, draft.seq);
+  return recordRefusal(draft, passage, refusal);
 }

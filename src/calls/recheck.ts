@@ -1,17 +1,26 @@
 import type { Caller } from '../access/caller.ts';
 import type { Core } from '../core.ts';
+import { type Refusal, refuse } from '../refusal.ts';
 import { ServerFault } from '../servers/fault.ts';
 import type { CallContext } from '../servers/server.ts';
+import { unlessStillWanted } from '../tasks/conditions.ts';
 import type { Dispatch } from './endings.ts';
 
-function notSent(): ServerFault {
-  const message = 'This replica was out of touch with the store for too long, so the call was not sent.';
-  return new ServerFault('store_unavailable', message, { mayHaveRun: false, transient: false });
+function outOfTouch(): Refusal {
+  return refuse(
+    'store_unavailable',
+    'This replica was out of touch with the store for too long, so the call was not sent.',
+  );
+}
+
+function notSent({ code, message }: Refusal): ServerFault {
+  return new ServerFault(code, message, { mayHaveRun: false, transient: false });
 }
 
 /**
- * A process that stalls between journalling a write and sending it may have been given up for dead. Unless its lease
- * has been unbroken since `decidedAt`, the journal must still show the call, and its run, as this process's.
+ * Looks at the journal again just before a write is sent, if time has passed since it was admitted. While it waited in
+ * a server's queue, its task or its run may have ended. And a process that stalled may have been given up for dead,
+ * unless its lease has been unbroken since `decidedAt`.
  */
 export function recheckOf(
   { store, journals }: Core,
@@ -19,16 +28,26 @@ export function recheckOf(
   { lease }: Caller,
   decidedAt: number,
 ): CallContext['recheck'] {
-  const { processes } = store;
-  const askStore = async (): Promise<ServerFault | undefined> => {
-    await processes.renew(start.process);
+  if (start.effect === 'read') return undefined;
+  const isLeased = (since: number): boolean => !store.shared || store.processes.lease.unbrokenSince(since);
+  const askStore = async (): Promise<Refusal | undefined> => {
+    if (store.shared) await store.processes.renew(start.process);
     const askedAt = performance.now();
-    const isOurs = await journals.read(journalId, ({ calls, runs }) => {
+    const objection = await journals.read(journalId, (state, now) => {
+      const { calls, task } = state;
       const call = calls.at(journalId, seq);
       const isSame = call?.start.process === start.process && call.start.dispatch === start.dispatch;
-      return isSame && call.status === 'running' && (!lease || runs.holds(lease));
+      if (!isSame || call.status !== 'running') return outOfTouch();
+      if (lease && !state.runs.holds(lease))
+        return refuse('lease_lost', 'The run was stopped before this call was sent.');
+      return task && unlessStillWanted(task, call, now);
     });
-    return isOurs && processes.lease.unbrokenSince(askedAt) ? undefined : notSent();
+    return objection ?? (isLeased(askedAt) ? undefined : outOfTouch());
   };
-  return () => (processes.lease.unbrokenSince(decidedAt) ? undefined : askStore().catch(notSent));
+  return (hasWaited) =>
+    !hasWaited && isLeased(decidedAt)
+      ? undefined
+      : askStore()
+          .catch(outOfTouch)
+          .then((objection) => objection && notSent(objection));
 }

@@ -27,7 +27,7 @@ export interface Outcome extends Ending {
 
 export function refusalOf({ code, message, facts }: ServerFault): Refusal {
   const retry_after = facts.retryAfterMs === undefined ? undefined : Math.ceil(facts.retryAfterMs / 1000);
-  const hint = facts.transient ? 'Try again later, or go on without this tool.' : undefined;
+  const hint = facts.transient ? 'Try the same call again later, or go on without this tool.' : undefined;
   const { code: rpcCode, data } = facts.rpcError ?? {};
   const required_capabilities =
     rpcCode === CODE.missingCapability && isObject(data) ? data.requiredCapabilities : undefined;
@@ -37,7 +37,10 @@ export function refusalOf({ code, message, facts }: ServerFault): Refusal {
 /** Checks a result against the contract. A tool's own error has no contract to fit. */
 function judge(tool: Tool, result: ToolResult): Ending {
   const tooDeep = nestsDeeperThan(8 * MAX_DEPTH, result);
-  if (result.isError && !tooDeep) return { status: 'error', result };
+  if (result.isError && !tooDeep) {
+    const { turnedDown, ...own } = result;
+    return { status: 'error', result: own, uncertain: (tool.errorsAreUncertain && !turnedDown) || undefined };
+  }
   const errors = tooDeep
     ? [{ path: '', message: `nests more than ${8 * MAX_DEPTH} levels deep` }]
     : tool.checkOutput &&
@@ -99,6 +102,7 @@ export async function send({ tool, args, context, maxRetries, timeoutMs }: Sendi
       (fault?.facts.transient ?? true) &&
       waitMs <= BACKOFF.mostMs &&
       performance.now() + waitMs < deadline;
-    if (!worthIt || !(await pause(waitMs, context.signal))) return { attempts, ...outcome };
+    if (!worthIt || !(await pause(waitMs, context.signal)) || (await context.recheck?.(true)))
+      return { attempts, ...outcome };
   }
 }

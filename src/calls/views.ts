@@ -1,5 +1,6 @@
-import type { RefusalRecord } from '../refusal.ts';
+import type { RefusalRecord, WriteOutcome } from '../refusal.ts';
 import { isoTime } from '../tasks/views.ts';
+import { noteOn } from './results.ts';
 import type { CallResult } from './types.ts';
 
 /** A call's result as REST gives it. */
@@ -13,9 +14,16 @@ export interface CallView<Content = unknown> {
   approval_id?: string;
   /** What a fallback stands in for. */
   degraded?: RefusalRecord;
+  /** For a write's `error`: whether it may have run all the same. */
+  outcome?: WriteOutcome;
+  /** Set when this is the answer of an earlier call, whose id it gives. */
+  repeat_of?: string;
+  /** Says those two in words, for a model. */
+  note?: string;
 }
 
-export function callView({ callId, journalId, status, result, at, approvalId, cause }: CallResult): CallView {
+export function callView(call: CallResult): CallView {
+  const { callId, journalId, status, result, at, approvalId, cause, outcome, repeatOf } = call;
   return {
     tool_call_id: callId,
     status,
@@ -24,5 +32,8 @@ export function callView({ callId, journalId, status, result, at, approvalId, ca
     audit_id: journalId,
     approval_id: approvalId,
     degraded: cause,
+    outcome,
+    repeat_of: repeatOf,
+    note: noteOn(call),
   };
 }

@@ -28,7 +28,14 @@ export function summary({ type, data }: JournalEvent): string {
     case 'call.refused':
       return `${data.tool} ${why(data)}`;
     case 'call.finished':
-      return `${data.tool} ${data.status} in ${data.duration_ms} ms ${data.refusal ? why(data.refusal) : data.result ? gist(data.result) : ''}`;
+      return `${data.tool} ${data.status}${data.uncertain ? ', but may have run,' : ''} in ${data.duration_ms} ms ${data.refusal ? why(data.refusal) : data.result ? gist(data.result) : ''}`;
+    case 'call.joined':
+      return `${data.tool} was not sent again: it got the answer of ${data.repeat_of}`;
+    case 'call.undelivered':
+    case 'call.delivered':
+      return `${data.tool} ${data.tool_call_id}`;
+    case 'call.settled':
+      return `${data.tool} ${data.outcome} ${data.reason ?? ''}`;
     case 'output.extracted':
       return `${data._status} ${stringifyJson(data._status === 'complete' ? data.value : data._reasons)}`;
     case 'fact.read':

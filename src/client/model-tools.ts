@@ -30,10 +30,14 @@ function isBlocks(content: unknown): content is ContentBlock[] {
   return Array.isArray(content) && content.length > 0 && content.every(isBlock);
 }
 
-function answerOf({ status, content, degraded }: CallView): ModelAnswer {
+function answerOf({ status, content, degraded, note }: CallView): ModelAnswer {
   const { text, images } = readable(isBlocks(content) ? { content } : { content: [], structuredContent: content });
-  const note = degraded ? `This result is degraded. ${degraded.message} ${degraded.hint ?? ''}\n` : '';
-  return { text: note + text, images, failed: status === 'error' || status === 'pending' };
+  const warning = degraded ? `This result is degraded. ${degraded.message} ${degraded.hint ?? ''}\n` : '';
+  return {
+    text: warning + text + (note ? `\n${note}` : ''),
+    images,
+    failed: status === 'error' || status === 'pending',
+  };
 }
 
 /** A refusal says what to do next, so the model is given it. Anything else is for the program. */
@@ -43,17 +47,21 @@ function refused(error: unknown): ModelAnswer {
 }
 
 export async function modelTools(task: TaskClient): Promise<ModelTool[]> {
-  const { tools, intent_tool: intentTool } = await task.tools();
-  const callable = tools.map(({ name, description = '', input_schema: schema, idempotent }): ModelTool => ({
-    name,
-    description,
-    schema,
-    run(args, providerId = '') {
-      // A framework that runs a step again after a crash then gets the stored result, and not a second write.
-      const tool_call_id = !idempotent && UNIQUE_ID.test(providerId) ? fingerprint(providerId, name, args) : undefined;
-      return task.call(name, args, { tool_call_id }).then(answerOf, refused);
-    },
-  }));
+  const { tools, intent_tool: intentTool, repeat_tool: repeatTool } = await task.tools();
+  const repeat = repeatTool ? [{ ...repeatTool, input_schema: repeatTool.inputSchema, idempotent: false }] : [];
+  const callable = [...tools, ...repeat].map(
+    ({ name, description = '', input_schema: schema, idempotent }): ModelTool => ({
+      name,
+      description,
+      schema,
+      run(args, providerId = '') {
+        // A framework that runs a step again after a crash then gets the stored result, and not a second write.
+        const tool_call_id =
+          !idempotent && UNIQUE_ID.test(providerId) ? fingerprint(providerId, name, args) : undefined;
+        return task.call(name, args, { tool_call_id, from_model: true }).then(answerOf, refused);
+      },
+    }),
+  );
   if (!intentTool) return callable;
   const declare: ModelTool['run'] = ({ intent, params }) =>
     task

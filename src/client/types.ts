@@ -29,6 +29,8 @@ export type Resume = z.input<typeof resumeRequest>;
 export interface CallOptions {
   /** The idempotency key. */
   tool_call_id?: string;
+  /** Says that `tool_call_id` is a model's, so that a new one does not make a repeated write deliberate. */
+  from_model?: boolean;
   version?: string | number;
   /** Seconds. */
   timeout?: number;

@@ -17,13 +17,24 @@ export const toolSettings = z.strictObject({
     .describe(
       "Whether a write that may have run can be sent again. A server's own `idempotentHint` never decides this.",
     ),
+  identity: z
+    .array(z.string().min(1))
+    .min(1)
+    .optional()
+    .describe('The arguments that make two writes the same. Left out, all of them do.'),
+  errors: z
+    .enum(['uncertain', 'no_effect'])
+    .optional()
+    .describe("Whether a write may have run when it gives an error. Left out, an MCP server's are `uncertain`."),
   timeout: timeout.optional().describe("In place of its server's."),
   rate: rate.optional().describe('The most calls in one task.'),
   total_rate: rate.optional().describe('The most calls by all callers of one process.'),
   repeat: z
     .union([z.literal(false), rate], { error: 'expected a rate such as 3/60s, or false' })
     .optional()
-    .describe('The most identical calls in one task: by default 3/60s, and 1/60s for a write that is not idempotent.'),
+    .describe(
+      'The most identical calls in one task: by default 3/60s, and a write that is not idempotent is made once.',
+    ),
   fallback: fallback.optional().describe('What stands in, marked as degraded, when it cannot answer.'),
   guards: guards.optional().describe('By the name of the argument that each checks.'),
   large: z

@@ -18,6 +18,8 @@ export interface Ending {
   /** Why there is no good result. */
   refusal?: RefusalRecord;
   attempts?: number;
+  /** Set on a write's `error` that may have come after its effect. */
+  uncertain?: true;
 }
 
 /** What names a call in every event about it. `user_id` is given for a call outside any task. */
@@ -26,6 +28,21 @@ export interface CallFacts {
   tool: string;
   args: JsonObject;
   user_id?: string;
+}
+
+/** What a call that is sent or held says of earlier calls that are the same. */
+export interface Repetition {
+  /** Set if the tool has an `identity`: as `print`, but of those arguments alone. */
+  identity?: string;
+  /** The id that `task_repeat` was given. */
+  repeats?: string;
+}
+
+/** Names a call of this journal. `call` is the `seq` of its first `call.started`. */
+export interface AboutCall {
+  call: number;
+  tool_call_id: string;
+  tool: string;
 }
 
 /** An operator's change to the contract that a tool is served under. */
@@ -108,32 +125,48 @@ export interface EventData extends RunEventData, Record<RelayEventType, Relayed>
   'fact.read': Judged & LookUp;
   'rule.observed': Judged & { rule: string; would: 'refuse' | 'approve'; message: string };
   'call.refused': CallFacts & RefusalRecord & { approval_id?: string };
-  'call.started': CallFacts & {
-    server: string;
-    version: string | number;
-    effect: 'read' | 'write';
-    idempotent: boolean;
-    /** A fingerprint of the user, the tool and the arguments: what makes two calls the same call. */
-    print: string;
-    process: string;
-    /** Counts the calls that this process has sent. */
-    dispatch: number;
-    approval_id?: string;
-    /** The `seq` of the first `call.started` of a call that is being sent again. */
-    resends?: number;
-  };
-  /** A write whose outcome was unknown gets a second one when it is settled. */
-  'call.finished': Ending & { call: number; tool_call_id: string; tool: string; duration_ms: number };
-  'approval.opened': CallFacts & {
-    approval_id: string;
-    kind: ApprovalKind;
-    version: string | number;
-    print: string;
-    /** The rules that asked, with their messages; for an unknown outcome, what happened. */
-    reasons: { rule?: string; message: string }[];
-    expires_at?: number;
-  };
-  /** The same call came again under another id, or with none, and was answered from this approval. */
+  'call.started': CallFacts &
+    Repetition & {
+      server: string;
+      version: string | number;
+      effect: 'read' | 'write';
+      idempotent: boolean;
+      /** A fingerprint of the user, the tool and the arguments: what makes two calls the same call. */
+      print: string;
+      process: string;
+      /** Counts the calls that this process has sent. */
+      dispatch: number;
+      approval_id?: string;
+      /** The `seq` of the first `call.started` of a call that is being sent again. */
+      resends?: number;
+    };
+  /**
+   * A write whose outcome was unknown gets a second one when it is settled. `undelivered` says that nobody was
+   * listening for a write's answer.
+   */
+  'call.finished': Ending & AboutCall & { duration_ms: number; undelivered?: true };
+  /** The answer to a write turned out not to have reached its caller. */
+  'call.undelivered': AboutCall;
+  /** `process` is giving an undelivered answer to a retry. */
+  'call.delivered': AboutCall & { process: string };
+  /** A retry was answered from its first call, which is in this journal or in `first_in`. Nothing was sent. */
+  'call.joined': CallFacts & { print: string; repeat_of: string; first_in?: string };
+  /** A person found out what came of a write that ended in an uncertain error. */
+  'call.settled': AboutCall & { outcome: 'happened' | 'did_not_happen'; reason?: string };
+  /** It comes a second time, with the same id, if the approved call could not be sent. */
+  'approval.opened': CallFacts &
+    Repetition & {
+      approval_id: string;
+      kind: ApprovalKind;
+      version: string | number;
+      print: string;
+      /** The rules that asked, with their messages; for an unknown outcome, what happened. */
+      reasons: { rule?: string; message: string }[];
+      expires_at?: number;
+      /** Set if the caller meant to make the call even though the same one was made before. */
+      deliberate?: true;
+    };
+  /** The same call came again and was answered from this approval. Only version 0.1.0 gave the retry's id here. */
   'approval.repeated': { approval_id: string; tool_call_id?: string };
   'approval.decided': { approval_id: string; decision: Verdict; reason?: string };
   /** Masks that a model is about to be shown for the first time. */

@@ -72,6 +72,11 @@ export class Journals {
     return this.decide(id, { actor: 'system', traceId: '' }, ({ state, now }) => view(state, now));
   }
 
+  /** Stores rows that rest on no journal, in order with the appends. */
+  store(changes: Change[]): Promise<void> {
+    return this.#committer.commit({ journalId: '', tip: EMPTY, changes, bytes: 0, basis: [] });
+  }
+
   /** Saves the first `decide` on a freshly made id from looking for it in the store. */
   expectNew(id: string): void {
     this.#folds.journals.add({ id, tip: EMPTY, state: new State(id), bytes: 0, stale: false });

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { type Caller, requireKey } from '../access/caller.ts';
 import { taskToActIn } from '../access/visibility.ts';
-import { directJournalId } from '../calls/calls.ts';
+import { directJournalId } from '../calls/direct.ts';
 import { entry } from '../config/load.ts';
 import type { DeclaredOutput } from '../config/task-types.ts';
 import type { Core } from '../core.ts';

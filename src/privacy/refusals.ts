@@ -10,8 +10,10 @@ class MaskedRefusal extends Refusal {}
 
 export function maskRefusal(refusal: Refusal, masker: Masker): Refusal {
   if (refusal instanceof MaskedRefusal) return refusal;
-  const { code, message, details } = refusal;
-  return new MaskedRefusal(code, masker.learn(details).mask(message), masker.mask(details));
+  // The answer that a repeat holds is the tool's, and is shown as it was the first time.
+  const { answer, ...details } = refusal.details;
+  const message = masker.learn(details).mask(refusal.message);
+  return new MaskedRefusal(refusal.code, message, { ...masker.mask(details), ...(answer && { answer }) });
 }
 
 /** A rule or a server may quote the arguments, or the task's context. */

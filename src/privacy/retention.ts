@@ -1,4 +1,5 @@
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
+import { isDirectJournal } from '../calls/direct.ts';
 import type { Core } from '../core.ts';
 import type { Caches } from './caches.ts';
 
@@ -42,7 +43,7 @@ export class Retention {
     for (let after: string | undefined = ''; after !== undefined && !signal.aborted; await yieldToOthers()) {
       const page = await removal.ends(after, PAGE);
       const due = page
-        .filter(({ task_type, id }) => task_type !== null || id.startsWith('cl-'))
+        .filter(({ task_type, id }) => task_type !== null || isDirectJournal(id))
         .filter(({ id, ended_at }) => ended_at !== null && ended_at < before && !unsettled.has(id))
         .map(({ id }) => id);
       const awaited = await this.#awaitingApproval(due);

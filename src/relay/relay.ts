@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { type Caller, ownerOf } from '../access/caller.ts';
 import { taskIdFor, taskToActIn } from '../access/visibility.ts';
-import { directJournalId } from '../calls/calls.ts';
+import { directJournalId } from '../calls/direct.ts';
 import { refusalOf } from '../calls/send.ts';
 import type { Core } from '../core.ts';
 import type { RelayEventType } from '../journal/events.ts';

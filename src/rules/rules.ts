@@ -58,12 +58,12 @@ export class Rules implements Policy {
   }
 
   #checkCall(attempt: Attempt): Refusal | Again | undefined {
-    const { caller, config, draft, task, type, memo, tool, request, callId, resends } = attempt;
+    const { caller, config, draft, task, type, memo, tool, request, callId, resends, original } = attempt;
     const { rules, misfit } = this.book.on(config, task?.type, tool.name);
     if (misfit || rules.length === 0) return misfit?.();
     const userId = task ? undefined : request.userId;
     const enquiry = { caller, config, draft, task, type, memo, userId, isWrite: tool.effect === 'write' };
-    const judgement = this.#judge(rules, enquiry, { tool: tool.name, args: request.args }, callId, resends);
+    const judgement = this.#judge(rules, enquiry, { tool: tool.name, args: request.args }, callId, resends ?? original);
     if (judgement instanceof Again) return judgement;
     if (judgement.refusal) return refusalOf(judgement.refusal, attempt.approved !== undefined);
     for (const { rule, message } of judgement.asks) attempt.asks.push({ rule: rule.name, message });

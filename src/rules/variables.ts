@@ -1,5 +1,5 @@
 import type { Caller } from '../access/caller.ts';
-import { type Call, type CallLog, mayHaveRun } from '../calls/log.ts';
+import { type Call, type CallLog, mayHaveRun, statusForRules } from '../calls/log.ts';
 import { type JsonObject, parseJson } from '../json.ts';
 import type { ToolResult } from '../servers/connection.ts';
 import type { Task } from '../tasks/task.ts';
@@ -74,7 +74,7 @@ export class History {
       const view = (views[index] ??= this.#viewOf(call, log));
       if (!mayHaveRun(call) || (only === 'writes' && call.start.effect !== 'write')) return;
       if (except?.seq === call.seq && except.journalId === call.journalId) return;
-      view.status = call.status;
+      view.status = statusForRules(call);
       shown.push(view);
     });
     return shown;

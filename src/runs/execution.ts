@@ -1,4 +1,5 @@
 import type { Caller } from '../access/caller.ts';
+import { entryFor, sendingOf } from '../calls/ledger.ts';
 import { answerOf } from '../calls/results.ts';
 import type { CallResult } from '../calls/types.ts';
 import type { Decision } from '../journal/journals.ts';
@@ -112,9 +113,9 @@ export class Execution {
   }
 
   /** Sends a call through the pipeline, or gives what the ledger holds under its id. */
-  async call(callId: string, tool: string, args: JsonObject): Promise<CallResult | Refusal | Held> {
+  async call(callId: string, tool: string, args: JsonObject, fromModel = false): Promise<CallResult | Refusal | Held> {
     const { calls, catalogue } = this.services;
-    const earlier = this.state.calls.withId(callId);
+    const earlier = sendingOf(entryFor(this.state, callId) ?? {});
     // A person who says that a write did not happen has not asked for it to be sent again.
     const failure = earlier?.status === 'failed' && earlier.start.effect === 'write' && answerOf(earlier);
     // One that a setback kept from being sent has not reached the graph, and goes now.
@@ -122,8 +123,12 @@ export class Execution {
     // Cutting a write off would leave its outcome unknown.
     const signal = catalogue.get(tool)?.effect === 'read' ? this.signal : undefined;
     try {
-      const result = await this.track(calls.call(this.caller, { stateId: this.taskId, callId, tool, args, signal }));
-      return result.status === 'pending' ? new Held(result.approvalId as string) : result;
+      const request = { stateId: this.taskId, callId, fromModel, tool, args, signal };
+      const result = await this.track(calls.call(this.caller, request));
+      const { status, approvalId = '' } = result;
+      // Only the run's own journal can wake it, so it does not wait for the approval of another task.
+      const isHeld = status === 'pending' && (await this.decide(({ state }) => state.approvals.get(approvalId)));
+      return isHeld ? new Held(approvalId) : result;
     } catch (error) {
       if (!(error instanceof Refusal) || isSetback(error)) throw error;
       const { approval_id: id } = error.details;

@@ -17,12 +17,14 @@ export interface ContentBlock {
   [member: string]: unknown;
 }
 
-/** What a tool answered, in MCP's shape. `isError` means that the tool ran and plainly failed. */
+/** What a tool answered, in MCP's shape. `isError` means that the tool took the call and failed. */
 export interface ToolResult {
   content: ContentBlock[];
   structuredContent?: unknown;
   isError?: boolean;
   _meta?: JsonObject;
+  /** Set by a connection on an error with which the server turned the call down before the tool ran. */
+  turnedDown?: true;
 }
 
 /** Everything that a server offers. The last three are in MCP's shapes. */
@@ -49,6 +51,8 @@ export interface Peer {
 export interface RequestContext {
   /** Aborts when the caller cancels or time runs out. The server is told, but a reply that still comes is returned. */
   signal?: AbortSignal;
+  /** Set if `signal` counts only until the request has been sent. */
+  runsToItsEnd?: boolean;
   peer?: Peer;
   /** The task's user, for servers that are configured to be told. */
   userId?: string;

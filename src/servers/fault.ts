@@ -2,17 +2,6 @@ import bytes from 'bytes';
 import type { RefusalCode } from '../refusal.ts';
 import type { ToolResult } from './connection.ts';
 
-export type FaultCode = Extract<
-  RefusalCode,
-  | 'timeout'
-  | 'cancelled'
-  | 'server_failed'
-  | 'server_unavailable'
-  | 'server_busy'
-  | 'invalid_output'
-  | 'store_unavailable'
->;
-
 export interface FaultFacts {
   /** False only when the server provably did not act on the request. It decides whether a write may be sent again. */
   mayHaveRun: boolean;
@@ -28,10 +17,10 @@ export interface FaultFacts {
 
 /** A request that brought no result. The message names the server, holds no secret, and is shown to the caller. */
 export class ServerFault extends Error {
-  readonly code: FaultCode;
+  readonly code: RefusalCode;
   readonly facts: FaultFacts;
 
-  constructor(code: FaultCode, message: string, facts: FaultFacts) {
+  constructor(code: RefusalCode, message: string, facts: FaultFacts) {
     super(message);
     this.code = code;
     this.facts = facts;

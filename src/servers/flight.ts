@@ -91,7 +91,7 @@ export class Flight<T> implements RequestContext {
   watch(reply: Promise<T>): Promise<T> {
     this.#reply = reply;
     this.#timer = setTimeout(this.#checkTime, Math.min(this.#idleMs, this.#limitMs));
-    this.#caller.signal?.addEventListener('abort', this.#cancel);
+    if (!this.#caller.runsToItsEnd) this.#caller.signal?.addEventListener('abort', this.#cancel);
     return new Promise((resolve, reject) => {
       this.#reject = reject;
       reply.then(

@@ -1,10 +1,11 @@
 import type { Logger } from 'pino';
 import type { ServerConfig } from '../config/servers.ts';
 import type { JsonObject } from '../json.ts';
+import type { RefusalCode } from '../refusal.ts';
 import type { Runtime } from '../runtime.ts';
 import { Breaker, type Verdict } from './breaker.ts';
 import type { Connection, Offer, RequestContext, ToolResult } from './connection.ts';
-import { type FaultCode, ServerFault } from './fault.ts';
+import { ServerFault } from './fault.ts';
 import { Flight } from './flight.ts';
 import { type Health, Link } from './link.ts';
 import { Slots } from './slots.ts';
@@ -19,7 +20,7 @@ export interface CallContext extends RequestContext {
   /** The longest that this caller will wait. */
   limitMs?: number;
   /** Asked just before sending. It gives a promise only if it has to find out whether the request may still go. */
-  recheck?: () => Promise<ServerFault | undefined> | undefined;
+  recheck?: (hasWaited: boolean) => Promise<ServerFault | undefined> | undefined;
 }
 
 export interface ServerOptions {
@@ -32,7 +33,7 @@ export interface ServerOptions {
   replaces?: Server;
 }
 
-function notSent(code: FaultCode, message: string, retryAfterMs?: number): ServerFault {
+function notSent(code: RefusalCode, message: string, retryAfterMs?: number): ServerFault {
   return new ServerFault(code, message, { mayHaveRun: false, transient: retryAfterMs !== undefined, retryAfterMs });
 }
 
@@ -186,7 +187,8 @@ export class Server {
     const { timeout, max_duration, breaker } = this.#config;
     const idleMs = context.timeoutMs ?? timeout;
     let limitMs = Math.min(context.limitMs ?? Infinity, Math.max(max_duration, idleMs));
-    if (!this.#slots.tryTake()) {
+    const mustWait = !this.#slots.tryTake();
+    if (mustWait) {
       const queuedAt = performance.now();
       const taken = await this.#slots.wait(limitMs, context.signal);
       limitMs -= performance.now() - queuedAt;
@@ -196,7 +198,7 @@ export class Server {
       if (fault && taken) this.#slots.release();
       if (fault) throw fault;
     }
-    const unsure = context.recheck?.();
+    const unsure = context.recheck?.(mustWait);
     const objection = unsure && ((await unsure) ?? this.#cancelled(context) ?? this.#outage());
     if (objection) {
       this.#slots.release();

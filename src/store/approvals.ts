@@ -44,19 +44,4 @@ export class ApprovalQueries {
       db.selectFrom('approvals').selectAll().where('status', '=', OPEN).where('expires_at', '<=', now).execute(),
     );
   }
-
-  /** The approval of this same call, made outside any task by `owner`, that the caller still waits to hear about. */
-  awaited(owner: string, hold: string): Promise<ApprovalRow | undefined> {
-    return this.#query((db) =>
-      db
-        .selectFrom('approvals')
-        .innerJoin('journals', 'journals.id', 'journal_id')
-        .selectAll('approvals')
-        .where('hold', '=', hold)
-        .where('approvals.status', '!=', 'done')
-        .where('owner', '=', owner)
-        .where('task_type', 'is', null)
-        .executeTakeFirst(),
-    );
-  }
 }

@@ -69,8 +69,15 @@ export class ProcessQueries {
     );
   }
 
+  async isUnsettled(journal_id: string, seq: number): Promise<boolean> {
+    const rows = await this.#query((db) =>
+      db.selectFrom('unsettled').select('seq').where('journal_id', '=', journal_id).where('seq', '=', seq).execute(),
+    );
+    return rows.length > 0;
+  }
+
   /** Unsettled calls other than those running in process `self`. `orphan` marks one whose process is gone. */
-  async unsettled(self: string, hold?: string): Promise<(UnsettledRow & { orphan: boolean })[]> {
+  async unsettled(self: string, holds?: string[]): Promise<(UnsettledRow & { orphan: boolean })[]> {
     const { shared } = this.#dialect;
     const rows = await this.#query((db) =>
       db
@@ -79,7 +86,7 @@ export class ProcessQueries {
         .selectAll('unsettled')
         .select('living.id as alive')
         .where((eb) => eb.or([eb('process', 'is', null), eb('process', '!=', self)]))
-        .$if(hold !== undefined, (select) => select.where('hold', '=', hold ?? ''))
+        .$if(holds !== undefined, (select) => select.where('hold', 'in', holds ?? []))
         .execute(),
     );
     return rows.map(({ alive, ...row }) => ({ ...row, orphan: row.process !== null && !(shared && alive) }));

@@ -127,7 +127,7 @@ export class Store {
     if (!this.failure) this.#log.error(`The store failed: ${messageOf(error)}`);
     this.failure = messageOf(error);
     return refuse('store_unavailable', 'The store is not available, so nothing can be recorded.', {
-      hint: 'Try again shortly. Repeating a call under the same tool_call_id is safe.',
+      hint: 'Send the same request again shortly, unchanged. If an earlier try of a write ran, you then get its answer.',
       retry_after: 1,
     });
   }

@@ -52,12 +52,12 @@ export interface ClaimRow {
   leads: number;
 }
 
-/** A call that is running in `process`, or, with none, a write whose outcome is unknown. */
+/** A call that `process` is running or is about to answer, or, with no process, a write whose outcome is unknown. */
 export interface UnsettledRow {
   journal_id: string;
   seq: number;
   process: string | null;
-  /** The write's print, which holds back the same write in other journals. Null for a call that is safe to repeat. */
+  /** The write's identity, which holds back the same write in other journals. Null for a call that is safe to repeat. */
   hold: string | null;
 }
 

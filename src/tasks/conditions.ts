@@ -13,9 +13,15 @@ export const MAX_EVENTS = 1_000_000;
 export function unlessOpen(task: Task, now: number): Refusal | undefined {
   const status = task.status(now);
   if (status === 'open') return;
-  const hint = 'Open a new task to go on.';
+  const hint = 'Open a new task to go on. The writes that this one made have not been undone.';
   if (status === 'closed') return refuse('task_closed', `Task ${task.id} has been closed.`, { hint });
   return refuse('task_expired', `Task ${task.id} expired at ${new Date(task.expiresAt(now)).toISOString()}.`, { hint });
+}
+
+/** Refuses a call that began at event `seq` and has not been sent, if its task has ended or been rolled back since. */
+export function unlessStillWanted(task: Task, { seq }: { seq: number }, now: number): Refusal | undefined {
+  if (task.rolledBackAt < seq) return unlessOpen(task, now);
+  return refuse('conflict', `Task ${task.id} was rolled back while this call waited.`);
 }
 
 export function requireRoom(id: string, seq: number): void {

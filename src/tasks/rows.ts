@@ -1,3 +1,4 @@
+import { isUnrepeatable } from '../calls/log.ts';
 import type { JournalEvent } from '../journal/events.ts';
 import { runRows } from '../runs/status.ts';
 import type { Change } from '../store/changes.ts';
@@ -9,8 +10,14 @@ export function derivedRows(state: State, events: JournalEvent[]): Change[] {
   const changes: Change[] = state.hasRuns ? runRows(state, events) : [];
   let listingChanged = false;
   for (const event of events) {
-    if (event.type === 'call.started') changes.push(unsettledRow(state, event.data.resends ?? event.seq));
-    else if (event.type === 'call.finished') changes.push(unsettledRow(state, event.data.call));
+    if (event.type === 'call.started') changes.push(...unsettledRow(state, event.data.resends ?? event.seq));
+    else if (event.type === 'call.finished' || event.type === 'call.undelivered')
+      changes.push(...unsettledRow(state, event.data.call));
+    else if (event.type === 'call.delivered')
+      changes.push({
+        table: 'unsettled',
+        put: { journal_id: state.id, seq: event.data.call, process: event.data.process, hold: null },
+      });
     else if (event.type.startsWith('approval.') && 'approval_id' in event.data)
       changes.push(...approvalRow(state, event.data.approval_id));
     if (state.task && isProblem(event)) listingChanged = true;
@@ -19,13 +26,15 @@ export function derivedRows(state: State, events: JournalEvent[]): Change[] {
   return listingChanged ? [...changes, ...journalRow(state)] : changes;
 }
 
-function unsettledRow({ id: journal_id, calls }: State, seq: number): Change {
+function unsettledRow({ id: journal_id, calls }: State, seq: number): Change[] {
   const call = calls.at(journal_id, seq);
-  const hold = call?.start.effect === 'write' && !call.start.idempotent ? call.start.print : null;
+  const hold = call && isUnrepeatable(call) ? (call.start.identity ?? call.start.print) : null;
   if (call?.status === 'running')
-    return { table: 'unsettled', put: { journal_id, seq, process: call.start.process, hold } };
-  if (call?.status === 'unknown' && hold) return { table: 'unsettled', put: { journal_id, seq, process: null, hold } };
-  return { table: 'unsettled', remove: { journal_id, seq } };
+    return [{ table: 'unsettled', put: { journal_id, seq, process: call.start.process, hold } }];
+  if (call?.status === 'unknown' && hold)
+    return [{ table: 'unsettled', put: { journal_id, seq, process: null, hold } }];
+  // The row of a write whose answer is on its way stays until `Receipts` removes it.
+  return hold && !call?.undelivered ? [] : [{ table: 'unsettled', remove: { journal_id, seq } }];
 }
 
 function approvalRow(state: State, id: unknown): Change[] {

@@ -51,7 +51,7 @@ export class State {
       const userId = 'user_id' in event.data && typeof event.data.user_id === 'string' ? event.data.user_id : undefined;
       this.origin = { owner: ownerIn(event.actor), actor: event.actor, at: event.at, userId };
     }
-    if (event.type === 'call.started' || event.type === 'call.finished') return this.calls.apply(event, bytes);
+    if (event.type.startsWith('call.') && event.type !== 'call.refused') return this.calls.apply(event, bytes);
     if (event.type === 'masks.added')
       for (const alias of event.data.aliases) (this.aliases ??= new Aliases()).add(alias);
     if (event.type === 'task.opened') this.task = new Task(event);

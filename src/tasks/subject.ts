@@ -1,6 +1,7 @@
+import { type Identity, IdentityIndex } from '../calls/identity.ts';
 import { CallLog } from '../calls/log.ts';
 import type { Entry } from '../journal/cache.ts';
-import type { JournalEvent } from '../journal/events.ts';
+import type { EventOf, JournalEvent } from '../journal/events.ts';
 
 /** The writes of every task on one subject: a fold over the events that claimed it, each a version. */
 export class Subject implements Entry {
@@ -11,6 +12,9 @@ export class Subject implements Entry {
   claimant: string | undefined;
   stale = false;
   pending?: Promise<void>;
+  /** The writes that were put to a person. Only their own journals say what was decided. */
+  readonly #held: EventOf<'approval.opened'>[] = [];
+  readonly #heldByIdentity = new IdentityIndex(this.#held, ({ data }) => data);
 
   constructor(id: string) {
     this.id = id;
@@ -20,9 +24,14 @@ export class Subject implements Entry {
     return this.writes.bytes;
   }
 
+  heldLike(identity: Identity): readonly EventOf<'approval.opened'>[] {
+    return this.#heldByIdentity.get(identity);
+  }
+
   /** Takes in one event and gives the version that it claims. */
   advance(event: JournalEvent, bytes: number): number {
     if (event.type !== 'call.started' || event.data.effect === 'write') this.writes.apply(event, bytes);
+    if (event.type === 'approval.opened' && event.data.kind === 'rule') this.#held.push(event);
     this.claimant = event.journalId;
     return ++this.version;
   }

@@ -25,6 +25,8 @@ export class Task {
   subjectId: string | undefined;
   ended: { status: 'closed' | 'expired'; at: number } | undefined;
   tokenGeneration = 0;
+  /** The `seq` of its last rollback. */
+  rolledBackAt = 0;
   #expiresAt: number;
   #waitingSince: number | undefined;
 
@@ -77,6 +79,7 @@ export class Task {
         }
         return;
       case 'task.rolled_back':
+        this.rolledBackAt = seq;
         return void this.#moveTo({
           seq,
           context: event.data.context,

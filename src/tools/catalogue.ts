@@ -8,7 +8,7 @@ import { History, isRegisteredServer, REGISTERED } from './history.ts';
 import { leftOut, type Problem, type Reading, readOffer } from './offers.ts';
 import { SettingsIndex } from './settings.ts';
 import { registeredStandings, runnerOf, type Standing, standingsOf } from './standing.ts';
-import { INTENT_TOOL } from './names.ts';
+import { isReserved } from './names.ts';
 import { createTool, type Tool } from './tool.ts';
 
 /** Every tool by its exposed name: what the servers list, under the registry's history and the config's settings. */
@@ -115,7 +115,7 @@ export class Catalogue {
       for (const problem of reading?.problems ?? []) problems.push(problem);
       for (const standing of standings) {
         const { name, offered } = standing;
-        const holder = name === INTENT_TOOL ? 'Taskward' : this.#standings.get(name)?.source;
+        const holder = isReserved(name) ? 'Taskward' : this.#standings.get(name)?.source;
         if (holder === undefined) this.#standings.set(name, standing);
         else {
           const reason = `the name ${name} belongs to ${holder === REGISTERED ? 'a registered tool' : holder}; set another prefix`;

@@ -3,9 +3,11 @@ import { compilePatterns } from '../config/values.ts';
 import type { Core } from '../core.ts';
 import type { Issue } from '../issues.ts';
 import { isObject } from '../json.ts';
+import { argumentNames } from '../schema/arguments.ts';
 import type { ServerPool } from '../servers/pool.ts';
 import { didYouMean } from '../suggest.ts';
 import type { Catalogue } from './catalogue.ts';
+import { unknownArgument } from './tool.ts';
 
 /** The lists in the config that name tools by their exposed names. */
 function* grantsIn({ roles, task_types }: Config): Generator<[string[], ...string[]]> {
@@ -41,9 +43,15 @@ function nameCheck(
 }
 
 function settingDoubts(config: Config, catalogue: Catalogue, check: ReturnType<typeof nameCheck>): Issue[] {
-  return Object.entries(config.tools).flatMap(([key, { fallback }]) => {
+  return Object.entries(config.tools).flatMap(([key, { fallback, identity }]) => {
     const tool = catalogue.get(key);
     if (!tool) return check(key, 'tools', key);
+    const unknown = unknownArgument(tool.definition, identity);
+    if (unknown) {
+      const slip = didYouMean(unknown, argumentNames(tool.definition.inputSchema));
+      const message = `${key} has no argument "${unknown}", so all its arguments count in place of these.${slip}`;
+      return { path: ['tools', key, 'identity'], message };
+    }
     const path = ['tools', key, 'fallback'];
     if (!fallback) return [];
     if ('cached' in fallback)

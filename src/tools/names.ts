@@ -1,7 +1,15 @@
 import { fingerprint } from '../ids.ts';
 
-/** The tool by which a model declares an intent. No server's tool may take its name. */
+/** The tool by which a model declares an intent. */
 export const INTENT_TOOL = 'task_intent';
+
+/** The tool by which a model sends a write a second time on purpose. */
+export const REPEAT_TOOL = 'task_repeat';
+
+/** Whether a name is one of Taskward's own, which no server's tool may take. */
+export function isReserved(name: string): boolean {
+  return name === INTENT_TOOL || name === REPEAT_TOOL;
+}
 
 /** What every model API takes as a tool's name. */
 export const TOOL_NAME = /^[a-zA-Z0-9_-]{1,64}$/;

@@ -1,5 +1,6 @@
 import type { ToolSettings } from '../config/tools.ts';
 import type { JsonObject } from '../json.ts';
+import { argumentNames, findArguments } from '../schema/arguments.ts';
 import { distinct } from '../schema/explain.ts';
 import { compileSchema, type Validator } from '../schema/validate.ts';
 import type { ToolDefinition, ToolResult } from '../servers/connection.ts';
@@ -20,6 +21,10 @@ export interface Tool {
   effect: 'read' | 'write';
   /** Whether a call that may have run can be sent again. */
   idempotent: boolean;
+  /** Whether a write may have run although it answered with an error. */
+  errorsAreUncertain: boolean;
+  /** The arguments that make two of its writes the same. Absent if all of them do. */
+  identity?: string[];
   settings: ToolSettings;
   checkInput: Validator;
   checkOutput?: Validator;
@@ -43,6 +48,11 @@ function validatorOf(own: JsonObject | undefined, added: Validator[]): Validator
   return added.length === 0 ? checkOwn : (value) => distinct([checkOwn, ...added].flatMap((check) => check(value)));
 }
 
+/** The first of `names` that a tool does not take. A misspelt one in `identity` would make different writes the same. */
+export function unknownArgument({ inputSchema }: ToolDefinition, names: string[] = []): string | undefined {
+  return names.find((name) => findArguments(inputSchema, name).length === 0 && argumentNames(inputSchema).length > 0);
+}
+
 export function createTool({ name, server, contract, running, entries }: ToolSource): Tool {
   const settings = Object.assign({}, ...entries) as ToolSettings;
   const own = contract.definition;
@@ -52,6 +62,8 @@ export function createTool({ name, server, contract, running, entries }: ToolSou
   // A wrong hint would send a refund twice, so only the operator's own word counts: a module or a registration.
   const isOperators = 'module' in server.config || 'open' in server.config || contract.registration !== undefined;
   const idempotent = settings.idempotent ?? (effect === 'read' || (isOperators && hinted('idempotentHint')));
+  // The official MCP SDKs turn any exception into an error result, even one that is thrown after the work was done.
+  const errors = settings.errors ?? ('command' in server.config || 'url' in server.config ? 'uncertain' : 'no_effect');
 
   const inputs = entries.flatMap((entry) => entry.input_schema ?? []);
   const outputs = entries.flatMap((entry) => entry.output_schema ?? []);
@@ -72,6 +84,8 @@ export function createTool({ name, server, contract, running, entries }: ToolSou
     definition,
     effect,
     idempotent,
+    errorsAreUncertain: effect === 'write' && errors === 'uncertain',
+    identity: effect === 'write' && !unknownArgument(definition, settings.identity) ? settings.identity : undefined,
     settings,
     checkInput: validatorOf(
       own.inputSchema,

@@ -1,4 +1,5 @@
 import { type Caller, isAdmin, requireAdmin } from '../access/caller.ts';
+import { repeatToolAmong } from '../calls/repeat-tool.ts';
 import { entry } from '../config/load.ts';
 import type { TaskType } from '../config/task-types.ts';
 import type { Core } from '../core.ts';
@@ -12,7 +13,7 @@ import { intentTool } from '../tasks/intent-tool.ts';
 import type { Contract } from './contract.ts';
 import { diff } from './diff.ts';
 import { REGISTERED, serverNameOf, type ToolHistory } from './history.ts';
-import { INTENT_TOOL } from './names.ts';
+import { isReserved } from './names.ts';
 import { readRegistration } from './registration.ts';
 import type { Registry } from './registry.ts';
 import type { Standing } from './standing.ts';
@@ -22,6 +23,8 @@ export interface ToolList {
   tools: ToolView[];
   /** In a task that has intents: a tool for a model to declare one with. It stands for `POST /intent`. */
   intent_tool?: ToolDefinition;
+  /** In a task that has writes: a tool for a model to send one again with. It is called as any other is. */
+  repeat_tool?: ToolDefinition;
   /** These are for an admin. */
   servers?: (Health & { name: string })[];
   held?: HeldView[];
@@ -66,13 +69,16 @@ export class Tools {
             caller.role.task_types.has(name) ? each : [],
           ),
         ];
-    const tools = catalogue
+    const usable = catalogue
       .list()
       .filter(({ name }) => places.some((place) => mayEverUse(caller, place, name)))
-      .flatMap(({ name }) => catalogue.get(name, type && entry(type.versions, name)) ?? [])
-      .map(toolView);
-    if (type && Object.keys(type.intents).length > 0) return { tools, intent_tool: intentTool(caller, type) };
-    if (type || !isAdmin(caller)) return { tools };
+      .flatMap(({ name }) => catalogue.get(name, type && entry(type.versions, name)) ?? []);
+    const tools = usable.map(toolView);
+    if (type) {
+      const intent_tool = Object.keys(type.intents).length > 0 ? intentTool(caller, type) : undefined;
+      return { tools, intent_tool, repeat_tool: repeatToolAmong(usable) };
+    }
+    if (!isAdmin(caller)) return { tools };
     const held = [...catalogue.standings.values()].flatMap((standing) => heldView(standing) ?? []);
     const servers = this.#core.servers.all().map(({ name, health }) => ({ name, ...health }));
     return { tools, servers, held, problems: catalogue.problems.map(({ message }) => message) };
@@ -148,7 +154,7 @@ export class Tools {
   }
 
   #requireFree({ definition: { name }, version, digest }: Contract, past: ToolHistory | undefined): void {
-    const holder = name === INTENT_TOOL ? 'Taskward' : this.#core.catalogue.standings.get(name)?.source;
+    const holder = isReserved(name) ? 'Taskward' : this.#core.catalogue.standings.get(name)?.source;
     if (holder !== undefined && holder !== REGISTERED) throw belongsTo(name, holder);
     if (
       [...(past?.versions.values() ?? [])].some(

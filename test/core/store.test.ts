@@ -1,5 +1,6 @@
 import Database from 'better-sqlite3';
 import { describe, expect, inject, test } from 'vitest';
+import { projectWithOutages } from '../support/outage.ts';
 import { freePort } from '../support/ports.ts';
 import { createDatabase } from '../support/postgres.ts';
 import { startRelay } from '../support/relay.ts';
@@ -58,16 +59,10 @@ test('a second server on one SQLite file is refused with the reason', async () =
 });
 
 describeStores('an outage', (store) => {
-  /** PostgreSQL is cut off; SQLite is locked by another program. `fail` gives the function that ends the outage. */
   async function setUp() {
     const shop = await startShop();
-    const relay = store === 'postgres' ? await startRelay(await createDatabase(inject('postgres'))) : undefined;
-    const taskward = await embedTaskward(helpDesk(shop), { store: relay?.url });
-    const fail = () => {
-      if (relay) return (relay.cut(), () => (relay.down = false));
-      const lock = new Database(taskward.project.location).exec('begin immediate');
-      return () => lock.close();
-    };
+    const { home, fail } = await projectWithOutages(helpDesk(shop), store);
+    const taskward = await embedTaskward(home);
     return {
       shop,
       taskward,

@@ -7,7 +7,7 @@ import { aiSdkTools } from '../../src/client/ai-sdk.ts';
 import { TaskwardClient } from '../../src/client/index.ts';
 import { langChainTools } from '../../src/client/langchain.ts';
 import { helpDesk, startShop } from '../support/shop.ts';
-import { embedTaskward } from '../support/taskward.ts';
+import { ADMIN, embedTaskward } from '../support/taskward.ts';
 
 /** Each runs one call as a model would make it, and gives what that model would be told. */
 const FRAMEWORKS = {
@@ -28,11 +28,11 @@ const FRAMEWORKS = {
 };
 
 describe.each(Object.entries(FRAMEWORKS))("a task's tools in %s", (_name, run) => {
-  async function setUp(type) {
+  async function setUp(type, tools = { shop_note: { repeat: false } }) {
     const shop = await startShop();
-    const taskward = await embedTaskward(helpDesk(shop, { tools: { shop_note: { repeat: false } } }));
-    const { id, token } = await taskward.open(type, { order_id: 'A1' });
-    const task = new TaskwardClient({ url: taskward.url, key: token }).task(id);
+    const taskward = await embedTaskward(helpDesk(shop, { tools }));
+    const { id } = await taskward.open(type, { order_id: 'A1' });
+    const task = new TaskwardClient({ url: taskward.url, key: ADMIN }).task(id);
     return { shop, call: (name, args, callId = 'call_0') => run(task, name, args, callId) };
   }
 
@@ -50,6 +50,17 @@ describe.each(Object.entries(FRAMEWORKS))("a task's tools in %s", (_name, run) =
       await call('shop_note', { n: 1 }, id);
     for (const id of ['call_0', 'call_0']) await call('shop_note', { n: 2 }, id);
     expect(shop.received('note')).toEqual([{ n: 1 }, { n: 2 }, { n: 2 }]);
+  });
+
+  test('do not send a write again under a new id, until the model asks for that with task_repeat', async () => {
+    const { shop, call } = await setUp('free', {});
+    await call('shop_note', { n: 1 }, 'call_9f8Jq2LmX4vB7nC1dZ5kR0aT');
+    const { failed, told } = await call('shop_note', { n: 1 }, 'call_0aT9f8Jq2LmX4vB7nC1dZ5kR');
+    expect([failed, told, shop.calls.length]).toEqual([true, expect.stringContaining('{"n":1}'), 1]);
+    const [, tool_call_id] = /tool_call_id "(.+?)"/.exec(told);
+    for (const id of ['call_Z5kR0aT9f8Jq2LmX4vB7nC1d', 'call_nC1dZ5kR0aT9f8Jq2LmX4vB7'])
+      expect((await call('task_repeat', { tool_call_id }, id)).failed).toBe(false);
+    expect(shop.received('note')).toEqual([{ n: 1 }, { n: 1 }]);
   });
 
   test('give an image as an image', async () => {

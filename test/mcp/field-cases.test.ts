@@ -18,7 +18,9 @@ function heldTool() {
 describe.each(REVISIONS)('a client on %s', (near) => {
   test.each(REVISIONS)('F6: cancelling reaches a server on %s, and no other call with that id', async (far) => {
     const { calls, run } = heldTool();
-    const { taskward, up } = await startBehindGateway(far, { tools: { slow: run } });
+    const { taskward, up } = await startBehindGateway(far, {
+      tools: { slow: { run, annotations: { readOnlyHint: true } } },
+    });
     const [ann, bob] = [await connectByHand(taskward, near), await connectByHand(taskward, near)];
     const call = (client, who, signal) =>
       messagesOf(client.send(7, 'tools/call', { name: 'up_slow', arguments: { who } }, signal));

@@ -105,7 +105,7 @@ describe.each(REVISIONS.flatMap((near) => REVISIONS.map((far) => [near, far])))(
       else
         expect(result).toMatchObject({
           isError: true,
-          content: [{ text: expect.stringContaining('elicitation/create') }],
+          content: expect.arrayContaining([{ type: 'text', text: expect.stringContaining('elicitation/create') }]),
         });
     });
 

@@ -21,7 +21,7 @@ test.each(REVISIONS)('taskward stdio carries questions, cancellation and list ch
   let waiting;
   const tools = {
     ask: asking([{ who: form('Who?') }]),
-    wait: (_args, { signal }) => new Promise(() => (waiting = signal)),
+    wait: { annotations: { readOnlyHint: true }, run: (_args, { signal }) => new Promise(() => (waiting = signal)) },
     routed: {
       inputSchema: { type: 'object', properties: { region: { type: 'string', 'x-mcp-header': 'Region' } } },
       run: say,

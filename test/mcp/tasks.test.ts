@@ -26,7 +26,13 @@ describe.each(REVISIONS)('on %s', (revision) => {
     const taskward = await embedTaskward(helpDesk(shop));
     const task = await taskward.as(HELPDESK).open('returns', { order_id: 'A-1' });
     const client = await connect(taskward, revision, { secret: task.token });
-    expect((await client.toolNames()).sort()).toEqual(['shop_lookup', 'shop_refund', 'shop_track', 'task_intent']);
+    expect((await client.toolNames()).sort()).toEqual([
+      'shop_lookup',
+      'shop_refund',
+      'shop_track',
+      'task_intent',
+      'task_repeat',
+    ]);
 
     const params = { tracking_number: 'SF123456789CN' };
     const early = await client.call('shop_track', params);

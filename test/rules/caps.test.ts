@@ -26,7 +26,9 @@ describeStores('50 parallel refunds of 10 under a cap of 100 send exactly 10', (
     const opened = await times(tasks, () => taskward.open('free', ORDER));
 
     const answers = await times(50, (index) =>
-      all[index % gateways].task(opened[index % tasks].id).call('shop_refund', refund(10)),
+      all[index % gateways]
+        .task(opened[index % tasks].id)
+        .call('shop_refund', refund(10), { tool_call_id: `c${index}` }),
     );
     expect(shop.received('refund')).toHaveLength(10);
     expect(answers.filter(({ status }) => status === 200)).toHaveLength(10);

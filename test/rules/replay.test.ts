@@ -23,7 +23,9 @@ describeStores('replay', (store) => {
     const held = await task.call('shop_refund', refund(51));
     await taskward.post(`/approvals/${held.body.approval_id}`, { decision: 'approve' });
     await Promise.all(
-      Array.from({ length: 30 }, (_, index) => tasks[index % 3].call('shop_refund', refund(1 + (index % 7)))),
+      Array.from({ length: 30 }, (_, index) =>
+        tasks[index % 3].call('shop_refund', refund(1 + (index % 7)), { tool_call_id: `c${index}` }),
+      ),
     );
     const sent = shop.calls.length;
 

@@ -70,7 +70,7 @@ test('calls holds what ran, is running or may have run, and nothing that was ref
   expect(
     await sees(task, [
       ['shop_lookup', 'read', ORDER, 'success', ORDER],
-      ['shop_refund', 'write', refund(1), 'error', 'No.'],
+      ['shop_refund', 'write', refund(1), 'unknown', 'No.'],
       ['shop_refund', 'write', refund(2), 'invalid_output', invalid.data.result?.structuredContent ?? null],
       ['shop_refund', 'write', refund(4), 'unknown', null],
       ['shop_refund', 'write', refund(5), 'running', null],

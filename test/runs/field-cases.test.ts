@@ -124,12 +124,13 @@ test('F23: a kill between two approvals repeats nothing, and one during a write 
   const { shop, model, home } = await agentProject(script, { free: { rules: APPROVE_ALL } });
   const first = withRuns(await startTaskward(home));
   const run = await first.chat('Charge and ship.');
-  const [charge, ship] = run.approvals;
-  await first.decide(charge.id, 'approve');
+  await first.decide(run.approvals[0].id, 'approve');
   await first.kill('SIGKILL');
 
   const second = withRuns(await startTaskward(home));
   await expect.poll(async () => (await second.get('/healthz')).status).toBe(200);
+  await expect.poll(async () => (await second.read(run)).approvals).toMatchObject([{ tool: 'shop_note' }]);
+  const [ship] = (await second.read(run)).approvals;
   shop.hold('note');
   void second.decide(ship.id, 'approve').catch(() => {});
   await expect.poll(() => shop.received('note')).toHaveLength(1);

@@ -45,7 +45,7 @@ test('a retry keeps the write, takes what failed afresh, and shows on the run', 
     await task.call('shop_refund', { order_id: 'o1', amount: content.amount });
     await task.call('shop_note', { attempt: task.attempt });
     return { output: task.attempt };`)}, { retryPolicy });`;
-  const { api, shop } = await embedWorkflow(source, { tools });
+  const { api, shop } = await embedWorkflow(source, { tools: { ...tools, shop_note: { errors: 'no_effect' } } });
   shop.on.lookup = (args) => answerWith({ ...args, amount: shop.calls.length });
   shop.on.note = (args) => (args.attempt < 3 ? toolError('Busy.') : answerWith(args));
   expect(await api.chat('Go.')).toMatchObject({
@@ -60,6 +60,14 @@ test('a retry keeps the write, takes what failed afresh, and shows on the run', 
     error: { code: 'tool_error' },
     retries: { work: 2 },
   });
+});
+
+test('a retry does not send a write again, even in other words, after an error that may have come after its effect', async () => {
+  const source = `export default only(${node(`await task.call('shop_note', { attempt: task.attempt });`)}, { retryPolicy });`;
+  const { api, shop } = await embedWorkflow(source);
+  shop.on.note = () => toolError('Saved, but the mailer is down.');
+  expect(await api.chat('Go.')).toMatchObject({ status: 'failed', error: { code: 'tool_error', outcome: 'unknown' } });
+  expect(shop.received('note')).toEqual([{ attempt: 1 }]);
 });
 
 test('a subgraph is not started anew when the node around it is retried, and can interrupt', async () => {

@@ -71,8 +71,11 @@ export async function startShop() {
     else void handle(request, response);
   }).listen(0, '127.0.0.1');
   await once(http, 'listening');
-  onTestFinished(() => void http.close().closeAllConnections());
-  shop.url = `http://127.0.0.1:${http.address().port}/mcp`;
+  const { port } = http.address();
+  shop.stop = () => void http.close().closeAllConnections();
+  shop.start = () => once(http.listen(port, '127.0.0.1'), 'listening');
+  onTestFinished(shop.stop);
+  shop.url = `http://127.0.0.1:${port}/mcp`;
   return shop;
 }
 

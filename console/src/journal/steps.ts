@@ -65,6 +65,8 @@ function opening({ type, data, seq }: KnownEvent): Opening {
       };
     case 'call.refused':
       return { kind: 'call', name: data.tool, summary: why(data), status: 'refused' };
+    case 'call.joined':
+      return { kind: 'call', name: data.tool, summary: t('A retry, answered from its first call') };
     case 'fact.read':
       return { kind: 'fact', name: data.tool, summary: t('Looked up for a rule'), status: data.failure && 'failed' };
     case 'rule.observed':
@@ -108,8 +110,17 @@ function sequel({ type, data }: KnownEvent, at: number): [key: string, changes: 
     case 'call.finished':
       return [
         `call ${data.call}`,
-        { status: data.status, end: at, ...(data.refusal && { summary: why(data.refusal) }) },
+        {
+          status: data.uncertain ? 'uncertain' : data.status,
+          end: at,
+          ...(data.refusal && { summary: why(data.refusal) }),
+        },
       ];
+    case 'call.undelivered':
+    case 'call.delivered':
+      return [`call ${data.call}`, {}];
+    case 'call.settled':
+      return [`call ${data.call}`, { status: data.outcome }];
     case 'approval.repeated':
       return [data.approval_id, {}];
     case 'approval.decided':

@@ -78,6 +78,8 @@ export const CHINESE = {
   Incomplete: '不完整',
   Approved: '已批准',
   Rejected: '已驳回',
+  'Error, may have run': '出错，可能已执行',
+  'A retry, answered from its first call': '重试，返回的是首次调用的结果',
   'It happened': '已执行',
   'It did not happen': '未执行',
   'Sent again': '已重发',

@@ -7,7 +7,7 @@ import { Notice } from './notice.tsx';
 import { Status } from './status.tsx';
 import { Content } from './value.tsx';
 
-export function CallResult({ status, content, approval_id }: CallView): ReactNode {
+export function CallResult({ status, content, approval_id, outcome, repeat_of }: CallView): ReactNode {
   if (status === 'pending')
     return (
       <Notice tone="warn">
@@ -15,7 +15,8 @@ export function CallResult({ status, content, approval_id }: CallView): ReactNod
       </Notice>
     );
   return (
-    <Section title={t('Result')} aside={<Status of={status} />}>
+    <Section title={t('Result')} aside={<Status of={outcome === 'unknown' ? 'uncertain' : status} />}>
+      {repeat_of && <Notice tone="warn">{t('A retry, answered from its first call')}</Notice>}
       <Content value={content} />
     </Section>
   );

@@ -20,6 +20,7 @@ const STATUSES = new Map<string, [Text, Tone]>(
     success: ['Succeeded', 'good'],
     pending: ['Waiting', 'warn'],
     error: ['Tool error', 'bad'],
+    uncertain: ['Error, may have run', 'warn'],
     failed: ['Failed', 'bad'],
     invalid_output: ['Bad output', 'bad'],
     unknown: ['Outcome unknown', 'warn'],

@@ -99,7 +99,7 @@ export class Endpoint {
     const { id, method, params } = message;
     if (method === undefined) link.session?.answered(message);
     else if (id !== undefined) return this.#answer(link, id, method, params);
-    else if (method === 'notifications/cancelled') link.session?.running.get(params?.requestId as RequestId)?.cancel();
+    else if (method === 'notifications/cancelled') link.session?.cancel(params?.requestId as RequestId);
   }
 
   /** Whatever was thrown, as a JSON-RPC error. */

@@ -1,3 +1,4 @@
+import type { ClientConnection } from '../../calls/types.ts';
 import { isObject, type JsonObject } from '../../json.ts';
 import { Refusal } from '../../refusal.ts';
 import type { Peer } from '../../servers/connection.ts';
@@ -15,7 +16,7 @@ export interface Question {
 }
 
 /** A client's request while a server works on it. A stateless client carries it on over several exchanges. */
-export class Errand implements Peer {
+export class Errand implements Peer, ClientConnection {
   readonly signal: AbortSignal;
   /** For a stateless client, in the order that they came. */
   readonly questions: Question[] = [];
@@ -44,6 +45,14 @@ export class Errand implements Peer {
 
   get logLevel(): string | undefined {
     return this.#exchange.logLevel;
+  }
+
+  hasHungUp(): boolean {
+    return this.#exchange.link.channel.isClosed;
+  }
+
+  onLateCancel(listener: () => void): void {
+    this.#exchange.link.session?.keepAnswered(this.#exchange.id, listener);
   }
 
   /** Makes this the exchange that hears from the server, and whose cancellation counts. */

@@ -7,6 +7,7 @@ export interface Channel {
   /** False if the client cannot be reached this way. */
   send(json: string): boolean;
   end(): void;
+  readonly isClosed: boolean;
 }
 
 /** A client that leaves this much unread is cut off, so that it cannot fill the gateway's memory. */
@@ -26,6 +27,10 @@ export class Response implements Channel {
 
   get mayStream(): boolean {
     return /text\/event-stream|(\*|text)\/\*/i.test(this.#accept);
+  }
+
+  get isClosed(): boolean {
+    return this.#raw.destroyed || this.#raw.writableEnded;
   }
 
   setHeader(name: string, value: string): void {

@@ -4,6 +4,9 @@ import { encodeCall, type Message, type RequestId } from '../../mcp/protocol.ts'
 import { UnderWay } from '../../under-way.ts';
 import type { Channel } from './response.ts';
 
+/** How many answered writes a session remembers, for a cancellation that crossed its answer on the way. */
+const ANSWERS_KEPT = 16;
+
 /** A client on a revision that begins with `initialize`. */
 export class Session {
   readonly id: string;
@@ -20,6 +23,7 @@ export class Session {
   /** The stream for what belongs to no request, while the client holds one open. */
   standing: Channel | undefined;
   readonly #asked = new Map<RequestId | undefined, (answer: Message) => void>();
+  readonly #answeredWrites: { id: RequestId; cancel(): void }[] = [];
 
   constructor(id: string, owner: string, revision: string, capabilities: JsonObject) {
     this.id = id;
@@ -48,6 +52,14 @@ export class Session {
         reject(new Error('The request ended before the client answered.'));
       });
     });
+  }
+
+  keepAnswered(id: RequestId, cancel: () => void): void {
+    if (this.#answeredWrites.push({ id, cancel }) > ANSWERS_KEPT) this.#answeredWrites.shift();
+  }
+
+  cancel(id: RequestId): void {
+    (this.running.get(id) ?? this.#answeredWrites.findLast((answered) => answered.id === id))?.cancel();
   }
 
   answered(response: Message): void {

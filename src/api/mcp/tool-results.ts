@@ -1,3 +1,4 @@
+import { withNote } from '../../calls/results.ts';
 import type { CallResult } from '../../calls/types.ts';
 import type { Refusal } from '../../refusal.ts';
 import type { ToolResult } from '../../servers/connection.ts';
@@ -16,8 +17,9 @@ function degraded({ result, cause }: CallResult, tool: Tool | undefined): ToolRe
 
 /** How a call ended, as an MCP result. `tool` is asked for only when a fallback has answered. */
 export function callResult(call: CallResult, tool: () => Tool | undefined): ToolResult {
-  const { status, callId, journalId, approvalId } = call;
-  const { content, structuredContent, isError, _meta } = status === 'degraded' ? degraded(call, tool()) : call.result;
+  const { status, callId, journalId, approvalId, outcome, repeatOf } = call;
+  const { content, structuredContent, isError, _meta } =
+    status === 'degraded' ? degraded(call, tool()) : withNote(call);
   return {
     content,
     structuredContent,
@@ -29,6 +31,8 @@ export function callResult(call: CallResult, tool: () => Tool | undefined): Tool
       'taskward/status': status,
       'taskward/audit_id': journalId,
       'taskward/approval_id': approvalId,
+      'taskward/outcome': outcome,
+      'taskward/repeat_of': repeatOf,
       'taskward/problem': undefined,
     },
   };

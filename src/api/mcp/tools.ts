@@ -1,4 +1,5 @@
 import { taskIdFor } from '../../access/visibility.ts';
+import { repeatToolAmong } from '../../calls/repeat-tool.ts';
 import type { Gateway } from '../../gateway.ts';
 import { parse } from '../../issues.ts';
 import { type JsonObject, stringifyJson } from '../../json.ts';
@@ -48,6 +49,8 @@ export class ToolMethods {
     const listed = this.#areTooMany(tools)
       ? searchModeTools(tools).map(stringifyJson)
       : tools.map(({ definition }) => this.#encode(definition, stateless));
+    const repeatTool = type && repeatToolAmong(tools);
+    if (repeatTool) listed.push(stringifyJson(repeatTool));
     if (type && Object.keys(type.intents).length > 0) listed.unshift(stringifyJson(intentTool(caller, type)));
     return { [ENCODED]: `"tools":[${listed.join(',')}]` };
   }
@@ -73,8 +76,7 @@ export class ToolMethods {
         ? this.#runInSearchMode(exchange, errand, wanted)
         : this.#run(exchange, errand, wanted));
     } catch (error) {
-      if (!(error instanceof Refusal) || error.code === 'unauthenticated' || error.code === 'store_unavailable')
-        throw error;
+      if (!(error instanceof Refusal) || isForTheClient(error)) throw error;
       if (isUnknownTool(error)) throw unknownTool();
       const missing = errand.explain(error);
       if (missing) throw missing;
@@ -91,7 +93,16 @@ export class ToolMethods {
     const { calls, catalogue, intents } = this.#gateway;
     if (name === INTENT_TOOL && taskIdFor(caller, stateId))
       return intentResult(await intents.declare(caller, parse(intentRequest, { ...args, state_id: stateId }, 'input')));
-    const call = await calls.call(caller, { tool: name, args, stateId, callId, version, signal: peer.signal, peer });
+    const call = await calls.call(caller, {
+      tool: name,
+      args,
+      stateId,
+      callId,
+      version,
+      signal: peer.signal,
+      peer,
+      client: peer,
+    });
     return callResult(call, () => catalogue.get(name, version));
   }
 
@@ -138,6 +149,11 @@ function wantedBy({ params, meta }: Exchange): Wanted {
     callId: idParam(meta['taskward/tool_call_id'] ?? meta.tool_call_id, '_meta.tool_call_id'),
     version: typeof version === 'number' ? version : idParam(version, '_meta.version'),
   };
+}
+
+/** A client or a proxy can act on these by their HTTP status. What may have run is for the model to read. */
+function isForTheClient({ code, details: { outcome = 'not_sent' } }: Refusal): boolean {
+  return code === 'unauthenticated' || (code === 'store_unavailable' && outcome === 'not_sent');
 }
 
 function isUnknownTool(error: unknown): boolean {

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { outcomeRequest } from '../../approvals/approvals.ts';
 import type { CallResult } from '../../calls/types.ts';
 import { callView } from '../../calls/views.ts';
 import { jsonObject } from '../../config/task-types.ts';
@@ -9,6 +10,10 @@ import { Answer, route } from '../route.ts';
 
 const callOptions = {
   tool_call_id: identifier.optional().describe('The idempotency key.'),
+  from_model: z
+    .boolean()
+    .optional()
+    .describe("Says that `tool_call_id` is a model's, so a new one is no deliberate repeat."),
   version: z.union([identifier, z.number()]).optional(),
   timeout: z.number().positive().max(86_400).optional().describe('Seconds.'),
 };
@@ -24,7 +29,7 @@ export const callRoutes = [
     summary: 'Call a tool inside a task',
     query: z.strictObject({ name: identifier }),
     body: z.strictObject({ state_id: identifier.optional(), params: jsonObject.default({}), ...callOptions }),
-    handle: async ({ gateway, caller, query, body }) => {
+    handle: async ({ gateway, caller, query, body, client }) => {
       const { state_id: stateId = caller.tokenFor, params: args, tool_call_id: callId, version, timeout } = body;
       if (!stateId) {
         throw refuse('invalid_request', 'POST /tool calls a tool inside a task.', {
@@ -38,6 +43,8 @@ export const callRoutes = [
           args,
           stateId,
           callId,
+          fromModel: body.from_model,
+          client,
           version,
           timeoutMs: timeout && timeout * 1000,
         }),
@@ -54,7 +61,7 @@ export const callRoutes = [
       user_id: identifier.optional(),
       ...callOptions,
     }),
-    handle: async ({ gateway, caller, body, headers }) => {
+    handle: async ({ gateway, caller, body, headers, client }) => {
       const { tool_name: tool, arguments: args, tool_call_id: callId, user_id: userId, version, timeout } = body;
       const stateId = parse(identifier.optional(), headers['taskward-state'], 'Taskward-State');
       return answer(
@@ -63,6 +70,8 @@ export const callRoutes = [
           args,
           stateId,
           callId,
+          fromModel: body.from_model,
+          client,
           userId,
           version,
           timeoutMs: timeout && timeout * 1000,
@@ -76,5 +85,13 @@ export const callRoutes = [
     summary: 'Get the stored result of a call',
     query: z.strictObject({ state_id: identifier.optional() }),
     handle: async ({ gateway, caller, id, query }) => answer(await gateway.calls.get(caller, id, query.state_id)),
+  }),
+  route({
+    method: 'POST',
+    path: '/calls/:id/outcome',
+    summary: 'Say whether a write that may have run did',
+    query: z.strictObject({ state_id: identifier.optional() }),
+    body: outcomeRequest,
+    handle: ({ gateway, caller, id, query, body }) => gateway.approvals.settleCall(caller, id, { ...query, ...body }),
   }),
 ];

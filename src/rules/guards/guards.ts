@@ -6,7 +6,7 @@ import { Again } from '../../journal/draft.ts';
 import { type FieldError, type Refusal, refuse } from '../../refusal.ts';
 import { SettingsIndex } from '../../tools/settings.ts';
 import type { Tool } from '../../tools/tool.ts';
-import { type Argument, argumentNames, findArguments, valuesAt } from './arguments.ts';
+import { type Argument, argumentNames, findArguments, valuesAt } from '../../schema/arguments.ts';
 import type { Guard } from './guard.ts';
 import { pathGuard } from './path.ts';
 import { sqlGuard } from './sql/guard.ts';

@@ -3,7 +3,7 @@ import type { Core } from '../../core.ts';
 import type { Issue } from '../../issues.ts';
 import type { Catalogue } from '../../tools/catalogue.ts';
 import type { Tool } from '../../tools/tool.ts';
-import { argumentNames } from './arguments.ts';
+import { argumentNames } from '../../schema/arguments.ts';
 import { misfit, postsOn } from './guards.ts';
 
 /** Names that often hold a second path or URL, as a move's do. */

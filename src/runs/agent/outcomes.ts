@@ -1,5 +1,5 @@
 import { entryFor, storedAnswer } from '../../calls/ledger.ts';
-import { loadResults } from '../../calls/results.ts';
+import { loadResults, withNote } from '../../calls/results.ts';
 import type { CallResult } from '../../calls/types.ts';
 import { Again, type Draft } from '../../journal/draft.ts';
 import type { EventOf } from '../../journal/events.ts';
@@ -24,7 +24,8 @@ export function callsIn({ seq, data }: Reply): Asked[] {
 export function resultOf(answer: CallResult | Refusal): ToolResult {
   if (answer instanceof Refusal) return errorResult(answer.toText());
   const { result, cause } = answer;
-  if (!cause) return result;
+  if (answer.status === 'pending') return { ...result, isError: true };
+  if (!cause) return withNote(answer);
   return { ...result, content: [{ type: 'text', text: Refusal.from(cause).toText() }, ...result.content] };
 }
 
@@ -36,13 +37,13 @@ export function resultOfStep({ value, refusal }: Omit<Step, 'run_id' | 'key'>): 
 export function recordedResults(journals: Journals, draft: Draft, callIds: string[]): Map<string, ToolResult> | Again {
   const loading = loadResults(
     journals,
-    callIds.flatMap((id) => entryFor(draft, id).call ?? []),
+    callIds.flatMap((id) => entryFor(draft.state, id)?.call ?? []),
   );
   if (loading) return loading;
   const results = new Map<string, ToolResult>();
   for (const id of callIds) {
-    const [step, entry] = [draft.state.runs.steps.get(id), entryFor(draft, id)];
-    const answer = !step && (entry.call ?? entry.approval) && storedAnswer(journals, draft, entry);
+    const [step, entry] = [draft.state.runs.steps.get(id), entryFor(draft.state, id)];
+    const answer = !step && (entry?.call ?? entry?.approval) && storedAnswer(journals, draft, entry);
     if (answer instanceof Again) return answer;
     const unmade = errorResult('This call was cancelled before it was made: its run was stopped.');
     results.set(id, step ? resultOfStep(step) : answer ? resultOf(answer) : unmade);

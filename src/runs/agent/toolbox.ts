@@ -1,15 +1,16 @@
+import { repeatToolAmong } from '../../calls/repeat-tool.ts';
 import { entry } from '../../config/load.ts';
 import type { AgentConfig, TaskType } from '../../config/task-types.ts';
 import { fingerprint } from '../../ids.ts';
 import { parse } from '../../issues.ts';
 import { isObject, type JsonObject } from '../../json.ts';
 import type { ModelTool } from '../../models/types.ts';
-import { Refusal } from '../../refusal.ts';
+import { Refusal, refuse } from '../../refusal.ts';
 import type { ToolResult } from '../../servers/connection.ts';
 import { errorResult, textResult } from '../../servers/results.ts';
 import { intentsOf, isOpen } from '../../tasks/grants.ts';
 import { intentResult, intentTool } from '../../tasks/intent-tool.ts';
-import { INTENT_TOOL } from '../../tools/names.ts';
+import { INTENT_TOOL, REPEAT_TOOL } from '../../tools/names.ts';
 import { intentRequest } from '../../tasks/requests.ts';
 import type { Tool } from '../../tools/tool.ts';
 import { type Execution, Held, isSetback } from '../execution.ts';
@@ -44,14 +45,18 @@ export class Toolbox {
     const tools = services.calls
       .toolsIn(caller, this.#type)
       .filter(({ name }) => isOpen(this.#type, task.step.intent, name));
-    return [...tools.map(({ definition }) => definition), ...this.#own];
+    const repeatTool = repeatToolAmong(tools);
+    return [...tools.map(({ definition }) => definition), ...this.#own, ...(repeatTool ? [repeatTool] : [])];
   }
 
   get paging(): ModelTool[] {
     return this.#transcript.cut.size > 0 || this.#transcript.window.compacted ? [PAGE_TOOL] : [];
   }
 
-  /** Makes a reply's calls in their order, with reads that stand together at once. Gives the approvals that hold any. */
+  /**
+   * Makes a reply's calls in their order, with reads that stand together at once. It stops at a call that is held for
+   * a person, since those behind it may count on its result, and gives the approvals that the run must wait for.
+   */
   async answer(reply: Reply): Promise<string[]> {
     const held: string[] = [];
     const make = async (call: Asked): Promise<void> => {
@@ -59,16 +64,48 @@ export class Toolbox {
       if (result instanceof Held) held.push(result.approvalId);
       else this.#transcript.results.set(call.callId, result);
     };
-    let reads: Asked[] = [];
+    const reads: Asked[] = [];
     for (const call of callsIn(reply)) {
-      reads.push(call);
-      if (this.#toolFor(call)?.effect === 'read') continue;
-      await Promise.all(reads.slice(0, -1).map(make));
-      await make(call);
-      reads = [];
+      if (this.#toolFor(call)?.effect === 'read') reads.push(call);
+      else {
+        await Promise.all(reads.splice(0).map(make));
+        if (held.length === 0) await make(call);
+        if (held.length > 0) return held;
+      }
     }
     await Promise.all(reads.map(make));
     return held;
+  }
+
+  #isWrite(call: Asked): boolean {
+    return call.name === REPEAT_TOOL || this.#toolFor(call)?.effect === 'write';
+  }
+
+  /**
+   * A model writes a whole reply before it sees any result, so a write, such as a mail, may count on an earlier one.
+   * Calls of one tool are taken for a batch, in which each stands alone.
+   */
+  #unlessEarlierWritesRan(call: Asked, reply: Reply): Refusal | undefined {
+    const calls = callsIn(reply);
+    const earlier = calls
+      .slice(
+        0,
+        calls.findIndex(({ callId }) => callId === call.callId),
+      )
+      .filter((each) => this.#isWrite(each));
+    const failed =
+      this.#isWrite(call) && earlier.find(({ name, callId }) => name !== call.name && !this.#hasRun(callId));
+    if (!failed) return;
+    return refuse('conflict', `${failed.name}, earlier in this reply, has not succeeded, so this call was left out.`, {
+      hint: 'Look at what came of that one, and make this call again only if it is still right.',
+      outcome: 'not_sent',
+    });
+  }
+
+  #hasRun(callId: string): boolean {
+    const { runs } = this.#execution.state;
+    if (runs.steps.get(callId)?.refusal?.outcome === 'done') return true;
+    return !this.#transcript.results.get(callId)?.isError;
   }
 
   #toolFor({ name }: Asked): Tool | undefined {
@@ -83,8 +120,9 @@ export class Toolbox {
       throw error;
     });
     if (answer instanceof Held) return answer;
-    if ('callId' in answer) return resultOf(answer);
-    const step = answer instanceof Refusal ? { refusal: answer.toRecord() } : answer;
+    if ('callId' in answer && answer.repeatOf === undefined) return resultOf(answer);
+    const own = 'callId' in answer ? { value: resultOf(answer) } : answer;
+    const step = own instanceof Refusal ? { refusal: own.toRecord() } : own;
     await this.#execution.record('step.recorded', { key: call.callId, ...step });
     return resultOfStep(step);
   }
@@ -94,7 +132,9 @@ export class Toolbox {
     const { calls, approvals } = this.#execution.state;
     // The tool's schema, by which arguments are read, may have changed since they were first sent.
     const sent = calls.withId(callId)?.start ?? approvals.withCallId(callId)?.ask;
-    if (sent) return this.#execution.call(callId, sent.tool, sent.args);
+    if (sent) return this.#execution.call(callId, sent.tool, sent.args, true);
+    const premature = this.#unlessEarlierWritesRan(call, reply);
+    if (premature) return premature;
 
     let args = parseArguments(call.arguments, reply.data.finish === 'length');
     if (args instanceof Refusal) return args;
@@ -102,7 +142,7 @@ export class Toolbox {
     if (!tool && name === INTENT_TOOL) return { value: await this.#declare(args) };
     if (!tool && name === PAGE_TOOL.name) return { value: this.#page(args) };
     if (tool?.checkInput(args).length) args = withNestedValues(args, tool.definition.inputSchema);
-    return (tool && this.#unlessConfirmed(tool, args, reply)) ?? this.#execution.call(callId, name, args);
+    return (tool && this.#unlessConfirmed(tool, args, reply)) ?? this.#execution.call(callId, name, args, true);
   }
 
   async #declare(given: JsonObject): Promise<ToolResult> {

@@ -16,9 +16,9 @@ import type { Feed } from '../feed.ts';
 import type { Nodes } from './nodes.ts';
 import type { Keep } from './steps.ts';
 
-function answerOf<Content>(tool: string, { status, result }: CallResult): ToolAnswer<Content> {
+function answerOf<Content>(tool: string, { status, result, outcome }: CallResult): ToolAnswer<Content> {
   const { text } = readable(result);
-  if (status === 'error') throw refuse('tool_error', `${tool} failed: ${text}`);
+  if (status === 'error') throw refuse('tool_error', `${tool} failed: ${text}`, { outcome });
   // The ledger's copy is the one that rules see.
   const content = structuredClone(result.structuredContent ?? result.content) as Content;
   return { status: status === 'degraded' ? status : 'success', content, text };

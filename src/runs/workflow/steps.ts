@@ -72,7 +72,11 @@ export class Steps {
       [tool, args],
       { key: named },
       async (taken) => {
-        const answer = await this.#execution.call(taken.callId as string, tool, args);
+        const callId = taken.callId as string;
+        const earlier = this.#execution.state.calls.withId(callId);
+        // A write that may have run despite its error is not tried again, even in other words: it gives that error.
+        const asked = earlier?.effectOfError && earlier.start.tool === tool ? earlier.start.args : args;
+        const answer = await this.#execution.call(callId, tool, asked);
         if (answer instanceof Held) throw this.#hold(answer.approvalId);
         if (answer instanceof Refusal) throw answer.code === 'call_id_reused' ? this.#diverged(tool) : answer;
         return answer;

@@ -1,10 +1,11 @@
 import { type ServiceError, status } from '@grpc/grpc-js';
+import type { RefusalCode } from '../../refusal.ts';
 import type { ToolResult } from '../connection.ts';
-import { type FaultCode, ServerFault } from '../fault.ts';
+import { ServerFault } from '../fault.ts';
 import { errorResult } from '../results.ts';
 
 /** The statuses that can end a call after the method acted. With any other, the service turned the request down. */
-const FAULTS: Partial<Record<status, [FaultCode, transient: boolean]>> = {
+const FAULTS: Partial<Record<status, [RefusalCode, transient: boolean]>> = {
   [status.CANCELLED]: ['server_failed', true],
   [status.UNKNOWN]: ['server_failed', true],
   [status.DEADLINE_EXCEEDED]: ['timeout', true],

@@ -11,6 +11,14 @@ import { malformed, type Rpc } from './rpc.ts';
 const MAX_ROUNDS = 32;
 /** Errors about the protocol, which no other arguments would mend. */
 const NOT_THE_TOOLS = new Set<number>([CODE.headerMismatch, CODE.missingCapability, CODE.unsupportedRevision]);
+/** Errors that the protocol defines as a refusal of the request. Any other code may be an exception's. */
+const BEFORE_THE_TOOL = new Set<number>([
+  CODE.parse,
+  CODE.invalidRequest,
+  CODE.methodNotFound,
+  CODE.invalidParams,
+  CODE.linkToFollow,
+]);
 
 /** Requests to one server, as its revision words them. */
 export class Requests {
@@ -32,7 +40,7 @@ export class Requests {
       if (!rpcError || mayHaveRun || NOT_THE_TOOLS.has(rpcError.code)) throw error;
       // The links that a person must follow first are in the error's data alone.
       const links = rpcError.code === CODE.linkToFollow ? ` ${stringifyJson(rpcError.data)}` : '';
-      return errorResult(rpcError.message + links);
+      return { ...errorResult(rpcError.message + links), turnedDown: BEFORE_THE_TOOL.has(rpcError.code) || undefined };
     }
   }
 

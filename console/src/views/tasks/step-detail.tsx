@@ -49,6 +49,7 @@ function partsOf({ type, data, actor }: KnownEvent): ReactNode[] {
     case 'call.refused':
       return [<Why refusal={data} />, fields('Arguments', data.args, data.errors)];
     case 'call.started':
+    case 'call.joined':
       return [fields('Arguments', data.args)];
     case 'call.finished':
       return [
@@ -90,6 +91,8 @@ function partsOf({ type, data, actor }: KnownEvent): ReactNode[] {
           ]}
         />,
       ];
+    case 'call.undelivered':
+    case 'call.delivered':
     case 'masks.added':
     case 'step.recorded':
     case 'run.started':

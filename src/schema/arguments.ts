@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from '../../json.ts';
+import { isObject, type JsonObject } from '../json.ts';
 
 /** Every schema that may describe a value or, if that is a list, its items. */
 function shapesOf(root: JsonObject, schemas: unknown[]): JsonObject[] {
