@@ -37,7 +37,7 @@ export const toolError = (text) => ({ content: [{ type: 'text', text }], isError
  * A real MCP server over HTTP that outlives any gateway and remembers what it was sent.
  * A tool echoes its arguments, unless the test has set `shop.on[tool]`. `shop.failWith` answers calls with an HTTP status.
  */
-export async function startShop() {
+export async function startShop(whenDone = onTestFinished) {
   const shop = {
     url: '',
     on: {},
@@ -71,7 +71,7 @@ export async function startShop() {
     else void handle(request, response);
   }).listen(0, '127.0.0.1');
   await once(http, 'listening');
-  onTestFinished(() => void http.close().closeAllConnections());
+  whenDone(() => void http.close().closeAllConnections());
   shop.url = `http://127.0.0.1:${http.address().port}/mcp`;
   return shop;
 }
