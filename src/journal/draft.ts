@@ -3,7 +3,8 @@ import { refuse } from '../refusal.ts';
 import type { Change } from '../store/changes.ts';
 import type { State } from '../tasks/state.ts';
 import type { Subject } from '../tasks/subject.ts';
-import type { Cache, Entry } from './cache.ts';
+import type { Task } from '../tasks/task.ts';
+import type { Entry } from './cache.ts';
 import { seal, type Tip } from './chain.ts';
 import type { Cause, EventData, EventOf, EventType, JournalEvent } from './events.ts';
 
@@ -27,6 +28,10 @@ export class Again {
   }
 }
 
+interface Subjects {
+  subjectOf(task: Task): Subject | Again | undefined;
+}
+
 /** One decision's view of a journal. What it records counts at once, and is stored as one append when it returns. */
 export class Draft {
   readonly state: State;
@@ -39,9 +44,9 @@ export class Draft {
   readonly #journal: Journal;
   readonly cause: Cause;
   readonly #keyring: Keyring;
-  readonly #subjects: Cache<Subject>;
+  readonly #subjects: Subjects;
 
-  constructor(journal: Journal, cause: Cause, now: number, keyring: Keyring, subjects: Cache<Subject>) {
+  constructor(journal: Journal, cause: Cause, now: number, keyring: Keyring, subjects: Subjects) {
     this.state = journal.state;
     this.now = now;
     this.#journal = journal;
@@ -57,10 +62,11 @@ export class Draft {
 
   /** Makes the decision rest on the task's subject too: what it records from here on advances the subject. */
   useSubject(): Again | undefined {
-    const id = this.state.task?.subjectId;
-    if (id === undefined || this.subject) return;
-    this.subject = this.#subjects.peek(id);
-    if (!this.subject) return new Again(this.#subjects.load(id));
+    const { task } = this.state;
+    if (!task || this.subject) return;
+    const subject = this.#subjects.subjectOf(task);
+    if (subject instanceof Again) return subject;
+    this.subject = subject;
   }
 
   record<T extends EventType>(type: T, data: EventData[T], { actor, traceId }: Cause = this.cause): EventOf<T> {

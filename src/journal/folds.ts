@@ -4,11 +4,13 @@ import type { Store } from '../store/store.ts';
 import type { EventRow } from '../store/tables.ts';
 import { State } from '../tasks/state.ts';
 import type { Subject } from '../tasks/subject.ts';
+import type { Task } from '../tasks/task.ts';
 import { Cache } from './cache.ts';
 import { isBlank, unseal } from './chain.ts';
 import { Conflict } from './committer.ts';
-import type { Draft, Journal } from './draft.ts';
+import { Again, type Draft, type Journal } from './draft.ts';
 import { walk } from './reader.ts';
+import { StrayClaims } from './strays.ts';
 import { foldSubject } from './subjects.ts';
 
 /** An append that is overtaken spoils the fold, which must then be read whole. So the next few decisions look first. */
@@ -22,11 +24,19 @@ export class Folds {
   onRestore: ((ms: number) => void) | undefined;
   readonly #store: Store;
   readonly #keyring: Keyring;
+  readonly #strays: StrayClaims;
   #moment = 0;
 
   constructor(store: Store, keyring: Keyring) {
     this.#store = store;
     this.#keyring = keyring;
+    this.#strays = new StrayClaims(store, this.subjects);
+  }
+
+  subjectOf(task: Task): Subject | Again | undefined {
+    const id = task.subjectId;
+    if (id === undefined) return;
+    return this.#strays.gather(task, id) ?? this.subjects.peek(id) ?? new Again(this.subjects.load(id));
   }
 
   /** Orders questions and readings. A reading that began after a question was asked is fresh enough to answer it. */

@@ -125,7 +125,7 @@ export class Journals {
   }
 
   async #attempt<T>(journal: Journal, cause: Cause, decision: Decision<T>, askedAt: number): Promise<T | Again> {
-    const draft = new Draft(journal, cause, this.#runtime.clock(), this.#keyring, this.#folds.subjects);
+    const draft = new Draft(journal, cause, this.#runtime.clock(), this.#keyring, this.#folds);
     let answer: T | Again | undefined;
     try {
       // An append names the `seq` that it follows, so the store refuses one that has missed a change of epoch.

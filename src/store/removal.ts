@@ -85,6 +85,8 @@ export class RemovalQueries {
   remove(ids: string[]): Promise<boolean> {
     return this.#query(async (db) => {
       const removal = db.transaction().execute(async (tx) => {
+        // This comes first, since whatever moves a journal's claims locks the same row.
+        await tx.deleteFrom('journals').where('id', 'in', ids).execute();
         const subjects = claimedBy(tx, ids).where('name', 'like', 'subject:%');
         const fences = tx
           .selectFrom('claims')
@@ -105,7 +107,6 @@ export class RemovalQueries {
         await tx.deleteFrom('claims').where('name', 'in', claimedBy(tx, ids)).where('journal_id', 'in', ids).execute();
         for (const table of [...BELONGINGS, 'events', 'heads'] as const)
           await tx.deleteFrom(table).where('journal_id', 'in', ids).execute();
-        await tx.deleteFrom('journals').where('id', 'in', ids).execute();
         return true;
       });
       return removal.catch((error: unknown) => {

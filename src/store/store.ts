@@ -16,6 +16,7 @@ import { isUnfinished, openDialect } from './open.ts';
 import { ProcessQueries } from './processes.ts';
 import { RunQueries } from './runs.ts';
 import { RemovalQueries } from './removal.ts';
+import { SubjectQueries } from './subjects.ts';
 import { UserQueries } from './users.ts';
 import { DeliveryQueries } from './webhooks.ts';
 
@@ -33,6 +34,7 @@ export class Store {
   readonly checkpoints: CheckpointQueries;
   readonly users: UserQueries;
   readonly removal: RemovalQueries;
+  readonly subjects: SubjectQueries;
   /** Why the store last failed, until a write succeeds again. */
   failure: string | undefined;
   readonly #dialect: Dialect;
@@ -47,6 +49,7 @@ export class Store {
     this.contracts = new ContractQueries(this.#query, dialect);
     this.users = new UserQueries(this.#query);
     this.removal = new RemovalQueries(this.#query, dialect);
+    this.subjects = new SubjectQueries(this.#query, dialect);
     this.processes = new ProcessQueries(this.#query, dialect);
     this.runs = new RunQueries(this.#query, dialect, this.processes);
     this.checkpoints = new CheckpointQueries(this.#query);

@@ -1,6 +1,6 @@
-import { fingerprint } from '../ids.ts';
 import type { EventOf, JournalEvent } from '../journal/events.ts';
 import type { JsonObject } from '../json.ts';
+import { subjectId, subjectValue } from './spelling.ts';
 
 export type TaskStatus = 'open' | 'closed' | 'expired';
 
@@ -52,12 +52,11 @@ export class Task {
     return this.ended?.status ?? (now < this.expiresAt(now) ? 'open' : 'expired');
   }
 
-  /** Tasks of any type share a subject if they give the same value for the same field. 42 and "42" are the same. */
+  /** Tasks of any type share a subject if they give the same value for the same field, however they spell it. */
   subjectIn(context: JsonObject): string | undefined {
     const field = this.opened.subject_field;
-    const value = field !== undefined && Object.hasOwn(context, field) ? context[field] : undefined;
-    if (value === undefined || value === null) return;
-    return `subject:${fingerprint(field, typeof value === 'number' || typeof value === 'bigint' ? String(value) : value)}`;
+    const value = subjectValue(field, context);
+    return value === undefined ? undefined : subjectId(field, value);
   }
 
   setWaiting(waiting: boolean, at: number): void {

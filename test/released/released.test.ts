@@ -18,11 +18,11 @@ describeStores('a store that 0.1.0 wrote', (store) => {
     expect([declined.body.status, shop.calls]).toEqual(['error', []]);
   });
 
-  test('has the rest of its cap, toward which an erased write counts and an error does not', async () => {
+  test('has the rest of its cap, toward which another spelling and an erased write count, and an error does not', async () => {
     const { api, ids } = await open();
     const task = api.task(ids.capped);
     expect((await refund(task, 'ORD-1', 200)).status).toBe(200);
-    expect((await refund(task, 'ORD-1', 111)).body.rule).toBe('cap');
+    expect((await refund(task, 'ORD-1', 51)).body.rule).toBe('cap');
     expect((await refund(task, 'ORD-1', 50)).status).toBe(200);
   });
 

@@ -9,31 +9,48 @@ import type { Tables } from '../tables.ts';
 import { batchesOf } from './rows.ts';
 import { COPIED, UNFINISHED } from './tables.ts';
 
+type Table = keyof Tables;
+
 async function versionOf(db: Kysely<Tables>): Promise<string> {
   const { rows } = await sql<{ name: string }>`select max(name) as name from taskward_migrations`.execute(db);
   return rows[0]?.name ?? '';
 }
 
-/** Nothing is ever overwritten, but what an interrupted copy left. */
-async function prepare(target: Dialect): Promise<void> {
+/**
+ * Gives the target the tables of the original's version, and names those to fill. The copy is upgraded when it is first
+ * opened, as the original would be. Nothing is ever overwritten, but what an interrupted copy left.
+ */
+async function prepare(target: Dialect, version: string): Promise<Table[]> {
   const { db, now } = target;
-  await migrate(target);
+  const tablesNow = async (): Promise<string[]> => (await db.introspection.getTables()).map(({ name }) => name);
+  if ((await tablesNow()).includes('taskward_migrations') && (await versionOf(db)) > version)
+    throw new Error('it was set up by a later version of Taskward than the original. Use a new database or file.');
+  await migrate(target, version);
+  const present = await tablesNow();
+  const tables = COPIED.filter((table) => present.includes(table));
   if (await db.selectFrom('processes').select('id').where('alive_until', '>=', now).executeTakeFirst())
     throw new Error('a Taskward process is using it. Stop that first.');
-  const held = (await isUnfinished(db)) ? [] : COPIED.filter((table) => table !== 'settings');
+  const held = (await isUnfinished(db)) ? [] : tables.filter((table) => table !== 'settings');
   for (const table of held) {
     if (await db.selectFrom(table).selectAll().limit(1).executeTakeFirst())
       throw new Error(`it is not empty (it has ${table}). Use a new database or file.`);
   }
   await db.transaction().execute(async (tx) => {
-    for (const table of COPIED) await tx.deleteFrom(table).execute();
+    for (const table of tables) await tx.deleteFrom(table).execute();
     await tx.insertInto('settings').values({ name: UNFINISHED, value: '' }).execute();
   });
+  return tables;
 }
 
-async function copyTables(from: string, db: Kysely<Tables>, target: Dialect, adapter: Adapter): Promise<number> {
+async function copyTables(
+  from: string,
+  db: Kysely<Tables>,
+  tables: Table[],
+  target: Dialect,
+  adapter: Adapter,
+): Promise<number> {
   let copied = 0;
-  for (const table of COPIED) {
+  for (const table of tables) {
     for await (const rows of batchesOf({ db, isPostgres: isPostgresUrl(from) }, table, adapter)) {
       const columns = Object.keys(rows[0] ?? {});
       await target.write([{ table, action: 'insert', key: columns.slice(0, 1), columns, rows }]);
@@ -64,13 +81,13 @@ export async function copyStore(from: string, to: string): Promise<number> {
     const version = await blaming(unreadable, source.snapshot(versionOf));
     if (await source.snapshot(isUnfinished)) throw new Error(`${unreadable}: it is a copy that was interrupted.`);
     const target = kept(await blaming(unusable, openDialect(to)));
-    await blaming(unusable, prepare(target));
+    const tables = await blaming(unusable, prepare(target, version));
     if (version !== (await versionOf(target.db)))
-      throw new Error(`${unreadable} of this version. Use the version that wrote it, and upgrade afterwards.`);
+      throw new Error(`${unreadable}: it was written by a newer version of Taskward. Upgrade this one.`);
     const adapter = kept(await openAdapter(to));
     return await blaming(
       'The copy was interrupted, and may be started again',
-      source.snapshot((db) => copyTables(from, db, target, adapter)),
+      source.snapshot((db) => copyTables(from, db, tables, target, adapter)),
     );
   } finally {
     for (const thing of opened) await thing.close();
