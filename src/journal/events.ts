@@ -143,7 +143,9 @@ export interface EventData extends RunEventData, Record<RelayEventType, Relayed>
   /** Someone was shown the page of this journal that follows event `after`, unmasked. */
   'audit.unmasked': { after: number };
   /** The last event of its journal, whose other events lose their data. `writes` is what its subject still knows. */
-  'journal.erased': { writes: { seq: number; tool: string; status: 'running' | EndStatus; args: JsonObject }[] };
+  'journal.erased': {
+    writes: { seq: number; tool: string; status: 'running' | EndStatus; args: JsonObject; result?: unknown }[];
+  };
   'contract.registered': ContractChange;
   'contract.accepted': ContractChange;
   'contract.withdrawn': { tool: string; version: string };

@@ -100,7 +100,7 @@ export class Folds {
   }
 
   async #loadSubject(id: string): Promise<Subject> {
-    const subject = await foldSubject(this.#store, id);
+    const subject = await foldSubject(this.#store, this.#keyring, id);
     if (!subject) throw damaged('of another task on this subject', 'an event is missing or was edited');
     return subject;
   }

@@ -1,15 +1,16 @@
 import { type Caller, requireAdmin } from '../access/caller.ts';
 import { voidApprovals } from '../approvals/closing.ts';
-import { type Call, mayHaveRun } from '../calls/log.ts';
-import { snakeCase } from '../config/privacy.ts';
+import { mayHaveRun } from '../calls/log.ts';
+import { loadResults } from '../calls/results.ts';
 import type { Core } from '../core.ts';
 import { Again, type Draft } from '../journal/draft.ts';
 import type { EventData } from '../journal/events.ts';
 import { skipIfDamaged } from '../journal/journals.ts';
 import type { Knowledge } from '../knowledge/knowledge.ts';
 import { type Refusal, refuse } from '../refusal.ts';
+import { valueOf } from '../rules/variables.ts';
 import type { Caches } from './caches.ts';
-import { AMOUNT_FIELD, ID_FIELD } from './names.ts';
+import { Remains } from './remains.ts';
 import { maskerFor, schemasOfTool } from './scenes.ts';
 
 const JOURNALS_AT_ONCE = 50;
@@ -76,24 +77,28 @@ export class Erasure {
       if (erased) return true;
       if (calls.running.size > 0) return new Again(calls.nextEnd());
       if ([...calls.unknown].some(({ start }) => !start.idempotent)) throw inDoubt([id]);
-      draft.record('journal.erased', { writes: this.#remainsOf(draft) });
+      const writes = this.#remainsOf(draft);
+      if (writes instanceof Again) return writes;
+      draft.record('journal.erased', { writes });
       return true;
     });
   }
 
   /** What a subject goes on knowing, so that erasing a customer does not reset the cap on an order's refunds. */
-  #remainsOf({ state }: Draft): EventData['journal.erased']['writes'] {
+  #remainsOf({ state }: Draft): EventData['journal.erased']['writes'] | Again {
     if (!state.task?.subjectId) return [];
-    const masker = maskerFor(this.#core.config.current, state);
-    const amountsOf = ({ tool, args }: Call['start']): [string, unknown][] => {
-      const masked = masker.learn(args).learnMarks(args, schemasOfTool(this.#core, tool).inputs).mask(args);
-      return Object.entries(masked).filter(
-        ([name, value]) =>
-          typeof value === 'number' && AMOUNT_FIELD.test(snakeCase(name)) && !ID_FIELD.test(snakeCase(name)),
-      );
-    };
-    return state.calls.all
-      .filter((call) => call.start.effect === 'write' && mayHaveRun(call))
-      .map(({ seq, start, status }) => ({ seq, tool: start.tool, status, args: Object.fromEntries(amountsOf(start)) }));
+    const { config, journals, keyring } = this.#core;
+    const remains = new Remains(config.current, keyring);
+    const writes = state.calls.all.filter((call) => call.start.effect === 'write' && mayHaveRun(call));
+    const loading = remains.needsResults ? loadResults(journals, writes) : undefined;
+    if (loading) return loading;
+    const masker = maskerFor(config.current, state);
+    return writes.map(({ seq, start: { tool, args }, status, result: whole }) => {
+      const result = whole && remains.needsResults ? valueOf(whole) : null;
+      const { inputs, outputs } = schemasOfTool(this.#core, tool);
+      masker.learn(args).learnMarks(args, inputs).learn(result).learnMarks(result, outputs);
+      const masked = { args: masker.mask(args), result: masker.mask(result) };
+      return { seq, tool, status, ...remains.of({ args, result }, masked) };
+    });
   }
 }

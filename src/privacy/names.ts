@@ -43,5 +43,3 @@ export const BUSINESS_LEAD = new RegExp(
     `(${BUSINESS_ZH})(号码?|编号)?[是为]?)[\\s:：=#"'\`/_*([【“-]{0,6}$`,
   'i',
 );
-
-export const AMOUNT_FIELD = /(^|_)(amount|total|sum|price|cost|fee|value|cents|points|quantity|qty|count)(_|$)/;

@@ -25,7 +25,7 @@ export interface Misfit extends Issue, Place {
   meantFor(tool: string): boolean;
 }
 
-function* placesIn({ rules, task_types }: RuleSet): Generator<Place> {
+export function* placesIn({ rules, task_types }: RuleSet): Generator<Place> {
   yield* rules.map((rule, index) => ({ rule, path: ['rules', index] }));
   for (const [type, { rules, intents }] of Object.entries(task_types)) {
     yield* rules.map((rule, index) => ({ rule, type, path: ['task_types', type, 'rules', index] }));

@@ -24,6 +24,23 @@ export class Pending extends Error {
   }
 }
 
+/** Stands for a value of an erased user. It can be tested for equality, and any other use of it throws. */
+export class Erased {
+  readonly #digest: string | null;
+  readonly #matches: (value: unknown, digest: string) => boolean;
+
+  /** With no digest, it equals nothing. */
+  constructor(digest: string | null, matches: (value: unknown, digest: string) => boolean) {
+    this.#digest = digest;
+    this.#matches = matches;
+  }
+
+  equals(other: unknown): boolean {
+    if (this.#digest === null) return false;
+    return other instanceof Erased ? other.#digest === this.#digest : this.#matches(other, this.#digest);
+  }
+}
+
 export function resolved(value: unknown): unknown {
   return value instanceof Lazy ? value.read() : value;
 }
@@ -38,6 +55,7 @@ export function kindOf(value: unknown): Kind {
   if (Array.isArray(value)) return 'list';
   if (value instanceof Date) return 'timestamp';
   if (value instanceof Duration) return 'duration';
+  if (value instanceof Erased) throw new Error('it needs a value that went when its user was erased');
   return value instanceof Uint8Array ? 'bytes' : 'map';
 }
 
@@ -57,7 +75,9 @@ export function field(holder: unknown, name: string): unknown {
 
 export function equal(a: unknown, b: unknown): boolean {
   if (a === b) return true;
-  if (typeof a === 'string' || typeof b === 'string') return false;
+  if (typeof a === 'string' && typeof b === 'string') return false;
+  if (a instanceof Erased) return a.equals(b);
+  if (b instanceof Erased) return b.equals(a);
   const kind = kindOf(a);
   if (kind !== kindOf(b)) return false;
   // The loose comparison of a `number` with a `bigint` is exact.
