@@ -16,7 +16,7 @@ function listed(heading: string, names: string[]): string[] {
   return names.length > 0 ? [printable(`${heading}: ${names.join(', ')}.`)] : [];
 }
 
-function caseLines({ cases, untested }: CaseReport): string[] {
+function caseLines({ cases, untested, warnings }: CaseReport): string[] {
   const failed = cases.filter(({ problem }) => problem).length;
   return [
     ...cases.map(({ name, problem }) =>
@@ -24,6 +24,7 @@ function caseLines({ cases, untested }: CaseReport): string[] {
         ? `${paint('red', 'FAIL')}  ${printable(`${name}\n      ${problem}`)}`
         : `${paint('green', 'ok')}    ${printable(name)}`,
     ),
+    ...warnings.map((line) => `${paint('yellow', 'warning')}  ${printable(line)}`),
     ...listed('No case makes these rules object', untested),
     `${cases.length - failed} passed, ${failed} failed.`,
   ];

@@ -23,6 +23,13 @@ function once(make: () => unknown): Lazy {
   return new Lazy(() => (value ??= make()));
 }
 
+export const TEST_TASK_FIRST = 'To let such calls through, the rule must test `task == null` first';
+
+/** An empty list would let every call outside a task pass a cap, so a rule that reads one of these refuses. */
+const NO_HISTORY = new Lazy(() => {
+  throw new Error(`it reads earlier calls, and a call outside a task has none. ${TEST_TASK_FIRST}`);
+});
+
 /** A task as an expression sees it. */
 export function taskVariable({ id, type, userId, step }: NonNullable<Setting['task']>): JsonObject {
   return { id, type, user_id: userId, context: step.context, intent: step.intent ?? null, params: step.params };
@@ -38,8 +45,8 @@ export function variablesFor(question: Question, setting: Setting): JsonObject {
     task: task ? taskVariable(task) : null,
     caller: { key: caller.key, role: caller.roleName, user_id: task?.userId ?? setting.userId ?? null },
     now: new Date(setting.now),
-    calls: once(setting.calls),
-    subject_writes: once(setting.subjectWrites),
+    calls: task ? once(setting.calls) : NO_HISTORY,
+    subject_writes: task ? once(setting.subjectWrites) : NO_HISTORY,
   };
 }
 

@@ -6,6 +6,7 @@ import type { JsonObject } from '../json.ts';
 import { modelIssues } from '../knowledge/models/models.ts';
 import { knowledgeServer } from '../knowledge/tool.ts';
 import { memoryServer } from '../memory/tool.ts';
+import { blindSpots } from '../rules/blind-spots.ts';
 import { misfitGuards } from '../rules/guards/misfits.ts';
 import { inspectRules } from '../rules/inspect.ts';
 import { knownTools } from '../rules/known-tools.ts';
@@ -67,7 +68,7 @@ export async function checkUp(
   { connect = true, registered = [] }: CheckupOptions = {},
 ): Promise<Checkup> {
   const errors = [...schemasIn(config)].flatMap(([schema, ...path]) => (schema ? schemaIssues(schema, path) : []));
-  const warnings: Issue[] = [];
+  const warnings = blindSpots(config);
   const pool = new ServerPool(runtime);
   const catalogue = new Catalogue({ runtime, servers: pool });
   try {

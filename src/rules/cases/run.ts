@@ -1,6 +1,7 @@
 import { type Config, entry } from '../../config/load.ts';
 import type { Rule } from '../../config/rules.ts';
 import { didYouMean } from '../../suggest.ts';
+import { blindSpots } from '../blind-spots.ts';
 import { Pending } from '../cel/values.ts';
 import { decisionOf, describeDecision } from '../decision.ts';
 import { inspectRules, rulesOtherThan } from '../inspect.ts';
@@ -14,6 +15,8 @@ export interface CaseReport {
   cases: { name: string; problem?: string }[];
   /** The rules that object in no case, and so could be removed without one failing. */
   untested: string[];
+  /** What `taskward check` says of the rules too. */
+  warnings: string[];
 }
 
 function situationOf(given: RuleCase, question: Question): Situation {
@@ -88,5 +91,6 @@ export async function testRules(config: Config, files: string[]): Promise<CaseRe
       return { name: given.name, problem: message && source.describe({ path: ['cases', index], message }) };
     }),
   );
-  return { cases, untested: rulesOtherThan(objectors, config) };
+  const warnings = blindSpots(config).map((issue) => config.source.describe(issue));
+  return { cases, untested: rulesOtherThan(objectors, config), warnings };
 }
