@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { Refusal } from './refusal.ts';
@@ -11,6 +12,8 @@ export class Upkeep {
   readonly #loops: Promise<void>[] = [];
 
   constructor(log: Logger) {
+    // Every job listens for the stop.
+    setMaxListeners(0, this.signal);
     this.#log = log;
   }
 

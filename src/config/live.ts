@@ -3,9 +3,12 @@ import type { Logger } from 'pino';
 import { messageOf } from '../errors.ts';
 import type { Issue } from '../issues.ts';
 import { readText } from '../text.ts';
+import { hasEndMark, signOfCut } from './cut-off.ts';
 import { type Config, parseConfig } from './load.ts';
+import { Replacements, writerOf } from './saves.ts';
 
 const POLL_MS = 250;
+const IF_WHOLE = 'If it is meant to end there, add a last line "...", which is how YAML marks the end, or restart.';
 
 /** The config in force. Read `current` once for a request, so that a reload never changes it halfway. */
 export class LiveConfig {
@@ -34,25 +37,46 @@ export class LiveConfig {
 
   /**
    * Reloads on every save until `signal` aborts. Reading the file itself sees what file watchers miss: a rename into
-   * place, a swapped symlink, a network drive. Its text must hold still for one poll, so half a save is never used.
+   * place, a swapped symlink, a network drive. A text is considered once it has held still for one poll.
    */
   async watch(env: NodeJS.ProcessEnv, signal: AbortSignal): Promise<void> {
+    const { file } = this.current.source;
+    const read = (): Promise<string | Error> => readText(file).catch((error: Error) => error);
+    const replacements = new Replacements(file, signal);
+    await replacements.forget();
     let handled: string | Error = this.current.text;
     let previous: string | Error = handled;
+    let awaited: string | undefined;
     while (await sleep(POLL_MS, true, { signal, ref: false }).catch(() => false)) {
-      const seen = await readText(this.current.source.file).catch((error: Error) => error);
+      const seen = await read();
       const neverExisted = seen instanceof Error && handled === '' && 'code' in seen && seen.code === 'ENOENT';
-      if (!neverExisted && String(seen) === String(previous) && String(seen) !== String(handled))
-        this.#reload((handled = seen), env);
+      const isStill = String(seen) === String(previous);
       previous = seen;
+      if (neverExisted || !isStill) continue;
+      // A new file is empty until its first write, which would show that it was not renamed into place.
+      const replaced = seen !== '' && (await replacements.happened());
+      if (String(seen) === String(handled) && !replaced) continue;
+
+      const marked = typeof seen === 'string' && hasEndMark(seen);
+      const writer = marked ? undefined : await writerOf(file);
+      if (writer && writer !== awaited)
+        this.#log.info(`Process ${writer} is still writing ${file}. The old config stays in force until it closes it.`);
+      awaited = writer;
+      // The writer may have finished while it was being looked for.
+      if (writer || String(await read()) !== String(seen)) continue;
+      await replacements.forget();
+      if (seen !== this.current.text || this.rejected) this.#reload(seen, env, marked || replaced);
+      handled = seen;
     }
   }
 
-  #reload(text: string | Error, env: NodeJS.ProcessEnv): void {
+  #reload(text: string | Error, env: NodeJS.ProcessEnv, isWhole: boolean): void {
     const { source, store } = this.current;
     try {
       if (text instanceof Error) throw text;
       const config = parseConfig(source.file, text, env);
+      const sign = isWhole ? undefined : signOfCut(this.current.text, text);
+      if (sign) throw new Error(`${source.file} may be only half saved: ${sign}. ${IF_WHOLE}`);
       const issues = this.#checks.flatMap((check) => check(config));
       if (config.store !== store) issues.push({ path: ['store'], message: 'the store changes only with a restart.' });
       if (issues.length > 0) throw config.source.error(issues);

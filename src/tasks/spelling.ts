@@ -11,8 +11,8 @@ const VARIED_LETTERS = 8;
 export function comparable(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(comparable);
   if (isObject(value)) return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, comparable(item)]));
-  if (value === null) return value;
-  const visible = String(value as string | number | bigint | boolean).replace(/\p{Default_Ignorable_Code_Point}/gu, '');
+  if (typeof value !== 'string' && typeof value !== 'number' && typeof value !== 'bigint') return value;
+  const visible = String(value).replace(/\p{Default_Ignorable_Code_Point}/gu, '');
   // JavaScript has no case folding. Going down, up and down again also joins ẞ, ß and ss, and both small sigmas.
   const caseless = visible.normalize('NFKD').toLowerCase().toUpperCase().toLowerCase();
   return caseless

@@ -1,6 +1,6 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -42,13 +42,16 @@ export async function project(config = {}, { store = 'sqlite', files = {}, env =
     mkdirSync(dirname(join(dir, name)), { recursive: true });
     writeFileSync(join(dir, name), text);
   };
-  const configure = (next) =>
+  // A file that is renamed into place is known to be whole, so it may be shorter than the last.
+  const configure = (next) => {
     write(
-      'taskward.yaml',
+      'taskward.yaml.new',
       typeof next === 'string'
         ? next
         : stringify({ store: location, ...next, keys: { admin: { secret: ADMIN, role: 'admin' }, ...next.keys } }),
     );
+    renameSync(join(dir, 'taskward.yaml.new'), join(dir, 'taskward.yaml'));
+  };
   for (const [name, text] of Object.entries(files)) write(name, text);
   configure(config);
 
