@@ -1,4 +1,3 @@
-import Database from 'better-sqlite3';
 import { describe, expect, inject, test } from 'vitest';
 import { projectWithOutages } from '../support/outage.ts';
 import { freePort } from '../support/ports.ts';

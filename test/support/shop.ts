@@ -37,7 +37,7 @@ export const toolError = (text) => ({ content: [{ type: 'text', text }], isError
  * A real MCP server over HTTP that outlives any gateway and remembers what it was sent.
  * A tool echoes its arguments, unless the test has set `shop.on[tool]`. `shop.failWith` answers calls with an HTTP status.
  */
-export async function startShop() {
+export async function startShop(whenDone = onTestFinished) {
   const shop = {
     url: '',
     on: {},
@@ -74,7 +74,7 @@ export async function startShop() {
   const { port } = http.address();
   shop.stop = () => void http.close().closeAllConnections();
   shop.start = () => once(http.listen(port, '127.0.0.1'), 'listening');
-  onTestFinished(shop.stop);
+  whenDone(shop.stop);
   shop.url = `http://127.0.0.1:${port}/mcp`;
   return shop;
 }
