@@ -105,6 +105,7 @@ export async function serve(revision, given) {
     ...offer,
     url: `http://127.0.0.1:${http.address().port}/mcp`,
     received: (method) => received.filter((message) => message.method === method),
+    tell,
     changed(list) {
       stateless.notify[`${list}Changed`]();
       tell(`notifications/${list}/list_changed`);

@@ -6,7 +6,7 @@ import type { RequestContext } from '../connection.ts';
 import { ServerFault } from '../fault.ts';
 import { givenUp, onAbort } from '../giving-up.ts';
 import { LATE_RESULT_MS } from '../results.ts';
-import { answer, callerOf } from './asking.ts';
+import { type Addressee, answer, Audience, latestCall } from './asking.ts';
 import type { Inbox, Outgoing, Transport } from './transport.ts';
 
 /** An internal error says nothing of how far the work got. Nor do the codes with which proxies report a lost call. */
@@ -54,6 +54,7 @@ export class Rpc implements Inbox {
   events?: RpcEvents;
   readonly #log: Logger;
   readonly #pending = new UnderWay<Pending>();
+  readonly #audience = new Audience();
   #noise = 0;
 
   constructor(name: string, log: Logger, open: (inbox: Inbox) => Transport) {
@@ -69,6 +70,7 @@ export class Rpc implements Inbox {
     if (context.aborted ?? context.signal?.aborted) return Promise.reject(givenUp(this.name, false));
     return new Promise((resolve, reject) => {
       const id = this.#pending.add({ context, resolve, reject });
+      this.#audience.add(context);
       if (context.onActivity) (params._meta as JsonObject).progressToken = id;
       onAbort(context, () => this.#cancel(id, stateless));
       this.transport
@@ -160,9 +162,10 @@ export class Rpc implements Inbox {
     } else this.events?.notification(method, params ?? {});
   }
 
-  #callerOf(about?: number): ReturnType<typeof callerOf> {
+  #callerOf(about?: number): Addressee {
     const candidates = about === undefined ? this.#pending.values() : [this.#pending.get(about)];
-    return callerOf(candidates.flatMap((pending) => pending?.context ?? []));
+    const running = candidates.flatMap((pending) => pending?.context ?? []);
+    return about === undefined ? this.#audience.addresseeAmong(running) : latestCall(running);
   }
 }
 
