@@ -40,6 +40,11 @@ export function canRead(caller: Caller, { id, origin, task }: State): boolean {
   throw refuse('unauthenticated', 'This task token has been replaced.', { hint: 'Use the new token.' });
 }
 
+/** Whether a caller who can read a journal does so only as an overseer. */
+export function oversees(caller: Caller, { origin }: State): boolean {
+  return caller.key !== origin?.owner && !isAdmin(caller);
+}
+
 export function taskToRead(caller: Caller, state: State): Task {
   if (!state.task || !canRead(caller, state)) throw taskNotFound(state.id);
   return state.task;

@@ -10,6 +10,7 @@ import type { Core } from '../core.ts';
 import { Again, type Draft } from '../journal/draft.ts';
 import type { ApprovalKind, Ending } from '../journal/events.ts';
 import { bySystem, skipIfDamaged } from '../journal/journals.ts';
+import { answerShownTo } from '../privacy/answers.ts';
 import { Refusal, refuse } from '../refusal.ts';
 import { textResult } from '../servers/results.ts';
 import { identifier } from '../tasks/requests.ts';
@@ -83,9 +84,10 @@ export class Approvals {
     let outcome: Decided['outcome'];
     if (request.decision === 'approve' || request.decision === 'resend') {
       const memo = new Map();
-      outcome = await this.#calls.dispatcher.run(journalId, decider, (draft) =>
+      const sent = await this.#calls.dispatcher.run(journalId, decider, (draft) =>
         this.#send(draft, toDecide(draft, decider, id, request), request, memo),
       );
+      outcome = await journals.read(journalId, (state) => answerShownTo(this.#core, decider, state, sent));
     } else {
       await journals.decide(journalId, decider, (draft) =>
         settle(draft, toDecide(draft, decider, id, request), request),

@@ -5,6 +5,8 @@ import { entry } from '../config/load.ts';
 import type { TaskType } from '../config/task-types.ts';
 import type { Core } from '../core.ts';
 import { fingerprint } from '../ids.ts';
+import { Again } from '../journal/draft.ts';
+import { answerShownTo } from '../privacy/answers.ts';
 import { maskCallRefusal } from '../privacy/refusals.ts';
 import { Refusal, refuse } from '../refusal.ts';
 import { guardsAllow } from '../rules/guards/guards.ts';
@@ -92,7 +94,10 @@ export class Calls {
   async get(caller: Caller, callId: string, stateId?: string): Promise<CallResult> {
     const taskId = taskIdFor(caller, stateId);
     const answer = await this.#core.journals.decide(taskId ?? directJournalId(caller.key, callId), caller, (draft) => {
-      if (canRead(caller, draft.state)) return storedAnswer(this.#core.journals, draft, entryFor(draft, callId));
+      if (canRead(caller, draft.state)) {
+        const stored = storedAnswer(this.#core.journals, draft, entryFor(draft, callId));
+        return stored instanceof Again ? stored : answerShownTo(this.#core, caller, draft.state, stored);
+      }
       return taskId
         ? taskNotFound(taskId)
         : refuse('not_found', 'This key has made no call with this id outside a task.', {

@@ -3,6 +3,7 @@ import type { Core } from '../core.ts';
 import { isObject, type JsonObject } from '../json.ts';
 import { valueOf } from '../rules/variables.ts';
 import type { ToolResult } from '../servers/connection.ts';
+import type { State } from '../tasks/state.ts';
 import { type Alias, Aliases } from './aliases.ts';
 import { Masker } from './masker.ts';
 import { schemasOfTool, type ToolSchemas } from './scenes.ts';
@@ -23,6 +24,19 @@ export class EventMasker {
     this.#core = core;
     this.#taskType = taskType;
     this.#masker = new Masker(core.config.current.masking, this.#aliases.show);
+  }
+
+  /**
+   * For stored values that are shown outside the audit trail. It knows a journal's masks, steps and calls.
+   * `shown` is the data of an event that the state may lack, such as a call with a large result.
+   */
+  static knowing(core: Core, { task, aliases, calls }: State, shown?: object): Masker {
+    const events = new EventMasker(core, task?.type);
+    for (const alias of aliases?.own ?? []) events.#learnAlias(alias);
+    for (const step of task?.steps ?? []) events.learn('task.updated', step);
+    for (const { start, result } of calls.all) events.learn('call.finished', { ...start, result });
+    events.learn('call.finished', shown);
+    return events.#masker;
   }
 
   learn(type: string, data: unknown): void {

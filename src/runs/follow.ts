@@ -1,4 +1,5 @@
 import type { Caller } from '../access/caller.ts';
+import { oversees } from '../access/visibility.ts';
 import type { Core } from '../core.ts';
 import { unseal } from '../journal/chain.ts';
 import type { JournalEvent } from '../journal/events.ts';
@@ -7,7 +8,7 @@ import { EventMasker, SETS_THE_SCENE } from '../privacy/events.ts';
 import { isoTime } from '../tasks/views.ts';
 import type { Watch } from './feed.ts';
 import { type Run, runIdOf } from './log.ts';
-import { oversees, type RunSummary, runToRead, type RunView, runViewFor } from './views.ts';
+import { type RunSummary, runToRead, type RunView, runViewFor } from './views.ts';
 
 const PAGE = 200;
 
@@ -60,14 +61,14 @@ export class Follower {
 
   /** Sends the run as it stands, its events, and the run again whenever it has stopped. */
   async follow({ state_id, run_id }: RunSummary): Promise<void> {
-    const { journals, config } = this.#core;
+    const { journals } = this.#core;
     const { signal, throughWaits, send } = this.#following;
     for (let begun = false, shownEpoch; !signal.aborted; begun = true) {
       const { run, epoch, view, last } = await journals.read(state_id, (state) => {
         const found = runToRead(this.#caller, state, run_id);
         this.#masker ??= new EventMasker(this.#core, state.task?.type);
         this.#getsTokens = !oversees(this.#caller, state);
-        const shown = runViewFor(this.#caller, config.current, state, found);
+        const shown = runViewFor(this.#caller, this.#core, state, found);
         return { run: found, epoch: found.epoch, view: shown, last: found.end?.seq ?? state.seq };
       });
       if (!begun) await send({ event: 'run', data: view });

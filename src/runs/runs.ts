@@ -3,7 +3,7 @@ import { taskIdFor, taskToActIn, visibilityOf } from '../access/visibility.ts';
 import { fingerprint, readableId } from '../ids.ts';
 import type { Draft } from '../journal/draft.ts';
 import { skipIfDamaged } from '../journal/journals.ts';
-import { maskerFor } from '../privacy/scenes.ts';
+import { EventMasker } from '../privacy/events.ts';
 import { type Refusal, refuse } from '../refusal.ts';
 import { insist, requireRoom, typeFor, unlessOpen } from '../tasks/conditions.ts';
 import { type Idempotency, NO_REPEAT } from '../tasks/open.ts';
@@ -147,9 +147,9 @@ export class Runs {
     requireKey(caller, "read a graph's state");
     const { state_id } = await this.read(caller, id);
     const { historyOf } = await import('./checkpoints/history.ts');
-    const { store, journals, config } = this.#services;
+    const { store, journals } = this.#services;
     const { states, next } = await historyOf(store, state_id, id, page);
-    const masker = await journals.read(state_id, (state) => maskerFor(config.current, state));
+    const masker = await journals.read(state_id, (state) => EventMasker.knowing(this.#services, state));
     return {
       states: states.map(({ values, ...rest }) => ({ ...rest, values: masker.learn(values).mask(values) })),
       next,
@@ -201,7 +201,7 @@ export class Runs {
   }
 
   #shown(caller: Caller, state: State, run: Run): RunView {
-    return runViewFor(caller, this.#services.config.current, state, run);
+    return runViewFor(caller, this.#services, state, run);
   }
 
   #view(caller: Caller, taskId: string, id: string): Promise<RunView> {

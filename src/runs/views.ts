@@ -1,9 +1,9 @@
-import { type Caller, isAdmin } from '../access/caller.ts';
-import { canRead } from '../access/visibility.ts';
-import type { Config } from '../config/load.ts';
+import type { Caller } from '../access/caller.ts';
+import { canRead, oversees } from '../access/visibility.ts';
+import type { Core } from '../core.ts';
 import type { ApprovalKind } from '../journal/events.ts';
 import type { Usage } from '../models/types.ts';
-import { maskerFor } from '../privacy/scenes.ts';
+import { EventMasker } from '../privacy/events.ts';
 import { type Refusal, refuse } from '../refusal.ts';
 import type { JournalRow, RunRow } from '../store/tables.ts';
 import type { State } from '../tasks/state.ts';
@@ -61,17 +61,17 @@ function waitOf(state: State, run: Run): Pick<RunView, 'approvals' | 'interrupts
 }
 
 /** Errors are masked. So is all the rest for an overseer, who would otherwise see more here than in the audit trail. */
-export function runViewFor(caller: Caller, config: Config, state: State, run: Run): RunView {
+export function runViewFor(caller: Caller, core: Core, state: State, run: Run): RunView {
   const view = runView(state, run);
   const { reply, output, interrupts, error, errors } = view;
-  const hidden = oversees(caller, state)
-    ? { reply, output, interrupts, error, errors }
-    : (error ?? errors[0]) && { error, errors };
-  return hidden ? { ...view, ...maskerFor(config, state).learn(hidden).mask(hidden) } : view;
-}
-
-export function oversees(caller: Caller, { origin }: State): boolean {
-  return caller.key !== origin?.owner && !isAdmin(caller);
+  const hidden = oversees(caller, state) ? { reply, output, interrupts, error, errors } : { error, errors };
+  if (
+    Object.values(hidden)
+      .flat()
+      .every((value) => value === undefined)
+  )
+    return view;
+  return { ...view, ...EventMasker.knowing(core, state).learn(hidden).mask(hidden) };
 }
 
 function runView(state: State, run: Run): RunView {

@@ -6,6 +6,7 @@ import type { Core } from '../core.ts';
 import type { Draft } from '../journal/draft.ts';
 import { bySystem } from '../journal/journals.ts';
 import { canonicalJson, type JsonObject } from '../json.ts';
+import { EventMasker } from '../privacy/events.ts';
 import { type Refusal, refuse } from '../refusal.ts';
 import { insist, requireRoom, typeFor, unlessOpen, unlessValid } from './conditions.ts';
 import { type Idempotency, type OpenedTask, openTask } from './open.ts';
@@ -71,7 +72,11 @@ export class Tasks {
   }
 
   rollBack(caller: Caller, id: string, request: RollbackRequest): Promise<RolledBack> {
-    return this.#change(caller, id, 'roll a task back', (draft, task, type) => rollBack(draft, task, type, request));
+    return this.#change(caller, id, 'roll a task back', (draft, task, type) => {
+      const { writes, ...view } = rollBack(draft, task, type, request);
+      const masker = EventMasker.knowing(this.#core, draft.state);
+      return { ...view, writes: writes.map((write) => ({ ...write, args: masker.mask(write.args) })) };
+    });
   }
 
   /** Closing a task that has already ended changes nothing. */

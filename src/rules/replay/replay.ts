@@ -11,6 +11,7 @@ import type { Issue } from '../../issues.ts';
 import { payloadIsIntact, unseal } from '../../journal/chain.ts';
 import type { JournalEvent } from '../../journal/events.ts';
 import { walk } from '../../journal/reader.ts';
+import { EventMasker } from '../../privacy/events.ts';
 import { identifier } from '../../tasks/requests.ts';
 import { isoTime } from '../../tasks/views.ts';
 import type { Decision } from '../decision.ts';
@@ -68,6 +69,12 @@ function surroundingsIn({ store, access }: Core): Surroundings {
   };
 }
 
+function maskerOf(core: Core, events: JournalEvent[], taskType: string | undefined): EventMasker {
+  const masker = new EventMasker(core, taskType);
+  for (const { type, data } of events) masker.learn(type, data);
+  return masker;
+}
+
 /** Puts one page of the store's journals to other rules and task types. It calls no tool and records nothing. */
 export async function replay(core: Core, caller: Caller, request: z.output<typeof replayRequest>): Promise<Replay> {
   requireAdmin(caller, 'replay the journals');
@@ -97,12 +104,16 @@ export async function replay(core: Core, caller: Caller, request: z.output<typeo
     }
     if (events.at(-1)?.type === 'journal.erased') continue;
     found.journals++;
+    let masker: EventMasker | undefined;
     for await (const { event, question, was, now, ...asked } of rerun(config, events, around)) {
       found.decisions++;
       for (const rule of asked.rules) applied.add(rule);
       for (const { name } of asked.observed) observed.set(name, (observed.get(name) ?? 0) + 1);
-      if (now.outcome !== was.outcome)
-        found.changes.push({ state_id: id, seq: event.seq, at: isoTime(event.at), ...question, was, now });
+      if (now.outcome !== was.outcome) {
+        masker ??= maskerOf(core, events, row?.task_type ?? undefined);
+        const shown = masker.mask(event.type, { ...question, was, now }) as object;
+        found.changes.push({ state_id: id, seq: event.seq, at: isoTime(event.at), ...shown } as Change);
+      }
       if (performance.now() > turnEnds) turnEnds = (await yieldToOthers(), performance.now() + TURN_MS);
     }
     if (!state_id && found.changes.length >= PAGE.changes) {
