@@ -2,11 +2,32 @@ import { Console } from 'node:console';
 import { once } from 'node:events';
 import type { Command } from 'commander';
 import type { Target } from '../api/mcp/bridge.ts';
+import type { TaskType } from '../config/task-types.ts';
 import type { Reached } from './connect.ts';
 import { type ClientOptions, withGatewayUrl } from './options.ts';
 import { stopRequested } from './serve.ts';
 
-async function serveStdio(options: ClientOptions & { task?: string }): Promise<void> {
+type StdioOptions = ClientOptions & { task?: string };
+
+const hasRules = ({ rules, intents }: TaskType): boolean =>
+  rules.length > 0 || Object.values(intents).some((intent) => intent.require);
+
+/** With no key the client is an admin, who can call any tool outside a task, where no task type's rules apply. */
+async function requireKeyUnderRules({ config: file, url, task }: StdioOptions): Promise<void> {
+  if (process.env.TASKWARD_KEY || url || task) return;
+  const { loadConfig } = await import('../config/load.ts');
+  const { task_types } = await loadConfig(file, process.env);
+  const ruled = Object.entries(task_types).flatMap(([name, type]) => (hasRules(type) ? name : []));
+  if (ruled.length === 0) return;
+  throw new Error(
+    `TASKWARD_KEY is not set, so the model would act as an admin, outside the rules of ${ruled.join(', ')}.\n` +
+      `Add "env": { "TASKWARD_KEY": "…" } to this server's entry in your MCP client. Give it a task token, or the ` +
+      'secret of an entry under `keys` whose role has only what the model needs. Or name a task with --task.',
+  );
+}
+
+async function serveStdio(options: StdioOptions): Promise<void> {
+  await requireKeyUnderRules(options);
   const [{ reachGateway }, { Bridge }, { CODE }, { MAX_BODY_BYTES }, { splitLines }] = await Promise.all([
     import('./connect.ts'),
     import('../api/mcp/bridge.ts'),

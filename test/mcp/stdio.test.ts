@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { expect, onTestFinished, test } from 'vitest';
 import { HELPDESK, helpDesk, startShop } from '../support/shop.ts';
-import { BIN, embedTaskward, project, startTaskward } from '../support/taskward.ts';
+import { ADMIN, BIN, embedTaskward, project, startTaskward } from '../support/taskward.ts';
 import { asking, form, say, serve, SESSIONS, STATELESS } from './serve.ts';
 import { ASKABLE, connectOver, jsonOf, REVISIONS, startBehindGateway } from './support.ts';
 
@@ -107,4 +107,24 @@ test('--task acts inside a task, and a wrong key is named as the cause', async (
   const [client] = await Promise.all([as(HELPDESK), expect(as('wrong')).rejects.toThrow('not valid')]);
   await client.call('shop_lookup', { order_id: 'A-1' });
   expect(await task.events('call.finished')).toHaveLength(1);
+});
+
+test.each([
+  ['a task type', { rules: [{ require: 'true' }] }],
+  ['an intent', { intents: { pay: { require: 'true' } } }],
+])('with a rule on %s, it starts only with a key or a task', async (_where, desk) => {
+  const home = await project({ task_types: { desk, free: {} } });
+  const input = JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'initialize', params: { protocolVersion: SESSIONS } });
+  expect(await home.cli(['stdio'], { input, env: { TASKWARD_KEY: '' } })).toEqual({
+    code: 1,
+    stdout: '',
+    stderr: expect.stringMatching(/the rules of desk\.\n.*"TASKWARD_KEY"/),
+  });
+
+  const { id } = await (await startTaskward(home)).open('desk');
+  const started = [
+    home.cli(['stdio'], { input, env: { TASKWARD_KEY: ADMIN } }),
+    home.cli(['stdio', '--task', id], { input }),
+  ];
+  for (const { stdout } of await Promise.all(started)) expect(JSON.parse(stdout)).toHaveProperty('result');
 });
