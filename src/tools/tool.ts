@@ -9,6 +9,9 @@ import { tighten } from './tighten.ts';
 
 export type { ToolVersion };
 
+/** The member of a structured result in which an MCP client is told that a fallback gave it. */
+export const DEGRADED = 'taskward_degraded';
+
 /** One version of a tool, under the config in force. It never changes: a change makes a new one. */
 export interface Tool {
   /** The exposed name. */
@@ -43,6 +46,13 @@ function validatorOf(own: JsonObject | undefined, added: Validator[]): Validator
   return added.length === 0 ? checkOwn : (value) => distinct([checkOwn, ...added].flatMap((check) => check(value)));
 }
 
+/** Clients check a result against the listed schema, which may allow no member that it does not name. */
+function withRoomForNote(schema: JsonObject): JsonObject {
+  if (schema.type !== 'object') return schema;
+  const note = { type: 'string', description: 'Present only if the tool gave no answer, and this is a stand-in.' };
+  return { ...schema, properties: { ...(schema.properties as JsonObject), [DEGRADED]: note } };
+}
+
 export function createTool({ name, server, contract, running, entries }: ToolSource): Tool {
   const settings = Object.assign({}, ...entries) as ToolSettings;
   const own = contract.definition;
@@ -59,6 +69,7 @@ export function createTool({ name, server, contract, running, entries }: ToolSou
   if (settings.description !== undefined) definition.description = settings.description;
   for (const { schema } of inputs) definition.inputSchema = tighten(definition.inputSchema, schema);
   for (const { schema } of outputs) definition.outputSchema = tighten(definition.outputSchema ?? {}, schema);
+  if (settings.fallback && definition.outputSchema) definition.outputSchema = withRoomForNote(definition.outputSchema);
   if ((effect === 'read') !== (own.annotations?.readOnlyHint ?? false)) {
     definition.annotations = { ...definition.annotations, readOnlyHint: effect === 'read' };
   }

@@ -30,11 +30,19 @@ const FRAMEWORKS = {
 describe.each(Object.entries(FRAMEWORKS))("a task's tools in %s", (_name, run) => {
   async function setUp(type) {
     const shop = await startShop();
-    const taskward = await embedTaskward(helpDesk(shop, { tools: { shop_note: { repeat: false } } }));
+    const tools = { shop_note: { repeat: false }, shop_lookup: { fallback: { value: { order_id: 'unknown' } } } };
+    const taskward = await embedTaskward(helpDesk(shop, { tools }));
     const { id, token } = await taskward.open(type, { order_id: 'A1' });
     const task = new TaskwardClient({ url: taskward.url, key: token }).task(id);
     return { shop, call: (name, args, callId = 'call_0') => run(task, name, args, callId) };
   }
+
+  test('tell the model that a structured result comes from a fallback', async () => {
+    const { shop, call } = await setUp('free');
+    shop.failWith = () => 503;
+    const { failed, told } = await call('shop_lookup', { order_id: 'A1' });
+    expect([failed, told]).toEqual([false, expect.stringMatching(/degraded.*stand-in.*"unknown"/s)]);
+  });
 
   test('tell the model of a refusal, and let it declare the intent that it needs', async () => {
     const { call } = await setUp('returns');

@@ -1,17 +1,32 @@
 import type { CallResult } from '../../calls/types.ts';
+import { isObject, type JsonObject } from '../../json.ts';
 import type { Refusal } from '../../refusal.ts';
+import { compileSchema, type Validator } from '../../schema/validate.ts';
 import type { ToolResult } from '../../servers/connection.ts';
-import type { Tool } from '../../tools/tool.ts';
+import { DEGRADED, type Tool } from '../../tools/tool.ts';
 import { text, withoutStructure } from './content.ts';
 
-/** A stand-in says what it is. Clients check a result against the output schema, so one that does not fit is an error. */
+const listedChecks = new WeakMap<JsonObject, Validator>();
+
+function fitsListed(schema: JsonObject, value: JsonObject): boolean {
+  const check = listedChecks.get(schema) ?? compileSchema(schema);
+  listedChecks.set(schema, check);
+  return check(value).length === 0;
+}
+
+/**
+ * A stand-in says what it is in its text and in its structured result, since a client may show its model only one.
+ * Clients check the latter against the output schema, and let only an error go without it.
+ */
 function degraded({ result, cause }: CallResult, tool: Tool | undefined): ToolResult {
-  const note = text(['This result is degraded.', cause?.message, cause?.hint].filter(Boolean).join(' '));
-  const marked = { ...result, content: [note, ...result.content] };
-  const { structuredContent } = result;
-  if (!tool?.checkOutput || (structuredContent !== undefined && tool.checkOutput(structuredContent).length === 0))
-    return marked;
-  return { ...withoutStructure(marked), isError: true };
+  const note = ['This result is degraded.', cause?.message, cause?.hint].filter(Boolean).join(' ');
+  const marked = { ...result, content: [text(note), ...result.content] };
+  const schema = tool?.definition.outputSchema;
+  if (isObject(result.structuredContent)) {
+    const structuredContent = { ...result.structuredContent, [DEGRADED]: note };
+    if (!schema || fitsListed(schema, structuredContent)) return { ...marked, structuredContent };
+  }
+  return { ...withoutStructure(marked), ...(schema && { isError: true }) };
 }
 
 /** How a call ended, as an MCP result. `tool` is asked for only when a fallback has answered. */
