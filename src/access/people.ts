@@ -6,6 +6,7 @@ import { isObject, type JsonObject } from '../json.ts';
 import { refuse } from '../refusal.ts';
 import { identifier } from '../tasks/requests.ts';
 import { unauthenticated } from './caller.ts';
+import { isUnverified } from './unverified.ts';
 
 /** Someone who has signed in. No key's name holds a slash, so `key` is never a key's. */
 export interface Person {
@@ -22,6 +23,7 @@ function claimAt(claims: JsonObject, path: string): unknown {
 
 function holds(claims: JsonObject, path: string, wanted: string): boolean {
   const value = claimAt(claims, path);
+  if (isUnverified(claims, value)) return false;
   const isScope = typeof value === 'string' && (path === 'scope' || path === 'scp');
   return (isScope ? value.split(' ') : [value].flat()).some(
     (each) => typeof each !== 'object' && each !== undefined && `${each as string}` === wanted,
@@ -32,9 +34,15 @@ function idIn(claims: JsonObject, path: string): string {
   const value = claimAt(claims, path);
   const { data: id } = identifier.safeParse(Number.isSafeInteger(value) ? String(value) : value);
   if (id === undefined) throw unauthenticated(`This sign-in token has no usable "${path}" claim.`, 'Sign in again.');
-  if (path === 'email' && String(claims.email_verified) === 'false')
-    throw refuse('forbidden', 'The email address in this sign-in token has not been verified.');
   return id;
+}
+
+function userIn(claims: JsonObject, path: string): string {
+  const id = idIn(claims, path);
+  if (!isUnverified(claims, id)) return id;
+  throw refuse('forbidden', `The "${path}" claim of this sign-in token has not been verified.`, {
+    hint: 'Verify it with the issuer, and sign in again.',
+  });
 }
 
 /** Whom verified claims stand for. The first grant that they meet gives the role. */
@@ -47,6 +55,6 @@ export function personOf(claims: JWTPayload, { issuer, grants }: SignIn): Person
   const { role: roleName, user_id: userClaim } = grant;
   const subject = idIn(claims, 'sub');
   // Erasure leaves the actors of a chain in place, so a user's own id must not be one.
-  if (userClaim) return { key: `user/${fingerprint(issuer, subject)}`, roleName, userId: idIn(claims, userClaim) };
+  if (userClaim) return { key: `user/${fingerprint(issuer, subject)}`, roleName, userId: userIn(claims, userClaim) };
   return { key: `oidc/${subject.replace(/[%#\s]/g, encodeURIComponent)}`, roleName };
 }

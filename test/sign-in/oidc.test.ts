@@ -142,3 +142,30 @@ test.each([
   [{ grants: [{ role: 'suport' }] }, 'there is no role "suport"'],
   [{ grants: [{ role: 'admin', user_id: 'sub' }] }, 'an admin cannot be bound'],
 ])('%j is an error in the config', (signIn, message) => expect(start(signIn)).rejects.toThrow(message));
+
+test('an address that a token marks as unverified is no user_id and meets no grant, under any claim', async () => {
+  const [ANN, NS] = ['ann@shop.example', 'https://shop.example.com/'];
+  const claimNames = ['email', `${NS}email`, 'profile.email', 'upn'];
+  const grants = [
+    ...claimNames.map((user_id) => ({ when: { scope: user_id }, role: 'support', user_id })),
+    { when: { email: ANN }, role: 'supervisor' },
+  ];
+  const { as } = await start({ grants });
+  const statusOf = async (scope, claims) => (await (await as({ sub: 'u1', scope, ...claims })).get('/tools')).status;
+  const tokens = (flag) => [
+    ['email', { email: ANN, email_verified: flag }],
+    ['email', { email: ANN, [`${NS}email_verified`]: String(flag) }],
+    [`${NS}email`, { [`${NS}email`]: ANN, [`${NS}email_verified`]: flag }],
+    [`${NS}email`, { [`${NS}email`]: ANN, email_verified: flag }],
+    ['profile.email', { profile: { email: ANN, emailVerified: flag } }],
+    ['profile.email', { profile: { email: ANN, verified: flag } }],
+    ['upn', { upn: ANN, email: ANN.toUpperCase(), email_verified: flag }],
+    ['openid', { email: ANN, email_verified: flag }],
+  ];
+  for (const token of tokens(false)) expect(await statusOf(...token), JSON.stringify(token)).toBe(403);
+  for (const token of tokens(true)) expect(await statusOf(...token), JSON.stringify(token)).toBe(200);
+
+  expect(await statusOf('upn', { upn: ANN, email: 'other@shop.example', email_verified: false })).toBe(200);
+  expect(await statusOf('upn', { upn: 'u-1042', email_verified: false })).toBe(200);
+  expect(await statusOf('email', { email: ANN, phone_number_verified: false })).toBe(200);
+});
