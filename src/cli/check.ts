@@ -11,7 +11,18 @@ interface CheckOptions extends ConfigOptions {
   json?: boolean;
 }
 
-function report({ servers, errors, warnings }: Checkup): string {
+function adviceOn(presumed: Checkup['presumed_writes']): string[] {
+  if (!presumed?.tools.length) return [];
+  return [
+    '',
+    'These tools count as writes, because their servers do not say whether they only read.',
+    'For each one that changes nothing, copy its line into the `tools` section of the config:',
+    '',
+    ...presumed.lines,
+  ];
+}
+
+function report({ servers, errors, warnings, presumed_writes }: Checkup): string {
   return [
     ...servers.map(({ name, state, tools }) =>
       state === 'up'
@@ -21,6 +32,7 @@ function report({ servers, errors, warnings }: Checkup): string {
     ...warnings.map((line) => `${paint('yellow', 'warning')}  ${printable(line)}`),
     ...errors.map((line) => `${paint('red', 'error')}    ${printable(line)}`),
     `${counted(errors.length, 'error')}, ${counted(warnings.length, 'warning')}.`,
+    ...adviceOn(presumed_writes),
   ].join('\n');
 }
 

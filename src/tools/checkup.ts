@@ -16,12 +16,15 @@ import { ServerPool } from '../servers/pool.ts';
 import type { Server } from '../servers/server.ts';
 import { Catalogue } from './catalogue.ts';
 import { doubtsAbout } from './doubts.ts';
+import { type PresumedWrites, presumedWrites } from './presumed-writes.ts';
 
 export interface Checkup {
   servers: { name: string; state: string; tools: number }[];
   /** Each is a line of the form `file:line: key: message`. */
   errors: string[];
   warnings: string[];
+  /** Absent if the config did not load. */
+  presumed_writes?: PresumedWrites;
 }
 
 export interface CheckupOptions {
@@ -91,7 +94,8 @@ export async function checkUp(
       tools: catalogue.list().filter(({ server }) => server.name === name).length,
     }));
     const lines = (issues: Issue[]): string[] => issues.map((issue) => config.source.describe(issue));
-    return { servers, errors: lines(errors), warnings: lines(warnings) };
+    const presumed_writes = presumedWrites(config, catalogue.list());
+    return { servers, errors: lines(errors), warnings: lines(warnings), presumed_writes };
   } finally {
     await pool.close();
   }

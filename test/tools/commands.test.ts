@@ -1,4 +1,6 @@
+import { appendFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { parse } from 'yaml';
 import { json, startApi } from '../api-tools/support.ts';
 import { project, startTaskward } from '../support/taskward.ts';
 import { listing, object, tool } from './support.ts';
@@ -26,6 +28,33 @@ describe('taskward check', () => {
       expect.stringMatching(/shop: 1 tool\n.*matches no tool.*shop_track.*\n0 errors, 1 warning/),
     ]);
     expect((await home.cli(['check', '--strict'])).code).toBe(1);
+  });
+
+  test('lists the tools that are writes for want of an annotation, with lines to paste', async () => {
+    const hinted = (name, annotations) => tool(name, object({}), { annotations });
+    const shop = listing([
+      tool('get_order'),
+      hinted('delete_order', { title: 'Delete' }),
+      hinted('track', { readOnlyHint: true }),
+      hinted('refund', { readOnlyHint: false }),
+      hinted('purge', { destructiveHint: true }),
+    ]);
+    const config = { servers: { shop: shop.config }, task_types: { chat: { memory: true } } };
+    const home = await project(config);
+    const { code, stdout } = await home.cli(['check', '--strict']);
+    const lines = stdout.slice(stdout.indexOf('\ntools:\n'));
+    expect([code, parse(lines)]).toEqual([
+      0,
+      { tools: { shop_get_order: { effect: 'read' }, shop_delete_order: { effect: 'read' } } },
+    ]);
+    appendFileSync(home.file, lines);
+    expect((await home.cli(['check'])).stdout).toMatch(/0 errors, 0 warnings\.\n$/);
+
+    home.configure({ ...config, tools: { shop_get_order: { rate: '5/m' }, 'shop_delete_*': { effect: 'write' } } });
+    expect(JSON.parse((await home.cli(['check', '--json'])).stdout).presumed_writes).toEqual({
+      tools: ['shop_get_order'],
+      lines: [expect.stringMatching(/^ +# shop_get_order .*effect: read$/)],
+    });
   });
 
   test('fails on missing or wrong examples, a server that is down, and a tool that is left out', async () => {
