@@ -96,7 +96,7 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
     const store = await Store.open(options.config.store, log);
     started.push(() => store.close());
     const keyring = await openKeyring(options.config.store, store, env, clock());
-    const access = new Access(config, keyring, runtime);
+    const access = new Access(config, keyring, store.console, runtime);
     const journals = new Journals(runtime, store, keyring);
     const servers = new ServerPool(runtime);
     const catalogue = new Catalogue({ runtime, servers });

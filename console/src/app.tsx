@@ -2,13 +2,28 @@ import { QueryCache, QueryClient, QueryClientProvider } from '@tanstack/react-qu
 import { type ReactNode, useLayoutEffect, useState } from 'react';
 import type { Profile } from '../../src/console/profile.ts';
 import { Refusal } from '../../src/refusal.ts';
-import { isPassing, useGet } from './lib/api.ts';
-import { ProfileContext } from './lib/hooks.ts';
+import { isPassing, send, useGet } from './lib/api.ts';
+import { ProfileContext, SignOutContext } from './lib/hooks.ts';
 import { keep, useKept } from './lib/kept.ts';
 import { usePlace } from './lib/router.ts';
+import { t } from './lib/text.ts';
 import { Shell } from './shell.tsx';
 import { SignIn } from './sign-in.tsx';
 import { Failure } from './ui/states.tsx';
+
+const SIGN_OUT_MS = 5000;
+
+/** Ends the session on the server. Gives what the person should know if that could not be done. */
+async function signOut(): Promise<Error | undefined> {
+  try {
+    await send('/console/sessions/current', { method: 'DELETE', signal: AbortSignal.timeout(SIGN_OUT_MS) });
+  } catch (error) {
+    if (error instanceof Refusal && error.status === 401) return;
+    return new Error(
+      t('This browser is signed out, but Taskward could not be told. A copy of the session works until it expires.'),
+    );
+  }
+}
 
 function SignedIn(): ReactNode {
   const profile = useGet<Profile>('/me', { every: (known) => (known ? 10_000 : 2000) });
@@ -22,7 +37,7 @@ function SignedIn(): ReactNode {
 }
 
 /** Holds all that is read under one credential, so that none of it is shown under the next. */
-function Session({ onEnd }: { onEnd: (why: Error) => void }): ReactNode {
+function Session({ onEnd }: { onEnd: (why?: Error) => void }): ReactNode {
   const [client] = useState(
     () =>
       new QueryClient({
@@ -38,7 +53,9 @@ function Session({ onEnd }: { onEnd: (why: Error) => void }): ReactNode {
   );
   return (
     <QueryClientProvider client={client}>
-      <SignedIn />
+      <SignOutContext value={() => void signOut().then(onEnd)}>
+        <SignedIn />
+      </SignOutContext>
     </QueryClientProvider>
   );
 }
@@ -51,8 +68,8 @@ export function App(): ReactNode {
 
   const code = view === 'sign-in' ? params.code : undefined;
   if (code || !credential) return <SignIn code={code} problem={ended} onProblem={setEnded} />;
-  const end = (why: Error): void => {
-    setEnded(why);
+  const end = (why?: Error): void => {
+    if (why) setEnded(why);
     keep('credential', null);
   };
   return <Session key={credential} onEnd={end} />;

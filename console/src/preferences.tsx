@@ -1,5 +1,6 @@
 import { LogOut, Monitor, Moon, Sun } from 'lucide-react';
-import type { ReactNode } from 'react';
+import { type ReactNode, use } from 'react';
+import { SignOutContext } from './lib/hooks.ts';
 import { keep, useKept } from './lib/kept.ts';
 import { LANGUAGE, t } from './lib/text.ts';
 import { IconButton } from './ui/controls.tsx';
@@ -24,6 +25,7 @@ export function LanguageButton(): ReactNode {
 }
 
 export function Preferences(): ReactNode {
+  const signOut = use(SignOutContext);
   const chosen = useKept('theme');
   const theme = THEMES.find(({ name }) => name === chosen) ?? THEMES[0];
   const next = THEMES[THEMES.indexOf(theme) + 1] ?? THEMES[0];
@@ -31,7 +33,7 @@ export function Preferences(): ReactNode {
     <div className="preferences">
       <LanguageButton />
       <IconButton icon={theme.icon} label={t(theme.label)} onClick={() => keep('theme', next.name)} />
-      <IconButton icon={LogOut} label={t('Sign out')} onClick={() => keep('credential', null)} />
+      <IconButton icon={LogOut} label={t('Sign out')} onClick={signOut} />
     </div>
   );
 }

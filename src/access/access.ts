@@ -7,14 +7,15 @@ import { canonicalJson } from '../json.ts';
 import { secondsToWait, Windows } from '../rates.ts';
 import { refuse } from '../refusal.ts';
 import type { Runtime } from '../runtime.ts';
-import { type Caller, holderIn, unauthenticated } from './caller.ts';
+import { type Caller, holderIn, type Session, unauthenticated } from './caller.ts';
 import { Issuer, isJwt } from './issuer.ts';
 import type { Keyring } from './keyring.ts';
-import { Passes } from './passes.ts';
+import { Passes, sessionEnded } from './passes.ts';
 import { personOf } from './people.ts';
 import { adminKey, type KeptSecret, randomSecret } from './secrets.ts';
 
 type Holder = Pick<Caller, 'key' | 'roleName' | 'role' | 'rate'>;
+type SignOuts = { isSignedOut(digest: string): Promise<boolean> };
 type Bearer = Omit<Caller, 'traceId'>;
 
 function secretIn(authorization: string): string {
@@ -31,6 +32,7 @@ export class Access {
   readonly #keyring: Keyring;
   readonly #runtime: Runtime;
   readonly #passes: Passes;
+  readonly #signOuts: SignOuts;
   readonly #requests = new Windows();
   /** Secrets are looked up by their hash, so that the time a look-up takes tells nothing about them. */
   #byHash = new Map<string, Holder>();
@@ -40,7 +42,8 @@ export class Access {
   /** Headers that have been accepted under the config in force, and that time alone does not void. */
   readonly #accepted = new LRUCache<string, Bearer>({ max: 10_000 });
 
-  constructor(config: LiveConfig, keyring: Keyring, runtime: Runtime) {
+  constructor(config: LiveConfig, keyring: Keyring, signOuts: SignOuts, runtime: Runtime) {
+    this.#signOuts = signOuts;
     this.#config = config;
     this.#keyring = keyring;
     this.#runtime = runtime;
@@ -49,14 +52,15 @@ export class Access {
     config.follow((current) => this.#index(current));
   }
 
-  /** Lets a request in, and counts it against its key's rate. Only a JWT that is new to this process makes it wait. */
+  /** Lets a request in, and counts it against its key's rate. Only a console session or a new JWT makes it wait. */
   admit(authorization = '', traceparent?: unknown): Caller | Promise<Caller> {
     const verifying = this.#issuer && !this.#accepted.has(authorization) && this.#verify(secretIn(authorization));
     if (verifying) return verifying.then(() => this.#count(this.authenticate(authorization, traceparent)));
-    return this.#count(this.authenticate(authorization, traceparent));
+    const caller = this.authenticate(authorization, traceparent);
+    return caller.session ? this.#requireSignedIn(caller.session).then(() => this.#count(caller)) : this.#count(caller);
   }
 
-  /** The caller behind an `Authorization` header, as they stand now. A JWT must have been through `admit`. */
+  /** The caller behind an `Authorization` header, as they stand now. A JWT or a session must have been through `admit`. */
   authenticate(authorization = '', traceparent?: unknown): Caller {
     const bearer = this.#accepted.get(authorization) ?? this.#bearerOf(authorization);
     const { traceId, parent } = traceOf(traceparent);
@@ -79,13 +83,18 @@ export class Access {
     return this.#seals.get(key) ?? '';
   }
 
-  /** What a browser keeps in place of a key. It acts as the key until it expires. */
+  /** What a browser keeps in place of a key. It acts as the key until it expires or is signed out of. */
   sessionFor(key: string): string {
     return this.#passes.session(key, this.sealOf(key));
   }
 
   #verify(secret: string): Promise<void> | undefined {
     return isJwt(secret) && !this.#byHash.has(hashOfSecret(secret)) ? this.#issuer?.verify(secret) : undefined;
+  }
+
+  /** The store is asked each time, so that signing out on one replica holds on all of them at once. */
+  async #requireSignedIn({ digest }: Session): Promise<void> {
+    if (await this.#signOuts.isSignedOut(digest)) throw sessionEnded();
   }
 
   #count(caller: Caller): Caller {
@@ -121,8 +130,8 @@ export class Access {
     }
     const holder = this.#byHash.get(hashOfSecret(secret));
     if (holder) return keep({ actor: `key:${holder.key}`, byKey: true, ...holder });
-    const session = this.#passes.readSession(secret, (key) => this.sealOf(key));
-    if (session) return { actor: `key:${session}`, ...(this.#holder(session) as Holder) };
+    const pass = this.#passes.readSession(secret, (key) => this.sealOf(key));
+    if (pass) return { actor: `key:${pass.key}`, session: pass.session, ...(this.#holder(pass.key) as Holder) };
 
     const { sign_in } = this.#config.current;
     if (!sign_in || !this.#issuer || !isJwt(secret)) throw unauthenticated('This key or task token is not valid.');

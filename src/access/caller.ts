@@ -3,6 +3,12 @@ import type { Rate } from '../config/values.ts';
 import { type Refusal, refuse } from '../refusal.ts';
 import type { Lease } from '../runs/events.ts';
 
+/** What is kept of a console session when it is signed out of. */
+export interface Session {
+  digest: string;
+  expiresAt: number;
+}
+
 /** Who is behind one request. */
 export interface Caller {
   /** The name of the key, or of the person signed in; for a task token, that of whoever opened the task. */
@@ -14,6 +20,8 @@ export interface Caller {
   userId?: string;
   /** Set when the credential is the key's own secret, not something made from it. */
   byKey?: true;
+  /** Set when the credential is a console session. */
+  session?: Session;
   /** Set when the credential is a task token: the one task that it is good for. */
   tokenFor?: string;
   /** How many times the task's token had been replaced when this one was made. */

@@ -1,9 +1,11 @@
+import { randomHex } from '../ids.ts';
+import type { Refusal } from '../refusal.ts';
 import type { Clock } from '../runtime.ts';
-import { unauthenticated } from './caller.ts';
-import type { Keyring } from './keyring.ts';
+import { type Session, unauthenticated } from './caller.ts';
+import { type Keyring, sha256 } from './keyring.ts';
 
 const TOKEN = /^twt_(([\w-]+)\.(\d+)\.([\w-]+))\.([\w-]+)\.([\w-]+)$/;
-const SESSION = /^tws_(([\w-]+)\.(\d+))\.([\w-]+)$/;
+const SESSION = /^tws_(([\w-]+)\.(\d+)(?:\.\w+)?)\.([\w-]+)$/;
 const SESSION_LASTS_MS = 12 * 3_600_000;
 /** How long task tokens outlive the secret that signed them. It may have been replaced because it leaked. */
 const TOKEN_GRACE_MS = 24 * 3_600_000;
@@ -42,18 +44,24 @@ export class Passes {
     throw unauthenticated('This task token is from a secret that was replaced.', 'PATCH the task for a new one.');
   }
 
+  /** Each is unlike any other, so that signing out of one leaves the rest. */
   session(key: string, seal: string): string {
-    const signed = `${encode(key)}.${Math.floor(this.#clock()) + SESSION_LASTS_MS}`;
+    const signed = `${encode(key)}.${Math.floor(this.#clock()) + SESSION_LASTS_MS}.${randomHex()}`;
     return `tws_${signed}.${this.#keyring.sign('session', `${signed}.${seal}`)}`;
   }
 
-  /** The name of the key that a session acts as. A key that is gone has no seal. */
-  readSession(text: string, sealOf: (key: string) => string): string | undefined {
+  /** A session, and the name of the key that it acts as. A key that is gone has no seal. */
+  readSession(text: string, sealOf: (key: string) => string): { key: string; session: Session } | undefined {
     const [, signed, name = '', expiresAt, signature = ''] = SESSION.exec(text) ?? [];
     if (!signed) return;
     const seal = sealOf(decode(name));
     const genuine = seal && this.#keyring.verifies('session', `${signed}.${seal}`, this.#keyring.id, signature);
-    if (genuine && Number(expiresAt) > this.#clock()) return decode(name);
-    throw unauthenticated('This console session has ended.', 'Sign in again.');
+    if (genuine && Number(expiresAt) > this.#clock())
+      return { key: decode(name), session: { digest: sha256(signed), expiresAt: Number(expiresAt) } };
+    throw sessionEnded();
   }
+}
+
+export function sessionEnded(): Refusal {
+  return unauthenticated('This console session has ended.', 'Sign in again.');
 }

@@ -54,6 +54,13 @@ export class SignIn {
     return { session: caller.byKey && this.#core.access.sessionFor(caller.key) };
   }
 
+  /** Ends the caller's session, with every copy of it. A key or a JWT is not Taskward's to end. */
+  async signOut({ session }: Caller): Promise<{ ended: boolean }> {
+    const { store, clock } = this.#core;
+    if (session) await store.console.addSignOut({ digest: session.digest, expires_at: session.expiresAt }, clock());
+    return { ended: session !== undefined };
+  }
+
   /** True in the first process that asks it of a store. */
   async isFirstStart(): Promise<boolean> {
     const { store, processId } = this.#core;

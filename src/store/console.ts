@@ -1,13 +1,13 @@
 import type { Dialect, Query } from './dialect.ts';
 import type { Visibility } from './journals.ts';
-import type { SignInRow, TallyRow } from './tables.ts';
+import type { SignInRow, SignOutRow, TallyRow } from './tables.ts';
 
 /** The `owner` of the tallies that sum up every key's, so that an overview's cost does not grow with the keys. */
 export const EVERYONE = '';
 
 const TALLY_KEY = ['span', 'owner', 'start', 'task_type', 'tool', 'process'];
 
-/** The overview's tallies, and sign-in links. */
+/** The overview's tallies, sign-in links, and sessions that were signed out of. */
 export class ConsoleQueries {
   readonly #query: Query;
   readonly #dialect: Dialect;
@@ -63,5 +63,24 @@ export class ConsoleQueries {
         (await db.selectFrom('sign_ins').select('digest').where('digest', '=', digest).executeTakeFirst()) &&
         db.deleteFrom('sign_ins').where('digest', '=', digest).returningAll().executeTakeFirst(),
     );
+  }
+
+  /** Also drops those whose sessions have expired. */
+  async addSignOut(signOut: SignOutRow, now: number): Promise<void> {
+    await this.#query((db) => db.deleteFrom('sign_outs').where('expires_at', '<', now).execute());
+    await this.#query((db) =>
+      db
+        .insertInto('sign_outs')
+        .values(signOut)
+        .onConflict((conflict) => conflict.doNothing())
+        .execute(),
+    );
+  }
+
+  async isSignedOut(digest: string): Promise<boolean> {
+    const row = await this.#query((db) =>
+      db.selectFrom('sign_outs').select('digest').where('digest', '=', digest).executeTakeFirst(),
+    );
+    return row !== undefined;
   }
 }

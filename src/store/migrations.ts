@@ -1,6 +1,7 @@
 import { type Kysely, type Migration, Migrator, sql } from 'kysely';
 import type { Dialect } from './dialect.ts';
 import { knowledgeSchema } from './knowledge/tables.ts';
+import { sessions } from './migrations/003-sessions.ts';
 
 /** SQL that both dialects take as it stands. */
 function statements(...list: string[]): Migration {
@@ -78,6 +79,7 @@ function migrationsFor({ name, shared }: Dialect): Record<string, Migration> {
       `create table settings (name text primary key, value text not null)`,
       ...knowledgeSchema(name),
     ),
+    '003-sessions': sessions,
   };
 }
 

@@ -176,6 +176,12 @@ export interface SignInRow {
   expires_at: number;
 }
 
+export interface SignOutRow {
+  /** Of the session. */
+  digest: string;
+  expires_at: number;
+}
+
 export interface ProcessRow {
   id: string;
   /** By the store's clock. */
@@ -205,6 +211,7 @@ export interface Tables extends KnowledgeTables {
   checkpoint_writes: CheckpointWriteRow;
   tallies: TallyRow;
   sign_ins: SignInRow;
+  sign_outs: SignOutRow;
   processes: ProcessRow;
   settings: SettingRow;
 }

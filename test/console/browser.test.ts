@@ -23,7 +23,11 @@ describeInChromium('the console', (visit) => {
     await textOf(page.locator('main')).toContain(task.id);
     expect(page.url()).not.toContain('code=');
 
+    const copy = gateway.as(await page.evaluate('localStorage["taskward.credential"]'));
+    expect((await copy.get('/me')).status).toBe(200);
     await button(page, 'Sign out').click();
+    await page.getByLabel('Key or JWT').waitFor();
+    expect((await copy.get('/me')).status).toBe(401);
     await page.goto(gateway.url + link);
     await textOf(page.getByRole('alert')).toContain('has been used');
     const paste = (key) =>
@@ -40,6 +44,10 @@ describeInChromium('the console', (visit) => {
     expect(await page.evaluate('JSON.stringify(localStorage)')).not.toContain(RIVAL);
     await page.goto(`${gateway.url}/#/tasks/${task.id}`);
     await textOf(page.locator('main')).toContain('Not found');
+
+    await gateway.close();
+    await button(page, 'Sign out').click();
+    await textOf(page.locator('.sign-in')).toContain('could not be told');
   });
 
   test('a pasted JWT signs in under its role, until it expires', async () => {

@@ -18,6 +18,27 @@ describeStores('a sign-in link', (store) => {
   });
 });
 
+describeStores('signing out', (store) => {
+  test('ends that session and no other, on every replica and after a restart', async () => {
+    const now = Date.now();
+    const gateway = await embedTaskward({}, { store, clock: () => now });
+    const other = store === 'postgres' ? await embedTaskward(gateway.project) : gateway;
+    const signIn = async () => (await gateway.post('/console/sessions')).body.session;
+    const sessions = [await signIn(), await signIn(), await signIn()];
+    const statusesOn = (api) => Promise.all(sessions.map(async (each) => (await api.as(each).get('/me')).status));
+    expect(await statusesOn(other)).toEqual([200, 200, 200]);
+
+    for (const session of sessions.slice(0, 2))
+      expect((await gateway.as(session).delete('/console/sessions/current')).body).toEqual({ ended: true });
+    expect((await gateway.delete('/console/sessions/current')).body).toEqual({ ended: false });
+    expect(await statusesOn(other)).toEqual([401, 401, 200]);
+    expect((await other.as(sessions[0]).post('/mcp', { jsonrpc: '2.0', id: 1, method: 'ping' })).status).toBe(401);
+
+    await gateway.close();
+    expect(await statusesOn(await embedTaskward(gateway.project))).toEqual([401, 401, 200]);
+  });
+});
+
 test('a link lasts 15 minutes, and a session 12 hours that it cannot extend', async () => {
   const clock = movableClock();
   const gateway = await embedTaskward({}, { clock });
@@ -38,8 +59,8 @@ test("a new secret ends a key's sessions and links, and an edited session is ref
   const gateway = await embedTaskward(keys('the-old-secret'));
   const { session } = (await gateway.as('the-old-secret').post('/console/sessions')).body;
   const link = await linkFrom(gateway.as('the-old-secret'));
-  const [, expiry, signature] = session.split('.');
-  const renamed = `tws_${Buffer.from('admin').toString('base64url')}.${expiry}.${signature}`;
+  const [name, expiry] = session.split('.');
+  const renamed = session.replace(name, `tws_${Buffer.from('admin').toString('base64url')}`);
   for (const edited of [renamed, session.replace(expiry, `9${expiry}`)])
     expect((await gateway.as(edited).get('/me')).status).toBe(401);
   expect((await gateway.as(session).get('/me')).status).toBe(200);

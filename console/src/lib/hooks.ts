@@ -3,6 +3,8 @@ import type { Profile } from '../../../src/console/profile.ts';
 
 export const ProfileContext = createContext<Profile | undefined>(undefined);
 
+export const SignOutContext = createContext<() => void>(() => {});
+
 export function useProfile(): Profile {
   return use(ProfileContext) as Profile;
 }

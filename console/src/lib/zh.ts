@@ -8,6 +8,8 @@ export const CHINESE = {
   'No key at hand? Run this where Taskward runs, and open the link that it prints.':
     '手边没有密钥？在运行 Taskward 的机器上执行下面的命令，再打开它给出的链接。',
   'Sign out': '退出登录',
+  'This browser is signed out, but Taskward could not be told. A copy of the session works until it expires.':
+    '此浏览器已退出登录，但未能通知 Taskward。该会话的副本在过期前仍然有效。',
   'Theme: as the system': '主题：跟随系统',
   'Theme: light': '主题：浅色',
   'Theme: dark': '主题：深色',

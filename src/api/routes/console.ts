@@ -36,4 +36,10 @@ export const consoleRoutes = [
     summary: 'Exchange a key for a console session',
     handle: ({ gateway, caller }) => Promise.resolve(gateway.signIn.exchange(caller)),
   }),
+  route({
+    method: 'DELETE',
+    path: '/console/sessions/current',
+    summary: "Sign out of the caller's console session",
+    handle: ({ gateway, caller }) => gateway.signIn.signOut(caller),
+  }),
 ];

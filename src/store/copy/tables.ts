@@ -17,6 +17,7 @@ export const TABLES = {
   checkpoint_writes: true,
   tallies: true,
   settings: true,
+  sign_outs: true,
   knowledge_revisions: true,
   knowledge_documents: true,
   knowledge_passages: true,
