@@ -28,13 +28,14 @@ function deltasOf({ role, content, reasoning_content, tool_calls = [], ...extra 
 }
 
 function send(response, request, turn) {
-  const { status = 200, headers, usage = { prompt_tokens: 10, completion_tokens: 5 } } = turn;
+  const { status = 200, headers, usage = { prompt_tokens: 10, completion_tokens: 5, total_tokens: 15 } } = turn;
   let { body, events } = turn;
   if (status !== 200) body ??= { error: { message: turn.error ?? 'Scripted failure.' } };
   else if (!body && !events) {
     const finish_reason = turn.finish ?? (turn.calls ? 'tool_calls' : 'stop');
     const message = messageOf(turn);
-    if (!request.stream) body = { id: 'reply', choices: [{ index: 0, message, finish_reason }], usage };
+    const head = { id: 'reply', object: 'chat.completion', model: request.model };
+    if (!request.stream) body = { ...head, choices: [{ index: 0, message, finish_reason }], usage };
     else
       events = [
         ...deltasOf(message).map((delta) => ({ choices: [{ index: 0, delta }] })),
