@@ -13,6 +13,7 @@ import type { Core } from '../core.ts';
 import { Again, type Draft } from '../journal/draft.ts';
 import type { ApprovalKind, Ending } from '../journal/events.ts';
 import { bySystem, skipIfDamaged } from '../journal/journals.ts';
+import { answerShownTo } from '../privacy/answers.ts';
 import { Refusal, refuse } from '../refusal.ts';
 import { textResult } from '../servers/results.ts';
 import { identifier } from '../tasks/requests.ts';
@@ -110,8 +111,17 @@ export class Approvals {
       };
     if (request.decision === 'approve' || request.decision === 'resend') {
       const send = deciding((draft, approval) => this.#send(draft, approval, request, memo));
-      outcome = await this.#calls.dispatcher.run(journalId, decider, send);
-      if (outcome instanceof Refusal && outcome.status === 503) await this.#throwIfReopened(journalId, id, outcome);
+      const sent = await this.#calls.dispatcher.run(journalId, decider, send);
+      outcome = await this.#core.journals.read(journalId, (state) => {
+        const shown = answerShownTo(this.#core, decider, state, sent);
+        if (!(shown instanceof Refusal) || state.approvals.get(id)?.decision !== undefined || state.erased)
+          return shown;
+        // The call never reached its server, so its approval was opened again.
+        throw refuse(shown.code, shown.message, {
+          ...shown.details,
+          hint: 'The approval is still open. Try again later.',
+        });
+      });
     } else {
       await this.#core.journals.decide(
         journalId,
@@ -176,16 +186,10 @@ export class Approvals {
     if (verdict instanceof Refusal && (resends || verdict.details.retry_after || verdict.status >= 500)) throw verdict;
 
     draft.record('approval.decided', { approval_id: approval.id, ...request });
-    return verdict instanceof Refusal ? recordRefusal(draft, passage, verdict, approval.id) : verdict;
-  }
-
-  /** A call that never reached its server leaves its approval open, and the person is told so. */
-  async #throwIfReopened(journalId: string, id: string, refusal: Refusal): Promise<void> {
-    if (!(await this.#core.journals.read(journalId, ({ approvals }) => !approvals.get(id)?.decision))) return;
-    throw refuse(refusal.code, refusal.message, {
-      ...refusal.details,
-      hint: 'The approval is still open. Try again later.',
-    });
+    if (!(verdict instanceof Refusal)) return verdict;
+    // The answer that a repeat holds is for the caller, and not for the person who decides.
+    delete verdict.details.answer;
+    return recordRefusal(draft, passage, verdict, approval.id);
   }
 
   async #journalOf(id: string): Promise<string> {

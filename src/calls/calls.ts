@@ -4,6 +4,8 @@ import { canRead, taskIdFor, taskNotFound } from '../access/visibility.ts';
 import { entry } from '../config/load.ts';
 import type { TaskType } from '../config/task-types.ts';
 import type { Core } from '../core.ts';
+import { Again } from '../journal/draft.ts';
+import { answerShownTo } from '../privacy/answers.ts';
 import { maskCallRefusal } from '../privacy/refusals.ts';
 import { Refusal } from '../refusal.ts';
 import { guardsAllow } from '../rules/guards/guards.ts';
@@ -116,13 +118,15 @@ export class Calls {
       throw taskId ? taskNotFound(taskId) : noDirectCall();
     });
     const { first_in, repeat_of = '' } = entry?.joined ?? {};
-    const answer = await journals.decide(first_in ?? journalId, caller, (draft) =>
-      storedAnswer(
+    const answer = await journals.decide(first_in ?? journalId, caller, (draft) => {
+      const { state } = draft;
+      const stored = storedAnswer(
         journals,
         draft,
-        draft.state.erased ? undefined : entryFor(draft.state, first_in ? repeat_of : callId),
-      ),
-    );
+        state.erased ? undefined : entryFor(state, first_in ? repeat_of : callId),
+      );
+      return stored instanceof Again ? stored : answerShownTo(this.#core, caller, state, stored);
+    });
     if (answer instanceof Refusal) throw answer;
     return first_in ? { ...answer, callId, journalId, repeatOf: repeat_of } : answer;
   }

@@ -1,6 +1,6 @@
 import { type Caller, requireAdmin } from '../access/caller.ts';
 import { voidApprovals } from '../approvals/closing.ts';
-import { mayHaveRun } from '../calls/log.ts';
+import { mayHaveRun, statusForRules } from '../calls/log.ts';
 import { loadResults } from '../calls/results.ts';
 import type { Core } from '../core.ts';
 import { Again, type Draft } from '../journal/draft.ts';
@@ -93,12 +93,17 @@ export class Erasure {
     const loading = remains.needsResults ? loadResults(journals, writes) : undefined;
     if (loading) return loading;
     const masker = maskerFor(config.current, state);
-    return writes.map(({ seq, start: { tool, args }, status, result: whole }) => {
+    return writes.map((call) => {
+      const {
+        seq,
+        start: { tool, args },
+        result: whole,
+      } = call;
       const result = whole && remains.needsResults ? valueOf(whole) : null;
       const { inputs, outputs } = schemasOfTool(this.#core, tool);
       masker.learn(args).learnMarks(args, inputs).learn(result).learnMarks(result, outputs);
       const masked = { args: masker.mask(args), result: masker.mask(result) };
-      return { seq, tool, status, ...remains.of({ args, result }, masked) };
+      return { seq, tool, status: statusForRules(call), ...remains.of({ args, result }, masked) };
     });
   }
 }

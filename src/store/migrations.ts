@@ -2,12 +2,16 @@ import { type Migration, Migrator } from 'kysely';
 import type { Dialect } from './dialect.ts';
 import { journal } from './migrations/001-journal.ts';
 import { subjects } from './migrations/002-subjects.ts';
+import { sessions } from './migrations/003-sessions.ts';
+import { heldCalls } from './migrations/004-held-calls.ts';
 
 /** They run in the order of their names. One that has been released is never changed. */
 function migrationsFor(dialect: Dialect): Record<string, Migration> {
   return {
     '001-journal': journal(dialect),
     '002-subjects': subjects,
+    '003-sessions': sessions,
+    '004-held-calls': heldCalls,
   };
 }
 

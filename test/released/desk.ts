@@ -41,6 +41,7 @@ export function desk(shop, model) {
   return {
     servers: { shop: { url: shop.url } },
     model: model.config,
+    rules: [{ name: 'notes', tools: ['shop_note'], approve_if: 'true' }],
     retention: '30d',
     task_types: { desk: { ...type, memory: true, agent: {} }, flow: { ...type, workflow: 'graph.mjs' } },
   };

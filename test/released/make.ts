@@ -70,7 +70,8 @@ async function fill(api, shop, clock) {
   const documents = [{ id: 'returns', title: 'Returns', text: 'A lamp may be returned within thirty days.' }];
   assert.equal((await api.post('/knowledge', { documents })).status, 200);
 
-  const approvals = { approval, doubt, directDoubt: direct.body.approval_id };
+  const directApproval = (await api.call('shop_note', { text: 'Hello.' })).body.approval_id;
+  const approvals = { approval, directApproval, doubt, directDoubt: direct.body.approval_id };
   assert(Object.values(approvals).every(Boolean));
   const tasks = { capped: capped.id, held: held.id, doubted: doubted.id };
   return { ...tasks, ...approvals, agentRun, workflowRun, journals: (await api.get('/audit/verify')).body.journals };

@@ -34,6 +34,14 @@ describeStores('a store that 0.1.0 wrote', (store) => {
     expect(shop.received('refund')).toEqual([{ order_id: 'ORD-2', amount: 400 }]);
   });
 
+  test('leads a retry outside a task to the approval that it waits for, and then to its result', async () => {
+    const { api, ids, shop } = await open();
+    const retry = async () => (await api.call('shop_note', { text: 'Hello.' })).body;
+    expect((await retry()).approval_id).toBe(ids.directApproval);
+    await api.decide(ids.directApproval, 'approve');
+    expect([(await retry()).status, shop.calls.length]).toEqual(['success', 1]);
+  });
+
   test('holds back a write of unknown outcome, in a task or outside one, until a person settles it', async () => {
     const { api, ids, shop } = await open();
     const inTask = () => refund(api.task(ids.doubted), 'ORD-3', 230);
