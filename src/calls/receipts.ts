@@ -19,6 +19,7 @@ const LONGEST_WAIT_MS = 15_000;
 export class Recipient {
   /** The write whose answer this caller is being given, which then needs a receipt. */
   given: CallRef | undefined;
+  readonly arrivedAt: number;
   readonly #request: CallRequest;
   readonly #clock: Clock;
   readonly #deadline: number;
@@ -27,7 +28,8 @@ export class Recipient {
   constructor(request: CallRequest, clock: Clock, patient: boolean) {
     this.#request = request;
     this.#clock = clock;
-    this.#deadline = patient ? Infinity : clock() + PROMPT_MS;
+    this.arrivedAt = clock();
+    this.#deadline = patient ? Infinity : this.arrivedAt + PROMPT_MS;
   }
 
   get hasLeft(): boolean {

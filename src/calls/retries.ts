@@ -3,7 +3,7 @@ import type { Journals } from '../journal/journals.ts';
 import { Refusal, refuse } from '../refusal.ts';
 import type { Identity } from './identity.ts';
 import { type Entry, entryFor, latestLike, sendingOf, storedAnswer } from './ledger.ts';
-import { type Call, isAnsweredWrite } from './log.ts';
+import { type Call, isAnsweredWrite, isUnrepeatable } from './log.ts';
 import type { Receipts } from './receipts.ts';
 import { asRepeat } from './results.ts';
 import type { Answer, Passage } from './types.ts';
@@ -86,6 +86,8 @@ export class Retries {
     const asking = this.#ask(journalId, passage, (draft) => {
       const entry = latestLike(draft.state, identity);
       const call = entry && sendingOf(entry);
+      // Left to the checks, an unknown outcome could be settled as done before they look.
+      if (call?.status === 'unknown' && isUnrepeatable(call)) return storedAnswer(this.journals, draft, entry);
       if (!elsewhere) {
         const lapsed = !entry?.approval && draft.now - (call?.end?.at ?? draft.now) > OUTSIDE_A_TASK_MS;
         return entry && this.#ifOwed(draft, entry, passage, lapsed);
@@ -120,7 +122,8 @@ export class Retries {
     if (call?.status === 'running') notes.awaited.add(noteKey(call));
     else if (call) {
       if (!entry.approval && !isAnsweredWrite(call)) return;
-      if (!notes.awaited.has(noteKey(call))) {
+      const cameWhileItRan = notes.awaited.has(noteKey(call)) || passage.recipient.arrivedAt < (call.end?.at ?? 0);
+      if (!cameWhileItRan) {
         if (outdated) return;
         if (!entry.approval && !call.undelivered) return this.#untilSettled(call, notes);
       }

@@ -81,7 +81,7 @@ function isFinal(result) {
 describeStores('the official client with no ids, through timeouts, hang-ups, errors, outages and kills', (store) => {
   test(
     `pays nothing twice and passes no cap in ${HISTORIES} histories`,
-    { timeout: 120_000 + HISTORIES * 2000 },
+    { timeout: 60_000 + HISTORIES * 1000 },
     async () => {
       const shop = await startShop();
       const { home, fail } = await projectWithOutages(configFor(shop), store);
@@ -116,7 +116,10 @@ describeStores('the official client with no ids, through timeouts, hang-ups, err
           for (const impatience of place === 'no task' && plan.amount > 200 ? [] : plan.impatientTries)
             result = await attempt(impatience);
           setTimeout(() => gaveUp?.(), 200);
-          if (!isFinal(result)) result = await untilItWorks(async () => [await attempt()].find(isFinal));
+          // A rejection stands for one task, so a client that opens a new one for each try would ask for ever.
+          const isEnough = (answer) =>
+            isFinal(answer) || (answer && place === 'a task for each try' && plan.decision === 'reject');
+          if (!isEnough(result)) result = await untilItWorks(async () => [await attempt()].find(isEnough));
           if (!result.isError) expect(paid()).toContain(keyOf(args));
           if (result._meta['taskward/repeat_of']) seen.joined++;
           if (result._meta['taskward/problem']?.code === 'rule_refused') seen.refused++;

@@ -1,4 +1,5 @@
 import { Again } from '../../journal/draft.ts';
+import { refuse } from '../../refusal.ts';
 import type { Store } from '../../store/store.ts';
 import type { Subject } from '../../tasks/subject.ts';
 import { type Call, isUnrepeatable } from '../log.ts';
@@ -42,6 +43,9 @@ export class Originals {
     const name = `call:${caller.key}:${identity.digest}`;
     const last = memo.get(name) as number | undefined;
     if (last === undefined) return new Again(this.#followLastClaim(attempt, name));
+    // A try that was given up may be read only after the try that followed it has been answered.
+    if (last > 0 && !attempt.deliberate && attempt.recipient.hasLeft)
+      return refuse('cancelled', 'The caller hung up before this repeat of an earlier call was sent.');
     attempt.onRecorded = () => {
       memo.delete(name);
       draft.claim(name, last + 1);
