@@ -5,7 +5,7 @@ import { model as modelSettings } from '../src/config/models.ts';
 import type { JsonObject } from '../src/json.ts';
 import { RemoteModel } from '../src/models/remote.ts';
 import { Transport } from '../src/models/transport.ts';
-import { askFor, type Reply } from '../src/output/ask.ts';
+import { askOnce, type Reply } from '../src/output/ask.ts';
 import { Output } from '../src/output/output.ts';
 import { compileSchema } from '../src/schema/validate.ts';
 import { FALLBACKS, type Report, reports, SCHEMA } from './output-orders.ts';
@@ -36,7 +36,8 @@ async function repliesTo(all: Report[], base_url: string, schema_mode: boolean):
   const work = async (): Promise<void> => {
     for (const [index, { input }] of queue) {
       const key = `${name} ${schema_mode} ${index}`;
-      const reply = (replies[index] = kept.get(key) ?? (await askFor(model, output, input)));
+      const reply = (replies[index] =
+        kept.get(key) ?? (await askOnce(model, output, [{ role: 'user', content: input }])));
       if (file && !kept.has(key)) appendFileSync(file, `${JSON.stringify({ key, ...reply })}\n`);
     }
   };

@@ -121,6 +121,8 @@ export interface EventData extends RunEventData, Record<RelayEventType, Relayed>
     model?: string;
     prompt?: string;
     usage?: Usage;
+    /** If the model was asked twice, the reply that was not used. */
+    discarded?: string;
   };
   'fact.read': Judged & LookUp;
   'rule.observed': Judged & { rule: string; would: 'refuse' | 'approve'; message: string };

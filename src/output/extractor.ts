@@ -146,7 +146,7 @@ export class Extractor {
 
     const id = state_id ?? directJournalId(caller.key, randomUUID());
     if (state_id === undefined) journals.expectNew(id);
-    const data = { ...extraction, model: model?.name, prompt, text, truncated, usage: asked?.usage };
+    const data = { ...extraction, model: model?.name, prompt, text, truncated, ...asked };
     await journals.decide(id, caller, (draft) => {
       draft.record('output.extracted', data);
       alsoRecord?.(draft, extraction);

@@ -12,7 +12,7 @@ import { promptFor } from './prompt.ts';
 import type { Repair } from './read/cursor.ts';
 import { Shapes } from './shape.ts';
 import { doubtStrays } from './strays.ts';
-import { Fields, Flaw, type Tree } from './tree.ts';
+import { CONTESTED, Fields, Flaw, type Tree } from './tree.ts';
 
 /** Some thirty times the longest reply that a model gives. */
 export const MAX_REPLY_LENGTH = 16 * 2 ** 20;
@@ -119,7 +119,9 @@ export class Output {
     if (value instanceof Flaw) return extractionOf(isObject ? {} : null, [], repairs, value.reason);
     if (notes.some(({ kind }) => kind === 'missing')) return extractionOf(value, notes, repairs);
 
-    const flaw = tree instanceof Flaw ? tree : tree instanceof Fields ? tree.flaw : undefined;
+    const isContested = notes.some(({ reason }) => reason === CONTESTED.reason);
+    const own = tree instanceof Flaw ? tree : tree instanceof Fields ? tree.flaw : undefined;
+    const flaw = own ?? (isContested ? CONTESTED : undefined);
     const lacking = flaw && (this.#target.isMap || canonicalJson(value) === '{}') ? flaw.reason : undefined;
     return extractionOf(value, notes, repairs, lacking ?? root.problem(value));
   }

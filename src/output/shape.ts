@@ -129,7 +129,7 @@ export class Shape {
     return this.parts.some((part) => keyword in part);
   }
 
-  allows(type: 'object' | 'array' | 'string'): boolean {
+  allows(type: string): boolean {
     return this.parts.every(({ types }) => !types || types.includes(type));
   }
 

@@ -53,6 +53,28 @@ describe('POST /extract', () => {
     ]);
   });
 
+  const two = '{"device": "M4", "priority": "low"} The user says {"device": "M4", "priority": "high"}';
+
+  test('asks again where candidates differ, before any rule fills the field', async () => {
+    const model = await startModel([two, '{"device": "M4", "priority": "low"}']);
+    const api = await embedTaskward({ model: model.config });
+    const { body } = await api.post('/extract', { schema, prompt: 'x', fallbacks: { priority: { default: 'high' } } });
+    expect(body).toMatchObject({ value: { priority: 'low' }, _status: 'complete', usage: { output_tokens: 10 } });
+    expect(model.requests[1].body.messages.slice(2)).toMatchObject([
+      { role: 'assistant', content: two },
+      { role: 'user', content: expect.stringContaining('- priority: is given more than once') },
+    ]);
+    expect((await api.get(`/audit/${body.audit_id}`)).body.events).toMatchObject([{ data: { discarded: two } }]);
+  });
+
+  test.each([two, 'I cannot say.'])('asks again only once, and keeps what was agreed after %j', async (second) => {
+    const model = await startModel([two, second]);
+    const api = await embedTaskward({ model: model.config });
+    const { body } = await api.post('/extract', { schema, prompt: 'x' });
+    expect(body).toMatchObject({ value: { device: 'M4' }, _missing_fields: ['priority'] });
+    expect(model.requests).toHaveLength(2);
+  });
+
   test('journals a fill in its task, and outside any task in a journal of its own', async () => {
     const api = await embedTaskward({ task_types });
     const task = await api.open('repair', { priority: 'high' });

@@ -1,5 +1,6 @@
 // Model-written and model-labelled replies, beside the shared ones: other schemas, wordings and slips.
 import { describe, expect, test } from 'vitest';
+import { extract } from '../../src/output/index.ts';
 import { list, object, read } from './support.ts';
 
 const schema = object({ name: 'string', seats: 'integer', 'note?': 'string', 'tags?': list('string') });
@@ -35,11 +36,15 @@ describe('the answer is found among prose', () =>
     `<answer>${A}</answer>`,
     `const booking = ${A};`,
     `The answer is "${A}".`,
-    `${A}\n${A}\n{"name": "Ad`,
-    `${A}\nI set {"seats": 2} because two people are named.`,
+    `${A}\n${A}`,
+    `Refund for the illustrated atlas: ${A}`,
+    `There is no damage reported. Refund: ${A}`,
+    `${A} Sorry, your refund should be with you in 3 days.`,
+    `For "name": ${A}`,
+    `${A}\nNothing else changes:\n{}`,
+    `{"error": ${A}}`,
     `${A} If this is wrong, tell me. If you need another, just ask.`,
     `The required format is JSON, so here it is:\n${A}`,
-    `The log had {"seats": "many"} in it.\n${A}`,
     `A <think> tag leaked into the log. ${A}`,
     `${A} Hold on to the receipt. Correction requests go to support.`,
     `{${A}}`,
@@ -64,78 +69,21 @@ describe('reasoning is never the answer', () => {
     `<think>${B}\n<answer>${A}</answer>`,
     `\`\`\`thinking\n${B}\n\`\`\`\n${A}`,
     `<思考>${B}</思考>${A}`,
-    `Thought: perhaps ${B}\nFinal Answer: ${A}`,
   ]);
   yielding({}, [`<think>${B}`, `<think>${B}</think>I can't tell.`, `${B}</think>`]);
-  each([[`The user may want ${B}, but wait, the second line says`, {}, { truncated: true }]]);
 });
 
-describe('an example or an echoed schema is never the answer', () => {
+describe('an echoed schema or a blank form is never the answer', () => {
   const echo = JSON.stringify(schema);
   yielding(ada, [
-    `Example output:\n${B}\n\nOutput:\n${A}`,
-    `For instance ${B} is valid. Yours: ${A}`,
-    `${A}\n\nFor example, a larger party would be:\n${B}`,
-    `${A}\nA booking for five would look like ${B}.`,
-    `${A}\n\nFor reference, the sample you gave was:\n${B}`,
-    `${A}\n(The example in your prompt was ${B}.)`,
-    `Answer: ${A}\nPrevious booking: ${B}`,
-    `It is ${A}, not ${B}.`,
-    `${B} is just an example. Here is the booking: ${A}`,
-    `Template: {"name": "<name>", "seats": 0}\n${A}`,
     `{"name": "string", "seats": "integer"}\n${A}`,
-    `The format is:\n${B}\nSo:\n${A}`,
-    `Input: ${B}\nOutput: ${A}`,
-    `结果：${A}\n例如五人则是：${B}`,
-    `格式如下：${B}\n提取结果：${A}`,
-    `Beispiel: ${B}\nAntwort: ${A}`,
-    `Following the example ${B}, I get ${A}`,
-    `Using the example as a guide:\n${B}\nHere is the booking:\n${A}`,
-    `Your example:\n${B}\nApplying it to this email:\n${A}`,
+    `{"name": "<name>", "seats": <integer>}\n${A}`,
     `${A}\nThis fits:\n${echo}`,
     `{"name": {"type": "string"}, "seats": {"type": "integer"}}\n${A}`,
     `{"type": "object", "properties": ${A}, "required": ["name", "seats"]}`,
     `${echo.slice(0, -1)}, "name": "Ada", "seats": 2}`,
-    `${A}\nThis follows the example you provided:\n${B}`,
-    `${A}\n\n**Example usage:**\n\`\`\`python\nbooking = ${B}\n\`\`\``,
-    `按照您给的示例 ${B}，生成：${A}`,
-    `{"input": ${B}, "output": ${A}}`,
-    `{"example": ${B}, "answer": ${A}}`,
   ]);
-  yielding({}, [
-    `I need more to go on. A booking looks like this, for example: ${B}`,
-    `I can't find a booking. The expected format is:\n${B}`,
-    `Please send the details. Here is a sample:\n${B}`,
-    `I cannot help. Please provide data in this format: ${B}`,
-    `无法判断，请按以下格式提供：${B}`,
-    `Draft: ${B}\nLet me double-check the`,
-    `信息不足。示例：${B}`,
-    `You gave this example: ${B}\nThe real one is`,
-    echo,
-    echo.slice(0, 60),
-  ]);
-});
-
-describe('what follows a refusal is an example, unless it is offered', () => {
-  yielding({}, [
-    `I can't find a booking in that text. Normally I'd return: ${B}`,
-    `No booking is mentioned. Something along these lines is what I look for: ${B}`,
-    `Sorry, I am unable to help. Were there a guest, you'd get ${B}`,
-    `Je ne peux pas répondre. Un modèle : ${B}`,
-    `没有找到预订信息。大概长这样：${B}`,
-    `If you give me the email I will produce ${B}`,
-    `Suppose Bo booked five. Then: ${B}`,
-    `${B}\nThese values are invented, since you gave no email.`,
-    `${B}\n(placeholder values, replace with your own)`,
-  ]);
-  yielding(ada, [
-    `I couldn't find a note. Booking: ${A}`,
-    `No date was given, so I left it out: ${A}`,
-    `There is no date in the email.\n\`\`\`json\n${A}\n\`\`\``,
-    `I could not find a date. Here is the rest: ${A}`,
-    `未找到备注。预订信息如下：${A}`,
-    `If I read it right, the JSON would be: ${A}`,
-  ]);
+  yielding({}, [echo, echo.slice(0, 60)]);
 });
 
 describe('where braces do not pair up, a key that two objects name is missing', () => {
@@ -159,33 +107,76 @@ describe('where braces do not pair up, a key that two objects name is missing', 
   yielding(ada, ['{"name": "Ada", "tags": ["a"], "b"], "seats": 2}']);
 });
 
-describe('a correction replaces what it corrects', () => {
-  yielding(ada, [
-    `${B}\nWait, I misread the name.\n${A}`,
-    `${B}\nOops! ${A}`,
-    `${B}\n\nActually, the original email says two seats:\n${A}`,
-    `${B}\nHmm, that's not right. Let me try again.\n${A}`,
-    `${B}\nOn second thought, use this:\n${A}`,
-    `${B}\nNo, the guest is Ada.\n${A}`,
-    `${B}\nI notice an error in the seat count. Here is the right version:\n${A}`,
-    `Draft: ${B}\nFinal: ${A}`,
-    `${B}\nSorry, I copied the example. It should be:\n${A}`,
-    `${B}\n等等，人数算错了：\n${A}`,
-    `{"name": "Bo", "seats": 5, "note": "x"}\nCorrected (no note):\n${A}`,
-    `{"name": "Bo", "seats":\n\nSorry, let me start over:\n\`\`\`json\n${A}\n\`\`\``,
-    `{"seats": 5, "name": "B\n\nSorry, again:\n${A}`,
-    `${B}\nCorrection: {"name": "Cy", "seats": 1}\nNo, sorry:\n${A}`,
+describe('of several candidates, only what all of them give is kept', () => {
+  yielding({}, [
+    `${A}\nThe customer claims the actual figures are ${B}, which the invoice does not support.`,
+    `${A}\nThe fixed-price order in the thread is unrelated: ${B}`,
+    `${A}\n客户声称实际金额是 ${B}，但发票不支持。`,
+    `${B}\nSorry, that is wrong. Corrected:\n${A}`,
+    `{"example": ${B}, "answer": ${A}}`,
+    `{"name": "Ada", "seats": 2, "data": {"name": "Bo", "seats": 5, "note": "x"}}`,
+    `{"name": "Bo", "seats":\n\nLet me start over:\n\`\`\`json\n${A}\n\`\`\``,
   ]);
   each([
-    [`${B}\nSorry, seats should be: {"seats": 2}`, { seats: 2 }],
-    [`${B}\nCorrected:\n{"name": "Ada", "se`, { name: 'Ada' }],
-    [`${B}\nCorrected:\n{`, {}],
-    [`${B}\nSorry, the gue`, {}, { truncated: true }],
-    [`${B}\nSorry, that is wrong. The right`, {}],
-    [`${B}\nCorrection: it is 2 seats.`, {}],
-    [`${B}\nSeats should be 2, sorry.`, {}],
-    [`${B}\n抱歉，上面有误，更正如下：`, {}],
+    [`${A}\nI set {"seats": 2} because two people are named.`, { seats: 2 }],
+    [`${A}\n{"name": "Ada", "se`, { name: 'Ada' }],
+    [`${B}\nCorrected:\n{"na`, {}, { truncated: true }],
+    [`${A}\n{"name": "Ada", "seats": 2, "note": "x"}`, ada],
   ]);
+
+  test('candidates that agree on nothing are not a complete answer, even if every field is optional', () => {
+    expect(extract(`${A} ${B}`, { ...schema, required: [] })).toMatchObject({ value: {}, _status: 'partial' });
+  });
+});
+
+describe('a backslash that may not be an escape never becomes a control character', () => {
+  const raw = (lines) => lines.raw[0].trim().split(/\n */);
+  const replies = (written) => [`{"name": "${written}", "seats": 2}`, `{'name': '${written}', seats: 2,}`];
+
+  yielding(
+    { seats: 2 },
+    raw`
+      D:\backup\fees.txt
+      C:\temp
+      saved as c:\new
+      C:\\Users\tom
+      \\host\new
+      ..\tools
+      %APPDATA%\npm
+      src\test\report.txt
+      docs\notes.txt
+      \bword\b
+      $\frac{1}{4} \times x$
+      $a\neq b$
+      $$\nabla f$$
+      \\frac{1}{4} \times 2
+      5\text{kg}
+      sin(\theta)
+      x \neq y
+      2\times3
+      \tau = 1
+      \rho
+    `.flatMap(replies),
+  );
+  each(
+    raw`
+      one\ntwo
+      one \ntwo
+      name\tvalue\n1\tapple
+      one\r\ntwo\r\n
+      Plan A:\n1. Call\nPlan B:\nWait
+      Total:\t$5\ntax:\t$1
+      if (x) {\n\treturn y;\n}\nelse{\n\ttry()\n}
+      import os\nprint(os.name)\nuser_id = 1
+      a.txt\nb.txt
+      Regards,\nbob@example.com
+      D:\\backup\\fees.txt\nC:\\new
+      $\\frac{1}{4} \\times x$\nand so on
+      $$\nx = 1\n$$
+      第一行\n第二行\t完
+      \u0008\u000c
+    `.flatMap((written) => replies(written).map((text) => [text, { ...ada, name: JSON.parse(`"${written}"`) }])),
+  );
 });
 
 describe('with two readings, the field is missing', () =>
@@ -286,7 +277,7 @@ describe('a slip with one reading is repaired', () => {
     `{"data": {"booking": ${A}}, "status": "ok"}`,
     `{"name": "book_table", "arguments": ${A}}`,
     `{"type": "function", "function": {"name": "book", "arguments": ${JSON.stringify(A)}}}`,
-    `{"name": "Ada", "seats": 2, "previous": {"name": "Bo", "seats": 5, "note": "x"}}`,
+    `{"name": "Ada", "seats": 2, "previous": ${B}}`,
   ]);
   each([
     ...[

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { defineOutput } from '../../src/output/index.ts';
+import { hasUnsureEscape } from '../../src/output/read/escapes.ts';
 import { compileSchema } from '../../src/schema/validate.ts';
 import { list, object, wrongIn } from './support.ts';
 
@@ -32,9 +33,16 @@ const SYNTAX = [
   '"id":',
   '...',
 ];
-const anyText = fc.string({
-  unit: fc.oneof(fc.constantFrom(...SYNTAX), fc.constantFrom(...'ab1 中'), fc.string({ unit: 'binary', maxLength: 1 })),
-});
+/** A text whose JSON could also be a path or a formula has two readings, so it is left out. */
+const anyText = fc
+  .string({
+    unit: fc.oneof(
+      fc.constantFrom(...SYNTAX),
+      fc.constantFrom(...'ab1 中'),
+      fc.string({ unit: 'binary', maxLength: 1 }),
+    ),
+  })
+  .filter((text) => !hasUnsureEscape(JSON.stringify(text)));
 const word = fc.constantFrom(
   'jam',
   'E42',
@@ -130,7 +138,6 @@ const SETTINGS = {
   fence: (json) => `\ufeff\`\`\`json\n${json}\n\`\`\``,
   prose: (json) => `From {name} in [row 3]: ${json} Anything else?`,
   reasoning: (json) => `<think>\n${OTHER}\n</think>\n${json}`,
-  example: (json) => `For example: ${OTHER}\nNow the order:\n${json}`,
   echo: (json) => `${JSON.stringify(schema)}\n${json}`,
   encoded: (json) => JSON.stringify(json),
   wrapper: (json) => `{"order": ${json}}`,
@@ -142,12 +149,12 @@ const slipped = fc.oneof(
 );
 
 test('any valid value survives every covered slip', () => {
-  const check = ([value, style], setting, corrected) => {
-    const text = (corrected ? `${OTHER}\nSorry, that was wrong.\n` : '') + SETTINGS[setting](write(value, style));
+  const check = ([value, style], setting) => {
+    const text = SETTINGS[setting](write(value, style));
     expect(output.extract(text), text).toMatchObject({ _status: 'complete' });
     expect(output.extract(text).value, text).toEqual(value);
   };
-  fc.assert(fc.property(slipped, settings, fc.boolean(), check), { ...RUN, numRuns: RUN.numRuns * 4 });
+  fc.assert(fc.property(slipped, settings, check), { ...RUN, numRuns: RUN.numRuns * 4 });
 });
 
 test("every cut of a reply yields only fields equal to the original's", () => {
@@ -160,6 +167,38 @@ test("every cut of a reply yields only fields equal to the original's", () => {
   };
   const style = styles('double', 'single', 'curly', 'rawNewlines');
   fc.assert(fc.property(values(anyText), style, settings, fc.boolean(), check), { ...RUN, numRuns: RUN.numRuns / 5 });
+});
+
+describe('the words around the objects of a reply', () => {
+  const WORDS = [
+    "example|for instance|template|sample|actual|final answer|corrected|sorry|wrong|wait|there is no|can't find|ignore|should be|not|id|amount",
+    '示例|例如|实际|最终答案|更正|抱歉|有误|无法|没有找到|客户声称',
+    'Beispiel|Antwort|Korrektur|falsch|exemple|réponse|désolé|je ne peux pas|ejemplo|respuesta|no puedo|en realidad',
+    'пример|ответ|ошибка|例えば|訂正|正しくは|예시|정답|مثال|الإجابة|خطأ|उदाहरण|उत्तर',
+  ].flatMap((line) => line.split('|'));
+  const anyWord = fc.oneof(fc.constantFrom(...WORDS), fc.stringMatching(/^[a-zA-Z0-9à-öа-я一-龥]{1,8}$/));
+  const dressed = fc
+    .tuple(anyWord, fc.constantFrom('_', '_', '_', '"_"', "'_'", '“_”', '「_」', '(_)', '**_**', '# _', '`_`'))
+    .map(([text, dress]) => dress.replace('_', text));
+  const gap = fc.constantFrom(' ', ' ', ', ', '. ', ': ', '! ', '? ', '; ', '，', '。', '：', ' — ', '\n', '\n\n', '');
+  const words = fc.array(fc.tuple(dressed, gap), { maxLength: 8 }).map((pieces) => pieces.flat().join(''));
+  const small = defineOutput(object({ id: 'string', amount: 'integer', paid: 'boolean' }));
+  const candidate = fc.record(
+    { id: fc.constantFrom('A1', 'B7'), amount: fc.constantFrom(20, 900), paid: fc.boolean() },
+    { requiredKeys: ['id'], noNullPrototype: true },
+  );
+  const frames = fc.constantFrom('_', ' _ ', '\n_\n', '\n```json\n_\n```\n');
+
+  test('neither drop a lone one nor decide between several', () => {
+    const check = (opening, parts, truncated) => {
+      const text =
+        opening + parts.map(([value, frame, after]) => frame.replace('_', JSON.stringify(value)) + after).join('');
+      const agreed = Object.entries(parts[0][0]).filter(([key, held]) => parts.every(([other]) => other[key] === held));
+      expect(small.extract(text, { truncated }).value, text).toEqual(Object.fromEntries(agreed));
+    };
+    const parts = fc.array(fc.tuple(candidate, frames, words), { minLength: 1, maxLength: 3 });
+    fc.assert(fc.property(words, parts, fc.boolean(), check), { ...RUN, numRuns: RUN.numRuns * 10 });
+  });
 });
 
 describe('fuzzing', () => {

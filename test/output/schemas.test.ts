@@ -74,10 +74,10 @@ describe.each([
     'a top-level array',
     list('integer'),
     [
-      ['As [1] says, they are:\n[3, 4,]', [3, 4]],
+      ['As [2027-01] and ["a"] say, they are:\n[3, 4,]', [3, 4]],
       ['- [ ] check\n```json\n[]\n```', []],
       ['{"numbers": [3, 4]}', [3, 4]],
-      ['[1] is the source. The list is [3, 4].', [3, 4]],
+      ['The list is [1], and not [3, 4].', null, ['']],
       ['I cannot tell, see [1].', null, ['']],
       ['[3, 4', null, ['']],
       ['[3, "4"]', null, ['']],

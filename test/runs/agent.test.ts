@@ -84,6 +84,14 @@ test("a model's failure, or a reply that was cut off, fails the run with the cau
   expect(await api.chat('Go.')).toMatchObject({ status: 'failed', reply: 'Half a', error: { code: 'model_failed' } });
 });
 
+test('the model is asked again when its reply gives even an optional field in two ways', async () => {
+  const output = { type: 'object', properties: { late: { type: 'boolean' }, days: { type: 'integer' } } };
+  const script = ['{"late": true, "days": 4}, not {"late": true, "days": 9}', '{"late": true, "days": 4}'];
+  const { api, model } = await embedAgent(script, { agent: { output } });
+  expect((await api.chat('Late?')).output.value).toEqual({ late: true, days: 4 });
+  expect(lastResult(model.requests[1].body)).toContain('- days');
+});
+
 test('a run ends in a structured output, and the model is told what it lacks', async () => {
   const output = {
     type: 'object',

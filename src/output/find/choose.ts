@@ -1,11 +1,10 @@
-import { Fields, Flaw } from '../tree.ts';
-import { hasWords, hesitates, isDraft, retracts, type Role, roleOf, startsToCorrect } from './cues.ts';
-import { common, quotesFrom } from './rivals.ts';
+// The answer is chosen by the structure of a reply alone. What its prose says of a value is never read.
+import { CUT, Fields, Flaw } from '../tree.ts';
+import { common } from './rivals.ts';
 import type { Found, ScanOptions } from './scan.ts';
 import type { Target } from './target.ts';
 import { unwrap } from './unwrap.ts';
 
-const RETRACTED = new Flaw('was taken back later in the reply');
 /** A key, so that the value after it is a member of an object that could not be read. */
 const MEMBER = /(?:(?<=["“'])[^"“”'\n]{1,64}(?=["”']\s*[:：]\s*\[?\s*$)|(?<=\{[\s"']*)[^\s"':{]{1,64}(?=[\s"':[]*$))/;
 
@@ -13,72 +12,43 @@ export interface ChoiceOptions extends ScanOptions {
   truncated: boolean;
 }
 
-type Candidate = Found & { role: Role };
+/** The values that may be the answer, without those that are parts of a broken object. */
+function valuesIn(found: Found[], target: Target, options: ScanOptions): Found[] {
+  let isMember = false;
+  return found.flatMap((each) => {
+    // The values of a list share the key of the first.
+    if (each.before.trim() !== ',') {
+      const key = MEMBER.exec(each.before.slice(-100))?.[0];
+      isMember = key !== undefined && options.names.has(key) && !target.takesOnlyScalars(key);
+    }
+    return isMember ? [] : unwrap(each, target, options);
+  });
+}
 
-/** `{}`, `[]` and `[1]` turn up in prose, as blanks, check boxes and citations. They count only on their own. */
+/** An object needs one of the schema's fields, unless the length limit came first. An array needs the right elements. */
+function isCandidate({ tree }: Found, target: Target, truncated: boolean): boolean {
+  if (tree instanceof Fields) return tree.size > 0 || (truncated && tree.flaw === CUT);
+  return !Array.isArray(tree) || tree.length === 0 || tree.some((item, index) => target.takesItem(item, index));
+}
+
+/** `{}`, `[]` and `[1]` turn up inside sentences, as blanks, check boxes and citations. They count only on their own. */
 function isIncidental({ tree, before, after }: Found): boolean {
   const slight = Array.isArray(tree)
-    ? tree.some((item) => item instanceof Flaw) || (tree.length <= 1 && !(tree[0] instanceof Fields))
+    ? tree.every((item) => item instanceof Flaw) || (tree.length === 1 && typeof tree[0] === 'number')
     : tree instanceof Fields && tree.size === 0 && !tree.flaw;
   if (!slight) return false;
   const starts = /(?:^|[\n:：>]|```\w*)[\s"`]*$/.test(before.slice(-40));
   return !starts || !/^[ \t\r.。"`]*(?:$|[\n<])/.test(after.slice(0, 40));
 }
 
-function candidatesIn(found: Found[], target: Target, options: ChoiceOptions): Candidate[] {
-  const candidates: Candidate[] = [];
-  let role: Role = 'plain';
-  let sentence = '';
-  for (const each of found) {
-    const answers = isIncidental(each) ? [] : unwrap(each, target, options);
-    // Brackets in a sentence do not part it from the value that it leads up to.
-    const before = sentence + each.before;
-    sentence = answers.length === 0 && /^[^\n]*\p{L}/u.test(each.after.slice(0, 80)) ? before.slice(-200) : '';
-    if (answers.length === 0) continue;
-
-    const isMember = options.names.has(MEMBER.exec(each.before.slice(-100))?.[0] ?? '\n');
-    // Values in a list share the label of the first.
-    if (each.before.trim() === ',') role = role === 'replacement' ? 'answer' : role;
-    else role = isMember ? 'example' : roleOf(before, each.after, options.names);
-    if (role === 'example') continue;
-    if (
-      role === 'bystander'
-        ? options.truncated || hesitates(each.after)
-        : options.truncated && isDraft(each.before, each.after)
-    )
-      continue;
-    for (const answer of answers) {
-      candidates.push({ ...answer, role });
-      if (role === 'replacement') role = 'answer';
-    }
-  }
-  return candidates;
-}
-
-/** The candidates that nothing later has replaced. */
-function standing(all: Candidate[]): Candidate[] {
-  const meant = all.filter(({ role }) => role !== 'bystander');
-  let rivals: Candidate[] = [];
-  for (const candidate of meant.length > 0 ? meant : all) {
-    const [first, previous] = [rivals[0], rivals.at(-1)];
-    if (previous && retracts(previous.after)) rivals = [];
-    else if (previous && quotesFrom(previous.tree, candidate.tree)) continue;
-    else if (candidate.role === 'replacement') rivals = [];
-    // A value that opens the reply is offered as the answer, whatever a later one is called.
-    else if (candidate.role === 'answer' && rivals.length === 1 && first?.role === 'plain' && hasWords(first.before))
-      rivals = [];
-    rivals.push(candidate);
-  }
-  return rivals;
-}
-
-/** The one value that is the reply's answer, if it has one. */
+/** The reply's answer, if it has one: a lone candidate, or what all of its candidates agree on. */
 export function choose(found: Found[], target: Target, options: ChoiceOptions): Found | undefined {
-  const rivals = standing(candidatesIn(found, target, options));
-  const last = rivals.at(-1);
-  if (!last) return;
-  if (retracts(last.after) || (options.truncated && startsToCorrect(last.after))) return { ...last, tree: RETRACTED };
-  const answer = rivals.length === 1 ? last : common(rivals, target);
-  if (found.length > 1) answer.repairs.add('other_candidates');
+  const values = valuesIn(found, target, options);
+  const candidates = values.filter((each) => isCandidate(each, target, options.truncated));
+  const rivals = candidates.every(isIncidental) ? values.filter((each) => !isIncidental(each)) : candidates;
+  const [first, ...others] = rivals;
+  if (!first) return;
+  const answer = others.length === 0 ? first : common(first, others);
+  if (found.length > 1 || others.length > 0) answer.repairs.add('other_candidates');
   return answer;
 }

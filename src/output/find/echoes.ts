@@ -1,4 +1,4 @@
-import { CUT, Fields, same, type Tree } from '../tree.ts';
+import { CUT, Fields, same, type Tree, UNREADABLE } from '../tree.ts';
 import type { Target } from './target.ts';
 
 /** Keywords that an answer is unlikely to have as keys. */
@@ -42,12 +42,14 @@ export function withoutKeywords(fields: Fields): Fields {
 
 /** Whether it gives types or blanks where the texts should be. */
 export function isBlankForm(fields: Fields, keys: string[], target: Target): boolean {
-  let blanks = 0;
+  let [blanks, unquoted] = [0, 0];
   for (const key of target.isMap ? [] : keys) {
     const held = fields.get(key);
     if (typeof held === 'string' && !BLANK.test(held)) return false;
     const described = held instanceof Fields && looksLikeSchema(held);
     if (typeof held === 'string' || (described && !target.takesObject(key))) blanks++;
+    // The prompt's example has `<number>` with no quotes.
+    else if (held === UNREADABLE) unquoted++;
   }
-  return blanks >= 2;
+  return blanks > 0 && blanks + unquoted >= 2;
 }

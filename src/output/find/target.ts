@@ -1,6 +1,7 @@
 import type { JsonObject } from '../../json.ts';
+import { typeOf } from '../../schema/exact.ts';
 import type { Shape } from '../shape.ts';
-import { Fields, Flaw, plain, type Tree, treeOf } from '../tree.ts';
+import { Fields, Flaw, type Tree, treeOf } from '../tree.ts';
 
 /** What an answer to one schema looks like from outside. */
 export class Target {
@@ -35,9 +36,19 @@ export class Target {
     return [...tree.keys()].filter((key) => forms.some((form) => belongs(form, key)));
   }
 
-  takes(key: string, value: Tree): boolean {
-    const fits = (field?: Shape): boolean => field !== undefined && field.problem(plain(value)) === undefined;
-    return !(value instanceof Flaw) && this.objects.some((form) => fits(form.field(key)));
+  /** Whether it is a field that holds neither an object nor an array. */
+  takesOnlyScalars(key: string): boolean {
+    const nests = (form: Shape): boolean => form.allows('object') || form.allows('array');
+    return this.names(key) && !this.objects.some((form) => form.field(key)?.forms().some(nests));
+  }
+
+  /** Whether it is of the kind that the wanted array has at that place. It may still be invalid. */
+  takesItem(item: Tree, index: number): boolean {
+    if (item instanceof Flaw) return false;
+    const kind = item instanceof Fields ? 'object' : typeOf(item);
+    const kinds = kind === 'integer' || kind === 'number' ? ['integer', 'number'] : [kind];
+    const forms = this.arrays.flatMap((form) => form.item(index).forms());
+    return forms.some((form) => kinds.some((each) => form.allows(each)));
   }
 
   takesObject(key: string): boolean {

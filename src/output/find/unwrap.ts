@@ -1,13 +1,9 @@
-import { AMBIGUOUS, CUT, Fields, Flaw, type Tree } from '../tree.ts';
+import { CUT, Fields, Flaw, type Tree } from '../tree.ts';
 import { describesFields, echoesSchema, isBlankForm, withoutKeywords } from './echoes.ts';
 import { type Found, scan, type ScanOptions } from './scan.ts';
 import type { Target } from './target.ts';
 
 const CALL = /^(?:arguments|args|parameters|input)$/;
-const ENVELOPE = /^(?:data|result|output|answer|response|final_?answer|json|value|payload|content|properties)$/i;
-const NOT_AN_ANSWER = /^(?:errors?|warnings?|examples?|schema|reasoning|thinking|thoughts?|示例|思考)$/i;
-/** These may name the answer itself, but not when there is something beside them. */
-const BESIDE_THE_ANSWER = /^(?:sample|template|draft|meta(?:data)?|usage|input|request|original|previous)$/i;
 const MAX_WRAPPERS = 8;
 
 type Member = [key: string, held: Tree];
@@ -27,8 +23,8 @@ function argumentsOf(call: Fields, keys: string[], others: Member[]): Member | u
 export function unwrap(found: Found, target: Target, options: ScanOptions, depth = 0): Found[] {
   const { tree } = found;
   const isSole = tree instanceof Fields && tree.size === 1 && !tree.flaw;
-  const inside = ([key, held]: Member): Found[] => {
-    if (depth >= MAX_WRAPPERS || NOT_AN_ANSWER.test(key) || (!isSole && BESIDE_THE_ANSWER.test(key))) return [];
+  const inside = (held: Tree): Found[] => {
+    if (depth >= MAX_WRAPPERS) return [];
     const trees = holdsJson(held) ? scan(held, options).found.map((each) => each.tree) : [held];
     return trees
       .filter((inner) => inner instanceof Fields || Array.isArray(inner) || inner === CUT)
@@ -38,7 +34,7 @@ export function unwrap(found: Found, target: Target, options: ScanOptions, depth
   };
   if (tree instanceof Flaw || Array.isArray(tree)) {
     if (target.arrays.length > 0) return [found];
-    return Array.isArray(tree) ? tree.flatMap((item) => inside(['', item])) : [];
+    return Array.isArray(tree) ? tree.flatMap(inside) : [];
   }
   if (!(tree instanceof Fields)) return [];
   if (tree.size === 0) return depth === 0 && target.objects.length > 0 ? [found] : [];
@@ -47,33 +43,31 @@ export function unwrap(found: Found, target: Target, options: ScanOptions, depth
     // Some models put their values beside the schema's keywords, or where it has its fields.
     const rest = withoutKeywords(tree);
     if (!target.isMap && target.keysOf(rest).length > 0) return [{ ...found, tree: rest }];
-    return inside(['', tree.get('properties') ?? null]).filter((each) => !describesFields(each.tree));
+    return inside(tree.get('properties') ?? null).filter((each) => !describesFields(each.tree));
   }
   const keys = target.keysOf(tree);
   if (isBlankForm(tree, keys, target)) return [];
   // A wrapper may be named as one of the fields inside it is.
   const [sole] = isSole ? tree : [];
-  if (sole && target.hasAllRequired(sole[1]) && !target.takesObject(sole[0])) return inside(sole);
+  if (sole && target.hasAllRequired(sole[1]) && !target.takesObject(sole[0])) return inside(sole[1]);
   if (keys.length === tree.size) return [found];
 
   const own = new Set(keys);
   const others = [...tree].filter(([key]) => !own.has(key));
   const call = argumentsOf(tree, keys, others);
-  if (call) return inside(['', call[1]]);
+  if (call) return inside(call[1]);
   // An empty list among other things, or a list inside one element, is not the list that was asked for.
-  const mayWrap = ([, held]: Member): boolean => tree.size === 1 || !Array.isArray(held) || held.length > 0;
-  if (keys.length === 0) return target.isElement(tree) ? [] : others.filter(mayWrap).flatMap(inside);
+  const mayWrap = (held: Tree): boolean => tree.size === 1 || !Array.isArray(held) || held.length > 0;
+  const wrapped = others.map(([, held]) => held);
+  if (keys.length === 0) return target.isElement(tree) ? [] : wrapped.filter(mayWrap).flatMap(inside);
 
-  // It has some of the schema's keys, and may also hold an object with more of them.
-  const isComplete = target.hasAllRequired(tree);
-  for (const [key, held] of others) {
-    const isEnvelope = ENVELOPE.test(key);
-    if (!(held instanceof Fields) || (isComplete && !isEnvelope)) continue;
-    const [inner] = inside([key, held]);
-    const lead = inner ? target.keysOf(inner.tree).length - keys.length : 0;
-    if (!inner || lead <= 0) continue;
-    const isClear = !isComplete && (isEnvelope || (lead > 1 && target.hasAllRequired(inner.tree)));
-    return [isClear ? inner : { ...found, tree: AMBIGUOUS }];
-  }
-  return [found];
+  // It has some of the schema's keys, and may also hold objects with more of them.
+  const lead = (inner: Found): number => target.keysOf(inner.tree).length - keys.length;
+  const fuller = wrapped
+    .filter((held) => held instanceof Fields)
+    .flatMap(inside)
+    .filter((inner) => lead(inner) > 0);
+  const isWrapper =
+    !target.hasAllRequired(tree) && fuller.some((inner) => lead(inner) > 1 && target.hasAllRequired(inner.tree));
+  return isWrapper ? fuller : [found, ...fuller];
 }

@@ -1,5 +1,6 @@
 import { type JsonObject, MAX_DEPTH } from '../../json.ts';
 import { Fields, type Tree } from '../tree.ts';
+import { hasUnsureEscape } from './escapes.ts';
 
 const OPENS_CLEANLY = /^(?:\[\s*)*(?:\{\s*"|["\d])/;
 
@@ -13,13 +14,13 @@ function colonsAfterQuotes(json: string): number {
 
 /**
  * The quick way, for the usual reply: valid JSON from `start` to the last bracket. It gives nothing wherever
- * `JSON.parse` may have lost something, which is a repeated key or a long number.
+ * `JSON.parse` may have lost something, which is a repeated key, a long number or a backslash.
  */
 export function readClean(text: string, start: number): { tree: Tree; end: number } | undefined {
   const end = text.lastIndexOf(text[start] === '{' ? '}' : ']') + 1;
   const json = text.slice(start, end);
   if (!OPENS_CLEANLY.test(json.slice(0, 100)) || /["”']\s*[,}\]]|^["']/.test(text.slice(end, end + 300))) return;
-  if (/[\u200b\u2060\ufeff]/.test(json)) return;
+  if (/[\u200b\u2060\ufeff]/.test(json) || hasUnsureEscape(json)) return;
   let keys = 0;
   const treeOf = (value: unknown, depth: number): Tree => {
     if (depth > MAX_DEPTH || (typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER))

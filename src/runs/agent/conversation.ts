@@ -1,6 +1,7 @@
 import type { AgentConfig, TaskType } from '../../config/task-types.ts';
 import { stringifyJson } from '../../json.ts';
 import { type ModelTool, textOf } from '../../models/types.ts';
+import { contestedFields, correctionFor } from '../../output/correction.ts';
 import type { Extraction } from '../../output/extraction.ts';
 import { unmaskReply } from '../../privacy/unmask.ts';
 import { type Refusal, refuse } from '../../refusal.ts';
@@ -59,16 +60,11 @@ export class Conversation {
     const key = correctionKey(reply);
     if (state.runs.steps.has(key)) return true;
     const output = this.#outputOf(reply);
-    if (output?._status !== 'partial' || this.#unlessInBudget()) return false;
+    const isLacking = output && (output._status === 'partial' || contestedFields(output).length > 0);
+    if (!isLacking || this.#unlessInBudget()) return false;
     const corrections = run.replies.filter((earlier) => state.runs.steps.has(correctionKey(earlier)));
     if (corrections.length >= task.opened.max_retries) return false;
-    const faults = Object.entries(output._reasons).map(([path, reason]) => `- ${path || 'the value'}: ${reason}`);
-    const value = [
-      'Your reply does not give the value that was asked for.',
-      ...faults,
-      'Reply again with the whole value.',
-    ];
-    await this.execution.record('step.recorded', { key, value: value.join('\n') });
+    await this.execution.record('step.recorded', { key, value: correctionFor(output) });
     return true;
   }
 
