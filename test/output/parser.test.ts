@@ -43,6 +43,7 @@ describe('the answer is found among prose', () =>
     `For "name": ${A}`,
     `${A}\nNothing else changes:\n{}`,
     `{"error": ${A}}`,
+    '{"seats": 2, "name": "Ada"} She wrote "two", "by the window": both are noted.',
     `${A} If this is wrong, tell me. If you need another, just ask.`,
     `The required format is JSON, so here it is:\n${A}`,
     `A <think> tag leaked into the log. ${A}`,

@@ -6,6 +6,8 @@ export interface Place {
   depth: number;
   /** Whether its own key has no quotes. */
   bare?: boolean;
+  /** Whether the value cannot go on past the last bracket, whatever follows that. */
+  settled?: boolean;
 }
 
 const VALUE = /["'“‘＂「{｛[［\d-]|\.\d|(?:true|false|null|none)\b|\s*$/iy;
@@ -26,8 +28,8 @@ function hidesQuote(gap: string, quote: string): boolean {
   return pieces.length % 2 === 0 && pieces.slice(1).some((piece) => /^\s*(?:[,}\]#/]|$)/.test(piece));
 }
 
-function goesOnAfterBracket(cursor: Cursor, at: number, { depth }: Place): boolean {
-  if (depth === 1) return cursor.match(TAIL, at) === undefined;
+function goesOnAfterBracket(cursor: Cursor, at: number, { depth, settled }: Place): boolean {
+  if (depth === 1) return !!settled || cursor.match(TAIL, at) === undefined;
   const next = cursor.pastSpace(at);
   if (/[,}\]{[]/.test(cursor.mark(next)) || cursor.endsAt(next) || cursor.breaksLine(at, next)) return true;
   return cursor.keyAt(next) !== undefined;

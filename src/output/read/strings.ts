@@ -15,6 +15,9 @@ const CLOSERS: Record<string, RegExp> = {
   '「': /\\[^]|[「」]/g,
 };
 
+/** A quote in front of a bracket that cannot open a quotation, as the one in `type "}" to close` does. */
+const OPENS_NOTHING = /(?<=[A-Za-z\d.]).\s*[}\]]|(?<=\S).\s*[}\]](?:\s|$)/y;
+
 export function opensString(mark: string): boolean {
   return Object.hasOwn(CLOSERS, mark);
 }
@@ -84,7 +87,8 @@ export function readString(cursor: Cursor, place: Place): string | Flaw {
     const at = from - 1;
     if (found.length > 1) continue;
 
-    if (!quotes.closesLast(text, at) && endsValue(cursor, from, place, found)) {
+    const settled = quotes.count === 0 && cursor.match(OPENS_NOTHING, at) !== undefined;
+    if (!quotes.closesLast(text, at) && endsValue(cursor, from, settled ? { ...place, settled } : place, found)) {
       // At the very end of a reply, a quote may as well be opening a quotation.
       if (from === text.length && (quotes.count > 0 || (at > start && text[at - 1] === ' '))) break;
       cursor.at = from;
