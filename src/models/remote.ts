@@ -102,7 +102,7 @@ export class RemoteModel implements Model {
     try {
       const options = { ...call, abortSignal: controller.signal };
       if (!onText) return toReply(await provider.doGenerate(options));
-      const { stream } = await provider.doStream(options);
+      const { stream } = await provider.doStream({ ...options, includeRawChunks: true });
       return toReply(await collect(stream, (text) => void (timer.refresh(), text && onText(text))));
     } catch (error) {
       if (!controller.signal.aborted) throw error;

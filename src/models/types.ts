@@ -24,7 +24,7 @@ export interface ToolCallPart extends WithState {
   /** Providers repeat ids. It may be replaced, as long as the call's result carries the same one. */
   id: string;
   name: string;
-  /** The text that the model wrote, which need not be JSON. `parseJson` reads it without rounding an integer. */
+  /** The text that the model wrote, which may be empty or not JSON. `parseJson` reads it without rounding an integer. */
   arguments: string;
 }
 
@@ -75,7 +75,7 @@ export interface Usage {
   cached_tokens: number;
 }
 
-/** After `length`, `filtered` or `other`, the text and the last call's arguments may be cut off. */
+/** After `length`, `filtered` or `other`, the text and a call's arguments may be cut off, even if they are valid JSON. */
 export type Finish = 'stop' | 'tool_calls' | 'length' | 'filtered' | 'other';
 
 export interface ModelReply {

@@ -2,19 +2,48 @@ import { messageOf } from '../../errors.ts';
 import { isObject, type JsonObject, MAX_DEPTH, nestsDeeperThan, parseJson } from '../../json.ts';
 import { type Shape, Shapes } from '../../output/shape.ts';
 import { type Refusal, refuse } from '../../refusal.ts';
+import type { Tool } from '../../tools/tool.ts';
+import { type Asked, callsIn, type Reply } from './outcomes.ts';
 
-/** What a model wrote for a call. `cutOff` says that its reply ended before it meant it to. */
-export function parseArguments(text: string, cutOff: boolean): JsonObject | Refusal {
+/**
+ * Providers close the JSON of a call that was cut off, so only the reply's ending shows that something may be lacking.
+ * A length limit cuts the last call. Any other abnormal ending puts the whole reply in doubt.
+ */
+function unlessFinished(call: Asked, reply: Reply): Refusal | undefined {
+  const { finish } = reply.data;
+  if (finish === 'stop' || finish === 'tool_calls') return;
+  if (finish === 'length' && call.arguments && call.callId !== callsIn(reply).at(-1)?.callId) return;
+  const [cause, hint] = {
+    length: ['hit its length limit', 'Make the call again with all of its arguments, and send less at once.'],
+    filtered: ["was a refusal, or was stopped by the provider's filter", 'Tell the user if it cannot be made.'],
+    other: ['was ended early by the provider', 'Make the call again with all of its arguments.'],
+  }[finish];
+  return refuse('invalid_arguments', `This call was not made: your reply ${cause}.`, { hint });
+}
+
+/** Some servers send an empty text for `{}`. For a write that takes arguments, it may also mean that they were lost. */
+function mayBeEmpty(tool: Tool | undefined): boolean {
+  if (tool?.effect !== 'write') return true;
+  const { properties, additionalProperties } = tool.definition.inputSchema;
+  const takesNoOthers = additionalProperties === false || (isObject(properties) && !additionalProperties);
+  return takesNoOthers && new Shapes(tool.definition.inputSchema).root.forms().every(({ keys }) => keys.size === 0);
+}
+
+/** What a model wrote for a call, or why the call is not to be made. Nothing is repaired. */
+export function parseArguments(call: Asked, reply: Reply, tool: Tool | undefined): JsonObject | Refusal {
+  const unfinished = unlessFinished(call, reply);
+  if (unfinished) return unfinished;
+  if (!call.arguments && mayBeEmpty(tool)) return {};
   let problem = 'expected an object';
   try {
-    const value = text.trim() || cutOff ? parseJson(text) : {};
+    const value = call.arguments && parseJson(call.arguments);
     if (nestsDeeperThan(MAX_DEPTH, value)) problem = `nests more than ${MAX_DEPTH} levels deep`;
     else if (isObject(value)) return value;
   } catch (error) {
     problem = messageOf(error);
   }
   return refuse('invalid_arguments', `The arguments are not a JSON object: ${problem}.`, {
-    hint: cutOff ? 'Your reply hit its length limit. Send less at once.' : 'Write them again, as one JSON object.',
+    hint: 'The call was not made. Write them again, as one JSON object.',
   });
 }
 

@@ -136,7 +136,7 @@ export class Toolbox {
     const premature = this.#unlessEarlierWritesRan(call, reply);
     if (premature) return premature;
 
-    let args = parseArguments(call.arguments, reply.data.finish === 'length');
+    let args = parseArguments(call, reply, this.#toolFor(call));
     if (args instanceof Refusal) return args;
     const tool = this.#toolFor(call);
     if (!tool && name === INTENT_TOOL) return { value: await this.#declare(args) };

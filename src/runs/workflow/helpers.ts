@@ -42,7 +42,7 @@ async function ask(
   const began = performance.now();
   const reply = await model.ask({ messages, signal, onText: feed.teller(taskId, request) });
   const text = textOf(reply.message).replace(MASK, (mask) => String(execution.state.aliases?.behind(mask) ?? mask));
-  const isWhole = reply.finish !== 'length' && reply.finish !== 'filtered';
+  const isWhole = reply.finish === 'stop' || reply.finish === 'tool_calls';
   await execution.decide((draft) => {
     draft.record('model.replied', { run_id: runId, ...reply, duration_ms: Math.round(performance.now() - began) });
     if (isWhole) keep(draft, text);
