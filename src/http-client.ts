@@ -1,5 +1,6 @@
 import { messageOf } from './errors.ts';
 import { isObject, parseJson, stringifyJson } from './json.ts';
+import { unlessSendable } from './numbers.ts';
 import { Refusal } from './refusal.ts';
 import type { RunMessage } from './runs/follow.ts';
 
@@ -36,6 +37,8 @@ interface RequestParts {
   query?: QueryValues;
   body?: unknown;
   idempotencyKey?: string;
+  /** The arguments of a tool that the body holds. Their numbers must survive being written as JSON. */
+  args?: unknown;
 }
 
 function failureIn(answer: unknown, url: URL, status: number): Error {
@@ -62,6 +65,8 @@ export class HttpClient {
   }
 
   async request<T>(method: string, path: string, parts: RequestParts = {}): Promise<T> {
+    const unsendable = parts.args ? unlessSendable(parts.args, 'program') : undefined;
+    if (unsendable) throw unsendable;
     const request = this.#outgoing(method, path, parts);
     const { status, type, text } = await this.#carry(request);
     const answer = String(type).includes('json') ? parseJson(text) : undefined;

@@ -1,4 +1,4 @@
-import { isInteger, parse as parseExactly } from 'lossless-json';
+import { isInteger, parse, splitNumber } from 'lossless-json';
 import { configure } from 'safe-stable-stringify';
 
 /** A JSON object. Integers past 2^53 are held as `bigint`, so that an id keeps every digit. */
@@ -11,17 +11,21 @@ const LONG_NUMBER = /(?:^|[:,[])\s*-?(?:\d{16}|[\d.]+[eE]\+?0*\d{3})/;
 const stringifyInOrder = configure({ deterministic: false });
 const stringifySorted = configure({ deterministic: true });
 
-function toNumber(digits: string): number | bigint {
-  const value = Number(digits);
-  if (isInteger(digits) && !Number.isSafeInteger(value) && digits.length < 300) return BigInt(digits);
-  if (!Number.isFinite(value)) throw new SyntaxError(`The number ${digits.slice(0, 30)} is out of range`);
-  return value;
+/** Past this, the digits of a number would take far more room than its exponent does. */
+const MAX_DIGITS = 1000;
+
+/** A fraction is rounded to a double. A number too large for one is a `bigint`, or if it is vast, its own text. */
+export function nearestNumber(text: string): number | bigint | string {
+  const value = Number(text);
+  if (Number.isSafeInteger(value) || (Number.isFinite(value) && !isInteger(text))) return value;
+  const { sign, digits, exponent } = splitNumber(text);
+  return exponent < MAX_DIGITS ? BigInt(sign + digits.padEnd(exponent + 1, '0').slice(0, exponent + 1)) : text;
 }
 
-/** `JSON.parse` that rounds no integer. */
+/** `JSON.parse` that rounds no integer and fails on no number. For a request, `parseInput` also notes what it rounds. */
 export function parseJson(text: string): unknown {
   if (!LONG_NUMBER.test(text)) return JSON.parse(text);
-  return parseExactly(text, null, { parseNumber: toNumber, onDuplicateKey: ({ newValue }) => newValue });
+  return parse(text, null, { parseNumber: nearestNumber, onDuplicateKey: ({ newValue }) => newValue });
 }
 
 /** `JSON.stringify` that writes a `bigint` as its digits. */

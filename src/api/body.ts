@@ -1,7 +1,15 @@
 import type { FastifyInstance } from 'fastify';
 import { messageOf } from '../errors.ts';
-import { MAX_DEPTH, nestsDeeperThan, parseJson } from '../json.ts';
+import { MAX_DEPTH, nestsDeeperThan } from '../json.ts';
+import { parseInput, unlessExact } from '../numbers.ts';
 import { refuse } from '../refusal.ts';
+
+declare module 'fastify' {
+  interface FastifyContextConfig {
+    /** Set on a route that answers for itself when a number in its body could not be kept exactly. */
+    checksNumbers?: true;
+  }
+}
 
 export const MAX_BODY_BYTES = 32 * 2 ** 20;
 
@@ -9,7 +17,7 @@ export const MAX_BODY_BYTES = 32 * 2 ** 20;
 export function decodeBody(bytes: Uint8Array, decoder = new TextDecoder('utf-8', { fatal: true })): unknown {
   let value: unknown;
   try {
-    value = parseJson(decoder.decode(bytes));
+    value = parseInput(decoder.decode(bytes));
   } catch (error) {
     if (!(error instanceof RangeError))
       throw refuse('invalid_request', `The body is not valid JSON in UTF-8: ${messageOf(error)}`);
@@ -25,14 +33,15 @@ export function acceptJson(app: FastifyInstance): void {
   app.addContentTypeParser(
     ['application/json', 'application/merge-patch+json'],
     { parseAs: 'buffer' },
-    (_request, bytes: Buffer, done) => {
+    (request, bytes: Buffer, done) => {
       let body: unknown;
       try {
         body = bytes.length === 0 ? undefined : decodeBody(bytes, decoder);
       } catch (error) {
         return done(error as Error);
       }
-      done(null, body);
+      const inexact = unlessExact(body, 'invalid_request');
+      done(inexact && !request.routeOptions.config.checksNumbers ? inexact : null, body);
     },
   );
 }

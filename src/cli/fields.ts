@@ -1,14 +1,15 @@
 import { text } from 'node:stream/consumers';
 import { messageOf } from '../errors.ts';
-import { isObject, type JsonObject, parseJson } from '../json.ts';
+import { isObject, type JsonObject } from '../json.ts';
+import { parseExactly } from '../numbers.ts';
 
 export const FIELDS_HELP = 'name=text, name:=json, a JSON object, or - for one on standard input';
 
 function json(source: string, what: string): unknown {
   try {
-    return parseJson(source);
+    return parseExactly(source);
   } catch (error) {
-    throw new Error(`${what} is not JSON: ${messageOf(error)}`, { cause: error });
+    throw new Error(`${what} cannot be read as JSON: ${messageOf(error)}`, { cause: error });
   }
 }
 

@@ -3,7 +3,8 @@ import type { Command } from 'commander';
 import { TaskwardClient } from '../client/client.ts';
 import type { Chat } from '../client/types.ts';
 import type { HttpClient } from '../http-client.ts';
-import { parseJson, stringifyJson } from '../json.ts';
+import { stringifyJson } from '../json.ts';
+import { parseExactly } from '../numbers.ts';
 import type { RunView } from '../runs/views.ts';
 import { FIELDS_HELP, readFields } from './fields.ts';
 import { asClient, type ClientOptions } from './options.ts';
@@ -29,7 +30,7 @@ type Ask = (prompt: string) => Promise<string | undefined>;
 
 function valueIn(line: string): unknown {
   try {
-    return parseJson(line);
+    return parseExactly(line);
   } catch {
     return line;
   }

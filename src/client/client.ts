@@ -41,7 +41,7 @@ export class TaskwardClient {
     args?: JsonObject,
     options?: Api.CallOptions & { user_id?: string },
   ): Promise<Api.CallView<Content>> {
-    return this.http.request('POST', '/mcp/call', { body: { tool_name: name, arguments: args, ...options } });
+    return this.http.request('POST', '/mcp/call', { body: { tool_name: name, arguments: args, ...options }, args });
   }
 
   /** The open ones, oldest first. */

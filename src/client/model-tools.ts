@@ -1,5 +1,6 @@
 import { fingerprint } from '../ids.ts';
 import { isObject, type JsonObject } from '../json.ts';
+import { unlessSendable } from '../numbers.ts';
 import { Refusal } from '../refusal.ts';
 import { type Readable, readable } from '../runs/agent/content.ts';
 import type { ContentBlock } from '../servers/connection.ts';
@@ -46,6 +47,15 @@ function refused(error: unknown): ModelAnswer {
   return { text: error.toText(), images: [], failed: true };
 }
 
+/** A framework reads the model's arguments with `JSON.parse`, so a large number may have been rounded already. */
+function checkingNumbers(tool: ModelTool): ModelTool {
+  const run: ModelTool['run'] = (args, providerId) => {
+    const unsendable = unlessSendable(args, 'framework');
+    return unsendable ? Promise.resolve(refused(unsendable)) : tool.run(args, providerId);
+  };
+  return { ...tool, run };
+}
+
 export async function modelTools(task: TaskClient): Promise<ModelTool[]> {
   const { tools, intent_tool: intentTool, repeat_tool: repeatTool } = await task.tools();
   const repeat = repeatTool ? [{ ...repeatTool, input_schema: repeatTool.inputSchema, idempotent: false }] : [];
@@ -62,11 +72,11 @@ export async function modelTools(task: TaskClient): Promise<ModelTool[]> {
       },
     }),
   );
-  if (!intentTool) return callable;
+  if (!intentTool) return callable.map(checkingNumbers);
   const declare: ModelTool['run'] = ({ intent, params }) =>
     task
       .intent(intent as string, params as JsonObject)
       .then((declared) => ({ ...readable({ content: intentResult(declared).content }), failed: false }), refused);
   const { name, description = '', inputSchema: schema } = intentTool;
-  return [{ name, description, schema, run: declare }, ...callable];
+  return [{ name, description, schema, run: declare }, ...callable].map(checkingNumbers);
 }

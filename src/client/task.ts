@@ -32,7 +32,7 @@ export class TaskClient {
 
   /** Declares the step that the task is on, and gives its prompt and its open tools. */
   intent(intent: string, params?: JsonObject): Promise<DeclaredIntent> {
-    return this.#http.request('POST', '/intent', { body: { state_id: this.id, intent, params } });
+    return this.#http.request('POST', '/intent', { body: { state_id: this.id, intent, params }, args: params });
   }
 
   /** Every tool that some intent of the task opens. */
@@ -42,7 +42,11 @@ export class TaskClient {
 
   /** Check `status`: a tool's own error and a wait for approval are results. Taskward's refusals are thrown. */
   call<Content = unknown>(name: string, params?: JsonObject, options?: CallOptions): Promise<CallView<Content>> {
-    return this.#http.request('POST', '/tool', { query: { name }, body: { state_id: this.id, params, ...options } });
+    return this.#http.request('POST', '/tool', {
+      query: { name },
+      body: { state_id: this.id, params, ...options },
+      args: params,
+    });
   }
 
   /** The stored result of an earlier call. */

@@ -5,7 +5,7 @@ import type {
   SharedV3ProviderOptions,
 } from '@ai-sdk/provider';
 import { isObject } from '../json.ts';
-import { hideIntegers } from './integers.ts';
+import { hideLongNumbers } from './long-numbers.ts';
 import type { Content, ImagePart, Message, ReplyPart, TextPart, WithState } from './types.ts';
 
 export interface PromptStyle {
@@ -35,7 +35,7 @@ function userParts(content: Content, { images }: PromptStyle): UserPart[] {
 /** Providers refuse a history with arguments that are not an object. The call's result tells what was wrong with them. */
 function argumentsOf(text: string, { textArguments }: PromptStyle): unknown {
   try {
-    const value: unknown = JSON.parse(textArguments ? text : hideIntegers(text));
+    const value: unknown = JSON.parse(textArguments ? text : hideLongNumbers(text));
     return isObject(value) ? (textArguments ? text : value) : {};
   } catch {
     return {};

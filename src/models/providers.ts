@@ -2,7 +2,7 @@ import type { JSONObject, LanguageModelV3, LanguageModelV3CallOptions } from '@a
 import type { ModelConfig } from '../config/models.ts';
 import type { JsonObject } from '../json.ts';
 import type { Dialect } from '../schema/providers.ts';
-import { keepingIntegers } from './integers.ts';
+import { keepingLongNumbers } from './long-numbers.ts';
 import { reasoningLists } from './reasoning-lists.ts';
 
 /** One provider's library, and what differs in calling it. */
@@ -49,7 +49,7 @@ const responses: Load = async (config, fetch) => {
 
 const anthropic: Load = async (config, send) => {
   const { createAnthropic } = await import('@ai-sdk/anthropic');
-  const model = createAnthropic({ ...access(config), fetch: keepingIntegers(send) }).messages(config.name);
+  const model = createAnthropic({ ...access(config), fetch: keepingLongNumbers(send) }).messages(config.name);
   return { ...methodsOf(model), dialect: 'anthropic', key: 'anthropic' };
 };
 
@@ -63,7 +63,7 @@ const gemini: Load = async (config, send) => {
   const { createGoogleGenerativeAI } = await import('@ai-sdk/google');
   const prepare = ({ tools, responseFormat, ...call }: LanguageModelV3CallOptions) => {
     const schemas = tools?.map((tool) => tool.type === 'function' && tool.inputSchema) ?? [];
-    const fetch = keepingIntegers(send);
+    const fetch = keepingLongNumbers(send);
     const model = createGoogleGenerativeAI({
       ...access(config),
       fetch: (url, init) => {

@@ -6,7 +6,7 @@ import type {
   LanguageModelV3Text,
   LanguageModelV3ToolCall,
 } from '@ai-sdk/provider';
-import { showIntegers } from './integers.ts';
+import { showLongNumbers } from './long-numbers.ts';
 import type { Finish, ModelReply, ReplyPart } from './types.ts';
 
 type Result = Omit<LanguageModelV3GenerateResult, 'warnings'>;
@@ -43,11 +43,11 @@ function finishOf({ content, finishReason: { unified, raw }, response }: Result)
 function partsOf(part: LanguageModelV3Content): ReplyPart[] {
   const state = part.providerMetadata && { state: part.providerMetadata };
   if (part.type === 'tool-call') {
-    const text = showIntegers(part.input).trim();
+    const text = showLongNumbers(part.input).trim();
     return [{ type: 'tool_call', id: part.toolCallId, name: part.toolName, arguments: text, ...state }];
   }
   if (part.type !== 'text' && part.type !== 'reasoning') return [];
-  return part.text || state ? [{ type: part.type, text: showIntegers(part.text), ...state }] : [];
+  return part.text || state ? [{ type: part.type, text: showLongNumbers(part.text), ...state }] : [];
 }
 
 export function toReply(result: Result): ModelReply {

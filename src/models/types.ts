@@ -24,7 +24,7 @@ export interface ToolCallPart extends WithState {
   /** Providers repeat ids. It may be replaced, as long as the call's result carries the same one. */
   id: string;
   name: string;
-  /** The text that the model wrote, which may be empty or not JSON. `parseJson` reads it without rounding an integer. */
+  /** The text that the model wrote, which may be empty or not JSON. `parseInput` reads its numbers exactly. */
   arguments: string;
 }
 

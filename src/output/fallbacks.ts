@@ -1,5 +1,6 @@
 import { messageOf } from '../errors.ts';
-import { canonicalJson, isObject, type JsonObject, parseJson } from '../json.ts';
+import { canonicalJson, isObject, type JsonObject } from '../json.ts';
+import { exactNumber } from '../numbers.ts';
 import { compileExpression } from '../rules/cel.ts';
 import { linear } from '../schema/pattern.ts';
 import { didYouMean } from '../suggest.ts';
@@ -52,7 +53,7 @@ function patternRule({ pattern, from = 'reply', value }: JsonObject): Rule {
     }
     // Two matches that differ are two readings.
     const [text] = texts.size === 1 ? texts : [];
-    return !text ? [] : SCALAR.test(text) ? [text, parseJson(text)] : [text];
+    return !text ? [] : SCALAR.test(text) ? [text, /^[tf]/.test(text) ? text === 'true' : exactNumber(text)] : [text];
   };
   return { source: `a pattern over the ${from}`, offers };
 }

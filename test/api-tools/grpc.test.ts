@@ -161,3 +161,19 @@ test('a missing import is named when a type depends on it', async () => {
   const gateway = await gatewayFor({ grpc: `127.0.0.1:${await freePort()}`, proto: 'a.proto' }, { files });
   expect(gateway.output()).toMatch(/imports were not found: money.proto/);
 });
+
+test('a number that its field would round is not sent', async () => {
+  const source = `syntax = "proto3"; service Scale { rpc Weigh(Load) returns (Load); }
+    message Load { float small = 1; repeated double large = 2; int64 count = 3; }`;
+  const home = await project({}, { files: { 'scale.proto': source } });
+  const { root } = await loadProtos({ proto: ['scale.proto'], include: [] }, home.dir);
+  const [codec, load] = [createCodec(root), root.lookupType('Load')];
+  for (const small of [16_777_217, 1_234_567.89, 1e-60]) expect(() => codec.encode(load, { small })).toThrow(/small/);
+  expect(() => codec.encode(load, { large: [1, 9007199254740993n] })).toThrow(/large\.1/);
+  expect(() => codec.encode(load, { count: 1.2345678901234568e18 })).toThrow(/count/);
+  const exact = { small: 19.99, large: [0.30000000000000004, 1e300], count: 9007199254740993n };
+  expect(codec.decode(load, codec.encode(load, exact))).toMatchObject({
+    large: exact.large,
+    count: '9007199254740993',
+  });
+});

@@ -1,4 +1,6 @@
-import { isObject, type JsonObject, parseJson } from '../../../src/json.ts';
+import { isObject, type JsonObject } from '../../../src/json.ts';
+import { parseExactly } from '../../../src/numbers.ts';
+import { Refusal } from '../../../src/refusal.ts';
 import type { FieldError } from '../../../src/refusal.ts';
 import { asText } from '../lib/format.ts';
 import { t } from '../lib/text.ts';
@@ -67,9 +69,10 @@ export function valueOf(fields: Field[], entries: Entries, errors: FieldError[])
     const text = entries.get(path);
     if (!text) return [];
     try {
-      return [[name, kind === 'text' ? text : parseJson(text)]];
-    } catch {
-      errors.push({ path, message: t(kind === 'number' ? 'This is not a number.' : 'This is not valid JSON.') });
+      return [[name, kind === 'text' ? text : parseExactly(text)]];
+    } catch (error) {
+      const unreadable = kind === 'number' ? 'This is not a number.' : 'This is not valid JSON.';
+      errors.push({ path, message: error instanceof Refusal ? error.message : t(unreadable) });
       return [];
     }
   });

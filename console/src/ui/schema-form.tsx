@@ -1,5 +1,6 @@
 import { type ReactNode, useId, useMemo, useState } from 'react';
-import { isObject, type JsonObject, parseJson, stringifyJson } from '../../../src/json.ts';
+import { isObject, type JsonObject, stringifyJson } from '../../../src/json.ts';
+import { parseExactly } from '../../../src/numbers.ts';
 import { type FieldError, Refusal, refuse } from '../../../src/refusal.ts';
 import { asText, visible } from '../lib/format.ts';
 import { onEnter } from '../lib/shortcuts.ts';
@@ -77,8 +78,9 @@ function Input({ field, ...form }: InputProps): ReactNode {
 
 export function jsonIn(text: string): unknown {
   try {
-    return parseJson(text);
+    return parseExactly(text);
   } catch (cause) {
+    if (cause instanceof Refusal) throw cause;
     throw new Error(t('This is not valid JSON.'), { cause });
   }
 }

@@ -3,8 +3,10 @@ import { repeatToolAmong } from '../../calls/repeat-tool.ts';
 import type { Gateway } from '../../gateway.ts';
 import { parse } from '../../issues.ts';
 import { type JsonObject, stringifyJson } from '../../json.ts';
+import { unlessExact } from '../../numbers.ts';
 import { Refusal, refuse } from '../../refusal.ts';
 import type { ToolDefinition, ToolResult } from '../../servers/connection.ts';
+import { insist } from '../../tasks/conditions.ts';
 import { intentResult, intentTool } from '../../tasks/intent-tool.ts';
 import { intentRequest } from '../../tasks/requests.ts';
 import { INTENT_TOOL } from '../../tools/names.ts';
@@ -71,6 +73,7 @@ export class ToolMethods {
   async #answer(exchange: Exchange, errand: Errand, wanted: Wanted): Promise<Result> {
     let result: ToolResult;
     try {
+      insist(unlessExact(wanted.args, 'invalid_arguments'));
       const mayBeSearchMode = wanted.name === SEARCH_TOOL || wanted.name === CALL_TOOL;
       result = await (mayBeSearchMode
         ? this.#runInSearchMode(exchange, errand, wanted)

@@ -1,4 +1,5 @@
 import { type JsonObject, MAX_DEPTH } from '../../json.ts';
+import { mayRound } from '../../numbers.ts';
 import { Fields, type Tree } from '../tree.ts';
 import { hasUnsureEscape } from './escapes.ts';
 
@@ -20,11 +21,10 @@ export function readClean(text: string, start: number): { tree: Tree; end: numbe
   const end = text.lastIndexOf(text[start] === '{' ? '}' : ']') + 1;
   const json = text.slice(start, end);
   if (!OPENS_CLEANLY.test(json.slice(0, 100)) || /["”']\s*[,}\]]|^["']/.test(text.slice(end, end + 300))) return;
-  if (/[\u200b\u2060\ufeff]/.test(json) || hasUnsureEscape(json)) return;
+  if (/[\u200b\u2060\ufeff]/.test(json) || hasUnsureEscape(json) || mayRound(json)) return;
   let keys = 0;
   const treeOf = (value: unknown, depth: number): Tree => {
-    if (depth > MAX_DEPTH || (typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER))
-      throw new RangeError();
+    if (depth > MAX_DEPTH) throw new RangeError();
     if (typeof value !== 'object' || value === null) return value as Tree;
     if (Array.isArray(value)) return value.map((item) => treeOf(item, depth + 1));
     const fields = new Fields();

@@ -1,4 +1,5 @@
-import { MAX_DEPTH, parseJson } from '../../json.ts';
+import { MAX_DEPTH } from '../../json.ts';
+import { exactNumber } from '../../numbers.ts';
 import { AMBIGUOUS, CONTESTED, CUT, Fields, Flaw, same, type Tree, UNREADABLE } from '../tree.ts';
 import type { Cursor, Key } from './cursor.ts';
 import { endsValue, type Place } from './endings.ts';
@@ -17,11 +18,11 @@ const MORE_ITEMS = /\s*,\s*\{/y;
 
 const TOO_DEEP = new Flaw(`nests more than ${MAX_DEPTH} levels deep`);
 const INCOMPLETE = new Flaw('is not written out in full');
+const INEXACT = new Flaw('is a number that cannot be kept exactly');
 
 function numberOf(word: string): Tree {
-  const value = Number(word);
-  if (!Number.isFinite(value)) return UNREADABLE;
-  return Number.isSafeInteger(value) || /[.eE]/.test(word) ? value : (parseJson(word) as Tree);
+  if (word.length < 16 && !/e/i.test(word)) return Number(word);
+  return exactNumber(word.replace(/^(-?)\./, (_, sign: string) => `${sign}0.`)) ?? INEXACT;
 }
 
 function skipJunk(cursor: Cursor): void {

@@ -1,5 +1,6 @@
 import { messageOf } from '../../errors.ts';
-import { isObject, type JsonObject, MAX_DEPTH, nestsDeeperThan, parseJson } from '../../json.ts';
+import { isObject, type JsonObject, MAX_DEPTH, nestsDeeperThan } from '../../json.ts';
+import { parseExactly, parseInput, unlessExact } from '../../numbers.ts';
 import { type Shape, Shapes } from '../../output/shape.ts';
 import { type Refusal, refuse } from '../../refusal.ts';
 import type { Tool } from '../../tools/tool.ts';
@@ -36,9 +37,9 @@ export function parseArguments(call: Asked, reply: Reply, tool: Tool | undefined
   if (!call.arguments && mayBeEmpty(tool)) return {};
   let problem = 'expected an object';
   try {
-    const value = call.arguments && parseJson(call.arguments);
+    const value = call.arguments && parseInput(call.arguments);
     if (nestsDeeperThan(MAX_DEPTH, value)) problem = `nests more than ${MAX_DEPTH} levels deep`;
-    else if (isObject(value)) return value;
+    else if (isObject(value)) return unlessExact(value, 'invalid_arguments') ?? value;
   } catch (error) {
     problem = messageOf(error);
   }
@@ -49,7 +50,7 @@ export function parseArguments(call: Asked, reply: Reply, tool: Tool | undefined
 
 function parsedIfItFits(text: string, shapes: Shape[]): unknown {
   try {
-    const parsed = parseJson(text);
+    const parsed = parseExactly(text);
     if (typeof parsed === 'string' || nestsDeeperThan(MAX_DEPTH, parsed)) return text;
     const value = unquoted(parsed, shapes);
     return shapes.some((shape) => shape.problem(value) === undefined) ? value : text;

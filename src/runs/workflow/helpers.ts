@@ -2,6 +2,7 @@ import type { CallResult } from '../../calls/types.ts';
 import { parse } from '../../issues.ts';
 import { type JsonObject, MAX_DEPTH, nestsDeeperThan } from '../../json.ts';
 import { type Message, textOf } from '../../models/types.ts';
+import { unlessSendable } from '../../numbers.ts';
 import type { Extraction } from '../../output/extraction.ts';
 import { extractRequest } from '../../output/requests.ts';
 import { jsonSchemaOf } from '../../output/standard.ts';
@@ -67,6 +68,8 @@ export function helpersFor(execution: Execution, nodes: Nodes, place: string, fe
     call: (tool, args = {}, { key } = {}) => {
       if (nestsDeeperThan(MAX_DEPTH, args))
         throw new TypeError(`The arguments for ${tool} nest too deep, or in a circle.`);
+      const unsendable = unlessSendable(args, 'program');
+      if (unsendable) return Promise.reject(unsendable);
       return steps.call(tool, plain(args) as JsonObject, key, (result) => answerOf(tool, result));
     },
     intent: (intent, params = {}, { key } = {}) =>

@@ -21,6 +21,7 @@ import {
 import protobuf from 'protobufjs';
 import type { JsonObject } from '../../json.ts';
 import { typeName } from './proto.ts';
+import { requireExactNumbers } from './rounding.ts';
 
 type FieldDescriptor = MessageInitShape<typeof FieldDescriptorProtoSchema> & { $typeName?: undefined };
 type MessageDescriptor = MessageInitShape<typeof DescriptorProtoSchema> & { $typeName?: undefined };
@@ -100,14 +101,17 @@ export function createCodec(root: protobuf.Root): Codec {
   const file = { name: 'all.proto', syntax: 'editions', edition: Edition.EDITION_2023, messageType, enumType };
   const registry = createFileRegistry(create(FileDescriptorSetSchema, { file: [file] }));
   const digits = (_key: string, value: unknown): unknown => (typeof value === 'bigint' ? String(value) : value);
+  const decode: Codec['decode'] = (type, bytes) => {
+    const schema = registry.getMessage(typeName(type))!;
+    return toJson(schema, fromBinary(schema, bytes), { registry, alwaysEmitImplicit: true });
+  };
   return {
     encode(type, value) {
       const schema = registry.getMessage(typeName(type))!;
-      return Buffer.from(toBinary(schema, fromJsonString(schema, JSON.stringify(value, digits), { registry })));
+      const bytes = Buffer.from(toBinary(schema, fromJsonString(schema, JSON.stringify(value, digits), { registry })));
+      requireExactNumbers(value, () => decode(type, bytes));
+      return bytes;
     },
-    decode(type, bytes) {
-      const schema = registry.getMessage(typeName(type))!;
-      return toJson(schema, fromBinary(schema, bytes), { registry, alwaysEmitImplicit: true });
-    },
+    decode,
   };
 }
