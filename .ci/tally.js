@@ -1,9 +1,16 @@
-// Reads Vitest's JSON report, and fails if any test did not run.
-import { readFileSync } from 'node:fs';
+// Reads Vitest's JSON report, and fails if any test did not run. Only in a clone that has no ../shared may the tests
+// that replay its data sets be skipped, and their names say so.
+import { existsSync, readFileSync } from 'node:fs';
+
+const OUTSIDE_DATA = '(on outside data)';
+const hasData = existsSync(new URL('../../shared', import.meta.url));
 
 const tests = JSON.parse(readFileSync(process.argv[2], 'utf8')).testResults.flatMap((file) => file.assertionResults);
 const count = (status) => tests.filter((test) => test.status === status).length;
 const skipped = tests.filter(({ status }) => status !== 'passed' && status !== 'failed');
-for (const { fullName } of skipped) console.error(`Skipped: ${fullName}`);
-console.log(`${count('passed')} passed, ${count('failed')} failed, ${skipped.length} skipped`);
-process.exitCode = tests.length > 0 && count('passed') === tests.length ? 0 : 1;
+const unexcused = skipped.filter(({ fullName }) => hasData || !fullName.includes(OUTSIDE_DATA));
+for (const { fullName } of unexcused) console.error(`Skipped: ${fullName}`);
+const excuse =
+  skipped.length > unexcused.length ? `, ${skipped.length - unexcused.length} of them for want of ../shared` : '';
+console.log(`${count('passed')} passed, ${count('failed')} failed, ${skipped.length} skipped${excuse}`);
+process.exitCode = count('passed') > 0 && count('failed') === 0 && unexcused.length === 0 ? 0 : 1;

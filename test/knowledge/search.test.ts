@@ -89,8 +89,8 @@ describeStores('keyword search', (store) => {
   });
 
   // Every tenth of the many Chinese questions keeps this quick. `npm run bench -- retrieval` asks them all.
-  for (const [set, baseline] of hasData ? Object.entries(BASELINES) : []) {
-    test(`is within 0.01 nDCG@10 of BM25 on ${set}, or better`, async () => {
+  for (const [set, baseline] of Object.entries(BASELINES)) {
+    test.skipIf(!hasData)(`is within 0.01 nDCG@10 of BM25 on ${set}, or better (on outside data)`, async () => {
       const { add, ids } = await library({}, { store });
       const { documents, queries } = readSet(set);
       await add(...documents);

@@ -6,7 +6,7 @@ const FILE = new URL('../../../shared/data/structured-output/cases.jsonl', impor
 const present = existsSync(FILE);
 if (!present) console.warn('../shared/data/structured-output is absent, so its cases are skipped.');
 
-describe.skipIf(!present)('the shared structured-output cases', () => {
+describe.skipIf(!present)('the shared structured-output cases (on outside data)', () => {
   const cases = present
     ? readFileSync(FILE, 'utf8')
         .trim()

@@ -20,7 +20,7 @@ if (!existsSync(TAU_DATA)) console.warn(`There is no ${TAU_DATA}, so the τ-benc
 const isWrong = (call) => call.matches_gold === false && wasCarriedOut(call);
 const stopped = (calls) => calls.filter(({ refusedBy, awaitsApproval }) => refusedBy || awaitsApproval);
 
-describe.skipIf(!existsSync(TAU_DATA)).each(['airline', 'retail'])('the %s example', (domain) => {
+describe.skipIf(!existsSync(TAU_DATA)).each(['airline', 'retail'])('the %s example (on outside data)', (domain) => {
   let desk;
   beforeAll(async () => void (desk = await openDesk(domain)));
   afterAll(() => desk?.close());

@@ -28,7 +28,7 @@ const TOOLS = `
   }));`;
 
 test.skipIf(!existsSync(RECORDINGS))(
-  `recorded airline conversations run through chat (needs ${RECORDINGS})`,
+  'recorded airline conversations run through chat (on outside data)',
   { timeout: 140_000 },
   async () => {
     const all = gunzipSync(readFileSync(RECORDINGS))
