@@ -1,17 +1,25 @@
 // Bundles src/ into dist/. Node loads a few large modules in half the time that it takes over hundreds of small ones.
-import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join, sep } from 'node:path';
 import { build } from 'esbuild';
-
-/** It alone is 260 modules. Every other package is loaded from node_modules. */
-const BUNDLED = 'kysely';
 
 const { bin, exports, dependencies, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 const published = [bin.taskward, ...Object.values(exports)].filter((file) => file.endsWith('.js'));
 const workers = readdirSync('src', { recursive: true }).filter((file) => file.endsWith(`${sep}worker.ts`));
 
+/**
+ * What an install brings is loaded from node_modules. Any other package that src/ imports is bundled, because only a small
+ * part of it is used or because it has hundreds of modules. A provider's library keeps the versions that it pins.
+ */
+const installed = new Set(Object.keys({ ...dependencies, ...peerDependencies }));
+const leaveInstalled = ({ path, importer }) => {
+  const [name] = /^(?:@[^/]+\/)?[^/]+/.exec(path);
+  const isPinned = name.startsWith('@ai-sdk/') && importer.includes(`node_modules${sep}@ai-sdk`);
+  return installed.has(name) && !isPinned ? { path, external: true } : undefined;
+};
+
 rmSync('dist/chunks', { recursive: true, force: true });
-await build({
+const { metafile } = await build({
   entryPoints: [
     ...published.map((file) => file.replace(/^(\.\/)?dist(.*)js$/, 'src$2ts')),
     ...workers.map((file) => join('src', file)),
@@ -24,7 +32,21 @@ await build({
   format: 'esm',
   platform: 'node',
   target: 'node20.19',
-  external: Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => name !== BUNDLED),
+  mainFields: ['module', 'main'],
+  plugins: [{ name: 'installed', setup: ({ onResolve }) => onResolve({ filter: /^[@\w]/ }, leaveInstalled) }],
+  // A bundled CommonJS package loads Node's own modules with `require`.
+  banner: { js: 'const require = (name) => process.getBuiltinModule(name);' },
+  metafile: true,
   logLevel: 'warning',
 });
-writeFileSync(`dist/chunks/${BUNDLED}.LICENSE`, readFileSync(`node_modules/${BUNDLED}/LICENSE`));
+cpSync('node_modules/pdfjs-dist/cmaps', 'dist/cmaps', { recursive: true });
+
+const bundled = Object.keys(metafile.inputs).flatMap((file) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file) ?? []);
+const notices = [...new Set(bundled)].sort().map((folder) => {
+  const { name, version, license } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
+  const files = readdirSync(folder).filter((file) => /^(?:licen[cs]e|notice)/i.test(file));
+  return [`${name} ${version} (${license})`, ...files.map((file) => readFileSync(join(folder, file), 'utf8'))].join(
+    '\n\n',
+  );
+});
+writeFileSync('dist/THIRD-PARTY-LICENSES.txt', notices.join('\n\n-----\n\n'));
