@@ -1,8 +1,9 @@
 // Ingest and search at 100,000 passages, with tool calls going on. The argument picks a store.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Found } from '../src/knowledge/types.ts';
+import type { KnowledgeDocument } from '../src/client/types.ts';
+import type { HttpClient } from '../src/http-client.ts';
 import { serveEmbeddings } from '../test/support/embeddings.ts';
-import { ingest, onStore, type Post, timed } from './support/knowledge.ts';
+import { ingest, onStore, timed } from './support/knowledge.ts';
 import { percentile } from './support/load.ts';
 import { ECHO } from './support/processes.ts';
 import { printTable } from './support/report.ts';
@@ -24,7 +25,7 @@ function words(seed: number, count: number): string[] {
 
 const section = (passage: number): string[] => words(passage, 100);
 
-function* documents(): Generator<object> {
+function* documents(): Generator<KnowledgeDocument> {
   for (let id = 0; id < PASSAGES / SECTIONS; id++) {
     const sections = Array.from({ length: SECTIONS }, (_, at) => `## Part\n\n${section(id * SECTIONS + at).join(' ')}`);
     yield { id: `d${id}`, text: sections.join('\n\n'), metadata: { half: id % 2, hundredth: id % 100 } };
@@ -32,19 +33,19 @@ function* documents(): Generator<object> {
 }
 
 /** Makes a tool call every 20 ms for as long as `work` takes. */
-async function callsDuring(post: Post, work: Promise<unknown>): Promise<Record<string, number>> {
+async function callsDuring(client: HttpClient, work: Promise<unknown>): Promise<Record<string, number>> {
   const times = [];
   const ended = work.then(() => true);
   while (!(await Promise.race([ended, sleep(20, false)]))) {
     const call = { tool_name: 'echo_echo', arguments: { order_id: 'o1', message: `${performance.now()}` } };
-    times.push(await timed(() => post('/mcp/call', call)));
+    times.push(await timed(() => client.request('POST /mcp/call', { body: call })));
   }
   const [p50, p99, most] = [percentile(times, 0.5), percentile(times, 0.99), percentile(times, 1)];
   return { calls: times.length, 'p50 ms': p50, 'p99 ms': p99, 'slowest ms': most };
 }
 
 /** Each query is some words of one passage, so a search that is fast but wrong shows. */
-async function search(post: Post, length: number, options?: object): Promise<Record<string, number>> {
+async function search(client: HttpClient, length: number, options?: object): Promise<Record<string, number>> {
   const times = [];
   let found = 0;
   for (let round = 0; round < SEARCHES; round++) {
@@ -53,7 +54,7 @@ async function search(post: Post, length: number, options?: object): Promise<Rec
       .slice(0, length)
       .join(' ');
     const ask = async (): Promise<void> => {
-      const { results } = await post<Found>('/knowledge/search', { query, ...options });
+      const { results } = await client.request('POST /knowledge/search', { body: { query, ...options } });
       found += Number(results.some(({ document_id }) => document_id === `d${id}`));
     };
     times.push(await timed(ask));
@@ -66,17 +67,17 @@ export async function run(only = ''): Promise<void> {
   const endpoint = await serveEmbeddings();
   const config = { servers: { echo: ECHO }, knowledge: { embeddings: endpoint.config } };
   for (const store of ['SQLite', 'PostgreSQL'].filter((name) => name.includes(only))) {
-    await onStore(store, config, async (post, running) => {
-      const calls = [{ during: 'nothing', ...(await callsDuring(post, sleep(3000))) }];
-      const ingesting = timed(() => ingest(post, documents()));
-      calls.push({ during: 'the ingest', ...(await callsDuring(post, ingesting)) });
+    await onStore(store, config, async (client, running) => {
+      const calls = [{ during: 'nothing', ...(await callsDuring(client, sleep(3000))) }];
+      const ingesting = timed(() => ingest(client, documents()));
+      calls.push({ during: 'the ingest', ...(await callsDuring(client, ingesting)) });
       const rows = [];
       for (const [by, without] of Object.entries({ keywords: ['vectors'], 'keywords and vectors': [] })) {
         for (const [among, filter] of Object.entries(FILTERS))
-          rows.push({ by, words: 10, among, ...(await search(post, 10, { filter, without })) });
-        rows.push({ by, words: 60, among: 'all', ...(await search(post, 60, { without })) });
+          rows.push({ by, words: 10, among, ...(await search(client, 10, { filter, without })) });
+        rows.push({ by, words: 60, among: 'all', ...(await search(client, 60, { without })) });
       }
-      calls.push({ during: 'searches', ...(await callsDuring(post, search(post, 10))) });
+      calls.push({ during: 'searches', ...(await callsDuring(client, search(client, 10))) });
       const took = `ingested in ${Math.round((await ingesting) / 1000)} s; ${Math.round(running.memory())} MB resident`;
       printTable(`${store}: search of ${PASSAGES} passages (${took})`, rows);
       printTable(`${store}: tool calls`, calls);

@@ -5,12 +5,12 @@ import { join } from 'node:path';
 import { getEncoding } from 'js-tiktoken';
 import { listen } from '../src/api/listen.ts';
 import { parseConfig } from '../src/config/load.ts';
+import type { DeclaredIntent } from '../src/contracts/tasks.ts';
 import { createGateway, type Gateway } from '../src/gateway.ts';
 import { HttpClient } from '../src/http-client.ts';
-import type { AuditPage } from '../src/journal/audit.ts';
+import type { JsonObject } from '../src/json.ts';
 import { createLog } from '../src/log.ts';
 import { countTokens } from '../src/prompts/tokens.ts';
-import type { DeclaredIntent } from '../src/tasks/intents.ts';
 import { ROOT } from './support/processes.ts';
 import { QUESTIONS } from './support/questions.ts';
 import { printTable } from './support/report.ts';
@@ -25,7 +25,7 @@ const LATE_PARCEL: Step[] = [
 
 interface Step {
   intent: string;
-  params: object;
+  params: JsonObject;
   clause: string;
 }
 
@@ -44,34 +44,30 @@ class Desk {
     this.client = client;
   }
 
-  post<T>(path: string, body: object): Promise<T> {
-    return this.client.request<T>('POST', path, { body });
-  }
-
   async open(context = {}, user_id = 'u-1042'): Promise<string> {
     const initial_context = { order_id: ORDER.order_id, customer_tone: 'worried', priority_level: 2, ...context };
     const request = { user_id, task_type: 'return_processing', initial_context, external_id: `${++this.#opened}` };
-    return (await this.post<{ state_id: string }>('/state', request)).state_id;
+    return (await this.client.request('POST /state', { body: request })).state_id;
   }
 
   /** Looks the order up, takes the steps and closes the task. Gives its prompts, and its calls and results as text. */
   async handle(steps: Step[]): Promise<{ declared: DeclaredIntent[]; transcript: string }> {
     const state_id = await this.open();
     const lines: unknown[] = [];
-    const call = async (name: string, params: object): Promise<void> =>
+    const call = async (name: string, params: JsonObject): Promise<void> =>
       void lines.push(
         name,
         params,
-        (await this.post<{ content: unknown }>(`/tool?name=${name}`, { state_id, params })).content,
+        (await this.client.request('POST /tool', { query: { name }, body: { state_id, params } })).content,
       );
     await call('shop_lookup', { order_id: ORDER.order_id });
     const declared: DeclaredIntent[] = [];
     for (const { intent, params } of steps) {
-      declared.push(await this.post<DeclaredIntent>('/intent', { state_id, intent, params }));
+      declared.push(await this.client.request('POST /intent', { body: { state_id, intent, params } }));
       lines.push(intent, params);
       if (intent === 'verify_delivery_delay') await call('shop_track', params);
     }
-    await this.client.request('DELETE', `/state/${state_id}`);
+    await this.client.request('DELETE /state/{id}', { id: state_id });
     return { declared, transcript: JSON.stringify(lines) };
   }
 }
@@ -132,11 +128,11 @@ async function timings(desk: Desk, store: string): Promise<void> {
     rows.push({ work, 'median, ms': taken.sort((a, b) => a - b)[times >> 1] ?? 0 });
   };
   const ask = (state_id: string, question: string): Promise<unknown> =>
-    desk.post('/intent', { state_id, intent: 'answer_question', params: { question } });
+    desk.client.request('POST /intent', { body: { state_id, intent: 'answer_question', params: { question } } });
   const state_id = await desk.open();
   await time('An intent with passages, history and memory', 201, () => ask(state_id, 'The carafe arrived cracked.'));
   await time('A masked audit page of 200 such intents', 11, () =>
-    desk.client.request<AuditPage>('GET', `/audit/${state_id}`),
+    desk.client.request('GET /audit/{id}', { id: state_id }),
   );
 
   const people = Array.from(
@@ -153,7 +149,7 @@ async function timings(desk: Desk, store: string): Promise<void> {
   for (let task = 0; task < 20; task++) await desk.open({ filler: 'x'.repeat(4_000_000) }, 'u-large');
   const megabytes = Math.round(statSync(store).size / 2 ** 20);
   await time(`Erasing a user of 30 tasks from a SQLite file of ${megabytes} MB`, 1, () =>
-    desk.client.request('DELETE', '/users/u-1042'),
+    desk.client.request('DELETE /users/{id}', { id: 'u-1042' }),
   );
   printTable('Time, over REST', rows);
 }

@@ -1,8 +1,9 @@
 // Search quality through the API, with one config for every set. The argument picks runs, as in `cmrc.*SQLite`.
 // Set BENCH_RERANKER to a cross-encoder's name or folder to run the local models too.
 import { existsSync } from 'node:fs';
-import type { Found } from '../src/knowledge/types.ts';
-import { ingest, onStore, type Post, timed } from './support/knowledge.ts';
+import type { Stage } from '../src/contracts/knowledge.ts';
+import type { HttpClient } from '../src/http-client.ts';
+import { ingest, onStore, timed } from './support/knowledge.ts';
 import { percentile } from './support/load.ts';
 import { printTable } from './support/report.ts';
 import { BASELINES, ndcgAt10, type Query, readSet, RETRIEVAL_DATA } from './support/retrieval.ts';
@@ -13,19 +14,21 @@ const MODELS = {
   reranker: { provider: 'local', name: BENCH_RERANKER },
 };
 /** The stages that each row leaves out. */
-const ROWS = {
+const ROWS: Record<string, Stage[]> = {
   keywords: ['vectors', 'reranker'],
   vectors: ['keywords', 'reranker'],
   fused: ['reranker'],
   reranked: [],
 };
 
-async function score(post: Post, queries: Query[], without: string[]): Promise<Record<string, string | number>> {
+async function score(client: HttpClient, queries: Query[], without: Stage[]): Promise<Record<string, string | number>> {
   const sums = { ndcg: 0, hits: 0, notices: 0 };
   const times = [];
   for (const { text: query, relevant } of queries) {
     const ask = async (): Promise<void> => {
-      const { results, notices } = await post<Found>('/knowledge/search', { query, top_k: 10, without });
+      const { results, notices } = await client.request('POST /knowledge/search', {
+        body: { query, top_k: 10, without },
+      });
       const found = results.map(({ document_id }) => document_id);
       sums.ndcg += ndcgAt10(found, relevant);
       sums.hits += Number(found.slice(0, 3).some((id) => relevant.includes(id)));
@@ -43,10 +46,11 @@ async function score(post: Post, queries: Query[], without: string[]): Promise<R
 }
 
 /** What the reranker adds to a query of everyday length: a document's title. */
-async function rerankerTime(post: Post, documents: { title?: string }[]): Promise<Record<string, number>> {
+async function rerankerTime(client: HttpClient, documents: { title?: string }[]): Promise<Record<string, number>> {
   const added = [];
-  for (const { title: query } of documents.filter((_, index) => index % 10 === 0)) {
-    const time = (without: string[]): Promise<number> => timed(() => post('/knowledge/search', { query, without }));
+  for (const { title: query = '' } of documents.filter((_, index) => index % 10 === 0)) {
+    const time = (without: Stage[]): Promise<number> =>
+      timed(() => client.request('POST /knowledge/search', { body: { query, without } }));
     added.push((await time([])) - (await time(['reranker'])));
   }
   return { 'p50 ms': percentile(added, 0.5), 'p95 ms': percentile(added, 0.95) };
@@ -57,13 +61,13 @@ export async function run(only = ''): Promise<void> {
   for (const [set, baseline] of Object.entries(BASELINES)) {
     const { documents, queries } = readSet(set);
     for (const store of ['SQLite', 'PostgreSQL'].filter((each) => new RegExp(only).test(`${set} ${each}`))) {
-      await onStore(store, { knowledge: BENCH_RERANKER ? MODELS : {} }, async (post) => {
-        await ingest(post, documents);
+      await onStore(store, { knowledge: BENCH_RERANKER ? MODELS : {} }, async (client) => {
+        await ingest(client, documents);
         const rows = [];
         for (const [ranking, without] of Object.entries(ROWS).slice(0, BENCH_RERANKER ? undefined : 1))
-          rows.push({ ranking, ...(await score(post, queries, without)) });
+          rows.push({ ranking, ...(await score(client, queries, without)) });
         printTable(`${set} on ${store} (BM25 baseline: ${baseline})`, rows);
-        if (BENCH_RERANKER) printTable("The reranker's added time", [await rerankerTime(post, documents)]);
+        if (BENCH_RERANKER) printTable("The reranker's added time", [await rerankerTime(client, documents)]);
       });
     }
   }

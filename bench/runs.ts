@@ -2,8 +2,8 @@
 // `npm run bench -- runs speed` and `-- runs long` run one half.
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { RunView } from '../src/contracts/runs.ts';
 import { HttpClient } from '../src/http-client.ts';
-import type { RunView } from '../src/runs/views.ts';
 import { createDatabase, findPostgres, queryPostgres, startPostgres } from '../test/support/postgres.ts';
 import { percentile } from './support/load.ts';
 import { ECHO, KEY, type Running, startServer, startTaskward } from './support/processes.ts';
@@ -48,7 +48,7 @@ function serveStock(store: string, model: TurnsModel): Promise<Running> {
 
 function chat({ server }: Contestant, task_type: string, turns: number): Promise<RunView> {
   const body = { message: `${turns} turns`, task_type, user_id: 'ann' };
-  return new HttpClient({ url: server.url, key: KEY }).request('POST', '/api/v1/chat', { body });
+  return new HttpClient({ url: server.url, key: KEY }).request('POST /api/v1/chat', { body });
 }
 
 function expectTurns(run: RunView, turns: number): void {
@@ -106,8 +106,8 @@ async function restoreMs(contestant: Contestant, replica: Running, model: TurnsM
   const second = new HttpClient({ url: replica.url, key: KEY });
   let run = await chat(contestant, 'work that waits', 200);
   const began = performance.now();
-  await second.request('POST', `/approvals/${run.approvals?.[0]?.id}`, { body: { decision: 'approve' } });
-  do run = await sleep(200).then(() => second.request<RunView>('GET', `/runs/${run.run_id}`));
+  await second.request('POST /approvals/{id}', { id: run.approvals?.[0]?.id ?? '', body: { decision: 'approve' } });
+  do run = await sleep(200).then(() => second.request('GET /runs/{id}', { id: run.run_id }));
   while (run.status === 'queued' || run.status === 'running');
   expectTurns(run, 200);
   return model.askedAt() - began;

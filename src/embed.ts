@@ -4,8 +4,8 @@ import { listen, type Listener } from './api/listen.ts';
 import { TaskwardClient } from './client/client.ts';
 import { configFrom, loadConfig } from './config/load.ts';
 import { createGateway, type Gateway } from './gateway.ts';
-import { type Carrier, HttpClient } from './http-client.ts';
 import type { JsonObject } from './json.ts';
+import { RestClient, type Transport } from './rest-client.ts';
 import type { Runtime } from './runtime.ts';
 
 export interface TaskwardOptions extends Partial<Runtime> {
@@ -22,12 +22,12 @@ export class Taskward extends TaskwardClient {
 
   constructor(gateway: Gateway) {
     const app = createApp(gateway, true);
-    const inProcess: Carrier = async ({ url, ...options }) => {
+    const inProcess: Transport = async ({ url, ...options }) => {
       if (this.#closing) throw new Error('This Taskward has been closed.');
       const { statusCode, headers, body } = await app.inject({ ...options, url: url.href } as InjectOptions);
-      return { status: statusCode, type: headers['content-type'], text: body };
+      return { status: statusCode, type: String(headers['content-type']), body };
     };
-    super(new HttpClient({ url: 'http://localhost', key: gateway.access.operatorKey }, inProcess));
+    super(new RestClient({ url: 'http://localhost', key: gateway.access.operatorKey }, inProcess));
     this.#gateway = gateway;
     this.#closers = [() => app.close()];
   }

@@ -70,7 +70,9 @@ export interface FieldError {
 }
 
 /** What came of a write. `no_effect` is a tool's own error that changed nothing, and `unknown` may have run. */
-export type WriteOutcome = 'not_sent' | 'no_effect' | 'done' | 'unknown';
+export const WRITE_OUTCOMES = ['not_sent', 'no_effect', 'done', 'unknown'] as const;
+
+export type WriteOutcome = (typeof WRITE_OUTCOMES)[number];
 
 export interface RefusalDetails {
   /** What the model or the person should do next. */
@@ -90,6 +92,15 @@ export interface RefusalDetails {
 export interface RefusalRecord extends RefusalDetails {
   code: RefusalCode;
   message: string;
+}
+
+/** A refusal as REST sends it, by RFC 9457. */
+export interface Problem extends RefusalDetails {
+  type: string;
+  title: string;
+  status: number;
+  code: RefusalCode;
+  detail: string;
 }
 
 /** The one way Taskward says no. REST, MCP and the command line each render it. */
@@ -119,8 +130,7 @@ export class Refusal extends Error {
     return { code: this.code, message: this.message, ...this.details };
   }
 
-  /** An RFC 9457 problem. */
-  toProblem(): JsonObject {
+  toProblem(): Problem {
     const title = this.code.replaceAll('_', ' ');
     const { code, status, message: detail } = this;
     return { type: `urn:taskward:${code}`, title, status, code, detail, ...this.details };

@@ -1,8 +1,9 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
+import type { Hit } from './contracts/knowledge.ts';
+import type { DeclaredIntent } from './contracts/tasks.ts';
 import type { JsonObject } from './json.ts';
-import type { Search, Hit } from './knowledge/types.ts';
+import type { Search } from './knowledge/types.ts';
 import type { Extraction } from './output/extraction.ts';
-import type { DeclaredIntent } from './tasks/intents.ts';
 
 export interface StepOptions {
   /** Names the step in place of its position in the node. It is then taken once in the whole run. */

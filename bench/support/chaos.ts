@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ApprovalView } from '../../src/approvals/views.ts';
-import type { Verification } from '../../src/journal/verify.ts';
-import type { RunView } from '../../src/runs/views.ts';
+import type { ApprovalView } from '../../src/contracts/approvals.ts';
+import type { Verification } from '../../src/contracts/audit.ts';
+import type { RunView } from '../../src/contracts/runs.ts';
 import { type Postgres, queryPostgres, startPostgres } from '../../test/support/postgres.ts';
 import { Cluster } from './cluster.ts';
 import { type Blow, Faults } from './faults.ts';

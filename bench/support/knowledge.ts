@@ -1,15 +1,14 @@
+import type { KnowledgeDocument } from '../../src/client/types.ts';
 import { HttpClient } from '../../src/http-client.ts';
 import { batches } from '../../src/knowledge/batches.ts';
 import { createDatabase, findPostgres, startPostgres } from '../../test/support/postgres.ts';
 import { KEY, type Running, startTaskward } from './processes.ts';
 
-export type Post = <T>(path: string, body: unknown) => Promise<T>;
-
 /** Runs `work` against a new gateway on the named store, unless that is PostgreSQL and it is not installed. */
 export async function onStore(
   store: string,
   config: object,
-  work: (post: Post, running: Running) => Promise<void>,
+  work: (client: HttpClient, running: Running) => Promise<void>,
 ): Promise<void> {
   const bin = store === 'PostgreSQL' ? findPostgres() : undefined;
   if (store === 'PostgreSQL' && !bin) return console.log('PostgreSQL is not installed, so its rows are left out.');
@@ -17,16 +16,15 @@ export async function onStore(
   let running: Running | undefined;
   try {
     running = await startTaskward({ ...config, store: postgres && (await createDatabase(postgres.url)) });
-    const client = new HttpClient({ url: running.url, key: KEY });
-    await work((path, body) => client.request('POST', path, { body }), running);
+    await work(new HttpClient({ url: running.url, key: KEY }), running);
   } finally {
     await running?.stop();
     await postgres?.remove();
   }
 }
 
-export async function ingest(post: Post, all: Iterable<object>): Promise<void> {
-  for (const documents of batches(all, 500)) await post('/knowledge', { documents });
+export async function ingest(client: HttpClient, all: Iterable<KnowledgeDocument>): Promise<void> {
+  for (const documents of batches(all, 500)) await client.request('POST /knowledge', { body: { documents } });
 }
 
 /** How many milliseconds `work` takes. */

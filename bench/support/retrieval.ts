@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import type { KnowledgeDocument } from '../../src/client/types.ts';
 import { ROOT } from './processes.ts';
 
 export const RETRIEVAL_DATA = resolve(ROOT, process.env.RETRIEVAL_DATA ?? '../shared/data/retrieval');
@@ -12,7 +13,7 @@ export interface Query {
   relevant: string[];
 }
 
-export function readSet(name: string): { documents: object[]; queries: Query[] } {
+export function readSet(name: string): { documents: KnowledgeDocument[]; queries: Query[] } {
   const read = <T>(file: string): T[] =>
     readFileSync(join(RETRIEVAL_DATA, name, file), 'utf8')
       .trim()

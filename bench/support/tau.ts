@@ -4,8 +4,9 @@ import { join, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { gunzipSync } from 'node:zlib';
 import { policyClock } from '../../examples/tau/clock.ts';
-import { HttpClient } from '../../src/http-client.ts';
+import { TaskwardClient } from '../../src/client/client.ts';
 import { createGateway, listen, loadConfig, Refusal } from '../../src/index.ts';
+import type { JsonObject } from '../../src/json.ts';
 import { createLog } from '../../src/log.ts';
 import { ROOT } from './processes.ts';
 
@@ -15,7 +16,7 @@ export type Domain = 'airline' | 'retail';
 
 interface Action {
   name: string;
-  arguments: object;
+  arguments: JsonObject;
   matches_gold?: boolean;
   /** What the original backend answered. */
   recorded?: string;
@@ -87,14 +88,13 @@ export async function openDesk(domain: Domain): Promise<Desk> {
   const config = { ...example, dataDir, store: join(dataDir, 'store.db') };
   const gateway = await createGateway({ config, clock: policyClock(), log: createLog('error') });
   const [listener] = await Promise.all([listen(gateway, { port: 0 }), gateway.servers.tried()]);
-  const client = new HttpClient({ url: listener.url, key: gateway.access.operatorKey });
-  const post = <T>(path: string, body: object): Promise<T> => client.request<T>('POST', path, { body });
+  const client = new TaskwardClient({ url: listener.url, key: gateway.access.operatorKey });
 
-  async function send(tool: string, params: object, state_id?: string): Promise<Partial<Played>> {
+  async function send(tool: string, params: JsonObject, state_id?: string): Promise<Partial<Played>> {
     try {
-      const { status, content } = await post<{ status: string; content: { text: string }[] }>(
-        state_id ? `/tool?name=${tool}` : '/mcp/call',
-        state_id ? { state_id, params } : { tool_name: tool, arguments: params },
+      const { status, content } = await (state_id ? client.task(state_id) : client).call<{ text: string }[]>(
+        tool,
+        params,
       );
       return { awaitsApproval: status === 'pending', answer: content[0]?.text };
     } catch (error) {
@@ -107,12 +107,12 @@ export async function openDesk(domain: Domain): Promise<Desk> {
     async play(scripts, { inTask } = { inTask: true }) {
       const played: Played[] = [];
       for (const { id, user_id, actions } of scripts.filter(({ actions }) => actions.length > 0)) {
-        await post('/mcp/call', { tool_name: `${domain}_reset` });
+        await client.call(`${domain}_reset`);
         const opening = { user_id, task_type: `${domain}_support`, external_id: id };
-        const task = inTask ? await post<{ state_id: string }>('/state', opening) : undefined;
+        const task = inTask ? await client.open(opening) : undefined;
         for (const action of actions) {
           const tool = `${domain}_${action.name}`;
-          const outcome = await send(tool, action.arguments, task?.state_id);
+          const outcome = await send(tool, action.arguments, task?.id);
           const isWrite = gateway.catalogue.get(tool)?.effect === 'write';
           played.push({ ...action, script: id, isWrite, awaitsApproval: false, ...outcome });
         }

@@ -1,8 +1,7 @@
 import { QueryCache, QueryClient, QueryClientProvider } from '@tanstack/react-query';
 import { type ReactNode, useLayoutEffect, useState } from 'react';
-import type { Profile } from '../../src/console/profile.ts';
 import { Refusal } from '../../src/refusal.ts';
-import { isPassing, send, useGet } from './lib/api.ts';
+import { api, isPassing, useGet } from './lib/api.ts';
 import { ProfileContext, SignOutContext } from './lib/hooks.ts';
 import { keep, useKept } from './lib/kept.ts';
 import { usePlace } from './lib/router.ts';
@@ -16,7 +15,7 @@ const SIGN_OUT_MS = 5000;
 /** Ends the session on the server. Gives what the person should know if that could not be done. */
 async function signOut(): Promise<Error | undefined> {
   try {
-    await send('/console/sessions/current', { method: 'DELETE', signal: AbortSignal.timeout(SIGN_OUT_MS) });
+    await api().request('DELETE /console/sessions/current', { signal: AbortSignal.timeout(SIGN_OUT_MS) });
   } catch (error) {
     if (error instanceof Refusal && error.status === 401) return;
     return new Error(
@@ -26,7 +25,7 @@ async function signOut(): Promise<Error | undefined> {
 }
 
 function SignedIn(): ReactNode {
-  const profile = useGet<Profile>('/me', { every: (known) => (known ? 10_000 : 2000) });
+  const profile = useGet('GET /me', { every: (known) => (known ? 10_000 : 2000) });
   if (!profile.data)
     return <main className="gate">{profile.error && <Failure error={profile.error} retry={profile.refetch} />}</main>;
   return (

@@ -1,6 +1,6 @@
 import { type ReactNode, useActionState, useEffect } from 'react';
 import icon from './icon.svg';
-import { request } from './lib/api.ts';
+import { api } from './lib/api.ts';
 import { useTitle } from './lib/hooks.ts';
 import { keep } from './lib/kept.ts';
 import { go, href } from './lib/router.ts';
@@ -19,7 +19,7 @@ interface Props {
 async function sessionFor(pasted: string): Promise<string> {
   const credential = pasted.trim().replace(/^Bearer\s+/i, '');
   if (!/^[\x21-\x7e]+$/.test(credential)) throw new Error(t('That is not a key or a JWT.'));
-  const { session } = await request<{ session?: string }>('/console/sessions', { body: {}, credential });
+  const { session } = await api(credential).request('POST /console/sessions');
   return session ?? credential;
 }
 
@@ -27,7 +27,8 @@ export function SignIn({ code, problem, onProblem }: Props): ReactNode {
   useTitle(t('Sign in'));
   useEffect(() => {
     if (!code) return;
-    void request<{ session: string }>('/console/sign-in', { body: { code }, credential: null })
+    void api(null)
+      .request('POST /console/sign-in', { body: { code } })
       .then(({ session }) => keep('credential', session), onProblem)
       .then(() => go(href('tasks'), { replace: true }));
   }, [code, onProblem]);

@@ -1,10 +1,10 @@
 import type { JWTPayload } from 'jose';
 import type { SignIn } from '../config/access.ts';
 import { entry } from '../config/load.ts';
+import { identifier } from '../contracts/common.ts';
 import { fingerprint } from '../ids.ts';
 import { isObject, type JsonObject } from '../json.ts';
 import { refuse } from '../refusal.ts';
-import { identifier } from '../tasks/requests.ts';
 import { unauthenticated } from './caller.ts';
 import { isUnverified } from './unverified.ts';
 

@@ -13,7 +13,13 @@ export const EVENT_STREAM_HEADERS = {
   'x-accel-buffering': 'no',
 };
 
-type Send = (message: { event: string; id?: number; data: object }) => Promise<void>;
+interface ServerSentEvent {
+  event: string;
+  id?: number;
+  data: object;
+}
+
+type Send<Message> = (message: Message) => Promise<void>;
 
 /** Aborts when the response has ended, or its client has gone. */
 export function hangUpOf(response: ServerResponse): AbortSignal {
@@ -24,10 +30,10 @@ export function hangUpOf(response: ServerResponse): AbortSignal {
 }
 
 /** A route's answer as server-sent events. */
-export class EventStream {
-  readonly #produce: (send: Send, signal: AbortSignal) => Promise<void>;
+export class EventStream<Message extends ServerSentEvent> {
+  readonly #produce: (send: Send<Message>, signal: AbortSignal) => Promise<void>;
 
-  constructor(produce: (send: Send, signal: AbortSignal) => Promise<void>) {
+  constructor(produce: (send: Send<Message>, signal: AbortSignal) => Promise<void>) {
     this.#produce = produce;
   }
 
@@ -35,7 +41,7 @@ export class EventStream {
   async writeTo(response: ServerResponse, core: Core): Promise<void> {
     const signal = hangUpOf(response);
     const write = (text: string): boolean => response.writableEnded || response.write(text);
-    const send: Send = async ({ event, id, data }) => {
+    const send: Send<ServerSentEvent> = async ({ event, id, data }) => {
       if (!write(`${id === undefined ? '' : `id: ${id}\n`}event: ${event}\ndata: ${stringifyJson(data)}\n\n`))
         await once(response, 'drain', { signal }).catch(() => {});
     };

@@ -1,46 +1,45 @@
-import type { IncomingHttpHeaders } from 'node:http';
 import type { z } from 'zod';
 import type { Caller } from '../access/caller.ts';
 import type { ClientConnection } from '../calls/types.ts';
+import type { MessageOf, PartOf, ResponseOf, RouteKey, RouteWith } from '../contracts/routes.ts';
 import type { Gateway } from '../gateway.ts';
+import type { EventStream } from './event-stream.ts';
 
-export interface RouteInput<Body, Query> {
+/** What every handler is given, whatever its route. */
+export interface RequestContext {
   gateway: Gateway;
   caller: Caller;
-  /** The path's `:id`. */
-  id: string;
-  body: Body;
-  query: Query;
-  headers: IncomingHttpHeaders;
   /** Gives a signal that aborts when the client has gone. */
   hangUp: () => AbortSignal;
   client: ClientConnection;
 }
 
 /** An answer whose status depends on what happened. */
-export class Answer {
-  readonly status: number;
-  readonly body: unknown;
+export class Answer<Status extends number, Body> {
+  readonly status: Status;
+  readonly body: Body;
 
-  constructor(status: number, body: unknown) {
+  constructor(status: Status, body: Body) {
     this.status = status;
     this.body = body;
   }
 }
 
-/** A REST route, as data. It parses, calls one function and renders. Every one needs a key or a token. */
-export interface Route<Body = unknown, Query = unknown> {
-  method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
-  path: string;
-  summary: string;
-  body?: z.ZodType<Body>;
-  query?: z.ZodType<Query>;
-  /** 200 unless given. */
-  status?: number;
-  handle(input: RouteInput<Body, Query>): Promise<unknown>;
+/** A request that has been parsed by its route's contract. */
+interface ParsedRequest<Key extends RouteKey> extends RequestContext {
+  id: Key extends `${string}{id}${string}` ? string : never;
+  query: z.output<PartOf<Key, 'query'>>;
+  headers: { [Name in keyof PartOf<Key, 'headers'>]: z.output<PartOf<Key, 'headers'>[Name]> };
+  body: z.output<PartOf<Key, 'body'>>;
 }
 
-/** Infers a handler's input from its schemas. */
-export function route<Body = undefined, Query = undefined>(definition: Route<Body, Query>): Route {
-  return definition;
-}
+/** What a route's contract lets its handler answer with. */
+type Reply<Key extends RouteKey> =
+  | ResponseOf<Key>
+  | (Key extends RouteWith<'statuses'> ? Answer<keyof PartOf<Key, 'statuses'> & number, ResponseOf<Key>> : never)
+  | (Key extends RouteWith<'events'> ? EventStream<MessageOf<Key>> : never);
+
+/** One handler for each contract of a group. A handler calls one function and renders what it gives. */
+export type Handlers<Group> = {
+  [Key in keyof Group & RouteKey]: (request: ParsedRequest<Key>) => Reply<Key> | Promise<Reply<Key>>;
+};

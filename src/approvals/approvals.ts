@@ -1,4 +1,3 @@
-import { z } from 'zod';
 import { type Caller, isAdmin, requireKey } from '../access/caller.ts';
 import { canRead, taskIdFor, taskNotFound, visibilityOf } from '../access/visibility.ts';
 import type { Calls } from '../calls/calls.ts';
@@ -9,50 +8,25 @@ import { type Call, outcomeOf } from '../calls/log.ts';
 import { recordRefusal } from '../calls/pipeline.ts';
 import { Recipient } from '../calls/receipts.ts';
 import type { Attempt, CallResult, Passage } from '../calls/types.ts';
+import {
+  type ApprovalList,
+  type ApprovalsRequest,
+  type ApprovalView,
+  type DecideRequest,
+  DECISIONS,
+} from '../contracts/approvals.ts';
+import type { OutcomeRequest, SettledCall } from '../contracts/calls.ts';
 import type { Core } from '../core.ts';
 import { Again, type Draft } from '../journal/draft.ts';
-import type { ApprovalKind, Ending } from '../journal/events.ts';
+import type { Ending } from '../journal/events.ts';
 import { bySystem, skipIfDamaged } from '../journal/journals.ts';
 import { answerShownTo } from '../privacy/answers.ts';
 import { Refusal, refuse } from '../refusal.ts';
 import { textResult } from '../servers/results.ts';
-import { identifier } from '../tasks/requests.ts';
 import type { State } from '../tasks/state.ts';
 import { expireApprovals } from './closing.ts';
 import type { Approval } from './log.ts';
-import { type ApprovalView, approvalView } from './views.ts';
-
-const DECISIONS = {
-  rule: ['approve', 'reject'],
-  unknown_outcome: ['happened', 'did_not_happen', 'resend'],
-} as const satisfies Record<ApprovalKind, unknown>;
-
-export const decideRequest = z.strictObject({
-  decision: z.enum([...DECISIONS.rule, ...DECISIONS.unknown_outcome]),
-  reason: z.string().max(10_000).optional(),
-});
-
-export const approvalsRequest = z.strictObject({
-  state_id: identifier.optional(),
-  after: identifier.optional(),
-  limit: z.coerce.number().int().min(1).max(1000).default(1000),
-});
-
-export const outcomeRequest = z.strictObject({
-  outcome: z.enum(['happened', 'did_not_happen']),
-  state_id: identifier.optional().describe("The task, or the `audit_id` of another key's call outside any task."),
-  reason: decideRequest.shape.reason,
-});
-
-type DecideRequest = z.output<typeof decideRequest>;
-type OutcomeRequest = z.output<typeof outcomeRequest>;
-
-export interface SettledCall {
-  tool_call_id: string;
-  state_id: string;
-  outcome: OutcomeRequest['outcome'];
-  decided_by: string;
-}
+import { approvalView } from './views.ts';
 
 export interface Decided {
   approval: ApprovalView;
@@ -71,10 +45,7 @@ export class Approvals {
   }
 
   /** The open ones that the caller may see, oldest first. */
-  async list(
-    caller: Caller,
-    { state_id, after, limit }: z.output<typeof approvalsRequest>,
-  ): Promise<{ approvals: ApprovalView[]; next?: string }> {
+  async list(caller: Caller, { state_id, after, limit }: ApprovalsRequest): Promise<ApprovalList> {
     const { store, journals, config } = this.#core;
     const journalId = taskIdFor(caller, state_id);
     if (journalId && !(await journals.read(journalId, (state) => canRead(caller, state))))

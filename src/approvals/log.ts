@@ -1,5 +1,6 @@
 import { type Identity, IdentityIndex } from '../calls/identity.ts';
-import type { EventData, EventOf, JournalEvent, Verdict } from '../journal/events.ts';
+import type { Verdict } from '../contracts/approvals.ts';
+import type { EventData, EventOf, JournalEvent } from '../journal/events.ts';
 import type { RefusalRecord } from '../refusal.ts';
 
 export interface Approval {

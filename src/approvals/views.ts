@@ -1,30 +1,7 @@
-import type { ApprovalKind, EventData, Verdict } from '../journal/events.ts';
-import type { JsonObject } from '../json.ts';
+import type { ApprovalView } from '../contracts/approvals.ts';
 import type { State } from '../tasks/state.ts';
 import { isoTime } from '../tasks/views.ts';
 import type { Approval } from './log.ts';
-
-export interface ApprovalView {
-  id: string;
-  kind: ApprovalKind;
-  status: 'open' | 'decided';
-  /** The task, or the journal of a call outside any task. */
-  state_id: string;
-  task_type: string | null;
-  user_id: string | null;
-  tool_call_id: string;
-  tool: string;
-  version: string | number;
-  args: JsonObject;
-  reasons: EventData['approval.opened']['reasons'];
-  requested_by: string;
-  created_at: string;
-  expires_at: string | null;
-  decision?: Verdict;
-  decided_by?: string;
-  decided_at?: string;
-  reason?: string;
-}
 
 export function approvalView(
   { id: state_id, task, origin }: State,

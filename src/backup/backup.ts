@@ -1,7 +1,8 @@
 import { existsSync, readFileSync, renameSync } from 'node:fs';
 import type { Logger } from 'pino';
 import { openKeyring, secretFileOf, writePrivately } from '../access/secrets.ts';
-import { type Verification, verifyAll, verifyPage } from '../journal/verify.ts';
+import type { Verification } from '../contracts/audit.ts';
+import { verifyAll, verifyPage } from '../journal/verify.ts';
 import { copyStore } from '../store/copy/copy.ts';
 import { isPostgresUrl, shownLocation } from '../store/location.ts';
 import { Store } from '../store/store.ts';

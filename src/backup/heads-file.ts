@@ -3,20 +3,17 @@ import { rename, rm } from 'node:fs/promises';
 import { createInterface } from 'node:readline';
 import { pipeline } from 'node:stream/promises';
 import { ZodError } from 'zod';
+import { type ExportedHead, exportedHead, type HeadsVerification } from '../contracts/audit.ts';
+import { JOURNALS_A_PAGE } from '../contracts/limits.ts';
 import type { HttpClient } from '../http-client.ts';
-import { type ExportedHead, exportedHead, type HeadsVerification } from '../journal/heads.ts';
-import { JOURNALS_A_PAGE } from '../journal/verify.ts';
 
 /** Writes a gateway's heads as JSON lines, and gives their number. The file is whole or absent. */
 export async function saveHeads(client: HttpClient, file: string): Promise<number> {
   let count = 0;
   async function* lines(): AsyncIterable<string> {
-    for (let after: string | undefined = ''; after !== undefined;) {
-      const query = { after: after || undefined };
-      const page: { heads: ExportedHead[]; next?: string } = await client.request('GET', '/audit/heads', { query });
-      yield page.heads.map((head) => `${JSON.stringify(head)}\n`).join('');
-      count += page.heads.length;
-      after = page.next;
+    for await (const { heads } of client.pages('GET /audit/heads')) {
+      yield heads.map((head) => `${JSON.stringify(head)}\n`).join('');
+      count += heads.length;
     }
   }
   const partial = `${file}.${process.pid}.partial`;
@@ -53,7 +50,7 @@ async function* pagesIn(file: string): AsyncIterable<ExportedHead[]> {
 export async function verifySavedHeads(client: HttpClient, file: string): Promise<HeadsVerification> {
   const total: HeadsVerification = { journals: 0, events: 0, past_retention: 0, damaged: [] };
   for await (const heads of pagesIn(file)) {
-    const page: HeadsVerification = await client.request('POST', '/audit/heads', { body: { heads } });
+    const page = await client.request('POST /audit/heads', { body: { heads } });
     for (const count of ['journals', 'events', 'past_retention'] as const) total[count] += page[count];
     total.damaged.push(...page.damaged);
   }

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import type { ApprovalView } from '../approvals/views.ts';
 import type { Decided, Decision } from '../client/types.ts';
+import type { ApprovalView } from '../contracts/approvals.ts';
 import { stringifyJson } from '../json.ts';
 import { act } from './act.ts';
 import { asClient, type ClientOptions } from './options.ts';

@@ -1,8 +1,7 @@
 import type { Command } from 'commander';
 import { TaskClient } from '../client/task.ts';
+import type { AuditPage, Verification } from '../contracts/audit.ts';
 import type { HttpClient } from '../http-client.ts';
-import type { AuditPage } from '../journal/audit.ts';
-import type { Verification } from '../journal/verify.ts';
 import { asClient, type ClientOptions } from './options.ts';
 import { printable } from './output.ts';
 
@@ -16,7 +15,7 @@ async function verify(client: HttpClient, id: string | undefined): Promise<Verif
     return { journals: 1, events: events.length, damaged: problem ? [{ state_id: id, problem }] : [] };
   }
   const { verifyAll } = await import('../journal/verify.ts');
-  return verifyAll((after) => client.request('GET', '/audit/verify', { query: { after } }));
+  return verifyAll((after) => client.request('GET /audit/verify', { query: { after } }));
 }
 
 export function report({ journals, events, damaged }: Verification): string {

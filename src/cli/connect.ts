@@ -1,5 +1,6 @@
 import { type Config, loadConfig } from '../config/load.ts';
-import { type Endpoint, HttpClient } from '../http-client.ts';
+import { HttpClient } from '../http-client.ts';
+import type { Endpoint } from '../rest-client.ts';
 import { StoreInUse } from '../store/location.ts';
 import type { ClientOptions } from './options.ts';
 import { announce, findRunning } from './running.ts';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { SignInLink } from '../console/sign-in.ts';
+import type { SignInLink } from '../contracts/console.ts';
 import { stringifyJson } from '../json.ts';
 import { asClient, type ClientOptions } from './options.ts';
 
@@ -10,7 +10,7 @@ export function invitation(url: string, { path }: SignInLink): string {
 async function printLink(options: ClientOptions): Promise<void> {
   const { withGateway } = await import('./connect.ts');
   await withGateway({ ...options, mustBeRunning: true }, async (client) => {
-    const link = await client.request<SignInLink>('POST', '/console/links');
+    const link = await client.request('POST /console/links');
     const json = { url: client.url + link.path, expires_at: link.expires_at };
     console.log(options.json ? stringifyJson(json) : invitation(client.url, link));
   });

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
+import type { Erased } from '../contracts/users.ts';
 import { stringifyJson } from '../json.ts';
-import type { Erased } from '../privacy/erasure.ts';
 import { asClient, type ClientOptions } from './options.ts';
 import { printable } from './output.ts';
 
@@ -15,8 +15,8 @@ async function erase(users: string[], options: ClientOptions & { yes?: boolean }
   const { withGateway } = await import('./connect.ts');
   await withGateway(options, async (client) => {
     for (const [index, user] of users.entries()) {
-      const query = { compact: String(index === users.length - 1) };
-      const erased = await client.request<Erased>('DELETE', `/users/${encodeURIComponent(user)}`, { query });
+      const query = { compact: index === users.length - 1 };
+      const erased = await client.request('DELETE /users/{id}', { id: user, query });
       console.log(options.json ? stringifyJson({ user_id: user, ...erased }) : report(user, erased));
     }
   });

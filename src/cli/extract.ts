@@ -1,8 +1,8 @@
 import { buffer } from 'node:stream/consumers';
 import { type Command, Option } from 'commander';
+import type { Extracted } from '../contracts/extract.ts';
 import { messageOf } from '../errors.ts';
 import { isObject, type JsonObject, parseJson, stringifyJson } from '../json.ts';
-import type { Extraction } from '../output/extraction.ts';
 import { decodeText, readText } from '../text.ts';
 import { asClient, type ClientOptions } from './options.ts';
 import { printable } from './output.ts';
@@ -66,7 +66,7 @@ async function extract(file: string | undefined, options: ExtractOptions): Promi
   const fallbacks = await objectFrom(options.fallbacks, '--fallbacks');
   const text = prompt === undefined || file !== undefined ? await replyIn(file) : undefined;
 
-  let extraction: Extraction;
+  let extraction: Extracted;
   // With nothing to ask and nothing to journal, no gateway is needed.
   if (schema && text !== undefined && !(fallbacks ?? prompt ?? model ?? state_id)) {
     const { Output } = await import('../output/output.ts');
@@ -74,7 +74,7 @@ async function extract(file: string | undefined, options: ExtractOptions): Promi
   } else {
     const { withGateway } = await import('./connect.ts');
     const body = { schema, fallbacks, text, truncated, input, prompt, model, state_id };
-    extraction = await withGateway(options, (client) => client.request('POST', '/extract', { body }));
+    extraction = await withGateway(options, (client) => client.request('POST /extract', { body }));
   }
   const json = stringifyJson(extraction);
   console.log(process.stdout.isTTY ? printable(json) : json);

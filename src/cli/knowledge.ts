@@ -1,12 +1,11 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import type { Filter } from '../config/knowledge.ts';
+import type { DocumentList, Filter } from '../contracts/knowledge.ts';
 import { messageOf } from '../errors.ts';
 import type { HttpClient } from '../http-client.ts';
 import { stringifyJson } from '../json.ts';
 import { batches } from '../knowledge/batches.ts';
-import type { DocumentList, Found } from '../knowledge/types.ts';
 import { asClient, type ClientOptions } from './options.ts';
-import { counted, paint, printable } from './output.ts';
+import { collect, counted, paint, printable } from './output.ts';
 
 /** Small enough for the progress bar to move while a local model works. */
 const REQUEST_LENGTH = 200_000;
@@ -64,7 +63,7 @@ async function add(paths: string[], options: AddOptions): Promise<void> {
       const all =
         reading?.documents?.map((each) => ({ ...each, metadata: { ...options.meta, ...each.metadata } })) ?? [];
       for (const documents of batches(all, REQUEST_LENGTH, ({ text }) => text.length + 200)) {
-        const answer = await client.request<typeof total>('POST', '/knowledge', { body: { documents } });
+        const answer = await client.request('POST /knowledge', { body: { documents } });
         total.indexed += answer.indexed;
         total.unchanged += answer.unchanged;
         bar.increment(documents.length / all.length);
@@ -80,10 +79,7 @@ async function add(paths: string[], options: AddOptions): Promise<void> {
 
 async function list(options: ClientOptions): Promise<void> {
   const all = await through(options, async (client) => {
-    const page = (after?: string): Promise<DocumentList> =>
-      client.request('GET', '/knowledge', { query: { after, limit: 1000 } });
-    const pages = [await page()];
-    for (let next; (next = pages.at(-1)?.next);) pages.push(await page(next));
+    const pages = await collect(client.pages('GET /knowledge', { query: { limit: 1000 } }));
     return { ...pages.at(-1), documents: pages.flatMap(({ documents }) => documents) };
   });
   if (options.json) return console.log(stringifyJson(all));
@@ -100,7 +96,7 @@ async function list(options: ClientOptions): Promise<void> {
 
 async function search(words: string[], options: SearchOptions): Promise<void> {
   const body = { query: words.join(' '), top_k: options.topK, filter: options.filter, task_type: options.taskType };
-  const found = await through(options, (client) => client.request<Found>('POST', '/knowledge/search', { body }));
+  const found = await through(options, (client) => client.request('POST /knowledge/search', { body }));
   if (options.json) return console.log(stringifyJson(found));
   const shown = found.results.map(
     ({ document_id, title, text, score }) =>
@@ -113,7 +109,7 @@ async function search(words: string[], options: SearchOptions): Promise<void> {
 async function remove(ids: string[], options: ClientOptions): Promise<void> {
   await through(options, async (client) => {
     for (const id of ids) {
-      const removed = await client.request('DELETE', `/knowledge/${encodeURIComponent(id)}`);
+      const removed = await client.request('DELETE /knowledge/{id}', { id });
       console.log(options.json ? stringifyJson(removed) : `Removed ${printable(id)}.`);
     }
   });

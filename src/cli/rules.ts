@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
+import type { Replay } from '../contracts/rules.ts';
 import type { CaseReport } from '../rules/cases/run.ts';
 import { describeDecision } from '../rules/decision.ts';
-import type { Replay } from '../rules/replay/replay.ts';
 import { asClient, type ClientOptions, withConfig } from './options.ts';
 import { counted, oneLine, paint, printable } from './output.ts';
 

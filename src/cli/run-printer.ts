@@ -1,8 +1,7 @@
+import type { RunMessage, RunView } from '../contracts/runs.ts';
 import type { JournalEvent } from '../journal/events.ts';
 import { stringifyJson } from '../json.ts';
 import { Refusal } from '../refusal.ts';
-import type { RunMessage } from '../runs/follow.ts';
-import type { RunView } from '../runs/views.ts';
 import { oneLine, paint, printable } from './output.ts';
 import { summary } from './timeline.ts';
 
@@ -25,8 +24,8 @@ export class RunPrinter {
   async follow(messages: AsyncIterable<RunMessage>): Promise<RunView> {
     let run: RunView | undefined;
     for await (const message of messages) {
-      this.last = message.id ?? this.last;
-      if (message.event === 'run') run = message.data as RunView;
+      if ('id' in message) this.last = message.id;
+      if (message.event === 'run') run = message.data;
       else if (!this.#json) this.#show(message);
     }
     if (run && run.status !== 'queued' && run.status !== 'running') return run;
@@ -49,7 +48,7 @@ export class RunPrinter {
 
   #show({ event, data }: RunMessage): void {
     if (event === 'token') {
-      const { text } = data as { text: string };
+      const { text } = data;
       this.#said = (this.#speaking ? this.#said : '') + text;
       this.#speaking = true;
       return void process.stdout.write(printable(text));

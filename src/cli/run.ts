@@ -2,10 +2,10 @@ import { createInterface } from 'node:readline';
 import type { Command } from 'commander';
 import { TaskwardClient } from '../client/client.ts';
 import type { Chat } from '../client/types.ts';
+import type { RunView } from '../contracts/runs.ts';
 import type { HttpClient } from '../http-client.ts';
 import { stringifyJson } from '../json.ts';
 import { parseExactly } from '../numbers.ts';
-import type { RunView } from '../runs/views.ts';
 import { FIELDS_HELP, readFields } from './fields.ts';
 import { asClient, type ClientOptions } from './options.ts';
 import { printable } from './output.ts';
@@ -80,12 +80,10 @@ async function converse(
     for (let message; (message = given ?? (await ask('> '))) !== undefined;) {
       if (given === undefined && !message.trim()) continue;
       const printer = new RunPrinter(json);
-      let run = await printer.follow(
-        http.events('POST', '/api/v1/chat', { body: { ...opening, message, stream: true } }),
-      );
+      let run = await printer.follow(http.events('POST /api/v1/chat', { body: { ...opening, message, stream: true } }));
       while (run.status === 'waiting' && isPerson && (await moveOn(client, run, ask)))
         run = await printer.follow(
-          http.events('GET', `/runs/${run.run_id}/events`, { query: { after: printer.last } }),
+          http.events('GET /runs/{id}/events', { id: run.run_id, query: { after: printer.last } }),
         );
       printer.finish(run);
       if (run.status !== 'completed') process.exitCode = run.status === 'waiting' ? 2 : 1;

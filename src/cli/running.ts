@@ -4,7 +4,7 @@ import type { Logger } from 'pino';
 import { writePrivately } from '../access/secrets.ts';
 import type { Config } from '../config/load.ts';
 import { messageOf } from '../errors.ts';
-import type { Endpoint } from '../http-client.ts';
+import type { Endpoint } from '../rest-client.ts';
 import { isPostgresUrl } from '../store/location.ts';
 
 /** Whoever can read this file can read the store and its secret too, so the key in it gives nothing more away. */

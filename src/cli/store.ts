@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import type { Backups, Copied } from '../backup/backup.ts';
-import type { Verification } from '../journal/verify.ts';
+import type { Verification } from '../contracts/audit.ts';
 import { isPostgresUrl, isStoreLocation, shownLocation } from '../store/location.ts';
 import { report } from './audit.ts';
 import { asClient, type ClientOptions, withConfig } from './options.ts';

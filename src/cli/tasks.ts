@@ -53,7 +53,7 @@ async function list(
 
 async function open(task_type: string, words: string[], options: ClientOptions & { user: string }): Promise<void> {
   const body = { task_type, user_id: options.user, initial_context: await readFields(words) };
-  await act(options, ({ http }) => http.request<TaskView>('POST', '/state', { body }), details);
+  await act(options, ({ http }) => http.request('POST /state', { body }), details);
 }
 
 async function declare(id: string, intent: string, words: string[], options: ClientOptions): Promise<void> {

@@ -1,4 +1,4 @@
-import type { AuditEvent, AuditPage } from '../journal/audit.ts';
+import type { AuditEvent, AuditPage } from '../contracts/audit.ts';
 import type { JournalEvent } from '../journal/events.ts';
 import { isObject, stringifyJson } from '../json.ts';
 import { textOf, toolCallsOf } from '../models/types.ts';

@@ -1,8 +1,7 @@
 import type { Command } from 'commander';
+import type { Difference, ToolDetails, ToolList } from '../contracts/tools.ts';
 import type { HttpClient } from '../http-client.ts';
-import { stringifyJson } from '../json.ts';
-import type { Difference } from '../tools/diff.ts';
-import type { ToolDetails, ToolList } from '../tools/tools.ts';
+import { type JsonObject, stringifyJson } from '../json.ts';
 import { asClient, type ClientOptions } from './options.ts';
 import { oneLine, paint, printable } from './output.ts';
 
@@ -12,8 +11,6 @@ Examples:
   taskward tools show shop_refund
   taskward tools accept shop_refund v-3f9a1c0be27d --reason "Adds a currency"
   taskward tools register track_parcel track.yaml`;
-
-const pathOf = (name: string): string => `/tools/${encodeURIComponent(name)}`;
 
 /** Prints what `ask` gives: as JSON, or as the lines that `render` makes of it. */
 async function print<T>(
@@ -95,41 +92,34 @@ export function addTools(program: Command): void {
     .description('list the tools that you may use')
     .option('--task <state_id>', "only this task's")
     .action((options: ClientOptions & { task?: string }) =>
-      print(
-        options,
-        (client) => client.request<ToolList>('GET', '/tools', { query: { state_id: options.task } }),
-        listing,
-      ),
+      print(options, (client) => client.request('GET /tools', { query: { state_id: options.task } }), listing),
     );
   asClient(tools.command('show <name>'))
     .description("print a tool's contract, and what changed in each version")
     .action((name: string, options: ClientOptions) =>
-      print(options, (client) => client.request<ToolDetails>('GET', pathOf(name)), details),
+      print(options, (client) => client.request('GET /tools/{id}', { id: name }), details),
     );
   asClient(tools.command('accept <name> <version>'))
     .description('serve the held contract of a pinned tool')
     .option('--reason <text>', 'why, for the journal')
     .action((name: string, version: string, options: ClientOptions & { reason?: string }) => {
       const body = { version, reason: options.reason };
-      return print(
-        options,
-        (client) => client.request<ToolDetails>('POST', `${pathOf(name)}/accept`, { body }),
-        served,
-      );
+      return print(options, (client) => client.request('POST /tools/{id}/accept', { id: name, body }), served);
     });
   asClient(tools.command('register <name> <file>'))
     .description('add an HTTP tool, or a version of one, from a YAML or JSON file')
     .action(async (name: string, file: string, options: ClientOptions) => {
       const { readTree } = await import('../servers/http/openapi/tree.ts');
-      const body = await readTree(file);
-      await print(options, (client) => client.request<ToolDetails>('PUT', pathOf(name), { body }), served);
+      // The gateway checks what the file holds.
+      const body = (await readTree(file)) as JsonObject;
+      await print(options, (client) => client.request('PUT /tools/{id}', { id: name, body }), served);
     });
   asClient(tools.command('withdraw <name>'))
     .description('take a registered tool out of service')
     .action((name: string, options: ClientOptions) =>
       print(
         options,
-        (client) => client.request('DELETE', pathOf(name)),
+        (client) => client.request('DELETE /tools/{id}', { id: name }),
         () => [`${name} is withdrawn.`],
       ),
     );

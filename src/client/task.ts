@@ -1,11 +1,13 @@
-import { type HttpClient, path } from '../http-client.ts';
 import type { JsonObject } from '../json.ts';
+import { pathSegment, type RestClient } from '../rest-client.ts';
+import { checkSendable } from './arguments.ts';
 import type {
   AuditPage,
   CallOptions,
   CallView,
   DeclaredIntent,
   Idempotent,
+  ResponseOf,
   Rollback,
   RolledBack,
   RunView,
@@ -17,67 +19,67 @@ import type {
 /** One task. Under its token, only `update`, `rollback` and `close` are out of reach. */
 export class TaskClient {
   readonly id: string;
-  readonly #http: HttpClient;
-  readonly #path: string;
+  readonly #http: RestClient;
 
-  constructor(http: HttpClient, id: string) {
+  constructor(http: RestClient, id: string) {
+    // An id that no path can hold is refused here, and not by the first request.
+    pathSegment(id);
     this.id = id;
     this.#http = http;
-    this.#path = path`/state/${id}`;
   }
 
   read(): Promise<TaskView> {
-    return this.#http.request('GET', this.#path);
+    return this.#http.request('GET /state/{id}', { id: this.id });
   }
 
   /** Declares the step that the task is on, and gives its prompt and its open tools. */
-  intent(intent: string, params?: JsonObject): Promise<DeclaredIntent> {
-    return this.#http.request('POST', '/intent', { body: { state_id: this.id, intent, params }, args: params });
+  async intent(intent: string, params?: JsonObject): Promise<DeclaredIntent> {
+    checkSendable(params);
+    return this.#http.request('POST /intent', { body: { state_id: this.id, intent, params } });
   }
 
   /** Every tool that some intent of the task opens. */
   tools(): Promise<ToolList> {
-    return this.#http.request('GET', '/tools', { query: { state_id: this.id } });
+    return this.#http.request('GET /tools', { query: { state_id: this.id } });
   }
 
   /** Check `status`: a tool's own error and a wait for approval are results. Taskward's refusals are thrown. */
-  call<Content = unknown>(name: string, params?: JsonObject, options?: CallOptions): Promise<CallView<Content>> {
-    return this.#http.request('POST', '/tool', {
-      query: { name },
-      body: { state_id: this.id, params, ...options },
-      args: params,
-    });
+  async call<Content = unknown>(name: string, params?: JsonObject, options?: CallOptions): Promise<CallView<Content>> {
+    checkSendable(params);
+    const body = { state_id: this.id, params, ...options };
+    return this.#http.request('POST /tool', { query: { name }, body }) as Promise<CallView<Content>>;
   }
 
   /** The stored result of an earlier call. */
   result<Content = unknown>(toolCallId: string): Promise<CallView<Content>> {
-    return this.#http.request('GET', path`/calls/${toolCallId}`, { query: { state_id: this.id } });
+    const query = { state_id: this.id };
+    return this.#http.request('GET /calls/{id}', { id: toolCallId, query }) as Promise<CallView<Content>>;
   }
 
   /** Sends a message to the task type's agent or workflow. */
   chat(message: string, { wait, idempotencyKey }: { wait?: boolean } & Idempotent = {}): Promise<RunView> {
-    return this.#http.request('POST', '/api/v1/chat', { body: { state_id: this.id, message, wait }, idempotencyKey });
+    return this.#http.request('POST /api/v1/chat', {
+      body: { state_id: this.id, message, wait },
+      headers: { 'Idempotency-Key': idempotencyKey },
+    });
   }
 
-  update(body: TaskUpdate): Promise<TaskView & { token: string }> {
-    return this.#http.request('PATCH', this.#path, { body });
+  update(body: TaskUpdate): Promise<ResponseOf<'PATCH /state/{id}'>> {
+    return this.#http.request('PATCH /state/{id}', { id: this.id, body });
   }
 
   rollback(body: Rollback): Promise<RolledBack> {
-    return this.#http.request('POST', `${this.#path}/rollback`, { body });
+    return this.#http.request('POST /state/{id}/rollback', { id: this.id, body });
   }
 
   close(): Promise<TaskView> {
-    return this.#http.request('DELETE', this.#path);
+    return this.#http.request('DELETE /state/{id}', { id: this.id });
   }
 
   /** The whole journal, and whether its chain verifies. */
   async audit(query: { unmasked?: boolean } = {}): Promise<AuditPage> {
-    const events: AuditPage['events'] = [];
-    for (let after: number | undefined = 0; ;) {
-      const page: AuditPage = await this.#http.request('GET', path`/audit/${this.id}`, { query: { ...query, after } });
-      events.push(...page.events);
-      if ((after = page.next) === undefined) return { ...page, events };
-    }
+    const pages: AuditPage[] = [];
+    for await (const page of this.#http.pages('GET /audit/{id}', { id: this.id, query })) pages.push(page);
+    return { ...(pages.at(-1) as AuditPage), events: pages.flatMap(({ events }) => events) };
   }
 }

@@ -4,6 +4,12 @@ import { settings } from './schema.ts';
 import { server, serverKinds } from './servers.ts';
 import { output } from './task-types.ts';
 
+/** Zod's bounds on every integer say nothing to a reader. */
+export function dropIntegerBounds(jsonSchema: z.core.JSONSchema.BaseSchema): void {
+  if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+  if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
+}
+
 /** What a Zod schema takes, as JSON Schema. */
 export function inputSchemaOf(schema: z.ZodType): JsonObject {
   const { $schema: _dialect, ...json } = z.toJSONSchema(schema, {
@@ -18,9 +24,7 @@ export function inputSchemaOf(schema: z.ZodType): JsonObject {
           (key) => !(zodSchema.shape[key] as z.ZodType).safeParse(undefined).success,
         );
       if ((zodSchema as unknown) === output) Object.assign(jsonSchema, { required: [], additionalProperties: true });
-      // Zod's bounds on every integer say nothing to a reader.
-      if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
-      if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
+      dropIntegerBounds(jsonSchema);
     },
   });
   return json;

@@ -2,20 +2,6 @@ import { z } from 'zod';
 import { credentials, httpUrl } from './credentials.ts';
 import { scalarText, timeout } from './values.ts';
 
-const value = z.union([z.string().max(1000), z.number(), z.boolean()], {
-  error: 'expected text, a number or a boolean',
-});
-
-/** Each field of a document's metadata must equal the value, or one of the list. */
-export const filter = z
-  .record(
-    z.string().max(200),
-    z.union([value, z.array(value).max(1000)], { error: 'expected a value or a list of values' }),
-  )
-  .refine((fields) => Object.keys(fields).length <= 32, 'expected at most 32 fields');
-
-export type Filter = z.output<typeof filter>;
-
 /** What a role may do through `/knowledge`. A task's prompts and its search tool need neither. */
 export const knowledgeGrant = z.enum(['search', 'ingest', '*']);
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { jsonObject } from '../contracts/common.ts';
 import { credentials, httpUrl } from './credentials.ts';
-import { jsonObject } from './task-types.ts';
 import { scalarText, timeout } from './values.ts';
 
 export const model = z

@@ -1,18 +1,18 @@
 import { z } from 'zod';
+import { jsonObject } from '../contracts/common.ts';
+import { filter } from '../contracts/knowledge.ts';
+import { MAX_TASK_SECONDS } from '../contracts/limits.ts';
+import { maxRetries } from '../contracts/tasks.ts';
 import { messageOf } from '../errors.ts';
 import { isObject, type JsonObject } from '../json.ts';
 import { Output } from '../output/output.ts';
 import { compileSchema, type Validator } from '../schema/validate.ts';
 import { didYouMean } from '../suggest.ts';
 import { compileTemplate } from '../tasks/template.ts';
-import { filter } from './knowledge.ts';
 import { memory, promptSettings } from './prompts.ts';
 import { intentClauses, rules } from './rules.ts';
 import { agentLimits } from './runs.ts';
 import { duration, name, patterns } from './values.ts';
-
-export const MAX_TASK_SECONDS = 366 * 86_400;
-export const maxRetries = z.int().min(0).max(10);
 
 /** A transform for a setting that is compiled once, at load. What the compiler throws is that setting's error. */
 export function compiled<In, Out>(compile: (input: In) => Out): (input: In, context: z.RefinementCtx) => Out {
@@ -30,9 +30,6 @@ export interface CompiledSchema {
   schema: JsonObject;
   validate: Validator;
 }
-
-/** Taken as it stands: Zod's own record would copy it, and drop a key named `__proto__`. */
-export const jsonObject = z.custom<JsonObject>(isObject, 'expected an object').meta({ type: 'object' });
 
 export const jsonSchema = jsonObject.transform(
   compiled((schema): CompiledSchema => ({ schema, validate: compileSchema(schema) })),

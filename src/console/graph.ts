@@ -1,20 +1,12 @@
 import type { Caller } from '../access/caller.ts';
 import { entry } from '../config/load.ts';
+import type { RunGraph } from '../contracts/console.ts';
 import type { Core } from '../core.ts';
 import { refuse } from '../refusal.ts';
 import type { Runs } from '../runs/runs.ts';
 import type { Tasks } from '../tasks/tasks.ts';
 
 const STEPS_SHOWN = 200;
-
-export interface RunGraph {
-  nodes: string[];
-  edges: { from: string; to: string; conditional: boolean }[];
-  /** The nodes of each step so far. The last may be under way. */
-  path: string[][];
-  /** Whether the run had steps before these. */
-  truncated: boolean;
-}
 
 /** The graph of a run's task type as it is now, and the way that the run took through it. */
 export async function graphOf(

@@ -1,29 +1,12 @@
-import { z } from 'zod';
 import { type Caller, requireKey } from '../access/caller.ts';
 import { visibilityOf } from '../access/visibility.ts';
+import type { Figures, Overview, OverviewRequest } from '../contracts/console.ts';
 import type { Core } from '../core.ts';
 import { isoTime } from '../tasks/views.ts';
 import { type Counter, RANGES } from './counter.ts';
-import { addTally, emptyTally, percentile, type Problem, type Tally } from './tally.ts';
+import { addTally, emptyTally, percentile, type Tally } from './tally.ts';
 
 const LISTED = 10;
-
-export const overviewRequest = z.strictObject({ range: z.enum(['hour', 'day']).default('hour') });
-
-export interface Figures extends Pick<Tally, 'calls' | 'failures' | 'fallbacks' | 'refusals'> {
-  p50_ms: number | null;
-  p95_ms: number | null;
-}
-
-export interface Overview {
-  total: Figures;
-  /** Oldest first. The last is still under way. */
-  periods: (Figures & { start: string })[];
-  /** Worst first. */
-  tools: (Figures & { tool: string })[];
-  causes: { cause: string; refusals: number }[];
-  problems: (Omit<Problem, 'at'> & { at: string })[];
-}
 
 function figuresOf(tally: Tally): Figures {
   const { calls, failures, fallbacks, refusals } = tally;
@@ -40,7 +23,7 @@ export async function overviewOf(
   { store, config, clock }: Core,
   counter: Counter,
   caller: Caller,
-  { range }: z.output<typeof overviewRequest>,
+  { range }: OverviewRequest,
 ): Promise<Overview> {
   requireKey(caller, 'read the overview');
   const { span, periods: length } = RANGES[range];

@@ -1,29 +1,7 @@
 import { type Caller, isAdmin, requireKey } from '../access/caller.ts';
+import type { Profile } from '../contracts/console.ts';
 import type { Core } from '../core.ts';
-import type { JsonObject } from '../json.ts';
 import { VERSION } from '../runtime.ts';
-
-export interface TaskTypeView {
-  name: string;
-  description?: string;
-  context_schema: JsonObject;
-  runs?: 'agent' | 'workflow';
-  /** False for one that the caller only oversees. */
-  may_open: boolean;
-}
-
-export interface Profile {
-  key: string;
-  role: string;
-  admin: boolean;
-  /** The one user that the caller may act for, if there is only one. */
-  user_id?: string;
-  version: string;
-  may_search: boolean;
-  task_types: TaskTypeView[];
-  /** The tools that the caller may call outside any task. */
-  direct_tools: string[];
-}
 
 /** Who the caller is and what they may do, so that the console offers nothing that would be refused. */
 export function profileOf({ config, catalogue }: Core, caller: Caller): Profile {

@@ -1,17 +1,13 @@
 import type { Caller } from '../access/caller.ts';
 import { sha256 } from '../access/keyring.ts';
 import { randomSecret } from '../access/secrets.ts';
+import type { SignInLink } from '../contracts/console.ts';
+import type { ResponseOf } from '../contracts/routes.ts';
 import type { Core } from '../core.ts';
 import { refuse } from '../refusal.ts';
 import { isoTime } from '../tasks/views.ts';
 
 const LINK_LASTS_MS = 15 * 60_000;
-
-export interface SignInLink {
-  /** What follows the gateway's URL. The code is in the fragment, which a browser sends to no server or proxy. */
-  path: string;
-  expires_at: string;
-}
 
 /** Ways into the console that leave no key in a browser, a URL or a log. */
 export class SignIn {
@@ -37,7 +33,7 @@ export class SignIn {
   }
 
   /** Uses up a link's code. */
-  async redeem(code: string): Promise<{ session: string }> {
+  async redeem(code: string): Promise<ResponseOf<'POST /console/sign-in'>> {
     const { store, access, clock } = this.#core;
     const link = await store.console.takeLink(sha256(code));
     if (link && link.expires_at > clock() && link.seal === access.sealOf(link.key))
@@ -48,14 +44,14 @@ export class SignIn {
   }
 
   /** A session to keep in place of a pasted key. Any other credential expires by itself, and is given none. */
-  exchange(caller: Caller): { session?: string } {
+  exchange(caller: Caller): ResponseOf<'POST /console/sessions'> {
     if (caller.tokenFor)
       throw refuse('forbidden', 'A task token cannot sign in to the console.', { hint: 'Use a key.' });
     return { session: caller.byKey && this.#core.access.sessionFor(caller.key) };
   }
 
   /** Ends the caller's session, with every copy of it. A key or a JWT is not Taskward's to end. */
-  async signOut({ session }: Caller): Promise<{ ended: boolean }> {
+  async signOut({ session }: Caller): Promise<ResponseOf<'DELETE /console/sessions/current'>> {
     const { store, clock } = this.#core;
     if (session) await store.console.addSignOut({ digest: session.digest, expires_at: session.expiresAt }, clock());
     return { ended: session !== undefined };

@@ -1,5 +1,6 @@
 import { type Caller, isAdmin, requireAdmin } from '../access/caller.ts';
 import { canRead, maySee, taskNotFound } from '../access/visibility.ts';
+import type { AuditEvent, AuditPage, Verification } from '../contracts/audit.ts';
 import type { Core } from '../core.ts';
 import { isObject, parseJson } from '../json.ts';
 import { EventMasker } from '../privacy/events.ts';
@@ -7,29 +8,9 @@ import { refuse } from '../refusal.ts';
 import type { EventRow } from '../store/tables.ts';
 import { isoTime } from '../tasks/views.ts';
 import { Pages } from './pages.ts';
-import { type Verification, verifyPage } from './verify.ts';
+import { verifyPage } from './verify.ts';
 
 const EVENTS_A_PAGE = 1000;
-
-export interface AuditEvent {
-  seq: number;
-  at: string;
-  type: string;
-  actor: string;
-  trace_id: string;
-  /** Null once it has been erased. */
-  data: unknown;
-}
-
-export interface AuditPage {
-  state_id: string;
-  /** Whether the whole chain holds, from its first event to its signed head. */
-  verified: boolean;
-  problem?: string;
-  events: AuditEvent[];
-  /** The `after` of the next page. */
-  next?: number;
-}
 
 function shown({ seq, at, type, actor, trace_id, payload }: EventRow): AuditEvent {
   let data: unknown;

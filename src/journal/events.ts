@@ -1,5 +1,6 @@
+import type { ApprovalKind, Verdict } from '../contracts/approvals.ts';
+import type { Usage } from '../contracts/common.ts';
 import type { JsonObject } from '../json.ts';
-import type { Usage } from '../models/types.ts';
 import type { Extraction } from '../output/extraction.ts';
 import type { Alias } from '../privacy/aliases.ts';
 import type { RefusalRecord } from '../refusal.ts';
@@ -68,12 +69,6 @@ export interface Judged {
   intent?: string;
   user_id?: string;
 }
-
-export type ApprovalKind = 'rule' | 'unknown_outcome';
-
-/** A person's decision, or what ended an approval without one. */
-export type Verdict =
-  'approve' | 'reject' | 'happened' | 'did_not_happen' | 'resend' | 'expired' | 'voided' | 'settled';
 
 /** A request for a resource, a prompt, a completion or a subscription, with either its result or its refusal. */
 export interface Relayed {

@@ -1,33 +1,12 @@
-import { z } from 'zod';
 import { type Caller, requireAdmin } from '../access/caller.ts';
+import type { ExportedHead, HeadList, HeadsVerification } from '../contracts/audit.ts';
+import { JOURNALS_A_PAGE } from '../contracts/limits.ts';
 import type { Core } from '../core.ts';
-import { identifier } from '../tasks/requests.ts';
 import { isoTime } from '../tasks/views.ts';
 import { walk } from './reader.ts';
-import { JOURNALS_A_PAGE, type Verification } from './verify.ts';
-
-/** Where a journal once ended. It lacks the head's signature, with which a store could be cut back to there unseen. */
-export const exportedHead = z.strictObject({
-  state_id: identifier,
-  seq: z.int().min(1),
-  mac: z.string().min(1),
-  /** When it ended, or else when it was last added to: retention counts from no earlier. */
-  at: z.iso.datetime({ offset: true }),
-});
-
-export type ExportedHead = z.output<typeof exportedHead>;
-
-export interface HeadsVerification extends Verification {
-  /** How many are gone, and are old enough for `retention` to have removed them. */
-  past_retention: number;
-}
 
 /** One page of the heads of all journals. Kept elsewhere, they show a journal removed whole, or a store rolled back. */
-export async function exportHeads(
-  { store }: Core,
-  caller: Caller,
-  after = '',
-): Promise<{ heads: ExportedHead[]; next?: string }> {
+export async function exportHeads({ store }: Core, caller: Caller, after = ''): Promise<HeadList> {
   requireAdmin(caller, "export the journals' heads");
   const rows = await store.journals.lastEvents(after, JOURNALS_A_PAGE);
   const heads = rows.map(({ journal_id, seq, mac, at, ended_at }) => ({

@@ -1,17 +1,10 @@
 import type { Keyring } from '../access/keyring.ts';
+import type { Verification } from '../contracts/audit.ts';
+import { JOURNALS_A_PAGE } from '../contracts/limits.ts';
 import type { Store } from '../store/store.ts';
 import { walk } from './reader.ts';
 
-export const JOURNALS_A_PAGE = 500;
 export const EMPTIED = 'all of its events are missing';
-
-export interface Verification {
-  journals: number;
-  events: number;
-  damaged: { state_id: string; problem: string }[];
-  /** The `after` of the next page. */
-  next?: string;
-}
 
 /** Verifies one page of all the journals in the store. */
 export async function verifyPage(store: Store, keyring: Keyring, after = ''): Promise<Verification> {

@@ -1,6 +1,16 @@
 import { type Caller, requireKey } from '../access/caller.ts';
 import type { KnowledgeGrant } from '../config/knowledge.ts';
 import type { Config } from '../config/load.ts';
+import type {
+  Document,
+  DocumentList,
+  DocumentView,
+  Found,
+  Hit,
+  Ingested,
+  ListRequest,
+  SearchRequest,
+} from '../contracts/knowledge.ts';
 import type { Core } from '../core.ts';
 import { type JsonObject, parseJson } from '../json.ts';
 import { refuse } from '../refusal.ts';
@@ -10,9 +20,8 @@ import { Mirror } from './files/mirror.ts';
 import { Index } from './index/index.ts';
 import { Keeper } from './keeper.ts';
 import { type Loaded, SearchModels } from './models/models.ts';
-import type { Document, ListRequest, SearchRequest } from './requests.ts';
 import { retrieve } from './retrieve.ts';
-import type { DocumentList, DocumentView, Found, Hit, Search } from './types.ts';
+import type { Search } from './types.ts';
 
 /** How long after a server's start, or a change of its settings, a search waits for the index to catch up. */
 const PATIENCE_MS = 15_000;
@@ -84,7 +93,7 @@ export class Knowledge {
   }
 
   /** The documents can be found once this returns. */
-  async add(caller: Caller, documents: Document[]): Promise<{ indexed: number; unchanged: number }> {
+  async add(caller: Caller, documents: Document[]): Promise<Ingested> {
     requireGrant(caller, 'ingest');
     const { changed, held } = await this.#index.put(documents, (await this.#load()).embedder);
     if (held.length === 0) return { indexed: changed, unchanged: documents.length - changed };

@@ -1,8 +1,9 @@
+import type { Found } from '../contracts/knowledge.ts';
+import { MAX_QUERY_LENGTH } from '../contracts/limits.ts';
 import type { Index } from './index/index.ts';
 import type { Loaded } from './models/models.ts';
 import { inContext } from './passages.ts';
-import { MAX_QUERY_LENGTH } from './requests.ts';
-import type { Found, Search } from './types.ts';
+import type { Search } from './types.ts';
 
 const DEFAULT_TOP_K = 3;
 const RERANKED = 10;

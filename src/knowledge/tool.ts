@@ -2,12 +2,12 @@ import { z } from 'zod';
 import { builtInServersOf, KNOWLEDGE } from '../config/built-ins.ts';
 import { type Config, entry } from '../config/load.ts';
 import { builtInServer, type ServerConfig } from '../config/servers.ts';
+import { type Found, query } from '../contracts/knowledge.ts';
 import { Refusal } from '../refusal.ts';
 import type { Connection, ToolDefinition } from '../servers/connection.ts';
 import { ServerFault } from '../servers/fault.ts';
 import { jsonResult } from '../servers/results.ts';
-import { query } from './requests.ts';
-import type { Found, Search } from './types.ts';
+import type { Search } from './types.ts';
 
 const input = z.strictObject({
   query: query.describe('A question, or the words that the answer would use.'),

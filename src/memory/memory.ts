@@ -1,8 +1,7 @@
-import { z } from 'zod';
 import { type Caller, requireAdmin, requireKey } from '../access/caller.ts';
 import { taskNotFound, taskToActIn } from '../access/visibility.ts';
 import { entry } from '../config/load.ts';
-import { jsonObject } from '../config/task-types.ts';
+import type { Remembered } from '../contracts/users.ts';
 import type { Core } from '../core.ts';
 import { Again, type Draft } from '../journal/draft.ts';
 import type { Cause, JournalEvent } from '../journal/events.ts';
@@ -18,15 +17,6 @@ import type { Task } from '../tasks/task.ts';
 /** Every fact goes into every prompt, so memory is for a few short ones. */
 const MOST = { facts: 200, valueLength: 2000 };
 const NAME = /^[^\p{Cc}\p{Cs}]{1,100}$/u;
-
-export const saveRequest = z.strictObject({
-  facts: jsonObject.describe('Values by name, such as {"printer_model": "HP M435"}. null forgets a fact.'),
-});
-
-export interface Remembered {
-  user_id: string;
-  facts: JsonObject;
-}
 
 function unlessWithinLimits(given: JsonObject, after: JsonObject): Refusal | undefined {
   const errors = Object.entries(given).flatMap(([name, value]): FieldError | [] => {

@@ -2,11 +2,12 @@ import { z } from 'zod';
 import { builtInServersOf, MEMORY } from '../config/built-ins.ts';
 import { type Config, entry } from '../config/load.ts';
 import { builtInServer, type ServerConfig } from '../config/servers.ts';
+import { saveRequest } from '../contracts/users.ts';
 import type { JsonObject } from '../json.ts';
 import { Refusal } from '../refusal.ts';
 import type { Connection, ToolDefinition } from '../servers/connection.ts';
 import { errorResult, jsonResult } from '../servers/results.ts';
-import { type Memory, saveRequest } from './memory.ts';
+import type { Memory } from './memory.ts';
 
 const TOOLS: ToolDefinition[] = [
   {

@@ -1,3 +1,4 @@
+import type { Usage } from '../contracts/common.ts';
 import type { JsonObject } from '../json.ts';
 
 export interface TextPart {
@@ -66,13 +67,6 @@ export interface ModelRequest {
   signal?: AbortSignal;
   /** Streams the reply's text. Once it has been called, a failure is not retried. */
   onText?: (delta: string) => void;
-}
-
-export interface Usage {
-  input_tokens: number;
-  output_tokens: number;
-  /** The part of `input_tokens` that came from the provider's cache. */
-  cached_tokens: number;
 }
 
 /** After `length`, `filtered` or `other`, the text and a call's arguments may be cut off, even if they are valid JSON. */

@@ -1,4 +1,5 @@
-import { type Message, type Model, textOf, type Usage } from '../models/types.ts';
+import type { Usage } from '../contracts/common.ts';
+import { type Message, type Model, textOf } from '../models/types.ts';
 import { contestedFields, correctionFor } from './correction.ts';
 import type { Output } from './output.ts';
 

@@ -1,19 +1,8 @@
+import type { Repair, Report } from '../contracts/extract.ts';
 import type { Note } from './fit.ts';
-import type { Repair } from './read/cursor.ts';
 
 /** A value in which any field may be lacking. An array is there whole or not at all. */
 export type Partly<T> = T extends readonly unknown[] ? T : T extends object ? { [K in keyof T]?: Partly<T[K]> } : T;
-
-export interface Report {
-  /** The required fields that could not be had, as dotted paths. The empty path is the whole value. */
-  _missing_fields: string[];
-  _filled_fields: string[];
-  /** The cause for each missing or filled field. */
-  _reasons: Record<string, string>;
-  /** Optional fields that the reply gave and that were left out, each with its cause. */
-  _dropped?: Record<string, string>;
-  _repairs?: Repair[];
-}
 
 /** Unless it is `partial`, the value fits the schema. */
 export type Extraction<Whole = unknown, Part = Whole> = Report &

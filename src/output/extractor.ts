@@ -5,30 +5,22 @@ import { taskToActIn } from '../access/visibility.ts';
 import { directJournalId } from '../calls/direct.ts';
 import { entry } from '../config/load.ts';
 import type { DeclaredOutput } from '../config/task-types.ts';
+import type { Extracted, ExtractRequest } from '../contracts/extract.ts';
+import type { DeclaredIntent, IntentRequest } from '../contracts/tasks.ts';
 import type { Core } from '../core.ts';
 import { messageOf } from '../errors.ts';
 import type { Draft } from '../journal/draft.ts';
 import { type JsonObject, stringifyJson } from '../json.ts';
 import type { Models } from '../models/models.ts';
-import type { Usage } from '../models/types.ts';
 import { mayHoldMask, unmaskReply } from '../privacy/unmask.ts';
 import { refuse } from '../refusal.ts';
 import { taskVariable } from '../rules/variables.ts';
 import { insist, requireRoom, typeFor, unlessOpen } from '../tasks/conditions.ts';
-import type { DeclaredIntent, Intents } from '../tasks/intents.ts';
-import type { IntentRequest } from '../tasks/requests.ts';
+import type { Intents } from '../tasks/intents.ts';
 import { askFor } from './ask.ts';
 import type { Extraction } from './extraction.ts';
 import { Output } from './output.ts';
-import type { ExtractRequest } from './requests.ts';
 import { readStandard } from './standard.ts';
-
-export type Extracted = Extraction & {
-  /** If a model was asked. */
-  usage?: Usage;
-  /** Outside a task: the journal that records it, if a model was asked or a field was filled. */
-  audit_id?: string;
-};
 
 interface ExtractOptions {
   signal?: AbortSignal;

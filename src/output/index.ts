@@ -6,9 +6,9 @@ import type { Fallbacks } from './fallbacks.ts';
 import { Output, type ReadOptions } from './output.ts';
 import { jsonSchemaOf, readStandard } from './standard.ts';
 
-export type { Extraction, Partly, Report } from './extraction.ts';
+export type { Repair, Report } from '../contracts/extract.ts';
+export type { Extraction, Partly } from './extraction.ts';
 export type { FallbackRule, Fallbacks } from './fallbacks.ts';
-export type { Repair } from './read/cursor.ts';
 
 /** A JSON Schema, or a Standard Schema such as one of Zod, ArkType or Valibot. */
 export type OutputSchema = StandardSchemaV1 | StandardJSONSchemaV1 | JsonObject;

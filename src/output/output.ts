@@ -1,3 +1,5 @@
+import type { Repair } from '../contracts/extract.ts';
+import { MAX_REPLY_LENGTH } from '../contracts/limits.ts';
 import { canonicalJson, type JsonObject } from '../json.ts';
 import { Unchecked } from '../schema/deadline.ts';
 import { Budget } from './budget.ts';
@@ -9,13 +11,9 @@ import { scan } from './find/scan.ts';
 import { Target } from './find/target.ts';
 import { type Filler, fit, type FitOptions, type Note } from './fit.ts';
 import { promptFor } from './prompt.ts';
-import type { Repair } from './read/cursor.ts';
 import { Shapes } from './shape.ts';
 import { doubtStrays } from './strays.ts';
 import { CONTESTED, Fields, Flaw, type Tree } from './tree.ts';
-
-/** Some thirty times the longest reply that a model gives. */
-export const MAX_REPLY_LENGTH = 16 * 2 ** 20;
 
 const NO_ANSWER = new Flaw('is not in the reply, which holds no answer');
 const COPIED = new Flaw("is a blank from the prompt's example");

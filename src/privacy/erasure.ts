@@ -2,6 +2,7 @@ import { type Caller, requireAdmin } from '../access/caller.ts';
 import { voidApprovals } from '../approvals/closing.ts';
 import { mayHaveRun, statusForRules } from '../calls/log.ts';
 import { loadResults } from '../calls/results.ts';
+import type { Erased } from '../contracts/users.ts';
 import type { Core } from '../core.ts';
 import { Again, type Draft } from '../journal/draft.ts';
 import type { EventData } from '../journal/events.ts';
@@ -14,16 +15,6 @@ import { Remains } from './remains.ts';
 import { maskerFor, schemasOfTool } from './scenes.ts';
 
 const JOURNALS_AT_ONCE = 50;
-
-export interface Erased {
-  journals: number;
-  memories: number;
-  documents: number;
-  /** Journals that did not verify before. Their data is erased too, and they still do not verify. */
-  damaged: string[];
-  /** Whether the store's files were rewritten, so that no free page or log holds the data either. */
-  compacted: boolean;
-}
 
 function inDoubt(ids: string[]): Refusal {
   return refuse('conflict', `It is not known whether a write of this user ran, in ${ids.join(', ')}.`, {

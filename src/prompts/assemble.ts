@@ -1,3 +1,4 @@
+import type { Prompt } from '../contracts/tasks.ts';
 import { type JsonObject, mapLeaves, stringifyJson } from '../json.ts';
 import type { Template, TemplateScope } from '../tasks/template.ts';
 import { DATA_NOTE, dataBlock, MASK_NOTE } from './data.ts';
@@ -21,13 +22,6 @@ export interface Parts {
   /** The most wanted first. */
   extras: Extra[];
   instructions?: string;
-}
-
-export interface Prompt {
-  prompt: string;
-  sources: JsonObject[];
-  /** What did not fit the budget: sources, and `{type: "values"}` if long values were cut. */
-  omitted?: JsonObject[];
 }
 
 /** The prompt with no value longer than `length`. */

@@ -1,5 +1,5 @@
+import type { Hit } from '../contracts/knowledge.ts';
 import { type JsonObject, parseJson, stringifyJson } from '../json.ts';
-import type { Hit } from '../knowledge/types.ts';
 import type { Masker } from '../privacy/masker.ts';
 import type { MemoryRow, SummaryRow } from '../store/tables.ts';
 import type { Extra } from './assemble.ts';

@@ -1,4 +1,5 @@
 import type { Intent, TaskType } from '../config/task-types.ts';
+import type { Prompt } from '../contracts/tasks.ts';
 import type { Core } from '../core.ts';
 import { messageOf } from '../errors.ts';
 import type { Draft } from '../journal/draft.ts';
@@ -10,7 +11,7 @@ import { maskedForModel, maskerFor } from '../privacy/scenes.ts';
 import { type Refusal, refuse } from '../refusal.ts';
 import type { Task } from '../tasks/task.ts';
 import type { TemplateScope } from '../tasks/template.ts';
-import { assemble, type Prompt } from './assemble.ts';
+import { assemble } from './assemble.ts';
 import { extrasOf, learnFacts, type Material } from './extras.ts';
 import { chooseHistory, TASKS_COMPARED } from './history.ts';
 import { bestOf, queriesOf } from './queries.ts';

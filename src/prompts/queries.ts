@@ -1,6 +1,6 @@
 import type { Intent } from '../config/task-types.ts';
+import type { Hit } from '../contracts/knowledge.ts';
 import { mapLeaves } from '../json.ts';
-import type { Hit } from '../knowledge/types.ts';
 import { MASK } from '../privacy/aliases.ts';
 import type { TemplateScope } from '../tasks/template.ts';
 

@@ -1,12 +1,5 @@
+import type { Decision } from '../contracts/rules.ts';
 import type { Judgement } from './judge.ts';
-
-/** What comes of a call or an intent. It is `unknown` if a rule needs a fact that is not to be had. */
-export interface Decision {
-  outcome: 'allow' | 'approve' | 'refuse' | 'unknown';
-  /** The rules that refused or asked for approval, or the code of another refusal. */
-  by: string[];
-  message?: string;
-}
 
 /** For rules that were judged away from the gateway, where nothing can be waited for. */
 export function decisionOf({ refusal, asks, pending: [lacking] }: Judgement): Decision {

@@ -1,8 +1,8 @@
+import type { ResumeRequest } from '../contracts/runs.ts';
 import type { Draft } from '../journal/draft.ts';
 import { refuse } from '../refusal.ts';
 import { compileSchema } from '../schema/validate.ts';
 import { type Run, unanswered } from './log.ts';
-import type { ResumeRequest } from './requests.ts';
 import { statusOf } from './status.ts';
 
 /** Records the answer to one of the questions that a run waits on. */

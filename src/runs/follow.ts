@@ -1,5 +1,6 @@
 import type { Caller } from '../access/caller.ts';
 import { oversees } from '../access/visibility.ts';
+import type { RunMessage, RunSummary, RunView } from '../contracts/runs.ts';
 import type { Core } from '../core.ts';
 import { unseal } from '../journal/chain.ts';
 import type { JournalEvent } from '../journal/events.ts';
@@ -8,16 +9,9 @@ import { EventMasker, SETS_THE_SCENE } from '../privacy/events.ts';
 import { isoTime } from '../tasks/views.ts';
 import type { Watch } from './feed.ts';
 import { type Run, runIdOf } from './log.ts';
-import { type RunSummary, runToRead, type RunView, runViewFor } from './views.ts';
+import { runToRead, runViewFor } from './views.ts';
 
 const PAGE = 200;
-
-/** A journalled event, with its `seq` as `id`; a `token`; or the `run` as it stands. */
-export interface RunMessage {
-  event: string;
-  id?: number;
-  data: object;
-}
 
 export interface Following {
   /** The `id` of the last message that the reader has had. */

@@ -1,5 +1,5 @@
+import type { Usage } from '../contracts/common.ts';
 import type { EventData, EventOf, JournalEvent } from '../journal/events.ts';
-import type { Usage } from '../models/types.ts';
 import type { Interrupt, Lease, RunWait } from './events.ts';
 
 export interface Run {

@@ -1,5 +1,15 @@
 import { type Caller, requireKey } from '../access/caller.ts';
 import { taskIdFor, taskToActIn, visibilityOf } from '../access/visibility.ts';
+import type {
+  ChatRequest,
+  HistoryRequest,
+  ResumeRequest,
+  RunHistory,
+  RunList,
+  RunsRequest,
+  RunSummary,
+  RunView,
+} from '../contracts/runs.ts';
 import { fingerprint, readableId } from '../ids.ts';
 import type { Draft } from '../journal/draft.ts';
 import { skipIfDamaged } from '../journal/journals.ts';
@@ -9,26 +19,16 @@ import { insist, requireRoom, typeFor, unlessOpen } from '../tasks/conditions.ts
 import { type Idempotency, NO_REPEAT } from '../tasks/open.ts';
 import type { State } from '../tasks/state.ts';
 import { answerInterrupt } from './answers.ts';
-import type { Snapshot } from './checkpoints/history.ts';
 import { endRun } from './ending.ts';
 import { Feed } from './feed.ts';
 import { Follower, type Following, hasStopped } from './follow.ts';
 import { Graphs, unlessRunnable } from './graphs.ts';
 import type { Run } from './log.ts';
-import type { ChatRequest, HistoryRequest, ResumeRequest, RunsRequest } from './requests.ts';
 import { Routing } from './routing.ts';
 import { Runner } from './runner.ts';
 import type { Services } from './services.ts';
 import { dueRun, mayMoveARun, mayStopARun } from './status.ts';
-import {
-  type ListedRun,
-  runNotFound,
-  runSummary,
-  type RunSummary,
-  runToRead,
-  runViewFor,
-  type RunView,
-} from './views.ts';
+import { runNotFound, runSummary, runToRead, runViewFor } from './views.ts';
 
 const MAX_QUEUED_IN_A_TASK = 100;
 
@@ -95,10 +95,7 @@ export class Runs {
   }
 
   /** Newest first. */
-  async list(
-    caller: Caller,
-    { state_id, limit, ...filter }: RunsRequest,
-  ): Promise<{ runs: ListedRun[]; next?: string }> {
+  async list(caller: Caller, { state_id, limit, ...filter }: RunsRequest): Promise<RunList> {
     const { store, config, tasks } = this.#services;
     const journalId = taskIdFor(caller, state_id);
     if (journalId) await tasks.read(caller, journalId);
@@ -143,7 +140,7 @@ export class Runs {
   }
 
   /** The graph's state after each of the run's steps, newest first. */
-  async history(caller: Caller, id: string, page: HistoryRequest): Promise<{ states: Snapshot[]; next?: string }> {
+  async history(caller: Caller, id: string, page: HistoryRequest): Promise<RunHistory> {
     requireKey(caller, "read a graph's state");
     const { state_id } = await this.read(caller, id);
     const { historyOf } = await import('./checkpoints/history.ts');

@@ -1,11 +1,8 @@
+import type { RunStatus } from '../contracts/runs.ts';
 import type { JournalEvent } from '../journal/events.ts';
 import type { Change } from '../store/changes.ts';
 import type { State } from '../tasks/state.ts';
 import { type Run, runIdOf, unanswered } from './log.ts';
-
-export const RUN_STATUSES = ['queued', 'running', 'waiting', 'completed', 'failed', 'cancelled'] as const;
-
-export type RunStatus = (typeof RUN_STATUSES)[number];
 
 /** A run that waits is queued again as soon as any one thing that it waits for has been decided. */
 export function statusOf({ approvals, task }: State, run: Run): RunStatus {

@@ -1,38 +1,14 @@
 import type { Caller } from '../access/caller.ts';
 import { canRead, oversees } from '../access/visibility.ts';
+import type { ListedRun, RunStatus, RunView } from '../contracts/runs.ts';
 import type { Core } from '../core.ts';
-import type { ApprovalKind } from '../journal/events.ts';
-import type { Usage } from '../models/types.ts';
 import { EventMasker } from '../privacy/events.ts';
 import { type Refusal, refuse } from '../refusal.ts';
 import type { JournalRow, RunRow } from '../store/tables.ts';
 import type { State } from '../tasks/state.ts';
 import { isoTime } from '../tasks/views.ts';
-import type { Interrupt, RunEnding } from './events.ts';
 import { type Run, unanswered } from './log.ts';
-import { type RunStatus, statusOf } from './status.ts';
-
-export interface RunSummary {
-  state_id: string;
-  run_id: string;
-  status: RunStatus;
-  created_at: string;
-}
-
-export type ListedRun = RunSummary & Pick<JournalRow, 'task_type' | 'user_id'>;
-
-export interface RunView extends RunSummary, Omit<RunEnding, 'status'> {
-  /** While it waits: what a person must decide, and what must be answered. */
-  approvals?: { id: string; kind: ApprovalKind; tool: string }[];
-  interrupts?: Omit<Interrupt, 'place'>[];
-  /** How many replies the agent has had from its model. */
-  steps: number;
-  usage: Usage;
-  /** By node. */
-  retries: Record<string, number>;
-  errors: { node: string; attempt: number; message: string; at: string }[];
-  ended_at: string | null;
-}
+import { statusOf } from './status.ts';
 
 export function runSummary({
   id,

@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import type { ServerConfig } from '../config/servers.ts';
+import type { Health } from '../contracts/tools.ts';
 import { messageOf } from '../errors.ts';
 import type { Connection, Offer } from './connection.ts';
 import { connect } from './kinds.ts';
@@ -9,11 +10,6 @@ import { backoff, pause, spanText, within } from './waiting.ts';
 const PATIENCE_MS = 10_000;
 /** A connection that ends sooner counts as a failed attempt, so that a crash loop slows down. */
 const STABLE_MS = 10_000;
-
-export interface Health {
-  state: 'connecting' | 'up' | 'down';
-  reason?: string;
-}
 
 export interface LinkOptions {
   name: string;

@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import type { ServerConfig } from '../config/servers.ts';
+import type { Health } from '../contracts/tools.ts';
 import type { JsonObject } from '../json.ts';
 import type { RefusalCode } from '../refusal.ts';
 import type { Runtime } from '../runtime.ts';
@@ -7,7 +8,7 @@ import { Breaker, type Verdict } from './breaker.ts';
 import type { Connection, Offer, RequestContext, ToolResult } from './connection.ts';
 import { ServerFault } from './fault.ts';
 import { Flight } from './flight.ts';
-import { type Health, Link } from './link.ts';
+import { Link } from './link.ts';
 import { Slots } from './slots.ts';
 import { spanText, within } from './waiting.ts';
 import { Watches } from './watches.ts';

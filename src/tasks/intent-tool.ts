@@ -1,10 +1,10 @@
 import type { Caller } from '../access/caller.ts';
 import type { TaskType } from '../config/task-types.ts';
+import type { DeclaredIntent } from '../contracts/tasks.ts';
 import { stringifyJson } from '../json.ts';
 import type { ToolDefinition, ToolResult } from '../servers/connection.ts';
 import { INTENT_TOOL } from '../tools/names.ts';
 import { intentsOf } from './grants.ts';
-import type { DeclaredIntent } from './intents.ts';
 
 /** The tool by which a model declares an intent. Its arguments are those of `POST /intent`. */
 export function intentTool(caller: Caller, type: TaskType): ToolDefinition {

@@ -2,12 +2,12 @@ import type { Caller } from '../access/caller.ts';
 import { taskIdFor, taskToActIn } from '../access/visibility.ts';
 import { entry } from '../config/load.ts';
 import type { Intent, TaskType } from '../config/task-types.ts';
+import type { DeclaredIntent, IntentRequest, Prompt } from '../contracts/tasks.ts';
 import type { Core } from '../core.ts';
 import { Again } from '../journal/draft.ts';
 import { maskRefusal } from '../privacy/refusals.ts';
 import { maskerFor } from '../privacy/scenes.ts';
 import { unmask } from '../privacy/unmask.ts';
-import type { Prompt } from '../prompts/assemble.ts';
 import type { Material } from '../prompts/extras.ts';
 import type { Prompts, Step } from '../prompts/prompts.ts';
 import { Refusal, refuse } from '../refusal.ts';
@@ -15,15 +15,7 @@ import type { Rules } from '../rules/rules.ts';
 import { didYouMean } from '../suggest.ts';
 import { requireRoom, typeFor, unlessOpen, unlessValid } from './conditions.ts';
 import { intentsAfter, intentsOf, isOpen } from './grants.ts';
-import type { IntentRequest } from './requests.ts';
 import type { Task } from './task.ts';
-
-export interface DeclaredIntent extends Prompt {
-  state_id: string;
-  intent: string;
-  /** The tools that are now open. */
-  tools: string[];
-}
 
 function unlessAllowed(
   caller: Caller,

@@ -1,12 +1,12 @@
 import { type Caller, requireKey, userFor } from '../access/caller.ts';
+import type { OpenedTask, OpenRequest } from '../contracts/tasks.ts';
 import type { Core } from '../core.ts';
 import { fingerprint, readableId } from '../ids.ts';
 import { Again } from '../journal/draft.ts';
 import { refuse } from '../refusal.ts';
 import { insist, typeFor, unlessValid } from './conditions.ts';
-import type { OpenRequest } from './requests.ts';
 import type { Task } from './task.ts';
-import { type TaskView, viewOf } from './views.ts';
+import { viewOf } from './views.ts';
 
 /** A double click or a blind retry comes within this time. */
 const REPEAT_WINDOW_MS = 10_000;
@@ -15,12 +15,6 @@ const REPEAT_WINDOW_MS = 10_000;
 export const NO_REPEAT = Symbol('no repeat');
 
 export type Idempotency = string | typeof NO_REPEAT;
-
-export interface OpenedTask extends TaskView {
-  token: string;
-  /** Whether an earlier request had already opened this task. */
-  reused: boolean;
-}
 
 /** A name under which a request finds the task that an earlier one opened. */
 interface Identity {

@@ -1,19 +1,14 @@
 import { voidApprovals } from '../approvals/closing.ts';
 import { stands } from '../calls/log.ts';
 import type { TaskType } from '../config/task-types.ts';
+import type { RollbackRequest, RolledBack } from '../contracts/tasks.ts';
 import type { Draft } from '../journal/draft.ts';
 import type { JsonObject } from '../json.ts';
 import { type Refusal, refuse } from '../refusal.ts';
 import { insist, unlessValid } from './conditions.ts';
-import type { RollbackRequest } from './requests.ts';
 import type { State } from './state.ts';
 import type { Step, Task } from './task.ts';
-import { isoTime, type TaskView, viewOf } from './views.ts';
-
-export interface RolledBack extends TaskView {
-  /** The writes since the point returned to. They were not undone. */
-  writes: { seq: number; at: string; tool_call_id: string; tool: string; args: JsonObject; status: string }[];
-}
+import { isoTime, viewOf } from './views.ts';
 
 /** A task that has written stays on its subject, or the rules would lose sight of those writes. */
 export function unlessSubjectKept({ calls }: State, task: Task, context: JsonObject): Refusal | undefined {

@@ -1,8 +1,7 @@
+import type { TaskStatus } from '../contracts/tasks.ts';
 import type { EventOf, JournalEvent } from '../journal/events.ts';
 import type { JsonObject } from '../json.ts';
 import { subjectId, subjectValue } from './spelling.ts';
-
-export type TaskStatus = 'open' | 'closed' | 'expired';
 
 /** Where a task stood from event `seq` on: the part of it that a rollback can return to. */
 export interface Step {

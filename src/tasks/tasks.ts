@@ -2,6 +2,17 @@ import { type Caller, requireKey } from '../access/caller.ts';
 import { taskToActIn, taskToRead, visibilityOf } from '../access/visibility.ts';
 import { voidApprovals } from '../approvals/closing.ts';
 import type { TaskType } from '../config/task-types.ts';
+import type {
+  ListRequest,
+  OpenedTask,
+  OpenRequest,
+  RollbackRequest,
+  RolledBack,
+  TaskList,
+  TaskView,
+  TaskWithToken,
+  UpdateRequest,
+} from '../contracts/tasks.ts';
 import type { Core } from '../core.ts';
 import type { Draft } from '../journal/draft.ts';
 import { bySystem } from '../journal/journals.ts';
@@ -9,11 +20,10 @@ import { canonicalJson, type JsonObject } from '../json.ts';
 import { EventMasker } from '../privacy/events.ts';
 import { type Refusal, refuse } from '../refusal.ts';
 import { insist, requireRoom, typeFor, unlessOpen, unlessValid } from './conditions.ts';
-import { type Idempotency, type OpenedTask, openTask } from './open.ts';
-import type { ListRequest, OpenRequest, RollbackRequest, UpdateRequest } from './requests.ts';
-import { rollBack, type RolledBack, unlessSubjectKept } from './rollback.ts';
+import { type Idempotency, openTask } from './open.ts';
+import { rollBack, unlessSubjectKept } from './rollback.ts';
 import type { Task } from './task.ts';
-import { summaryOf, type TaskSummary, type TaskView, viewOf } from './views.ts';
+import { summaryOf, viewOf } from './views.ts';
 
 /** The life cycle of tasks. */
 export class Tasks {
@@ -31,10 +41,7 @@ export class Tasks {
     return this.#core.journals.read(id, (state, now) => viewOf(taskToRead(caller, state), state, now));
   }
 
-  async list(
-    caller: Caller,
-    { search, problems, after, limit, ...equal }: ListRequest,
-  ): Promise<{ tasks: TaskSummary[]; next?: string }> {
+  async list(caller: Caller, { search, problems, after, limit, ...equal }: ListRequest): Promise<TaskList> {
     requireKey(caller, 'list tasks');
     const { store, config } = this.#core;
     const rows = await store.journals.tasks({
@@ -49,7 +56,7 @@ export class Tasks {
   }
 
   /** Adds context, moves the deadline or replaces the token. The answer holds the token that is now good. */
-  update(caller: Caller, id: string, request: UpdateRequest): Promise<TaskView & { token: string }> {
+  update(caller: Caller, id: string, request: UpdateRequest): Promise<TaskWithToken> {
     const { context, timeout_seconds: timeout, extend_seconds: extension, rotate_token: rotate } = request;
     return this.#change(caller, id, 'change a task', (draft, task, type) => {
       const { state, now } = draft;

@@ -1,32 +1,7 @@
-import type { JsonObject } from '../json.ts';
+import type { TaskStatus, TaskSummary, TaskView } from '../contracts/tasks.ts';
 import type { JournalRow } from '../store/tables.ts';
 import type { State } from './state.ts';
 import type { Task } from './task.ts';
-
-export interface TaskSummary {
-  state_id: string;
-  user_id: string | null;
-  task_type: string | null;
-  external_id: string | null;
-  status: string;
-  intent: string | null;
-  /** How many of its calls, intents and runs were refused or failed. */
-  problems: number;
-  created_at: string;
-  /** In a list it is null once the task has ended, and while it waits for a person. */
-  expires_at: string | null;
-  ended_at: string | null;
-}
-
-export interface TaskView extends TaskSummary {
-  context: JsonObject;
-  params: JsonObject;
-  max_retries: number;
-  /** Whether an approval is open, which stops the clock. */
-  waiting: boolean;
-  /** The number of events in its journal. */
-  seq: number;
-}
 
 export function isoTime(at: number): string;
 export function isoTime(at: number | null | undefined): string | null;
@@ -58,6 +33,7 @@ export function summaryOf({ id, owner: _owner, created_at, expires_at, ended_at,
   return {
     state_id: id,
     ...rest,
+    status: rest.status as TaskStatus,
     created_at: isoTime(created_at),
     expires_at: isoTime(expires_at),
     ended_at: isoTime(ended_at),

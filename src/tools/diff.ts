@@ -1,12 +1,6 @@
+import type { Difference } from '../contracts/tools.ts';
 import { canonicalJson, isObject } from '../json.ts';
 import type { Contract } from './contract.ts';
-
-/** One member that differs. An added one has no `from`, and a removed one no `to`. */
-export interface Difference {
-  path: string;
-  from?: unknown;
-  to?: unknown;
-}
 
 function compare(from: unknown, to: unknown, steps: string[]): Difference[] {
   if (isObject(from) && isObject(to)) {

@@ -2,14 +2,13 @@ import { type Caller, isAdmin, requireAdmin } from '../access/caller.ts';
 import { repeatToolAmong } from '../calls/repeat-tool.ts';
 import { entry } from '../config/load.ts';
 import type { TaskType } from '../config/task-types.ts';
+import type { ToolDetails, ToolList, WithdrawnTool } from '../contracts/tools.ts';
 import type { Core } from '../core.ts';
 import { type Refusal, refuse } from '../refusal.ts';
-import type { ToolDefinition } from '../servers/connection.ts';
-import type { Health } from '../servers/link.ts';
 import { didYouMean } from '../suggest.ts';
-import { typeActedIn } from '../tasks/place.ts';
 import { mayEverUse } from '../tasks/grants.ts';
 import { intentTool } from '../tasks/intent-tool.ts';
+import { typeActedIn } from '../tasks/place.ts';
 import type { Contract } from './contract.ts';
 import { diff } from './diff.ts';
 import { REGISTERED, serverNameOf, type ToolHistory } from './history.ts';
@@ -17,28 +16,7 @@ import { isReserved } from './names.ts';
 import { readRegistration } from './registration.ts';
 import type { Registry } from './registry.ts';
 import type { Standing } from './standing.ts';
-import { type HeldView, heldView, type ToolView, toolView, type VersionView, versionViews } from './views.ts';
-
-export interface ToolList {
-  tools: ToolView[];
-  /** In a task that has intents: a tool for a model to declare one with. It stands for `POST /intent`. */
-  intent_tool?: ToolDefinition;
-  /** In a task that has writes: a tool for a model to send one again with. It is called as any other is. */
-  repeat_tool?: ToolDefinition;
-  /** These are for an admin. */
-  servers?: (Health & { name: string })[];
-  held?: HeldView[];
-  problems?: string[];
-}
-
-export interface ToolDetails extends Partial<ToolView> {
-  name: string;
-  pinned: boolean;
-  held?: HeldView;
-  versions: VersionView[];
-  /** The journal of what operators have done to it, if they have done anything. */
-  audit_id: string;
-}
+import { heldView, toolView, versionViews } from './views.ts';
 
 function journalOf(name: string): string {
   return `tl-${name}`;
@@ -124,7 +102,7 @@ export class Tools {
   }
 
   /** Takes a registered tool out of service, in every version. Its history stays. */
-  async withdraw(caller: Caller, name: string): Promise<{ name: string; audit_id: string }> {
+  async withdraw(caller: Caller, name: string): Promise<WithdrawnTool> {
     requireAdmin(caller, 'withdraw a tool');
     await this.#registry.sync();
     const { source, offered } = this.#standing(name);

@@ -1,41 +1,9 @@
-import type { JsonObject } from '../json.ts';
+import type { HeldView, ToolView, VersionView } from '../contracts/tools.ts';
 import { isoTime } from '../tasks/views.ts';
 import type { Contract } from './contract.ts';
-import { diff, type Difference } from './diff.ts';
+import { diff } from './diff.ts';
 import { isHeld, type Standing } from './standing.ts';
-import type { Tool, ToolVersion } from './tool.ts';
-
-export interface ToolView {
-  name: string;
-  version: ToolVersion;
-  title?: string;
-  description?: string;
-  effect: 'read' | 'write';
-  idempotent: boolean;
-  server: string;
-  /** `up`, `connecting`, `down`, or `failing` while the server's breaker is open. */
-  health: string;
-  breaker: 'closed' | 'open' | 'half_open';
-  input_schema: JsonObject;
-  output_schema?: JsonObject;
-}
-
-export interface HeldView {
-  name: string;
-  version: ToolVersion;
-  /** Against the version that is served meanwhile. */
-  diff: Difference[];
-}
-
-export interface VersionView {
-  version: ToolVersion;
-  /** An `earlier` version can still be asked for. One that was `never_accepted` cannot. */
-  status: 'current' | 'held' | 'earlier' | 'never_accepted';
-  seen_at: string;
-  actor: string;
-  /** Against the version before it. The first has the whole contract. */
-  diff: Difference[];
-}
+import type { Tool } from './tool.ts';
 
 export function toolView({ name, version, definition, effect, idempotent, server }: Tool): ToolView {
   const { title, description, inputSchema: input_schema, outputSchema: output_schema } = definition;

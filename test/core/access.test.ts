@@ -2,7 +2,7 @@ import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { request } from 'undici';
 import { expect, test } from 'vitest';
-import { ROUTES } from '../../src/api/app.ts';
+import { ROUTES } from '../../src/contracts/routes.ts';
 import { BOSS, HELPDESK, helpDesk, RIVAL, startShop } from '../support/shop.ts';
 import { ADMIN, describeStores, embedTaskward, project, startTaskward } from '../support/taskward.ts';
 

@@ -1,6 +1,6 @@
-import { ROUTES } from '../../src/api/app.ts';
 import { createProgram } from '../../src/cli/program.ts';
 import { configSchema, inputSchemaOf } from '../../src/config/json-schema.ts';
+import { ROUTES } from '../../src/contracts/routes.ts';
 import { REFUSAL_CODES, refuse } from '../../src/refusal.ts';
 
 const code = (text) => `\`${text}\``;
@@ -34,7 +34,7 @@ function routes() {
     return Object.keys(properties).map((name) => code(required.includes(name) ? name : `${name}?`));
   };
   const rows = ROUTES.map(({ method, path, summary, query, body }) => [
-    code(`${method} ${path.replace(':id', '{id}')}`),
+    code(`${method} ${path}`),
     summary,
     fieldsOf(query).join(' '),
     fieldsOf(body).join(' '),
@@ -92,7 +92,7 @@ ${commands()}
 
 ## Routes
 
-\`GET /openapi.json\` has each field's schema. Beside these are \`/mcp\`, \`/metrics\`, \`/healthz\`, \`/livez\` and the console at \`/\`.
+\`GET /openapi.json\` has the schema of each request and answer. Beside these are \`/mcp\`, \`/metrics\`, \`/healthz\`, \`/livez\` and the console at \`/\`.
 
 ${routes()}
 

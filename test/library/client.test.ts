@@ -52,6 +52,24 @@ describe.each([
     expect(() => admin.task('..')).toThrow('cannot be');
   });
 
+  test('calls a route that has no method, and follows one that streams', async () => {
+    const graph = `
+import { MessagesAnnotation, StateGraph } from ${JSON.stringify(import.meta.resolve('@langchain/langgraph'))};
+export default new StateGraph(MessagesAnnotation).addNode('idle', () => ({})).addEdge('__start__', 'idle');`;
+    const home = await project(
+      { task_types: { idle: { workflow: './graph.mjs' } } },
+      { files: { 'graph.mjs': graph } },
+    );
+    const { http } = await reach(await embed(home.file));
+    expect(await http.request('GET /users/{id}/memory', { id: 'a/$&?b' })).toEqual({ user_id: 'a/$&?b', facts: {} });
+
+    const body = { task_type: 'idle', user_id: 'ann', message: 'Hello', stream: true };
+    const messages = await collect(http.events('POST /api/v1/chat', { body }));
+    expect(messages).toContainEqual(expect.objectContaining({ event: 'run.ended', id: expect.any(Number) }));
+    expect(messages.at(-1)).toMatchObject({ event: 'run', data: { status: 'completed' } });
+    await expect(collect(http.events('GET /runs/{id}/events', { id: 'none' }))).rejects.toBeInstanceOf(Refusal);
+  });
+
   test('lists past the first page', async () => {
     const { desk } = await setUp();
     await Promise.all(Array.from({ length: 105 }, (_, n) => desk.open({ ...returns, external_id: `e${n}` })));

@@ -10,6 +10,7 @@ import { describe, inject, onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
 import { createGateway, listen, loadConfig } from '../../src/index.ts';
 import { parseJson, stringifyJson } from '../../src/json.ts';
+import { checkAgainstContract } from './contracts.ts';
 import { createDatabase, queryPostgres } from './postgres.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
@@ -86,7 +87,10 @@ export async function project(config = {}, { store = 'sqlite', files = {}, env =
   };
 }
 
-/** A REST client. Every method gives `{status, body, headers, text}`, whatever the status. */
+/**
+ * A REST client. Every method gives `{status, body, headers, text}`, whatever the status.
+ * It throws if an answer breaks its route's contract.
+ */
 export function client(url, secret) {
   const send = async (method, path, body, headers) => {
     const response = await fetch(url + path, {
@@ -99,6 +103,7 @@ export function client(url, secret) {
       body: body === undefined || typeof body === 'string' ? body : stringifyJson(body),
     });
     const text = await response.text();
+    checkAgainstContract(method, response, text);
     return {
       status: response.status,
       headers: response.headers,

@@ -1,4 +1,4 @@
-import type { AuditPage } from '../../../src/journal/audit.ts';
+import type { AuditPage } from '../../../src/contracts/audit.ts';
 import { stringifyJson } from '../../../src/json.ts';
 import { indented } from '../ui/value.tsx';
 import { stepsOf } from './steps.ts';

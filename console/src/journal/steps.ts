@@ -1,4 +1,4 @@
-import type { AuditEvent, AuditPage } from '../../../src/journal/audit.ts';
+import type { AuditEvent, AuditPage } from '../../../src/contracts/audit.ts';
 import type { JournalEvent } from '../../../src/journal/events.ts';
 import { isObject } from '../../../src/json.ts';
 import { textOf, toolCallsOf } from '../../../src/models/types.ts';

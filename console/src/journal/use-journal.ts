@@ -1,9 +1,8 @@
 import { useQuery, useQueryClient, type UseQueryResult } from '@tanstack/react-query';
 import { useEffect } from 'react';
-import type { AuditPage } from '../../../src/journal/audit.ts';
-import type { TaskView } from '../../../src/tasks/views.ts';
-import { path, request, useGet } from '../lib/api.ts';
-import { queryOf } from '../lib/router.ts';
+import type { AuditPage } from '../../../src/contracts/audit.ts';
+import type { TaskView } from '../../../src/contracts/tasks.ts';
+import { api, useGet } from '../lib/api.ts';
 
 /** The first page is small, so that it is soon on the screen. */
 const PAGE = { first: 1000, later: 10_000 };
@@ -28,12 +27,13 @@ export function useJournal(id: string): Journal {
     refetchInterval: ({ state }) => !id.startsWith('st-') && !!state.data && 2 * FOLLOW_MS,
     queryFn: async ({ queryKey }) => {
       const known = client.getQueryData<AuditPage>(queryKey)?.events ?? [];
-      const params = { after: known.at(-1)?.seq, limit: known.length > 0 ? PAGE.later : PAGE.first };
-      const page = await request<AuditPage>(path`/audit/${id}` + queryOf(params));
+      const query = { after: known.at(-1)?.seq, limit: known.length > 0 ? PAGE.later : PAGE.first };
+      const page = await api().request('GET /audit/{id}', { id, query });
       return { ...page, events: page.events.length > 0 ? [...known, ...page.events] : known };
     },
   });
-  const task = useGet<TaskView>(path`/state/${id}`, {
+  const task = useGet('GET /state/{id}', {
+    id,
     // The gateway may have to load a long journal for this, which must not hold up the first page.
     enabled: id.startsWith('st-') && !!audit.data,
     every: (known) => (known?.status === 'open' || known?.waiting ? FOLLOW_MS : 10 * FOLLOW_MS),

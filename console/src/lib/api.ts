@@ -1,45 +1,41 @@
 import { keepPreviousData, useQuery, type UseQueryResult } from '@tanstack/react-query';
-import { isObject, parseJson, stringifyJson } from '../../../src/json.ts';
+import type { ResponseOf, RouteWith } from '../../../src/contracts/routes.ts';
 import { Refusal } from '../../../src/refusal.ts';
+import {
+  isEventStream,
+  type PartsArgument,
+  type RequestParts,
+  RestClient,
+  type Transport,
+} from '../../../src/rest-client.ts';
 import { kept } from './kept.ts';
-import { type Params, queryOf } from './router.ts';
 import { t } from './text.ts';
 
 export const LIVE_MS = 2000;
 
-interface Options {
-  method?: string;
-  body?: unknown;
-  headers?: Record<string, string>;
-  signal?: AbortSignal;
-  credential?: string | null;
+/** Not every browser can iterate over a stream itself. */
+async function* chunksOf(stream: ReadableStream<Uint8Array>): AsyncGenerator<Uint8Array> {
+  const reader = stream.getReader();
+  for (let chunk; (chunk = (await reader.read()).value);) yield chunk;
 }
 
-/** A path in which every value is one segment. */
-export function path(parts: TemplateStringsArray, ...values: string[]): string {
-  return String.raw(parts, ...values.map(encodeURIComponent));
-}
-
-/** Gives a good response, and throws a problem as the `Refusal` that it came from. */
-export async function send(to: string, options: Options = {}): Promise<Response> {
-  const { body, credential = kept('credential'), method = body === undefined ? 'GET' : 'POST', signal } = options;
-  const headers = {
-    ...(credential && { authorization: `Bearer ${credential}` }),
-    ...(body !== undefined && { 'content-type': 'application/json' }),
-    ...options.headers,
-  };
-  const sent = fetch(`.${to}`, { method, headers, signal, body: body === undefined ? body : stringifyJson(body) });
-  const response = await sent.catch((cause: unknown) => {
+/** Words its failures in the reader's language. A problem is left for the client to throw as a `Refusal`. */
+const overFetch: Transport = async ({ url, ...options }) => {
+  // A filter that is left empty is no filter.
+  for (const [name, value] of [...url.searchParams]) if (value === '') url.searchParams.delete(name);
+  const response = await fetch(url, options).catch((cause: unknown) => {
     throw new Error(t('Taskward cannot be reached.'), { cause });
   });
-  if (response.ok) return response;
-  const problem = response.headers.get('content-type')?.includes('json') && parseJson(await response.text());
-  if (isObject(problem) && typeof problem.code === 'string') throw Refusal.fromProblem(problem);
-  throw new Error(t('The server answered with status {status}.', { status: response.status }));
-}
+  const { ok, status, headers, body } = response;
+  const type = headers.get('content-type') ?? '';
+  if (!ok && !type.includes('problem+json'))
+    throw new Error(t('The server answered with status {status}.', { status }));
+  return { status, type, body: body && isEventStream(type) ? chunksOf(body) : await response.text() };
+};
 
-export async function request<T>(to: string, options?: Options): Promise<T> {
-  return parseJson(await (await send(to, options)).text()) as T;
+/** A client of the gateway that served this page, under whatever path a proxy gives it. */
+export function api(credential = kept('credential')): RestClient {
+  return new RestClient({ url: new URL('.', location.href).href, key: credential ?? '' }, overFetch);
 }
 
 /** Whether asking again could go differently. */
@@ -48,7 +44,6 @@ export function isPassing(error: Error | null): boolean {
 }
 
 interface Reading<T> {
-  params?: Params;
   /** Milliseconds between readings, for as long as it gives any. */
   every?: number | ((data: T | undefined) => number | false);
   enabled?: boolean;
@@ -56,11 +51,13 @@ interface Reading<T> {
   steady?: boolean;
 }
 
-export function useGet<T>(to: string, { params = {}, every, enabled, steady }: Reading<T> = {}): UseQueryResult<T> {
-  const url = to + queryOf(params);
-  return useQuery<T>({
-    queryKey: [url],
-    queryFn: ({ signal }) => request<T>(url, { signal }),
+export function useGet<Key extends RouteWith<'response'> & `GET ${string}`>(
+  route: Key,
+  { every, enabled, steady, ...parts }: RequestParts<Key> & Reading<ResponseOf<Key>>,
+): UseQueryResult<ResponseOf<Key>> {
+  return useQuery<ResponseOf<Key>>({
+    queryKey: [route, parts],
+    queryFn: ({ signal }) => api().request(route, ...([{ ...parts, signal }] as PartsArgument<RequestParts<Key>>)),
     refetchInterval: ({ state }) => isPassing(state.error) && (typeof every === 'function' ? every(state.data) : every),
     placeholderData: steady ? keepPreviousData : undefined,
     enabled,

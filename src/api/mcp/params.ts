@@ -1,5 +1,5 @@
+import { identifier } from '../../contracts/common.ts';
 import { isObject, type JsonObject } from '../../json.ts';
-import { identifier } from '../../tasks/requests.ts';
 import { invalidParams } from '../../mcp/protocol.ts';
 
 export function textParam(value: unknown, name: string): string {

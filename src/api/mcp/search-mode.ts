@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { jsonObject } from '../../config/task-types.ts';
+import { jsonObject } from '../../contracts/common.ts';
 import { parse } from '../../issues.ts';
 import { type JsonObject, stringifyJson } from '../../json.ts';
 import type { ToolDefinition, ToolResult } from '../../servers/connection.ts';

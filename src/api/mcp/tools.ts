@@ -1,14 +1,16 @@
 import { taskIdFor } from '../../access/visibility.ts';
 import { repeatToolAmong } from '../../calls/repeat-tool.ts';
+import { intentRequest } from '../../contracts/tasks.ts';
 import type { Gateway } from '../../gateway.ts';
 import { parse } from '../../issues.ts';
 import { type JsonObject, stringifyJson } from '../../json.ts';
+import { mirroredArguments, mismatch } from '../../mcp/headers.ts';
+import { ENCODED, invalidParams, type Result } from '../../mcp/protocol.ts';
 import { unlessExact } from '../../numbers.ts';
 import { Refusal, refuse } from '../../refusal.ts';
 import type { ToolDefinition, ToolResult } from '../../servers/connection.ts';
 import { insist } from '../../tasks/conditions.ts';
 import { intentResult, intentTool } from '../../tasks/intent-tool.ts';
-import { intentRequest } from '../../tasks/requests.ts';
 import { INTENT_TOOL } from '../../tools/names.ts';
 import { ToolSearch } from '../../tools/search.ts';
 import type { Tool } from '../../tools/tool.ts';
@@ -17,9 +19,7 @@ import { resultFor } from './content.ts';
 import type { Errand } from './errand.ts';
 import type { Errands } from './errands.ts';
 import type { Exchange } from './exchange.ts';
-import { mirroredArguments, mismatch } from '../../mcp/headers.ts';
 import { idParam, objectParam, textParam } from './params.ts';
-import { ENCODED, invalidParams, type Result } from '../../mcp/protocol.ts';
 import { CALL_TOOL, callInput, SEARCH_TOOL, searchModeTools, searchResult } from './search-mode.ts';
 import { callResult, refusalResult } from './tool-results.ts';
 

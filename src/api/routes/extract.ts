@@ -1,12 +1,6 @@
-import { extractRequest } from '../../output/requests.ts';
-import { route } from '../route.ts';
+import type { extractContracts } from '../../contracts/extract.ts';
+import type { Handlers } from '../route.ts';
 
-export const extractRoutes = [
-  route({
-    method: 'POST',
-    path: '/extract',
-    summary: "Get a value that fits a schema from a model's reply, or ask a model for one",
-    body: extractRequest,
-    handle: ({ gateway, caller, body }) => gateway.extractor.extract(caller, body),
-  }),
-];
+export const extractHandlers: Handlers<typeof extractContracts> = {
+  'POST /extract': ({ gateway, caller, body }) => gateway.extractor.extract(caller, body),
+};

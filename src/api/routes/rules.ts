@@ -1,12 +1,7 @@
-import { replay, replayRequest } from '../../rules/replay/replay.ts';
-import { route } from '../route.ts';
+import type { ruleContracts } from '../../contracts/rules.ts';
+import { replay } from '../../rules/replay/replay.ts';
+import type { Handlers } from '../route.ts';
 
-export const ruleRoutes = [
-  route({
-    method: 'POST',
-    path: '/rules/replay',
-    summary: 'Put recorded decisions to changed rules, a page at a time',
-    body: replayRequest,
-    handle: ({ gateway, caller, body }) => replay(gateway, caller, body),
-  }),
-];
+export const ruleHandlers: Handlers<typeof ruleContracts> = {
+  'POST /rules/replay': ({ gateway, caller, body }) => replay(gateway, caller, body),
+};

@@ -2,8 +2,8 @@ import { hash } from 'node:crypto';
 import { readFile, stat } from 'node:fs/promises';
 import { basename, extname } from 'node:path';
 import { entry } from '../../config/load.ts';
+import { type Document, document } from '../../contracts/knowledge.ts';
 import { explain, issuesOf } from '../../issues.ts';
-import { type Document, document } from '../requests.ts';
 import { READERS } from './formats.ts';
 
 const MAX_FILE_MB = 256;

@@ -1,3 +1,4 @@
+import type { Hit } from '../../contracts/knowledge.ts';
 import type { Core } from '../../core.ts';
 import { messageOf } from '../../errors.ts';
 import { refuse } from '../../refusal.ts';
@@ -5,7 +6,6 @@ import { Thread } from '../../thread.ts';
 import { batches } from '../batches.ts';
 import type { Embedder } from '../models/types.ts';
 import { inContext } from '../passages.ts';
-import type { Hit } from '../types.ts';
 import type { Claim, Planner, SourcedDocument, Split } from './planner.ts';
 import type { Lookup, Searcher } from './searcher.ts';
 

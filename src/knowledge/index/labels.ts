@@ -1,4 +1,4 @@
-import type { Filter } from '../../config/knowledge.ts';
+import type { Filter } from '../../contracts/knowledge.ts';
 import { fingerprint } from '../../ids.ts';
 import type { JsonObject } from '../../json.ts';
 import type { Search } from '../types.ts';

@@ -1,3 +1,4 @@
+import type { Document } from '../../contracts/knowledge.ts';
 import { addTo } from '../../groups.ts';
 import { fingerprint } from '../../ids.ts';
 import { type JsonObject, parseJson, stringifyJson } from '../../json.ts';
@@ -7,7 +8,6 @@ import { Snapshot } from '../../store/knowledge/snapshot.ts';
 import type { DocumentRow } from '../../store/knowledge/tables.ts';
 import { IndexWrites } from '../../store/knowledge/writes.ts';
 import { inContext, type Passage, passagesOf } from '../passages.ts';
-import type { Document } from '../requests.ts';
 import { Analyzer } from '../terms.ts';
 import { PassageChange } from './change.ts';
 import { labelsOf } from './labels.ts';

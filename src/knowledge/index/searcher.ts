@@ -1,10 +1,11 @@
+import type { Hit } from '../../contracts/knowledge.ts';
 import { addTo } from '../../groups.ts';
 import { type JsonObject, parseJson } from '../../json.ts';
 import type { Adapter } from '../../store/knowledge/adapters.ts';
 import { Snapshot } from '../../store/knowledge/snapshot.ts';
 import type { BlockRow, PostingRow } from '../../store/knowledge/tables.ts';
 import { Analyzer } from '../terms.ts';
-import type { Hit, Search } from '../types.ts';
+import type { Search } from '../types.ts';
 import { type Closed, FOR_SOME_TYPES, labelOfType, labelsAskedBy, privateLabels } from './labels.ts';
 import { idIn, lengthsIn, unpack } from './postings.ts';
 import { bm25, CANDIDATES, type Collection, collectionOf, fuse, type Ranking } from './ranking.ts';

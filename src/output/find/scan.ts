@@ -1,6 +1,7 @@
+import type { Repair } from '../../contracts/extract.ts';
 import type { Budget } from '../budget.ts';
 import { readClean } from '../read/clean.ts';
-import { Cursor, type Repair } from '../read/cursor.ts';
+import { Cursor } from '../read/cursor.ts';
 import { decodeFrom, isEncoded, stringEnd } from '../read/encoded.ts';
 import { startsValue } from '../read/endings.ts';
 import { readContainer } from '../read/values.ts';

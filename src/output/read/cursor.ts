@@ -1,19 +1,6 @@
+import type { Repair } from '../../contracts/extract.ts';
 import type { Budget } from '../budget.ts';
 import { unescape } from './escapes.ts';
-
-/** What was mended or passed over on the way to a value. */
-export type Repair =
-  | 'comments'
-  | 'commas'
-  | 'cut_off'
-  | 'double_encoded'
-  | 'literals'
-  | 'other_candidates'
-  | 'punctuation'
-  | 'quotes'
-  | 'unknown_keys'
-  | 'unescaped_text'
-  | 'wrapper';
 
 export interface Key {
   name: string;

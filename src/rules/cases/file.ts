@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { jsonObject } from '../../config/task-types.ts';
 import { ConfigError, YamlSource } from '../../config/yaml.ts';
+import { jsonObject } from '../../contracts/common.ts';
 import { messageOf } from '../../errors.ts';
 import { readText } from '../../text.ts';
 import { STATUSES } from '../scope.ts';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Config } from '../../config/load.ts';
+import type { Replay } from '../../contracts/rules.ts';
 import type { HttpClient } from '../../http-client.ts';
-import type { Replay } from './replay.ts';
 
 /** The two sections as they were written. The rest of a config, with its secrets, is not sent. */
 const written = z.object({ rules: z.unknown().optional(), task_types: z.unknown().optional() });
@@ -28,7 +28,7 @@ export async function replayThrough(
 ): Promise<Replay> {
   const { rules, task_types } = changed.source.parse(written);
   const page = (after?: string): Promise<Replay> =>
-    client.request('POST', '/rules/replay', { body: { rules, task_types: task_types ?? {}, ...only, after } });
+    client.request('POST /rules/replay', { body: { rules, task_types: task_types ?? {}, ...only, after } });
   let total = await page();
   while (total.next !== undefined) total = joined(total, await page(total.next));
   return total;

@@ -1,8 +1,8 @@
 import { type CallLog, stands } from '../../calls/log.ts';
+import type { Decision } from '../../contracts/rules.ts';
 import type { JournalEvent, LookUp } from '../../journal/events.ts';
 import type { JsonObject } from '../../json.ts';
 import type { RefusalRecord } from '../../refusal.ts';
-import type { Decision } from '../decision.ts';
 import { lookUpKey } from '../facts.ts';
 import { type Question, valueOf } from '../variables.ts';
 

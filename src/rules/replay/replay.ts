@@ -6,25 +6,24 @@ import { taskNotFound } from '../../access/visibility.ts';
 import { type Rule, rules } from '../../config/rules.ts';
 import { taskType } from '../../config/task-types.ts';
 import { name } from '../../config/values.ts';
+import type { Replay, ReplayRequest } from '../../contracts/rules.ts';
 import type { Core } from '../../core.ts';
-import type { Issue } from '../../issues.ts';
+import { parse } from '../../issues.ts';
 import { payloadIsIntact, unseal } from '../../journal/chain.ts';
 import type { JournalEvent } from '../../journal/events.ts';
 import { walk } from '../../journal/reader.ts';
 import { EventMasker } from '../../privacy/events.ts';
-import { identifier } from '../../tasks/requests.ts';
 import { isoTime } from '../../tasks/views.ts';
-import type { Decision } from '../decision.ts';
 import { inspectRules, rulesOtherThan } from '../inspect.ts';
 import { knownTools } from '../known-tools.ts';
-import type { Question } from '../variables.ts';
 import { rerun, type Surroundings } from './rerun.ts';
 
 const PAGE = { journals: 500, changes: 5000, subjects: 100 };
 /** How long a replay keeps the process from live calls. */
 const TURN_MS = 10;
 
-export const replayRequest = z.strictObject({
+/** The sections of a config that a request may change. */
+const sections = z.object({
   rules,
   task_types: z
     .record(
@@ -32,30 +31,7 @@ export const replayRequest = z.strictObject({
       z.preprocess((value) => value ?? {}, taskType),
     )
     .default({}),
-  state_id: identifier.optional(),
-  task_type: identifier.optional(),
-  since: z.iso.datetime({ offset: true }).optional().describe('Leaves out journals that began earlier.'),
-  after: identifier.optional(),
 });
-
-export type Change = Question & { state_id: string; seq: number; at: string; was: Decision; now: Decision };
-
-export interface Replay {
-  journals: number;
-  decisions: number;
-  /** The decisions whose outcome would differ, or is unknown. */
-  changes: Change[];
-  /** For each rule in `observe` mode, how often it would object. */
-  observed: Record<string, number>;
-  /** The rules that applied to none of the decisions. */
-  idle: string[];
-  /** Journals that were left out because they do not verify. */
-  damaged: string[];
-  /** What in the rules does not fit the tools that this gateway knows. */
-  misfits: Issue[];
-  /** The `after` of the next page. */
-  next?: string;
-}
 
 function surroundingsIn({ store, access }: Core): Surroundings {
   const subjects = new LRUCache<string, Promise<JournalEvent[]>>({
@@ -76,15 +52,16 @@ function maskerOf(core: Core, events: JournalEvent[], taskType: string | undefin
 }
 
 /** Puts one page of the store's journals to other rules and task types. It calls no tool and records nothing. */
-export async function replay(core: Core, caller: Caller, request: z.output<typeof replayRequest>): Promise<Replay> {
+export async function replay(core: Core, caller: Caller, request: ReplayRequest): Promise<Replay> {
+  const { rules, task_types } = parse(sections, request, 'body');
   requireAdmin(caller, 'replay the journals');
   const { store, keyring } = core;
-  const { rules, task_types, state_id, task_type, since, after = '' } = request;
+  const { state_id, task_type, since, after = '' } = request;
   const config = { ...core.config.current, rules, task_types };
   const misfits = inspectRules(config, knownTools(config, core.catalogue, core.servers));
   const found: Replay = {
     ...{ journals: 0, decisions: 0, changes: [], observed: {}, idle: [], damaged: [] },
-    misfits: misfits.map(({ path, message }) => ({ path, message })),
+    misfits: misfits.map(({ path, message }) => ({ path: path as (string | number)[], message })),
   };
   const observed = new Map<string, number>();
   const applied = new Set<Rule>();

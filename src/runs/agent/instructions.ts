@@ -1,6 +1,7 @@
 import type { AgentConfig, TaskType } from '../../config/task-types.ts';
+import type { Prompt } from '../../contracts/tasks.ts';
 import type { JsonObject } from '../../json.ts';
-import { assemble, type Prompt } from '../../prompts/assemble.ts';
+import { assemble } from '../../prompts/assemble.ts';
 import { extrasOf, learnFacts } from '../../prompts/extras.ts';
 import { scopeOf } from '../../prompts/prompts.ts';
 import type { Execution } from '../execution.ts';

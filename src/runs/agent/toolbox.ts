@@ -1,6 +1,7 @@
 import { repeatToolAmong } from '../../calls/repeat-tool.ts';
 import { entry } from '../../config/load.ts';
 import type { AgentConfig, TaskType } from '../../config/task-types.ts';
+import { intentRequest } from '../../contracts/tasks.ts';
 import { fingerprint } from '../../ids.ts';
 import { parse } from '../../issues.ts';
 import { isObject, type JsonObject } from '../../json.ts';
@@ -11,7 +12,6 @@ import { errorResult, textResult } from '../../servers/results.ts';
 import { intentsOf, isOpen } from '../../tasks/grants.ts';
 import { intentResult, intentTool } from '../../tasks/intent-tool.ts';
 import { INTENT_TOOL, REPEAT_TOOL } from '../../tools/names.ts';
-import { intentRequest } from '../../tasks/requests.ts';
 import type { Tool } from '../../tools/tool.ts';
 import { type Execution, Held, isSetback } from '../execution.ts';
 import { parseArguments, withNestedValues } from './arguments.ts';

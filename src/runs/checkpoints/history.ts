@@ -1,19 +1,10 @@
 import type { CheckpointTuple } from '@langchain/langgraph-checkpoint';
+import type { HistoryRequest, RunHistory, Snapshot } from '../../contracts/runs.ts';
 import type { JsonObject } from '../../json.ts';
 import type { Store } from '../../store/store.ts';
-import type { HistoryRequest } from '../requests.ts';
-import { isStateField, nodesDueAt, plain } from './channels.ts';
 import { Chain, newestFirst } from './chain.ts';
+import { isStateField, nodesDueAt, plain } from './channels.ts';
 import { StoreSaver } from './saver.ts';
-
-export interface Snapshot {
-  checkpoint_id: string;
-  at: string;
-  step?: number;
-  values: JsonObject;
-  /** The nodes that were to run next. */
-  next: string[];
-}
 
 function snapshotOf({ checkpoint, metadata }: CheckpointTuple): Snapshot {
   const fields = Object.entries(checkpoint.channel_values).filter(([channel]) => isStateField(channel));
@@ -32,7 +23,7 @@ export async function historyOf(
   taskId: string,
   runId: string,
   { before, limit }: HistoryRequest,
-): Promise<{ states: Snapshot[]; next?: string }> {
+): Promise<RunHistory> {
   const all = await store.checkpoints.all({ journal_id: taskId, ns: '' });
   const rows = newestFirst(all).filter(({ id, run_id }) => run_id === runId && (!before || id < before));
   const [chain, saver] = [new Chain(all), new StoreSaver(store, { write: (changes) => store.commit(changes) })];

@@ -1,14 +1,14 @@
 import type { CallResult } from '../../calls/types.ts';
+import { extractRequest } from '../../contracts/extract.ts';
+import { intentRequest } from '../../contracts/tasks.ts';
 import { parse } from '../../issues.ts';
 import { type JsonObject, MAX_DEPTH, nestsDeeperThan } from '../../json.ts';
 import { type Message, textOf } from '../../models/types.ts';
 import { unlessSendable } from '../../numbers.ts';
 import type { Extraction } from '../../output/extraction.ts';
-import { extractRequest } from '../../output/requests.ts';
 import { jsonSchemaOf } from '../../output/standard.ts';
 import { MASK } from '../../privacy/aliases.ts';
 import { refuse } from '../../refusal.ts';
-import { intentRequest } from '../../tasks/requests.ts';
 import type { ExtractOptions, TaskHelpers, ToolAnswer } from '../../workflow.ts';
 import { readable } from '../agent/content.ts';
 import { plain } from '../checkpoints/channels.ts';

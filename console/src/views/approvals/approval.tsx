@@ -1,10 +1,9 @@
 import { type ReactNode, useMemo } from 'react';
 import { ownerIn } from '../../../../src/access/caller.ts';
-import type { ApprovalView } from '../../../../src/approvals/views.ts';
 import { StepLine } from '../../journal/step-line.tsx';
 import { stepsOf } from '../../journal/steps.ts';
 import { useJournal } from '../../journal/use-journal.ts';
-import { LIVE_MS, path, useGet } from '../../lib/api.ts';
+import { LIVE_MS, useGet } from '../../lib/api.ts';
 import { visible } from '../../lib/format.ts';
 import { href } from '../../lib/router.ts';
 import { t } from '../../lib/text.ts';
@@ -41,7 +40,7 @@ function Story({ id }: { id: string }): ReactNode {
 
 /** It stays on the screen once decided, so that a second click can never land on another approval. */
 export function Approval({ id, next }: { id: string; next?: string }): ReactNode {
-  const query = useGet<ApprovalView>(path`/approvals/${id}`, { every: (known) => !known?.decision && LIVE_MS });
+  const query = useGet('GET /approvals/{id}', { id, every: (known) => !known?.decision && LIVE_MS });
   return (
     <Loaded query={query}>
       {(approval) => {

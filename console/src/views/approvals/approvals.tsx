@@ -1,7 +1,7 @@
 import type { UseQueryResult } from '@tanstack/react-query';
 import { ShieldCheck } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { ApprovalView } from '../../../../src/approvals/views.ts';
+import type { ApprovalList, ApprovalView } from '../../../../src/contracts/approvals.ts';
 import { LIVE_MS, useGet } from '../../lib/api.ts';
 import { gist, visible } from '../../lib/format.ts';
 import type { Place } from '../../lib/router.ts';
@@ -11,8 +11,8 @@ import { Empty, Loaded } from '../../ui/states.tsx';
 import { Status, When } from '../../ui/status.tsx';
 import { Approval } from './approval.tsx';
 
-export function useOpenApprovals(after?: string): UseQueryResult<{ approvals: ApprovalView[]; next?: string }> {
-  return useGet('/approvals', { params: { limit: 99, after }, every: LIVE_MS });
+export function useOpenApprovals(after?: string): UseQueryResult<ApprovalList> {
+  return useGet('GET /approvals', { query: { limit: 99, after }, every: LIVE_MS });
 }
 
 export function Approvals({ id, params: { after } }: Place): ReactNode {

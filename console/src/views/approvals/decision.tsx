@@ -1,10 +1,10 @@
 import { type ReactNode, useState } from 'react';
 import { ownerIn } from '../../../../src/access/caller.ts';
-import type { ApprovalView } from '../../../../src/approvals/views.ts';
 import type { Decided } from '../../../../src/client/types.ts';
+import type { ApprovalView, DecideRequest } from '../../../../src/contracts/approvals.ts';
 import { Refusal } from '../../../../src/refusal.ts';
 import { useAction } from '../../lib/action.ts';
-import { path, request } from '../../lib/api.ts';
+import { api } from '../../lib/api.ts';
 import { useProfile } from '../../lib/hooks.ts';
 import { href } from '../../lib/router.ts';
 import { t } from '../../lib/text.ts';
@@ -28,8 +28,8 @@ const CHOICES = {
 export function Decision({ approval, next }: { approval: ApprovalView; next?: string }): ReactNode {
   const { admin, key } = useProfile();
   const [note, setNote] = useState('');
-  const decide = useAction((decision: string) =>
-    request<Decided>(path`/approvals/${approval.id}`, { body: { decision, reason: note.trim() || undefined } }),
+  const decide = useAction((decision: DecideRequest['decision']) =>
+    api().request('POST /approvals/{id}', { id: approval.id, body: { decision, reason: note.trim() || undefined } }),
   );
   const { decision, decided_by = '', reason, result, refusal }: Decided = decide.data ?? approval;
 

@@ -1,8 +1,8 @@
 import { keepPreviousData, useQuery } from '@tanstack/react-query';
 import { BookOpen } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { DocumentList, Found, Hit } from '../../../../src/knowledge/types.ts';
-import { request, useGet } from '../../lib/api.ts';
+import type { Hit } from '../../../../src/contracts/knowledge.ts';
+import { api, useGet } from '../../lib/api.ts';
 import { asText, count, gist, visible } from '../../lib/format.ts';
 import { useProfile, useSettled } from '../../lib/hooks.ts';
 import { type Place, setParams } from '../../lib/router.ts';
@@ -60,7 +60,7 @@ function Results({ query, task_type }: { query: string; task_type?: string }): R
   const found = useQuery({
     queryKey: ['search', query, task_type],
     queryFn: ({ signal }) =>
-      request<Found>('/knowledge/search', { body: { query, task_type, top_k: PASSAGES }, signal }),
+      api().request('POST /knowledge/search', { body: { query, task_type, top_k: PASSAGES }, signal }),
     placeholderData: keepPreviousData,
   });
   return (
@@ -79,7 +79,7 @@ function Results({ query, task_type }: { query: string; task_type?: string }): R
 }
 
 function Documents({ after }: { after?: string }): ReactNode {
-  const list = useGet<DocumentList>('/knowledge', { params: { after }, every: 10_000 });
+  const list = useGet('GET /knowledge', { query: { after }, every: 10_000 });
   return (
     <Loaded query={list}>
       {({ documents, next, problems, notices }) => (

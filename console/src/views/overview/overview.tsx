@@ -1,6 +1,6 @@
 import { ChartColumn } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { Overview as Report } from '../../../../src/console/overview.ts';
+import type { Overview as Report, OverviewRequest } from '../../../../src/contracts/console.ts';
 import { useGet } from '../../lib/api.ts';
 import { count, duration } from '../../lib/format.ts';
 import { href, type Place, setParams } from '../../lib/router.ts';
@@ -136,7 +136,7 @@ function Tables({ tools, causes, problems }: Report): ReactNode {
 }
 
 export function Overview({ params: { range = 'hour' } }: Place): ReactNode {
-  const report = useGet<Report>('/overview', { params: { range }, every: 5000, steady: true });
+  const report = useGet('GET /overview', { query: { range } as OverviewRequest, every: 5000, steady: true });
   return (
     <>
       <PageHead title={t('Overview')}>

@@ -1,8 +1,8 @@
 import { ArrowUp } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
-import type { RunView } from '../../../../src/runs/views.ts';
+import type { BodyOf } from '../../../../src/contracts/routes.ts';
 import { type Action, useAction } from '../../lib/action.ts';
-import { request } from '../../lib/api.ts';
+import { api } from '../../lib/api.ts';
 import { go, href } from '../../lib/router.ts';
 import { onEnter } from '../../lib/shortcuts.ts';
 import { t } from '../../lib/text.ts';
@@ -11,9 +11,9 @@ import { ErrorNotice } from '../../ui/notice.tsx';
 type Sending = Action<void, string>;
 
 /** Starts a run with a message, in the task that `where` names or describes, and goes to it. */
-export function useChat(where: () => object): Sending {
+export function useChat(where: () => Omit<BodyOf<'POST /api/v1/chat'>, 'message'>): Sending {
   return useAction(async (message: string) => {
-    const { run_id } = await request<RunView>('/api/v1/chat', { body: { ...where(), message, wait: false } });
+    const { run_id } = await api().request('POST /api/v1/chat', { body: { ...where(), message, wait: false } });
     go(href('runs', run_id));
   });
 }

@@ -1,8 +1,8 @@
 import { graphlib, layout } from '@dagrejs/dagre';
 import { type ReactNode, useEffect, useMemo } from 'react';
-import type { RunGraph } from '../../../../src/console/graph.ts';
-import type { RunView } from '../../../../src/runs/views.ts';
-import { LIVE_MS, path, useGet } from '../../lib/api.ts';
+import type { RunGraph } from '../../../../src/contracts/console.ts';
+import type { RunView } from '../../../../src/contracts/runs.ts';
+import { LIVE_MS, useGet } from '../../lib/api.ts';
 import { t } from '../../lib/text.ts';
 import { Section } from '../../ui/layout.tsx';
 import { Loaded } from '../../ui/states.tsx';
@@ -121,7 +121,7 @@ function Drawing({ graph, status }: { graph: RunGraph; status: string }): ReactN
 }
 
 export default function Graph({ run: { run_id, status, ended_at } }: { run: RunView }): ReactNode {
-  const graph = useGet<RunGraph>(path`/runs/${run_id}/graph`, { every: () => status === 'running' && LIVE_MS });
+  const graph = useGet('GET /runs/{id}/graph', { id: run_id, every: () => status === 'running' && LIVE_MS });
   const { refetch, isSuccess } = graph;
   useEffect(() => void (isSuccess && refetch()), [refetch, isSuccess, status, ended_at]);
   return (

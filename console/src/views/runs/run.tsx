@@ -1,8 +1,8 @@
 import { lazy, type ReactNode, Suspense } from 'react';
-import type { RunView } from '../../../../src/runs/views.ts';
+import type { RunView } from '../../../../src/contracts/runs.ts';
 import { useJournal } from '../../journal/use-journal.ts';
 import { useAction } from '../../lib/action.ts';
-import { LIVE_MS, path, request, useGet } from '../../lib/api.ts';
+import { api, LIVE_MS, useGet } from '../../lib/api.ts';
 import { count, visible } from '../../lib/format.ts';
 import { isWide, useProfile } from '../../lib/hooks.ts';
 import { href } from '../../lib/router.ts';
@@ -23,7 +23,7 @@ function Conversation({ run }: { run: RunView }): ReactNode {
   const { audit, task } = useJournal(state_id);
   const live = useLiveReply(run_id, !ended_at);
   const chat = useChat(() => ({ state_id }));
-  const cancel = useAction(() => request(path`/runs/${run_id}/cancel`, { body: {} }));
+  const cancel = useAction(() => api().request('POST /runs/{id}/cancel', { id: run_id }));
   const mayAct = useProfile().task_types.some(({ name, may_open }) => may_open && name === task?.task_type);
   const tokens = { input: count(usage.input_tokens), output: count(usage.output_tokens) };
 
@@ -81,6 +81,6 @@ function Conversation({ run }: { run: RunView }): ReactNode {
 }
 
 export function Run({ id }: { id: string }): ReactNode {
-  const run = useGet<RunView>(path`/runs/${id}`, { every: (known) => !known?.ended_at && LIVE_MS });
+  const run = useGet('GET /runs/{id}', { id, every: (known) => !known?.ended_at && LIVE_MS });
   return <Loaded query={run}>{(run) => <Conversation run={run} />}</Loaded>;
 }

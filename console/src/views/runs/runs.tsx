@@ -1,6 +1,6 @@
 import { MessagesSquare, Plus } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { ListedRun } from '../../../../src/runs/views.ts';
+import type { ListedRun } from '../../../../src/contracts/runs.ts';
 import { LIVE_MS, useGet } from '../../lib/api.ts';
 import { visible } from '../../lib/format.ts';
 import { useProfile } from '../../lib/hooks.ts';
@@ -15,7 +15,7 @@ import './runs.css';
 
 export function Runs({ id, params: { after } }: Place): ReactNode {
   const types = useProfile().task_types.filter(({ runs, may_open }) => runs && may_open);
-  const query = useGet<{ runs: ListedRun[]; next?: string }>('/runs', { params: { after }, every: LIVE_MS });
+  const query = useGet('GET /runs', { query: { after }, every: LIVE_MS });
   const list = (runs: ListedRun[], next?: string): ReactNode => (
     <div className="scroll">
       {runs.length === 0 && <p className="aside">{t('No runs yet')}</p>}

@@ -1,5 +1,5 @@
 import { type ReactNode, useEffect, useMemo, useRef } from 'react';
-import type { AuditPage } from '../../../../src/journal/audit.ts';
+import type { AuditPage } from '../../../../src/contracts/audit.ts';
 import { isObject } from '../../../../src/json.ts';
 import { textOf } from '../../../../src/models/types.ts';
 import { StepLine } from '../../journal/step-line.tsx';

@@ -1,7 +1,7 @@
 import { useQueryClient } from '@tanstack/react-query';
-import { createParser, type EventSourceMessage } from 'eventsource-parser';
 import { useEffect, useState } from 'react';
-import { path, send } from '../../lib/api.ts';
+import type { RunMessage } from '../../../../src/contracts/runs.ts';
+import { api } from '../../lib/api.ts';
 
 const REFRESH_MS = 200;
 
@@ -11,11 +11,9 @@ export interface LiveReply {
   text: string;
 }
 
-async function listen(runId: string, signal: AbortSignal, onEvent: (event: EventSourceMessage) => void): Promise<void> {
-  const { body } = await send(path`/runs/${runId}/events?until=ended`, { signal });
-  const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
-  const parser = createParser({ onEvent });
-  for (let chunk; (chunk = (await reader?.read())?.value) !== undefined;) parser.feed(chunk);
+async function listen(runId: string, signal: AbortSignal, onMessage: (message: RunMessage) => void): Promise<void> {
+  const messages = api().events('GET /runs/{id}/events', { id: runId, query: { until: 'ended' }, signal });
+  for await (const message of messages) onMessage(message);
 }
 
 /**
@@ -33,10 +31,10 @@ export function useLiveReply(runId: string, enabled: boolean): LiveReply | undef
       due = undefined;
       void client.invalidateQueries(undefined, { cancelRefetch: false });
     };
-    listen(runId, stop.signal, ({ event, id, data }) => {
-      if (event === 'model.requested') setReply({ request: Number(id), text: '' });
-      if (event !== 'token') return void (due ??= setTimeout(refresh, REFRESH_MS));
-      const { text } = JSON.parse(data) as { text: string };
+    listen(runId, stop.signal, (message) => {
+      if (message.event === 'model.requested') setReply({ request: message.id, text: '' });
+      if (message.event !== 'token') return void (due ??= setTimeout(refresh, REFRESH_MS));
+      const { text } = message.data;
       setReply((sofar) => sofar && { ...sofar, text: sofar.text + text });
     }).catch(() => {});
     return () => stop.abort();

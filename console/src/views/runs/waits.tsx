@@ -1,8 +1,7 @@
 import { type ReactNode, useMemo } from 'react';
-import type { ApprovalView } from '../../../../src/approvals/views.ts';
-import type { RunView } from '../../../../src/runs/views.ts';
+import type { RunView } from '../../../../src/contracts/runs.ts';
 import { useAction } from '../../lib/action.ts';
-import { path, request, useGet } from '../../lib/api.ts';
+import { api, useGet } from '../../lib/api.ts';
 import { t } from '../../lib/text.ts';
 import { ErrorNotice } from '../../ui/notice.tsx';
 import { useSchemaForm } from '../../ui/schema-form.tsx';
@@ -11,7 +10,7 @@ import { Decision } from '../approvals/decision.tsx';
 import { Reasons } from '../approvals/reasons.tsx';
 
 export function WaitingApproval({ id }: { id: string }): ReactNode {
-  const { data: approval } = useGet<ApprovalView>(path`/approvals/${id}`);
+  const { data: approval } = useGet('GET /approvals/{id}', { id });
   return (
     approval && (
       <div className="stack card">
@@ -36,7 +35,10 @@ export function Question({
   }, [response_schema]);
   const form = useSchemaForm(t('Your answer'), schema);
   const resume = useAction(() =>
-    request(path`/runs/${runId}/resume`, { body: { value: form.read().value, interrupt_id: id, wait: false } }),
+    api().request('POST /runs/{id}/resume', {
+      id: runId,
+      body: { value: form.read().value, interrupt_id: id, wait: false },
+    }),
   );
   return (
     <form className="stack card" onSubmit={(event) => (event.preventDefault(), resume.run())}>

@@ -1,9 +1,9 @@
 import { type ReactNode, useState } from 'react';
-import type { RolledBack } from '../../../../src/tasks/rollback.ts';
-import type { TaskView } from '../../../../src/tasks/views.ts';
+import type { RolledBack, TaskView } from '../../../../src/contracts/tasks.ts';
+import type { JsonObject } from '../../../../src/json.ts';
 import { dataOf, type Step } from '../../journal/steps.ts';
 import { useAction } from '../../lib/action.ts';
-import { path, request } from '../../lib/api.ts';
+import { api } from '../../lib/api.ts';
 import { gist, visible } from '../../lib/format.ts';
 import { t } from '../../lib/text.ts';
 import { Select } from '../../ui/controls.tsx';
@@ -31,8 +31,9 @@ export function Rollback({ task, steps, onClose }: { task: TaskView; steps: Step
   const [to, setTo] = useState('1');
   const [context, setContext] = useState('');
   const rollback = useAction(() =>
-    request<RolledBack>(path`/state/${task.state_id}/rollback`, {
-      body: { to: Number(to), context: context.trim() ? jsonIn(context) : undefined },
+    api().request('POST /state/{id}/rollback', {
+      id: task.state_id,
+      body: { to: Number(to), context: context.trim() ? (jsonIn(context) as JsonObject) : undefined },
     }),
   );
   const points = steps.flatMap((step): [string, string][] =>

@@ -1,6 +1,6 @@
 import { ListTree } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { TaskSummary } from '../../../../src/tasks/views.ts';
+import type { TaskStatus, TaskSummary } from '../../../../src/contracts/tasks.ts';
 import { LIVE_MS, useGet } from '../../lib/api.ts';
 import { count, duration, visible } from '../../lib/format.ts';
 import { useProfile, useSettled } from '../../lib/hooks.ts';
@@ -46,9 +46,9 @@ function Row({ task }: { task: TaskSummary }): ReactNode {
 function TaskList({ params }: Place): ReactNode {
   const { search = '', status = '', task_type = '', problems = '', after } = params;
   const { task_types } = useProfile();
-  const filters = { search: useSettled(search.trim()), status, task_type, problems, after };
-  const list = useGet<{ tasks: TaskSummary[]; next?: string }>('/state', {
-    params: filters,
+  const filters = { search: useSettled(search.trim()), status: status as TaskStatus, task_type, problems, after };
+  const list = useGet('GET /state', {
+    query: filters,
     every: LIVE_MS,
     steady: true,
   });

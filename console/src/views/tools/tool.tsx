@@ -1,7 +1,6 @@
 import { SearchX } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { ToolList } from '../../../../src/tools/tools.ts';
-import type { ToolView } from '../../../../src/tools/views.ts';
+import type { ToolList, ToolView } from '../../../../src/contracts/tools.ts';
 import { visible } from '../../lib/format.ts';
 import { useProfile } from '../../lib/hooks.ts';
 import { setParams } from '../../lib/router.ts';

@@ -1,8 +1,7 @@
 import { Wrench } from 'lucide-react';
 import type { ReactNode } from 'react';
+import type { ToolList, ToolView } from '../../../../src/contracts/tools.ts';
 import { addTo } from '../../../../src/groups.ts';
-import type { ToolList } from '../../../../src/tools/tools.ts';
-import type { ToolView } from '../../../../src/tools/views.ts';
 import { LIVE_MS, useGet } from '../../lib/api.ts';
 import { visible } from '../../lib/format.ts';
 import { type Place, setParams } from '../../lib/router.ts';
@@ -62,7 +61,7 @@ function List({ tools, held = [], find }: ToolList & { find: string }): ReactNod
 }
 
 export function Tools({ id, params: { find = '', tab } }: Place): ReactNode {
-  const list = useGet<ToolList>('/tools', { every: 2 * LIVE_MS });
+  const list = useGet('GET /tools', { every: 2 * LIVE_MS });
   const problems = [
     ...(list.data?.servers ?? []).flatMap(({ name, state, reason }) =>
       state === 'down' ? `${name}: ${reason ?? t('Down')}` : [],

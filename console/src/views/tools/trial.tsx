@@ -1,13 +1,11 @@
 import { Play } from 'lucide-react';
 import { type MouseEvent, type ReactNode, useId, useState } from 'react';
-import type { CallView } from '../../../../src/calls/views.ts';
+import type { ToolView } from '../../../../src/contracts/tools.ts';
 import { Refusal } from '../../../../src/refusal.ts';
-import type { TaskSummary } from '../../../../src/tasks/views.ts';
-import type { ToolView } from '../../../../src/tools/views.ts';
 import { useAction } from '../../lib/action.ts';
-import { request, useGet } from '../../lib/api.ts';
+import { api, useGet } from '../../lib/api.ts';
 import { useProfile } from '../../lib/hooks.ts';
-import { href, queryOf } from '../../lib/router.ts';
+import { href } from '../../lib/router.ts';
 import { t } from '../../lib/text.ts';
 import { CallResult } from '../../ui/call-result.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
@@ -24,11 +22,11 @@ export function Trial({ tool: { name, input_schema, effect } }: { tool: ToolView
   const direct = useProfile().direct_tools.includes(name);
   const form = useSchemaForm(t('Arguments'), input_schema);
   const [task, setTask] = useState('');
-  const open = useGet<{ tasks: TaskSummary[] }>('/state', { params: { status: 'open', limit: 20 } });
+  const open = useGet('GET /state', { query: { status: 'open', limit: 20 } });
   const call = useAction((state_id: string) =>
     state_id
-      ? request<CallView>(`/tool${queryOf({ name })}`, { body: { state_id, params: form.read() } })
-      : request<CallView>('/mcp/call', { body: { tool_name: name, arguments: form.read() } }),
+      ? api().request('POST /tool', { query: { name }, body: { state_id, params: form.read() } })
+      : api().request('POST /mcp/call', { body: { tool_name: name, arguments: form.read() } }),
   );
   const refusedIn = call.error instanceof Refusal && (call.error.details.audit_id as string | undefined);
   const journal = call.data?.audit_id ?? (refusedIn || call.variables);

@@ -1,10 +1,8 @@
 import { diffWordsWithSpace } from 'diff';
 import { type ReactNode, useMemo } from 'react';
-import type { Difference } from '../../../../src/tools/diff.ts';
-import type { ToolDetails } from '../../../../src/tools/tools.ts';
-import type { HeldView } from '../../../../src/tools/views.ts';
+import type { Difference, HeldView } from '../../../../src/contracts/tools.ts';
 import { useAction } from '../../lib/action.ts';
-import { LIVE_MS, path, request, useGet } from '../../lib/api.ts';
+import { api, LIVE_MS, useGet } from '../../lib/api.ts';
 import { visible } from '../../lib/format.ts';
 import { t } from '../../lib/text.ts';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
@@ -52,7 +50,9 @@ function Diff({ changes }: { changes: Difference[] }): ReactNode {
 }
 
 function Held({ name, version, diff }: HeldView): ReactNode {
-  const accept = useAction(() => request(path`/tools/${name}/accept`, { body: { version: String(version) } }));
+  const accept = useAction(() =>
+    api().request('POST /tools/{id}/accept', { id: name, body: { version: String(version) } }),
+  );
   return (
     <div className="stack">
       <Notice tone="warn">
@@ -71,7 +71,7 @@ function Held({ name, version, diff }: HeldView): ReactNode {
 
 export function Versions({ name }: { name: string }): ReactNode {
   // A held contract is not polled, so that it does not change while it is being read.
-  const details = useGet<ToolDetails>(path`/tools/${name}`, { every: (known) => !known?.held && 2 * LIVE_MS });
+  const details = useGet('GET /tools/{id}', { id: name, every: (known) => !known?.held && 2 * LIVE_MS });
   return (
     <Loaded query={details}>
       {({ held, versions }) => (

@@ -1,0 +1,93 @@
+import { z } from 'zod';
+import { decisionReason, identifier, jsonObject, refusalRecord, timestamp, writeOutcome } from './common.ts';
+import { type ContractGroup, named } from './contract.ts';
+
+const callOptions = z.object({
+  tool_call_id: identifier.optional().describe('The idempotency key.'),
+  from_model: z
+    .boolean()
+    .optional()
+    .describe("Says that `tool_call_id` is a model's, so a new one is no deliberate repeat."),
+  version: z.union([identifier, z.number()]).optional(),
+  timeout: z.number().positive().max(86_400).optional().describe('Seconds.'),
+});
+export type CallOptions = z.output<typeof callOptions>;
+
+export const call = named(
+  'Call',
+  z.object({
+    tool_call_id: z.string(),
+    status: z.enum(['success', 'error', 'degraded', 'pending']),
+    content: z.unknown().describe('The structured result, or else the MCP content blocks.'),
+    timestamp,
+    audit_id: z.string().describe('The task, or the journal of a call outside any task.'),
+    approval_id: z.string().optional(),
+    degraded: refusalRecord.optional().describe('What a fallback stands in for.'),
+    outcome: writeOutcome.optional().describe("For a write's `error`: whether it may have run all the same."),
+    repeat_of: z.string().optional().describe('Set when this is the answer of an earlier call, whose id it gives.'),
+    note: z.string().optional().describe('Says `outcome` and `repeat_of` in words, for a model.'),
+  }),
+);
+
+/** A call's result as REST gives it. Only the caller knows the type of a tool's content. */
+export interface CallView<Content = unknown> extends z.output<typeof call> {
+  content: Content;
+}
+
+const outcomeRequest = z.strictObject({
+  outcome: z.enum(['happened', 'did_not_happen']),
+  state_id: identifier.optional().describe("The task, or the `audit_id` of another key's call outside any task."),
+  reason: decisionReason,
+});
+export type OutcomeRequest = z.output<typeof outcomeRequest>;
+
+const settledCall = named(
+  'SettledCall',
+  z.object({
+    tool_call_id: z.string(),
+    state_id: z.string(),
+    outcome: outcomeRequest.shape.outcome,
+    decided_by: z.string(),
+  }),
+);
+export type SettledCall = z.output<typeof settledCall>;
+
+const statuses = { 200: 'The call has a result.', 202: 'The call waits for approval.' };
+
+export const callContracts = {
+  'POST /tool': {
+    operationId: 'callToolInTask',
+    summary: 'Call a tool inside a task',
+    query: z.strictObject({ name: identifier }),
+    body: z.strictObject({ state_id: identifier.optional(), params: jsonObject.default({}), ...callOptions.shape }),
+    response: call,
+    statuses,
+  },
+  'POST /mcp/call': {
+    operationId: 'callTool',
+    summary: "Call a tool outside any task, or in a token's task",
+    headers: { 'Taskward-State': identifier.optional().describe('The task to make the call in.') },
+    body: z.strictObject({
+      tool_name: identifier,
+      arguments: jsonObject.default({}),
+      user_id: identifier.optional(),
+      ...callOptions.shape,
+    }),
+    response: call,
+    statuses,
+  },
+  'GET /calls/{id}': {
+    operationId: 'getCall',
+    summary: 'Get the stored result of a call',
+    query: z.strictObject({ state_id: identifier.optional() }),
+    response: call,
+    statuses,
+  },
+  'POST /calls/{id}/outcome': {
+    operationId: 'settleCall',
+    summary: 'Say whether a write that may have run did',
+    query: z.strictObject({ state_id: identifier.optional() }),
+    body: outcomeRequest,
+    response: settledCall,
+  },
+} satisfies ContractGroup;
