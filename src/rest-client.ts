@@ -100,7 +100,7 @@ export class RestClient {
     route: Key,
     ...[parts]: PartsArgument<RequestParts<Key>>
   ): Promise<ResponseOf<Key>> {
-    return this.#json(route, parts as AnyParts) as Promise<ResponseOf<Key>>;
+    return this.#json(route, parts) as Promise<ResponseOf<Key>>;
   }
 
   /** Every page of a list. The next is fetched when it is asked for. */
@@ -120,7 +120,7 @@ export class RestClient {
   /** The server-sent events of a request. */
   async *events<Key extends RouteWith<'events'>>(route: Key, parts: RequestParts<Key>): AsyncGenerator<MessageOf<Key>> {
     const { createParser } = await import('eventsource-parser');
-    const response = await this.#send(route, parts as AnyParts);
+    const response = await this.#send(route, parts);
     if (!isEventStream(response.type)) throw this.#failure(jsonIn(response), response);
     const parsed: { event?: string; id?: number; data: unknown }[] = [];
     const parser = createParser({

@@ -98,15 +98,19 @@ const run = named(
 );
 export type RunView = z.output<typeof run>;
 
+const runState = z.object({ event: z.literal('run'), data: run }).describe('The run as it stands.');
+
+const token = z
+  .object({ event: z.literal('token'), data: z.object({ text: z.string() }) })
+  .describe("Part of a model's reply.");
+
+const journalEvent = z
+  .object({ event: z.templateLiteral([z.string(), '.', z.string()]), id: z.int(), data: jsonObject })
+  .describe('A journal event, such as `call.started`, with its `seq` as `id`.');
+
 const runMessage = named(
   'RunMessage',
-  z.union([
-    z.object({ event: z.literal('run'), data: run }).describe('The run as it stands.'),
-    z.object({ event: z.literal('token'), data: z.object({ text: z.string() }) }).describe("Part of a model's reply."),
-    z
-      .object({ event: z.templateLiteral([z.string(), '.', z.string()]), id: z.int(), data: jsonObject })
-      .describe('A journal event, such as `call.started`, with its `seq` as `id`.'),
-  ]),
+  z.union([named('RunStateMessage', runState), named('TokenMessage', token), named('JournalMessage', journalEvent)]),
 );
 export type RunMessage = z.output<typeof runMessage>;
 

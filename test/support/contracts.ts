@@ -20,8 +20,8 @@ function checkValue(schema, value, what) {
   // Parsing drops the fields that a schema does not name.
   try {
     deepStrictEqual(value, data);
-  } catch ({ message }) {
-    throw new Error(`${what} has fields that its contract lacks. ${message}`);
+  } catch (cause) {
+    throw new Error(`${what} has fields that its contract lacks. ${cause.message}`, { cause });
   }
 }
 
