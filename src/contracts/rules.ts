@@ -57,6 +57,7 @@ const replay = named(
   }),
 );
 export type Replay = z.output<typeof replay>;
+export type Change = z.output<typeof change>;
 
 export const ruleContracts = {
   'POST /rules/replay': {

@@ -6,7 +6,7 @@ import { taskNotFound } from '../../access/visibility.ts';
 import { type Rule, rules } from '../../config/rules.ts';
 import { taskType } from '../../config/task-types.ts';
 import { name } from '../../config/values.ts';
-import type { Replay, ReplayRequest } from '../../contracts/rules.ts';
+import type { Change, Replay, ReplayRequest } from '../../contracts/rules.ts';
 import type { Core } from '../../core.ts';
 import { parse } from '../../issues.ts';
 import { payloadIsIntact, unseal } from '../../journal/chain.ts';
