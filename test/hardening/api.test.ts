@@ -120,7 +120,13 @@ describeStores('input generated from /openapi.json', (store) => {
  * role, `stranger` the token of another task, and `nobody` a key whose role grants nothing.
  */
 const OPEN_TO = {
-  'nobody rival stranger token owner overseer': ['get /tools', 'get /runs', 'get /approvals', 'get /openapi.json'],
+  'nobody rival stranger token owner overseer': [
+    'get /tools',
+    'get /runs',
+    'get /approvals',
+    'get /openapi.json',
+    'delete /console/sessions/current',
+  ],
   'nobody rival owner overseer': [
     'get /state',
     'get /overview',
@@ -151,12 +157,13 @@ const OPEN_TO = {
     'post /runs/{id}/resume',
     'post /runs/{id}/cancel',
   ],
-  overseer: ['post /approvals/{id}'],
+  overseer: ['post /approvals/{id}', 'post /calls/{id}/outcome'],
 };
 
 test('every route lets in just those whom it should, and shows the others nothing of the task', async () => {
   const { taskward, desk, task, operations } = await setUp('sqlite');
   const state_id = task.id;
+  await task.call('shop_refund', { order_id: MARKER, amount: 1 }, { tool_call_id: 'sent' });
   const secrets = {
     nobody: 'nobody-secret',
     rival: RIVAL,
@@ -182,6 +189,7 @@ test('every route lets in just those whom it should, and shows the others nothin
     'post /runs/{id}/resume': { value: 1, interrupt_id: 'none' },
     'post /audit/heads': { heads: [] },
     'post /approvals/{id}': { decision: 'happened' },
+    'post /calls/{id}/outcome': { state_id, outcome: 'happened' },
   };
   const queries = { '/tool': '?name=shop_refund', '/calls/{id}': `?state_id=${state_id}` };
   const letIn = {};
@@ -189,7 +197,7 @@ test('every route lets in just those whom it should, and shows the others nothin
     const route = `${method} ${path}`;
     const names = [];
     for (const [name, secret] of Object.entries(secrets)) {
-      const url = path.replace('{id}', id) + (queries[path] ?? '');
+      const url = path.replace('{id}', path.endsWith('/outcome') ? 'sent' : id) + (queries[path] ?? '');
       const body = requests[route] ?? (method === 'get' ? undefined : {});
       const { status, text } = await taskward.as(secret)[method](url, body);
       if (![401, 403, 404].includes(status)) names.push(name);
