@@ -4,7 +4,7 @@ import { join, sep } from 'node:path';
 import { build } from 'esbuild';
 
 const { bin, exports, dependencies, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
-const published = [bin.taskward, ...Object.values(exports)].filter((file) => file.endsWith('.js'));
+const published = Object.values(exports).filter((file) => file.endsWith('.js'));
 const workers = readdirSync('src', { recursive: true }).filter((file) => file.endsWith(`${sep}worker.ts`));
 
 /**
@@ -21,6 +21,8 @@ const leaveInstalled = ({ path, importer }) => {
 rmSync('dist/chunks', { recursive: true, force: true });
 const { metafile } = await build({
   entryPoints: [
+    // Clients' configs name this path, so it stays where it is.
+    { in: 'src/interfaces/cli/main.ts', out: bin.taskward.replace(/^dist\/(.*)\.js$/, '$1') },
     ...published.map((file) => file.replace(/^(\.\/)?dist(.*)js$/, 'src$2ts')),
     ...workers.map((file) => join('src', file)),
   ],

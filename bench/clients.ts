@@ -67,7 +67,7 @@ async function search(count: number): Promise<Row> {
     inputSchema: { type: 'object', properties: { id: { type: 'string' }, limit: { type: 'integer' } } },
   }));
   writeFileSync(join(dir, 'tools.json'), JSON.stringify(tools));
-  const args = [join(ROOT, 'test/tools/listing-server.js'), join(dir, 'tools.json')];
+  const args = [join(ROOT, 'test/core/tools/listing-server.js'), join(dir, 'tools.json')];
   const taskward = await startTaskward({
     servers: { up: { command: process.execPath, args } },
     mcp: { search_above: 0 },

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import type { Browser, Page } from 'playwright-core';
 import { stringify } from 'yaml';
 import { createGateway, type Gateway, loadConfig } from '../src/index.ts';
-import { createLog } from '../src/log.ts';
+import { createLog } from '../src/infra/masking/log.ts';
 import { launchChromium } from '../test/support/chromium.ts';
 import { findPostgres, startPostgres } from '../test/support/postgres.ts';
 import { ECHO, KEY, ROOT, startServer } from './support/processes.ts';
@@ -24,7 +24,7 @@ const CONFIG = {
   servers: { shop: ECHO },
   task_types: {
     desk: { tools: ['shop_*'], rules: [{ name: 'ask', tools: ['shop_*'], approve_if: 'args.message == "ask"' }] },
-    flow: { workflow: join(ROOT, 'test/console/workflow.js') },
+    flow: { workflow: join(ROOT, 'test/interfaces/console/workflow.js') },
   },
 };
 

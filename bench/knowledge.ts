@@ -1,7 +1,7 @@
 // Ingest and search at 100,000 passages, with tool calls going on. The argument picks a store.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { KnowledgeDocument } from '../src/client/types.ts';
-import type { HttpClient } from '../src/http-client.ts';
+import type { HttpClient } from '../src/interfaces/client/http-client.ts';
+import type { KnowledgeDocument } from '../src/interfaces/client/types.ts';
 import { serveEmbeddings } from '../test/support/embeddings.ts';
 import { ingest, onStore, timed } from './support/knowledge.ts';
 import { percentile } from './support/load.ts';

@@ -2,12 +2,12 @@
 // MODEL names the model. REPLIES names a file that keeps the replies, so that they can be scored again without it.
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import { model as modelSettings } from '../src/config/models.ts';
-import type { JsonObject } from '../src/json.ts';
-import { RemoteModel } from '../src/models/remote.ts';
-import { Transport } from '../src/models/transport.ts';
-import { askOnce, type Reply } from '../src/output/ask.ts';
-import { Output } from '../src/output/output.ts';
-import { compileSchema } from '../src/schema/validate.ts';
+import { RemoteModel } from '../src/infra/models/remote.ts';
+import { Transport } from '../src/infra/models/transport.ts';
+import type { JsonObject } from '../src/lib/json.ts';
+import { Output } from '../src/lib/output/output.ts';
+import { compileSchema } from '../src/lib/schema/validate.ts';
+import { askOnce, type Reply } from '../src/services/extraction/ask.ts';
 import { FALLBACKS, type Report, reports, SCHEMA } from './output-orders.ts';
 import { printTable } from './support/report.ts';
 

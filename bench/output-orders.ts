@@ -1,6 +1,6 @@
 // Fault reports with known answers, made from a seed, and the schema and fallback rules that go with them.
 import fc from 'fast-check';
-import type { Fallbacks } from '../src/output/index.ts';
+import type { Fallbacks } from '../src/lib/output/index.ts';
 
 export const SCHEMA = {
   type: 'object',

@@ -2,7 +2,7 @@
 import { deepStrictEqual } from 'node:assert';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { jsonrepair } from 'jsonrepair';
-import type * as Library from '../src/output/index.ts';
+import type * as Library from '../src/lib/output/index.ts';
 import { printTable } from './support/report.ts';
 
 const SCHEMA = {
@@ -68,7 +68,9 @@ function time(work: () => unknown, calls: number, batches = 15): number {
 }
 
 export async function run(): Promise<void> {
-  const { defineOutput } = (await import(new URL('../dist/output/index.js', import.meta.url).href)) as typeof Library;
+  const { defineOutput } = (await import(
+    new URL('../dist/lib/output/index.js', import.meta.url).href
+  )) as typeof Library;
   const output = defineOutput(SCHEMA);
   const validate = new Ajv2020().compile(SCHEMA);
   const rows = [];

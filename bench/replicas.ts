@@ -1,7 +1,7 @@
 // Gateways and runners as real processes on one PostgreSQL. `npm run bench -- replicas chaos` runs one part:
 // `chaos`, `waiting` or `speed`.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { RunView } from '../src/contracts/runs.ts';
+import type { RunView } from '../src/lib/contracts/runs.ts';
 import { findPostgres, queryPostgres, startPostgres } from '../test/support/postgres.ts';
 import { runChaos } from './support/chaos.ts';
 import { Cluster } from './support/cluster.ts';

@@ -1,8 +1,8 @@
 // Search quality through the API, with one config for every set. The argument picks runs, as in `cmrc.*SQLite`.
 // Set BENCH_RERANKER to a cross-encoder's name or folder to run the local models too.
 import { existsSync } from 'node:fs';
-import type { Stage } from '../src/contracts/knowledge.ts';
-import type { HttpClient } from '../src/http-client.ts';
+import type { HttpClient } from '../src/interfaces/client/http-client.ts';
+import type { Stage } from '../src/lib/contracts/knowledge.ts';
 import { ingest, onStore, timed } from './support/knowledge.ts';
 import { percentile } from './support/load.ts';
 import { printTable } from './support/report.ts';

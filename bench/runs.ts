@@ -2,8 +2,8 @@
 // `npm run bench -- runs speed` and `-- runs long` run one half.
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { RunView } from '../src/contracts/runs.ts';
-import { HttpClient } from '../src/http-client.ts';
+import { HttpClient } from '../src/interfaces/client/http-client.ts';
+import type { RunView } from '../src/lib/contracts/runs.ts';
 import { createDatabase, findPostgres, queryPostgres, startPostgres } from '../test/support/postgres.ts';
 import { percentile } from './support/load.ts';
 import { ECHO, KEY, type Running, startServer, startTaskward } from './support/processes.ts';

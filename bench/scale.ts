@@ -37,7 +37,7 @@ async function startAndIdle(newStore: NewStore): Promise<Row[]> {
   const [store, began] = [await newStore(), performance.now()];
   const server = await startTaskward({
     store,
-    servers: { mock: { ...ECHO, args: [join(ROOT, 'test/servers/stdio-server.js')] } },
+    servers: { mock: { ...ECHO, args: [join(ROOT, 'test/infra/servers/stdio-server.js')] } },
   });
   const ready = performance.now() - began;
   await sleep(5000);

@@ -34,7 +34,12 @@ async function catalogue(dir: string): Promise<Record<string, number>> {
   const entries = Array.from({ length: SERVERS }, (_, server) => {
     const file = join(dir, `${server}.json`);
     writeFileSync(file, JSON.stringify(toolsOf(server)));
-    const args = ['--import', `data:text/javascript,${noteStart}`, join(ROOT, 'test/tools/listing-server.js'), file];
+    const args = [
+      '--import',
+      `data:text/javascript,${noteStart}`,
+      join(ROOT, 'test/core/tools/listing-server.js'),
+      file,
+    ];
     return [`branch${server}`, { command: process.execPath, args, env: { STARTED: started } }] as const;
   });
   const taskward = await startTaskward({ servers: Object.fromEntries(entries) });
@@ -65,7 +70,7 @@ const healthyCalls: Load['open'] = async (send, connection) => {
 
 /** The rate of calls to a healthy server, alone or while two broken ones are each called 20 times a second. */
 async function rate(troubled: boolean): Promise<number> {
-  const hanging = { command: process.execPath, args: [join(ROOT, 'test/servers/stdio-server.js')] };
+  const hanging = { command: process.execPath, args: [join(ROOT, 'test/infra/servers/stdio-server.js')] };
   const crashing = {
     ...hanging,
     args: ['--import', 'data:text/javascript,setTimeout(process.exit, 300, 1)', ...hanging.args],

@@ -47,7 +47,7 @@ async function flood({ url }: Running, count: number): Promise<Record<string, nu
 }
 
 async function overload(): Promise<void> {
-  const slow = { command: process.execPath, args: [`${ROOT}/test/servers/stdio-server.js`] };
+  const slow = { command: process.execPath, args: [`${ROOT}/test/infra/servers/stdio-server.js`] };
   const roles = { bench: { ...DESK.roles.bench, direct_tools: ['slow_*'] } };
   const server = await startTaskward({ ...DESK, roles, servers: { ...DESK.servers, slow } });
   try {

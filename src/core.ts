@@ -1,12 +1,12 @@
-import type { Access } from './access/access.ts';
-import type { Keyring } from './access/keyring.ts';
 import type { LiveConfig } from './config/live.ts';
-import type { Journals } from './journal/journals.ts';
-import type { Runtime } from './runtime.ts';
-import type { ServerPool } from './servers/pool.ts';
-import type { Store } from './store/store.ts';
-import type { Tracer } from './telemetry/spans.ts';
-import type { Catalogue } from './tools/catalogue.ts';
+import type { Access } from './core/auth/access.ts';
+import type { Tracer } from './core/calls/tracing.ts';
+import type { Journals } from './core/journal/journals.ts';
+import type { Catalogue } from './core/tools/catalogue.ts';
+import type { ServerPool } from './infra/servers/pool.ts';
+import type { Keyring } from './infra/store/signing/keyring.ts';
+import type { Store } from './infra/store/store.ts';
+import type { Runtime } from './lib/runtime.ts';
 
 /** The parts that every service is built on. A service picks the ones that it uses. */
 export interface Core extends Runtime {

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CLIENT_CAPABILITIES_META_KEY } from '@modelcontextprotocol/server';
-import { asking, form, report, ROOTS, sample, say, serve, text } from '../../test/mcp/serve.ts';
+import { asking, form, report, ROOTS, sample, say, serve, text } from '../../test/interfaces/api/mcp/serve.ts';
 
 const PNG = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg==';
 const image = { type: 'image', mimeType: 'image/png', data: PNG };

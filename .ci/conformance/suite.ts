@@ -5,10 +5,10 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import { createApp } from '../../src/api/app.ts';
+import { createApp } from '../../src/interfaces/api/app.ts';
 import { createGateway, loadConfig } from '../../src/index.ts';
-import { createLog } from '../../src/log.ts';
-import { SESSIONS, STATELESS } from '../../test/mcp/serve.ts';
+import { createLog } from '../../src/infra/masking/log.ts';
+import { SESSIONS, STATELESS } from '../../test/interfaces/api/mcp/serve.ts';
 import { serveFixture } from './fixture.ts';
 
 const [node, ...suite] = process.argv.slice(2);

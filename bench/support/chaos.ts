@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ApprovalView } from '../../src/contracts/approvals.ts';
-import type { Verification } from '../../src/contracts/audit.ts';
-import type { RunView } from '../../src/contracts/runs.ts';
+import type { ApprovalView } from '../../src/lib/contracts/approvals.ts';
+import type { Verification } from '../../src/lib/contracts/audit.ts';
+import type { RunView } from '../../src/lib/contracts/runs.ts';
 import { type Postgres, queryPostgres, startPostgres } from '../../test/support/postgres.ts';
 import { Cluster } from './cluster.ts';
 import { type Blow, Faults } from './faults.ts';

@@ -1,6 +1,6 @@
-import type { KnowledgeDocument } from '../../src/client/types.ts';
-import { HttpClient } from '../../src/http-client.ts';
-import { batches } from '../../src/knowledge/batches.ts';
+import { HttpClient } from '../../src/interfaces/client/http-client.ts';
+import type { KnowledgeDocument } from '../../src/interfaces/client/types.ts';
+import { batches } from '../../src/services/knowledge/batches.ts';
 import { createDatabase, findPostgres, startPostgres } from '../../test/support/postgres.ts';
 import { KEY, type Running, startTaskward } from './processes.ts';
 

@@ -1,7 +1,7 @@
 // An agent's loop as a workflow that keeps every message in its graph's state.
 import { AIMessage, ToolMessage } from '@langchain/core/messages';
 import { END, MessagesAnnotation, START, StateGraph } from '@langchain/langgraph';
-import { taskOf } from '../../src/workflow.ts';
+import { taskOf } from '../../src/services/runs/workflow/task-helpers.ts';
 import { argumentsFor } from './turns.ts';
 
 export default new StateGraph(MessagesAnnotation)

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import type { KnowledgeDocument } from '../../src/client/types.ts';
+import type { KnowledgeDocument } from '../../src/interfaces/client/types.ts';
 import { ROOT } from './processes.ts';
 
 export const RETRIEVAL_DATA = resolve(ROOT, process.env.RETRIEVAL_DATA ?? '../shared/data/retrieval');

@@ -4,10 +4,10 @@ import { join, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { gunzipSync } from 'node:zlib';
 import { policyClock } from '../../examples/tau/clock.ts';
-import { TaskwardClient } from '../../src/client/client.ts';
 import { createGateway, listen, loadConfig, Refusal } from '../../src/index.ts';
-import type { JsonObject } from '../../src/json.ts';
-import { createLog } from '../../src/log.ts';
+import { createLog } from '../../src/infra/masking/log.ts';
+import { TaskwardClient } from '../../src/interfaces/client/client.ts';
+import type { JsonObject } from '../../src/lib/json.ts';
 import { ROOT } from './processes.ts';
 
 export const TAU_DATA = resolve(ROOT, process.env.TAU_DATA ?? '../shared/data/tau');

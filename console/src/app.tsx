@@ -1,6 +1,6 @@
 import { QueryCache, QueryClient, QueryClientProvider } from '@tanstack/react-query';
 import { type ReactNode, useLayoutEffect, useState } from 'react';
-import { Refusal } from '../../src/refusal.ts';
+import { Refusal } from '../../src/lib/refusal.ts';
 import { api, isPassing, useGet } from './lib/api.ts';
 import { ProfileContext, SignOutContext } from './lib/hooks.ts';
 import { keep, useKept } from './lib/kept.ts';

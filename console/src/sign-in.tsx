@@ -6,8 +6,8 @@ import { keep } from './lib/kept.ts';
 import { go, href } from './lib/router.ts';
 import { t } from './lib/text.ts';
 import { LanguageButton } from './preferences.tsx';
-import { Notice } from './ui/notice.tsx';
 import './styles/sign-in.css';
+import { Notice } from './ui/notice.tsx';
 
 interface Props {
   /** That of a sign-in link. */

@@ -1,9 +1,9 @@
 // A help desk as local tools: manuals from a folder, and tickets in a file.
-import { appendFile, mkdir, readdir, readFile } from 'node:fs/promises';
 import { randomUUID } from 'node:crypto';
+import { appendFile, mkdir, readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { z } from 'zod';
 import type { LocalTool } from 'taskward';
+import { z } from 'zod';
 
 const manuals = join(import.meta.dirname, 'manuals');
 const data = join(import.meta.dirname, '.taskward');

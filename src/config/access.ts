@@ -1,8 +1,9 @@
 import { hash } from 'node:crypto';
 import { z } from 'zod';
+import type { Rate } from '../lib/rates.ts';
 import { httpUrl } from './credentials.ts';
 import { knowledgeGrant } from './knowledge.ts';
-import { compilePatterns, name, patterns, type Rate, rate, scalarText } from './values.ts';
+import { compilePatterns, name, patterns, rate, scalarText } from './values.ts';
 
 const grant = patterns.prefault([]);
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { JsonObject } from '../json.ts';
+import type { JsonObject } from '../lib/json.ts';
 import { settings } from './schema.ts';
 import { server, serverKinds } from './servers.ts';
 import { output } from './task-types.ts';

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import { messageOf } from '../errors.ts';
-import type { Issue } from '../issues.ts';
-import { readText } from '../text.ts';
+import { messageOf } from '../lib/errors.ts';
+import type { Issue } from '../lib/issues.ts';
+import { readText } from '../lib/text.ts';
 import { hasEndMark, signOfCut } from './cut-off.ts';
 import { type Config, parseConfig } from './load.ts';
 import { Replacements, writerOf } from './saves.ts';

@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { stringify } from 'yaml';
-import { messageOf } from '../errors.ts';
-import type { JsonObject } from '../json.ts';
-import { isPostgresUrl } from '../store/location.ts';
-import { readText } from '../text.ts';
+import { messageOf } from '../lib/errors.ts';
+import type { JsonObject } from '../lib/json.ts';
+import { readText } from '../lib/text.ts';
 import { type Settings, settings } from './schema.ts';
+import { isPostgresUrl } from './store-location.ts';
 import { variablesFor } from './variables.ts';
 import { ConfigError, YamlSource } from './yaml.ts';
 

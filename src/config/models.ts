@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { jsonObject } from '../contracts/common.ts';
+import { jsonObject } from '../lib/contracts/common.ts';
 import { credentials, httpUrl } from './credentials.ts';
 import { scalarText, timeout } from './values.ts';
 

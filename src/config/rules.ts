@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { messageOf } from '../errors.ts';
-import { isObject, type JsonObject } from '../json.ts';
-import { compileExpression, type Expression } from '../rules/cel.ts';
+import { compileExpression, type Expression } from '../lib/cel/expression.ts';
+import { messageOf } from '../lib/errors.ts';
+import { isObject, type JsonObject } from '../lib/json.ts';
 import { compilePatterns, type Patterns } from './values.ts';
 
 const SHARED = ['args', 'task', 'caller', 'now', 'calls', 'subject_writes', 'facts'];

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { isStoreLocation } from '../store/location.ts';
-import { didYouMean } from '../suggest.ts';
+import { didYouMean } from '../lib/suggest.ts';
 import { key, role, signIn } from './access.ts';
 import { knowledge } from './knowledge.ts';
 import { mcpSettings } from './mcp.ts';
@@ -9,6 +8,7 @@ import { masking } from './privacy.ts';
 import { rules } from './rules.ts';
 import { runSettings } from './runs.ts';
 import { server } from './servers.ts';
+import { isStoreLocation } from './store-location.ts';
 import { taskType } from './task-types.ts';
 import { toolSettings } from './tools.ts';
 import { duration, name } from './values.ts';

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { explain } from '../issues.ts';
-import { isObject } from '../json.ts';
-import type { Connection } from '../servers/connection.ts';
-import { didYouMean } from '../suggest.ts';
+import { explain } from '../lib/issues.ts';
+import { isObject } from '../lib/json.ts';
+import type { Connection } from '../lib/mcp/connection.ts';
+import { didYouMean } from '../lib/suggest.ts';
 import { endpointsServer, grpcServer, moduleServer, openapiServer } from './api-servers.ts';
 import { stdioServer, urlServer } from './mcp-servers.ts';
 import { patterns, timeout } from './values.ts';

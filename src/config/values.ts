@@ -2,6 +2,7 @@ import bytes from 'bytes';
 import ms, { type StringValue } from 'ms';
 import picomatch from 'picomatch';
 import { z } from 'zod';
+import type { Rate } from '../lib/rates.ts';
 
 /** Node's timers overflow past this and fire at once. */
 const LONGEST_TIMER = 2 ** 31 - 1;
@@ -33,12 +34,6 @@ export const timeout = duration.refine((value) => value <= LONGEST_TIMER, 'expec
 export const size = textOf('size', 'expected a size such as 512KB or 16MB', (text) =>
   /^[\d.]+\s*([kmg]i?)?b$/i.test(text) ? (bytes(text.replace(/ib$/i, 'b')) ?? undefined) : undefined,
 );
-
-export interface Rate {
-  count: number;
-  windowMs: number;
-}
-
 export const rate = textOf<Rate>('rate', 'expected a rate such as 3/60s or 100/m', (text) => {
   const [, count, span = ''] = /^([1-9]\d*)\s*\/\s*(.+)$/.exec(text) ?? [];
   const windowMs = readDuration(/^\d/.test(span) ? span : `1${span}`);

@@ -1,7 +1,7 @@
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
 import type { z } from 'zod';
-import { messageOf } from '../errors.ts';
-import { explain, type Issue, issuesOf } from '../issues.ts';
+import { messageOf } from '../lib/errors.ts';
+import { explain, type Issue, issuesOf } from '../lib/issues.ts';
 
 const VARIABLE = /\$(\$?)\{(\w+)(?::-([^}]*))?\}/g;
 

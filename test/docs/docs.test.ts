@@ -4,10 +4,10 @@ import { dirname, join, relative, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
-import { createProgram } from '../../src/cli/program.ts';
 import { configSchema } from '../../src/config/json-schema.ts';
 import { parseConfig } from '../../src/config/load.ts';
-import { init } from '../../src/init/init.ts';
+import { init } from '../../src/interfaces/cli/init/init.ts';
+import { createProgram } from '../../src/interfaces/cli/program.ts';
 import { embedTaskward, ROOT, tempDir } from '../support/taskward.ts';
 import { reference } from './reference.ts';
 

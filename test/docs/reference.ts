@@ -1,7 +1,7 @@
-import { createProgram } from '../../src/cli/program.ts';
 import { configSchema, inputSchemaOf } from '../../src/config/json-schema.ts';
-import { ROUTES } from '../../src/contracts/routes.ts';
-import { REFUSAL_CODES, refuse } from '../../src/refusal.ts';
+import { createProgram } from '../../src/interfaces/cli/program.ts';
+import { ROUTES } from '../../src/lib/contracts/routes.ts';
+import { REFUSAL_CODES, refuse } from '../../src/lib/refusal.ts';
 
 const code = (text) => `\`${text}\``;
 

@@ -1,9 +1,9 @@
 import { deepStrictEqual, ok } from 'node:assert';
 import { createParser } from 'eventsource-parser';
 import { z } from 'zod';
-import { problem } from '../../src/contracts/common.ts';
-import { ROUTES } from '../../src/contracts/routes.ts';
-import { parseJson } from '../../src/json.ts';
+import { problem } from '../../src/lib/contracts/common.ts';
+import { ROUTES } from '../../src/lib/contracts/routes.ts';
+import { parseJson } from '../../src/lib/json.ts';
 
 /** As in the router, `/audit/verify` wins over `/audit/{id}`. */
 function routeOf(method, path) {

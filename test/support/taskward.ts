@@ -9,7 +9,7 @@ import { pino } from 'pino';
 import { describe, inject, onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
 import { createGateway, listen, loadConfig } from '../../src/index.ts';
-import { parseJson, stringifyJson } from '../../src/json.ts';
+import { parseJson, stringifyJson } from '../../src/lib/json.ts';
 import { checkAgainstContract } from './contracts.ts';
 import { createDatabase, queryPostgres } from './postgres.ts';
 

@@ -1,5 +1,5 @@
-import type { AuditPage } from '../../../src/contracts/audit.ts';
-import { stringifyJson } from '../../../src/json.ts';
+import type { AuditPage } from '../../../src/lib/contracts/audit.ts';
+import { stringifyJson } from '../../../src/lib/json.ts';
 import { indented } from '../ui/value.tsx';
 import { stepsOf } from './steps.ts';
 

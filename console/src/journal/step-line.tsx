@@ -2,8 +2,8 @@ import { ArrowRightLeft, Circle, Flag, MessageSquare, Scale, ShieldCheck, Signpo
 import type { ReactNode } from 'react';
 import { duration, visible } from '../lib/format.ts';
 import { toneOf, wordFor } from '../ui/status.tsx';
-import type { Step } from './steps.ts';
 import './journal.css';
+import type { Step } from './steps.ts';
 
 const ICONS = {
   task: Flag,

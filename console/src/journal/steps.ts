@@ -1,9 +1,9 @@
-import type { AuditEvent, AuditPage } from '../../../src/contracts/audit.ts';
-import type { JournalEvent } from '../../../src/journal/events.ts';
-import { isObject } from '../../../src/json.ts';
-import { textOf, toolCallsOf } from '../../../src/models/types.ts';
-import type { RefusalRecord } from '../../../src/refusal.ts';
-import { isProblem } from '../../../src/tasks/problems.ts';
+import type { JournalEvent } from '../../../src/core/state/events.ts';
+import { isProblem } from '../../../src/core/state/problems.ts';
+import type { AuditEvent, AuditPage } from '../../../src/lib/contracts/audit.ts';
+import { isObject } from '../../../src/lib/json.ts';
+import { textOf, toolCallsOf } from '../../../src/lib/model-types.ts';
+import type { RefusalRecord } from '../../../src/lib/refusal.ts';
 import { asText, gist } from '../lib/format.ts';
 import { t } from '../lib/text.ts';
 

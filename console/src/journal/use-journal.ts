@@ -1,7 +1,7 @@
 import { useQuery, useQueryClient, type UseQueryResult } from '@tanstack/react-query';
 import { useEffect } from 'react';
-import type { AuditPage } from '../../../src/contracts/audit.ts';
-import type { TaskView } from '../../../src/contracts/tasks.ts';
+import type { AuditPage } from '../../../src/lib/contracts/audit.ts';
+import type { TaskView } from '../../../src/lib/contracts/tasks.ts';
 import { api, useGet } from '../lib/api.ts';
 
 /** The first page is small, so that it is soon on the screen. */

@@ -1,13 +1,13 @@
 import { keepPreviousData, useQuery, type UseQueryResult } from '@tanstack/react-query';
-import type { ResponseOf, RouteWith } from '../../../src/contracts/routes.ts';
-import { Refusal } from '../../../src/refusal.ts';
 import {
   isEventStream,
   type PartsArgument,
   type RequestParts,
   RestClient,
   type Transport,
-} from '../../../src/rest-client.ts';
+} from '../../../src/interfaces/client/rest-client.ts';
+import type { ResponseOf, RouteWith } from '../../../src/lib/contracts/routes.ts';
+import { Refusal } from '../../../src/lib/refusal.ts';
 import { kept } from './kept.ts';
 import { t } from './text.ts';
 

@@ -1,4 +1,4 @@
-import { stringifyJson } from '../../../src/json.ts';
+import { stringifyJson } from '../../../src/lib/json.ts';
 import { LOCALE, t } from './text.ts';
 
 const plain = new Intl.NumberFormat(LOCALE, { maximumFractionDigits: 1 });

@@ -1,5 +1,5 @@
 import { createContext, use, useEffect, useState } from 'react';
-import type { Profile } from '../../../src/contracts/console.ts';
+import type { Profile } from '../../../src/lib/contracts/console.ts';
 
 export const ProfileContext = createContext<Profile | undefined>(undefined);
 

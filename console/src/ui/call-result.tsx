@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { CallView } from '../../../src/contracts/calls.ts';
+import type { CallView } from '../../../src/lib/contracts/calls.ts';
 import { href } from '../lib/router.ts';
 import { t } from '../lib/text.ts';
 import { Section } from './layout.tsx';

@@ -1,7 +1,7 @@
-import { isObject, type JsonObject } from '../../../src/json.ts';
-import { parseExactly } from '../../../src/numbers.ts';
-import { Refusal } from '../../../src/refusal.ts';
-import type { FieldError } from '../../../src/refusal.ts';
+import { isObject, type JsonObject } from '../../../src/lib/json.ts';
+import { parseExactly } from '../../../src/lib/numbers.ts';
+import { Refusal } from '../../../src/lib/refusal.ts';
+import type { FieldError } from '../../../src/lib/refusal.ts';
 import { asText } from '../lib/format.ts';
 import { t } from '../lib/text.ts';
 

@@ -1,6 +1,6 @@
 import { CircleAlert, CircleCheck, Info, TriangleAlert } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { Refusal, type RefusalRecord } from '../../../src/refusal.ts';
+import { Refusal, type RefusalRecord } from '../../../src/lib/refusal.ts';
 import { visible } from '../lib/format.ts';
 import { t } from '../lib/text.ts';
 import type { Tone } from './status.tsx';

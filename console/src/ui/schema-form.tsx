@@ -1,7 +1,7 @@
 import { type ReactNode, useId, useMemo, useState } from 'react';
-import { isObject, type JsonObject, stringifyJson } from '../../../src/json.ts';
-import { parseExactly } from '../../../src/numbers.ts';
-import { type FieldError, Refusal, refuse } from '../../../src/refusal.ts';
+import { isObject, type JsonObject, stringifyJson } from '../../../src/lib/json.ts';
+import { parseExactly } from '../../../src/lib/numbers.ts';
+import { type FieldError, Refusal, refuse } from '../../../src/lib/refusal.ts';
 import { asText, visible } from '../lib/format.ts';
 import { onEnter } from '../lib/shortcuts.ts';
 import { t } from '../lib/text.ts';

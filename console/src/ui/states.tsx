@@ -1,7 +1,7 @@
 import type { UseQueryResult } from '@tanstack/react-query';
 import { CircleAlert, Lock, type LucideIcon, SearchX } from 'lucide-react';
 import { Component, type ReactNode } from 'react';
-import { Refusal } from '../../../src/refusal.ts';
+import { Refusal } from '../../../src/lib/refusal.ts';
 import { isPassing } from '../lib/api.ts';
 import { t } from '../lib/text.ts';
 

@@ -1,6 +1,6 @@
 import { stringify } from 'lossless-json';
 import { type ReactNode, useMemo, useState } from 'react';
-import { isObject } from '../../../src/json.ts';
+import { isObject } from '../../../src/lib/json.ts';
 import { count, visible } from '../lib/format.ts';
 import { t } from '../lib/text.ts';
 import { CopyButton } from './controls.tsx';

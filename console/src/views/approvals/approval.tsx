@@ -1,5 +1,5 @@
 import { type ReactNode, useMemo } from 'react';
-import { ownerIn } from '../../../../src/access/caller.ts';
+import { ownerIn } from '../../../../src/core/state/actors.ts';
 import { StepLine } from '../../journal/step-line.tsx';
 import { stepsOf } from '../../journal/steps.ts';
 import { useJournal } from '../../journal/use-journal.ts';

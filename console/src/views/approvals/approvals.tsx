@@ -1,7 +1,7 @@
 import type { UseQueryResult } from '@tanstack/react-query';
 import { ShieldCheck } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { ApprovalList, ApprovalView } from '../../../../src/contracts/approvals.ts';
+import type { ApprovalList, ApprovalView } from '../../../../src/lib/contracts/approvals.ts';
 import { LIVE_MS, useGet } from '../../lib/api.ts';
 import { gist, visible } from '../../lib/format.ts';
 import type { Place } from '../../lib/router.ts';

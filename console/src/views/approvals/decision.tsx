@@ -1,8 +1,8 @@
 import { type ReactNode, useState } from 'react';
-import { ownerIn } from '../../../../src/access/caller.ts';
-import type { Decided } from '../../../../src/client/types.ts';
-import type { ApprovalView, DecideRequest } from '../../../../src/contracts/approvals.ts';
-import { Refusal } from '../../../../src/refusal.ts';
+import { ownerIn } from '../../../../src/core/state/actors.ts';
+import type { Decided } from '../../../../src/interfaces/client/types.ts';
+import type { ApprovalView, DecideRequest } from '../../../../src/lib/contracts/approvals.ts';
+import { Refusal } from '../../../../src/lib/refusal.ts';
 import { useAction } from '../../lib/action.ts';
 import { api } from '../../lib/api.ts';
 import { useProfile } from '../../lib/hooks.ts';

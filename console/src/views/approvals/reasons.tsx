@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { ApprovalView } from '../../../../src/contracts/approvals.ts';
+import type { ApprovalView } from '../../../../src/lib/contracts/approvals.ts';
 import { visible } from '../../lib/format.ts';
 import { t } from '../../lib/text.ts';
 import { Notice } from '../../ui/notice.tsx';

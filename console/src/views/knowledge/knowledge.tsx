@@ -1,7 +1,7 @@
 import { keepPreviousData, useQuery } from '@tanstack/react-query';
 import { BookOpen } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { Hit } from '../../../../src/contracts/knowledge.ts';
+import type { Hit } from '../../../../src/lib/contracts/knowledge.ts';
 import { api, useGet } from '../../lib/api.ts';
 import { asText, count, gist, visible } from '../../lib/format.ts';
 import { useProfile, useSettled } from '../../lib/hooks.ts';

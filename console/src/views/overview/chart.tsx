@@ -1,5 +1,5 @@
 import { type PointerEvent, type ReactNode, useState } from 'react';
-import type { Figures, Overview } from '../../../../src/contracts/console.ts';
+import type { Figures, Overview } from '../../../../src/lib/contracts/console.ts';
 import { timeOfDay } from '../../lib/format.ts';
 import { t } from '../../lib/text.ts';
 import type { Tone } from '../../ui/status.tsx';

@@ -1,6 +1,6 @@
 import { ChartColumn } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { Overview as Report, OverviewRequest } from '../../../../src/contracts/console.ts';
+import type { Overview as Report, OverviewRequest } from '../../../../src/lib/contracts/console.ts';
 import { useGet } from '../../lib/api.ts';
 import { count, duration } from '../../lib/format.ts';
 import { href, type Place, setParams } from '../../lib/router.ts';

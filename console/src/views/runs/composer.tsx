@@ -1,6 +1,6 @@
 import { ArrowUp } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
-import type { BodyOf } from '../../../../src/contracts/routes.ts';
+import type { BodyOf } from '../../../../src/lib/contracts/routes.ts';
 import { type Action, useAction } from '../../lib/action.ts';
 import { api } from '../../lib/api.ts';
 import { go, href } from '../../lib/router.ts';

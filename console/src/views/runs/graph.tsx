@@ -1,7 +1,7 @@
 import { graphlib, layout } from '@dagrejs/dagre';
 import { type ReactNode, useEffect, useMemo } from 'react';
-import type { RunGraph } from '../../../../src/contracts/console.ts';
-import type { RunView } from '../../../../src/contracts/runs.ts';
+import type { RunGraph } from '../../../../src/lib/contracts/console.ts';
+import type { RunView } from '../../../../src/lib/contracts/runs.ts';
 import { LIVE_MS, useGet } from '../../lib/api.ts';
 import { t } from '../../lib/text.ts';
 import { Section } from '../../ui/layout.tsx';

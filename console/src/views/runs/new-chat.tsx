@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from 'react';
-import type { TaskTypeView } from '../../../../src/contracts/console.ts';
+import type { TaskTypeView } from '../../../../src/lib/contracts/console.ts';
 import { useProfile } from '../../lib/hooks.ts';
 import { t } from '../../lib/text.ts';
 import { Select } from '../../ui/controls.tsx';

@@ -1,5 +1,5 @@
 import { lazy, type ReactNode, Suspense } from 'react';
-import type { RunView } from '../../../../src/contracts/runs.ts';
+import type { RunView } from '../../../../src/lib/contracts/runs.ts';
 import { useJournal } from '../../journal/use-journal.ts';
 import { useAction } from '../../lib/action.ts';
 import { api, LIVE_MS, useGet } from '../../lib/api.ts';

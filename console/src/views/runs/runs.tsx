@@ -1,6 +1,6 @@
 import { MessagesSquare, Plus } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { ListedRun } from '../../../../src/contracts/runs.ts';
+import type { ListedRun } from '../../../../src/lib/contracts/runs.ts';
 import { LIVE_MS, useGet } from '../../lib/api.ts';
 import { visible } from '../../lib/format.ts';
 import { useProfile } from '../../lib/hooks.ts';

@@ -1,6 +1,6 @@
 import { useQueryClient } from '@tanstack/react-query';
 import { useEffect, useState } from 'react';
-import type { RunMessage } from '../../../../src/contracts/runs.ts';
+import type { RunMessage } from '../../../../src/lib/contracts/runs.ts';
 import { api } from '../../lib/api.ts';
 
 const REFRESH_MS = 200;

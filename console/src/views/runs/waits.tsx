@@ -1,5 +1,5 @@
 import { type ReactNode, useMemo } from 'react';
-import type { RunView } from '../../../../src/contracts/runs.ts';
+import type { RunView } from '../../../../src/lib/contracts/runs.ts';
 import { useAction } from '../../lib/action.ts';
 import { api, useGet } from '../../lib/api.ts';
 import { t } from '../../lib/text.ts';

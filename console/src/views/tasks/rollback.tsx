@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from 'react';
-import type { RolledBack, TaskView } from '../../../../src/contracts/tasks.ts';
-import type { JsonObject } from '../../../../src/json.ts';
+import type { RolledBack, TaskView } from '../../../../src/lib/contracts/tasks.ts';
+import type { JsonObject } from '../../../../src/lib/json.ts';
 import { dataOf, type Step } from '../../journal/steps.ts';
 import { useAction } from '../../lib/action.ts';
 import { api } from '../../lib/api.ts';

@@ -1,8 +1,8 @@
 import { ChevronRight, Download, ShieldAlert, ShieldCheck, Undo2 } from 'lucide-react';
 import { type ReactNode, useDeferredValue, useMemo } from 'react';
-import type { AuditPage } from '../../../../src/contracts/audit.ts';
-import type { TaskView } from '../../../../src/contracts/tasks.ts';
-import { stringifyJson } from '../../../../src/json.ts';
+import type { AuditPage } from '../../../../src/lib/contracts/audit.ts';
+import type { TaskView } from '../../../../src/lib/contracts/tasks.ts';
+import { stringifyJson } from '../../../../src/lib/json.ts';
 import { exportJournal } from '../../journal/export.ts';
 import { dataOf, type Step, stepsOf } from '../../journal/steps.ts';
 import { useJournal } from '../../journal/use-journal.ts';

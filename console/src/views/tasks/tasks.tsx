@@ -1,6 +1,6 @@
 import { ListTree } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { TaskStatus, TaskSummary } from '../../../../src/contracts/tasks.ts';
+import type { TaskStatus, TaskSummary } from '../../../../src/lib/contracts/tasks.ts';
 import { LIVE_MS, useGet } from '../../lib/api.ts';
 import { count, duration, visible } from '../../lib/format.ts';
 import { useProfile, useSettled } from '../../lib/hooks.ts';

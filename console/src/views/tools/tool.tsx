@@ -1,6 +1,6 @@
 import { SearchX } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { ToolList, ToolView } from '../../../../src/contracts/tools.ts';
+import type { ToolList, ToolView } from '../../../../src/lib/contracts/tools.ts';
 import { visible } from '../../lib/format.ts';
 import { useProfile } from '../../lib/hooks.ts';
 import { setParams } from '../../lib/router.ts';

@@ -1,7 +1,7 @@
 import { Play } from 'lucide-react';
 import { type MouseEvent, type ReactNode, useId, useState } from 'react';
-import type { ToolView } from '../../../../src/contracts/tools.ts';
-import { Refusal } from '../../../../src/refusal.ts';
+import type { ToolView } from '../../../../src/lib/contracts/tools.ts';
+import { Refusal } from '../../../../src/lib/refusal.ts';
 import { useAction } from '../../lib/action.ts';
 import { api, useGet } from '../../lib/api.ts';
 import { useProfile } from '../../lib/hooks.ts';

@@ -1,6 +1,6 @@
 import { diffWordsWithSpace } from 'diff';
 import { type ReactNode, useMemo } from 'react';
-import type { Difference, HeldView } from '../../../../src/contracts/tools.ts';
+import type { Difference, HeldView } from '../../../../src/lib/contracts/tools.ts';
 import { useAction } from '../../lib/action.ts';
 import { api, LIVE_MS, useGet } from '../../lib/api.ts';
 import { visible } from '../../lib/format.ts';

@@ -1,6 +1,0 @@
-import type { extractContracts } from '../../contracts/extract.ts';
-import type { Handlers } from '../route.ts';
-
-export const extractHandlers: Handlers<typeof extractContracts> = {
-  'POST /extract': ({ gateway, caller, body }) => gateway.extractor.extract(caller, body),
-};

@@ -1,7 +1,0 @@
-import type { ruleContracts } from '../../contracts/rules.ts';
-import { replay } from '../../rules/replay/replay.ts';
-import type { Handlers } from '../route.ts';
-
-export const ruleHandlers: Handlers<typeof ruleContracts> = {
-  'POST /rules/replay': ({ gateway, caller, body }) => replay(gateway, caller, body),
-};

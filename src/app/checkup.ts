@@ -1,0 +1,124 @@
+import { resolve } from 'node:path';
+import type { Config } from '../config/load.ts';
+import { blindSpots } from '../core/rules/blind-spots.ts';
+import { misfitGuards } from '../core/rules/guards/config-issues.ts';
+import { inspectRules } from '../core/rules/inspect.ts';
+import { knownTools } from '../core/rules/known-tools.ts';
+import { Catalogue } from '../core/tools/catalogue.ts';
+import { doubtsAbout } from '../core/tools/config-warnings.ts';
+import { type PresumedWrites, presumedWrites } from '../core/tools/presumed-writes.ts';
+import { ServerPool } from '../infra/servers/pool.ts';
+import type { Server } from '../infra/servers/server.ts';
+import { messageOf } from '../lib/errors.ts';
+import type { Issue } from '../lib/issues.ts';
+import type { JsonObject } from '../lib/json.ts';
+import type { Runtime } from '../lib/runtime.ts';
+import { checkExamples } from '../lib/schema/examples.ts';
+import { compileSchema } from '../lib/schema/validate.ts';
+import { modelIssues } from '../services/knowledge/models/models.ts';
+import { knowledgeServer } from '../services/knowledge/tool.ts';
+import { memoryServer } from '../services/memory/tool.ts';
+
+export interface Checkup {
+  servers: { name: string; state: string; tools: number }[];
+  /** Each is a line of the form `file:line: key: message`. */
+  errors: string[];
+  warnings: string[];
+  /** Absent if the config did not load. */
+  presumed_writes?: PresumedWrites;
+}
+
+export interface CheckupOptions {
+  connect?: boolean;
+  /** The names of tools that were registered over the API, and so are only in the store. */
+  registered?: string[];
+}
+
+/** The schemas in the config, which are the ones that the user wrote. */
+function* schemasIn({ tools, servers, task_types }: Config): Generator<[JsonObject | undefined, ...string[]]> {
+  for (const field of ['input_schema', 'output_schema'] as const) {
+    for (const [key, settings] of Object.entries(tools)) yield [settings[field]?.schema, 'tools', key, field];
+    for (const [name, server] of Object.entries(servers)) {
+      const endpoints = Object.entries('endpoints' in server ? server.endpoints : {});
+      for (const [key, endpoint] of endpoints) yield [endpoint[field], 'servers', name, 'endpoints', key, field];
+    }
+  }
+  for (const [name, { context, intents }] of Object.entries(task_types)) {
+    yield [context.schema, 'task_types', name, 'context'];
+    for (const [key, { params }] of Object.entries(intents))
+      yield [params.schema, 'task_types', name, 'intents', key, 'params'];
+  }
+}
+
+function schemaIssues(schema: JsonObject, path: string[]): Issue[] {
+  try {
+    compileSchema(schema);
+  } catch (error) {
+    return [{ path, message: messageOf(error) }];
+  }
+  return checkExamples(schema, path);
+}
+
+function outage({ name, health }: Server): Issue[] {
+  if (health.state === 'up') return [];
+  return [{ path: ['servers', name], message: `cannot connect: ${health.reason}` }];
+}
+
+/** Tries a config out: its schemas, and each server and its tools. It calls no tool, and does not touch the store. */
+export async function checkUp(
+  config: Config,
+  runtime: Runtime,
+  { connect = true, registered = [] }: CheckupOptions = {},
+): Promise<Checkup> {
+  const errors = [...schemasIn(config)].flatMap(([schema, ...path]) => (schema ? schemaIssues(schema, path) : []));
+  const warnings = blindSpots(config);
+  const pool = new ServerPool(runtime);
+  const catalogue = new Catalogue({ runtime, servers: pool });
+  try {
+    catalogue.configure(config.tools);
+    const live = { current: config };
+    const never = (): Promise<never> => Promise.reject(new Error('A check calls no tool.'));
+    const builtIn = { ...knowledgeServer(live, never), ...memoryServer(live, { factsOf: never, saveIn: never }) };
+    if (connect) pool.configure({ ...builtIn, ...config.servers }, config.dir);
+    if (connect) errors.push(...(await modelIssues(config)), ...(await workflowIssues(config)));
+    await settled(pool);
+    const known = knownTools(config, catalogue, pool);
+    known.unheard.push(...registered);
+    errors.push(...pool.all().flatMap(outage), ...inspectRules(config, known));
+    for (const { server, leftOut, message } of catalogue.problems)
+      (leftOut ? errors : warnings).push({ path: ['servers', server], message });
+    for (const misfit of misfitGuards(config, catalogue)) (misfit.certain ? errors : warnings).push(misfit);
+    if (connect) warnings.push(...doubtsAbout(config, catalogue, pool, registered));
+    const servers = pool.all().map(({ name, health }) => ({
+      name,
+      state: health.state,
+      tools: catalogue.list().filter(({ server }) => server.name === name).length,
+    }));
+    const lines = (issues: Issue[]): string[] => issues.map((issue) => config.source.describe(issue));
+    const presumed_writes = presumedWrites(config, catalogue.list());
+    return { servers, errors: lines(errors), warnings: lines(warnings), presumed_writes };
+  } finally {
+    await pool.close();
+  }
+}
+
+async function workflowIssues({ task_types, dir }: Config): Promise<Issue[]> {
+  const issues: Issue[] = [];
+  for (const [name, { workflow }] of Object.entries(task_types)) {
+    if (!workflow) continue;
+    const { loadGraph } = await import('../services/runs/workflow/workflow.ts');
+    await loadGraph(resolve(dir, workflow), workflow).catch(({ message }: Error) =>
+      issues.push({ path: ['task_types', name, 'workflow'], message }),
+    );
+  }
+  return issues;
+}
+
+/** Unlike `tried`, this waits out a slow start, such as a first `npx`, up to the server's `connect_timeout`. */
+function settled(pool: ServerPool): Promise<void> {
+  return new Promise((resolve) => {
+    const look = (): void => void (pool.all().some(({ health }) => health.state === 'connecting') || resolve());
+    pool.onChange(look);
+    look();
+  });
+}

@@ -1,6 +1,0 @@
-import { unlessValid } from '../../tasks/conditions.ts';
-import type { Check } from '../types.ts';
-
-/** Arguments fit the contract, and no required id is a placeholder. */
-export const argumentsFit: Check = ({ tool, request }) =>
-  unlessValid('invalid_arguments', { schema: tool.definition.inputSchema, validate: tool.checkInput }, request.args);

@@ -1,0 +1,13 @@
+export function isPostgresUrl(location: string): boolean {
+  return /^postgres(ql)?:\/\//.test(location);
+}
+
+/** A PostgreSQL URL or a path, and not the URL of something else. */
+export function isStoreLocation(text: string): boolean {
+  return isPostgresUrl(text) || !/^(\w{2,}:|:memory:)/.test(text);
+}
+
+/** The store's location as it may be shown: a URL loses its credentials and its parameters. */
+export function shownLocation(location: string): string {
+  return isPostgresUrl(location) ? location.replace(/\/\/.*@/, '//').replace(/\?.*/, '') : location;
+}

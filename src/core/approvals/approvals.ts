@@ -1,0 +1,237 @@
+import type { Core } from '../../core.ts';
+import {
+  type ApprovalList,
+  type ApprovalsRequest,
+  type ApprovalView,
+  type DecideRequest,
+  DECISIONS,
+} from '../../lib/contracts/approvals.ts';
+import type { OutcomeRequest, SettledCall } from '../../lib/contracts/calls.ts';
+import { textResult } from '../../lib/mcp/results.ts';
+import { Refusal, refuse } from '../../lib/refusal.ts';
+import { type Caller, isAdmin, requireKey } from '../auth/caller.ts';
+import { canRead, taskIdFor, taskNotFound, visibilityOf } from '../auth/visibility.ts';
+import type { Calls } from '../calls/calls.ts';
+import { directJournalId, noDirectCall } from '../calls/direct.ts';
+import { entryFor } from '../calls/ledger.ts';
+import { answerShownTo } from '../calls/masking/answers.ts';
+import { recordOutcome } from '../calls/outcomes.ts';
+import { recordRefusal } from '../calls/pipeline.ts';
+import { Recipient } from '../calls/recipient.ts';
+import type { CallContext, CallRequest, CallResult, CheckContext } from '../calls/types.ts';
+import { expireApprovals } from '../journal/close-approvals.ts';
+import { bySystem, skipIfDamaged } from '../journal/journals.ts';
+import { RetryWhen, type JournalTransaction } from '../journal/transaction.ts';
+import type { Approval } from '../state/approvals.ts';
+import { type Call, outcomeOf } from '../state/calls.ts';
+import type { CallOutcome } from '../state/events.ts';
+import type { State } from '../state/state.ts';
+import { approvalView } from './views.ts';
+
+export interface Decided {
+  approval: ApprovalView;
+  /** What came of the call, if the decision was to send it. */
+  outcome?: CallResult | Refusal;
+}
+
+/** Calls that wait for a person: those that a rule held, and writes whose outcome is unknown. */
+export class Approvals {
+  readonly #core: Core;
+  readonly #calls: Calls;
+
+  constructor(core: Core, calls: Calls) {
+    this.#core = core;
+    this.#calls = calls;
+  }
+
+  /** The open ones that the caller may see, oldest first. */
+  async list(caller: Caller, { state_id, after, limit }: ApprovalsRequest): Promise<ApprovalList> {
+    const { store, journals, config } = this.#core;
+    const journalId = taskIdFor(caller, state_id);
+    if (journalId && !(await journals.read(journalId, (state) => canRead(caller, state))))
+      throw taskNotFound(journalId);
+    const visible = journalId ? undefined : visibilityOf(caller, config.current);
+    const rows = await store.approvals.open({ visible, journalId, after, limit: limit + 1 });
+    const views = await Promise.all(
+      rows.slice(0, limit).map((row) => this.#view(caller, row.journal_id, row.id).catch(skipIfDamaged)),
+    );
+    return {
+      approvals: views.filter((view): view is ApprovalView => view?.status === 'open'),
+      next: rows.length > limit ? rows[limit - 1]?.id : undefined,
+    };
+  }
+
+  async get(caller: Caller, id: string): Promise<ApprovalView> {
+    return this.#view(caller, await this.#journalOf(id), id);
+  }
+
+  /** Records a decision. One that sends the call is stored in the same append that starts it, so it is used once. */
+  async decide(decider: Caller, id: string, request: DecideRequest): Promise<Decided> {
+    const journalId = await this.#journalOf(id);
+    const memo = new Map();
+    // The view is taken with the decision, since the journal may have been erased by the time that the call has ended.
+    let view!: ApprovalView;
+    let outcome: Decided['outcome'];
+    const deciding =
+      <T>(act: (draft: JournalTransaction, approval: Approval) => T) =>
+      (draft: JournalTransaction): T => {
+        const approval = toDecide(draft, decider, id, request);
+        const result = act(draft, approval);
+        view = approvalView(draft.state, approval);
+        return result;
+      };
+    if (request.decision === 'approve' || request.decision === 'resend') {
+      const send = deciding((draft, approval) => this.#send(draft, approval, request, memo));
+      const sent = await this.#calls.dispatcher.run(journalId, decider, send);
+      outcome = await this.#core.journals.read(journalId, (state) => {
+        const shown = answerShownTo(this.#core, decider, state, sent);
+        if (!(shown instanceof Refusal) || state.approvals.get(id)?.decision !== undefined || state.erased)
+          return shown;
+        // The call never reached its server, so its approval was opened again.
+        throw refuse(shown.code, shown.message, {
+          ...shown.details,
+          hint: 'The approval is still open. Try again later.',
+        });
+      });
+    } else {
+      await this.#core.journals.decide(
+        journalId,
+        decider,
+        deciding((draft, approval) => settle(draft, approval, request)),
+      );
+    }
+    return { approval: view, outcome };
+  }
+
+  /** Records what a person found out about a write that may have run. */
+  async settleCall(decider: Caller, callId: string, request: OutcomeRequest): Promise<SettledCall> {
+    const { state_id, outcome, reason } = request;
+    requireKey(decider, 'say what came of a write');
+    const journalId = state_id ?? directJournalId(decider.key, callId);
+    return this.#core.journals.decide(journalId, decider, (draft) => {
+      const { state } = draft;
+      if (!canRead(decider, state)) throw state_id ? taskNotFound(state_id) : noDirectCall();
+      requireOverseer(decider, state);
+      const call = entryFor(state, callId)?.call;
+      if (!call) throw refuse('not_found', 'No call with this tool_call_id was sent.');
+      const { tool_call_id, tool } = call.start;
+      const doubt = state.approvals.doubting(tool_call_id);
+      if (!doubt && call.effectOfError !== 'uncertain')
+        throw refuse('conflict', `The outcome of this call of ${tool} is not in question.`, {
+          outcome: outcomeOf(call),
+        });
+      const loading = draft.useSubject();
+      if (loading) return loading;
+      if (doubt) settle(draft, doubt, { decision: outcome, reason });
+      else draft.record('call.settled', { call: call.seq, tool_call_id, tool, outcome, reason });
+      return { tool_call_id, state_id: journalId, outcome, decided_by: decider.actor };
+    });
+  }
+
+  expire(journalId: string): Promise<void> {
+    return this.#core.journals.decide(journalId, bySystem(), expireApprovals);
+  }
+
+  /** Checks the call again, as its caller stands now. */
+  #send(
+    draft: JournalTransaction,
+    approval: Approval,
+    request: DecideRequest,
+    memo: CallContext['memo'],
+  ): CheckContext | Refusal | RetryWhen {
+    const { ask } = approval;
+    const { task, calls } = draft.state;
+    const resends = ask.kind === 'unknown_outcome' ? calls.withId(ask.tool_call_id) : undefined;
+    const { traceId, traceparent } = draft.cause;
+    const caller = this.#core.access.resume(resends?.actor ?? approval.actor, traceId, traceparent);
+    if (!caller) throw refuse('forbidden', 'The key that made this call has been removed, so the call cannot be sent.');
+    const call: CallRequest = { tool: ask.tool, args: ask.args, userId: ask.user_id, version: ask.version };
+    const passage: CallContext = {
+      caller,
+      config: this.#core.config.current,
+      request: call,
+      callId: ask.tool_call_id,
+      deliberate: ask.deliberate ?? false,
+      repeats: ask.repeats,
+      recipient: new Recipient(call, this.#core.clock, true),
+      memo,
+    };
+    const verdict = this.#calls.pipeline.check(draft, passage, task, { approved: approval, resends });
+    if (verdict instanceof RetryWhen) return verdict;
+    // What may pass in a moment, and any doubt about a write, leaves the approval open.
+    if (verdict instanceof Refusal && (resends || verdict.details.retry_after || verdict.status >= 500)) throw verdict;
+
+    draft.record('approval.decided', { approval_id: approval.id, ...request });
+    if (!(verdict instanceof Refusal)) return verdict;
+    // The answer that a repeat holds is for the caller, and not for the person who decides.
+    delete verdict.details.answer;
+    return recordRefusal(draft, passage, verdict, approval.id);
+  }
+
+  async #journalOf(id: string): Promise<string> {
+    const row = await this.#core.store.approvals.get(id);
+    if (!row) throw notFound(id);
+    return row.journal_id;
+  }
+
+  #view(caller: Caller, journalId: string, id: string): Promise<ApprovalView> {
+    return this.#core.journals.read(journalId, (state) => approvalView(state, toRead(state, caller, id)));
+  }
+}
+
+function notFound(id: string): Refusal {
+  return refuse('not_found', `There is no approval ${id}.`);
+}
+
+function toRead(state: State, caller: Caller, id: string): Approval {
+  const approval = state.approvals.get(id);
+  if (!approval || !canRead(caller, state)) throw notFound(id);
+  return approval;
+}
+
+/** Of those who may read a journal, the key that made its calls is the one that does not oversee it. */
+function requireOverseer(decider: Caller, { origin }: State): void {
+  if (decider.key !== origin?.owner || isAdmin(decider)) return;
+  throw refuse('forbidden', 'A key cannot decide on its own call.', {
+    hint: 'Ask someone who oversees this task type.',
+  });
+}
+
+function toDecide(draft: JournalTransaction, decider: Caller, id: string, { decision }: DecideRequest): Approval {
+  const approval = toRead(draft.state, decider, id);
+  requireKey(decider, 'decide approvals');
+  requireOverseer(decider, draft.state);
+  expireApprovals(draft);
+  if (approval.decision?.verdict === 'expired') throw refuse('approval_expired', `Approval ${id} has expired.`);
+  if (approval.decision)
+    throw refuse(
+      'already_decided',
+      `Approval ${id} is no longer open: ${approval.decision.verdict}, by ${approval.decision.by}.`,
+    );
+  const fitting: readonly string[] = DECISIONS[approval.ask.kind];
+  if (fitting.includes(decision)) return approval;
+  throw refuse('invalid_request', `${decision} does not answer an approval of kind ${approval.ask.kind}.`, {
+    errors: [{ path: 'decision', message: `expected one of: ${fitting.join(', ')}` }],
+  });
+}
+
+/** Records a decision that sends nothing. */
+function settle(draft: JournalTransaction, { id, ask }: Approval, request: DecideRequest): RetryWhen | undefined {
+  const again = ask.kind === 'unknown_outcome' ? draft.useSubject() : undefined;
+  if (again) return again;
+  draft.record('approval.decided', { approval_id: id, ...request });
+  if (ask.kind !== 'unknown_outcome') return;
+  const ending: CallOutcome =
+    request.decision === 'happened'
+      ? {
+          status: 'success',
+          result: textResult(`A person confirmed that this call of ${ask.tool} ran. Its own result was lost.`),
+        }
+      : {
+          status: 'failed',
+          refusal: refuse('server_failed', `A person confirmed that this call of ${ask.tool} did not run.`, {
+            hint: 'It may be made again.',
+          }).toRecord(),
+        };
+  recordOutcome(draft, draft.state.calls.withId(ask.tool_call_id) as Call, ending);
+}

@@ -1,0 +1,33 @@
+import type { ApprovalView } from '../../lib/contracts/approvals.ts';
+import { isoTime } from '../../lib/time.ts';
+import type { Approval } from '../state/approvals.ts';
+import type { State } from '../state/state.ts';
+
+export function approvalView(
+  { id: state_id, task, origin }: State,
+  { id, ask, actor, openedAt, decision }: Approval,
+): ApprovalView {
+  const { kind, tool_call_id, tool, version, args, reasons } = ask;
+  return {
+    id,
+    kind,
+    status: decision ? 'decided' : 'open',
+    state_id,
+    task_type: task?.type ?? null,
+    user_id: origin?.userId ?? null,
+    tool_call_id,
+    tool,
+    version,
+    args,
+    reasons,
+    requested_by: actor,
+    created_at: isoTime(openedAt),
+    expires_at: isoTime(ask.expires_at),
+    ...(decision && {
+      decision: decision.verdict,
+      decided_by: decision.by,
+      decided_at: isoTime(decision.at),
+      reason: decision.reason,
+    }),
+  };
+}

@@ -1,0 +1,67 @@
+import type { Role } from '../../config/access.ts';
+import type { Rate } from '../../lib/rates.ts';
+import { type Refusal, refuse } from '../../lib/refusal.ts';
+import type { Lease } from '../state/run-events.ts';
+
+/** What is kept of a console session when it is signed out of. */
+export interface Session {
+  digest: string;
+  expiresAt: number;
+}
+
+/** Who is behind one request. */
+export interface Caller {
+  /** The name of the key, or of the person signed in; for a task token, that of whoever opened the task. */
+  key: string;
+  roleName: string;
+  role: Role;
+  rate?: Rate;
+  /** Set when a sign-in binds the caller to one user. */
+  userId?: string;
+  /** Set when the credential is the key's own secret, not something made from it. */
+  byKey?: true;
+  /** Set when the credential is a console session. */
+  session?: Session;
+  /** Set when the credential is a task token: the one task that it is good for. */
+  tokenFor?: string;
+  /** How many times the task's token had been replaced when this one was made. */
+  tokenGeneration?: number;
+  /** How the journal names the caller: `key:helpdesk`, `token:helpdesk` for a token of its task, `jwt:oidc/ann#support`. */
+  actor: string;
+  traceId: string;
+  /** The span that the request is part of, if it came with one or is being traced. */
+  traceparent?: string;
+  /** Set when a run acts for the key, as `run:helpdesk`. */
+  lease?: Lease;
+}
+
+export function unauthenticated(
+  message: string,
+  hint = 'Send a key or a task token as "Authorization: Bearer <secret>".',
+): Refusal {
+  return refuse('unauthenticated', message, { hint });
+}
+
+/** The user that a request is for. A caller who is bound to one may name no other. */
+export function userFor({ userId }: Caller, named: string | undefined): string | undefined {
+  if (userId === undefined || named === undefined || named === userId) return named ?? userId;
+  throw refuse('forbidden', 'You are signed in as another user.', { hint: 'Use your own user_id.' });
+}
+
+export function isAdmin(caller: Caller): boolean {
+  return caller.roleName === 'admin' && !caller.tokenFor;
+}
+
+/** A task token is in a model's hands, so it may not do what `action` names. */
+export function requireKey(caller: Caller, action: string): void {
+  if (caller.tokenFor) throw refuse('forbidden', `A task token cannot ${action}.`, { hint: 'Use a key.' });
+}
+
+export function requireAdmin(caller: Caller, action: string): void {
+  if (!isAdmin(caller)) throw refuse('forbidden', `Only a key with the admin role can ${action}.`);
+}
+
+/** Tells apart the people whose requests share one server. A key's name holds no line break. */
+export function ownerOf({ key }: Caller, userId = ''): string {
+  return `${key}\n${userId}`;
+}

@@ -1,0 +1,76 @@
+import { type Config, entry } from '../../config/load.ts';
+import type { CompiledSchema, TaskType } from '../../config/task-types.ts';
+import type { JsonObject } from '../../lib/json.ts';
+import { findPlaceholders } from '../../lib/placeholders.ts';
+import { Refusal, refuse } from '../../lib/refusal.ts';
+import { didYouMean } from '../../lib/suggest.ts';
+import type { Task } from '../state/task.ts';
+import type { Caller } from './caller.ts';
+
+/** Far more than a task needs, and few enough to load in seconds. */
+export const MAX_EVENTS = 1_000_000;
+
+export function checkOpen(task: Task, now: number): Refusal | undefined {
+  const status = task.status(now);
+  if (status === 'open') return;
+  const hint = 'Open a new task to go on. The writes that this one made have not been undone.';
+  if (status === 'closed') return refuse('task_closed', `Task ${task.id} has been closed.`, { hint });
+  return refuse('task_expired', `Task ${task.id} expired at ${new Date(task.expiresAt(now)).toISOString()}.`, { hint });
+}
+
+/** Refuses a call that began at event `seq` and has not been sent, if its task has ended or been rolled back since. */
+export function checkStillWanted(task: Task, { seq }: { seq: number }, now: number): Refusal | undefined {
+  if (task.rolledBackAt < seq) return checkOpen(task, now);
+  return refuse('conflict', `Task ${task.id} was rolled back while this call waited.`);
+}
+
+export function requireRoom(id: string, seq: number): void {
+  if (seq >= MAX_EVENTS)
+    throw refuse('task_full', `The journal of ${id} has reached ${MAX_EVENTS} events.`, { hint: 'Open a new task.' });
+}
+
+/** A task type that the caller's role may work in, under the config in force. */
+export function findType(caller: Caller, config: Config, name: string): TaskType | Refusal {
+  const type = entry(config.task_types, name);
+  const allowed = caller.role.task_types;
+  if (type && allowed.has(name)) return type;
+  if (type) return refuse('forbidden', `The role ${caller.roleName} may not work in tasks of type ${name}.`);
+  const known = Object.keys(config.task_types).filter(allowed.has);
+  return refuse('unknown_task_type', `There is no task type "${name}".${didYouMean(name, known)}`, {
+    errors: [{ path: 'task_type', message: `expected one of: ${known.join(', ') || '(none is open to this role)'}` }],
+  });
+}
+
+/** The same, with the refusal thrown. */
+export function typeFor(caller: Caller, config: Config, name: string): TaskType {
+  const type = findType(caller, config, name);
+  if (type instanceof Refusal) throw type;
+  return type;
+}
+
+const SUBJECTS = {
+  invalid_context: "The context does not fit the task type's schema.",
+  invalid_params: "The params do not fit the intent's schema.",
+  invalid_arguments: "The arguments do not fit the tool's input schema.",
+};
+
+/** Refuses a value that breaks its schema or holds a placeholder for an id. */
+export function checkValid(
+  code: keyof typeof SUBJECTS,
+  { schema, validate }: CompiledSchema,
+  value: JsonObject,
+): Refusal | undefined {
+  const errors = validate(value);
+  if (errors.length > 0) return refuse(code, SUBJECTS[code], { errors, hint: 'Correct these fields and try again.' });
+  const placeholders = findPlaceholders(schema, value);
+  if (placeholders.length === 0) return;
+  return refuse(code === 'invalid_arguments' ? 'placeholder_argument' : code, 'A required id holds a placeholder.', {
+    errors: placeholders,
+    hint: 'Look the real value up or ask the user for it. Do not guess.',
+  });
+}
+
+/** For a condition inside a decision that has nothing to journal about it. */
+export function throwIf(refusal: Refusal | undefined): void {
+  if (refusal) throw refusal;
+}

@@ -1,0 +1,47 @@
+import { secondsToWait, Windows, type Rate } from '../../../lib/rates.ts';
+import { type Refusal, refuse } from '../../../lib/refusal.ts';
+import type { Check } from '../types.ts';
+
+function unlessRoom(
+  tool: string,
+  scope: string,
+  rate: Rate,
+  oldest: number | undefined,
+  now: number,
+): Refusal | undefined {
+  const wait = secondsToWait(rate, oldest, now);
+  if (wait === 0) return;
+  return refuse('rate_limited', `${tool} may be called ${rate.count} times in ${rate.windowMs / 1000} s ${scope}.`, {
+    hint: `Use the results you have, or try again in ${wait} s.`,
+    retry_after: wait,
+  });
+}
+
+/** A task calls a tool no more often than its `rate`. */
+export const withinRate: Check = ({ task, tool, draft }) => {
+  const { rate } = tool.settings;
+  if (!task || !rate) return;
+  return unlessRoom(
+    tool.name,
+    'in one task',
+    rate,
+    draft.state.calls.ofTool(tool.name).at(-rate.count)?.startedAt,
+    draft.now,
+  );
+};
+
+/** All the callers of this process together call a tool no more often than its `total_rate`. */
+export class TotalRates {
+  readonly #calls = new Windows();
+
+  readonly check: Check = ({ tool, draft }) => {
+    const { total_rate: rate } = tool.settings;
+    return (
+      rate && unlessRoom(tool.name, 'by all callers together', rate, this.#calls.oldest(tool.name, rate), draft.now)
+    );
+  };
+
+  count(tool: string, rate: Rate | undefined, now: number): void {
+    if (rate) this.#calls.count(tool, rate, now);
+  }
+}

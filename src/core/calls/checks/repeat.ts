@@ -1,0 +1,80 @@
+import { secondsToWait, type Rate } from '../../../lib/rates.ts';
+import { Refusal, refuse } from '../../../lib/refusal.ts';
+import type { Journals } from '../../journal/journals.ts';
+import { RetryWhen } from '../../journal/transaction.ts';
+import {
+  type Call,
+  type CallsState,
+  idSeenFrom,
+  isUnrepeatable,
+  outcomeOf,
+  mayHaveWritten,
+} from '../../state/calls.ts';
+import { REPEAT_TOOL } from '../../tools/names.ts';
+import type { Tool } from '../../tools/tool.ts';
+import { answerOf, answerWhileUnsent, loadResults } from '../results.ts';
+import type { CheckContext, Check } from '../types.ts';
+import { callView } from '../views.ts';
+
+const THREE_A_MINUTE: Rate = { count: 3, windowMs: 60_000 };
+
+/** Whether a write that has been answered may simply be made again: `repeat` decides, or the server calls it harmless. */
+export function mayRepeat({ settings, definition }: Tool, { status }: Call): boolean {
+  return settings.repeat !== undefined || (status === 'success' && definition.annotations?.idempotentHint === true);
+}
+
+/** The refusal of a write that has been made already. It holds the first one's answer. */
+export function repeatedWrite(
+  journals: Journals,
+  { draft }: CheckContext,
+  first: Call,
+  log: CallsState,
+): Refusal | RetryWhen {
+  const waiting = first.status === 'running' ? new RetryWhen(log.nextEnd()) : loadResults(journals, [first]);
+  if (waiting) return waiting;
+  const [answer, outcome, id] = [answerOf(first), outcomeOf(first), idSeenFrom(draft.state.id, first)];
+  const happened = outcome === 'done' ? 'was already made' : 'was already sent and may have run';
+  const when = new Date(first.startedAt).toISOString();
+  return refuse('repeated_call', `This call of ${first.start.tool} ${happened} (${when}), so it was not sent again.`, {
+    hint: `Do not reword it. If it really must run a second time, call ${REPEAT_TOOL} with tool_call_id "${id}".`,
+    tool_call_id: id,
+    repeat_of: first.start.tool_call_id,
+    outcome,
+    answer: answer instanceof Refusal ? undefined : callView(answer),
+  });
+}
+
+/** A call that a person has rejected stays rejected for the rest of the task. */
+export const notRejected: Check = ({ task, draft: { state }, identity, approved }) => {
+  if (!task || approved) return;
+  const rejected = state.approvals.like(identity).find(({ decision }) => decision?.verdict === 'reject');
+  return rejected && (answerWhileUnsent(state.id, rejected) as Refusal);
+};
+
+/** A write that is not idempotent is made once in a task, unless it is repeated on purpose. */
+export function notMadeAlready(journals: Journals): Check {
+  return (attempt) => {
+    const { task, tool, draft, identity, deliberate, resends } = attempt;
+    if (!task || tool.effect === 'read' || tool.idempotent || deliberate || resends) return;
+    const first = draft.state.calls.like(identity).findLast(isUnrepeatable);
+    if (first && !mayRepeat(tool, first)) return repeatedWrite(journals, attempt, first, draft.state.calls);
+  };
+}
+
+/** A model that is stuck in a loop is stopped. A read's count starts again after a write, which may change its result. */
+export const notLooping: Check = ({ task, tool, identity, draft, resends }) => {
+  const isRead = tool.effect === 'read';
+  const limit = tool.settings.repeat ?? ((isRead || tool.idempotent) && THREE_A_MINUTE);
+  if (!task || !limit || resends) return;
+  const { calls } = draft.state;
+  let seen = 0;
+  const oldest = calls.like(identity).findLast((call) => (isRead || mayHaveWritten(call)) && ++seen === limit.count);
+  const wait = secondsToWait(limit, oldest?.startedAt, draft.now);
+  if (!oldest || wait === 0 || (isRead && oldest.seq < calls.lastWriteSeq)) return;
+  const times = limit.count === 1 ? '' : ` ${limit.count} times`;
+  return refuse(
+    'repeated_call',
+    `${tool.name} has already been called${times} with these arguments in the last ${limit.windowMs / 1000} s.`,
+    { hint: `Use the result of call ${oldest.start.tool_call_id}.`, retry_after: wait },
+  );
+};

@@ -1,0 +1,12 @@
+import type { Fallbacks } from '../fallbacks.ts';
+import { refusalOf } from '../send.ts';
+import { type Check, needsApproval } from '../types.ts';
+
+/** A server that is down, or whose breaker is open, is not called. An approval is never spent on a fallback. */
+export function serverIsAvailable(fallbacks: Fallbacks): Check {
+  return (attempt) => {
+    const { tool, identity, approved, resends } = attempt;
+    const fault = needsApproval(attempt) ? undefined : tool.server.unavailable();
+    if (fault && (approved || resends || !fallbacks.answerFor(tool, identity.print))) return refusalOf(fault);
+  };
+}

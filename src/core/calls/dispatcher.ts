@@ -1,0 +1,154 @@
+import type { Core } from '../../core.ts';
+import { fingerprint } from '../../lib/ids.ts';
+import { InFlightMap } from '../../lib/in-flight-map.ts';
+import { Refusal, refuse } from '../../lib/refusal.ts';
+import { ownerOf } from '../auth/caller.ts';
+import type { Decision } from '../journal/journals.ts';
+import { RetryWhen } from '../journal/transaction.ts';
+import type { Cause, CallOutcome } from '../state/events.ts';
+import type { TotalRates } from './checks/rate.ts';
+import type { Fallbacks } from './fallbacks.ts';
+import { fencingCheck } from './fencing.ts';
+import type { Dispatch, Outcomes } from './outcomes.ts';
+import { send } from './send.ts';
+import { traceCall } from './tracing.ts';
+import type { Answer, CheckContext } from './types.ts';
+
+const RETRIES_OUTSIDE_A_TASK = 2;
+
+/** Carries out the calls that the pipeline admits: journal, send, journal. */
+export class Dispatcher {
+  readonly #core: Core;
+  readonly #endings: Outcomes;
+  readonly #fallbacks: Fallbacks;
+  readonly #rates: TotalRates;
+  readonly #sending = new InFlightMap<Promise<unknown>>();
+  #dispatches = 0;
+
+  constructor(core: Core, endings: Outcomes, fallbacks: Fallbacks, rates: TotalRates) {
+    this.#core = core;
+    this.#endings = endings;
+    this.#fallbacks = fallbacks;
+    this.#rates = rates;
+  }
+
+  /** Runs `admit` as a decision. An attempt that it lets through is started in the same append, and then sent. */
+  async run(journalId: string, cause: Cause, admit: Decision<CheckContext | Answer>): Promise<Answer> {
+    let dispatch: Dispatch | undefined;
+    let admitted;
+    const decidedAt = performance.now();
+    try {
+      admitted = await this.#core.journals.decide(journalId, cause, (draft) => {
+        const verdict = admit(draft);
+        dispatch = verdict instanceof RetryWhen || !('tool' in verdict) ? undefined : this.#start(verdict);
+        return verdict;
+      });
+    } catch (error) {
+      // The start may have been stored though the store did not say so. It must not be left looking like a sent call.
+      const refusal = refuse('store_unavailable', 'The store failed before this call was sent.').toRecord();
+      if (dispatch)
+        this.#endings.recordLater(dispatch, { status: dispatch.start.resends ? 'unknown' : 'failed', refusal });
+      throw error;
+    }
+    if (!('tool' in admitted)) return admitted;
+    const sending = this.#send(admitted, dispatch as Dispatch, decidedAt);
+    const key = this.#sending.add(sending);
+    try {
+      return await sending;
+    } finally {
+      this.#sending.delete(key);
+    }
+  }
+
+  /** Resolves once every call that has been sent has ended and been recorded. */
+  async idle(): Promise<void> {
+    await Promise.allSettled(this.#sending.values());
+    await this.#endings.idle();
+  }
+
+  #start(attempt: CheckContext): Dispatch {
+    const { draft, caller, request, callId, task, tool, identity, repeats, resends, approved } = attempt;
+    const { seq, data: start } = draft.record(
+      'call.started',
+      {
+        // Spelled out, since an object that starts with a spread is slow to build and large to keep.
+        tool_call_id: callId,
+        tool: tool.name,
+        args: request.args,
+        user_id: task ? undefined : request.userId,
+        server: tool.server.name,
+        version: tool.version,
+        effect: tool.effect,
+        idempotent: tool.idempotent,
+        print: identity.print,
+        identity: identity.fields && identity.digest,
+        repeats,
+        process: this.#core.processId,
+        dispatch: ++this.#dispatches,
+        approval_id: approved?.id,
+        resends: resends?.seq,
+      },
+      caller,
+    );
+    attempt.onRecorded?.();
+    this.#rates.count(tool.name, tool.settings.total_rate, draft.now);
+    // A call that was sent has its end recorded, whatever has become of its run.
+    const cause = caller.lease ? { ...caller, lease: undefined } : caller;
+    return { journalId: draft.state.id, seq: resends?.seq ?? seq, start, cause };
+  }
+
+  async #send(attempt: CheckContext, dispatch: Dispatch, decidedAt: number): Promise<Answer> {
+    const { caller, request, task, tool, callId, recipient, approved } = attempt;
+    const userId = task?.userId ?? request.userId;
+    const began = performance.now();
+    const elapsed = (): number => Math.round((performance.now() - began) * 100) / 100;
+    const { tracer } = this.#core;
+    const span = tracer && traceCall(tracer, caller, dispatch.journalId, dispatch.start);
+    const sent = await send({
+      tool,
+      args: request.args,
+      context: {
+        signal: request.signal,
+        // Cutting such a write off would leave its outcome unknown, where letting it end leaves an answer for a retry.
+        runsToItsEnd: tool.effect === 'write' && !tool.idempotent,
+        peer: request.peer,
+        userId,
+        task,
+        idempotencyKey: fingerprint(dispatch.journalId, callId),
+        traceId: caller.traceId,
+        traceparent: (span ?? caller).traceparent,
+        owner: ownerOf(caller, userId),
+        recheck: fencingCheck(this.#core, dispatch, caller, decidedAt),
+      },
+      maxRetries: task?.opened.max_retries ?? RETRIES_OUTSIDE_A_TASK,
+      timeoutMs: request.timeoutMs,
+    });
+    span?.end(sent);
+    // The answer to an approval goes to the person who gave it, and is still owed to the caller.
+    const answer = this.#endings.record(
+      dispatch,
+      this.#endingOf(attempt, sent),
+      elapsed(),
+      approved ? undefined : recipient,
+    );
+    void sent.late
+      ?.then(async (ending) => {
+        await answer.catch(() => {});
+        if (ending) await this.#endings.record(dispatch, ending, elapsed());
+      })
+      // A store that is down is given the result later, and there is nobody left to tell.
+      .catch(() => {});
+    return answer;
+  }
+
+  #endingOf({ tool, identity: { print }, resends }: CheckContext, sent: CallOutcome): CallOutcome {
+    if (sent.status === 'success' && sent.result) this.#fallbacks.remember(tool, print, sent.result);
+    // A second sending that never arrives leaves the first one in doubt.
+    if (resends && sent.status === 'failed') return { ...sent, status: 'unknown' };
+    const changedNothing = sent.status === 'failed' || (sent.status === 'invalid_output' && tool.effect === 'read');
+    const isServers = sent.refusal !== undefined && Refusal.from(sent.refusal).status >= 500;
+    const standIn = changedNothing && isServers && this.#fallbacks.answerFor(tool, print);
+    if (!standIn || !sent.refusal) return sent;
+    return { ...sent, status: 'degraded', result: standIn.result, refusal: { ...sent.refusal, hint: standIn.note } };
+  }
+}

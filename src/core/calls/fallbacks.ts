@@ -1,0 +1,44 @@
+import { LRUCache } from 'lru-cache';
+import { stringifyJson } from '../../lib/json.ts';
+import type { ToolResult } from '../../lib/mcp/connection.ts';
+import { jsonResult, textResult } from '../../lib/mcp/results.ts';
+import type { Clock } from '../../lib/runtime.ts';
+import type { Tool } from '../tools/tool.ts';
+
+/** What stands in when a tool cannot answer. A print names the user, so nobody is given another's result. */
+export class Fallbacks {
+  readonly #clock: Clock;
+  readonly #lastGood = new LRUCache<string, { result: ToolResult; at: number }>({
+    maxSize: 64 * 2 ** 20,
+    sizeCalculation: ({ result }) => stringifyJson(result).length + 200,
+  });
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  remember(tool: Tool, print: string, result: ToolResult): void {
+    const { fallback } = tool.settings;
+    if (tool.effect === 'read' && fallback && 'cached' in fallback)
+      this.#lastGood.set(print + tool.version, { result, at: this.#clock() });
+  }
+
+  clear(): void {
+    this.#lastGood.clear();
+  }
+
+  /** The stand-in, with a note on what it is. */
+  answerFor(tool: Tool, print: string): { result: ToolResult; note: string } | undefined {
+    const { fallback } = tool.settings;
+    if (!fallback) return;
+    if ('value' in fallback)
+      return { result: resultOf(fallback.value), note: 'This is a fixed stand-in; the tool gave no answer.' };
+    const kept = this.#lastGood.get(print + tool.version);
+    if (!kept || this.#clock() - kept.at > fallback.cached) return;
+    return { result: kept.result, note: `This is its last good result, from ${new Date(kept.at).toISOString()}.` };
+  }
+}
+
+function resultOf(value: unknown): ToolResult {
+  return typeof value === 'string' ? textResult(value) : jsonResult(value);
+}

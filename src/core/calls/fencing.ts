@@ -1,0 +1,53 @@
+import type { Core } from '../../core.ts';
+import { ServerFault } from '../../infra/servers/fault.ts';
+import type { SendContext } from '../../infra/servers/server.ts';
+import { type Refusal, refuse } from '../../lib/refusal.ts';
+import type { Caller } from '../auth/caller.ts';
+import { checkStillWanted } from '../auth/conditions.ts';
+import type { Dispatch } from './outcomes.ts';
+
+function outOfTouch(): Refusal {
+  return refuse(
+    'store_unavailable',
+    'This replica was out of touch with the store for too long, so the call was not sent.',
+  );
+}
+
+function notSent({ code, message }: Refusal): ServerFault {
+  return new ServerFault(code, message, { mayHaveRun: false, transient: false });
+}
+
+/**
+ * Looks at the journal again just before a write is sent, if time has passed since it was admitted. While it waited in
+ * a server's queue, its task or its run may have ended. And a process that stalled may have been given up for dead,
+ * unless its lease has been unbroken since `decidedAt`.
+ */
+export function fencingCheck(
+  { store, journals }: Core,
+  { journalId, seq, start }: Dispatch,
+  { lease }: Caller,
+  decidedAt: number,
+): SendContext['recheck'] {
+  if (start.effect === 'read') return undefined;
+  const isLeased = (since: number): boolean => !store.shared || store.processes.lease.unbrokenSince(since);
+  const askStore = async (): Promise<Refusal | undefined> => {
+    if (store.shared) await store.processes.renew(start.process);
+    const askedAt = performance.now();
+    const objection = await journals.read(journalId, (state, now) => {
+      const { calls, task } = state;
+      const call = calls.at(journalId, seq);
+      const isSame = call?.start.process === start.process && call.start.dispatch === start.dispatch;
+      if (!isSame || call.status !== 'running') return outOfTouch();
+      if (lease && !state.runs.holds(lease))
+        return refuse('lease_lost', 'The run was stopped before this call was sent.');
+      return task && checkStillWanted(task, call, now);
+    });
+    return objection ?? (isLeased(askedAt) ? undefined : outOfTouch());
+  };
+  return (hasWaited) =>
+    !hasWaited && isLeased(decidedAt)
+      ? undefined
+      : askStore()
+          .catch(outOfTouch)
+          .then((objection) => objection && notSent(objection));
+}

@@ -1,0 +1,80 @@
+import { type Refusal, refuse } from '../../lib/refusal.ts';
+import type { Journals } from '../journal/journals.ts';
+import { RetryWhen, type JournalTransaction } from '../journal/transaction.ts';
+import type { Approval } from '../state/approvals.ts';
+import { type Call, isUnrepeatable } from '../state/calls.ts';
+import type { EventData } from '../state/events.ts';
+import type { Identity } from '../state/identity.ts';
+import type { State } from '../state/state.ts';
+import { outcomeUnknown } from './checks/unknown-outcome.ts';
+import { answerOf, answerWhileUnsent, asRepeat, loadResults } from './results.ts';
+import type { Answer } from './types.ts';
+
+/** What a journal already holds about a call: its sending, the approval that it was put up for, or both. */
+export interface Entry {
+  call?: Call;
+  approval?: Approval;
+  /** Set if the id is that of a retry. The rest is then the first call's, unless that is in another journal. */
+  joined?: EventData['call.joined'];
+}
+
+export function entryFor(state: State, callId: string): Entry | undefined {
+  const approval = state.approvals.withCallId(callId);
+  const call = state.calls.withId(approval?.ask.tool_call_id ?? callId);
+  if (call ?? approval) return { approval, call };
+  const joined = state.calls.retryWithId(callId);
+  return joined && { ...(!joined.first_in && entryFor(state, joined.repeat_of)), joined };
+}
+
+/** The last same call that a retry could be meant for: one that is held or was, or a write that may have run. */
+export function latestLike(state: State, identity: Identity): Entry | undefined {
+  const approval = state.approvals.like(identity).at(-1);
+  const call = state.calls.like(identity).findLast(isUnrepeatable);
+  if (approval && !approval.collected) {
+    const isLater = !call || call.seq < approval.seq || call.start.approval_id === approval.id;
+    if (isLater || !approval.decision) return entryFor(state, approval.ask.tool_call_id);
+  }
+  return call && { call };
+}
+
+/** The entry's call, unless it has since been put to a person again. */
+export function sendingOf({ call, approval }: Entry): Call | undefined {
+  return approval && call && call.seq < approval.seq ? undefined : call;
+}
+
+export function unlessSameCall({ call, approval, joined }: Entry, print: string): Refusal | undefined {
+  const earlier = joined ?? call?.start ?? approval?.ask;
+  if (earlier?.print === print) return;
+  return refuse(
+    'call_id_reused',
+    `This tool_call_id was already used for a call of ${earlier?.tool} with other arguments.`,
+    { hint: 'To retry that call, send it unchanged. Use a new tool_call_id only for a different call.' },
+  );
+}
+
+/** Whether repeating the call sends it again: it changed nothing and brought nothing, or it is safe to repeat. */
+export function maySendAgain({ call, approval }: Entry): boolean {
+  if (approval && !approval.collected) return false;
+  return (
+    call?.status === 'failed' ||
+    (call?.status === 'unknown' && call.start.idempotent) ||
+    (call?.status === 'invalid_output' && call.start.effect === 'read')
+  );
+}
+
+/** The stored answer. A call that is still running is waited for. */
+export function storedAnswer(journals: Journals, { state }: JournalTransaction, entry: Entry = {}): Answer | RetryWhen {
+  const answer = firstAnswer(journals, state, entry);
+  return entry.joined && !(answer instanceof RetryWhen) ? asRepeat(answer) : answer;
+}
+
+function firstAnswer(journals: Journals, state: State, entry: Entry): Answer | RetryWhen {
+  const call = sendingOf(entry);
+  if (!call && entry.approval) return answerWhileUnsent(state.id, entry.approval);
+  if (!call) return refuse('not_found', 'There is no call with this tool_call_id.');
+  const { tool, tool_call_id, idempotent } = call.start;
+  if (call.status === 'running') return new RetryWhen(state.calls.nextEnd());
+  if (call.status === 'unknown' && !idempotent)
+    return outcomeUnknown(tool, { tool_call_id, approval_id: state.approvals.doubting(tool_call_id)?.id });
+  return loadResults(journals, [call]) ?? answerOf(call);
+}

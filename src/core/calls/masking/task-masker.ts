@@ -1,0 +1,58 @@
+import { type Config, entry } from '../../../config/load.ts';
+import type { Core } from '../../../core.ts';
+import { Aliases } from '../../../infra/masking/aliases.ts';
+import { Masker } from '../../../infra/masking/masker.ts';
+import type { JsonObject } from '../../../lib/json.ts';
+import { Refusal } from '../../../lib/refusal.ts';
+import type { JournalTransaction } from '../../journal/transaction.ts';
+import type { State } from '../../state/state.ts';
+import { REGISTERED } from '../../tools/history.ts';
+import { exposedName } from '../../tools/names.ts';
+import { SettingsIndex } from '../../tools/settings.ts';
+
+/** A masker that knows what is sensitive in a task so far. Unless told how, it gives no value a mask of its own. */
+export function maskerFor(config: Config, state?: State, maskOf = new Aliases(state?.aliases).show): Masker {
+  const masker = new Masker(config.masking, maskOf);
+  for (const { field, value } of state?.aliases?.own ?? [])
+    if (field !== undefined) masker.hide({ kind: 'marked', field, value }, field);
+  if (!state?.task) return masker;
+  const { context, intent, params } = state.task.step;
+  const type = entry(config.task_types, state.task.type);
+  return masker.learn(context, type?.context.schema).learn(params, entry(type?.intents ?? {}, intent)?.params.schema);
+}
+
+/** Makes something for a model to read. The masks in it are journalled, so that the model can pass them back. */
+export function maskedForModel<T>(config: Config, draft: JournalTransaction, make: (masker: Masker) => T): T {
+  const added = new Aliases(draft.state.aliases);
+  const made = make(maskerFor(config, draft.state, added.assign));
+  const aliases = added.own;
+  if (aliases.length > 0 && !(made instanceof Refusal)) draft.record('masks.added', { aliases });
+  return made;
+}
+
+export interface ToolSchemas {
+  inputs: JsonObject[];
+  outputs: JsonObject[];
+}
+
+/** Every schema that a tool has had. They come from the registry, so that marks hold while its server is away. */
+export function schemasOfTool({ catalogue, config }: Core, name: string): ToolSchemas {
+  const { servers, tools } = config.current;
+  const recorded = [...Object.keys(servers), REGISTERED]
+    .flatMap((server) => {
+      const prefix = entry(servers, server)?.prefix ?? server;
+      return [...catalogue.history.of(server)].filter(([own]) => exposedName(prefix, own) === name);
+    })
+    .flatMap(([, { versions }]) => [...versions.values()].map(({ contract }) => contract.definition));
+  const definitions = [...recorded, catalogue.get(name)?.definition];
+  const added = new SettingsIndex(tools).entriesFor(name);
+  return {
+    inputs: [...definitions.map((tool) => tool?.inputSchema), ...added.map((set) => set.input_schema?.schema)].filter(
+      (schema) => schema !== undefined,
+    ),
+    outputs: [
+      ...definitions.map((tool) => tool?.outputSchema),
+      ...added.map((set) => set.output_schema?.schema),
+    ].filter((schema) => schema !== undefined),
+  };
+}

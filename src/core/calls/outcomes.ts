@@ -1,0 +1,184 @@
+import type { Core } from '../../core.ts';
+import { readableId } from '../../lib/ids.ts';
+import { Refusal, refuse } from '../../lib/refusal.ts';
+import { checkStillWanted } from '../auth/conditions.ts';
+import { bySystem, skipIfDamaged } from '../journal/journals.ts';
+import type { JournalTransaction } from '../journal/transaction.ts';
+import { type Call, isAnsweredWrite, outcomeOf } from '../state/calls.ts';
+import type { Cause, CallOutcome, EventData } from '../state/events.ts';
+import type { UnknownOutcomes } from './checks/unknown-outcome.ts';
+import { type Receipts, recordUndelivered } from './receipts.ts';
+import type { Recipient } from './recipient.ts';
+import { answerOf } from './results.ts';
+import type { Answer } from './types.ts';
+
+/** One sending of a call. It names the call by value, since the fold may be reloaded while the tool runs. */
+export interface Dispatch {
+  journalId: string;
+  seq: number;
+  start: EventData['call.started'];
+  cause: Cause;
+}
+
+/**
+ * Records how a call ended. A write that may have run and may not be repeated is put to a person. Unless its caller
+ * `isListening`, the answer to such a write is kept for a retry.
+ */
+export function recordOutcome(
+  draft: JournalTransaction,
+  call: Call,
+  ending: CallOutcome,
+  durationMs = draft.now - call.startedAt,
+  isListening = false,
+): void {
+  const { tool_call_id, tool, args, user_id, version, print, idempotent } = call.start;
+  const { status, result, attempts, uncertain } = ending;
+  const doubt = draft.state.approvals.doubting(tool_call_id);
+  let { refusal } = ending;
+  const approval_id = status === 'unknown' && !idempotent ? readableId('ap', draft.now) : undefined;
+  if (refusal && status === 'unknown') {
+    const next = approval_id
+      ? 'Do not try it again or reword it: a person has been asked to find out.'
+      : 'It is safe to repeat under the same tool_call_id.';
+    refusal = { ...refusal, hint: `The write may have run. ${next}`, outcome: 'unknown', approval_id };
+  }
+  draft.record('call.finished', {
+    call: call.seq,
+    tool_call_id,
+    tool,
+    status,
+    duration_ms: durationMs,
+    attempts,
+    result,
+    refusal,
+    uncertain,
+    undelivered: (!isListening && isAnsweredWrite(endedAs(call, ending))) || undefined,
+  });
+  if (doubt) draft.record('approval.decided', { approval_id: doubt.id, decision: 'settled' });
+  if (status === 'failed' && refusal && Refusal.from(refusal).status === 503) reopenApproval(draft, call);
+  if (approval_id) {
+    const reasons = [{ message: refusal?.message ?? '' }];
+    draft.record('approval.opened', {
+      approval_id,
+      kind: 'unknown_outcome',
+      tool_call_id,
+      tool,
+      args,
+      user_id,
+      version,
+      print,
+      reasons,
+    });
+  }
+}
+
+function endedAs(call: Pick<Call, 'start'>, { status, uncertain }: CallOutcome): Call {
+  return { ...call, status, effectOfError: uncertain && 'uncertain' } as Call;
+}
+
+/** An approval is not spent on a server that could not be reached. */
+function reopenApproval(draft: JournalTransaction, call: Call): void {
+  const { approvals, task } = draft.state;
+  const approval = approvals.get(call.start.approval_id ?? '');
+  if (approval?.ask.kind !== 'rule' || (task && checkStillWanted(task, call, draft.now))) return;
+  draft.record('approval.opened', approval.ask, { ...draft.cause, actor: approval.actor });
+}
+
+/** What a caller is told of a write that was sent, when its end cannot be recorded. */
+function unrecorded({ start }: Dispatch, ending: CallOutcome, cause: Refusal | undefined): Refusal {
+  const outcome = outcomeOf(endedAs({ start }, ending));
+  const what = outcome === 'done' ? 'ran' : outcome === 'unknown' ? 'may have run' : 'changed nothing';
+  const message = `This call of ${start.tool} ${what}, but its answer could not be recorded. ${cause?.message ?? ''}`;
+  return refuse(cause?.code ?? 'internal_error', message.trim(), {
+    ...cause?.details,
+    hint: 'Do not reword it. Repeat the same call shortly, unchanged: what has run is not sent again.',
+    tool_call_id: start.tool_call_id,
+    outcome,
+  });
+}
+
+/** Gets the end of every call into its journal: now, once the store is back, or on behalf of a process that died. */
+export class Outcomes {
+  readonly #core: Core;
+  readonly #doubts: UnknownOutcomes;
+  readonly #receipts: Receipts;
+  readonly #unrecorded: { dispatch: Dispatch; ending: CallOutcome; durationMs: number }[] = [];
+
+  constructor(core: Core, doubts: UnknownOutcomes, receipts: Receipts) {
+    this.#core = core;
+    this.#doubts = doubts;
+    this.#receipts = receipts;
+  }
+
+  /** Gives the caller's answer once it is stored. If the store fails, the ending is kept until it can be. */
+  async record(dispatch: Dispatch, ending: CallOutcome, durationMs: number, recipient?: Recipient): Promise<Answer> {
+    const { journalId, seq, start, cause } = dispatch;
+    if (ending.status === 'unknown') this.#doubts.suspect(start.identity ?? start.print);
+    try {
+      return await this.#core.journals.decide(journalId, cause, (draft) => {
+        const again = start.effect === 'write' ? draft.useSubject() : undefined;
+        if (again) return again;
+        const call = draft.state.calls.at(journalId, seq);
+        if (call?.start.process !== start.process || call.start.dispatch !== start.dispatch) {
+          return refuse('conflict', 'This call was sent again while this sending was under way.', {
+            hint: 'Repeat it, unchanged, for the result.',
+            outcome: start.effect === 'write' ? 'unknown' : undefined,
+          });
+        }
+        // Another process may have given this one up for dead, or a person may have decided. A real result is the truth.
+        const wasRunning = call.status === 'running';
+        if (wasRunning || (call.status !== ending.status && ending.status !== 'unknown'))
+          recordOutcome(draft, call, ending, durationMs, wasRunning && recipient?.isListening);
+        if (recipient && isAnsweredWrite(call) && !call.undelivered) recipient.given = { journalId, seq };
+        return answerOf(call, ending.result);
+      });
+    } catch (error) {
+      const refusal = error instanceof Refusal ? error : undefined;
+      if (refusal?.code === 'store_unavailable') this.recordLater(dispatch, ending, durationMs);
+      if (start.effect === 'read') throw error;
+      if (!refusal) this.#core.log.error({ err: error }, 'The end of a write could not be recorded.');
+      throw unrecorded(dispatch, ending, refusal);
+    }
+  }
+
+  /** Resolves when all that is known about the calls that have ended is in the store. */
+  async idle(): Promise<void> {
+    await this.#receipts.save();
+    await this.#core.journals.idle();
+  }
+
+  recordLater(dispatch: Dispatch, ending: CallOutcome, durationMs = 0): void {
+    this.#unrecorded.push({ dispatch, ending, durationMs });
+  }
+
+  /** Records the endings that the store could not take, and ends the calls of processes that are gone. */
+  async catchUp(): Promise<void> {
+    const { store, processId } = this.#core;
+    const settle = (work: Promise<unknown>): Promise<unknown> => work.catch(skipIfDamaged);
+    await Promise.all(
+      this.#unrecorded
+        .splice(0)
+        .map(({ dispatch, ending, durationMs }) => settle(this.record(dispatch, ending, durationMs))),
+    );
+    await this.#receipts.save();
+    const rows = await store.processes.unsettled(processId);
+    this.#doubts.refresh(rows.flatMap(({ hold }) => hold ?? []));
+    await Promise.all(
+      rows.filter(({ orphan }) => orphan).map((row) => settle(this.#giveUp(row.journal_id, row.seq, row.process))),
+    );
+  }
+
+  #giveUp(journalId: string, seq: number, process: string | null): Promise<void> {
+    return this.#core.journals.decide(journalId, bySystem(), (draft) => {
+      const call = draft.state.calls.at(journalId, seq);
+      // The process died between storing the answer and giving it.
+      if (call?.status !== 'running') return recordUndelivered(draft, { journalId, seq });
+      if (call.start.process !== process) return;
+      const isWrite = call.start.effect === 'write';
+      const again = isWrite ? draft.useSubject() : undefined;
+      if (again) return again;
+      const refusal = refuse('server_failed', `Taskward stopped while ${call.start.tool} was running.`).toRecord();
+      recordOutcome(draft, call, { status: isWrite ? 'unknown' : 'failed', refusal });
+    });
+  }
+}

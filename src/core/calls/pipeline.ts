@@ -1,0 +1,217 @@
+import { entry } from '../../config/load.ts';
+import type { Core } from '../../core.ts';
+import { unmask } from '../../infra/masking/unmask.ts';
+import { readableId } from '../../lib/ids.ts';
+import { Refusal, refuse } from '../../lib/refusal.ts';
+import { didYouMean } from '../../lib/suggest.ts';
+import { findType, requireRoom, checkOpen } from '../auth/conditions.ts';
+import { mayEverUse } from '../auth/grants.ts';
+import { taskToActIn } from '../auth/visibility.ts';
+import { expireApprovals } from '../journal/close-approvals.ts';
+import { RetryWhen, type JournalTransaction } from '../journal/transaction.ts';
+import type { Approval } from '../state/approvals.ts';
+import type { Call } from '../state/calls.ts';
+import type { CallFacts } from '../state/events.ts';
+import { Identity } from '../state/identity.ts';
+import type { Task } from '../state/task.ts';
+import { REPEAT_TOOL } from '../tools/names.ts';
+import type { Tool } from '../tools/tool.ts';
+import { entryFor, maySendAgain, unlessSameCall } from './ledger.ts';
+import { asRepeatedWrite } from './repeat-tool.ts';
+import { answerWhileUnsent, asRepeat } from './results.ts';
+import { callIdIn, type Joined, type Retries, RetryNotes } from './retries.ts';
+import { type Answer, type CheckContext, type Check, needsApproval, type CallContext } from './types.ts';
+
+export function factsOf({ request, callId }: CallContext, task?: Task): CallFacts {
+  return { tool_call_id: callId, tool: request.tool, args: request.args, user_id: task ? undefined : request.userId };
+}
+
+/** The answer that a repeat's refusal holds is in the journal already, and is left out. */
+export function recordRefusal(
+  draft: JournalTransaction,
+  passage: CallContext,
+  refusal: Refusal,
+  approvalId?: string,
+): Refusal {
+  const { answer: _answer, ...record } = refusal.toRecord();
+  const data = { ...record, ...factsOf(passage, draft.state.task), ...(approvalId && { approval_id: approvalId }) };
+  draft.record('call.refused', data, passage.caller);
+  return refusal;
+}
+
+/** Decides whether a call goes out. Every interface comes through here, and the first refusal is the answer. */
+export class Pipeline {
+  readonly #core: Core;
+  readonly #retries: Retries;
+  readonly #checks: Check[];
+
+  constructor(core: Core, retries: Retries, checks: Check[]) {
+    this.#core = core;
+    this.#retries = retries;
+    this.#checks = checks;
+  }
+
+  /** Gives an answer that needs no sending, or an attempt that has passed every check. A refusal is journalled. */
+  admit(draft: JournalTransaction, given: CallContext, inTask: boolean): Answer | CheckContext | RetryWhen {
+    const task = inTask ? taskToActIn(given.caller, draft.state) : undefined;
+    expireApprovals(draft);
+    const passage = resolve(draft, given, task);
+    if (passage instanceof RetryWhen) return passage;
+    if (passage instanceof Refusal) return refused(draft, given, passage);
+
+    const identity = this.#identityOf(passage, task);
+    const { callId } = passage.request;
+    const known = callId === undefined ? undefined : entryFor(draft.state, callId);
+    const reused = known && unlessSameCall(known, identity.print);
+    if (reused) return refused(draft, passage, reused);
+
+    const elsewhere = RetryNotes.joinedBy(passage);
+    if (elsewhere) return this.#join(draft, passage, identity, elsewhere);
+    if (known && !maySendAgain(known)) return this.#retries.byId(draft, known, passage);
+    const answer = this.#retries.byIdentity(draft, passage, identity);
+    if (answer instanceof RetryWhen) return answer;
+    if (answer) return this.#join(draft, passage, identity, { answer: asRepeat(answer), journalId: draft.state.id });
+
+    requireRoom(draft.state.id, draft.seq);
+    const resends = known?.call?.status === 'unknown' ? known.call : undefined;
+    const verdict = this.check(draft, passage, task, { identity, resends });
+    if (verdict instanceof Refusal) return recordRefusal(draft, passage, verdict);
+    return verdict instanceof RetryWhen || !needsApproval(verdict) ? verdict : this.#askForApproval(verdict);
+  }
+
+  /** Runs the checks, in order, and records nothing. */
+  check(
+    draft: JournalTransaction,
+    passage: CallContext,
+    task: Task | undefined,
+    known: { identity?: Identity; resends?: Call; approved?: Approval },
+  ): CheckContext | Refusal | RetryWhen {
+    const { caller, config, request } = passage;
+    const ended = task && checkOpen(task, draft.now);
+    if (ended) return ended;
+    if (request.signal?.aborted) return refuse('cancelled', 'The call was cancelled before it was sent.');
+    const type = task && findType(caller, config, task.type);
+    if (type instanceof Refusal) return type;
+    const tool = this.#toolFor(passage, type);
+    if (tool instanceof Refusal) return tool;
+    const again = tool.effect === 'write' ? draft.useSubject() : undefined;
+    if (again) return again;
+
+    const { callId, deliberate, repeats, recipient, memo } = passage;
+    const { identity = this.#identityOf(passage, task), resends, approved } = known;
+    const attempt: CheckContext = {
+      caller,
+      config,
+      request,
+      callId,
+      deliberate,
+      repeats,
+      recipient,
+      memo,
+      draft,
+      task,
+      type,
+      tool,
+      identity,
+      original: undefined,
+      resends,
+      approved,
+      asks: [],
+      onRecorded: undefined,
+    };
+    for (const check of this.#checks) {
+      const objection = check(attempt);
+      if (objection) return objection;
+    }
+    return attempt;
+  }
+
+  #identityOf({ caller, request }: CallContext, task: Task | undefined): Identity {
+    const fields = this.#core.catalogue.get(request.tool)?.identity;
+    return new Identity(task?.userId ?? request.userId ?? [caller.key], request.tool, request.args, fields);
+  }
+
+  /** Records that a retry was answered from its first call, so that the retry's own id leads to that answer too. */
+  #join(draft: JournalTransaction, passage: CallContext, { print }: Identity, { answer, journalId }: Joined): Answer {
+    const { id, task } = draft.state;
+    const { callId, request } = passage;
+    const first_in = journalId === id ? undefined : journalId;
+    const isPoll = !first_in && !(answer instanceof Refusal) && answer.status === 'pending';
+    // Without an id of its own, a retry outside a task or of a held call leaves nothing that is worth an event.
+    if (request.callId === undefined && (!task || isPoll)) return answer;
+    if (!entryFor(draft.state, callId)) {
+      requireRoom(id, draft.seq);
+      draft.record('call.joined', { ...factsOf(passage, task), print, repeat_of: callIdIn(answer), first_in });
+    }
+    return first_in && !(answer instanceof Refusal) ? { ...answer, callId, journalId: id } : answer;
+  }
+
+  #toolFor({ caller, request }: CallContext, type: CheckContext['type']): Tool | Refusal {
+    const { catalogue } = this.#core;
+    const pinned = type && entry(type.versions, request.tool);
+    const version = request.version ?? pinned;
+    const tool = catalogue.get(request.tool, version);
+    const allowed = mayEverUse(caller, type, request.tool);
+    if (tool && allowed) {
+      if (pinned === undefined || catalogue.get(tool.name, pinned)?.version === tool.version) return tool;
+      return refuse('tool_not_allowed', `This task type is pinned to version ${pinned} of ${tool.name}.`);
+    }
+    if (tool) {
+      const hint = type
+        ? 'Use one of the tools that this task lists.'
+        : 'It may be open inside a task: open one with POST /state.';
+      return refuse(
+        'tool_not_allowed',
+        `The role ${caller.roleName} may not use ${tool.name} ${type ? 'in this task' : 'outside a task'}.`,
+        { hint },
+      );
+    }
+    if (allowed && catalogue.get(request.tool))
+      return refuse('tool_not_found', `Version ${version} of ${request.tool} is not available.`);
+    const usable = catalogue
+      .list()
+      .map(({ name }) => name)
+      .filter((name) => mayEverUse(caller, type, name));
+    return refuse('tool_not_found', `There is no tool ${request.tool}.${didYouMean(request.tool, usable)}`, {
+      hint: 'Use a name from the tool list.',
+    });
+  }
+
+  #askForApproval(attempt: CheckContext): Answer {
+    const { draft, config, task, tool, identity, repeats, deliberate, asks: reasons } = attempt;
+    const approval_id = readableId('ap', draft.now);
+    const expires_at = draft.now + Math.ceil(config.approvals.expire_after);
+    draft.record('approval.opened', {
+      approval_id,
+      kind: 'rule',
+      ...factsOf(attempt, task),
+      version: tool.version,
+      print: identity.print,
+      identity: identity.fields && identity.digest,
+      repeats,
+      reasons,
+      expires_at,
+      deliberate: deliberate || undefined,
+    });
+    attempt.onRecorded?.();
+    return answerWhileUnsent(draft.state.id, draft.state.approvals.get(approval_id) as Approval);
+  }
+}
+
+/** The call that a request stands for: the write that `task_repeat` names, or the request with its masks resolved. */
+function resolve(
+  draft: JournalTransaction,
+  passage: CallContext,
+  task: Task | undefined,
+): CallContext | Refusal | RetryWhen {
+  const { request } = passage;
+  if (task && request.tool === REPEAT_TOOL) return asRepeatedWrite(draft, task, passage);
+  const args = unmask(request.args, task && draft.state);
+  if (args instanceof Refusal) return args;
+  return args === request.args ? passage : { ...passage, request: { ...request, args } };
+}
+
+function refused(draft: JournalTransaction, passage: CallContext, refusal: Refusal): Refusal {
+  requireRoom(draft.state.id, draft.seq);
+  return recordRefusal(draft, passage, refusal);
+}

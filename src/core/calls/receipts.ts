@@ -1,0 +1,77 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Change } from '../../infra/store/changes.ts';
+import type { Store } from '../../infra/store/store.ts';
+import { bySystem, type Journals, skipIfDamaged } from '../journal/journals.ts';
+import type { JournalTransaction } from '../journal/transaction.ts';
+import { type CallRef, isAnsweredWrite } from '../state/calls.ts';
+
+/** Receipts are stored together, so that they cost a call no sync of its own. */
+const BATCH_MS = 25;
+const POLL_MS = 20;
+/** Longer than it takes to notice that a replica has died. */
+const LONGEST_WAIT_MS = 15_000;
+
+/** Records that the answer to a write may not have reached anyone, so that a retry is given it. */
+export function recordUndelivered(draft: JournalTransaction, { journalId, seq }: CallRef): void {
+  const call = draft.state.calls.at(journalId, seq);
+  if (call && isAnsweredWrite(call) && !call.undelivered && !draft.state.erased)
+    draft.record('call.undelivered', { call: seq, tool_call_id: call.start.tool_call_id, tool: call.start.tool });
+  else if (call?.status !== 'running' && call?.status !== 'unknown') draft.changes.push(receiptFor({ journalId, seq }));
+}
+
+function receiptFor({ journalId, seq }: CallRef): Change {
+  return { table: 'unsettled', remove: { journal_id: journalId, seq } };
+}
+
+/**
+ * Keeps track of whether the answers to writes arrived. A write stays in the `unsettled` table until its answer has
+ * left this process, so a crash just before that leaves a row by which the answer is known to be lost.
+ */
+export class Receipts {
+  readonly #store: Store;
+  readonly #journals: Journals;
+  readonly #delivered: CallRef[] = [];
+  readonly #lost: CallRef[] = [];
+  #timer: NodeJS.Timeout | undefined;
+  #saving: Promise<unknown> = Promise.resolve();
+
+  constructor(store: Store, journals: Journals) {
+    this.#store = store;
+    this.#journals = journals;
+  }
+
+  delivered(call: CallRef): void {
+    this.#delivered.push(call);
+    this.#timer ??= setTimeout(() => void this.save(), BATCH_MS).unref();
+  }
+
+  lost(call: CallRef): void {
+    this.#lost.push(call);
+    void this.save();
+  }
+
+  /** Never rejects. What the store does not take is kept for the next time. */
+  async save(): Promise<void> {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    const [delivered, lost] = [this.#delivered.splice(0), this.#lost.splice(0)];
+    const saves = lost.map((call) =>
+      this.#journals
+        .decide(call.journalId, bySystem(), (draft) => recordUndelivered(draft, call))
+        .catch(skipIfDamaged)
+        .catch(() => void this.#lost.push(call)),
+    );
+    if (delivered.length > 0)
+      saves.push(this.#journals.store(delivered.map(receiptFor)).catch(() => void this.#delivered.push(...delivered)));
+    await (this.#saving = Promise.all([this.#saving, ...saves]).then(() => {}));
+  }
+
+  /** Waits until the journal says whether an answer was lost. Gives false if it still does not say. */
+  async settled({ journalId, seq }: CallRef): Promise<boolean> {
+    for (const deadline = performance.now() + LONGEST_WAIT_MS; performance.now() < deadline; await sleep(POLL_MS)) {
+      await this.save();
+      if (!(await this.#store.processes.isUnsettled(journalId, seq))) return true;
+    }
+    return false;
+  }
+}

@@ -1,0 +1,37 @@
+import type { TaskType } from '../../../config/task-types.ts';
+import type { Patterns } from '../../../config/values.ts';
+import type { Core } from '../../../core.ts';
+import type { Caller } from '../../auth/caller.ts';
+import { typeActedIn } from '../../auth/task-type.ts';
+
+/** Where a caller stands: under a role, and in a task of some type or outside any. */
+export interface AccessScope {
+  caller: Caller;
+  type?: TaskType;
+}
+
+/** A client that keeps listening. Its credential is checked anew each time, and `caller` throws once it has lapsed. */
+export interface Follower {
+  stateId: string | undefined;
+  caller(): Caller;
+}
+
+export async function reachOf(core: Core, caller: Caller, stateId?: string): Promise<AccessScope> {
+  return { caller, type: await typeActedIn(core, caller, stateId) };
+}
+
+export function mayGetPrompt({ caller, type }: AccessScope, name: string): boolean {
+  return caller.role.prompts.has(name) && (type?.prompts.has(name) ?? true);
+}
+
+/** Takes a URI, or the text of a URI template. */
+export function mayRead({ caller, type }: AccessScope, uri: string): boolean {
+  return covers(caller.role.resources, uri) && (!type || covers(type.resources, uri));
+}
+
+/** `file:///public/*` must not reach `file:///public/../private`, however a server decodes it. */
+function covers(patterns: Patterns, uri: string): boolean {
+  if (patterns.list.includes('*') || patterns.list.includes(uri)) return true;
+  const decoded = uri.replace(/%(?:25)*([0-7][\da-f])/gi, (_, hex: string) => String.fromCharCode(parseInt(hex, 16)));
+  return !/\p{Cc}|[/\\:=]\.\.(?:[/\\?#&; ]|$)/u.test(decoded) && patterns.has(uri);
+}

@@ -1,0 +1,78 @@
+import { z } from 'zod';
+import type { ToolDefinition } from '../../lib/mcp/connection.ts';
+import { type Refusal, refuse } from '../../lib/refusal.ts';
+import type { RetryWhen, JournalTransaction } from '../journal/transaction.ts';
+import { type Call, idSeenFrom, isUnrepeatable, mayHaveWritten } from '../state/calls.ts';
+import { Identity, isOfUser } from '../state/identity.ts';
+import type { Task } from '../state/task.ts';
+import { REPEAT_TOOL } from '../tools/names.ts';
+import type { Tool } from '../tools/tool.ts';
+import { originalOnSubject } from './checks/original.ts';
+import { entryFor } from './ledger.ts';
+import type { Check, CallContext } from './types.ts';
+
+const DEFINITION: ToolDefinition = {
+  name: REPEAT_TOOL,
+  description:
+    'Send an earlier write again, with the same arguments, when it really must happen a second time. ' +
+    'Never use it to retry a call that timed out: make that same call again to get its answer.',
+  inputSchema: {
+    type: 'object',
+    properties: { tool_call_id: { type: 'string', description: 'The id that the refusal of the repeat named.' } },
+    required: ['tool_call_id'],
+  },
+};
+
+const input = z.object({ tool_call_id: z.string() });
+
+/** `task_repeat`, for a task that has a write to use it on. */
+export function repeatToolAmong(tools: Tool[]): ToolDefinition | undefined {
+  return tools.some(({ effect, idempotent }) => effect === 'write' && !idempotent) ? DEFINITION : undefined;
+}
+
+/** The call that an id names: one of this task, or one of its user's writes on the subject. */
+function callNamed({ state, subject }: JournalTransaction, task: Task, id: string): Call | undefined {
+  const entry = entryFor(state, id);
+  if (entry && !entry.joined?.first_in) return entry.call;
+  const wanted = entry?.joined ? `${entry.joined.first_in}/${entry.joined.repeat_of}` : id;
+  return subject?.writes.all.findLast(
+    (call) =>
+      [idSeenFrom(state.id, call), call.start.tool_call_id].includes(wanted) && isOfUser(task.userId, call.start),
+  );
+}
+
+/** Turns a call of `task_repeat` into the write that it names. It is deliberate the first time, and then a retry. */
+export function asRepeatedWrite(
+  draft: JournalTransaction,
+  task: Task,
+  passage: CallContext,
+): CallContext | Refusal | RetryWhen {
+  const loading = draft.useSubject();
+  if (loading) return loading;
+  const { data } = input.safeParse(passage.request.args);
+  const first = data && callNamed(draft, task, data.tool_call_id);
+  if (first?.start.effect !== 'write') {
+    return refuse('invalid_arguments', `${REPEAT_TOOL} takes the id of a write that this task has been answered for.`, {
+      errors: [{ path: 'tool_call_id', message: data ? 'names no write that was sent' : 'expected a string' }],
+      hint: 'Make the call itself. If it is a repeat, its refusal names the id.',
+      outcome: 'not_sent',
+    });
+  }
+  const { tool, args } = first.start;
+  const repeats = idSeenFrom(task.id, first);
+  const same = draft.state.calls.like(new Identity(task.userId, tool, args));
+  const isSpent = same.some((call) => call.start.repeats === repeats && mayHaveWritten(call));
+  const deliberate = mayHaveWritten(first) && first.status !== 'running' && !isSpent;
+  return { ...passage, request: { ...passage.request, tool, args, version: undefined }, repeats, deliberate };
+}
+
+/** Nobody knows whether a write that ended in an uncertain error ran, so only a person may have it sent again. */
+export const uncertainRepeatIsHeld: Check = (attempt) => {
+  const { repeats, draft, identity, tool, asks } = attempt;
+  if (repeats === undefined) return;
+  const last =
+    draft.state.calls.like(identity).findLast(isUnrepeatable) ??
+    (draft.subject && originalOnSubject(attempt, draft.subject));
+  if (last?.effectOfError === 'uncertain')
+    asks.push({ message: `The same call of ${tool.name} ended in an error before, and may have run all the same.` });
+};

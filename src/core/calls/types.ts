@@ -1,0 +1,95 @@
+import type { Config } from '../../config/load.ts';
+import type { TaskType } from '../../config/task-types.ts';
+import type { JsonObject } from '../../lib/json.ts';
+import type { Peer, ToolResult } from '../../lib/mcp/connection.ts';
+import type { Refusal, RefusalRecord, WriteOutcome } from '../../lib/refusal.ts';
+import type { Caller } from '../auth/caller.ts';
+import type { RetryWhen, JournalTransaction } from '../journal/transaction.ts';
+import type { Approval } from '../state/approvals.ts';
+import type { Call } from '../state/calls.ts';
+import type { EventData } from '../state/events.ts';
+import type { Identity } from '../state/identity.ts';
+import type { Task } from '../state/task.ts';
+import type { Tool } from '../tools/tool.ts';
+import type { ClientConnection, Recipient } from './recipient.ts';
+
+export interface CallRequest {
+  tool: string;
+  args: JsonObject;
+  /** The task. A token's holder may leave it out; for a key, leaving it out makes a call outside any task. */
+  stateId?: string;
+  /** The idempotency key. */
+  callId?: string;
+  /** Says that a model chose `callId`, so that a new one does not make a repeated write deliberate. */
+  fromModel?: boolean;
+  version?: string | number;
+  /** Outside a task: whom the call is for. */
+  userId?: string;
+  /** The longest that the caller will wait for the tool, retries included. */
+  timeoutMs?: number;
+  signal?: AbortSignal;
+  peer?: Peer;
+  client?: ClientConnection;
+}
+
+export interface CallResult {
+  callId: string;
+  /** The task, or the journal of a call outside any task. */
+  journalId: string;
+  status: 'success' | 'error' | 'degraded' | 'pending';
+  /** While the call is pending, a note that says so. */
+  result: ToolResult;
+  at: number;
+  approvalId?: string;
+  /** What a fallback stands in for. */
+  cause?: RefusalRecord;
+  /** For a write's `error`: whether it may have run all the same. */
+  outcome?: WriteOutcome;
+  /** Set when this is the answer of an earlier call, whose id it gives. */
+  repeatOf?: string;
+}
+
+export type Answer = CallResult | Refusal;
+
+/** One request on its way through the pipeline. It outlives the passes over the checks, of which there may be several. */
+export interface CallContext {
+  caller: Caller;
+  config: Config;
+  request: CallRequest;
+  /** The request's `callId`, or one made for it. */
+  callId: string;
+  /** Whether the caller means to make this call even if the same one was made before. */
+  deliberate: boolean;
+  /** The id that `task_repeat` was given. */
+  repeats?: string;
+  recipient: Recipient;
+  /** Where a check keeps what it had to wait for, under a key of its own. */
+  memo: Map<unknown, unknown>;
+}
+
+/** What a check looks at. */
+export interface CheckContext extends CallContext {
+  draft: JournalTransaction;
+  task?: Task;
+  type?: TaskType;
+  tool: Tool;
+  identity: Identity;
+  /** The same write in another task, which this one is a retry of. Such an attempt is never sent. */
+  original?: Call;
+  /** The earlier call, of unknown outcome, that this one sends again. It does not count against this one. */
+  resends?: Call;
+  /** The approval that a person is granting with this call. */
+  approved?: Approval;
+  /** A check adds to this to have a person approve the call. */
+  asks: EventData['approval.opened']['reasons'];
+  /** A check sets this to add to the append that sends or holds the call. */
+  onRecorded?: () => void;
+}
+
+/** Passes by returning nothing. It is synchronous, and returns an `RetryWhen` for anything that it must wait for. */
+export type Check = (attempt: CheckContext) => Refusal | RetryWhen | undefined;
+
+/** A call that is being sent again was allowed once already. */
+export function needsApproval({ asks, approved, resends }: CheckContext): boolean {
+  return asks.length > 0 && !approved && !resends;
+}

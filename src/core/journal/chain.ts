@@ -1,0 +1,81 @@
+import { type Keyring, sha256 } from '../../infra/store/signing/keyring.ts';
+import type { EventRow, HeadRow } from '../../infra/store/tables.ts';
+import { randomHex } from '../../lib/ids.ts';
+import { parseJson, stringifyJson } from '../../lib/json.ts';
+import type { JournalEvent } from '../state/events.ts';
+
+/** The end of a chain. An empty one has `seq` 0 and an empty `mac`. */
+export interface Tip {
+  seq: number;
+  mac: string;
+  /** The twin of `mac`. It is stored only while this event is the last, so no earlier one can be passed off as that. */
+  signature: string;
+}
+
+export const EMPTY: Tip = { seq: 0, mac: '', signature: '' };
+
+/** The chain covers a salted digest of the payload rather than the payload, which can therefore be erased. */
+function linkText(row: Omit<EventRow, 'mac'>, previous: string): string {
+  return JSON.stringify([
+    row.journal_id,
+    row.seq,
+    row.at,
+    row.type,
+    row.actor,
+    row.trace_id,
+    row.digest,
+    row.key_id,
+    previous,
+  ]);
+}
+
+export function seal(keyring: Keyring, event: JournalEvent, previous: Tip): { row: EventRow; tip: Tip } {
+  const payload = stringifyJson(event.data);
+  const salt = randomHex();
+  const row: EventRow = {
+    journal_id: event.journalId,
+    seq: event.seq,
+    at: event.at,
+    type: event.type,
+    actor: event.actor,
+    trace_id: event.traceId,
+    payload,
+    salt,
+    digest: sha256(salt + payload),
+    key_id: keyring.id,
+    mac: '',
+  };
+  const [mac, signature] = keyring.signTwice('event', linkText(row, previous.mac));
+  row.mac = mac;
+  return { row, tip: { seq: row.seq, mac, signature } };
+}
+
+export function unseal(row: EventRow): JournalEvent {
+  const { journal_id: journalId, seq, at, type, actor, trace_id: traceId } = row;
+  return { journalId, seq, at, type, actor, traceId, data: parseJson(row.payload ?? 'null') } as JournalEvent;
+}
+
+export function payloadIsIntact(row: EventRow): boolean {
+  return row.payload !== null && row.salt?.length === 32 && sha256(row.salt + row.payload) === row.digest;
+}
+
+/** Whether an event has lost its data in the way that erasure takes it. Only its journal's last event can excuse that. */
+export function isBlank(row: EventRow): boolean {
+  return row.payload === null && row.salt === null && row.type !== 'journal.erased';
+}
+
+/** Where the chain ends with `row` added after `previous`, or else what is wrong with it. */
+export function follow(keyring: Keyring, row: EventRow, previous: Tip, erased = false): Tip | string {
+  if (row.seq !== previous.seq + 1) return `event ${previous.seq + 1} is missing`;
+  const signature = keyring.twinOf('event', linkText(row, previous.mac), row.key_id, row.mac);
+  if (!signature) return `event ${row.seq} was edited or moved`;
+  const isSound = payloadIsIntact(row) || (erased && isBlank(row));
+  return isSound ? { seq: row.seq, mac: row.mac, signature } : `the data of event ${row.seq} was edited`;
+}
+
+/** What is wrong with `head` as the end of a chain that reaches `tip`, if anything. */
+export function headProblem(head: HeadRow, tip: Tip): string | undefined {
+  if (tip.seq < head.seq) return `event ${tip.seq + 1} is missing from the end`;
+  if (tip.seq > 0 && head.signature === tip.signature) return;
+  return `the head does not match event ${tip.seq}: later events were removed, or the head was edited`;
+}

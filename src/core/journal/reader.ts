@@ -1,0 +1,62 @@
+import type { Keyring } from '../../infra/store/signing/keyring.ts';
+import type { Store } from '../../infra/store/store.ts';
+import type { EventRow, HeadRow } from '../../infra/store/tables.ts';
+import { EMPTY, follow, headProblem, isBlank, type Tip } from './chain.ts';
+
+const PAGE = 1000;
+
+/** What a visitor returns to end the walk short of the head. */
+export const ENOUGH = Symbol('enough');
+
+export interface Walk {
+  tip: Tip;
+  /** The first thing found wrong. The walk stops there. */
+  problem?: string;
+}
+
+interface Erasure {
+  head: HeadRow;
+  row: EventRow;
+}
+
+/** A journal's head and last event, if that says that it was erased. Only a walk shows whether the event is genuine. */
+export async function erasureOf(store: Store, id: string): Promise<Erasure | undefined> {
+  const head = await store.journals.head(id);
+  const row = head && (await store.journals.event(id, head.seq));
+  return head && row?.type === 'journal.erased' ? { head, row } : undefined;
+}
+
+/**
+ * Goes through a journal up to its signed head, checking every link, and hands each sound event to `visit`.
+ * In a journal that was erased, that includes events without data.
+ */
+export async function walk(
+  store: Store,
+  keyring: Keyring,
+  id: string,
+  visit?: (row: EventRow, tip: Tip) => unknown,
+  from = EMPTY,
+): Promise<Walk> {
+  // The head comes first: events appended after it was read are simply not part of this walk.
+  let head = await store.journals.head(id);
+  let erased = false;
+  let tip = from;
+  for (;;) {
+    const rows = await store.journals.events(id, tip.seq, PAGE);
+    for (const row of rows) {
+      if (tip.seq === (head?.seq ?? 0)) {
+        const moved = ((await store.journals.head(id))?.seq ?? 0) >= row.seq;
+        if (moved) return { tip, problem: head && headProblem(head, tip) };
+        return { tip, problem: head ? `event ${row.seq} lies past the head` : 'the head is missing' };
+      }
+      // The erasure may have come after the head was read, and the walk must reach it.
+      const erasure: Erasure | undefined = !erased && isBlank(row) ? await erasureOf(store, id) : undefined;
+      if (erasure) [head, erased] = [erasure.head, true];
+      const next = follow(keyring, row, tip, erased);
+      if (typeof next === 'string') return { tip, problem: next };
+      tip = next;
+      if (visit?.(row, tip) === ENOUGH) return { tip };
+    }
+    if (rows.length < PAGE) return { tip, problem: head && headProblem(head, tip) };
+  }
+}

@@ -1,0 +1,30 @@
+import type { Keyring } from '../../infra/store/signing/keyring.ts';
+import type { Store } from '../../infra/store/store.ts';
+import type { Verification } from '../../lib/contracts/audit.ts';
+import { JOURNALS_A_PAGE } from '../../lib/contracts/limits.ts';
+import { walk } from './reader.ts';
+
+export const EMPTIED = 'all of its events are missing';
+
+/** Verifies one page of all the journals in the store. */
+export async function verifyPage(store: Store, keyring: Keyring, after = ''): Promise<Verification> {
+  const ids = await store.journals.ids(after, JOURNALS_A_PAGE);
+  const report: Verification = { journals: ids.length, events: 0, damaged: [], next: ids[JOURNALS_A_PAGE - 1] };
+  for (const id of ids) {
+    const { tip, problem = tip.seq === 0 ? EMPTIED : undefined } = await walk(store, keyring, id);
+    report.events += tip.seq;
+    if (problem) report.damaged.push({ state_id: id, problem });
+  }
+  return report;
+}
+
+export async function verifyAll(pageAfter: (after?: string) => Promise<Verification>): Promise<Verification> {
+  const total: Verification = { journals: 0, events: 0, damaged: [] };
+  for (let after: string | undefined; ;) {
+    const page = await pageAfter(after);
+    total.journals += page.journals;
+    total.events += page.events;
+    total.damaged.push(...page.damaged);
+    if ((after = page.next) === undefined) return total;
+  }
+}

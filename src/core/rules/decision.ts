@@ -1,0 +1,18 @@
+import type { Decision } from '../../lib/contracts/rules.ts';
+import type { Evaluation } from './evaluate.ts';
+
+/** For rules that were judged away from the gateway, where nothing can be waited for. */
+export function decisionOf({ refusal, asks, pending: [lacking] }: Evaluation): Decision {
+  if (lacking) return { outcome: 'unknown', by: [], message: lacking.message };
+  const findings = refusal ? [refusal] : asks;
+  if (!findings[0]) return { outcome: 'allow', by: [] };
+  return {
+    outcome: findings[0].outcome,
+    by: findings.map(({ rule }) => rule.name),
+    message: findings.map(({ message }) => message).join(' '),
+  };
+}
+
+export function describeDecision({ outcome, by }: Decision): string {
+  return by.length > 0 ? `${outcome} (${by.join(', ')})` : outcome;
+}

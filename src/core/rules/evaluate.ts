@@ -1,0 +1,110 @@
+import { type Config, entry } from '../../config/load.ts';
+import { mapLeaves, type Rule } from '../../config/rules.ts';
+import type { Expression } from '../../lib/cel/expression.ts';
+import { Lazy, Pending } from '../../lib/cel/values.ts';
+import { messageOf } from '../../lib/errors.ts';
+import type { JsonObject } from '../../lib/json.ts';
+import type { Question } from './variables.ts';
+
+/** The parts of a config that hold rules. */
+export type RuleSet = Pick<Config, 'rules' | 'task_types'>;
+
+/** What rules are put to: a live call, a recorded one or a test case. Its functions may throw `Pending`. */
+export interface EvalContext {
+  /** Every variable but `facts`. */
+  variables: JsonObject;
+  lookUp(name: string, tool: string, args: () => JsonObject): unknown;
+}
+
+/** One rule's objection. */
+export interface Finding {
+  rule: Rule;
+  outcome: 'refuse' | 'approve';
+  /** What the model is told. */
+  message: string;
+  /** What was thrown, if the rule could not be worked out. */
+  error?: unknown;
+}
+
+export interface Evaluation {
+  refusal?: Finding;
+  asks: Finding[];
+  /** What rules in `observe` mode would have done. */
+  observed: Finding[];
+  /** While there is any, the rest is not final. */
+  pending: Pending[];
+}
+
+/** The rules on a call, in the order that they are judged. */
+export function rulesFor(config: RuleSet, type: string | undefined, tool: string): Rule[] {
+  return [...config.rules, ...(entry(config.task_types, type)?.rules ?? [])].filter(
+    ({ tools }) => tools?.has(tool) ?? true,
+  );
+}
+
+export function rulesOfIntent(name: string, intent: Omit<Rule, 'name'> | undefined): Rule[] {
+  if (!intent?.require) return [];
+  const { facts, require, message, mode } = intent;
+  return [{ name, facts, require, message, mode }];
+}
+
+export function rulesOn(config: RuleSet, type: string | undefined, question: Question): Rule[] {
+  if ('tool' in question) return rulesFor(config, type, question.tool);
+  return rulesOfIntent(question.intent, entry(entry(config.task_types, type)?.intents ?? {}, question.intent));
+}
+
+function variablesOf(rule: Rule, situation: EvalContext): JsonObject {
+  let variables: JsonObject | undefined;
+  const facts: JsonObject = {};
+  for (const name in rule.facts) {
+    const fact = rule.facts[name] as Rule['facts'][string];
+    const given = (variables ??= { ...situation.variables, facts });
+    const resolve = (leaf: unknown): unknown => (typeof leaf === 'function' ? (leaf as Expression)(given) : leaf);
+    let value: unknown;
+    facts[name] = new Lazy(
+      () =>
+        (value ??=
+          'value' in fact
+            ? fact.value.raw(given)
+            : situation.lookUp(name, fact.tool, () => mapLeaves(fact.args, resolve) as JsonObject)),
+    );
+  }
+  return variables ?? situation.variables;
+}
+
+function holds(expression: Expression, variables: JsonObject): boolean {
+  const value = expression.raw(variables);
+  if (typeof value !== 'boolean') throw new Error('it gave neither true nor false');
+  return value;
+}
+
+function findingOf(rule: Rule, situation: EvalContext): Finding | Pending | undefined {
+  const { name, require, approve_if, message } = rule;
+  try {
+    const variables = variablesOf(rule, situation);
+    if (require && !holds(require, variables))
+      return { rule, outcome: 'refuse', message: message ?? `The rule ${name} does not allow this.` };
+    if (approve_if && holds(approve_if, variables))
+      return { rule, outcome: 'approve', message: message ?? `The rule ${name} asks for it.` };
+  } catch (error) {
+    if (error instanceof Pending) return error;
+    const why = `The rule ${name} could not be checked: ${messageOf(error).replace(/\.$/, '')}.`;
+    return { rule, outcome: 'refuse', message: message ? `${why} ${message}` : why, error };
+  }
+}
+
+/** A rule that refuses on what is at hand ends the matter, so nothing is looked up for the others. */
+export function evaluate(rules: readonly Rule[], situation: EvalContext): Evaluation {
+  const judgement: Evaluation = { asks: [], observed: [], pending: [] };
+  for (const rule of rules) {
+    const finding = findingOf(rule, situation);
+    if (!finding) continue;
+    if (finding instanceof Pending) judgement.pending.push(finding);
+    else if (rule.mode === 'observe') judgement.observed.push(finding);
+    else if (finding.outcome === 'approve') judgement.asks.push(finding);
+    // An earlier rule that is still waiting may have a better reason to give than an error.
+    else if (finding.error && judgement.pending.length > 0) break;
+    else return { refusal: finding, asks: [], observed: judgement.observed, pending: [] };
+  }
+  return judgement;
+}

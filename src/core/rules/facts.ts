@@ -1,0 +1,104 @@
+import { entry } from '../../config/load.ts';
+import { Pending } from '../../lib/cel/values.ts';
+import { canonicalJson, type JsonObject } from '../../lib/json.ts';
+import { valueOf } from '../../lib/mcp/results.ts';
+import { send } from '../calls/send.ts';
+import type { CheckContext } from '../calls/types.ts';
+import { RetryWhen } from '../journal/transaction.ts';
+import type { CallsState } from '../state/calls.ts';
+import type { LookUp } from '../state/events.ts';
+import type { Catalogue } from '../tools/catalogue.ts';
+import { guardsAllow } from './guards/guards.ts';
+
+const RETRIES_OUTSIDE_A_TASK = 2;
+
+/** The request that facts are looked up for: a call, or the declaring of an intent. */
+export interface RuleRequest extends Pick<CheckContext, 'caller' | 'config' | 'draft' | 'task' | 'type' | 'memo'> {
+  userId?: string;
+  isWrite: boolean;
+}
+
+/** A look-up that brought no value. It never quotes the tool, whose answer the model may have no right to. */
+export class NoFact extends Error {
+  /** Whether the same look-up may work in a moment. */
+  readonly passing: boolean;
+
+  constructor({ tool, failure }: LookUp) {
+    super(`its look-up with ${tool} ${FAILURES[failure ?? 'error']}`);
+    this.passing = failure === 'unavailable';
+  }
+}
+
+const FAILURES: Record<NonNullable<LookUp['failure']>, string> = {
+  error: 'gave an error, so an id may be wrong',
+  unavailable: 'got no answer, and may work later',
+  arguments: 'has arguments that the tool does not take',
+  not_a_read: 'was not made, since that is not a read tool',
+};
+
+export function lookUpKey(tool: string, args: JsonObject): string {
+  return `${tool} ${canonicalJson(args)}`;
+}
+
+export function factFrom(lookUp: LookUp): unknown {
+  if (lookUp.failure) throw new NoFact(lookUp);
+  return lookUp.value;
+}
+
+/**
+ * Looks up what rules ask for, anew for each request. For a write it waits until no other write of the task or its
+ * subject is running, and looks again if one comes between, so that parallel writes never pass on the same old fact.
+ */
+export class Facts {
+  readonly #catalogue: Catalogue;
+  readonly #guards = guardsAllow();
+  /** The requests of one task share a look-up while it is under way. */
+  readonly #underWay = new WeakMap<CallsState, Map<string, Promise<LookUp>>>();
+
+  constructor(catalogue: Catalogue) {
+    this.#catalogue = catalogue;
+  }
+
+  /** Throws `Pending` until the answer is at hand. */
+  get(enquiry: RuleRequest, tool: string, args: JsonObject): LookUp {
+    const { draft, memo, isWrite } = enquiry;
+    const logs = draft.subject ? [draft.state.calls, draft.subject.writes] : [draft.state.calls];
+    const busy = isWrite && logs.find(({ running }) => [...running].some(({ start }) => start.effect === 'write'));
+    if (busy) throw new Pending('a write is running', () => busy.nextEnd());
+
+    const name = lookUpKey(tool, args);
+    const asOf = logs.map(({ writeEpoch }) => writeEpoch).join();
+    const kept = memo.get(name) as { asOf: string; lookUp: LookUp } | undefined;
+    if (kept && (!isWrite || kept.asOf === asOf)) return kept.lookUp;
+    throw new Pending(name, async () => {
+      const underWay = this.#underWay.get(draft.state.calls) ?? new Map<string, Promise<LookUp>>();
+      const key = `${asOf} ${name}`;
+      const answer = underWay.get(key) ?? this.#ask(enquiry, tool, args).finally(() => underWay.delete(key));
+      this.#underWay.set(draft.state.calls, underWay.set(key, answer));
+      memo.set(name, { asOf, lookUp: await answer });
+    });
+  }
+
+  /** The arguments may be the model's, so they must fit the contract and pass the guards. No fallback stands in. */
+  async #ask(enquiry: RuleRequest, name: string, args: JsonObject): Promise<LookUp> {
+    const { caller, config, task, type, userId } = enquiry;
+    const asked = { tool: name, args };
+    const tool = this.#catalogue.get(name, type && entry(type.versions, name));
+    if (!tool) return { ...asked, failure: 'unavailable' };
+    if (tool.effect !== 'read') return { ...asked, failure: 'not_a_read' };
+    if (tool.checkInput(args).length > 0) return { ...asked, failure: 'arguments' };
+    const objection = this.#guards({ tool, config, request: asked });
+    if (objection instanceof RetryWhen) return objection.ready.then(() => this.#ask(enquiry, name, args));
+    if (objection) return { ...asked, failure: 'arguments' };
+
+    const { status, result, refusal } = await send({
+      tool,
+      args,
+      context: { userId: task?.userId ?? userId, traceId: caller.traceId, traceparent: caller.traceparent },
+      maxRetries: task?.opened.max_retries ?? RETRIES_OUTSIDE_A_TASK,
+    });
+    const value = result && valueOf(result);
+    if (status === 'success') return { ...asked, value };
+    return { ...asked, failure: status === 'error' ? 'error' : 'unavailable', value: refusal?.message ?? value };
+  }
+}

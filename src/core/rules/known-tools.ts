@@ -1,0 +1,80 @@
+import { builtInServersOf } from '../../config/built-ins.ts';
+import type { Config } from '../../config/load.ts';
+import type { ServerPool } from '../../infra/servers/pool.ts';
+import { canonicalJson } from '../../lib/json.ts';
+import type { Catalogue } from '../tools/catalogue.ts';
+import { exposedName } from '../tools/names.ts';
+import { SettingsIndex } from '../tools/settings.ts';
+import { ANY, type Shape, shapeOfSchema } from './shapes.ts';
+
+export interface KnownTool {
+  name: string;
+  /** Left out, it is not known yet. */
+  effect?: 'read' | 'write';
+  args: () => Shape;
+  result: () => Shape;
+}
+
+/** What can be said of a config's tools at this moment. */
+export interface KnownTools {
+  tools: KnownTool[];
+  /** What the names of each server's tools start with. */
+  prefixes: string[];
+  /** The same for the servers that are not connected as the config describes them, and so may have any tool. */
+  unheard: string[];
+}
+
+function once<T>(make: () => T): () => T {
+  let value: T | undefined;
+  return () => (value ??= make());
+}
+
+function prefixOf(name: string, { prefix = name }: { prefix?: string }): string {
+  return prefix && exposedName(prefix, '');
+}
+
+/** What can be said with no server started. Tools may also have been registered, under any name. */
+export function unconnectedTools({ servers }: Config): KnownTools {
+  return { tools: [], prefixes: Object.entries(servers).map((server) => prefixOf(...server)), unheard: [''] };
+}
+
+/** `config` may be an edit that is not in force yet. */
+export function knownTools(config: Config, catalogue: Catalogue, pool: ServerPool): KnownTools {
+  const builtIn = Object.fromEntries(builtInServersOf(config).map((name) => [name, undefined]));
+  const servers = Object.entries({ ...builtIn, ...config.servers }).map(([name, wanted]) => {
+    const server = pool.get(name);
+    return {
+      name,
+      prefix: prefixOf(name, wanted ?? {}),
+      isHeard:
+        server?.health.state === 'up' &&
+        catalogue.listed.has(name) &&
+        (!wanted || canonicalJson(server.config) === canonicalJson(wanted)),
+    };
+  });
+  const isCurrent = (source: string): boolean =>
+    servers.find(({ name }) => name === source)?.isHeard ?? !pool.get(source);
+  const settings = new SettingsIndex(config.tools);
+  const tools = [...catalogue.standings.values()]
+    .filter(({ source }) => isCurrent(source))
+    .map(({ name }): KnownTool => {
+      const tool = catalogue.get(name);
+      return {
+        name,
+        effect: settings.entriesFor(name).findLast(({ effect }) => effect)?.effect ?? tool?.effect,
+        args: once(() => (tool ? shapeOfSchema(tool.definition.inputSchema) : ANY)),
+        result: once(() => shapeOfSchema(tool?.definition.outputSchema)),
+      };
+    });
+  return {
+    tools,
+    prefixes: servers.map(({ prefix }) => prefix),
+    unheard: servers.flatMap(({ prefix, isHeard }) => (isHeard ? [] : prefix)),
+  };
+}
+
+/** Whether a name or a glob could match a tool whose name starts with `prefix`. */
+export function mayMatch(pattern: string, prefix: string): boolean {
+  const [fixed = ''] = pattern.split(/[*?{[(]/);
+  return fixed.startsWith(prefix) || (fixed !== pattern && prefix.startsWith(fixed));
+}

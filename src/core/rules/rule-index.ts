@@ -1,0 +1,83 @@
+import type { Config } from '../../config/load.ts';
+import type { Rule } from '../../config/rules.ts';
+import type { Core } from '../../core.ts';
+import { type Refusal, refuse } from '../../lib/refusal.ts';
+import type { Tool } from '../tools/tool.ts';
+import { rulesFor } from './evaluate.ts';
+import { inspectRules, type ConfigIssue } from './inspect.ts';
+import { knownTools } from './known-tools.ts';
+
+interface ToolRules {
+  rules: Rule[];
+  /** Set while a rule that was meant for these calls does not fit the tools. */
+  misfit?: () => Refusal;
+}
+
+/** What has been worked out from one config and one list of tools. */
+interface Snapshot {
+  config: Config;
+  tools: readonly Tool[];
+  misfits: ConfigIssue[];
+  pages: Map<string | undefined, Map<string, ToolRules>>;
+}
+
+function refusalOf({ rule }: ConfigIssue): Refusal {
+  return refuse('rule_refused', `The rule ${rule.name} does not fit the tools as they are now, so this is refused.`, {
+    rule: rule.name,
+    hint: 'No other arguments will pass. An operator must correct the rule: `taskward check` shows how.',
+  });
+}
+
+/**
+ * Which rules apply to a call, and whether they fit the tools. An edit with a rule that does not fit is rejected. A
+ * misfit that shows only when a server connects or changes is logged, and refuses what the rule was meant for.
+ */
+export class RuleIndex {
+  readonly #core: Core;
+  #edition: Snapshot | undefined;
+
+  constructor(core: Core) {
+    const { config, catalogue, log } = (this.#core = core);
+    config.checkEdits((edited) => inspectRules(edited, knownTools(edited, catalogue, core.servers)));
+    let told: string[] = [];
+    catalogue.onChange(() => {
+      this.#edition = undefined;
+      const lines = this.#editionOf(config.current).misfits.map((misfit) => config.current.source.describe(misfit));
+      for (const line of lines) if (!told.includes(line)) log.error(line);
+      told = lines;
+    });
+  }
+
+  /** Throws a `ConfigError` if a rule does not fit the config, or the tools of the servers that have connected. */
+  verify(): void {
+    const { config, misfits } = this.#editionOf(this.#core.config.current);
+    if (misfits.length > 0) throw config.source.error(misfits);
+  }
+
+  on(config: Config, type: string | undefined, tool: string): ToolRules {
+    const { pages, misfits } = this.#editionOf(config);
+    let page = pages.get(type)?.get(tool);
+    if (page) return page;
+    const misfit = misfits.find(
+      (each) => each.rule.mode === 'enforce' && (each.type ?? type) === type && each.meantFor(tool),
+    );
+    page = { rules: rulesFor(config, type, tool), misfit: misfit && (() => refusalOf(misfit)) };
+    pages.set(type, (pages.get(type) ?? new Map<string, ToolRules>()).set(tool, page));
+    return page;
+  }
+
+  unlessIntentFits(config: Config, type: string | undefined, intent: string): Refusal | undefined {
+    const misfit = this.#editionOf(config).misfits.find(
+      (each) => each.rule.mode === 'enforce' && each.type === type && each.intent === intent,
+    );
+    return misfit && refusalOf(misfit);
+  }
+
+  #editionOf(config: Config): Snapshot {
+    const { catalogue, servers } = this.#core;
+    const tools = catalogue.list();
+    if (this.#edition?.config === config && this.#edition.tools === tools) return this.#edition;
+    const misfits = inspectRules(config, knownTools(config, catalogue, servers));
+    return (this.#edition = { config, tools, misfits, pages: new Map() });
+  }
+}

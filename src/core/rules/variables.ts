@@ -1,0 +1,91 @@
+import { Lazy } from '../../lib/cel/values.ts';
+import type { JsonObject } from '../../lib/json.ts';
+import type { ToolResult } from '../../lib/mcp/connection.ts';
+import { valueOf } from '../../lib/mcp/results.ts';
+import type { Caller } from '../auth/caller.ts';
+import { type Call, type CallsState, mayHaveRun, statusForRules } from '../state/calls.ts';
+import type { Task } from '../state/task.ts';
+
+/** What a rule is asked about: a call, or the declaring of an intent. */
+export type Question = { tool: string; args: JsonObject } | { intent: string; params: JsonObject };
+
+export interface Setting {
+  task?: Pick<Task, 'id' | 'type' | 'userId' | 'step'>;
+  caller: Pick<Caller, 'key' | 'roleName'>;
+  /** Outside a task: whom the call is for. */
+  userId?: string;
+  now: number;
+  calls: () => unknown[];
+  subjectWrites: () => unknown[];
+}
+
+function once(make: () => unknown): Lazy {
+  let value: unknown;
+  return new Lazy(() => (value ??= make()));
+}
+
+export const TEST_TASK_FIRST = 'To let such calls through, the rule must test `task == null` first';
+
+/** An empty list would let every call outside a task pass a cap, so a rule that reads one of these refuses. */
+const NO_HISTORY = new Lazy(() => {
+  throw new Error(`it reads earlier calls, and a call outside a task has none. ${TEST_TASK_FIRST}`);
+});
+
+/** A task as an expression sees it. */
+export function taskVariable({ id, type, userId, step }: NonNullable<Setting['task']>): JsonObject {
+  return { id, type, user_id: userId, context: step.context, intent: step.intent ?? null, params: step.params };
+}
+
+export function variablesFor(question: Question, setting: Setting): JsonObject {
+  const { task, caller } = setting;
+  const args = 'tool' in question ? question.args : question.params;
+  return {
+    tool: 'tool' in question ? question.tool : null,
+    args,
+    params: args,
+    task: task ? taskVariable(task) : null,
+    caller: { key: caller.key, role: caller.roleName, user_id: task?.userId ?? setting.userId ?? null },
+    now: new Date(setting.now),
+    calls: task ? once(setting.calls) : NO_HISTORY,
+    subject_writes: task ? once(setting.subjectWrites) : NO_HISTORY,
+  };
+}
+
+/** Shows call logs to rules. A call's view is made once, and its result is parsed only if a rule reads it. */
+export class History {
+  /** For each log, in the order of its `all`. */
+  readonly #views = new WeakMap<CallsState, JsonObject[]>();
+  readonly #notLoaded: (call: Call, log: CallsState) => Error;
+
+  /** `notLoaded` makes what is thrown when a rule reads a result that is still in the store. */
+  constructor(notLoaded: (call: Call, log: CallsState) => Error) {
+    this.#notLoaded = notLoaded;
+  }
+
+  /** The calls that ran, are running or may have run, oldest first. */
+  of(log: CallsState, only: 'all' | 'writes', except?: Call): JsonObject[] {
+    const views = this.#views.get(log) ?? [];
+    if (views.length === 0) this.#views.set(log, views);
+    const shown: JsonObject[] = [];
+    log.all.forEach((call, index) => {
+      const view = (views[index] ??= this.#viewOf(call, log));
+      if (!mayHaveRun(call) || (only === 'writes' && call.start.effect !== 'write')) return;
+      if (except?.seq === call.seq && except.journalId === call.journalId) return;
+      view.status = statusForRules(call);
+      shown.push(view);
+    });
+    return shown;
+  }
+
+  #viewOf(call: Call, log: CallsState): JsonObject {
+    let parsed: { from: ToolResult; value: unknown } | undefined;
+    const result = new Lazy(() => {
+      if (call.status === 'running' || !call.end?.hasResult) return null;
+      if (!call.result) throw this.#notLoaded(call, log);
+      if (parsed?.from !== call.result) parsed = { from: call.result, value: valueOf(call.result) };
+      return parsed.value;
+    });
+    const { tool, args, effect } = call.start;
+    return { tool, args, effect, status: call.status, result, at: new Date(call.startedAt) };
+  }
+}

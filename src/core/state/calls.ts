@@ -1,0 +1,208 @@
+import { Groups } from '../../lib/groups.ts';
+import type { ToolResult } from '../../lib/mcp/connection.ts';
+import type { RefusalRecord, WriteOutcome } from '../../lib/refusal.ts';
+import type { AboutCall, EndStatus, EventData, EventOf, JournalEvent } from './events.ts';
+import { type Identity, IdentityIndex } from './identity.ts';
+
+/** A larger result stays in the store until somebody asks for it. */
+const KEPT_RESULT_BYTES = 4096;
+const CALL_BYTES = 600;
+/** How often a wait for a call in another process looks at the store. */
+const POLL_MS = 100;
+
+export interface CallRef {
+  journalId: string;
+  /** The `seq` of its first `call.started`. */
+  seq: number;
+}
+
+export interface Call extends CallRef {
+  /** Its latest `call.started`. */
+  start: EventData['call.started'];
+  actor: string;
+  startedAt: number;
+  status: 'running' | EndStatus;
+  /** The `seq` and time of its latest `call.finished`. */
+  end?: { seq: number; at: number; hasResult: boolean };
+  /** Absent when it is large: see `loadResults`. */
+  result?: ToolResult;
+  refusal?: RefusalRecord;
+  /** For a write that gave an error: whether it ran all the same. Absent if it changed nothing. */
+  effectOfError?: 'uncertain' | 'happened';
+  /** Whether its answer is still owed to its caller. */
+  undelivered: boolean;
+}
+
+/** Whether a call ran, is running or may have run. */
+export function mayHaveRun({ status }: Call): boolean {
+  return status !== 'failed' && status !== 'degraded';
+}
+
+/** Whether a call is a write that changed something, or may have. */
+export function mayHaveWritten(call: Call): boolean {
+  return call.start.effect === 'write' && mayHaveRun(call) && statusForRules(call) !== 'error';
+}
+
+/** Whether a call is a write that may have changed something, and that would do so again. */
+export function isUnrepeatable(call: Call): boolean {
+  return !call.start.idempotent && mayHaveWritten(call);
+}
+
+/** Whether a call is such a write, and has an answer that a retry could be given. */
+export function isAnsweredWrite(call: Call): boolean {
+  return isUnrepeatable(call) && call.status !== 'running' && call.status !== 'unknown';
+}
+
+/** An error counts as what may have come of it, so that a cap holds when a tool pays and then throws. */
+export function statusForRules({ status, effectOfError }: Call): Call['status'] {
+  if (!effectOfError) return status;
+  return effectOfError === 'happened' ? 'success' : 'unknown';
+}
+
+export function outcomeOf(call: Call): WriteOutcome | undefined {
+  if (call.start.effect === 'read') return undefined;
+  const status = statusForRules(call);
+  if (status === 'running' || status === 'unknown') return 'unknown';
+  if (status === 'error') return 'no_effect';
+  return mayHaveRun(call) ? 'done' : 'not_sent';
+}
+
+/** An id is unique only within its journal, so from any other it is prefixed with the journal's. */
+export function idSeenFrom(journalId: string, call: Call): string {
+  return call.journalId === journalId ? call.start.tool_call_id : `${call.journalId}/${call.start.tool_call_id}`;
+}
+
+/** The fold of `call.*` events, indexed so that no check has to go through a long history. Lists are oldest first. */
+export class CallsState {
+  readonly all: Call[] = [];
+  readonly running = new Set<Call>();
+  readonly unknown = new Set<Call>();
+  /** Goes up whenever a write starts or ends. */
+  writeEpoch = 0;
+  /** The `seq` of the last event that did so. */
+  lastWriteSeq = 0;
+  bytes = 0;
+  readonly #byId = new Groups(this.all, ({ start }) => start.tool_call_id);
+  readonly #byIdentity = new IdentityIndex(this.all, ({ start }) => start);
+  readonly #byTool = new Groups(this.all, ({ start }) => start.tool);
+  #retries: Map<string, EventData['call.joined']> | undefined;
+  #nextEnd: { ended: Promise<unknown>; wake?: () => void } | undefined;
+
+  /** It is asked about calls that are under way, and those are near the end. */
+  at(journalId: string, seq: number): Call | undefined {
+    return this.all.findLast((call) => call.seq === seq && call.journalId === journalId);
+  }
+
+  withId(id: string): Call | undefined {
+    return this.#byId.get(id).at(-1);
+  }
+
+  like(identity: Identity): readonly Call[] {
+    return this.#byIdentity.get(identity);
+  }
+
+  retryWithId(id: string): EventData['call.joined'] | undefined {
+    return this.#retries?.get(id);
+  }
+
+  /** Whether the same call has been answered from another journal before. */
+  hasJoined(journalId: string, identity: Identity): boolean {
+    return [...(this.#retries?.values() ?? [])].some(
+      (retry) => retry.first_in === journalId && identity.matchesAnyUser(retry),
+    );
+  }
+
+  /** Whether a journal has made another write since `call` began. */
+  hasWriteAfter(call: Call, journalId = call.journalId): boolean {
+    return (
+      this.all.findLast((other) => other === call || (other.journalId === journalId && mayHaveWritten(other))) !== call
+    );
+  }
+
+  ofTool(tool: string): readonly Call[] {
+    return this.#byTool.get(tool);
+  }
+
+  /** For an `Again`: resolves when a call here ends, or when it is time to ask the store. */
+  nextEnd(): Promise<unknown> {
+    if (this.#nextEnd) return this.#nextEnd.ended;
+    let wake: (() => void) | undefined;
+    const ended = new Promise((resolve) => {
+      const timer = setTimeout(resolve, POLL_MS, 'refresh');
+      wake = () => resolve(clearTimeout(timer));
+    }).finally(() => (this.#nextEnd = undefined));
+    this.#nextEnd = { ended, wake };
+    return ended;
+  }
+
+  apply(event: JournalEvent, bytes: number): void {
+    switch (event.type) {
+      case 'call.started':
+        return this.#started(event, bytes);
+      case 'call.finished':
+        return this.#finished(event, bytes);
+      case 'call.joined':
+        this.bytes += bytes;
+        return void (this.#retries ??= new Map()).set(event.data.tool_call_id, event.data);
+      case 'call.undelivered':
+      case 'call.delivered':
+        return this.#update(event, { undelivered: event.type === 'call.undelivered' });
+      case 'call.settled':
+        this.#wrote(event.seq);
+        return this.#update(event, { effectOfError: event.data.outcome === 'happened' ? 'happened' : undefined });
+      default:
+    }
+  }
+
+  #wrote(seq: number): void {
+    this.writeEpoch++;
+    this.lastWriteSeq = seq;
+  }
+
+  #update({ journalId, data }: { journalId: string; data: AboutCall }, change: Partial<Call>): void {
+    Object.assign(this.at(journalId, data.call) ?? {}, change);
+  }
+
+  #started({ journalId, seq, at, actor, data }: EventOf<'call.started'>, bytes: number): void {
+    let call = data.resends === undefined ? undefined : this.at(journalId, data.resends);
+    if (call) Object.assign(call, { start: data, startedAt: at, status: 'running' });
+    else {
+      call = {
+        journalId,
+        seq,
+        start: data,
+        actor,
+        startedAt: at,
+        status: 'running',
+        end: undefined,
+        result: undefined,
+        refusal: undefined,
+        effectOfError: undefined,
+        undelivered: false,
+      };
+      this.all.push(call);
+      this.bytes += CALL_BYTES + bytes;
+    }
+    this.unknown.delete(call);
+    this.running.add(call);
+    if (data.effect === 'write') this.#wrote(seq);
+  }
+
+  #finished({ journalId, seq, at, data }: EventOf<'call.finished'>, bytes: number): void {
+    const call = this.at(journalId, data.call);
+    if (!call) return;
+    const kept = bytes <= KEPT_RESULT_BYTES;
+    call.status = data.status;
+    call.end = { seq, at, hasResult: data.result !== undefined };
+    call.result = kept ? data.result : undefined;
+    call.refusal = data.refusal;
+    call.effectOfError = data.uncertain && 'uncertain';
+    call.undelivered = data.undelivered ?? false;
+    if (kept) this.bytes += bytes;
+    this.running.delete(call);
+    if (data.status === 'unknown') this.unknown.add(call);
+    else this.unknown.delete(call);
+    if (call.start.effect === 'write') this.#wrote(seq);
+    this.#nextEnd?.wake?.();
+  }
+}

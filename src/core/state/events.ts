@@ -1,0 +1,207 @@
+import type { Alias } from '../../infra/masking/aliases.ts';
+import type { ApprovalKind, Verdict } from '../../lib/contracts/approvals.ts';
+import type { Usage } from '../../lib/contracts/common.ts';
+import type { JsonObject } from '../../lib/json.ts';
+import type { ToolResult } from '../../lib/mcp/connection.ts';
+import type { Extraction } from '../../lib/output/extraction.ts';
+import type { RefusalRecord } from '../../lib/refusal.ts';
+import type { Lease, RunEventData } from './run-events.ts';
+
+/**
+ * How a call ended. `error` is the tool's own. `failed` brought no result and changed nothing. `invalid_output` ran,
+ * but its result broke the contract. `unknown` is a write that may have run. `degraded` is a fallback's answer.
+ */
+export type EndStatus = 'success' | 'error' | 'failed' | 'invalid_output' | 'unknown' | 'degraded';
+
+export interface CallOutcome {
+  status: EndStatus;
+  result?: ToolResult;
+  /** Why there is no good result. */
+  refusal?: RefusalRecord;
+  attempts?: number;
+  /** Set on a write's `error` that may have come after its effect. */
+  uncertain?: true;
+}
+
+/** What names a call in every event about it. `user_id` is given for a call outside any task. */
+export interface CallFacts {
+  tool_call_id: string;
+  tool: string;
+  args: JsonObject;
+  user_id?: string;
+}
+
+/** What a call that is sent or held says of earlier calls that are the same. */
+export interface Repetition {
+  /** Set if the tool has an `identity`: as `print`, but of those arguments alone. */
+  identity?: string;
+  /** The id that `task_repeat` was given. */
+  repeats?: string;
+}
+
+/** Names a call of this journal. `call` is the `seq` of its first `call.started`. */
+export interface AboutCall {
+  call: number;
+  tool_call_id: string;
+  tool: string;
+}
+
+/** An operator's change to the contract that a tool is served under. */
+export interface ContractChange {
+  tool: string;
+  version: string;
+  previous?: string;
+  diff: { path: string; from?: unknown; to?: unknown }[];
+  reason?: string;
+}
+
+/** A read that Taskward made for a rule. With a `failure`, `value` is what went wrong, if anything was said. */
+export interface LookUp {
+  tool: string;
+  args: JsonObject;
+  value?: unknown;
+  failure?: 'error' | 'unavailable' | 'arguments' | 'not_a_read';
+}
+
+/** The call or the intent that rules were asked about. Its own event comes next. */
+export interface Judged {
+  tool_call_id?: string;
+  intent?: string;
+  user_id?: string;
+}
+
+/** A request for a resource, a prompt, a completion or a subscription, with either its result or its refusal. */
+export interface Relayed {
+  uri?: string;
+  prompt?: string;
+  args?: JsonObject;
+  server?: string;
+  duration_ms: number;
+  result?: JsonObject;
+  refusal?: RefusalRecord;
+}
+
+export type RelayEventType = `${'resource' | 'prompt' | 'completion' | 'subscription'}.requested`;
+
+/** The payload of each type of event. These are stored, so a released field is never renamed or given a new meaning. */
+export interface EventData extends RunEventData, Record<RelayEventType, Relayed> {
+  'task.opened': {
+    user_id: string;
+    task_type: string;
+    context: JsonObject;
+    subject_field?: string;
+    external_id?: string;
+    expires_at: number;
+    max_retries: number;
+    /** A fingerprint of the request, to tell a repeat of it from another. */
+    request: string;
+  };
+  'task.updated': { context?: JsonObject; expires_at?: number; token_rotated?: true };
+  'task.rolled_back': { to: number; context: JsonObject; intent?: string; params: JsonObject };
+  'task.closed': Record<string, never>;
+  'task.expired': Record<string, never>;
+  'intent.declared': {
+    intent: string;
+    params: JsonObject;
+    prompt: string;
+    tools: string[];
+    sources: JsonObject[];
+    omitted?: JsonObject[];
+  };
+  'intent.refused': { intent: string; params: JsonObject } & RefusalRecord;
+  /** `text` is the reply. `model`, `prompt` and `usage` are there if Taskward asked for it. */
+  'output.extracted': Extraction & {
+    text: string;
+    truncated?: boolean;
+    model?: string;
+    prompt?: string;
+    usage?: Usage;
+    /** If the model was asked twice, the reply that was not used. */
+    discarded?: string;
+  };
+  'fact.read': Judged & LookUp;
+  'rule.observed': Judged & { rule: string; would: 'refuse' | 'approve'; message: string };
+  'call.refused': CallFacts & RefusalRecord & { approval_id?: string };
+  'call.started': CallFacts &
+    Repetition & {
+      server: string;
+      version: string | number;
+      effect: 'read' | 'write';
+      idempotent: boolean;
+      /** A fingerprint of the user, the tool and the arguments: what makes two calls the same call. */
+      print: string;
+      process: string;
+      /** Counts the calls that this process has sent. */
+      dispatch: number;
+      approval_id?: string;
+      /** The `seq` of the first `call.started` of a call that is being sent again. */
+      resends?: number;
+    };
+  /**
+   * A write whose outcome was unknown gets a second one when it is settled. `undelivered` says that nobody was
+   * listening for a write's answer.
+   */
+  'call.finished': CallOutcome & AboutCall & { duration_ms: number; undelivered?: true };
+  /** The answer to a write turned out not to have reached its caller. */
+  'call.undelivered': AboutCall;
+  /** `process` is giving an undelivered answer to a retry. */
+  'call.delivered': AboutCall & { process: string };
+  /** A retry was answered from its first call, which is in this journal or in `first_in`. Nothing was sent. */
+  'call.joined': CallFacts & { print: string; repeat_of: string; first_in?: string };
+  /** A person found out what came of a write that ended in an uncertain error. */
+  'call.settled': AboutCall & { outcome: 'happened' | 'did_not_happen'; reason?: string };
+  /** It comes a second time, with the same id, if the approved call could not be sent. */
+  'approval.opened': CallFacts &
+    Repetition & {
+      approval_id: string;
+      kind: ApprovalKind;
+      version: string | number;
+      print: string;
+      /** The rules that asked, with their messages; for an unknown outcome, what happened. */
+      reasons: { rule?: string; message: string }[];
+      expires_at?: number;
+      /** Set if the caller meant to make the call even though the same one was made before. */
+      deliberate?: true;
+    };
+  /** The same call came again and was answered from this approval. Only version 0.1.0 gave the retry's id here. */
+  'approval.repeated': { approval_id: string; tool_call_id?: string };
+  'approval.decided': { approval_id: string; decision: Verdict; reason?: string };
+  /** Masks that a model is about to be shown for the first time. */
+  'masks.added': { aliases: Alias[] };
+  /** A fact that is `null` is forgotten. `marked` names those that hold a marked value. */
+  'memory.saved': { facts: JsonObject; marked: string[] };
+  /** Someone was shown the page of this journal that follows event `after`, unmasked. */
+  'audit.unmasked': { after: number };
+  /** The last event of its journal, whose other events lose their data. `writes` is what its subject still knows. */
+  'journal.erased': {
+    writes: { seq: number; tool: string; status: 'running' | EndStatus; args: JsonObject; result?: unknown }[];
+  };
+  'contract.registered': ContractChange;
+  'contract.accepted': ContractChange;
+  'contract.withdrawn': { tool: string; version: string };
+}
+
+export type EventType = keyof EventData;
+
+/** Who caused an event, and in which request. */
+export interface Cause {
+  actor: string;
+  traceId: string;
+  traceparent?: string;
+  /** Set for what a run does. */
+  lease?: Lease;
+}
+
+export type JournalEvent = {
+  [T in EventType]: {
+    journalId: string;
+    seq: number;
+    at: number;
+    type: T;
+    actor: string;
+    traceId: string;
+    data: EventData[T];
+  };
+}[EventType];
+
+export type EventOf<T extends EventType> = Extract<JournalEvent, { type: T }>;

@@ -1,0 +1,95 @@
+import { Groups } from '../../lib/groups.ts';
+import { fingerprint } from '../../lib/ids.ts';
+import { canonicalJson, isObject, type JsonObject } from '../../lib/json.ts';
+
+/** What the journal holds of a call that was sent or held. */
+export interface Recorded {
+  tool: string;
+  args: JsonObject;
+  print: string;
+}
+
+/** The argument that a name, which may be dotted, refers to. In a list, it refers to that of each item. */
+function argumentAt(value: unknown, name: string): unknown {
+  if (Array.isArray(value)) return value.map((item) => argumentAt(item, name) ?? null);
+  if (!isObject(value)) return undefined;
+  if (Object.hasOwn(value, name)) return value[name];
+  const [head = '', ...rest] = name.split('.');
+  return rest.length > 0 && Object.hasOwn(value, head) ? argumentAt(value[head], rest.join('.')) : undefined;
+}
+
+/** Tells which other calls are the same as one call: those of its user and tool that agree on the `identity` fields. */
+export class Identity {
+  readonly tool: string;
+  /** The tool's `identity` setting. Without one, every argument counts. */
+  readonly fields: readonly string[] | undefined;
+  /** The fingerprint of the user, the tool and all the arguments. */
+  readonly print: string;
+  /** The same with only the arguments that count. */
+  readonly digest: string;
+  readonly #user: unknown;
+  readonly #args: JsonObject;
+
+  constructor(user: unknown, tool: string, args: JsonObject, fields?: readonly string[]) {
+    this.tool = tool;
+    this.fields = fields;
+    this.#user = user;
+    this.#args = args;
+    this.print = fingerprint(user, tool, args);
+    this.digest = fields ? fingerprint(user, tool, this.#counted(args)) : this.print;
+  }
+
+  /** Equal for the same call, whoever made it. */
+  keyOf(args = this.#args): string {
+    return canonicalJson(this.#counted(args));
+  }
+
+  /** Whether another call is the same as this one, but perhaps for another user. An erased call is like no other. */
+  matchesAnyUser({ tool, args, print }: Recorded): boolean {
+    return tool === this.tool && print !== '' && this.keyOf(args) === this.keyOf();
+  }
+
+  #counted(args: JsonObject): unknown {
+    return this.fields?.map((name) => argumentAt(args, name) ?? null) ?? args;
+  }
+
+  isOfSameUser(other: Recorded): boolean {
+    return isOfUser(this.#user, other);
+  }
+}
+
+export function isOfUser(user: unknown, { tool, args, print }: Recorded): boolean {
+  return print === fingerprint(user, tool, args);
+}
+
+/**
+ * Finds the calls in a growing list that have an identity. It goes by their stored arguments, so an `identity` that is
+ * configured later also covers the calls before it.
+ */
+export class IdentityIndex<T> {
+  readonly #list: readonly T[];
+  readonly #recordOf: (item: T) => Recorded;
+  readonly #byPrint: Groups<T>;
+  #byFields: Map<string, Groups<T>> | undefined;
+
+  constructor(list: readonly T[], recordOf: (item: T) => Recorded) {
+    this.#list = list;
+    this.#recordOf = recordOf;
+    this.#byPrint = new Groups(list, (item) => recordOf(item).print);
+  }
+
+  /** Oldest first. */
+  get(identity: Identity): readonly T[] {
+    if (this.#list.length === 0) return this.#list;
+    if (!identity.fields) return this.#byPrint.get(identity.print);
+    const name = canonicalJson([identity.tool, identity.fields]);
+    const groups = this.#byFields?.get(name) ?? new Groups(this.#list, (item) => this.#keyOf(item, identity));
+    (this.#byFields ??= new Map()).set(name, groups);
+    return groups.get(identity.keyOf()).filter((item) => identity.isOfSameUser(this.#recordOf(item)));
+  }
+
+  #keyOf(item: T, identity: Identity): string {
+    const { tool, args } = this.#recordOf(item);
+    return tool === identity.tool ? identity.keyOf(args) : '';
+  }
+}

@@ -1,0 +1,71 @@
+import type { JsonObject } from '../../lib/json.ts';
+import type { Message, ModelReply } from '../../lib/model-types.ts';
+import type { RefusalRecord } from '../../lib/refusal.ts';
+
+/** A runner's hold on a run. Whatever is appended under it is refused once the run's epoch has moved on. */
+export interface Lease {
+  runId: string;
+  epoch: number;
+  /** Aborts when this process lets go of the run. */
+  signal: AbortSignal;
+}
+
+/** Where in a graph's checkpoints one execution of a node keeps its writes. */
+export interface TaskPlace {
+  checkpoint_ns: string;
+  checkpoint_id: string;
+  task_id: string;
+}
+
+/** A question that a workflow has put with `interrupt`. */
+export interface Interrupt {
+  id: string;
+  value: unknown;
+  response_schema?: JsonObject;
+  place: TaskPlace;
+}
+
+export interface RunWait {
+  approvals: string[];
+  interrupts: Interrupt[];
+}
+
+export interface RunEnding {
+  status: 'completed' | 'failed' | 'cancelled';
+  reply?: string;
+  output?: unknown;
+  error?: RefusalRecord;
+}
+
+interface Payloads {
+  /** `idempotency` is a fingerprint of the request's key. */
+  'run.queued': { message: string; idempotency?: string; traceparent?: string };
+  /** Takes the lease: at first, after a wait, and after a runner was lost. */
+  'run.started': { epoch: number; process: string };
+  'run.waiting': RunWait;
+  'run.resumed': { interrupt_id: string; value: unknown };
+  'run.ended': RunEnding;
+  /** The messages are the journal's own. `system` and `tools` are left out while they stay the same. */
+  'model.requested': {
+    model: string;
+    messages: number;
+    /** A workflow's messages, which are nowhere else in the journal. */
+    prompt?: Message[];
+    system?: string;
+    tools?: string[];
+    /** How many of the oldest turns had their results removed, and how many were left out whole. */
+    compacted?: { emptied: number; dropped: number };
+  };
+  'model.replied': ModelReply & { duration_ms: number };
+  /** An outcome that the call ledger does not hold, kept so that a replay gets the same one. */
+  'step.recorded': { key: string; print?: string; value?: unknown; refusal?: RefusalRecord };
+  /** `redo` lists the steps that the node's next attempt takes afresh. */
+  'node.failed': { node: string; task_id: string; attempt: number; message: string; redo: string[] };
+  'node.retried': { node: string; task_id: string; attempt: number };
+}
+
+export type RunEventType = keyof Payloads;
+
+export type RunPayload<T extends RunEventType> = Payloads[T];
+
+export type RunEventData = { [T in RunEventType]: { run_id: string } & Payloads[T] };

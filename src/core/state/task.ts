@@ -1,0 +1,108 @@
+import type { TaskStatus } from '../../lib/contracts/tasks.ts';
+import type { JsonObject } from '../../lib/json.ts';
+import { subjectId, subjectValue } from '../../lib/spelling.ts';
+import type { EventOf, JournalEvent } from './events.ts';
+
+/** Where a task stood from event `seq` on: the part of it that a rollback can return to. */
+export interface Step {
+  seq: number;
+  context: JsonObject;
+  intent?: string;
+  params: JsonObject;
+}
+
+/** The fold of `task.*` and `intent.*` events. Its context and params are replaced, never changed in place. */
+export class Task {
+  readonly id: string;
+  readonly type: string;
+  readonly userId: string;
+  readonly opened: EventOf<'task.opened'>['data'];
+  readonly createdAt: number;
+  readonly steps: Step[] = [];
+  step: Step;
+  /** Names the subject across tasks. Absent if the task type has none, or the context does not give it yet. */
+  subjectId: string | undefined;
+  ended: { status: 'closed' | 'expired'; at: number } | undefined;
+  tokenGeneration = 0;
+  /** The `seq` of its last rollback. */
+  rolledBackAt = 0;
+  #expiresAt: number;
+  #waitingSince: number | undefined;
+
+  constructor({ journalId, seq, at, data }: EventOf<'task.opened'>) {
+    this.id = journalId;
+    this.type = data.task_type;
+    this.userId = data.user_id;
+    this.opened = data;
+    this.createdAt = at;
+    this.#expiresAt = data.expires_at;
+    this.step = this.#moveTo({ seq, context: data.context, params: {} });
+  }
+
+  /** Whether the task waits for a person, which stops its clock. */
+  get waiting(): boolean {
+    return this.#waitingSince !== undefined;
+  }
+
+  expiresAt(now: number): number {
+    return this.#expiresAt + Math.max(0, now - (this.#waitingSince ?? now));
+  }
+
+  /** A task is expired from its deadline on, whether or not the journal says so yet. */
+  status(now: number): TaskStatus {
+    return this.ended?.status ?? (now < this.expiresAt(now) ? 'open' : 'expired');
+  }
+
+  /** Tasks of any type share a subject if they give the same value for the same field, however they spell it. */
+  subjectIn(context: JsonObject): string | undefined {
+    const field = this.opened.subject_field;
+    const value = subjectValue(field, context);
+    return value === undefined ? undefined : subjectId(field, value);
+  }
+
+  setWaiting(waiting: boolean, at: number): void {
+    this.#expiresAt = this.expiresAt(at);
+    this.#waitingSince = waiting && this.status(at) === 'open' ? at : undefined;
+  }
+
+  apply({ seq, at, ...event }: JournalEvent): void {
+    switch (event.type) {
+      case 'task.updated':
+        if (event.data.context)
+          this.#moveTo({ ...this.step, seq, context: { ...this.step.context, ...event.data.context } });
+        if (event.data.token_rotated) this.tokenGeneration++;
+        if (event.data.expires_at !== undefined) {
+          this.#expiresAt = event.data.expires_at;
+          if (this.waiting) this.#waitingSince = at;
+        }
+        return;
+      case 'task.rolled_back':
+        this.rolledBackAt = seq;
+        return void this.#moveTo({
+          seq,
+          context: event.data.context,
+          intent: event.data.intent,
+          params: event.data.params,
+        });
+      case 'intent.declared':
+        return void this.#moveTo({
+          seq,
+          context: this.step.context,
+          intent: event.data.intent,
+          params: event.data.params,
+        });
+      case 'task.closed':
+      case 'task.expired':
+        this.setWaiting(false, at);
+        this.ended = { status: event.type === 'task.closed' ? 'closed' : 'expired', at };
+        return;
+      default:
+    }
+  }
+
+  #moveTo(step: Step): Step {
+    if (step.context !== this.steps.at(-1)?.context) this.subjectId = this.subjectIn(step.context);
+    this.steps.push(step);
+    return (this.step = step);
+  }
+}

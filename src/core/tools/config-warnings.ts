@@ -1,0 +1,98 @@
+import type { Config } from '../../config/load.ts';
+import { compilePatterns } from '../../config/values.ts';
+import type { Core } from '../../core.ts';
+import type { ServerPool } from '../../infra/servers/pool.ts';
+import type { Issue } from '../../lib/issues.ts';
+import { isObject } from '../../lib/json.ts';
+import { argumentNames } from '../../lib/schema/arguments.ts';
+import { didYouMean } from '../../lib/suggest.ts';
+import type { Catalogue } from './catalogue.ts';
+import { unknownArgument } from './tool.ts';
+
+/** The lists in the config that name tools by their exposed names. */
+function* grantsIn({ roles, task_types }: Config): Generator<[string[], ...string[]]> {
+  for (const [name, role] of Object.entries(roles)) {
+    for (const field of ['tools', 'direct_tools'] as const) yield [role[field].list, 'roles', name, field];
+  }
+  for (const [name, { tools, intents }] of Object.entries(task_types)) {
+    yield [tools.list, 'task_types', name, 'tools'];
+    for (const [key, intent] of Object.entries(intents))
+      yield [intent.tools.list, 'task_types', name, 'intents', key, 'tools'];
+  }
+}
+
+function unmatched(pattern: string, names: string[], path: PropertyKey[]): Issue[] {
+  if (pattern === '*' || names.some(compilePatterns([pattern]).has)) return [];
+  return [{ path, message: `"${pattern}" matches no tool.${didYouMean(pattern, names)}` }];
+}
+
+/** Like `unmatched`, on exposed names. It keeps quiet of a pattern that may be for a server that has not connected. */
+function nameCheck(
+  config: Config,
+  catalogue: Catalogue,
+  pool: ServerPool,
+  registered: string[] = [],
+): (pattern: string, ...path: PropertyKey[]) => Issue[] {
+  const unheard = Object.keys(config.servers).filter((name) => !catalogue.listed.has(name));
+  const prefixes = unheard.map((name) => pool.get(name)?.prefix ?? '');
+  const names = [...catalogue.standings.keys(), ...registered];
+  return (pattern, ...path) =>
+    prefixes.some((prefix) => pattern.startsWith(prefix) || /^[*?{[]/.test(pattern))
+      ? []
+      : unmatched(pattern, names, path);
+}
+
+function settingDoubts(config: Config, catalogue: Catalogue, check: ReturnType<typeof nameCheck>): Issue[] {
+  return Object.entries(config.tools).flatMap(([key, { fallback, identity }]) => {
+    const tool = catalogue.get(key);
+    if (!tool) return check(key, 'tools', key);
+    const unknown = unknownArgument(tool.definition, identity);
+    if (unknown) {
+      const slip = didYouMean(unknown, argumentNames(tool.definition.inputSchema));
+      const message = `${key} has no argument "${unknown}", so all its arguments count in place of these.${slip}`;
+      return { path: ['tools', key, 'identity'], message };
+    }
+    const path = ['tools', key, 'fallback'];
+    if (!fallback) return [];
+    if ('cached' in fallback)
+      return tool.effect === 'read'
+        ? []
+        : { path, message: 'only a read has a cached result, and this tool is a write.' };
+    const [misfit] = tool.checkOutput?.(fallback.value) ?? [];
+    return misfit
+      ? { path, message: `the value does not fit the output schema: ${`${misfit.path} ${misfit.message}`.trim()}.` }
+      : [];
+  });
+}
+
+/** What the config says of tools that has no effect. It may be a slip, or a tool that is yet to come, so it only warns. */
+export function doubtsAbout(config: Config, catalogue: Catalogue, pool: ServerPool, registered: string[]): Issue[] {
+  const check = nameCheck(config, catalogue, pool, registered);
+  const connected = pool.all().filter(({ name }) => catalogue.listed.has(name));
+  return [
+    ...settingDoubts(config, catalogue, check),
+    ...[...grantsIn(config)].flatMap(([list, ...path]) =>
+      list.flatMap((pattern, index) => check(pattern, ...path, index)),
+    ),
+    ...Object.entries(config.task_types).flatMap(([name, { versions }]) =>
+      Object.keys(versions).flatMap((tool) => check(tool, 'task_types', name, 'versions', tool)),
+    ),
+    ...connected.flatMap(({ name, config: { allow }, offer }) => {
+      const own = offer.tools.filter(isObject).map((tool) => String(tool.name));
+      return allow?.list.flatMap((pattern, index) => unmatched(pattern, own, ['servers', name, 'allow', index])) ?? [];
+    }),
+  ];
+}
+
+/** Logs the doubts about `tools:`, since a limit or a guard under a misspelt name protects nothing. */
+export function warnOfIdleSettings({ config, catalogue, servers, log }: Core): void {
+  let told = new Set<string>();
+  catalogue.onChange(() => {
+    const { current } = config;
+    const lines = settingDoubts(current, catalogue, nameCheck(current, catalogue, servers)).map((issue) =>
+      current.source.describe(issue),
+    );
+    for (const line of lines) if (!told.has(line)) log.warn(line);
+    told = new Set(lines);
+  });
+}

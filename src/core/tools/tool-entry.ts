@@ -1,0 +1,60 @@
+import type { Server } from '../../infra/servers/server.ts';
+import type { Contract } from './contract.ts';
+import { type History, REGISTERED, serverNameOf, type ToolHistory } from './history.ts';
+import { allows, type Reading } from './listings.ts';
+import { exposedName } from './names.ts';
+import type { SettingsIndex } from './settings.ts';
+
+/** Where one tool stands in this process. */
+export interface ToolEntry {
+  /** The exposed name. */
+  name: string;
+  /** Its server's name, or `REGISTERED`. */
+  source: string;
+  pinned: boolean;
+  /** What its server lists, or last listed. */
+  offered: Contract;
+  /** What calls get. It differs from `offered` while that is held, and is absent for a new tool that is held. */
+  served?: Contract;
+  history?: ToolHistory;
+}
+
+export function isHeld({ offered, served }: ToolEntry): boolean {
+  return offered.digest !== served?.digest;
+}
+
+/** A server's tools: those that it lists, or, until it has connected, those that the registry knows it by. */
+export function standingsOf(
+  server: Server,
+  reading: Reading | undefined,
+  history: History,
+  settings: SettingsIndex,
+): ToolEntry[] {
+  const known = history.of(server.name);
+  const offers = reading
+    ? [...reading.contracts.values()]
+    : [...known].flatMap(([tool, { offered }]) => (offered && allows(server, tool) ? offered : []));
+  return offers.map((offered) => {
+    const name = exposedName(server.prefix, offered.definition.name);
+    const pinned = settings.entriesFor(name).findLast(({ pin }) => pin !== undefined)?.pin ?? server.config.pin;
+    const past = known.get(offered.definition.name);
+    // What a server lists when it is first seen is trusted. After that, a new name is as much a change as a new schema.
+    const served = pinned && known.size > 0 ? past?.accepted : offered;
+    return { name, source: server.name, pinned, offered, served, history: past };
+  });
+}
+
+export function registeredStandings(history: History): ToolEntry[] {
+  return [...history.of(REGISTERED)].flatMap(([name, past]) =>
+    past.accepted
+      ? { name, source: REGISTERED, pinned: false, offered: past.accepted, served: past.accepted, history: past }
+      : [],
+  );
+}
+
+/** The name of the server that runs one version of a tool, and the contract that it runs it under. */
+export function runnerOf({ source, offered }: ToolEntry, contract: Contract): { server: string; running: Contract } {
+  return source === REGISTERED
+    ? { server: serverNameOf(contract), running: contract }
+    : { server: source, running: offered };
+}

@@ -1,0 +1,113 @@
+import type { ToolSettings } from '../../config/tools.ts';
+import type { SendContext, Server } from '../../infra/servers/server.ts';
+import type { JsonObject } from '../../lib/json.ts';
+import type { ToolDefinition, ToolResult } from '../../lib/mcp/connection.ts';
+import { argumentNames, findArguments } from '../../lib/schema/arguments.ts';
+import { distinct } from '../../lib/schema/explain.ts';
+import { compileSchema, type Validator } from '../../lib/schema/validate.ts';
+import type { Contract, ToolVersion } from './contract.ts';
+import { tighten } from './tighten.ts';
+
+export type { ToolVersion };
+
+/** The member of a structured result in which an MCP client is told that a fallback gave it. */
+export const DEGRADED = 'taskward_degraded';
+
+/** One version of a tool, under the config in force. It never changes: a change makes a new one. */
+export interface Tool {
+  /** The exposed name. */
+  name: string;
+  version: ToolVersion;
+  server: Server;
+  /** As it is listed to clients. */
+  definition: ToolDefinition;
+  effect: 'read' | 'write';
+  /** Whether a call that may have run can be sent again. */
+  idempotent: boolean;
+  /** Whether a write may have run although it answered with an error. */
+  errorsAreUncertain: boolean;
+  /** The arguments that make two of its writes the same. Absent if all of them do. */
+  identity?: string[];
+  settings: ToolSettings;
+  checkInput: Validator;
+  checkOutput?: Validator;
+  invoke(args: JsonObject, context: SendContext): Promise<ToolResult>;
+}
+
+export interface ToolSource {
+  name: string;
+  server: Server;
+  contract: Contract;
+  /** What the server runs now, which for an older version is another contract. */
+  running: Contract;
+  /** Every entry under `tools:` that matches, weakest first. */
+  entries: ToolSettings[];
+}
+
+/** Checks a value against a server's schema, which is compiled on first use, and against the config's. */
+function validatorOf(own: JsonObject | undefined, added: Validator[]): Validator {
+  let compiled: Validator | undefined;
+  const checkOwn: Validator = (value) => (compiled ??= compileSchema(own ?? true))(value);
+  return added.length === 0 ? checkOwn : (value) => distinct([checkOwn, ...added].flatMap((check) => check(value)));
+}
+
+/** The first of `names` that a tool does not take. A misspelt one in `identity` would make different writes the same. */
+export function unknownArgument({ inputSchema }: ToolDefinition, names: string[] = []): string | undefined {
+  return names.find((name) => findArguments(inputSchema, name).length === 0 && argumentNames(inputSchema).length > 0);
+}
+
+/** Clients check a result against the listed schema, which may allow no member that it does not name. */
+function withRoomForNote(schema: JsonObject): JsonObject {
+  if (schema.type !== 'object') return schema;
+  const note = { type: 'string', description: 'Present only if the tool gave no answer, and this is a stand-in.' };
+  return { ...schema, properties: { ...(schema.properties as JsonObject), [DEGRADED]: note } };
+}
+
+export function createTool({ name, server, contract, running, entries }: ToolSource): Tool {
+  const settings = Object.assign({}, ...entries) as ToolSettings;
+  const own = contract.definition;
+  const hinted = (hint: string): boolean =>
+    [own, running.definition].every(({ annotations }) => annotations?.[hint] === true);
+  const effect = settings.effect ?? (hinted('readOnlyHint') ? 'read' : 'write');
+  // A wrong hint would send a refund twice, so only the operator's own word counts: a module or a registration.
+  const isOperators = 'module' in server.config || 'open' in server.config || contract.registration !== undefined;
+  const idempotent = settings.idempotent ?? (effect === 'read' || (isOperators && hinted('idempotentHint')));
+  // The official MCP SDKs turn any exception into an error result, even one that is thrown after the work was done.
+  const errors = settings.errors ?? ('command' in server.config || 'url' in server.config ? 'uncertain' : 'no_effect');
+
+  const inputs = entries.flatMap((entry) => entry.input_schema ?? []);
+  const outputs = entries.flatMap((entry) => entry.output_schema ?? []);
+  const definition = { ...own, name };
+  if (settings.description !== undefined) definition.description = settings.description;
+  for (const { schema } of inputs) definition.inputSchema = tighten(definition.inputSchema, schema);
+  for (const { schema } of outputs) definition.outputSchema = tighten(definition.outputSchema ?? {}, schema);
+  if (settings.fallback && definition.outputSchema) definition.outputSchema = withRoomForNote(definition.outputSchema);
+  if ((effect === 'read') !== (own.annotations?.readOnlyHint ?? false)) {
+    definition.annotations = { ...definition.annotations, readOnlyHint: effect === 'read' };
+  }
+  if (settings.idempotent !== undefined)
+    definition.annotations = { ...definition.annotations, idempotentHint: idempotent };
+
+  return {
+    name,
+    version: contract.version,
+    server,
+    definition,
+    effect,
+    idempotent,
+    errorsAreUncertain: effect === 'write' && errors === 'uncertain',
+    identity: effect === 'write' && !unknownArgument(definition, settings.identity) ? settings.identity : undefined,
+    settings,
+    checkInput: validatorOf(
+      own.inputSchema,
+      inputs.map(({ validate }) => validate),
+    ),
+    checkOutput:
+      definition.outputSchema &&
+      validatorOf(
+        own.outputSchema,
+        outputs.map(({ validate }) => validate),
+      ),
+    invoke: (args, context) => server.call(own.name, args, context),
+  };
+}

@@ -1,0 +1,111 @@
+import type { Masking } from '../../config/privacy.ts';
+import { isCardNumber, isResidentId } from './checksums.ts';
+import { BUSINESS_LEAD, PHONE_LEAD, SECRET_WORDS } from './names.ts';
+
+export type Kind = Masking['detect'][number];
+
+export interface Finding {
+  kind: Kind;
+  start: number;
+  end: number;
+}
+
+interface Detector {
+  kind: Kind;
+  /** What is found is the whole match, or its end if the pattern has a group. */
+  pattern: RegExp;
+  /** For a number: whether its digits bear the guess out. */
+  confirm?: (digits: string) => boolean;
+}
+
+/** Latin, Greek and Cyrillic letters. In a script without spaces, nothing shows where an address starts. */
+export const LETTERS = 'a-zA-ZÀ-žΆ-ӿ';
+export const DOMAIN = String.raw`(?:[${LETTERS}\d-]{1,63}\.){1,8}(?:[a-zA-Z]{2,24}|рф)`;
+
+/** A number stands alone unless it is part of a code (`ORD-138…`, `SF138…`), a sum of money or a longer number. */
+const OPENS = String.raw`(?<!(?<!\\)[nrt]|[^\Wnrt]|[#$¥￥€£+]|[A-Z\d]-|\d\.|\d\*{1,16})`;
+const CLOSES = String.raw`(?!(?!(?:x|ext)\d)[a-zA-Z\d]|(?:[-.]|\*{1,16})\d)`;
+/** What keyboards and word processors write in place of an ASCII character. */
+const TWINS = /[０-９＠＋－（）\u00a0\u2009\u202f\u3000]|(?<=\d)[\u2010-\u2013](?=\d{3,4}(?!\d))/g;
+
+/** A company's service line, which policies quote and models must be able to pass on. */
+const TOLL_FREE = /^(?:\+?1[ .-])?\(?(?:400|8([03-8])\1)\)?[ .-]?\d{3}[ .-]?\d{4}$/;
+
+/** What follows `password:` in a message about that field. */
+const PROSE = String.raw`(?:expected|must|required|missing|not|the|there|key|null|true|false|string|undefined)\b`;
+
+function number(kind: Kind, shape: string, confirm: Detector['confirm'] = () => true): Detector {
+  return { kind, pattern: new RegExp(`${OPENS}(?:${shape})${CLOSES}`, 'g'), confirm };
+}
+
+const secret = (pattern: RegExp): Detector => ({ kind: 'credential', pattern });
+const digitsFrom = (least: number) => (digits: string) => digits.length >= least && digits.length <= 15;
+
+/** Every repetition is bounded or starts only at a boundary, so a search takes time in proportion to the text. */
+const DETECTORS: Detector[] = [
+  secret(/-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[^-]|-(?!----)){0,20000}(?:-----END [A-Z ]{0,30}-----)?/g),
+  secret(/(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*/g),
+  secret(
+    /(?<![\w-])(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|whsec_|hf_(?![a-z]+_)|AIza)[\w-]{16,}/g,
+  ),
+  secret(/\b(?:AKIA|ASIA)[A-Z\d]{16}\b|\btw[a-z]?_[\w.-]{24,}/g),
+  secret(/\b(?:Bearer|Authorization:\s?Basic) ((?=[\w.~+/-]{0,64}[\d=_-]|[\w.~+/-]{20})[\w.~+/-]{8,}=*)/gi),
+  secret(/:\/\/[^\s:/@]{0,128}:([^\s/@]{1,256})(?=@)/g),
+  secret(new RegExp(`(?:${SECRET_WORDS})["']? ?[:=] ?["']([^"'\\n]{3,256})(?=["'])`, 'gi')),
+  secret(/\btoken["']? ?[:=] ?["']?([\w.~+/-]{20,}=*)/gi),
+  secret(/\bCookie: ?([\w.-]{1,64}=[^\s;"']+(?:; ?[\w.-]{1,64}=[^\s;"']+){0,50})/gi),
+  secret(new RegExp(`(?:${SECRET_WORDS}|[?&]token)["']? ?[:=] ?["']?(?!${PROSE})([^\\s"'&,;，。]{3,})`, 'gi')),
+  secret(/(?:\bpassword is |(?:密码|密钥|口令)[是为:：= ]{1,3})((?=[!-~]{0,64}[\d@#$%_])[!#-&(-+\--~]{4,})/gi),
+  {
+    kind: 'email',
+    pattern: new RegExp(
+      String.raw`(?<![\w${LETTERS}.%+-])(?<!:\/\/[^\s:/@]{0,128}:)(?!git@)[\w${LETTERS}][\w${LETTERS}.%+'-]{0,63}` +
+        String.raw`@(?!\dx\.(?:png|jpe?g|webp|gif))${DOMAIN}`,
+      'g',
+    ),
+  },
+  number('id_number', String.raw`\d{6}[ -]?\d{4}[ -]?\d{4}[ -]?\d{3}[\dXx]`, isResidentId),
+  number('card', String.raw`\d{14,19}|\d{4}(?:[ .-]{1,3}\d{4}){3}|\d{4}[ -]\d{6}[ -]\d{4,5}`, isCardNumber),
+  number('card', String.raw`\d{4}(?:[ -]\d{4}){3}[ -]\d{1,3}`, isCardNumber),
+  number('phone', String.raw`(?:(?:\+|00)?86[ -]?)?1[3-9]\d(?:[ -]?\d{4}[ -]?|\.\d{4}\.)\d{4}`),
+  number('phone', String.raw`\+[1-9]\d{0,2}[ -]?(?:\(\d{1,4}\)[ -]?)?\d(?:[ -]?\d){5,12}`, digitsFrom(9)),
+  number('phone', String.raw`(?:\+?1[ .-])?(?:\([2-9]\d\d\) ?\d{3}[ .-]?|[2-9]\d\d[.-]\d{3}[.-])\d{4}`),
+  number('phone', String.raw`(?<!\d )[2-9]\d\d [2-9]\d\d[ -]\d{4}(?! \d{3})`),
+  number('phone', String.raw`(?:0\d{2,3}-|\(0\d{2,3}\) ?)\d{7,8}|0\d{2,3} \d{3,4} \d{4}|07\d{3} \d{6}`),
+  {
+    kind: 'phone',
+    pattern: new RegExp(
+      String.raw`(?:${PHONE_LEAD})[\s.:：=#*"'-]{0,6}` +
+        String.raw`(?!\d{4}-\d\d-\d\d)(\+?\d(?:[ -]?\d){6,14})${CLOSES}`,
+      'gi',
+    ),
+  },
+];
+
+export function digitsOf(text: string): string {
+  return text
+    .normalize('NFKC')
+    .toUpperCase()
+    .replace(/[^\dX]/g, '');
+}
+
+/** The personal data and credentials in a text, in no order. Findings may overlap. */
+export function detect(text: string, kinds: readonly Kind[]): Finding[] {
+  if (text.length < 6) return [];
+  // One character stands for one, so places in the text stay the same.
+  const narrow = text.replace(TWINS, (twin) => twin.normalize('NFKC').replace(/\p{Pd}/u, '-'));
+  const findings: Finding[] = [];
+  for (const { kind, pattern, confirm } of DETECTORS) {
+    if (!kinds.includes(kind)) continue;
+    for (let match; (match = pattern.exec(narrow));) {
+      const found = match[1] ?? match[0];
+      const end = match.index + match[0].length;
+      const start = end - found.length;
+      if (found.includes('***') || (kind === 'phone' && TOLL_FREE.test(found))) continue;
+      if (confirm && (!confirm(digitsOf(found)) || BUSINESS_LEAD.test(narrow.slice(Math.max(0, start - 100), start))))
+        continue;
+      findings.push({ kind, start, end });
+    }
+  }
+  return findings;
+}

@@ -1,0 +1,145 @@
+import { type Masking, snakeCase } from '../../config/privacy.ts';
+import { isObject, type JsonObject, MAX_DEPTH, nestsDeeperThan, parseJson, stringifyJson } from '../../lib/json.ts';
+import type { Scalar, Sensitive } from './aliases.ts';
+import { isResidentId } from './checksums.ts';
+import { detect, digitsOf } from './detect.ts';
+import { findMarked } from './marks.ts';
+import { BARE_FIELD, BUSINESS_FIELD, ID_FIELD, PERSONAL_FIELD, PHONE_FIELD, SECRET_FIELD } from './names.ts';
+import { Phrases } from './phrases.ts';
+
+type Role = 'marked' | 'credential' | 'phone' | 'personal' | 'business' | 'id' | 'plain';
+
+const A_NUMBER = /^[\d ().+-]+X?$/i;
+const A_CODE = /^(?:[A-Z]{1,4} )?[\w./#-]{1,32}$/;
+/** Anything shorter would be found in text that has nothing to do with it. */
+const DISTINCTIVE = /^(?![\d.]{0,5}$)(?!true$|false$)(.{3}|\P{ASCII}{2})/su;
+
+function isScalar(value: unknown): value is Scalar {
+  return value !== null && value !== undefined && value !== '' && typeof value !== 'object';
+}
+
+/** Tools often give their result as JSON in a text, where the names of its fields count just as much. */
+function jsonIn(text: string): unknown {
+  if (!/^\s*[[{]/.test(text)) return;
+  try {
+    const value = parseJson(text);
+    return nestsDeeperThan(MAX_DEPTH, value) ? undefined : value;
+  } catch {
+    return;
+  }
+}
+
+/**
+ * Masks values that belong together, such as the parts of a prompt. It first learns from their fields which values are
+ * sensitive and which are business numbers, and then treats each the same wherever it turns up.
+ */
+export class Masker {
+  readonly #settings: Masking;
+  readonly #maskOf: (sensitive: Sensitive) => string;
+  readonly #roles = new Map<string, Role>();
+  readonly #whole: Set<string>;
+  /** By field and value. */
+  readonly #hiddenFields = new Map<string, Sensitive>();
+  readonly #hiddenPhrases = new Phrases<Sensitive>();
+
+  constructor(settings: Masking, maskOf: (sensitive: Sensitive) => string) {
+    this.#settings = settings;
+    this.#maskOf = maskOf;
+    this.#whole = new Set(settings.keep_values);
+  }
+
+  learn(value: unknown, schema?: JsonObject): this {
+    this.#learn(value, '');
+    return this.learnMarks(value, schema ? [schema] : []);
+  }
+
+  learnMarks(value: unknown, schemas: JsonObject[]): this {
+    for (const schema of schemas) findMarked(schema, value, (node, field) => this.#learn(node, field, 'marked'));
+    return this;
+  }
+
+  hide(sensitive: Sensitive, field = ''): void {
+    const text = String(sensitive.value);
+    if (this.#settings.keep_values.includes(text) || text.includes('***')) return;
+    this.#hiddenFields.set(`${field}\n${text}`, sensitive);
+    if (DISTINCTIVE.test(text)) this.#hiddenPhrases.add(text, sensitive);
+  }
+
+  /** A masked copy of something that has been learned, or of a text. A number that is masked becomes a string. */
+  mask<T>(value: T): T {
+    return this.#mask(value, '') as T;
+  }
+
+  #learn(node: unknown, field: string, inherited?: Role): void {
+    const role = inherited ?? this.#roleOf(field);
+    const passedOn = role === 'marked' ? role : undefined;
+    if (Array.isArray(node)) return node.forEach((item) => this.#learn(item, field, passedOn));
+    if (isObject(node))
+      return Object.entries(node).forEach(([key, child]) =>
+        this.#learn(child, key, role !== 'plain' && BARE_FIELD.test(key) ? role : passedOn),
+      );
+    if (!isScalar(node)) return;
+    const text = String(node);
+    if (role === 'marked') this.hide({ kind: role, field, value: node }, field);
+    else if (role === 'credential' && typeof node !== 'boolean') this.hide({ kind: role, value: node }, field);
+    else if (role === 'business' && A_CODE.test(text)) this.#whole.add(text);
+    else if (!A_NUMBER.test(text)) this.#learn(jsonIn(text), '');
+    else if (role === 'phone' && digitsOf(text).length >= 7) this.hide({ kind: role, value: node }, field);
+    else if (role === 'business' || (role === 'id' && !isResidentId(digitsOf(text)))) this.#whole.add(text);
+  }
+
+  #mask(node: unknown, field: string): unknown {
+    if (Array.isArray(node)) return node.map((item) => this.#mask(item, field));
+    if (isObject(node))
+      return Object.fromEntries(Object.entries(node).map(([key, child]) => [this.#key(key), this.#mask(child, key)]));
+    if (!isScalar(node)) return node;
+    const text = String(node);
+    const hidden = this.#hiddenFields.get(`${field}\n${text}`);
+    if (hidden) return this.#maskOf(hidden);
+    const role = this.#roleOf(field);
+    const isWhole = (role === 'business' || role === 'id') && this.#whole.has(text);
+    if (isWhole && (A_NUMBER.test(text) || this.#hiddenPhrases.findIn(text).length === 0)) return node;
+    if (typeof node !== 'string' && role !== 'personal') return node;
+    const json = jsonIn(text);
+    if (json === undefined) return this.#inText(node);
+    const masked = stringifyJson(this.#mask(json, ''));
+    return masked === stringifyJson(json) ? node : masked;
+  }
+
+  /** A map may be keyed by address or number. */
+  #key(key: string): string {
+    return /@|\d{4}/.test(key) ? String(this.#inText(key)) : key;
+  }
+
+  #inText(node: Scalar): Scalar {
+    const text = String(node);
+    const detected = detect(text, this.#settings.detect).flatMap(({ kind, start, end }) => {
+      const found = text.slice(start, end);
+      return this.#whole.has(found) ? [] : { start, end, meaning: { kind, value: found === text ? node : found } };
+    });
+    const spans = [...this.#hiddenPhrases.findIn(text), ...detected].sort((a, b) => a.start - b.start || b.end - a.end);
+    let [masked, at] = ['', 0];
+    for (const { start, end, meaning } of spans) {
+      if (start < at) continue;
+      masked += text.slice(at, start) + this.#maskOf(meaning);
+      at = end;
+    }
+    return at === 0 ? node : masked + text.slice(at);
+  }
+
+  #roleOf(field: string): Role {
+    let role = this.#roles.get(field);
+    if (!role) this.#roles.set(field, (role = field.length > 100 ? 'plain' : roleOf(snakeCase(field), this.#settings)));
+    return role;
+  }
+}
+
+function roleOf(name: string, { fields, keep_fields, detect: kinds }: Masking): Role {
+  if (name === '') return 'plain';
+  if (fields.has(name)) return 'marked';
+  if (keep_fields.has(name)) return 'business';
+  if (kinds.includes('credential') && SECRET_FIELD.test(name)) return 'credential';
+  if (kinds.includes('phone') && PHONE_FIELD.test(name)) return 'phone';
+  if (PERSONAL_FIELD.test(name)) return 'personal';
+  return BUSINESS_FIELD.test(name) ? 'business' : ID_FIELD.test(name) ? 'id' : 'plain';
+}

@@ -1,0 +1,43 @@
+import { messageOf } from '../../lib/errors.ts';
+import { BrokenStream } from './reply.ts';
+
+/** What the providers' libraries put on the error of a request. */
+interface CallError {
+  statusCode?: number;
+  isRetryable?: boolean;
+  responseHeaders?: Record<string, string>;
+  responseBody?: string;
+  /** Set on an error of the connection itself. */
+  code?: unknown;
+}
+
+export interface Failure {
+  message: string;
+  status?: number;
+  retryable: boolean;
+  /** How long the provider asked to be left alone. */
+  waitMs?: number;
+}
+
+function askedWait({ responseHeaders = {}, responseBody = '' }: CallError): number | undefined {
+  const after = responseHeaders['retry-after'] ?? '';
+  const ways = [
+    Number(responseHeaders['retry-after-ms']),
+    /^[\d.]+$/.test(after) ? Number(after) * 1000 : Date.parse(after) - Date.now(),
+    // Gemini says it in the body alone.
+    Number(/"retryDelay":\s*"([\d.]+)s"/.exec(responseBody)?.[1]) * 1000,
+  ];
+  const wait = ways.find(Number.isFinite);
+  return wait === undefined ? undefined : Math.max(0, wait);
+}
+
+export function failureOf(error: unknown): Failure {
+  const call = error as CallError;
+  const { statusCode, responseBody = '' } = call;
+  const status = statusCode && statusCode >= 300 ? statusCode : undefined;
+  const message = (messageOf(error) || responseBody).slice(0, 1000);
+  // OpenAI answers 429 to an account with no credit, which no wait mends.
+  const spent = responseBody.includes('insufficient_quota');
+  const retryable = !spent && (error instanceof BrokenStream || (call.isRetryable ?? call.code !== undefined));
+  return { message, status, retryable, waitMs: askedWait(call) };
+}

@@ -1,0 +1,47 @@
+import { isNumber } from 'lossless-json';
+import { exactNumber } from '../../lib/numbers.ts';
+
+/**
+ * Anthropic and Gemini carry a call's arguments as an object, which their libraries read with `JSON.parse`. A number
+ * that this would round crosses the library as a marked string instead, in both directions.
+ */
+const MARK = 'taskward-number-7c1e9b52:';
+const STRING_OR_NUMBER = /"(?:[^"\\\n]+|\\.)*"?|[-\d][-+.\deE]*/g;
+const MARKED = new RegExp(`"${MARK}([-+.\\deE]+)"`, 'g');
+
+function wouldChange(token: string): boolean {
+  return isNumber(token) && typeof exactNumber(token) !== 'number';
+}
+
+export function hideLongNumbers(json: string): string {
+  if (!/[\d.]{16}|[eE][-+]?\d{3}/.test(json)) return json;
+  return json.replace(STRING_OR_NUMBER, (token) => (wouldChange(token) ? `"${MARK}${token}"` : token));
+}
+
+export function showLongNumbers(json: string): string {
+  return json.replace(MARKED, '$1');
+}
+
+/** Holds back the last line of each piece, since a number may be split between two. */
+function lineByLine(): TransformStream<string, string> {
+  let rest = '';
+  return new TransformStream({
+    transform(piece, output) {
+      const end = piece.lastIndexOf('\n') + 1;
+      if (end > 0) output.enqueue(hideLongNumbers(rest + piece.slice(0, end)));
+      rest = end > 0 ? piece.slice(end) : rest + piece;
+    },
+    flush: (output) => output.enqueue(hideLongNumbers(rest)),
+  });
+}
+
+export function keepingLongNumbers(send: typeof fetch): typeof fetch {
+  return async (url, init) => {
+    const response = await send(url, { ...init, body: showLongNumbers(init?.body as string) });
+    const body = response.body
+      ?.pipeThrough(new TextDecoderStream())
+      .pipeThrough(lineByLine())
+      .pipeThrough(new TextEncoderStream());
+    return new Response(body, response);
+  };
+}

@@ -1,0 +1,39 @@
+import type { LiveConfig } from '../../config/live.ts';
+import { entry } from '../../config/load.ts';
+import type { ModelConfig } from '../../config/models.ts';
+import type { Model } from '../../lib/model-types.ts';
+import { refuse } from '../../lib/refusal.ts';
+import { didYouMean } from '../../lib/suggest.ts';
+import { RemoteModel } from './remote.ts';
+import { Transport } from './transport.ts';
+
+/** The models of the config in force. A provider's library is loaded when one of its models is first asked. */
+export class Models {
+  readonly #config: LiveConfig;
+  readonly #transport = new Transport();
+  readonly #made = new WeakMap<ModelConfig, Model>();
+
+  constructor(config: LiveConfig) {
+    this.#config = config;
+  }
+
+  /** An entry of `models`, or with no name, `model`. */
+  get(name?: string): Model {
+    const { model, models } = this.#config.current;
+    const settings = name === undefined ? model : entry(models, name);
+    if (!settings && name !== undefined)
+      throw refuse('invalid_request', `There is no model "${name}".${didYouMean(name, Object.keys(models))}`);
+    if (!settings)
+      throw refuse('model_not_configured', 'No default model is set up.', {
+        hint: 'Add `model:` to the config, or name one of its `models`.',
+      });
+    const made = this.#made.get(settings) ?? new RemoteModel(settings, this.#transport);
+    this.#made.set(settings, made);
+    return made;
+  }
+
+  /** Cuts off the requests in flight. */
+  close(): Promise<void> {
+    return this.#transport.close();
+  }
+}

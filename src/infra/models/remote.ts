@@ -1,0 +1,129 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { LanguageModelV3CallOptions } from '@ai-sdk/provider';
+import type { ModelConfig } from '../../config/models.ts';
+import type { Model, ModelReply, ModelRequest } from '../../lib/model-types.ts';
+import { Refusal, refuse } from '../../lib/refusal.ts';
+import { ProviderSchemas } from '../../lib/schema/providers.ts';
+import { type Failure, failureOf } from './failure.ts';
+import { toPrompt } from './prompt.ts';
+import { loadProvider, type Provider } from './providers.ts';
+import { collect, toReply } from './reply.ts';
+import type { Transport } from './transport.ts';
+
+/** A provider that asks for a longer wait is not waited for: the caller is told when to come back. */
+const LONGEST_WAIT_MS = 60_000;
+
+type Loaded = Provider & { schemas: ProviderSchemas };
+
+/** A model behind a provider's API. */
+export class RemoteModel implements Model {
+  readonly name: string;
+  readonly #config: ModelConfig;
+  readonly #transport: Transport;
+  #provider: Promise<Loaded> | undefined;
+
+  constructor(config: ModelConfig, transport: Transport) {
+    this.name = config.name;
+    this.#config = config;
+    this.#transport = transport;
+  }
+
+  async ask(request: ModelRequest): Promise<ModelReply> {
+    const provider = await (this.#provider ??= this.#load());
+    const { signal } = request;
+    let call = this.#callFor(provider, request);
+    let spoke = false;
+    const onText = request.onText && ((delta: string): void => ((spoke = true), request.onText?.(delta)));
+
+    for (let retries = 0; !signal?.aborted && !this.#transport.closed;) {
+      try {
+        return await this.#attempt(provider, call, { signal, onText });
+      } catch (error) {
+        if (signal?.aborted || this.#transport.closed) break;
+        if (error instanceof Refusal) throw error;
+        const failure = failureOf(error);
+        // A server with no schema mode, or none for this schema, refuses the request before its model sees it.
+        if (call.responseFormat && (failure.status === 400 || failure.status === 422)) {
+          call = { ...call, responseFormat: undefined };
+          continue;
+        }
+        const wait = failure.waitMs ?? Math.min(8000, 500 * 2 ** retries) * (0.75 + Math.random() / 4);
+        if (spoke || !failure.retryable || wait > LONGEST_WAIT_MS || retries++ >= this.#config.max_retries)
+          throw this.#refusal(failure);
+        // llama.cpp answers 500 when a reply misses the schema, where the reply itself could still be read.
+        if (failure.status === 500) call = { ...call, responseFormat: undefined };
+        await sleep(wait, undefined, { signal }).catch(() => {});
+      }
+    }
+    throw refuse('cancelled', `The request to the model ${this.name} was cancelled.`);
+  }
+
+  async #load(): Promise<Loaded> {
+    const provider = await loadProvider(this.#config, this.#transport.fetch);
+    return { ...provider, schemas: new ProviderSchemas(provider.dialect) };
+  }
+
+  #callFor({ dialect, schemas, key, options }: Loaded, request: ModelRequest): LanguageModelV3CallOptions {
+    const { base_url, images = !base_url, schema_mode, max_tokens, temperature } = this.#config;
+    const { messages, tools = [], toolChoice, schema, maxTokens = max_tokens } = request;
+    // Many models can no longer call a tool once their reply is bound to a schema.
+    const output = schema && schema_mode && tools.length === 0 ? schemas.forOutput(schema) : undefined;
+    const own = { ...options, ...(output && { strictJsonSchema: output.strict }), ...this.#config.options };
+    return {
+      prompt: toPrompt(messages, { images, textArguments: dialect === 'openai' || dialect === 'compatible' }),
+      ...(tools.length > 0 && {
+        tools: tools.map(({ name, description, inputSchema }) => ({
+          type: 'function',
+          name,
+          description,
+          inputSchema: schemas.forTool(inputSchema),
+          // OpenAI would otherwise make every optional argument a required one.
+          ...(dialect === 'openai' && { strict: false }),
+        })),
+        toolChoice: toolChoice && { type: toolChoice },
+      }),
+      responseFormat: output && { type: 'json', schema: output.schema },
+      maxOutputTokens: maxTokens && Math.min(maxTokens, max_tokens ?? Infinity),
+      temperature,
+      providerOptions: Object.keys(own).length > 0 ? { [key]: own } : undefined,
+    };
+  }
+
+  async #attempt(
+    provider: Provider,
+    call: LanguageModelV3CallOptions,
+    { signal, onText }: Pick<ModelRequest, 'signal' | 'onText'>,
+  ): Promise<ModelReply> {
+    const { timeout } = this.#config;
+    const controller = new AbortController();
+    const abort = (): void => controller.abort();
+    const timer = setTimeout(abort, timeout);
+    signal?.addEventListener('abort', abort);
+    try {
+      const options = { ...call, abortSignal: controller.signal };
+      if (!onText) return toReply(await provider.doGenerate(options));
+      const { stream } = await provider.doStream({ ...options, includeRawChunks: true });
+      return toReply(await collect(stream, (text) => void (timer.refresh(), text && onText(text))));
+    } catch (error) {
+      if (!controller.signal.aborted) throw error;
+      throw refuse('timeout', `The model ${this.name} sent nothing for ${timeout / 1000} s.`, {
+        hint: 'Try again, or raise its `timeout` in the config.',
+      });
+    } finally {
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', abort);
+    }
+  }
+
+  #refusal({ message, status, waitMs }: Failure): Refusal {
+    const { api_key, headers } = this.#config;
+    const secrets = [api_key ?? '', ...Object.values(headers)].filter((secret) => secret.length >= 8);
+    const said = secrets.reduce((text, secret) => text.replaceAll(secret, '***'), message);
+    return refuse('model_failed', `The model ${this.name} ${status ? `answered ${status}` : 'failed'}: ${said}`, {
+      ...(status && { model_status: status }),
+      ...((status === 401 || status === 403) && { hint: 'Check its `api_key` in the config.' }),
+      ...(status === 404 && { hint: 'Check its `name`, and its `base_url`, which usually ends in /v1.' }),
+      ...(waitMs !== undefined && { retry_after: Math.ceil(waitMs / 1000) }),
+    });
+  }
+}

@@ -1,0 +1,118 @@
+import type {
+  LanguageModelV3Content,
+  LanguageModelV3GenerateResult,
+  LanguageModelV3Reasoning,
+  LanguageModelV3StreamPart,
+  LanguageModelV3Text,
+  LanguageModelV3ToolCall,
+} from '@ai-sdk/provider';
+import type { Finish, ModelReply, ReplyPart } from '../../lib/model-types.ts';
+import { showLongNumbers } from './long-numbers.ts';
+
+type Result = Omit<LanguageModelV3GenerateResult, 'warnings'>;
+type Growing = Omit<LanguageModelV3Text | LanguageModelV3Reasoning, never>;
+
+/** The values of the providers' finish reasons for a reply that ended where its model meant it to. */
+const NORMAL_ENDING = /^(?:stop|stop_sequence|end_turn|eos|eos_token|tool_calls|tool_use|function_call)$/i;
+
+/** The parts of OpenAI's two formats that can hold a refusal, in a whole reply or in a piece of a stream. */
+interface MayRefuse {
+  type?: string;
+  output?: { content?: { type?: string }[] }[];
+  choices?: Partial<Record<'message' | 'delta', { refusal?: unknown }>>[];
+}
+
+/** The provider's stream failed or stopped short, which another try may mend. */
+export class BrokenStream extends Error {}
+
+/** The libraries report a refusal as an ordinary ending if the reply also has a call, so the provider's own data is read. */
+function holdsRefusal(raw: unknown): boolean {
+  const { type, output, choices } = (raw ?? {}) as MayRefuse;
+  if (type === 'response.refusal.delta' || (choices?.[0]?.message ?? choices?.[0]?.delta)?.refusal) return true;
+  return Array.isArray(output) && output.some(({ content }) => content?.some((part) => part.type === 'refusal'));
+}
+
+function finishOf({ content, finishReason: { unified, raw }, response }: Result): Finish {
+  if (unified === 'content-filter' || holdsRefusal(response?.body)) return 'filtered';
+  if (unified === 'length') return 'length';
+  if (unified === 'error' || (raw && !NORMAL_ENDING.test(raw))) return 'other';
+  if (content.some(({ type }) => type === 'tool-call')) return 'tool_calls';
+  return unified === 'other' && !raw ? 'other' : 'stop';
+}
+
+function partsOf(part: LanguageModelV3Content): ReplyPart[] {
+  const state = part.providerMetadata && { state: part.providerMetadata };
+  if (part.type === 'tool-call') {
+    const text = showLongNumbers(part.input).trim();
+    return [{ type: 'tool_call', id: part.toolCallId, name: part.toolName, arguments: text, ...state }];
+  }
+  if (part.type !== 'text' && part.type !== 'reasoning') return [];
+  return part.text || state ? [{ type: part.type, text: showLongNumbers(part.text), ...state }] : [];
+}
+
+export function toReply(result: Result): ModelReply {
+  const { content, usage, providerMetadata } = result;
+  const { openaiCompatible } = providerMetadata ?? {};
+  return {
+    message: {
+      role: 'assistant',
+      content: content.flatMap(partsOf),
+      ...(openaiCompatible && { state: { openaiCompatible } }),
+    },
+    finish: finishOf(result),
+    usage: {
+      input_tokens: usage.inputTokens.total ?? 0,
+      output_tokens: usage.outputTokens.total ?? 0,
+      cached_tokens: usage.inputTokens.cacheRead ?? 0,
+    },
+  };
+}
+
+/** Gathers a stream into what the same request gives unstreamed. `onPiece` gets the text of each piece, if it has any. */
+export async function collect(
+  stream: AsyncIterable<LanguageModelV3StreamPart>,
+  onPiece: (text: string) => void,
+): Promise<Result> {
+  const content: LanguageModelV3Content[] = [];
+  const open = new Map<string, Growing>();
+  /** Calls that have begun. Some libraries never report one that is cut off, yet its model must hear what became of it. */
+  const unfinished = new Map<string, LanguageModelV3ToolCall>();
+  let result: Result | undefined;
+  let refused = false;
+  for await (const piece of stream) {
+    if (piece.type === 'raw') {
+      refused ||= holdsRefusal(piece.rawValue);
+      continue;
+    }
+    onPiece(piece.type === 'text-delta' ? piece.delta : '');
+    if (piece.type === 'error') {
+      const { message = String(piece.error) } = piece.error as { message?: string };
+      throw new BrokenStream(message, { cause: piece.error });
+    }
+    if (piece.type === 'tool-input-start')
+      unfinished.set(piece.id, { type: 'tool-call', toolCallId: piece.id, toolName: piece.toolName, input: '' });
+    const call = piece.type === 'tool-input-delta' && unfinished.get(piece.id);
+    if (call) call.input += piece.delta;
+    if (piece.type === 'tool-call') {
+      unfinished.delete(piece.toolCallId);
+      content.push(piece);
+    }
+    if (piece.type === 'finish') result = { ...piece, content };
+    const type = piece.type.split('-')[0];
+    if ((type !== 'text' && type !== 'reasoning') || !('id' in piece)) continue;
+
+    const key = `${type} ${piece.id}`;
+    let part: Growing | undefined = open.get(key);
+    if (!part || piece.type.endsWith('-start')) {
+      part = { type, text: '' };
+      open.set(key, part);
+      content.push(part);
+    }
+    if ('delta' in piece) part.text += piece.delta;
+    if ('providerMetadata' in piece && piece.providerMetadata) part.providerMetadata = piece.providerMetadata;
+  }
+  const { unified = 'other', raw } = result?.finishReason ?? {};
+  if (!result || (unified === 'other' && !raw)) throw new BrokenStream('The stream ended before the reply did.');
+  content.push(...unfinished.values());
+  return refused ? { ...result, finishReason: { unified: 'content-filter', raw } } : result;
+}

@@ -1,0 +1,37 @@
+import bytes from 'bytes';
+import type { ToolResult } from '../../lib/mcp/connection.ts';
+import type { RefusalCode } from '../../lib/refusal.ts';
+
+export interface FaultFacts {
+  /** False only when the server provably did not act on the request. It decides whether a write may be sent again. */
+  mayHaveRun: boolean;
+  /** Whether the same request could succeed a moment later. */
+  transient: boolean;
+  /** How long the server asked to be left alone. */
+  retryAfterMs?: number;
+  /** The server's own JSON-RPC error, if it answered with one. */
+  rpcError?: { code: number; message: string; data?: unknown };
+  /** After a timeout or a cancellation: the result if it comes after all, or nothing once it no longer can. */
+  late?: Promise<ToolResult | undefined>;
+}
+
+/** A request that brought no result. The message names the server, holds no secret, and is shown to the caller. */
+export class ServerFault extends Error {
+  readonly code: RefusalCode;
+  readonly facts: FaultFacts;
+
+  constructor(code: RefusalCode, message: string, facts: FaultFacts) {
+    super(message);
+    this.code = code;
+    this.facts = facts;
+  }
+}
+
+export function tooLarge(server: string, maxBytes: number): ServerFault {
+  const message = `${server} answered with more than ${bytes(maxBytes)}. Ask for less, or raise its max_response.`;
+  return new ServerFault('invalid_output', message, { mayHaveRun: true, transient: false });
+}
+
+export function noSuchTool(server: string, tool: string): ServerFault {
+  return new ServerFault('server_failed', `${server} has no tool ${tool}.`, { mayHaveRun: false, transient: false });
+}

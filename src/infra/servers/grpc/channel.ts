@@ -1,0 +1,89 @@
+import { readFile } from 'node:fs/promises';
+import { resolve } from 'node:path';
+import {
+  type ChannelCredentials,
+  Client,
+  connectivityState,
+  credentials,
+  Metadata,
+  type ServiceError,
+} from '@grpc/grpc-js';
+import type { GrpcConfig } from '../../../config/api-servers.ts';
+import { beforeSending, givenUp } from '../abort.ts';
+import type { HeaderMap } from '../credentials.ts';
+import { ServerFault } from '../fault.ts';
+
+const CONNECT_TIMEOUT_MS = 10_000;
+
+export interface UnaryCall {
+  path: string;
+  message: Buffer;
+  headers: HeaderMap;
+  signal?: AbortSignal;
+  /** How long the call stays open after `signal` aborts. */
+  lingerMs: number;
+}
+
+export async function transportSecurity({ tls }: GrpcConfig, dir: string): Promise<ChannelCredentials> {
+  if (!tls) return credentials.createInsecure();
+  const { ca, key, cert } = tls === true ? {} : tls;
+  const read = async (file?: string): Promise<Buffer | undefined> => (file ? readFile(resolve(dir, file)) : undefined);
+  return credentials.createSsl(await read(ca), await read(key), await read(cert));
+}
+
+/** One multiplexed connection that reopens by itself and never repeats a call. */
+export class Channel {
+  readonly #server: string;
+  readonly #address: string;
+  readonly #client: Client;
+
+  constructor(server: string, { grpc: address, max_response }: GrpcConfig, security: ChannelCredentials) {
+    this.#server = server;
+    this.#address = address;
+    this.#client = new Client(address, security, {
+      'grpc.enable_retries': 0,
+      'grpc.service_config_disable_resolution': 1,
+      'grpc.enable_http_proxy': 0,
+      'grpc.use_local_subchannel_pool': 1,
+      // The default of two minutes would outlast the breaker.
+      'grpc.max_reconnect_backoff_ms': 2000,
+      'grpc.max_receive_message_length': max_response,
+    });
+  }
+
+  /** gRPC says UNAVAILABLE both before and after sending, so only a call that is held back here provably did not run. */
+  async ready(): Promise<void> {
+    const channel = this.#client.getChannel();
+    const deadline = Date.now() + CONNECT_TIMEOUT_MS;
+    for (let state; (state = channel.getConnectivityState(true)) !== connectivityState.READY;) {
+      const isWaiting = state === connectivityState.IDLE || state === connectivityState.CONNECTING;
+      if (!isWaiting || Date.now() >= deadline) {
+        const message = `${this.#server} cannot be reached at ${this.#address}. Check that it is up, and its tls setting.`;
+        throw new ServerFault('server_unavailable', message, { mayHaveRun: false, transient: true });
+      }
+      await new Promise((changed) => channel.watchConnectivityState(state, deadline, changed));
+    }
+  }
+
+  /** The reply's bytes, or the status that ended the call. */
+  async call({ path, message, headers, signal, lingerMs }: UnaryCall): Promise<Buffer | ServiceError> {
+    await beforeSending(this.#server, this.ready(), signal);
+    if (signal?.aborted) throw givenUp(this.#server, false);
+    const metadata = Metadata.fromHttp2Headers(headers);
+    const same = (bytes: Buffer): Buffer => bytes;
+    return new Promise((settle) => {
+      let linger: NodeJS.Timeout | undefined;
+      const onAbort = (): void => void (linger = setTimeout(() => call.cancel(), lingerMs).unref());
+      const call = this.#client.makeUnaryRequest(path, same, same, message, metadata, (error, reply) => {
+        clearTimeout(linger);
+        signal?.removeEventListener('abort', onAbort);
+        settle(error ?? reply!);
+      });
+      signal?.addEventListener('abort', onAbort);
+    });
+  }
+
+  close(): void {
+    this.#client.close();
+  }
+}

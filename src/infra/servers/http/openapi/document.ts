@@ -1,0 +1,94 @@
+import { dirname, isAbsolute, relative, resolve, sep } from 'node:path';
+import { unescape } from 'node:querystring';
+import { isObject, type JsonObject } from '../../../../lib/json.ts';
+import { readTree } from './tree.ts';
+
+const MAX_REF_CHAIN = 32;
+
+/** A part of a description that should be an object, or an empty one. */
+export function objectOf(value: unknown): JsonObject {
+  return isObject(value) ? value : {};
+}
+
+export function listOf(value: unknown): unknown[] {
+  return Array.isArray(value) ? value : [];
+}
+
+/** An OpenAPI description with the files that its `$ref`s name. A bad `$ref` throws only when it is followed. */
+export class Description {
+  root: JsonObject = {};
+  /** The tree of each file, or why it could not be had. */
+  readonly #files = new Map<string, unknown>();
+  /** The file that each `$ref` object points into. */
+  readonly #targets = new WeakMap<object, string>();
+  readonly #folders: string[];
+
+  private constructor(folders: string[]) {
+    this.#folders = folders;
+  }
+
+  static async load(name: string, dir: string): Promise<Description> {
+    if (/^https?:/i.test(name)) throw new Error('openapi takes a file, not a URL. Download the description first.');
+    const file = resolve(dir, name);
+    const root = objectOf(await readTree(file));
+    if (root.swagger)
+      throw new Error(`${file} is Swagger 2.0. Convert it to OpenAPI 3, for example with swagger2openapi.`);
+    if (!/^3(\.|$)/.test(String(root.openapi))) throw new Error(`${file} is not an OpenAPI 3 description.`);
+    const description = new Description([dir, dirname(file)]);
+    description.root = root;
+    await description.#add(file, root);
+    return description;
+  }
+
+  /** What one `$ref` points at. */
+  target(reference: JsonObject): unknown {
+    const ref = String(reference.$ref);
+    let node = this.#files.get(this.#targets.get(reference) ?? '');
+    if (node instanceof Error) throw new Error(`$ref ${ref}: ${node.message}`);
+    const [anchor, ...steps] = (ref.split('#')[1] ?? '').split('/');
+    for (const step of steps) {
+      const key = decodeURIComponent(step).replaceAll('~1', '/').replaceAll('~0', '~');
+      node = typeof node === 'object' && node && Object.hasOwn(node, key) ? (node as JsonObject)[key] : undefined;
+    }
+    if (node === undefined || anchor) throw new Error(`$ref ${ref} points at nothing.`);
+    return node;
+  }
+
+  /** An object with its `$ref` followed to the end. What is written beside a `$ref` wins. */
+  resolve(value: unknown, depth = 0): JsonObject {
+    const node = objectOf(value);
+    const { $ref, ...beside } = node;
+    if (typeof $ref !== 'string') return node;
+    if (depth > MAX_REF_CHAIN) throw new Error(`$ref ${$ref} leads back to itself.`);
+    return { ...this.resolve(this.target(node), depth + 1), ...beside };
+  }
+
+  async #add(file: string, tree: unknown): Promise<void> {
+    this.#files.set(file, tree);
+    const named = new Set<string>();
+    // A set, since YAML aliases share nodes.
+    const nodes = new Set([tree]);
+    for (const node of nodes) {
+      if (typeof node !== 'object' || node === null) continue;
+      for (const child of Object.values(node)) if (typeof child === 'object') nodes.add(child);
+      if (!('$ref' in node) || typeof node.$ref !== 'string') continue;
+      const [path = ''] = node.$ref.split('#');
+      const isUrl = /^(\w{2,}:|\/\/)/.test(path);
+      const target = isUrl ? path : path ? resolve(dirname(file), unescape(path)) : file;
+      if (isUrl)
+        this.#files.set(target, new Error('nothing is fetched from the network. Save it beside the description.'));
+      this.#targets.set(node, target);
+      named.add(target);
+    }
+    for (const target of named) {
+      if (!this.#files.has(target)) await this.#add(target, await this.#read(target).catch((error: unknown) => error));
+    }
+  }
+
+  /** A description is often another party's, and what it refers to ends up in schemas that clients see. */
+  async #read(file: string): Promise<unknown> {
+    const paths = this.#folders.map((folder) => relative(folder, file));
+    if (paths.some((path) => path.split(sep)[0] !== '..' && !isAbsolute(path))) return readTree(file);
+    throw new Error('the file is outside the folders of the description and the config.');
+  }
+}

@@ -1,0 +1,96 @@
+import { setImmediate } from 'node:timers/promises';
+import { HTTP_METHODS, type OpenapiConfig } from '../../../../config/api-servers.ts';
+import { httpUrl } from '../../../../config/credentials.ts';
+import { messageOf } from '../../../../lib/errors.ts';
+import { canonicalJson, type JsonObject } from '../../../../lib/json.ts';
+import type { ConnectContext } from '../../../../lib/mcp/connection.ts';
+import { isSafe, locate, mediaKind, type Operation, PLACEHOLDER } from '../operation.ts';
+import { Description, listOf, objectOf } from './document.ts';
+import { type Source, toolInput } from './input.ts';
+import { Schemas, unusedName } from './schemas.ts';
+
+function nameOf(method: string, path: string, { operationId }: JsonObject): string {
+  const clean = (text: string): string => text.replace(/[^\w-]+/g, '_').replace(/^_+|_+$/g, '');
+  const given = typeof operationId === 'string' ? clean(operationId) : '';
+  return given || clean(`${method.toLowerCase()}${path.replace(PLACEHOLDER, 'by_$1')}`);
+}
+
+function serverUrl(...owners: JsonObject[]): string {
+  const { url = '', variables } = objectOf(owners.flatMap(({ servers }) => listOf(servers))[0]);
+  const filled = String(url).replace(PLACEHOLDER, (_whole, name: string) =>
+    String(objectOf(objectOf(variables)[name]).default),
+  );
+  if (httpUrl.safeParse(filled).success) return filled;
+  throw new Error('The description names no server with a full URL. Set base_url.');
+}
+
+/** What to ask for, and the schema of the result if every success is JSON that the description describes. */
+function responseOf(description: Description, schemas: Schemas | undefined, responses: unknown): [string, JsonObject?] {
+  const contents = Object.entries(objectOf(responses))
+    .filter(([status]) => status.startsWith('2'))
+    .map(([, response]) => objectOf(description.resolve(response).content));
+  const jsonTypes = contents.map((content) => Object.keys(content).find((type) => mediaKind(type) === 'json'));
+  const preferred = jsonTypes.find((type) => type && !type.includes('*')) ?? 'application/json';
+  const accept = `${preferred}, */*;q=0.8`;
+  const sources = contents.map((content, index) => objectOf(content[jsonTypes[index] ?? '']).schema);
+  if (!schemas || sources.length === 0 || sources.includes(undefined)) return [accept];
+
+  const converted = sources.map((source) => objectOf(schemas.convert(description.resolve(source))));
+  const distinct = [...new Map(converted.map((schema) => [canonicalJson(schema), schema])).values()];
+  const { schema, whole } = schemas.bundle(distinct.length > 1 ? { anyOf: distinct } : objectOf(distinct[0]));
+  return whole && Object.keys(schema).length > 0 ? [accept, schema] : [accept];
+}
+
+/** A tool for each operation. One that cannot be read is logged and left out. */
+export async function loadOperations(
+  { openapi, base_url, check_responses }: OpenapiConfig,
+  { dir, log, signal }: ConnectContext,
+  isReserved: Source['isReserved'],
+): Promise<Operation[]> {
+  const description = await Description.load(openapi, dir);
+  const source = { description, schemas: new Schemas(description, 'input'), isReserved };
+  const outputs = check_responses ? new Schemas(description, 'output') : undefined;
+  const operations = new Map<string, Operation>();
+  const problems: string[] = [];
+  const attempt = (what: string, read: () => void): void => {
+    try {
+      read();
+    } catch (error) {
+      problems.push(`${what} is left out. ${messageOf(error)}`);
+    }
+  };
+
+  const add = (method: string, path: string, item: JsonObject, spec: JsonObject): void => {
+    const place = locate(base_url ?? serverUrl(spec, item, description.root), path);
+    const { inputSchema, ...request } = toolInput(source, place, item, spec);
+    const [accept, outputSchema] = responseOf(description, outputs, spec.responses);
+    const texts = [spec.deprecated === true && 'Deprecated.', spec.summary, spec.description];
+    const text = [...new Set(texts.filter((each) => each && typeof each === 'string'))].join('\n\n');
+    const name = unusedName(nameOf(method, path, spec), operations);
+    const definition = {
+      name,
+      description: text || `${method} ${path}`,
+      inputSchema,
+      ...(outputSchema && { outputSchema }),
+      annotations: { readOnlyHint: isSafe(method) },
+    };
+    operations.set(name, { definition, method, ...place, ...request, accept });
+  };
+
+  for (const [path, entry] of Object.entries(objectOf(description.root.paths))) {
+    if (path.startsWith('x-')) continue;
+    attempt(path, () => {
+      if (!path.startsWith('/')) throw new Error('A path must start with /.');
+      const item = description.resolve(entry);
+      for (const method of HTTP_METHODS) {
+        const spec = item[method.toLowerCase()];
+        if (spec) attempt(`${method} ${path}`, () => add(method, path, item, description.resolve(spec)));
+      }
+    });
+    // Calls to other servers go on while a large description loads.
+    await setImmediate(undefined, { signal });
+  }
+  if (operations.size === 0) throw new Error(`${openapi} gives no tools. ${problems[0] ?? 'It has no paths.'}`);
+  for (const problem of problems) log.warn(`${openapi}: ${problem}`);
+  return [...operations.values()];
+}

@@ -1,0 +1,44 @@
+import { CORE_SCHEMA, load, Type } from 'js-yaml';
+import { messageOf } from '../../../../lib/errors.ts';
+import { parseJson } from '../../../../lib/json.ts';
+import { readText } from '../../../../lib/text.ts';
+
+const MAX_VALUES = 10_000_000;
+
+/** YAML 1.2 with merge keys and exact integers. Dates stay text, as OpenAPI asks. */
+const SCHEMA = CORE_SCHEMA.extend({
+  implicit: [
+    new Type('tag:yaml.org,2002:merge', { kind: 'scalar', resolve: (text) => text === '<<' }),
+    new Type('tag:yaml.org,2002:int', {
+      kind: 'scalar',
+      resolve: (text: string) => /^-?(0|[1-9]\d*)$/.test(text),
+      construct: parseJson,
+    }),
+  ],
+});
+
+/** How many values there are once every alias is written out. */
+function countValues(node: unknown, counts = new Map<unknown, number>()): number {
+  if (typeof node !== 'object' || node === null) return 1;
+  let count = counts.get(node);
+  if (count === undefined) {
+    // This is what a node that contains itself finds.
+    counts.set(node, Infinity);
+    count = Object.values(node).reduce((sum: number, child) => sum + countValues(child, counts), 1);
+    counts.set(node, count);
+  }
+  return count;
+}
+
+/** Reads a JSON or YAML file. The config's parser keeps positions, which makes it ten times slower on a large one. */
+export async function readTree(file: string): Promise<unknown> {
+  const text = await readText(file);
+  try {
+    if (/\.json$/i.test(file)) return parseJson(text);
+    const tree = load(text, { schema: SCHEMA });
+    if (countValues(tree) > MAX_VALUES) throw new Error('its aliases expand to over 10 million values. Use $ref.');
+    return tree;
+  } catch (error) {
+    throw new Error(`${file} cannot be read: ${messageOf(error).split('\n')[0]}`, { cause: error });
+  }
+}

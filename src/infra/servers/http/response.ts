@@ -1,0 +1,91 @@
+import { STATUS_CODES } from 'node:http';
+import { promisify } from 'node:util';
+import { brotliDecompress, unzip } from 'node:zlib';
+import { messageOf } from '../../../lib/errors.ts';
+import { MAX_DEPTH, nestsDeeperThan, parseJson } from '../../../lib/json.ts';
+import type { ToolResult } from '../../../lib/mcp/connection.ts';
+import { errorResult, jsonResult, textResult } from '../../../lib/mcp/results.ts';
+import { ServerFault } from '../fault.ts';
+import type { HttpResponse } from './exchange.ts';
+import { mediaKind } from './operation.ts';
+
+const MAX_ERROR_BYTES = 8192;
+
+export function statusLine(status: number): string {
+  return `HTTP ${status} ${STATUS_CODES[status] ?? ''}`.trimEnd();
+}
+
+/** `Retry-After` is a number of seconds or a date. */
+function retryAfterMs({ headers }: HttpResponse): number | undefined {
+  const value = String(headers['retry-after']);
+  const wait = /^[\d.]+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now();
+  return Number.isNaN(wait) ? undefined : Math.max(0, wait);
+}
+
+export function faultOf(server: string, response: HttpResponse): ServerFault | undefined {
+  const { status } = response;
+  const turnedAway = status === 408 || status === 429;
+  if (status < 500 && !turnedAway) return undefined;
+  return new ServerFault(
+    status === 429 ? 'server_busy' : 'server_failed',
+    `${server} answered ${statusLine(status)}.`,
+    {
+      mayHaveRun: !turnedAway,
+      transient: status !== 501 && status !== 505,
+      retryAfterMs: retryAfterMs(response),
+    },
+  );
+}
+
+async function decompress({ headers, body }: HttpResponse, maxOutputLength: number): Promise<Buffer> {
+  const coding = headers['content-encoding'];
+  if (body.length === 0 || !/^(br|deflate|(x-)?gzip)$/.test(coding ?? '')) return body;
+  return (coding === 'br' ? promisify(brotliDecompress) : promisify(unzip))(body, { maxOutputLength });
+}
+
+function decode(body: Buffer, contentType: string, fatal: boolean): string {
+  const [, charset] = /charset="?([\w-]+)/i.exec(contentType) ?? [];
+  return new TextDecoder(charset, { fatal }).decode(body);
+}
+
+function successOf(body: Buffer, contentType: string, expectsJson: boolean): ToolResult {
+  const kind = mediaKind(contentType);
+  if (kind === 'json' || expectsJson) {
+    const text = decode(body, contentType, true);
+    const value = parseJson(text);
+    if (nestsDeeperThan(MAX_DEPTH, value)) throw new Error(`it nests more than ${MAX_DEPTH} deep`);
+    return jsonResult(value, text);
+  }
+  if (kind === 'text' || kind === 'form') return textResult(decode(body, contentType, true));
+  const [mimeType = ''] = contentType.split(';');
+  const [type = ''] = mimeType.split('/');
+  const data = body.toString('base64');
+  if (type === 'image' || type === 'audio') return { content: [{ type, mimeType, data }] };
+  // The request's own URL may hold a key.
+  return { content: [{ type: 'resource', resource: { uri: 'urn:taskward:response', mimeType, blob: data } }] };
+}
+
+/** A 2xx is the result and a 4xx is the tool's own error. Anything else rejects with a `ServerFault`. */
+export async function resultOf(
+  response: HttpResponse,
+  { server, maxBytes, expectsJson }: { server: string; maxBytes: number; expectsJson: boolean },
+): Promise<ToolResult> {
+  const fault = faultOf(server, response);
+  if (fault) throw fault;
+  const { status, headers } = response;
+  const contentType = String(headers['content-type'] ?? 'text/plain');
+  try {
+    const body = await decompress(response, maxBytes);
+    if (status >= 400) {
+      const text = decode(body.subarray(0, MAX_ERROR_BYTES), contentType, false);
+      return errorResult(
+        `${statusLine(status)}\n${text}${body.length > MAX_ERROR_BYTES ? '… (cut short)' : ''}`.trim(),
+      );
+    }
+    return body.length > 0 ? successOf(body, contentType, expectsJson) : textResult(statusLine(status));
+  } catch (error) {
+    if (status >= 400) return errorResult(statusLine(status));
+    const message = `${server} answered ${statusLine(status)}, but its body cannot be read: ${messageOf(error)}.`;
+    throw new ServerFault('invalid_output', message, { mayHaveRun: true, transient: false });
+  }
+}

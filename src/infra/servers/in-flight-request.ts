@@ -1,0 +1,138 @@
+import type { Peer, RequestContext, ToolResult } from '../../lib/mcp/connection.ts';
+import { LATE_RESULT_MS } from '../../lib/mcp/results.ts';
+import { spanText, within } from '../../lib/waiting.ts';
+import { ServerFault } from './fault.ts';
+
+/**
+ * One request on its way, under an idle timeout and an overall limit. It is also the context that the connection sees.
+ * Its signal and its peer are made on first use, since most requests need neither.
+ */
+export class InFlightRequest<T> implements RequestContext {
+  readonly userId?: string;
+  readonly idempotencyKey?: string;
+  readonly traceId?: string;
+  readonly traceparent?: string;
+  readonly owner?: string;
+  /** Why it was given up, if it was. */
+  cutOff?: 'cancelled' | 'silent' | 'overdue';
+  readonly #server: string;
+  readonly #caller: RequestContext;
+  readonly #idleMs: number;
+  readonly #limitMs: number;
+  readonly #startedAt = performance.now();
+  #activeAt = this.#startedAt;
+  #questions = 0;
+  #timer?: NodeJS.Timeout;
+  #controller?: AbortController;
+  #listener?: () => void;
+  #peer?: Peer;
+  #reply!: Promise<T>;
+  #reject!: (fault: unknown) => void;
+
+  constructor(server: string, caller: RequestContext, idleMs: number, limitMs: number) {
+    this.userId = caller.userId;
+    this.idempotencyKey = caller.idempotencyKey;
+    this.traceId = caller.traceId;
+    this.traceparent = caller.traceparent;
+    this.owner = caller.owner;
+    this.#server = server;
+    this.#caller = caller;
+    this.#idleMs = idleMs;
+    this.#limitMs = limitMs;
+  }
+
+  get task(): RequestContext['task'] {
+    return this.#caller.task;
+  }
+
+  get aborted(): boolean {
+    return this.cutOff !== undefined;
+  }
+
+  get signal(): AbortSignal {
+    this.#controller ??= new AbortController();
+    if (this.cutOff) this.#controller.abort();
+    return this.#controller.signal;
+  }
+
+  /** The caller's peer. While it has a question to answer, the server is not idle. */
+  get peer(): Peer | undefined {
+    const { peer } = this.#caller;
+    if (!peer) return undefined;
+    return (this.#peer ??= {
+      capabilities: peer.capabilities,
+      logLevel: peer.logLevel,
+      notify: (method, params) => {
+        if (!this.cutOff) peer.notify(method, params);
+      },
+      ask: async (requests) => {
+        this.#questions++;
+        try {
+          return await peer.ask(requests);
+        } finally {
+          this.#questions--;
+          this.onActivity();
+        }
+      },
+    });
+  }
+
+  readonly onActivity = (): void => {
+    this.#activeAt = performance.now();
+    this.#caller.onActivity?.();
+  };
+
+  onAbort(listener: () => void): void {
+    this.#listener = listener;
+    if (this.cutOff) listener();
+  }
+
+  /** Settles as `reply` does, unless the caller cancels or time runs out first. */
+  watch(reply: Promise<T>): Promise<T> {
+    this.#reply = reply;
+    this.#timer = setTimeout(this.#checkTime, Math.min(this.#idleMs, this.#limitMs));
+    if (!this.#caller.runsToItsEnd) this.#caller.signal?.addEventListener('abort', this.#cancel);
+    return new Promise((resolve, reject) => {
+      this.#reject = reject;
+      reply.then(
+        (result) => this.#land() && resolve(result),
+        (error: Error) => this.#land() && reject(error),
+      );
+    });
+  }
+
+  /** Stops watching, and says whether anyone still waits. */
+  #land(): boolean {
+    clearTimeout(this.#timer);
+    this.#caller.signal?.removeEventListener('abort', this.#cancel);
+    return !this.cutOff;
+  }
+
+  readonly #cancel = (): void => this.#giveUp('cancelled', `The request to ${this.#server} was cancelled.`);
+
+  readonly #checkTime = (): void => {
+    const now = performance.now();
+    const idleLeft = this.#idleMs - (this.#questions > 0 ? 0 : now - this.#activeAt);
+    const left = this.#limitMs - (now - this.#startedAt);
+    if (idleLeft < 1) this.#giveUp('silent', `${this.#server} did not answer within ${spanText(this.#idleMs)}.`);
+    else if (left < 1) this.#giveUp('overdue', `${this.#server} did not finish within ${spanText(this.#limitMs)}.`);
+    else this.#timer = setTimeout(this.#checkTime, Math.ceil(Math.min(idleLeft, left)));
+  };
+
+  #giveUp(why: 'cancelled' | 'silent' | 'overdue', message: string): void {
+    this.#land();
+    this.cutOff = why;
+    this.#controller?.abort();
+    this.#listener?.();
+    let mayHaveRun = true;
+    const result = (this.#reply as Promise<ToolResult>).catch((error: unknown) => {
+      mayHaveRun = !(error instanceof ServerFault) || error.facts.mayHaveRun;
+      return undefined;
+    });
+    // A connection that has sent nothing says so within this turn of the event loop.
+    setImmediate(() => {
+      const facts = { mayHaveRun, transient: why === 'silent', late: within(LATE_RESULT_MS, result, { ref: false }) };
+      this.#reject(new ServerFault(why === 'cancelled' ? why : 'timeout', message, facts));
+    });
+  }
+}

@@ -1,0 +1,66 @@
+import type { McpConfig, StdioConfig, UrlConfig } from '../../../config/mcp-servers.ts';
+import type { Connect, ConnectContext, Connection } from '../../../lib/mcp/connection.ts';
+import { McpConnection } from './connection.ts';
+import { greet } from './handshake.ts';
+import { Rpc } from './rpc.ts';
+import type { Inbox, Transport } from './transport.ts';
+
+/** The link ended before the server had said what it offers. */
+class EndedEarly extends Error {}
+
+async function open(
+  config: McpConfig,
+  context: ConnectContext,
+  probeFirst: boolean,
+  transport: (inbox: Inbox) => Transport,
+): Promise<Connection> {
+  context.signal.throwIfAborted();
+  const rpc = new Rpc(context.name, context.log, transport);
+  context.signal.addEventListener('abort', () => rpc.lose('The attempt was given up.'));
+  try {
+    const greeting = await greet(rpc, config.probe_timeout, probeFirst);
+    return await new McpConnection(rpc, greeting, config.forward_user, context).open();
+  } catch (error) {
+    const cause = rpc.lost === undefined ? error : new EndedEarly(rpc.lost);
+    await rpc.close();
+    throw cause;
+  }
+}
+
+async function connectStdio(config: StdioConfig, context: ConnectContext): Promise<Connection> {
+  const { StdioTransport } = await import('./stdio.ts');
+  const transport = (inbox: Inbox): Transport => new StdioTransport(config, context, inbox);
+  if (context.otherWay) return open(config, context, false, transport);
+  return open(config, context, true, transport).catch((error: unknown) => {
+    // Some older servers exit when their first message is not `initialize`.
+    if (!(error instanceof EndedEarly)) throw error;
+    return open(config, context, false, transport);
+  });
+}
+
+async function connectUrl(config: UrlConfig, context: ConnectContext): Promise<Connection> {
+  const [{ McpHttpClient, HttpStatusError }, { StreamableTransport }, { SseTransport }] = await Promise.all([
+    import('./http-client.ts'),
+    import('./streamable.ts'),
+    import('./sse.ts'),
+  ]);
+  try {
+    return await open(
+      config,
+      context,
+      true,
+      (inbox) => new StreamableTransport(new McpHttpClient(context.name, config), inbox),
+    );
+  } catch (error) {
+    if (!(error instanceof HttpStatusError && [400, 404, 405].includes(error.status))) throw error;
+    return open(
+      config,
+      context,
+      false,
+      (inbox) => new SseTransport(new McpHttpClient(context.name, config), inbox),
+    ).catch((second: unknown) => Promise.reject(config.type === 'sse' ? (second as Error) : error));
+  }
+}
+
+export const connect: Connect<McpConfig> = (config, context) =>
+  'command' in config ? connectStdio(config, context) : connectUrl(config, context);

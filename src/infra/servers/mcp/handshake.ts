@@ -1,0 +1,64 @@
+import { isObject, type JsonObject } from '../../../lib/json.ts';
+import type { Peer } from '../../../lib/mcp/connection.ts';
+import { META, SERVER_INFO, STATELESS, WITH_SESSIONS } from '../../../lib/mcp/protocol.ts';
+import { within } from '../../../lib/waiting.ts';
+import type { Rpc } from './rpc.ts';
+
+/** What a server said of itself. */
+export interface Greeting {
+  stateless: boolean;
+  capabilities: Record<string, JsonObject | undefined>;
+}
+
+/** One session serves every client, so it offers all that any of them might answer. */
+const SESSION_CAPABILITIES = { elicitation: { form: {}, url: {} }, sampling: { tools: {} }, roots: {} };
+
+/** The `_meta` with which each request of the stateless revision says who is asking. */
+export function envelope(peer?: Peer): JsonObject {
+  return {
+    [META.revision]: STATELESS,
+    [META.capabilities]: peer?.capabilities ?? {},
+    [META.logLevel]: peer?.logLevel,
+    'io.modelcontextprotocol/clientInfo': SERVER_INFO,
+  };
+}
+
+function capabilitiesOf({ capabilities }: JsonObject): Greeting['capabilities'] {
+  return isObject(capabilities) ? (capabilities as Greeting['capabilities']) : {};
+}
+
+/** Nothing, whatever the error, unless the server speaks the stateless revision. */
+async function discover(rpc: Rpc): Promise<Greeting | undefined> {
+  const result = await rpc
+    .request('server/discover', { _meta: envelope() }, { stateless: true })
+    .catch(() => undefined);
+  const speaksIt = Array.isArray(result?.supportedVersions) && result.supportedVersions.includes(STATELESS);
+  return speaksIt ? { stateless: true, capabilities: capabilitiesOf(result) } : undefined;
+}
+
+export async function initialize(rpc: Rpc): Promise<Greeting> {
+  const params = { protocolVersion: WITH_SESSIONS[0], capabilities: SESSION_CAPABILITIES, clientInfo: SERVER_INFO };
+  const result = await rpc.request('initialize', params);
+  const revision = WITH_SESSIONS.find((each) => each === result.protocolVersion);
+  if (!revision) throw new Error(`It speaks MCP revision ${String(result.protocolVersion)}, which Taskward does not.`);
+  rpc.transport.agree?.(revision);
+  await rpc.tell({ method: 'notifications/initialized' });
+  return { stateless: false, capabilities: capabilitiesOf(result) };
+}
+
+/**
+ * Finds the revision that a server speaks. Silence may mean an older server or a slow start, so `initialize` follows
+ * an unanswered probe, and the probe's answer still counts if `initialize` is refused.
+ */
+export async function greet(rpc: Rpc, probeMs: number, probeFirst: boolean): Promise<Greeting> {
+  const probe = probeFirst ? discover(rpc) : undefined;
+  const early = probe && (await within(probeMs, probe));
+  if (early) return early;
+  try {
+    return await initialize(rpc);
+  } catch (error) {
+    const late = await within(probeMs, probe ?? discover(rpc));
+    if (late) return late;
+    throw error;
+  }
+}

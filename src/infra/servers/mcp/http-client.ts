@@ -1,0 +1,99 @@
+import { StringDecoder } from 'node:string_decoder';
+import { createParser, type EventSourceMessage } from 'eventsource-parser';
+import { Agent } from 'undici';
+import type { UrlConfig } from '../../../config/mcp-servers.ts';
+import { beforeSending } from '../abort.ts';
+import { Credentials } from '../credentials.ts';
+import { ServerFault, tooLarge } from '../fault.ts';
+import { exchange, type HttpResponse } from '../http/exchange.ts';
+import { faultOf, statusLine } from '../http/response.ts';
+
+export interface WebRequest {
+  method: 'GET' | 'POST' | 'DELETE';
+  /** On the server's own origin. Left out, it is the configured URL's. */
+  path?: string;
+  headers: Record<string, string>;
+  body?: string;
+  userId?: string;
+  traceparent?: string;
+  signal?: AbortSignal;
+  lingerMs?: number;
+  onHead?(head: Omit<HttpResponse, 'body'>): void;
+  /** Takes the events of a stream as they come. Any other body is returned whole. */
+  onEvent?(event: EventSourceMessage): void;
+  onRetry?(ms: number): void;
+}
+
+/** An answer whose status shows that the server did not take the message. */
+export class HttpStatusError extends ServerFault {
+  readonly status: number;
+
+  constructor(server: string, status: number) {
+    const hint = status === 401 || status === 403 ? ' Check its headers or oauth settings.' : '';
+    super('server_failed', `${server} answered ${statusLine(status)}.${hint}`, { mayHaveRun: false, transient: false });
+    this.status = status;
+  }
+}
+
+/** HTTP requests to one MCP server, with its credentials, on kept-alive connections. */
+export class McpHttpClient {
+  readonly name: string;
+  url: URL;
+  readonly #maxBytes: number;
+  readonly #credentials: Credentials;
+  readonly #agent = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
+
+  constructor(name: string, config: UrlConfig) {
+    this.name = name;
+    this.url = new URL(config.url);
+    this.#maxBytes = config.max_response;
+    this.#credentials = new Credentials(name, config);
+  }
+
+  async fetch(request: WebRequest, mayRepeat = true): Promise<HttpResponse> {
+    const { method, path = this.url.pathname + this.url.search, body, userId, signal, lingerMs = 0 } = request;
+    const credentials = await beforeSending(this.name, this.#credentials.headers(userId), signal);
+    const headers = { ...request.headers, ...credentials };
+    if (request.traceparent) headers.traceparent = request.traceparent;
+    const response = await exchange(
+      this.#agent,
+      { method, origin: this.url.origin, path, headers, body },
+      { server: this.name, maxBytes: this.#maxBytes, signal, lingerMs, stream: (head) => this.#reader(request, head) },
+    );
+    const repeat = response.status === 401 ? this.#credentials.rejected(credentials) : this.#moved(response, path);
+    return repeat && mayRepeat ? this.fetch(request, false) : response;
+  }
+
+  /** The fault that a status other than 2xx stands for. */
+  faultOf(response: HttpResponse): ServerFault {
+    return faultOf(this.name, response) ?? new HttpStatusError(this.name, response.status);
+  }
+
+  close(): Promise<void> {
+    return this.#agent.destroy();
+  }
+
+  /** Follows the one redirect that routers make by themselves: to the same URL with or without its last slash. */
+  #moved({ status, headers: { location } }: HttpResponse, path: string): boolean {
+    const target = (status === 307 || status === 308) && location ? URL.parse(location, this.url.href) : null;
+    const bare = (text: string): string => text.replace(/\/?(\?.*)?$/, '');
+    if (!target || bare(target.pathname) !== bare(path) || bare(path) !== bare(this.url.pathname)) return false;
+    this.url.pathname = target.pathname;
+    return true;
+  }
+
+  #reader(request: WebRequest, head: Omit<HttpResponse, 'body'>): ((chunk: Buffer) => void) | undefined {
+    request.onHead?.(head);
+    if (head.status !== 200 || !String(head.headers['content-type']).includes('text/event-stream')) return undefined;
+    const decoder = new StringDecoder();
+    const parser = createParser({
+      maxBufferSize: this.#maxBytes,
+      onEvent: (event) => request.onEvent?.(event),
+      onRetry: (ms) => request.onRetry?.(ms),
+      onError: ({ type }) => {
+        if (type === 'max-buffer-size-exceeded') throw tooLarge(this.name, this.#maxBytes);
+      },
+    });
+    return (chunk) => parser.feed(decoder.write(chunk));
+  }
+}

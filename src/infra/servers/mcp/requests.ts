@@ -1,0 +1,97 @@
+import { messageOf } from '../../../lib/errors.ts';
+import { isObject, type JsonObject, stringifyJson } from '../../../lib/json.ts';
+import type { ContentBlock, Peer, RequestContext, ToolResult } from '../../../lib/mcp/connection.ts';
+import { CODE, META } from '../../../lib/mcp/protocol.ts';
+import { errorResult } from '../../../lib/mcp/results.ts';
+import { beforeSending } from '../abort.ts';
+import { ServerFault } from '../fault.ts';
+import { envelope } from './handshake.ts';
+import { malformed, type Rpc } from './rpc.ts';
+
+const MAX_ROUNDS = 32;
+/** Errors about the protocol, which no other arguments would mend. */
+const NOT_THE_TOOLS = new Set<number>([CODE.headerMismatch, CODE.missingCapability, CODE.unsupportedRevision]);
+/** Errors that the protocol defines as a refusal of the request. Any other code may be an exception's. */
+const BEFORE_THE_TOOL = new Set<number>([
+  CODE.parse,
+  CODE.invalidRequest,
+  CODE.methodNotFound,
+  CODE.invalidParams,
+  CODE.linkToFollow,
+]);
+
+/** Requests to one server, as its revision words them. */
+export class Requests {
+  readonly #rpc: Rpc;
+  readonly #stateless: boolean;
+  readonly #forwardUser: boolean;
+
+  constructor(rpc: Rpc, stateless: boolean, forwardUser: boolean) {
+    this.#rpc = rpc;
+    this.#stateless = stateless;
+    this.#forwardUser = forwardUser;
+  }
+
+  async call(name: string, args: JsonObject, context: RequestContext, inputSchema?: JsonObject): Promise<ToolResult> {
+    try {
+      return toolResult(this.#rpc.name, await this.send('tools/call', { name, arguments: args }, context, inputSchema));
+    } catch (error) {
+      const { rpcError, mayHaveRun } = (error as Partial<ServerFault>).facts ?? {};
+      if (!rpcError || mayHaveRun || NOT_THE_TOOLS.has(rpcError.code)) throw error;
+      // The links that a person must follow first are in the error's data alone.
+      const links = rpcError.code === CODE.linkToFollow ? ` ${stringifyJson(rpcError.data)}` : '';
+      return { ...errorResult(rpcError.message + links), turnedDown: BEFORE_THE_TOOL.has(rpcError.code) || undefined };
+    }
+  }
+
+  /** A stateless server that needs the client's input says so in place of a result, and is asked again with it. */
+  async send(
+    method: string,
+    params: JsonObject,
+    context: RequestContext,
+    inputSchema?: JsonObject,
+  ): Promise<JsonObject> {
+    const how = { stateless: this.#stateless, inputSchema, context };
+    for (let round = 0; round < MAX_ROUNDS; round++) {
+      const result = await this.#rpc.request(method, Object.assign({}, params, { _meta: this.#meta(context) }), how);
+      if (result.resultType !== 'input_required') return result;
+      const { inputRequests, requestState } = result;
+      const asking = isObject(inputRequests) ? this.#ask(inputRequests, context.peer) : undefined;
+      params = { ...params, inputResponses: await beforeSending(this.#rpc.name, asking, context.signal), requestState };
+    }
+    throw this.#unfinished(`it was still asking after ${MAX_ROUNDS} rounds.`);
+  }
+
+  #meta({ peer, userId, idempotencyKey, traceparent }: RequestContext): JsonObject {
+    const meta = this.#stateless ? envelope(peer) : {};
+    if (idempotencyKey) meta['taskward/idempotency_key'] = idempotencyKey;
+    if (this.#forwardUser) meta['taskward/user_id'] = userId;
+    if (traceparent) meta.traceparent = traceparent;
+    return meta;
+  }
+
+  async #ask(requests: JsonObject, peer?: Peer): Promise<JsonObject> {
+    if (!peer) throw this.#unfinished('only an MCP client can give it.');
+    return peer.ask(requests as Parameters<Peer['ask']>[0]).catch((error: unknown) => {
+      throw this.#unfinished(`none came. ${messageOf(error)}`);
+    });
+  }
+
+  /** The protocol has such a request sent again, so the server cannot have acted on it. */
+  #unfinished(why: string): ServerFault {
+    const message = `${this.#rpc.name} needs the client’s input, and ${why}`;
+    return new ServerFault('server_failed', message, { mayHaveRun: false, transient: false });
+  }
+}
+
+function toolResult(server: string, { content, structuredContent, isError, _meta }: JsonObject): ToolResult {
+  const blocks = content ?? [];
+  if (!Array.isArray(blocks) || !blocks.every((block) => isObject(block) && typeof block.type === 'string'))
+    throw malformed(server, 'its content is not a list of typed blocks');
+  const result: ToolResult = { content: blocks as ContentBlock[] };
+  if (structuredContent !== undefined) result.structuredContent = structuredContent;
+  if (isError) result.isError = true;
+  if (!isObject(_meta)) return result;
+  const { [META.serverInfo]: _serverInfo, ...own } = _meta;
+  return Object.keys(own).length > 0 ? { ...result, _meta: own } : result;
+}

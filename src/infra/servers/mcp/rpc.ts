@@ -1,0 +1,175 @@
+import type { Logger } from 'pino';
+import { InFlightMap } from '../../../lib/in-flight-map.ts';
+import { isObject, type JsonObject, parseJson } from '../../../lib/json.ts';
+import type { RequestContext } from '../../../lib/mcp/connection.ts';
+import { CODE, isMessage, type Message } from '../../../lib/mcp/protocol.ts';
+import { LATE_RESULT_MS } from '../../../lib/mcp/results.ts';
+import { givenUp, onAbort } from '../abort.ts';
+import { ServerFault } from '../fault.ts';
+import { type Addressee, answer, Audience, latestCall } from './server-requests.ts';
+import type { Inbox, Outgoing, Transport } from './transport.ts';
+
+/** An internal error says nothing of how far the work got. Nor do the codes with which proxies report a lost call. */
+const UNCERTAIN = new Set([CODE.internal, -32000, -32001]);
+const NOISE_LOGGED = 100;
+
+interface Pending {
+  context: RequestContext;
+  resolve(result: JsonObject): void;
+  reject(fault: ServerFault): void;
+  /** Runs from when the request was given up. */
+  linger?: NodeJS.Timeout;
+}
+
+export interface RpcEvents {
+  notification(method: string, params: JsonObject): void;
+  lost(reason: string): void;
+  greetAgain(): Promise<void>;
+}
+
+function faultOf(server: string, error: unknown): ServerFault {
+  const { code, message, data } = isObject(error) ? error : ({} as JsonObject);
+  const rpcError = { code: typeof code === 'number' ? code : CODE.internal, message: String(message), data };
+  return new ServerFault('server_failed', `${server} answered with error ${rpcError.code}: ${rpcError.message}`, {
+    mayHaveRun: UNCERTAIN.has(rpcError.code),
+    transient: false,
+    rpcError,
+  });
+}
+
+function parse(text: string): unknown {
+  try {
+    return parseJson(text.trimStart());
+  } catch {
+    return undefined;
+  }
+}
+
+/** JSON-RPC with one server: requests and their answers, progress and cancellation. */
+export class Rpc implements Inbox {
+  readonly name: string;
+  readonly transport: Transport;
+  /** Why the link ended, once it has. */
+  lost?: string;
+  events?: RpcEvents;
+  readonly #log: Logger;
+  readonly #pending = new InFlightMap<Pending>();
+  readonly #audience = new Audience();
+  #noise = 0;
+
+  constructor(name: string, log: Logger, open: (inbox: Inbox) => Transport) {
+    this.name = name;
+    this.#log = log;
+    this.transport = open(this);
+  }
+
+  /** `params._meta`, if it is there, gains a progress token. */
+  request(method: string, params: JsonObject, how: Omit<Outgoing, 'message'> = {}): Promise<JsonObject> {
+    const { stateless, inputSchema, context = {} } = how;
+    if (this.lost !== undefined) return Promise.reject(this.#gone(false));
+    if (context.aborted ?? context.signal?.aborted) return Promise.reject(givenUp(this.name, false));
+    return new Promise((resolve, reject) => {
+      const id = this.#pending.add({ context, resolve, reject });
+      this.#audience.add(context);
+      if (context.onActivity) (params._meta as JsonObject).progressToken = id;
+      onAbort(context, () => this.#cancel(id, stateless));
+      this.transport
+        .send({ message: { jsonrpc: '2.0', id, method, params }, stateless, inputSchema, context })
+        ?.catch((fault: ServerFault) => this.fail(id, fault));
+    });
+  }
+
+  /** Sends a notification or a response. Nothing waits on one, so one that does not arrive is only logged. */
+  async tell(message: Message): Promise<void> {
+    const context = { signal: AbortSignal.timeout(10_000) };
+    await this.transport
+      .send({ message: { jsonrpc: '2.0', ...message }, context })
+      ?.catch((fault: ServerFault) => this.#log.debug(fault.message));
+  }
+
+  receive(text: string, about?: number): void {
+    const value = parse(text);
+    for (const message of Array.isArray(value) ? value : [value]) {
+      if (isMessage(message)) this.#take(message, about);
+      else if (text.trim() !== '' && this.#noise++ < NOISE_LOGGED)
+        this.#log.warn({ line: text.slice(0, 200) }, `${this.name} sent a line that is not MCP. It was skipped.`);
+    }
+  }
+
+  fail(id: number, fault: ServerFault): void {
+    this.#settle(id)?.reject(fault);
+  }
+
+  awaits(id: number): boolean {
+    return this.#pending.get(id) !== undefined;
+  }
+
+  lose(reason: string): void {
+    if (this.lost !== undefined) return;
+    this.lost = reason;
+    this.events?.lost(reason);
+    for (const id of this.#pending.keys()) this.fail(id, this.#gone(true));
+  }
+
+  async greetAgain(): Promise<void> {
+    await this.events?.greetAgain();
+  }
+
+  /** A server that is asked to stop may still answer what it has in hand. */
+  async close(): Promise<void> {
+    this.events = undefined;
+    await this.transport.close();
+    this.lose('It was stopped.');
+  }
+
+  #gone(mayHaveRun: boolean): ServerFault {
+    const code = mayHaveRun ? 'server_failed' : 'server_unavailable';
+    return new ServerFault(code, `The connection to ${this.name} was lost.`, { mayHaveRun, transient: true });
+  }
+
+  #settle(id: number): Pending | undefined {
+    const pending = this.#pending.get(id);
+    this.#pending.delete(id);
+    clearTimeout(pending?.linger);
+    return pending;
+  }
+
+  #cancel(id: number, stateless?: boolean): void {
+    const pending = this.#pending.get(id);
+    if (!pending) return;
+    pending.linger = setTimeout(() => this.fail(id, givenUp(this.name, true)), LATE_RESULT_MS).unref();
+    if (stateless && this.transport.hasStreams) return;
+    void this.tell({ method: 'notifications/cancelled', params: { requestId: id } });
+  }
+
+  #take(message: Message, about?: number): void {
+    const { id, method, params = {}, result, error } = message;
+    if (method === undefined) {
+      const pending = this.#settle(Number(id ?? NaN));
+      if (error != null) pending?.reject(faultOf(this.name, error));
+      else if (isObject(result)) pending?.resolve(result);
+      else pending?.reject(malformed(this.name, 'it is not an object'));
+    } else if (id !== undefined) {
+      void answer(message, this.#callerOf(about)).then((response) => this.tell({ id, ...response }));
+    } else if (method === 'notifications/progress') {
+      const { progressToken, ...progress } = params ?? {};
+      const context = this.#pending.get(Number(progressToken))?.context;
+      context?.onActivity?.();
+      context?.peer?.notify(method, progress);
+    } else if (method === 'notifications/message') {
+      const caller = this.#callerOf(about);
+      if (typeof caller === 'object') caller.peer?.notify(method, params ?? {});
+    } else this.events?.notification(method, params ?? {});
+  }
+
+  #callerOf(about?: number): Addressee {
+    const candidates = about === undefined ? this.#pending.values() : [this.#pending.get(about)];
+    const running = candidates.flatMap((pending) => pending?.context ?? []);
+    return about === undefined ? this.#audience.addresseeAmong(running) : latestCall(running);
+  }
+}
+
+export function malformed(server: string, why: string): ServerFault {
+  const message = `${server} gave a result that is not valid MCP: ${why}.`;
+  return new ServerFault('invalid_output', message, { mayHaveRun: true, transient: false });
+}

@@ -1,0 +1,52 @@
+import { messageOf } from '../../../lib/errors.ts';
+import { stringifyJson } from '../../../lib/json.ts';
+import { LATE_RESULT_MS } from '../../../lib/mcp/results.ts';
+import { beforeSending } from '../abort.ts';
+import { ServerFault } from '../fault.ts';
+import type { McpHttpClient } from './http-client.ts';
+import type { Inbox, Outgoing, Transport } from './transport.ts';
+
+/** The transport of revision 2024-11-05: everything from the server comes on one stream, which names where to post. */
+export class SseTransport implements Transport {
+  readonly hasStreams = false;
+  readonly #web: McpHttpClient;
+  readonly #path: Promise<string>;
+
+  constructor(web: McpHttpClient, inbox: Inbox) {
+    this.#web = web;
+    let found: (path: string) => void;
+    this.#path = new Promise((resolve) => (found = resolve));
+    const stream = web.fetch({
+      method: 'GET',
+      headers: { accept: 'text/event-stream' },
+      onEvent({ event, data }) {
+        if (event !== 'endpoint') return inbox.receive(data);
+        const url = URL.parse(data, web.url.href);
+        if (url?.origin === web.url.origin) return found(url.pathname + url.search);
+        const message = `${web.name} asked for messages to go to another origin, where its credentials may not.`;
+        throw new ServerFault('server_failed', message, { mayHaveRun: false, transient: false });
+      },
+    });
+    void stream
+      .then((response) => (response.status === 200 ? 'Its event stream ended.' : web.faultOf(response).message))
+      .catch(messageOf)
+      .then((reason) => inbox.lose(reason));
+  }
+
+  async send({ message, context: { userId, signal } = {} }: Outgoing): Promise<void> {
+    const response = await this.#web.fetch({
+      method: 'POST',
+      path: await beforeSending(this.#web.name, this.#path, signal),
+      headers: { 'content-type': 'application/json' },
+      body: stringifyJson(message),
+      userId,
+      signal,
+      lingerMs: LATE_RESULT_MS,
+    });
+    if (response.status >= 300) throw this.#web.faultOf(response);
+  }
+
+  close(): Promise<void> {
+    return this.#web.close();
+  }
+}

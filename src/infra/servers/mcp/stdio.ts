@@ -1,0 +1,52 @@
+import type { StdioConfig } from '../../../config/mcp-servers.ts';
+import { stringifyJson } from '../../../lib/json.ts';
+import type { ConnectContext } from '../../../lib/mcp/connection.ts';
+import { tooLarge } from '../fault.ts';
+import { Child } from './child.ts';
+import { splitLines } from './lines.ts';
+import type { Inbox, Outgoing, Transport } from './transport.ts';
+
+/** The id of a response, from its two ends alone. Of its three members only one is long, so the id is near an end. */
+function idOfResponse(head: string, tail: string): number | undefined {
+  const short = (text: string): string => text.replace(/\s+/g, '').replace(/"jsonrpc":"2\.0",|,"jsonrpc":"2\.0"/, '');
+  const opening = /^\{(?:"id":(\d+),)?"(?:result|error)":/.exec(short(head));
+  const id = opening && (opening[1] ?? /"id":(\d+)\}$/.exec(short(tail))?.[1]);
+  return id ? Number(id) : undefined;
+}
+
+/** One message a line, over a child process's input and output. */
+export class StdioTransport implements Transport {
+  readonly hasStreams = false;
+  readonly #child: Child;
+  #unsent = '';
+
+  constructor(config: StdioConfig, { name, dir, log }: ConnectContext, inbox: Inbox) {
+    this.#child = new Child(config, dir, log);
+    const onData = splitLines(config.max_response, {
+      line: (text) => inbox.receive(text),
+      tooLong(head, tail) {
+        const [id, fault] = [idOfResponse(head, tail), tooLarge(name, config.max_response)];
+        if (id === undefined) log.warn(`${fault.message} The line was skipped.`);
+        else inbox.fail(id, fault);
+      },
+    });
+    this.#child.process.stdout.on('data', onData);
+    void this.#child.ended.then((reason) => inbox.lose(reason));
+  }
+
+  /** Calls that were journalled together go out in one write. */
+  send({ message }: Outgoing): undefined {
+    if (this.#unsent === '') process.nextTick(this.#flush);
+    this.#unsent += `${stringifyJson(message)}\n`;
+  }
+
+  close(): Promise<void> {
+    this.#flush();
+    return this.#child.stop();
+  }
+
+  readonly #flush = (): void => {
+    if (this.#unsent !== '') this.#child.process.stdin.write(this.#unsent);
+    this.#unsent = '';
+  };
+}

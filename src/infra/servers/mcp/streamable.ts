@@ -1,0 +1,159 @@
+import { stringifyJson } from '../../../lib/json.ts';
+import { encodeHeaders, mirroredArguments, mirroredOf } from '../../../lib/mcp/headers.ts';
+import { LATE_RESULT_MS } from '../../../lib/mcp/results.ts';
+import { pause } from '../../../lib/waiting.ts';
+import { beforeSending } from '../abort.ts';
+import { ServerFault } from '../fault.ts';
+import type { HttpResponse } from '../http/exchange.ts';
+import type { McpHttpClient, WebRequest } from './http-client.ts';
+import type { Inbox, Outgoing, Transport } from './transport.ts';
+
+const POST_HEADERS = { 'content-type': 'application/json', accept: 'application/json, text/event-stream' };
+const RESUME_MS = { least: 50, usual: 500 };
+
+/** Where a stream broke off, for a server that numbers its events. */
+interface Place {
+  eventId?: string;
+  retryMs: number;
+}
+
+/** The specification asks for 404 when a session is unknown. Servers built from the SDKs' examples answer 400. */
+function isStale({ status, body }: HttpResponse): boolean {
+  return status === 404 || (status === 400 && /session|not initialized/i.test(body.toString('utf8', 0, 500)));
+}
+
+/** Streamable HTTP: one POST a message, with or without a session. */
+export class StreamableTransport implements Transport {
+  readonly hasStreams = true;
+  readonly #web: McpHttpClient;
+  readonly #inbox: Inbox;
+  #session: Record<string, string> = {};
+  #renewal?: Promise<void>;
+
+  constructor(web: McpHttpClient, inbox: Inbox) {
+    this.#web = web;
+    this.#inbox = inbox;
+  }
+
+  agree(revision: string): void {
+    this.#session = { ...this.#session, 'mcp-protocol-version': revision };
+  }
+
+  async send(outgoing: Outgoing): Promise<void> {
+    const { message, stateless, context } = outgoing;
+    const id = message.method ? (message.id as number | undefined) : undefined;
+    const isGreeting = message.method === 'initialize' || message.method === 'notifications/initialized';
+    const place: Place = { retryMs: RESUME_MS.usual };
+    if (this.#renewal && !isGreeting) await beforeSending(this.#web.name, this.#renewal, context?.signal);
+    const sessionId = this.#session['mcp-session-id'];
+    const post = (): Promise<HttpResponse | undefined> =>
+      this.#post(outgoing, id, place).catch((fault: ServerFault) => {
+        if (stateless || !place.eventId || !fault.facts.transient) throw fault;
+        return undefined;
+      });
+
+    let response = await post();
+    if (response && id !== undefined && sessionId && !isGreeting && isStale(response)) {
+      await beforeSending(this.#web.name, this.#renew(sessionId), context?.signal);
+      response = await post();
+    }
+    if (response && response.status < 500 && response.body.length > 0 && id !== undefined) {
+      if (String(response.headers['content-type']).includes('json')) this.#inbox.receive(response.body.toString(), id);
+    }
+    if (response && response.status >= 300) throw this.#web.faultOf(response);
+    if (id !== undefined && this.#inbox.awaits(id)) await this.#resume(outgoing, id, place);
+  }
+
+  async listen(onOpen: () => void, signal: AbortSignal): Promise<boolean> {
+    await this.#renewal;
+    const sessionId = this.#session['mcp-session-id'];
+    let opened = false;
+    const response = await this.#web.fetch({
+      method: 'GET',
+      headers: { ...this.#session, accept: 'text/event-stream' },
+      signal,
+      onHead({ status, headers }) {
+        opened = status === 200 && String(headers['content-type']).includes('text/event-stream');
+        if (opened) onOpen();
+      },
+      onEvent: ({ data }) => this.#inbox.receive(data),
+    });
+    if (opened) return true;
+    // A server with no route for GET answers 404 too. A ping tells the two apart, and renews a session that is stale.
+    if (sessionId && isStale(response)) {
+      await this.send({ message: { jsonrpc: '2.0', id: 0, method: 'ping' }, context: { signal } });
+      return sessionId !== this.#session['mcp-session-id'];
+    }
+    return response.status >= 500 || response.status === 409 || response.status === 429;
+  }
+
+  async close(): Promise<void> {
+    if (this.#session['mcp-session-id']) {
+      const signal = AbortSignal.timeout(1000);
+      await this.#web.fetch({ method: 'DELETE', headers: this.#session, signal }).catch(() => {});
+    }
+    await this.#web.close();
+  }
+
+  #post(outgoing: Outgoing, id: number | undefined, place: Place): Promise<HttpResponse> {
+    const { message, stateless, inputSchema } = outgoing;
+    const opens = message.method === 'initialize';
+    const identity = stateless
+      ? encodeHeaders(mirroredArguments(inputSchema, message.params?.arguments, mirroredOf(message)))
+      : !opens && this.#session;
+    return this.#web.fetch({
+      method: 'POST',
+      headers: { ...POST_HEADERS, ...identity },
+      body: stringifyJson(message),
+      onHead: ({ status, headers: { 'mcp-session-id': sessionId } }) => {
+        if (opens && status === 200) this.#session = sessionId ? { 'mcp-session-id': String(sessionId) } : {};
+      },
+      ...this.#reading(outgoing, id, place),
+    });
+  }
+
+  #reading({ stateless, context }: Outgoing, id: number | undefined, place: Place): Partial<WebRequest> {
+    return {
+      userId: context?.userId,
+      traceparent: context?.traceparent,
+      signal: context?.signal,
+      // With a session, closing the stream would not cancel the request, only lose its result.
+      lingerMs: stateless ? 0 : LATE_RESULT_MS,
+      onRetry: (ms) => (place.retryMs = Math.max(RESUME_MS.least, ms)),
+      onEvent: (event) => {
+        place.eventId = event.id ?? place.eventId;
+        this.#inbox.receive(event.data, id);
+      },
+    };
+  }
+
+  /** A server with sessions may close a stream early, and send the rest when asked for it. */
+  async #resume(outgoing: Outgoing, id: number, place: Place): Promise<void> {
+    const answered = new AbortController();
+    const signal = AbortSignal.any([answered.signal, outgoing.context?.signal ?? answered.signal]);
+    const reading = this.#reading(outgoing, id, place);
+    while (!outgoing.stateless && place.eventId && this.#inbox.awaits(id) && (await pause(place.retryMs, signal))) {
+      const request: WebRequest = {
+        ...reading,
+        method: 'GET',
+        headers: { ...this.#session, accept: 'text/event-stream', 'last-event-id': place.eventId },
+        signal,
+        lingerMs: 0,
+        onEvent: (event) => {
+          reading.onEvent?.(event);
+          if (!this.#inbox.awaits(id)) answered.abort();
+        },
+      };
+      const response = await this.#web.fetch(request).catch(() => undefined);
+      if (response?.status !== 200) break;
+    }
+    const message = `${this.#web.name} ended its response without an answer.`;
+    throw new ServerFault('server_failed', message, { mayHaveRun: true, transient: true });
+  }
+
+  /** However many requests find a session stale, one `initialize` replaces it. */
+  #renew(stale: string): Promise<void> | undefined {
+    if (this.#session['mcp-session-id'] !== stale) return this.#renewal;
+    return (this.#renewal ??= this.#inbox.greetAgain().finally(() => (this.#renewal = undefined)));
+  }
+}

@@ -1,0 +1,128 @@
+import type { Logger } from 'pino';
+import type { ServerConfig } from '../../config/servers.ts';
+import type { Health } from '../../lib/contracts/tools.ts';
+import { messageOf } from '../../lib/errors.ts';
+import type { Connection, ServerListing } from '../../lib/mcp/connection.ts';
+import { backoff, pause, spanText, within } from '../../lib/waiting.ts';
+import { connect } from './kinds.ts';
+
+/** A first attempt that takes longer goes on, but no longer holds up the gateway's readiness. */
+const PATIENCE_MS = 10_000;
+/** A connection that ends sooner counts as a failed attempt, so that a crash loop slows down. */
+const STABLE_MS = 10_000;
+
+export interface LinkOptions {
+  name: string;
+  dir: string;
+  log: Logger;
+  config: () => ServerConfig;
+  /** What to offer until the first connection is made. */
+  offer?: ServerListing;
+  onChange: () => void;
+}
+
+/** Keeps one server connected. */
+export class Reconnector {
+  health: Health = { state: 'connecting' };
+  /** The last known, which is kept while the server is down. */
+  offer: ServerListing;
+  connection?: Connection;
+  /** When the next attempt is due, by `performance.now()`. */
+  retryAt = 0;
+  readonly tried: Promise<void>;
+  readonly #options: LinkOptions;
+  readonly #closing = new AbortController();
+  readonly #running: Promise<void>;
+  #markTried!: () => void;
+  #otherWay = false;
+  /** Ends the present attempt or connection. */
+  #end?: (reason: string) => void;
+
+  constructor(options: LinkOptions) {
+    this.#options = options;
+    this.offer = options.offer ?? { tools: [] };
+    const first = new Promise<void>((resolve) => (this.#markTried = resolve));
+    this.tried = within(PATIENCE_MS, first).then(() => {
+      if (this.health.state === 'connecting') this.#down(`It has not answered in ${spanText(PATIENCE_MS)}.`);
+    });
+    this.#running = this.#run();
+  }
+
+  close(): Promise<void> {
+    this.#closing.abort();
+    this.#end?.('It was stopped.');
+    return this.#running;
+  }
+
+  async #run(): Promise<void> {
+    let failures = 0;
+    do {
+      const lastedMs = await this.#serve();
+      failures = lastedMs > STABLE_MS ? 1 : failures + 1;
+      this.retryAt = performance.now() + backoff(failures);
+    } while (await pause(this.retryAt - performance.now(), this.#closing.signal));
+  }
+
+  /** Connects, waits for the connection to end, and cleans up. Gives how long it was up. */
+  async #serve(): Promise<number> {
+    const { name, dir, log, onChange } = this.#options;
+    const config = this.#options.config();
+    const attempt = new AbortController();
+    let end!: (reason: string) => void;
+    const ended = new Promise<string>((resolve) => (end = this.#end = resolve));
+    const otherWay = this.#otherWay;
+    this.#otherWay = false;
+    const timer = setTimeout(() => {
+      this.#otherWay = !otherWay;
+      end(`It did not answer within ${spanText(config.connect_timeout)} (connect_timeout).`);
+    }, config.connect_timeout);
+    const connecting = connect(config, {
+      name,
+      dir,
+      log,
+      otherWay,
+      signal: attempt.signal,
+      onLost: end,
+      onChange: () => {
+        if (!this.connection) return;
+        this.offer = this.connection.offer;
+        onChange();
+      },
+    });
+    const outcome = await Promise.race([connecting.catch(messageOf), ended]);
+    clearTimeout(timer);
+
+    const upAt = performance.now();
+    if (typeof outcome === 'string') attempt.abort();
+    else this.#up(outcome);
+    this.#down(typeof outcome === 'string' ? outcome : await ended);
+    const lastedMs = performance.now() - upAt;
+    // Bounded, since a module that never finishes loading cannot be stopped.
+    await within(
+      PATIENCE_MS,
+      connecting.then((connection) => connection.close()).catch(() => {}),
+    );
+    return lastedMs;
+  }
+
+  #up(connection: Connection): void {
+    this.connection = connection;
+    this.offer = connection.offer;
+    this.health = { state: 'up' };
+    this.#options.log.info({ tools: this.offer.tools.length }, `${this.#options.name} is up.`);
+    this.#options.onChange();
+    this.#markTried();
+  }
+
+  #down(reason: string): void {
+    const { name, log, onChange } = this.#options;
+    const isNews = reason !== this.health.reason && !this.#closing.signal.aborted;
+    this.connection = undefined;
+    this.health = { state: 'down', reason };
+    if (isNews) {
+      log.warn(`${name} is down. ${reason}`);
+      onChange();
+    }
+    this.#markTried();
+  }
+}

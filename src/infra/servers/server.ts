@@ -1,0 +1,235 @@
+import type { Logger } from 'pino';
+import type { ServerConfig } from '../../config/servers.ts';
+import type { Health } from '../../lib/contracts/tools.ts';
+import type { JsonObject } from '../../lib/json.ts';
+import type { Connection, ServerListing, RequestContext, ToolResult } from '../../lib/mcp/connection.ts';
+import type { RefusalCode } from '../../lib/refusal.ts';
+import type { Runtime } from '../../lib/runtime.ts';
+import { spanText, within } from '../../lib/waiting.ts';
+import { Breaker, type Verdict } from './breaker.ts';
+import { ServerFault } from './fault.ts';
+import { InFlightRequest } from './in-flight-request.ts';
+import { Reconnector } from './reconnector.ts';
+import { Semaphore } from './semaphore.ts';
+import { Watches } from './watches.ts';
+
+const RETRY_AFTER_MS = 1000;
+
+export interface SendContext extends RequestContext {
+  /** The idle timeout, in place of the server's. */
+  timeoutMs?: number;
+  /** The longest that this caller will wait. */
+  limitMs?: number;
+  /** Asked just before sending. It gives a promise only if it has to find out whether the request may still go. */
+  recheck?: (hasWaited: boolean) => Promise<ServerFault | undefined> | undefined;
+}
+
+export interface ServerOptions {
+  name: string;
+  config: ServerConfig;
+  dir: string;
+  runtime: Runtime;
+  onChange: (server: Server) => void;
+  /** The server whose offer and watched resources this one takes over. */
+  replaces?: Server;
+}
+
+function notSent(code: RefusalCode, message: string, retryAfterMs?: number): ServerFault {
+  return new ServerFault(code, message, { mayHaveRun: false, transient: retryAfterMs !== undefined, retryAfterMs });
+}
+
+/** A server of any kind under supervision: reconnection, time limits, a breaker and a queue. It never sends twice. */
+export class Server {
+  readonly name: string;
+  #config: ServerConfig;
+  readonly #log: Logger;
+  readonly #link: Reconnector;
+  readonly #breaker: Breaker;
+  readonly #watches: Watches;
+  readonly #slots = new Semaphore(() => this.#config.concurrency);
+  #retired = false;
+
+  constructor({ name, config, dir, runtime, onChange, replaces }: ServerOptions) {
+    this.name = name;
+    this.#config = config;
+    this.#log = runtime.log.child({ server: name });
+    this.#watches = replaces ? replaces.#watches : new Watches();
+    this.#watches.moveTo(undefined);
+    this.#breaker = new Breaker(runtime.clock, () => {
+      if (this.#retired) return;
+      if (this.breaker === 'open') this.#log.warn(`The breaker of ${name} is open.`);
+      onChange(this);
+    });
+    this.#link = new Reconnector({
+      name,
+      dir,
+      log: this.#log,
+      config: () => this.#config,
+      offer: replaces?.offer,
+      onChange: () => {
+        if (this.#retired) return;
+        this.#watches.moveTo(this.#link.connection);
+        onChange(this);
+      },
+    });
+  }
+
+  get config(): ServerConfig {
+    return this.#config;
+  }
+
+  /** What its tools' and prompts' names start with. Empty for none. */
+  get prefix(): string {
+    return this.#config.prefix ?? this.name;
+  }
+
+  /** The reason may quote the server's own output, so it is for operators and not for callers. */
+  get health(): Health {
+    return this.#link.health;
+  }
+
+  /** The last known, which is kept while the server is down. `allow` has not been applied to it. */
+  get offer(): ServerListing {
+    return this.#link.offer;
+  }
+
+  get breaker(): Breaker['state'] {
+    return this.#breaker.state;
+  }
+
+  /** How many requests are waiting for a slot. */
+  get queued(): number {
+    return this.#slots.waiting;
+  }
+
+  /** Whether it is up, with its breaker closed or due for a probe. */
+  get available(): boolean {
+    return this.#link.connection !== undefined && this.#breaker.state !== 'open';
+  }
+
+  /** Why a request would be refused right now. */
+  unavailable(): ServerFault | undefined {
+    const { concurrency, queue } = this.#config;
+    const isFull = this.#slots.taken >= concurrency && this.#slots.waiting >= queue;
+    const fault = this.#outage();
+    if (fault || !isFull) return fault;
+    return notSent(
+      'server_busy',
+      `${this.name} has ${concurrency} calls running and ${queue} waiting.`,
+      RETRY_AFTER_MS,
+    );
+  }
+
+  call(tool: string, args: JsonObject, context: SendContext): Promise<ToolResult> {
+    return this.#send(context, (connection, flight) => connection.call(tool, args, flight));
+  }
+
+  /** Any other MCP request, such as `resources/read`. */
+  request(method: string, params: JsonObject, context: SendContext): Promise<JsonObject> {
+    return this.#send(
+      context,
+      (connection, flight) =>
+        connection.request?.(method, params, flight) ??
+        Promise.reject(notSent('server_failed', `${this.name} offers tools only.`)),
+    );
+  }
+
+  /** Reports changes to a resource, across reconnections, until the returned function is called. */
+  watchResource(uri: string, onUpdate: () => void): Promise<() => void> {
+    return this.#watches.add(uri, onUpdate);
+  }
+
+  /** Resolves once the first attempt to connect has succeeded, failed or been waited for long enough. */
+  tried(): Promise<void> {
+    return this.#link.tried;
+  }
+
+  /** Takes on settings that differ only in what needs no new connection. */
+  adjust(config: ServerConfig): void {
+    this.#config = config;
+    this.#slots.fill();
+  }
+
+  /** Closes once the calls in hand have ended, so that an edit to the config leaves no write in doubt. */
+  async retire(): Promise<void> {
+    this.#retired = true;
+    await within(this.#config.max_duration, this.#slots.idle(), { ref: false });
+    await this.close();
+  }
+
+  close(): Promise<void> {
+    this.#retired = true;
+    this.#breaker.close();
+    return this.#link.close();
+  }
+
+  #outage(): ServerFault | undefined {
+    if (!this.#link.connection) {
+      const waitMs = Math.max(RETRY_AFTER_MS, this.#link.retryAt - performance.now());
+      const state = this.health.state === 'connecting' ? 'still starting' : 'down';
+      return notSent('server_unavailable', `${this.name} is ${state}.`, waitMs);
+    }
+    const { waitMs } = this.#breaker;
+    if (waitMs === 0) return undefined;
+    const message = `${this.name} keeps failing, so its breaker is open for another ${spanText(waitMs)}.`;
+    return notSent('server_unavailable', message, waitMs);
+  }
+
+  #cancelled({ signal }: SendContext): ServerFault | undefined {
+    return signal?.aborted ? notSent('cancelled', `The request to ${this.name} was cancelled.`) : undefined;
+  }
+
+  async #send<T extends ToolResult | JsonObject>(
+    context: SendContext,
+    send: (connection: Connection, flight: RequestContext) => Promise<T>,
+  ): Promise<T> {
+    const refusal = this.#cancelled(context) ?? this.unavailable();
+    if (refusal) throw refusal;
+    const { timeout, max_duration, breaker } = this.#config;
+    const idleMs = context.timeoutMs ?? timeout;
+    let limitMs = Math.min(context.limitMs ?? Infinity, Math.max(max_duration, idleMs));
+    const mustWait = !this.#slots.tryTake();
+    if (mustWait) {
+      const queuedAt = performance.now();
+      const taken = await this.#slots.wait(limitMs, context.signal);
+      limitMs -= performance.now() - queuedAt;
+      const busy = (): ServerFault =>
+        notSent('server_busy', `${this.name} was too busy to start this call in time.`, RETRY_AFTER_MS);
+      const fault = this.#cancelled(context) ?? (taken && limitMs >= 1 ? this.#outage() : busy());
+      if (fault && taken) this.#slots.release();
+      if (fault) throw fault;
+    }
+    const unsure = context.recheck?.(mustWait);
+    const objection = unsure && ((await unsure) ?? this.#cancelled(context) ?? this.#outage());
+    if (objection) {
+      this.#slots.release();
+      throw objection;
+    }
+
+    const isProbe = this.#breaker.admit();
+    const flight = new InFlightRequest<T>(this.name, context, idleMs, limitMs);
+    const toolError = breaker.count_tool_errors ? 'failure' : 'success';
+    let verdict: Verdict = 'success';
+    try {
+      const result = await flight.watch(send(this.#link.connection!, flight));
+      if (result.isError) verdict = toolError;
+      return result;
+    } catch (error) {
+      verdict = verdictOn(error, flight.cutOff, toolError);
+      throw error;
+    } finally {
+      this.#breaker.record(verdict, isProbe, breaker);
+      this.#slots.release();
+    }
+  }
+}
+
+/** What one caller can bring about, by a short limit or by its arguments, must not shut the server for the others. */
+function verdictOn(error: unknown, cutOff: InFlightRequest<unknown>['cutOff'], toolError: Verdict): Verdict {
+  if (cutOff) return cutOff === 'silent' ? 'failure' : 'unknown';
+  if (!(error instanceof ServerFault) || error.facts.transient) return 'failure';
+  if (error.facts.rpcError) return toolError;
+  return error.code === 'invalid_output' || (error.code !== 'server_unavailable' && !error.facts.mayHaveRun)
+    ? 'unknown'
+    : 'failure';
+}

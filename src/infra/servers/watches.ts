@@ -1,0 +1,48 @@
+import type { Connection } from '../../lib/mcp/connection.ts';
+
+interface Watch {
+  listeners: Set<() => void>;
+  /** Gives what ends the server's subscription. */
+  subscribed?: Promise<(() => void) | undefined>;
+}
+
+/** One subscription for each watched resource, however many clients watch it, carried from connection to connection. */
+export class Watches {
+  readonly #watches = new Map<string, Watch>();
+  #connection?: Connection;
+
+  async add(uri: string, onUpdate: () => void): Promise<() => void> {
+    const watch = this.#watches.get(uri) ?? { listeners: new Set() };
+    this.#watches.set(uri, watch);
+    const listener = (): void => onUpdate();
+    watch.listeners.add(listener);
+    const remove = (): void => {
+      if (!watch.listeners.delete(listener) || watch.listeners.size > 0) return;
+      this.#watches.delete(uri);
+      watch.subscribed?.then((stop) => stop?.()).catch(() => {});
+    };
+    await (watch.subscribed ??= this.#subscribe(uri, watch)).catch((error: unknown) => {
+      remove();
+      throw error;
+    });
+    return remove;
+  }
+
+  moveTo(connection: Connection | undefined): void {
+    if (connection === this.#connection) return;
+    this.#connection = connection;
+    for (const [uri, watch] of this.#watches) {
+      watch.subscribed = this.#subscribe(uri, watch).catch(() => undefined);
+      // The resource may have changed while nobody was listening.
+      if (connection) void watch.subscribed.then(() => notify(watch));
+    }
+  }
+
+  async #subscribe(uri: string, watch: Watch): Promise<(() => void) | undefined> {
+    return this.#connection?.watchResource?.(uri, () => notify(watch));
+  }
+}
+
+function notify({ listeners }: Watch): void {
+  for (const listener of listeners) listener();
+}

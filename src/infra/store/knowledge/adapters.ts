@@ -1,0 +1,66 @@
+import { type Expression, Kysely, type RawBuilder, SqliteDialect, sql } from 'kysely';
+import { isPostgresUrl } from '../../../config/store-location.ts';
+import type { Tables } from '../tables.ts';
+
+type Stored = Uint8Array | string;
+
+/** What differs between the databases in reading the index. */
+export interface Adapter {
+  /** Runs reads that all see the store as it was at one moment. */
+  snapshot<T>(read: (db: Kysely<Tables>) => Promise<T>): Promise<T>;
+  /** Loads the vector extension, or throws an error that names the fix. */
+  enableVectors(): Promise<void>;
+  /** `column in (…)` for a list of any length. */
+  among(column: string, values: (string | number)[]): RawBuilder<boolean>;
+  toVector(vector: Float32Array): Stored;
+  cosineDistance(vector: Float32Array): Expression<number>;
+  close(): Promise<void>;
+}
+
+async function sqlite(file: string): Promise<Adapter> {
+  const { default: Database } = await import('better-sqlite3');
+  const database = new Database(file, { readonly: true });
+  const db = new Kysely<Tables>({ dialect: new SqliteDialect({ database }) });
+  const toVector = ({ buffer, byteOffset, byteLength }: Float32Array): Stored =>
+    new Uint8Array(buffer, byteOffset, byteLength);
+  let loaded: Promise<void> | undefined;
+  return {
+    snapshot: (read) => db.transaction().execute(read),
+    enableVectors: () => (loaded ??= import('sqlite-vec').then(({ load }) => load(database))),
+    among: (column, values) => sql`${sql.ref(column)} in (select value from json_each(${JSON.stringify(values)}))`,
+    toVector,
+    cosineDistance: (vector) => sql`vec_distance_cosine(vector, ${toVector(vector)})`,
+    close: () => Promise.resolve(void database.close()),
+  };
+}
+
+async function postgres(url: string): Promise<Adapter> {
+  const dialect = (await import('../postgres.ts')).openPostgres(url);
+  const { db } = dialect;
+  const toVector = (vector: Float32Array): Stored => `{${Array.from(vector, (each) => each.toPrecision(7)).join()}}`;
+  const create = () => sql`create extension if not exists vector`.execute(db);
+  let enabled = false;
+  return {
+    snapshot: (read) => db.transaction().setIsolationLevel('repeatable read').execute(read),
+    enableVectors: async () => {
+      if (enabled) return;
+      // Of two processes that create it at once, one fails and then finds it there.
+      await create()
+        .catch(create)
+        .catch((error: Error) => {
+          const fix = 'Install pgvector on the server, and have a superuser run: create extension vector';
+          throw new Error(`Embeddings on PostgreSQL need pgvector (${error.message}). ${fix}`, { cause: error });
+        });
+      enabled = true;
+    },
+    among: (column, values) => sql`${sql.ref(column)} = any(${values})`,
+    toVector,
+    cosineDistance: (vector) => sql`vector::vector <=> ${toVector(vector)}::real[]::vector`,
+    close: () => dialect.close(),
+  };
+}
+
+/** Connections of its own, for a worker thread. */
+export function openAdapter(location: string): Promise<Adapter> {
+  return isPostgresUrl(location) ? postgres(location) : sqlite(location);
+}

@@ -1,0 +1,86 @@
+import { type Kysely, type Migration, sql } from 'kysely';
+import { isObject, type JsonObject, parseJson } from '../../../lib/json.ts';
+import { exactSubjectId, subjectId, subjectValue } from '../../../lib/spelling.ts';
+import { HAS_STRAYS, moveClaims } from '../subjects.ts';
+import type { Tables } from '../tables.ts';
+
+const CLAIMS_AT_ONCE = 200;
+
+/** An event that was erased or damaged says nothing. */
+function dataOf(payload: string | null): JsonObject {
+  try {
+    const data = parseJson(payload ?? 'null');
+    return isObject(data) ? data : {};
+  } catch {
+    return {};
+  }
+}
+
+/** For each subject that these tasks ever had: the name of its exact spelling, and its name now. */
+async function namesIn(db: Kysely<Tables>, journalIds: string[]): Promise<Map<string, string>> {
+  const events = await db
+    .selectFrom('events')
+    .select(['type', 'payload'])
+    .where('journal_id', 'in', journalIds)
+    .where('type', 'in', ['task.opened', 'task.updated', 'task.rolled_back'])
+    .orderBy('journal_id')
+    .orderBy('seq')
+    .execute();
+  const names = new Map<string, string>();
+  let field: string | undefined;
+  for (const { type, payload } of events) {
+    const { subject_field, context } = dataOf(payload);
+    if (type === 'task.opened') field = subject_field as string | undefined;
+    const value = isObject(context) ? subjectValue(field, context) : undefined;
+    if (value === undefined) continue;
+    const id = subjectId(field, value);
+    names.set(exactSubjectId(field, value), id).set(id, id);
+  }
+  return names;
+}
+
+/** Merges the subjects of the journals that follow `after`, and gives the last of those, unless there are none. */
+async function mergePage(db: Kysely<Tables>, after: string): Promise<string | undefined> {
+  const claims = db
+    .selectFrom('claims')
+    .select(['journal_id', 'name'])
+    .distinct()
+    .where('leads', '=', sql.lit(1))
+    .where('name', 'like', 'subject:%');
+  const ahead = await claims.where('journal_id', '>', after).orderBy('journal_id').limit(CLAIMS_AT_ONCE).execute();
+  if (ahead.length === 0) return;
+  // The limit may have fallen among one journal's claims.
+  const ids = ahead.map(({ journal_id }) => journal_id);
+  const page = await claims.where('journal_id', 'in', ids).execute();
+  const names = await namesIn(db, ids);
+
+  const moves = new Map<string, string>();
+  for (const { name } of page) {
+    const id = names.get(name);
+    // What the subject has already is moved too, so that all its writes end up in the order of their times.
+    if (id && id !== name) moves.set(name, id).set(id, id);
+  }
+  if (moves.size > 0) await moveClaims(db, moves);
+  if (page.some(({ name }) => !names.has(name))) {
+    await db
+      .insertInto('settings')
+      .values({ name: HAS_STRAYS, value: '' })
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
+  }
+  return ids.at(-1);
+}
+
+/**
+ * 0.1.0 kept a subject for each exact spelling, and this merges them. A name is a digest, so the spelling is read from
+ * the tasks that claimed it. Where all of those were erased, the claims stay until a task gives that spelling again.
+ */
+export const subjects: Migration = {
+  async up(db: Kysely<Tables>) {
+    // On SQLite a migration has no transaction of its own. One that is cut short between pages can be run again.
+    for (let after: string | undefined = ''; after !== undefined;) {
+      const from: string = after;
+      after = await (db.isTransaction ? mergePage(db, from) : db.transaction().execute((tx) => mergePage(tx, from)));
+    }
+  },
+};

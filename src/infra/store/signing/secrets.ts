@@ -1,0 +1,86 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import type { Config } from '../../../config/load.ts';
+import { isPostgresUrl } from '../../../config/store-location.ts';
+import type { Store } from '../store.ts';
+import { Keyring } from './keyring.ts';
+
+export interface KeptSecret {
+  value: string;
+  file: string;
+  /** Whether it was made just now. */
+  fresh: boolean;
+}
+
+export function randomSecret(prefix = ''): string {
+  return prefix + randomBytes(32).toString('base64url');
+}
+
+/** Writes a file that only this user can read. It is whole or absent, even after a crash. */
+export function writePrivately(file: string, text: string): void {
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  writeFileSync(`${file}.${process.pid}`, text, { mode: 0o600, flush: true });
+  renameSync(`${file}.${process.pid}`, file);
+}
+
+function keptSecret(file: string, prefix?: string): KeptSecret {
+  const fresh = !existsSync(file);
+  if (fresh) writePrivately(file, `${randomSecret(prefix)}\n`);
+  const value = readFileSync(file, 'utf8').trim();
+  if (!value) throw new Error(`${file} is empty. Restore it, or remove it to have a new one made.`);
+  return { value, file, fresh };
+}
+
+/** The key of a config that names none. */
+export function adminKey({ dataDir }: Config): KeptSecret {
+  return keptSecret(join(dataDir, 'admin.key'), 'twk_');
+}
+
+/** Where a SQLite store keeps its secret while `TASKWARD_SECRET` is not set. */
+export function secretFileOf(location: string): string {
+  return `${location}.secret`;
+}
+
+/** The secrets that the environment gives for the store at `location`, or else the one beside it. */
+export function keyringFor(location: string, env: NodeJS.ProcessEnv): Keyring {
+  const given = env.TASKWARD_SECRET;
+  if (!given && isPostgresUrl(location)) {
+    throw new Error(
+      'TASKWARD_SECRET must be set with PostgreSQL. Make one with `openssl rand -base64 32`, and keep it.',
+    );
+  }
+  const previous = env.TASKWARD_PREVIOUS_SECRETS?.split(',').map((secret) => secret.trim());
+  return new Keyring(given || keptSecret(secretFileOf(location)).value, previous?.filter(Boolean));
+}
+
+/** The keyring of this store. A secret that its journals need, and that is not given, stops the start. */
+export async function openKeyring(
+  location: string,
+  store: Store,
+  env: NodeJS.ProcessEnv,
+  now: number,
+): Promise<Keyring> {
+  const keyring = keyringFor(location, env);
+  const known = await store.keys.known(keyring.id, now);
+  if (!keyring.ids.some((id) => known.has(id))) {
+    const source = env.TASKWARD_SECRET ? 'TASKWARD_SECRET' : `The secret in ${secretFileOf(location)}`;
+    throw new Error(
+      `${source} is not the secret that this store's journal is signed with. Set TASKWARD_SECRET to that one, ` +
+        'or, to change the secret, put that one in TASKWARD_PREVIOUS_SECRETS.',
+    );
+  }
+  for (const id of known.keys()) {
+    if (keyring.ids.includes(id) || (await store.keys.forgetUnlessUsed(id))) continue;
+    throw new Error(
+      `Some of this store's events are signed with a secret that is not given (key ${id}). ` +
+        'Add it to TASKWARD_PREVIOUS_SECRETS.',
+    );
+  }
+  const oldestFirst = [...(await store.keys.add(keyring.id, now))];
+  oldestFirst.forEach(([id], index) => {
+    const [, replacedAt] = oldestFirst[index + 1] ?? [];
+    if (replacedAt !== undefined && id !== keyring.id) keyring.replaced.set(id, replacedAt);
+  });
+  return keyring;
+}

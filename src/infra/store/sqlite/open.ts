@@ -1,0 +1,80 @@
+import { closeSync, existsSync, mkdirSync, openSync, realpathSync } from 'node:fs';
+import { dirname } from 'node:path';
+import Database from 'better-sqlite3';
+import { Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler, sql } from 'kysely';
+import { type BulkWrite, onConflict } from '../changes.ts';
+import type { Dialect } from '../dialect.ts';
+import { StoreInUse } from '../in-use.ts';
+import type { Tables } from '../tables.ts';
+import type { Repeated } from './database.ts';
+import { SplitDriver } from './driver.ts';
+
+/** Holds an OS lock on a file beside the store. It goes with the process, and leaves the store open to readers. */
+function lockOutOthers(file: string): Database.Database {
+  const lock = new Database(`${realpathSync(file)}.lock`, { timeout: 2000 });
+  try {
+    return lock.exec('pragma journal_mode = memory; begin exclusive');
+  } catch (error) {
+    lock.close();
+    if (!hasCode(error, 'SQLITE_BUSY')) throw error;
+    throw new StoreInUse('another Taskward process is using it. SQLite serves one process; use PostgreSQL for more.', {
+      cause: error,
+    });
+  }
+}
+
+function hasCode(error: unknown, code: string): boolean {
+  return (error as NodeJS.ErrnoException).code?.startsWith(code) ?? false;
+}
+
+function statementFor(write: BulkWrite): string {
+  const { table, action, columns } = write;
+  if (action === 'delete')
+    return `delete from ${table} where ${columns.map((column) => `${column} = ?`).join(' and ')}`;
+  return `insert into ${table} (${columns.join()}) values (${columns.map(() => '?').join()}) ${onConflict(write)}`;
+}
+
+function repeated(write: BulkWrite): Repeated {
+  const values: unknown[] = [];
+  for (const row of write.rows) for (const column of write.columns) values.push(row[column]);
+  return { sql: statementFor(write), width: write.columns.length, values };
+}
+
+export function openSqlite(file: string): Dialect {
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  // The journal holds customers' data, and SQLite gives its side files the mode of this one.
+  if (!existsSync(file)) closeSync(openSync(file, 'a', 0o600));
+  const lock = lockOutOthers(file);
+  const driver = new SplitDriver(file);
+  const db = new Kysely<Tables>({
+    dialect: {
+      createDriver: () => driver,
+      // SQLite does roll back DDL, which keeps a migration whole when the process is killed in it.
+      createAdapter: () => Object.defineProperty(new SqliteAdapter(), 'supportsTransactionalDdl', { value: true }),
+      createIntrospector: (database) => new SqliteIntrospector(database),
+      createQueryCompiler: () => new SqliteQueryCompiler(),
+    },
+  });
+  return {
+    name: 'sqlite',
+    db,
+    shared: false,
+    now: sql<number>`cast(unixepoch('subsec') * 1000 as integer)`,
+    write: (writes) => driver.writeAll(writes.map(repeated)),
+    poll: () => driver.poll(),
+    isConflict: (error) => hasCode(error, 'SQLITE_CONSTRAINT_PRIMARYKEY') || hasCode(error, 'SQLITE_CONSTRAINT_CHECK'),
+    // `secure_delete` is not enough: a page that is rebalanced keeps copies of the rows that have moved out of it.
+    compact: async () => {
+      await sql`vacuum`.execute(db);
+      for (let tries = 0; tries < 5; tries++) {
+        const { rows } = await sql<{ busy: number }>`pragma wal_checkpoint(truncate)`.execute(db);
+        if (rows[0]?.busy === 0) return true;
+      }
+      return false;
+    },
+    close: async () => {
+      await driver.destroy();
+      lock.close();
+    },
+  };
+}

@@ -1,0 +1,154 @@
+import type { Logger } from 'pino';
+import { shownLocation } from '../../config/store-location.ts';
+import { messageOf } from '../../lib/errors.ts';
+import { type Refusal, refuse } from '../../lib/refusal.ts';
+import { ApprovalQueries } from './approvals.ts';
+import { type Change, toBulkWrites } from './changes.ts';
+import { CheckpointQueries } from './checkpoints.ts';
+import { ConsoleQueries } from './console.ts';
+import { ContractQueries } from './contracts.ts';
+import type { Dialect, Query } from './dialect.ts';
+import { JournalQueries } from './journals.ts';
+import { KeyQueries } from './keys.ts';
+import { KnowledgeQueries } from './knowledge/queries.ts';
+import { migrate } from './migrations.ts';
+import { isUnfinished, openDialect } from './open.ts';
+import { ProcessQueries } from './processes.ts';
+import { RemovalQueries } from './removal.ts';
+import { RunQueries } from './runs.ts';
+import { SubjectQueries } from './subjects.ts';
+import { UserQueries } from './users.ts';
+import { DeliveryQueries } from './webhooks.ts';
+
+/** The one interface to the database. Whatever fails in it throws the refusal `store_unavailable`. */
+export class Store {
+  readonly journals: JournalQueries;
+  readonly approvals: ApprovalQueries;
+  readonly deliveries: DeliveryQueries;
+  readonly contracts: ContractQueries;
+  readonly knowledge: KnowledgeQueries;
+  readonly console: ConsoleQueries;
+  readonly keys: KeyQueries;
+  readonly processes: ProcessQueries;
+  readonly runs: RunQueries;
+  readonly checkpoints: CheckpointQueries;
+  readonly users: UserQueries;
+  readonly removal: RemovalQueries;
+  readonly subjects: SubjectQueries;
+  /** Why the store last failed, until a write succeeds again. */
+  failure: string | undefined;
+  readonly #dialect: Dialect;
+  readonly #log: Logger;
+
+  private constructor(dialect: Dialect, log: Logger) {
+    this.#dialect = dialect;
+    this.#log = log;
+    this.journals = new JournalQueries(this.#query);
+    this.approvals = new ApprovalQueries(this.#query);
+    this.deliveries = new DeliveryQueries(this.#query);
+    this.contracts = new ContractQueries(this.#query, dialect);
+    this.users = new UserQueries(this.#query);
+    this.removal = new RemovalQueries(this.#query, dialect);
+    this.subjects = new SubjectQueries(this.#query, dialect);
+    this.processes = new ProcessQueries(this.#query, dialect);
+    this.runs = new RunQueries(this.#query, dialect, this.processes);
+    this.checkpoints = new CheckpointQueries(this.#query);
+    this.knowledge = new KnowledgeQueries(this.#query, dialect);
+    this.console = new ConsoleQueries(this.#query, dialect);
+    this.keys = new KeyQueries(this.#query, (name, initial) => this.setting(name, initial));
+  }
+
+  /** Opens and migrates a PostgreSQL URL or a SQLite file, and proves that it can be written and read back. */
+  static async open(location: string, log: Logger): Promise<Store> {
+    let dialect: Dialect | undefined;
+    try {
+      dialect = await openDialect(location);
+      await migrate(dialect);
+      if (await isUnfinished(dialect.db))
+        throw new Error('a copy into it has not finished. Wait, or start that again.');
+      await probe(dialect);
+      return new Store(dialect, log);
+    } catch (error) {
+      await dialect?.close();
+      throw new Error(`The store ${shownLocation(location)} cannot be used: ${messageOf(error)}`, { cause: error });
+    }
+  }
+
+  /** Whether other processes may be writing too. */
+  get shared(): boolean {
+    return this.#dialect.shared;
+  }
+
+  /** Makes all the changes, synced, or answers `conflict` and makes none. If it throws, either may have happened. */
+  async commit(...changes: Change[][]): Promise<'committed' | 'conflict'> {
+    try {
+      await this.#dialect.write(toBulkWrites(changes));
+    } catch (error) {
+      if (this.#dialect.isConflict(error)) return 'conflict';
+      throw this.#failed(error);
+    }
+    this.#recovered();
+    return 'committed';
+  }
+
+  /** Lets a `commit` that has ended resolve at once, where the database can tell. */
+  poll(): void {
+    this.#dialect.poll?.();
+  }
+
+  /** Throws unless the store answers. One that has failed must also take a write. */
+  async check(): Promise<void> {
+    if (!this.failure)
+      return void (await this.#query((db) => db.selectFrom('settings').select('name').limit(1).execute()));
+    await this.#query(() => probe(this.#dialect));
+    this.#recovered();
+  }
+
+  /** The stored value of a setting, which is `initial` if it had none. */
+  async setting(name: string, initial: string): Promise<string> {
+    const { value } = await this.#query((db) =>
+      db
+        .insertInto('settings')
+        .values({ name, value: initial })
+        .onConflict((conflict) => conflict.column('name').doUpdateSet({ name }))
+        .returning('value')
+        .executeTakeFirstOrThrow(),
+    );
+    return value;
+  }
+
+  close(): Promise<void> {
+    return this.#dialect.close();
+  }
+
+  readonly #query: Query = (run) =>
+    run(this.#dialect.db).catch((error: unknown) => {
+      throw this.#failed(error);
+    });
+
+  #failed(error: unknown): Refusal {
+    if (!this.failure) this.#log.error(`The store failed: ${messageOf(error)}`);
+    this.failure = messageOf(error);
+    return refuse('store_unavailable', 'The store is not available, so nothing can be recorded.', {
+      hint: 'Send the same request again shortly, unchanged. If an earlier try of a write ran, you then get its answer.',
+      retry_after: 1,
+    });
+  }
+
+  #recovered(): void {
+    if (this.failure) this.#log.info('The store is working again.');
+    this.failure = undefined;
+  }
+}
+
+async function probe({ db }: Dialect): Promise<void> {
+  const row = { name: 'probed_at', value: String(Date.now()) };
+  await db
+    .insertInto('settings')
+    .values(row)
+    .onConflict((conflict) => conflict.column('name').doUpdateSet(row))
+    .execute();
+  await db.selectFrom('settings').selectAll().where('name', '=', row.name).executeTakeFirstOrThrow();
+  for (const table of ['events', 'heads', 'journals'] as const)
+    await db.selectFrom(table).selectAll().limit(1).execute();
+}

@@ -1,0 +1,103 @@
+import { type Kysely, sql } from 'kysely';
+import { addTo } from '../../lib/groups.ts';
+import type { Dialect, Query } from './dialect.ts';
+import { FENCE } from './removal.ts';
+import type { ClaimRow, Tables } from './tables.ts';
+
+/** The setting that a store has if 0.1.0 left claims in it whose subject is not known, since their user was erased. */
+export const HAS_STRAYS = 'stray_claims';
+
+const ROWS_AT_ONCE = 2000;
+
+interface Claim extends ClaimRow {
+  at: number | null;
+}
+
+/**
+ * One name's claims in their order, with times that never go back. A fence is dropped along with the gaps that it
+ * excuses. Any other gap is marked, since it shows that a claim was removed behind Taskward's back.
+ */
+function inOrder(claims: Claim[]): { claim: Claim; at: number; afterGap: boolean }[] {
+  claims.sort((a, b) => a.version - b.version);
+  const fence = claims.findLast(({ journal_id }) => journal_id === FENCE)?.version ?? 0;
+  let at = 0;
+  return claims.flatMap((claim, index) => {
+    if (claim.journal_id === FENCE) return [];
+    at = Math.max(at, claim.at ?? 0);
+    return { claim, at, afterGap: claim.version > fence && claim.version !== (claims[index - 1]?.version ?? 0) + 1 };
+  });
+}
+
+/**
+ * Moves the claims of each key of `moves` to the end of the name that it maps to, oldest first. They take that
+ * name's next versions, so an append that has not seen them conflicts. Needs a transaction.
+ */
+export async function moveClaims(db: Kysely<Tables>, moves: Map<string, string>): Promise<void> {
+  const at = sql<number | null>`(select at from events
+    where events.journal_id = claims.journal_id and events.seq = claims.seq)`;
+  const taken = await db
+    .deleteFrom('claims')
+    .where('name', 'in', [...moves.keys()])
+    .returning(['name', 'version', 'journal_id', 'seq', 'leads', at.as('at')])
+    .execute();
+  const ends = await db
+    .selectFrom('claims')
+    .select(({ fn }) => ['name', fn.max('version').as('version')])
+    .where('name', 'in', [...moves.values()])
+    .groupBy('name')
+    .execute();
+  const versions = new Map(ends.map(({ name, version }) => [name, version]));
+
+  const byName = new Map<string, Claim[]>();
+  for (const claim of taken) addTo(byName, claim.name, claim);
+  const merged = [...byName.values()].flatMap(inOrder).sort((a, b) => a.at - b.at);
+  const rows = merged.map(({ claim: { name: from, journal_id, seq, leads }, afterGap }): ClaimRow => {
+    const name = moves.get(from) ?? from;
+    const version = (versions.get(name) ?? 0) + (afterGap ? 2 : 1);
+    versions.set(name, version);
+    return { name, version, journal_id, seq, leads };
+  });
+  while (rows.length > 0) await db.insertInto('claims').values(rows.splice(0, ROWS_AT_ONCE)).execute();
+}
+
+/** Finds the claims that the upgrade from 0.1.0 could not give to their subject. */
+export class SubjectQueries {
+  readonly #query: Query;
+  readonly #dialect: Dialect;
+
+  constructor(query: Query, dialect: Dialect) {
+    this.#query = query;
+    this.#dialect = dialect;
+  }
+
+  async hasStrays(): Promise<boolean> {
+    return !!(await this.#query((db) =>
+      db.selectFrom('settings').select('name').where('name', '=', HAS_STRAYS).executeTakeFirst(),
+    ));
+  }
+
+  /** Gives a subject the claims that were made under any of `names`. */
+  adopt(id: string, names: string[]): Promise<void> {
+    return this.#query(async (db) => {
+      const moves = new Map(names.map((name) => [name, id]));
+      // Another process may take the same versions first, and then this goes round again.
+      while (await db.selectFrom('claims').select('name').where('name', 'in', names).limit(1).executeTakeFirst()) {
+        await db
+          .transaction()
+          .execute(async (tx) => {
+            // The lock on their rows keeps retention from removing these journals while their claims move.
+            const claimants = tx.selectFrom('claims').select('journal_id').where('name', 'in', names);
+            await tx
+              .updateTable('journals')
+              .set((eb) => ({ status: eb.ref('status') }))
+              .where('id', 'in', claimants)
+              .execute();
+            await moveClaims(tx, moves);
+          })
+          .catch((error: unknown) => {
+            if (!this.#dialect.isConflict(error)) throw error;
+          });
+      }
+    });
+  }
+}

@@ -1,0 +1,87 @@
+import type { FastifyInstance, FastifyReply, FastifyRequest, onRequestHookHandler } from 'fastify';
+import type { Gateway } from '../../app/gateway.ts';
+import type { SignIn } from '../../config/access.ts';
+import type { Caller } from '../../core/auth/caller.ts';
+import type { Tracer } from '../../core/calls/tracing.ts';
+import { Refusal, refuse } from '../../lib/refusal.ts';
+
+const METADATA = '/.well-known/oauth-protected-resource';
+/** The paths that an MCP client may be pointed at. The empty one stands for the rest. */
+const RESOURCES = ['/mcp', '/sse', ''];
+
+function baseOf({ headers, host }: FastifyRequest, { public_url }: SignIn): string {
+  const scheme = headers['x-forwarded-proto'] === 'https' ? 'https' : 'http';
+  return public_url?.replace(/\/$/, '') ?? URL.parse(`${scheme}://${host}`)?.origin ?? '';
+}
+
+/** Tells an MCP client where to sign in: RFC 9728, section 5.1. */
+function challenge(request: FastifyRequest, signIn: SignIn): string {
+  const resource = RESOURCES.find((path) => request.url.startsWith(path));
+  const url = encodeURI(`${baseOf(request, signIn)}${METADATA}${resource}`);
+  return [
+    `Bearer resource_metadata="${url}"`,
+    ...(signIn.scopes ? [`scope="${signIn.scopes.join(' ')}"`] : []),
+    ...(request.headers.authorization ? ['error="invalid_token"'] : []),
+  ].join(', ');
+}
+
+/** Open to anyone, since a client reads it in order to get a token. */
+export function addResourceMetadata(app: FastifyInstance, { config }: Gateway): void {
+  for (const path of RESOURCES) {
+    app.get(METADATA + path, (request, reply) => {
+      const { sign_in } = config.current;
+      if (!sign_in) throw refuse('not_found', 'This gateway takes keys and task tokens, and has no sign-in.');
+      reply.header('access-control-allow-origin', '*').header('cache-control', 'no-store');
+      return {
+        resource: baseOf(request, sign_in) + path,
+        resource_name: 'Taskward',
+        authorization_servers: [sign_in.issuer],
+        bearer_methods_supported: ['header'],
+        scopes_supported: sign_in.scopes,
+      };
+    });
+  }
+}
+
+function traced(
+  tracer: Tracer,
+  caller: Caller,
+  { method, routeOptions }: FastifyRequest,
+  { raw }: FastifyReply,
+): Caller {
+  const attributes = {
+    'http.request.method': method,
+    'http.route': routeOptions.url,
+    'taskward.role': caller.roleName,
+  };
+  const span = tracer.start(`${method} ${routeOptions.url ?? ''}`.trim(), caller, { kind: 'server', attributes });
+  raw.once('close', () =>
+    span.end({ 'http.response.status_code': raw.statusCode }, raw.statusCode < 500 ? undefined : `${raw.statusCode}`),
+  );
+  return { ...caller, traceparent: span.traceparent };
+}
+
+/** Sets `request.caller`, or refuses the request before its body is read. */
+export function admission({ access, config, metrics }: Gateway, tracer?: Tracer): onRequestHookHandler {
+  return (request, reply, next) => {
+    const letIn = (caller: Caller): void => {
+      request.caller = tracer ? traced(tracer, caller, request, reply) : caller;
+      next();
+    };
+    const turnAway = (error: unknown): void => {
+      const { sign_in } = config.current;
+      if (error instanceof Refusal) metrics?.turnedAway(error.code);
+      if (error instanceof Refusal && error.status === 401 && sign_in)
+        reply.header('www-authenticate', challenge(request, sign_in));
+      next(error as Error);
+    };
+    let caller;
+    try {
+      caller = access.admit(request.headers.authorization, request.headers.traceparent);
+    } catch (error) {
+      return turnAway(error);
+    }
+    if (caller instanceof Promise) caller.then(letIn, turnAway);
+    else letIn(caller);
+  };
+}

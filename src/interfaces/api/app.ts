@@ -1,0 +1,68 @@
+import type { ServerResponse } from 'node:http';
+import { fastify, type FastifyInstance } from 'fastify';
+import type { Gateway } from '../../app/gateway.ts';
+import type { Caller } from '../../core/auth/caller.ts';
+import { refuse } from '../../lib/refusal.ts';
+import { addResourceMetadata, admission } from './admission.ts';
+import { acceptJson, MAX_BODY_BYTES } from './body.ts';
+import { shedLoad } from './capacity.ts';
+import { Connections } from './connections.ts';
+import { addConsole } from './console.ts';
+import { addMcp } from './mcp/routes.ts';
+import { checkOrigin } from './origin.ts';
+import { addProbes } from './probes.ts';
+import { asRefusal, sendProblem } from './problems.ts';
+import { addRest } from './rest.ts';
+
+declare module 'fastify' {
+  interface FastifyInstance {
+    connections: Connections;
+  }
+  interface FastifyRequest {
+    /** Set on every route but the probes, before the body is read. */
+    caller: Caller;
+  }
+}
+
+/** The HTTP interface. `loopbackOnly` says whether it will listen on loopback alone. A runner has `probesOnly`. */
+export function createApp(gateway: Gateway, loopbackOnly: boolean, probesOnly = false): FastifyInstance {
+  const app = fastify({
+    bodyLimit: MAX_BODY_BYTES,
+    requestTimeout: 120_000,
+    routerOptions: { maxParamLength: 4096 },
+    frameworkErrors: (error, _request, reply) => void sendProblem(reply, asRefusal(error, gateway)),
+  });
+  acceptJson(app);
+  app.setErrorHandler((error, _request, reply) => sendProblem(reply, asRefusal(error, gateway)));
+  app.decorate('connections', new Connections(app.server));
+  app.decorateRequest('caller');
+  addProbes(app, gateway);
+  if (probesOnly) {
+    const hint = 'Send requests to a replica that was started without `--only runner`.';
+    return app.setNotFoundHandler((_request, reply) =>
+      sendProblem(reply, refuse('not_found', 'A runner serves only /healthz, /livez and /metrics.', { hint })),
+    );
+  }
+  addResourceMetadata(app, gateway);
+  addConsole(app, gateway, loopbackOnly);
+
+  // A client that follows a run comes back to another replica, so closing need not wait for the run.
+  const streams = new Set<ServerResponse>();
+  app.addHook('preClose', (done) => done(void streams.forEach((stream) => stream.end())));
+
+  app.register((guarded, _options, done) => {
+    guarded.addHook('onRequest', (request, _reply, next) => {
+      checkOrigin(request.headers, gateway.config.current, loopbackOnly);
+      next();
+    });
+    guarded.addHook('onRequest', admission(gateway, gateway.tracer));
+    guarded.addHook('onRequest', shedLoad(gateway, app.connections));
+    addRest(guarded, gateway, streams);
+    addMcp(guarded, gateway);
+    guarded.setNotFoundHandler(({ method, url }, reply) =>
+      sendProblem(reply, refuse('not_found', `There is no route ${method} ${url.split('?')[0]}.`)),
+    );
+    done();
+  });
+  return app;
+}

@@ -1,0 +1,99 @@
+import type { ServerResponse } from 'node:http';
+import type { Reply } from '../../../lib/mcp/protocol.ts';
+import { EVENT_STREAM_HEADERS } from '../event-stream.ts';
+
+/** Where messages to a client go. */
+export interface Channel {
+  /** False if the client cannot be reached this way. */
+  send(json: string): boolean;
+  end(): void;
+  readonly isClosed: boolean;
+}
+
+/** A client that leaves this much unread is cut off, so that it cannot fill the gateway's memory. */
+const MAX_UNREAD_BYTES = 64 * 2 ** 20;
+
+/** One HTTP answer. It is plain JSON, unless something must be sent before the result: then it is an event stream. */
+export class Response implements Channel {
+  readonly #raw: ServerResponse;
+  readonly #accept: string;
+  #streaming = false;
+  #quiet = false;
+
+  constructor(raw: ServerResponse, accept = '*/*') {
+    this.#raw = raw;
+    this.#accept = accept;
+  }
+
+  get mayStream(): boolean {
+    return /text\/event-stream|(\*|text)\/\*/i.test(this.#accept);
+  }
+
+  get isClosed(): boolean {
+    return this.#raw.destroyed || this.#raw.writableEnded;
+  }
+
+  setHeader(name: string, value: string): void {
+    this.#raw.setHeader(name, value);
+  }
+
+  /** Calls back if the client hangs up before the answer is complete. */
+  onAbandon(listener: () => void): void {
+    this.#raw.on('close', () => this.#raw.writableEnded || listener());
+  }
+
+  closed(): Promise<void> {
+    return new Promise((resolve) => (this.#raw.destroyed ? resolve() : this.#raw.on('close', resolve)));
+  }
+
+  /** Starts the event stream, if the client takes one and is still there. */
+  stream(): boolean {
+    const raw = this.#raw;
+    if (raw.writableEnded || raw.destroyed) return false;
+    if (this.#streaming) return true;
+    if (!this.mayStream) return false;
+    raw.writeHead(200, EVENT_STREAM_HEADERS);
+    raw.flushHeaders();
+    return (this.#streaming = true);
+  }
+
+  send(data: string, event = 'message'): boolean {
+    if (this.#raw.writableLength > MAX_UNREAD_BYTES) this.#raw.destroy();
+    if (!this.stream()) return false;
+    this.#raw.write(`event: ${event}\ndata: ${data}\n\n`);
+    return true;
+  }
+
+  /** Sends a comment, unless this is an answer that began since the last time and may still be plain JSON. */
+  keepAlive(): void {
+    if ((this.#streaming || this.#quiet) && this.stream()) this.#raw.write(':\n\n');
+    this.#quiet = true;
+  }
+
+  /** Ends the answer. `emptyStatus` is for when there is nothing to say. */
+  reply(reply: Reply | undefined, emptyStatus = 202): void {
+    const raw = this.#raw;
+    if (raw.writableEnded) return;
+    if (this.#streaming) {
+      if (reply) this.send(reply.json);
+      raw.end();
+    } else if (reply) {
+      const { json, status } = reply;
+      if (status === 401) raw.setHeader('www-authenticate', 'Bearer');
+      raw
+        .writeHead(status, { 'content-type': 'application/json', 'content-length': Buffer.byteLength(json) })
+        .end(json);
+    } else raw.writeHead(emptyStatus, { 'content-length': 0 }).end();
+  }
+
+  replyToBatch(replies: (Reply | undefined)[]): void {
+    const all = replies.flatMap((reply) => reply?.json ?? []);
+    if (!this.#streaming && all.length > 0) return this.reply({ json: `[${all.join(',')}]`, status: 200 });
+    for (const json of all) this.send(json);
+    this.end();
+  }
+
+  end(): void {
+    this.reply(undefined);
+  }
+}

@@ -1,0 +1,48 @@
+import { z } from 'zod';
+import type { ToolSearch } from '../../../core/tools/search.ts';
+import type { Tool } from '../../../core/tools/tool.ts';
+import { jsonObject } from '../../../lib/contracts/common.ts';
+import { parse } from '../../../lib/issues.ts';
+import { type JsonObject, stringifyJson } from '../../../lib/json.ts';
+import type { ToolDefinition, ToolResult } from '../../../lib/mcp/connection.ts';
+import { text } from './content.ts';
+
+export const SEARCH_TOOL = 'tool_search';
+export const CALL_TOOL = 'tool_call';
+const MAX_SOURCES_NAMED = 50;
+
+const searchInput = z.object({
+  query: z.string().min(1).max(300).describe('A few words for the job, such as "refund order", or the name of a tool.'),
+  limit: z.int().min(1).max(50).default(5),
+});
+
+export const callInput = z.object({
+  name: z.string().max(256).describe(`A name that ${SEARCH_TOOL} gave.`),
+  arguments: jsonObject.default({}).describe("Arguments that fit that tool's inputSchema."),
+});
+
+function schemaOf(input: z.ZodType): JsonObject {
+  return z.toJSONSchema(input, { io: 'input', unrepresentable: 'any' });
+}
+
+/** The two tools that a client sees in place of `tools`. */
+export function searchModeTools(tools: Tool[]): ToolDefinition[] {
+  const sources = [...new Set(tools.map(({ server }) => server.name))].slice(0, MAX_SOURCES_NAMED).join(', ');
+  return [
+    {
+      name: SEARCH_TOOL,
+      description: `Find tools by keyword, among ${tools.length} from: ${sources}. Run one with ${CALL_TOOL}.`,
+      inputSchema: schemaOf(searchInput),
+      annotations: { readOnlyHint: true },
+    },
+    { name: CALL_TOOL, description: `Run a tool that ${SEARCH_TOOL} found.`, inputSchema: schemaOf(callInput) },
+  ];
+}
+
+export async function searchResult(search: ToolSearch, tools: Tool[], args: JsonObject): Promise<ToolResult> {
+  const { query, limit } = parse(searchInput, args, 'input');
+  const found = await search.find(query, tools);
+  const structuredContent = { tools: found.slice(0, limit).map(({ definition }) => definition), matches: found.length };
+  const note = found.length === 0 ? 'No tool matches. Try other words.' : stringifyJson(structuredContent);
+  return { content: [text(note)], structuredContent };
+}

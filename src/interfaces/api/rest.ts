@@ -1,0 +1,77 @@
+import type { ServerResponse } from 'node:http';
+import type { FastifyInstance } from 'fastify';
+import type { Gateway } from '../../app/gateway.ts';
+import { identifier } from '../../lib/contracts/common.ts';
+import { type CONTRACTS, type Route, ROUTES } from '../../lib/contracts/routes.ts';
+import { parse } from '../../lib/issues.ts';
+import { type JsonObject, stringifyJson } from '../../lib/json.ts';
+import { EventStream, hangUpOf } from './event-stream.ts';
+import { describeRoutes } from './openapi.ts';
+import { Answer, type Handlers, type RequestContext } from './route.ts';
+import { approvalHandlers } from './routes/approvals.ts';
+import { auditHandlers } from './routes/audit.ts';
+import { callHandlers } from './routes/calls.ts';
+import { consoleHandlers } from './routes/console.ts';
+import { extractHandlers } from './routes/extract.ts';
+import { knowledgeHandlers } from './routes/knowledge.ts';
+import { ruleHandlers } from './routes/rules.ts';
+import { runHandlers } from './routes/runs.ts';
+import { taskHandlers } from './routes/tasks.ts';
+import { toolHandlers } from './routes/tools.ts';
+import { userHandlers } from './routes/users.ts';
+
+const HANDLERS: Handlers<typeof CONTRACTS> = {
+  ...taskHandlers,
+  ...callHandlers,
+  ...toolHandlers,
+  ...extractHandlers,
+  ...knowledgeHandlers,
+  ...runHandlers,
+  ...approvalHandlers,
+  ...ruleHandlers,
+  ...auditHandlers,
+  ...userHandlers,
+  ...consoleHandlers,
+  'GET /openapi.json': () => describeRoutes(ROUTES),
+};
+
+/** A handler of any route. Parsing by the same route's contract gives it the types that it asks for. */
+type AnyHandler = (request: RequestContext & Record<'id' | 'query' | 'headers' | 'body', unknown>) => unknown;
+
+function addRoute(app: FastifyInstance, gateway: Gateway, route: Route, streams: Set<ServerResponse>): void {
+  const handle = HANDLERS[route.key] as AnyHandler;
+  const headerSchemas = Object.entries(route.headers ?? {});
+  const [usualStatus = 200] = Object.keys(route.statuses ?? {}).map(Number);
+  app.route<{ Params: { id?: string } }>({
+    method: route.method,
+    url: route.path.replace('{id}', ':id'),
+    handler: async (request, reply) => {
+      const { caller, params } = request;
+      const id = params.id === undefined ? undefined : parse(identifier, params.id, 'path');
+      const query = route.query && parse(route.query, request.query, 'query');
+      const body = route.body && parse(route.body, request.body ?? {}, 'body');
+      const headers: JsonObject = {};
+      for (const [name, schema] of headerSchemas)
+        headers[name] = parse(schema, request.headers[name.toLowerCase()], name);
+      const hangUp = (): AbortSignal => hangUpOf(reply.raw);
+      const client = { hasHungUp: () => reply.raw.destroyed };
+
+      const answer = await handle({ gateway, caller, id, query, headers, body, hangUp, client });
+      if (answer instanceof EventStream) {
+        streams.add(reply.hijack().raw);
+        return answer.writeTo(reply.raw, gateway).finally(() => streams.delete(reply.raw));
+      }
+      const sent = answer instanceof Answer ? (answer as Answer<number, unknown>) : new Answer(usualStatus, answer);
+      return reply
+        .code(sent.status)
+        .type('application/json; charset=utf-8')
+        .header('cache-control', 'no-store')
+        .send(stringifyJson(sent.body));
+    },
+  });
+}
+
+/** Serves each contract with its handler. `app` must already authenticate. Open event streams are kept in `streams`. */
+export function addRest(app: FastifyInstance, gateway: Gateway, streams: Set<ServerResponse>): void {
+  for (const route of ROUTES) addRoute(app, gateway, route, streams);
+}

@@ -1,0 +1,45 @@
+import type { z } from 'zod';
+import type { Gateway } from '../../app/gateway.ts';
+import type { Caller } from '../../core/auth/caller.ts';
+import type { ClientConnection } from '../../core/calls/recipient.ts';
+import type { MessageOf, PartOf, ResponseOf, RouteKey, RouteWith } from '../../lib/contracts/routes.ts';
+import type { EventStream } from './event-stream.ts';
+
+/** What every handler is given, whatever its route. */
+export interface RequestContext {
+  gateway: Gateway;
+  caller: Caller;
+  /** Gives a signal that aborts when the client has gone. */
+  hangUp: () => AbortSignal;
+  client: ClientConnection;
+}
+
+/** An answer whose status depends on what happened. */
+export class Answer<Status extends number, Body> {
+  readonly status: Status;
+  readonly body: Body;
+
+  constructor(status: Status, body: Body) {
+    this.status = status;
+    this.body = body;
+  }
+}
+
+/** A request that has been parsed by its route's contract. */
+interface ParsedRequest<Key extends RouteKey> extends RequestContext {
+  id: Key extends `${string}{id}${string}` ? string : never;
+  query: z.output<PartOf<Key, 'query'>>;
+  headers: { [Name in keyof PartOf<Key, 'headers'>]: z.output<PartOf<Key, 'headers'>[Name]> };
+  body: z.output<PartOf<Key, 'body'>>;
+}
+
+/** What a route's contract lets its handler answer with. */
+type Reply<Key extends RouteKey> =
+  | ResponseOf<Key>
+  | (Key extends RouteWith<'statuses'> ? Answer<keyof PartOf<Key, 'statuses'> & number, ResponseOf<Key>> : never)
+  | (Key extends RouteWith<'events'> ? EventStream<MessageOf<Key>> : never);
+
+/** One handler for each contract of a group. A handler calls one function and renders what it gives. */
+export type Handlers<Group> = {
+  [Key in keyof Group & RouteKey]: (request: ParsedRequest<Key>) => Reply<Key> | Promise<Reply<Key>>;
+};

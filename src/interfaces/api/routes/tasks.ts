@@ -1,0 +1,13 @@
+import type { taskContracts } from '../../../lib/contracts/tasks.ts';
+import type { Handlers } from '../route.ts';
+
+export const taskHandlers: Handlers<typeof taskContracts> = {
+  'POST /state': ({ gateway, caller, body, headers }) => gateway.tasks.open(caller, body, headers['Idempotency-Key']),
+  'GET /state': ({ gateway, caller, query }) => gateway.tasks.list(caller, query),
+  'GET /state/{id}': ({ gateway, caller, id }) => gateway.tasks.read(caller, id),
+  'PATCH /state/{id}': ({ gateway, caller, id, body }) => gateway.tasks.update(caller, id, body),
+  'DELETE /state/{id}': ({ gateway, caller, id }) => gateway.tasks.close(caller, id),
+  'POST /state/{id}/rollback': ({ gateway, caller, id, body }) => gateway.tasks.rollBack(caller, id, body),
+  'POST /intent': ({ gateway, caller, body: { ask, ...request } }) =>
+    (ask ? gateway.extractor : gateway.intents).declare(caller, request),
+};

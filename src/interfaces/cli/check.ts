@@ -1,0 +1,73 @@
+import { existsSync } from 'node:fs';
+import type { Command } from 'commander';
+import type { Checkup } from '../../app/checkup.ts';
+import { type ConfigOptions, withConfig } from './options.ts';
+import { counted, paint, printable } from './output.ts';
+
+interface CheckOptions extends ConfigOptions {
+  connect: boolean;
+  registered?: string[];
+  strict?: boolean;
+  json?: boolean;
+}
+
+function adviceOn(presumed: Checkup['presumed_writes']): string[] {
+  if (!presumed?.tools.length) return [];
+  return [
+    '',
+    'These tools count as writes, because their servers do not say whether they only read.',
+    'For each one that changes nothing, copy its line into the `tools` section of the config:',
+    '',
+    ...presumed.lines,
+  ];
+}
+
+function report({ servers, errors, warnings, presumed_writes }: Checkup): string {
+  return [
+    ...servers.map(({ name, state, tools }) =>
+      state === 'up'
+        ? `${paint('green', 'ok')}       ${name}: ${counted(tools, 'tool')}`
+        : `${paint('red', 'down')}     ${name}`,
+    ),
+    ...warnings.map((line) => `${paint('yellow', 'warning')}  ${printable(line)}`),
+    ...errors.map((line) => `${paint('red', 'error')}    ${printable(line)}`),
+    `${counted(errors.length, 'error')}, ${counted(warnings.length, 'warning')}.`,
+    ...adviceOn(presumed_writes),
+  ].join('\n');
+}
+
+async function run({ config: file, connect, registered }: CheckOptions): Promise<Checkup> {
+  const [{ loadConfig }, { ConfigError }, { checkUp }, { createLog }] = await Promise.all([
+    import('../../config/load.ts'),
+    import('../../config/yaml.ts'),
+    import('../../app/checkup.ts'),
+    import('../../infra/masking/log.ts'),
+  ]);
+  try {
+    const config = await loadConfig(file, process.env);
+    if (!existsSync(config.source.file))
+      throw new ConfigError([`There is no ${config.source.file} here. Name one with --config.`]);
+    return await checkUp(
+      config,
+      { log: createLog(process.env.TASKWARD_LOG ?? 'silent'), clock: Date.now },
+      { connect, registered },
+    );
+  } catch (error) {
+    if (error instanceof ConfigError) return { servers: [], errors: error.message.split('\n'), warnings: [] };
+    throw error;
+  }
+}
+
+export function addCheck(program: Command): void {
+  withConfig(program.command('check'))
+    .description('check the config, its schemas and pattern examples, and each server; exits with 1 on an error')
+    .option('--no-connect', 'check the file alone, and start no server')
+    .option('--registered <names...>', 'tools added with PUT /tools, which rules may name; the store is not read')
+    .option('--strict', 'exit with 1 on a warning too')
+    .option('--json', 'print JSON')
+    .action(async (options: CheckOptions) => {
+      const found = await run(options);
+      console.log(options.json ? JSON.stringify(found) : report(found));
+      if (found.errors.length > 0 || (options.strict && found.warnings.length > 0)) process.exitCode = 1;
+    });
+}

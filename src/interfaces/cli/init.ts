@@ -1,0 +1,49 @@
+import { relative } from 'node:path';
+import { type Command, Option } from 'commander';
+import type { Initialised } from './init/init.ts';
+import { counted, paint, printable } from './output.ts';
+
+const EXAMPLES = `
+Examples:
+  taskward init
+  taskward init --from ~/Library/Application\\ Support/Claude/claude_desktop_config.json
+  taskward init --from .vscode/mcp.json
+  taskward init shop --example returns`;
+
+function report({ config, servers, notes, client }: Initialised, from: string | undefined): string {
+  const file = relative('.', config);
+  const flag = file === 'taskward.yaml' ? '' : ` --config ${JSON.stringify(file)}`;
+  const place = from ? `in place of the servers in ${from}` : "in your MCP client's config";
+  return [
+    printable(
+      `Wrote ${file}${servers.length > 0 ? `, with ${counted(servers.length, 'server')}: ${servers.join(', ')}` : ''}.`,
+    ),
+    ...notes.map((note) => paint('yellow', printable(note))),
+    '',
+    `  taskward check${flag}   ${paint('dim', '# connects to each server')}`,
+    `  taskward serve${flag}   ${paint('dim', '# runs the gateway and its console')}`,
+    ...(client ? ['', `Then put this ${place}, and restart the client:`, '', JSON.stringify(client, null, 2)] : []),
+  ].join('\n');
+}
+
+export function addInit(program: Command): void {
+  program
+    .command('init')
+    .description("write a first taskward.yaml: a starter, an example, or one with your MCP client's servers")
+    .argument('[folder]', 'where to write it', '.')
+    .option('--from <file>', 'the MCP config of Claude Desktop, Cursor or VS Code')
+    .addOption(new Option('--example <name>', 'returns, work-order or weekly-report').conflicts('from'))
+    .option('--json', 'print JSON')
+    .addHelpText('after', EXAMPLES)
+    .action(async (folder: string, options: { from?: string; example?: string; json?: boolean }) => {
+      const done = await (await import('./init/init.ts')).init(folder, options);
+      console.log(options.json ? JSON.stringify(done) : report(done, options.from));
+    });
+  program
+    .command('schema')
+    .description('print the JSON Schema of taskward.yaml, for editors')
+    .addHelpText('after', '\nExample:\n  taskward schema > .taskward/schema.json')
+    .action(async () =>
+      console.log(JSON.stringify((await import('../../config/json-schema.ts')).configSchema(), null, 2)),
+    );
+}

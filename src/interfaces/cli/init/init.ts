@@ -1,0 +1,57 @@
+import { existsSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { configSchema } from '../../../config/json-schema.ts';
+import { secretsFileIn } from '../../../config/variables.ts';
+import { randomSecret, writePrivately } from '../../../infra/store/signing/secrets.ts';
+import type { JsonObject } from '../../../lib/json.ts';
+import { PACKAGE } from '../../../lib/runtime.ts';
+import { readClientConfig } from './client-config.ts';
+import { copyExample } from './examples.ts';
+import { Secrets } from './secrets.ts';
+import { importServers } from './servers.ts';
+import { starter } from './starter.ts';
+
+export interface Initialised {
+  config: string;
+  servers: string[];
+  notes: string[];
+  /** What to put in the MCP client's own config. */
+  client?: JsonObject;
+}
+
+/** A desktop client starts commands in a folder and with a `PATH` of its own, so every path is whole. */
+function clientLines(section: string[], config: string, key: string): JsonObject {
+  const args = [join(PACKAGE, 'dist/cli/main.js'), 'stdio', '--config', config];
+  const taskward = { command: process.execPath, args, env: { TASKWARD_KEY: key } };
+  return section.reduceRight<JsonObject>((inner, name) => ({ [name]: inner }), { taskward });
+}
+
+async function writeStarter(dir: string, config: string, from: string | undefined): Promise<Initialised> {
+  const client = from === undefined ? { section: ['mcpServers'], servers: {} } : await readClientConfig(from);
+  const secrets = new Secrets(secretsFileIn(dir));
+  const { servers, notes } = importServers(client, dir, secrets);
+  const key = randomSecret('twk_');
+  const [admin = '', assistant = ''] = [
+    secrets.add('TASKWARD_ADMIN_KEY', randomSecret('twk_')),
+    secrets.add('TASKWARD_ASSISTANT_KEY', key),
+  ];
+  secrets.save();
+  writeFileSync(config, starter(servers, { admin, assistant }), { flag: 'wx' });
+  if (secrets.blank.length > 0) notes.push(`Fill in ${secrets.blank.join(', ')} in ${secrets.file}.`);
+  return { config, servers: Object.keys(servers), notes, client: clientLines(client.section, config, key) };
+}
+
+/** Sets up a folder with a config: an example's, or a starter with a desktop client's servers. It replaces no config. */
+export async function init(
+  folder: string,
+  { example, from }: { example?: string; from?: string },
+): Promise<Initialised> {
+  const dir = resolve(folder);
+  const config = join(dir, 'taskward.yaml');
+  if (existsSync(config)) throw new Error(`${config} already exists. Remove it, or name another folder.`);
+  if (example !== undefined) copyExample(example, dir);
+  const done = example === undefined ? await writeStarter(dir, config, from) : { config, servers: [], notes: [] };
+  writePrivately(join(dir, '.taskward/schema.json'), JSON.stringify(configSchema(), null, 2));
+  writePrivately(join(dir, '.taskward/.gitignore'), '*\n');
+  return done;
+}

@@ -1,0 +1,43 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { parseEnv } from 'node:util';
+import { writePrivately } from '../../../infra/store/signing/secrets.ts';
+import { decodeText } from '../../../lib/text.ts';
+
+/** The variables that a new config refers to, on their way to its secrets file. What that file has is kept. */
+export class Secrets {
+  readonly file: string;
+  /** Those that somebody has yet to fill in. */
+  readonly blank: string[] = [];
+  readonly values: NodeJS.ProcessEnv;
+  readonly #lines: string[];
+
+  constructor(file: string) {
+    const text = existsSync(file) ? decodeText(readFileSync(file), file).trim() : '';
+    this.file = file;
+    this.values = parseEnv(text);
+    this.#lines = text ? [text] : [];
+  }
+
+  /** Gives the variable's name, or nothing if the file's format has no way to quote the value. */
+  add(wanted: string, value: string): string | undefined {
+    const stem = wanted
+      .toUpperCase()
+      .replace(/\W+/g, '_')
+      .replace(/^(?=\d)/, '_');
+    let name = stem;
+    // The environment would take the place of the file's value.
+    for (let n = 2; name in this.values || (value !== '' && name in process.env); n++) name = `${stem}_${n}`;
+    const line = ["'", '`', '"']
+      .map((quote) => `${name}=${quote}${value}${quote}`)
+      .find((candidate) => (parseEnv(candidate) as NodeJS.ProcessEnv)[name] === value);
+    if (!line) return undefined;
+    this.#lines.push(line);
+    this.values[name] = value;
+    if (value === '') this.blank.push(name);
+    return name;
+  }
+
+  save(): void {
+    writePrivately(this.file, `${this.#lines.join('\n')}\n`);
+  }
+}

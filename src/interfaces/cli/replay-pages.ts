@@ -1,0 +1,35 @@
+import { z } from 'zod';
+import type { Config } from '../../config/load.ts';
+import type { Replay } from '../../lib/contracts/rules.ts';
+import type { HttpClient } from '../client/http-client.ts';
+
+/** The two sections as they were written. The rest of a config, with its secrets, is not sent. */
+const written = z.object({ rules: z.unknown().optional(), task_types: z.unknown().optional() });
+
+function joined(total: Replay, page: Replay): Replay {
+  const observed = new Map(Object.entries(total.observed));
+  for (const [rule, count] of Object.entries(page.observed)) observed.set(rule, (observed.get(rule) ?? 0) + count);
+  return {
+    ...page,
+    journals: total.journals + page.journals,
+    decisions: total.decisions + page.decisions,
+    changes: total.changes.concat(page.changes),
+    observed: Object.fromEntries(observed),
+    idle: total.idle.filter((rule) => page.idle.includes(rule)),
+    damaged: total.damaged.concat(page.damaged),
+  };
+}
+
+/** Has a gateway replay its journals under `changed`, page by page. */
+export async function replayThrough(
+  client: HttpClient,
+  changed: Config,
+  only: { state_id?: string; task_type?: string; since?: string },
+): Promise<Replay> {
+  const { rules, task_types } = changed.source.parse(written);
+  const page = (after?: string): Promise<Replay> =>
+    client.request('POST /rules/replay', { body: { rules, task_types: task_types ?? {}, ...only, after } });
+  let total = await page();
+  while (total.next !== undefined) total = joined(total, await page(total.next));
+  return total;
+}

@@ -1,0 +1,99 @@
+import type { Command } from 'commander';
+import { describeDecision } from '../../core/rules/decision.ts';
+import type { Replay } from '../../lib/contracts/rules.ts';
+import type { CaseReport } from '../../ops/rule-tests/run.ts';
+import { asClient, type ClientOptions, withConfig } from './options.ts';
+import { counted, oneLine, paint, printable } from './output.ts';
+
+interface ReplayOptions extends ClientOptions {
+  task?: string;
+  type?: string;
+  since?: string;
+  exitCode?: boolean;
+}
+
+function listed(heading: string, names: string[]): string[] {
+  return names.length > 0 ? [printable(`${heading}: ${names.join(', ')}.`)] : [];
+}
+
+function caseLines({ cases, untested, warnings }: CaseReport): string[] {
+  const failed = cases.filter(({ problem }) => problem).length;
+  return [
+    ...cases.map(({ name, problem }) =>
+      problem
+        ? `${paint('red', 'FAIL')}  ${printable(`${name}\n      ${problem}`)}`
+        : `${paint('green', 'ok')}    ${printable(name)}`,
+    ),
+    ...warnings.map((line) => `${paint('yellow', 'warning')}  ${printable(line)}`),
+    ...listed('No case makes these rules object', untested),
+    `${cases.length - failed} passed, ${failed} failed.`,
+  ];
+}
+
+async function test(files: string[], options: ClientOptions): Promise<void> {
+  const [{ loadConfig }, { testRules }] = await Promise.all([
+    import('../../config/load.ts'),
+    import('../../ops/rule-tests/run.ts'),
+  ]);
+  const report = await testRules(await loadConfig(options.config, process.env), files);
+  console.log(options.json ? JSON.stringify(report) : caseLines(report).join('\n'));
+  if (report.cases.some(({ problem }) => problem)) process.exitCode = 1;
+}
+
+function replayLines(found: Replay, show: (value: unknown) => string): string[] {
+  const { journals, decisions, changes, observed, idle, damaged } = found;
+  const unknown = changes.filter(({ now }) => now.outcome === 'unknown').length;
+  return [
+    ...changes.flatMap(({ state_id, seq, was, now, ...asked }) => [
+      `${state_id} #${seq}  ${oneLine('tool' in asked ? `${asked.tool} ${show(asked.args)}` : `intent ${asked.intent}`, 160)}`,
+      oneLine(`${describeDecision(was)} → ${describeDecision(now)} ${now.message ?? ''}`.trim(), 300).replace(
+        /^/,
+        '  ',
+      ),
+    ]),
+    ...listed(
+      'Observed',
+      Object.entries(observed).map(([rule, count]) => `${rule} would object ${counted(count, 'time')}`),
+    ),
+    ...listed('No recorded decision meets these rules', idle),
+    ...listed('Left out, since they do not verify', damaged),
+    `${counted(decisions, 'decision')} in ${counted(journals, 'journal')}: ${changes.length - unknown} would differ, ${unknown} unknown.`,
+  ];
+}
+
+async function replay(file: string | undefined, options: ReplayOptions): Promise<void> {
+  const [{ loadConfig }, { duration }, { withGateway }, { replayThrough }, { stringifyJson }] = await Promise.all([
+    import('../../config/load.ts'),
+    import('../../config/values.ts'),
+    import('./connect.ts'),
+    import('./replay-pages.ts'),
+    import('../../lib/json.ts'),
+  ]);
+  const { data: span, error } = duration.optional().safeParse(options.since);
+  if (error) throw new Error(`--since: ${error.issues[0]?.message}.`);
+  const since = span === undefined ? undefined : new Date(Math.max(0, Date.now() - span)).toISOString();
+  const changed = await loadConfig(file ?? options.config, process.env);
+  const found = await withGateway(options, (client) =>
+    replayThrough(client, changed, { state_id: options.task, task_type: options.type, since }),
+  );
+  for (const misfit of found.misfits) console.error(printable(`warning: ${changed.source.describe(misfit)}`));
+  console.log(options.json ? stringifyJson(found) : replayLines(found, stringifyJson).join('\n'));
+  if (options.exitCode && found.changes.length + found.misfits.length + found.damaged.length > 0) process.exitCode = 1;
+}
+
+export function addRules(program: Command): void {
+  const rules = program.command('rules').description('try rules out on cases or on recorded tasks; no tool is called');
+  withConfig(rules.command('test'))
+    .description('run cases against the rules; exits with 1 if one fails')
+    .argument('[files...]', 'files of cases (default: taskward.test.yaml beside the config)')
+    .option('--json', 'print JSON')
+    .action(test);
+  asClient(rules.command('replay'))
+    .description('show which recorded decisions a changed config would make differently')
+    .argument('[changed]', 'the changed config (default: the config itself)')
+    .option('--task <state_id>', 'only this task')
+    .option('--type <task_type>', 'only tasks of this type')
+    .option('--since <duration>', 'only journals begun within this time, such as 7d')
+    .option('--exit-code', 'exit with 1 unless every decision is shown to stay the same')
+    .action(replay);
+}

@@ -1,0 +1,62 @@
+import type { JournalEvent } from '../../core/state/events.ts';
+import type { RunMessage, RunView } from '../../lib/contracts/runs.ts';
+import { stringifyJson } from '../../lib/json.ts';
+import { Refusal } from '../../lib/refusal.ts';
+import { oneLine, paint, printable } from './output.ts';
+import { summary } from './timeline.ts';
+
+const SHOWN = /^(call\.|intent\.|approval\.|node\.failed|output\.)/;
+
+/** Shows one run as it goes. What is said goes to standard output, and what is done to standard error. */
+export class RunPrinter {
+  /** The id of the last event. */
+  last = 0;
+  readonly #json: boolean;
+  /** The text of the model's latest reply, and whether its line is still open. */
+  #said = '';
+  #speaking = false;
+
+  constructor(json: boolean) {
+    this.#json = json;
+  }
+
+  /** Gives the run once it has ended or waits. */
+  async follow(messages: AsyncIterable<RunMessage>): Promise<RunView> {
+    let run: RunView | undefined;
+    for await (const message of messages) {
+      if ('id' in message) this.last = message.id;
+      if (message.event === 'run') run = message.data;
+      else if (!this.#json) this.#show(message);
+    }
+    if (run && run.status !== 'queued' && run.status !== 'running') return run;
+    throw new Error(`The server stopped. ${run ? `The run ${run.run_id} goes on when it is back.` : ''}`);
+  }
+
+  finish(run: RunView): void {
+    if (this.#json) return console.log(stringifyJson(run));
+    const { status, reply, output, error, run_id, state_id, approvals = [], interrupts = [] } = run;
+    if (reply && reply !== this.#said) console.log(printable(reply));
+    if (output !== undefined) console.log(printable(stringifyJson(output)));
+    const notes = [
+      `The run ${run_id} in ${state_id} ${status === 'waiting' ? 'waits' : status === 'cancelled' ? 'was cancelled' : status}.`,
+      ...(error ? [Refusal.from(error).toText()] : []),
+      ...approvals.map(({ id }) => `See: taskward approvals show ${id}`),
+      ...interrupts.map(({ value }) => `Answer ${stringifyJson(value)} with POST /runs/${run_id}/resume.`),
+    ];
+    console.error(paint('dim', printable(notes.join('\n'))));
+  }
+
+  #show({ event, data }: RunMessage): void {
+    if (event === 'token') {
+      const { text } = data;
+      this.#said = (this.#speaking ? this.#said : '') + text;
+      this.#speaking = true;
+      return void process.stdout.write(printable(text));
+    }
+    if (this.#speaking) process.stdout.write('\n');
+    this.#speaking = false;
+    if (!SHOWN.test(event)) return;
+    const line = `${event} ${summary({ type: event, data } as JournalEvent)}`;
+    console.error(paint('dim', `  ${oneLine(line, (process.stderr.columns || 160) - 2)}`));
+  }
+}

@@ -1,0 +1,22 @@
+import { messageOf } from '../../lib/errors.ts';
+import { type Endpoint, isEventStream, RestClient, type Transport } from './rest-client.ts';
+
+/** It sets no time limit, where `fetch` would give up on a long call after five minutes. The gateway has its own. */
+const overHttp: Transport = async ({ url, ...options }) => {
+  const { request } = await import('undici');
+  try {
+    const { statusCode, headers, body } = await request(url, { headersTimeout: 0, ...options });
+    const type = String(headers['content-type']);
+    return { status: statusCode, type, body: isEventStream(type) ? body : await body.text() };
+  } catch (error) {
+    options.signal?.throwIfAborted();
+    throw new Error(`Taskward at ${url.origin} cannot be reached: ${messageOf(error)}`, { cause: error });
+  }
+};
+
+/** The REST client of a Node process that reaches its gateway over the network. */
+export class HttpClient extends RestClient {
+  constructor(endpoint: Endpoint) {
+    super(endpoint, overHttp);
+  }
+}

@@ -1,0 +1,82 @@
+import { fingerprint } from '../../lib/ids.ts';
+import { isObject, type JsonObject } from '../../lib/json.ts';
+import type { ContentBlock } from '../../lib/mcp/connection.ts';
+import { type Readable, readable } from '../../lib/mcp/readable.ts';
+import { unlessSendable } from '../../lib/numbers.ts';
+import { Refusal } from '../../lib/refusal.ts';
+import { intentResult } from '../../services/tasks/intent-tool.ts';
+import type { TaskClient } from './task.ts';
+import type { CallView } from './types.ts';
+
+/** The random part of an id from OpenAI, Anthropic and the like. Other servers count from `call_0` in every turn. */
+const UNIQUE_ID = /[a-z\d]{16}|[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/i;
+
+export interface ModelAnswer extends Readable {
+  /** Whether the tool did not do what it was asked: it failed, was refused, or waits for approval. */
+  failed: boolean;
+}
+
+/** A task's tool in the terms that every agent framework needs. */
+export interface ModelTool {
+  name: string;
+  description: string;
+  schema: JsonObject;
+  /** `providerId` is the id that the model's provider gave the call. */
+  run(args: JsonObject, providerId?: string): Promise<ModelAnswer>;
+}
+
+function isBlocks(content: unknown): content is ContentBlock[] {
+  const isBlock = (block: unknown): boolean =>
+    isObject(block) && /^(text|image|audio|resource|resource_link)$/.test(String(block.type));
+  return Array.isArray(content) && content.length > 0 && content.every(isBlock);
+}
+
+function answerOf({ status, content, degraded, note }: CallView): ModelAnswer {
+  const { text, images } = readable(isBlocks(content) ? { content } : { content: [], structuredContent: content });
+  const warning = degraded ? `This result is degraded. ${degraded.message} ${degraded.hint ?? ''}\n` : '';
+  return {
+    text: warning + text + (note ? `\n${note}` : ''),
+    images,
+    failed: status === 'error' || status === 'pending',
+  };
+}
+
+/** A refusal says what to do next, so the model is given it. Anything else is for the program. */
+function refused(error: unknown): ModelAnswer {
+  if (!(error instanceof Refusal) || error.code === 'unauthenticated') throw error;
+  return { text: error.toText(), images: [], failed: true };
+}
+
+/** A framework reads the model's arguments with `JSON.parse`, so a large number may have been rounded already. */
+function checkingNumbers(tool: ModelTool): ModelTool {
+  const run: ModelTool['run'] = (args, providerId) => {
+    const unsendable = unlessSendable(args, 'framework');
+    return unsendable ? Promise.resolve(refused(unsendable)) : tool.run(args, providerId);
+  };
+  return { ...tool, run };
+}
+
+export async function modelTools(task: TaskClient): Promise<ModelTool[]> {
+  const { tools, intent_tool: intentTool, repeat_tool: repeatTool } = await task.tools();
+  const repeat = repeatTool ? [{ ...repeatTool, input_schema: repeatTool.inputSchema, idempotent: false }] : [];
+  const callable = [...tools, ...repeat].map(
+    ({ name, description = '', input_schema: schema, idempotent }): ModelTool => ({
+      name,
+      description,
+      schema,
+      run(args, providerId = '') {
+        // A framework that runs a step again after a crash then gets the stored result, and not a second write.
+        const tool_call_id =
+          !idempotent && UNIQUE_ID.test(providerId) ? fingerprint(providerId, name, args) : undefined;
+        return task.call(name, args, { tool_call_id, from_model: true }).then(answerOf, refused);
+      },
+    }),
+  );
+  if (!intentTool) return callable.map(checkingNumbers);
+  const declare: ModelTool['run'] = ({ intent, params }) =>
+    task
+      .intent(intent as string, params as JsonObject)
+      .then((declared) => ({ ...readable({ content: intentResult(declared).content }), failed: false }), refused);
+  const { name, description = '', inputSchema: schema } = intentTool;
+  return [{ name, description, schema, run: declare }, ...callable].map(checkingNumbers);
+}

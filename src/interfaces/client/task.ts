@@ -1,0 +1,85 @@
+import type { JsonObject } from '../../lib/json.ts';
+import { checkSendable } from './arguments.ts';
+import { pathSegment, type RestClient } from './rest-client.ts';
+import type {
+  AuditPage,
+  CallOptions,
+  CallView,
+  DeclaredIntent,
+  Idempotent,
+  ResponseOf,
+  Rollback,
+  RolledBack,
+  RunView,
+  TaskUpdate,
+  TaskView,
+  ToolList,
+} from './types.ts';
+
+/** One task. Under its token, only `update`, `rollback` and `close` are out of reach. */
+export class TaskClient {
+  readonly id: string;
+  readonly #http: RestClient;
+
+  constructor(http: RestClient, id: string) {
+    // An id that no path can hold is refused here, and not by the first request.
+    pathSegment(id);
+    this.id = id;
+    this.#http = http;
+  }
+
+  read(): Promise<TaskView> {
+    return this.#http.request('GET /state/{id}', { id: this.id });
+  }
+
+  /** Declares the step that the task is on, and gives its prompt and its open tools. */
+  async intent(intent: string, params?: JsonObject): Promise<DeclaredIntent> {
+    checkSendable(params);
+    return this.#http.request('POST /intent', { body: { state_id: this.id, intent, params } });
+  }
+
+  /** Every tool that some intent of the task opens. */
+  tools(): Promise<ToolList> {
+    return this.#http.request('GET /tools', { query: { state_id: this.id } });
+  }
+
+  /** Check `status`: a tool's own error and a wait for approval are results. Taskward's refusals are thrown. */
+  async call<Content = unknown>(name: string, params?: JsonObject, options?: CallOptions): Promise<CallView<Content>> {
+    checkSendable(params);
+    const body = { state_id: this.id, params, ...options };
+    return this.#http.request('POST /tool', { query: { name }, body }) as Promise<CallView<Content>>;
+  }
+
+  /** The stored result of an earlier call. */
+  result<Content = unknown>(toolCallId: string): Promise<CallView<Content>> {
+    const query = { state_id: this.id };
+    return this.#http.request('GET /calls/{id}', { id: toolCallId, query }) as Promise<CallView<Content>>;
+  }
+
+  /** Sends a message to the task type's agent or workflow. */
+  chat(message: string, { wait, idempotencyKey }: { wait?: boolean } & Idempotent = {}): Promise<RunView> {
+    return this.#http.request('POST /api/v1/chat', {
+      body: { state_id: this.id, message, wait },
+      headers: { 'Idempotency-Key': idempotencyKey },
+    });
+  }
+
+  update(body: TaskUpdate): Promise<ResponseOf<'PATCH /state/{id}'>> {
+    return this.#http.request('PATCH /state/{id}', { id: this.id, body });
+  }
+
+  rollback(body: Rollback): Promise<RolledBack> {
+    return this.#http.request('POST /state/{id}/rollback', { id: this.id, body });
+  }
+
+  close(): Promise<TaskView> {
+    return this.#http.request('DELETE /state/{id}', { id: this.id });
+  }
+
+  /** The whole journal, and whether its chain verifies. */
+  async audit(query: { unmasked?: boolean } = {}): Promise<AuditPage> {
+    const pages: AuditPage[] = [];
+    for await (const page of this.#http.pages('GET /audit/{id}', { id: this.id, query })) pages.push(page);
+    return { ...(pages.at(-1) as AuditPage), events: pages.flatMap(({ events }) => events) };
+  }
+}

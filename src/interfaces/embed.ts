@@ -1,0 +1,62 @@
+import type { InjectOptions } from 'fastify';
+import { createGateway, type Gateway } from '../app/gateway.ts';
+import { configFrom, loadConfig } from '../config/load.ts';
+import type { JsonObject } from '../lib/json.ts';
+import type { Runtime } from '../lib/runtime.ts';
+import { createApp } from './api/app.ts';
+import { listen, type Listener } from './api/listen.ts';
+import { TaskwardClient } from './client/client.ts';
+import { RestClient, type Transport } from './client/rest-client.ts';
+
+export interface TaskwardOptions extends Partial<Runtime> {
+  /** The path of a config file, or its settings. Left out, it is `taskward.yaml` if there is one. */
+  config?: string | JsonObject;
+  env?: NodeJS.ProcessEnv;
+}
+
+/** A gateway in this process. It is its own client, under an admin's key; `as` gives one under any other. */
+export class Taskward extends TaskwardClient {
+  readonly #gateway: Gateway;
+  readonly #closers: (() => PromiseLike<unknown>)[];
+  #closing: Promise<void> | undefined;
+
+  constructor(gateway: Gateway) {
+    const app = createApp(gateway, true);
+    const inProcess: Transport = async ({ url, ...options }) => {
+      if (this.#closing) throw new Error('This Taskward has been closed.');
+      const { statusCode, headers, body } = await app.inject({ ...options, url: url.href } as InjectOptions);
+      return { status: statusCode, type: String(headers['content-type']), body };
+    };
+    super(new RestClient({ url: 'http://localhost', key: gateway.access.operatorKey }, inProcess));
+    this.#gateway = gateway;
+    this.#closers = [() => app.close()];
+  }
+
+  /** Serves REST, MCP and the console too, and gives their URL. */
+  async listen(address?: { host?: string; port?: number }): Promise<string> {
+    const listener: Listener = await listen(this.#gateway, address);
+    this.#closers.push(() => listener.close());
+    return listener.url;
+  }
+
+  /** Stops listening, ends the servers and closes the store. */
+  close(): Promise<void> {
+    return (this.#closing ??= Promise.all(this.#closers.map((close) => close())).then(() => this.#gateway.close()));
+  }
+}
+
+/** Starts Taskward in this process. It resolves once every server has been tried, and listens only if asked to. */
+export async function createTaskward({ config, ...options }: TaskwardOptions = {}): Promise<Taskward> {
+  const { env = process.env } = options;
+  const isFile = typeof config !== 'object';
+  const loaded = isFile ? await loadConfig(config, env) : configFrom(config);
+  const gateway = await createGateway({ ...options, config: loaded, reload: isFile });
+  try {
+    await gateway.servers.tried();
+    gateway.rules.book.verify();
+    return new Taskward(gateway);
+  } catch (error) {
+    await gateway.close();
+    throw error;
+  }
+}

@@ -1,4 +1,0 @@
-import { serve } from '../../thread.ts';
-import { readDocuments } from './read.ts';
-
-serve(() => ({ readDocuments }));

@@ -1,0 +1,103 @@
+import type { Logger } from 'pino';
+import type { JsonObject } from '../json.ts';
+
+/** A tool as its server describes it, in MCP's shape. Nothing in it has been checked yet. */
+export interface ToolDefinition {
+  name: string;
+  title?: string;
+  description?: string;
+  inputSchema: JsonObject;
+  outputSchema?: JsonObject;
+  annotations?: { readOnlyHint?: boolean; idempotentHint?: boolean; [hint: string]: unknown };
+  [member: string]: unknown;
+}
+
+export interface ContentBlock {
+  type: string;
+  [member: string]: unknown;
+}
+
+/** What a tool answered, in MCP's shape. `isError` means that the tool took the call and failed. */
+export interface ToolResult {
+  content: ContentBlock[];
+  structuredContent?: unknown;
+  isError?: boolean;
+  _meta?: JsonObject;
+  /** Set by a connection on an error with which the server turned the call down before the tool ran. */
+  turnedDown?: true;
+}
+
+/** Everything that a server offers. The last three are in MCP's shapes. */
+export interface ServerListing {
+  tools: ToolDefinition[];
+  prompts?: JsonObject[];
+  resources?: JsonObject[];
+  resourceTemplates?: JsonObject[];
+}
+
+/** The client behind one request, as far as a server may talk to it, whichever revision either speaks. */
+export interface Peer {
+  /** MCP client capabilities: `elicitation`, `sampling`, `roots`. */
+  capabilities: JsonObject;
+  /** The least severe log level that the client asked for, if it asked. */
+  logLevel?: string;
+  /** Takes the params of `notifications/progress` (less the token) or of `notifications/message`. */
+  notify(method: 'notifications/progress' | 'notifications/message', params: JsonObject): void;
+  /** Puts one round of elicitation, sampling or roots requests to the client, and gives the results by key. */
+  ask(requests: Record<string, { method: string; params?: JsonObject }>): Promise<Record<string, JsonObject>>;
+}
+
+/** What goes with one request to a server. */
+export interface RequestContext {
+  /** Aborts when the caller cancels or time runs out. The server is told, but a reply that still comes is returned. */
+  signal?: AbortSignal;
+  /** Set if `signal` counts only until the request has been sent. */
+  runsToItsEnd?: boolean;
+  peer?: Peer;
+  /** The task's user, for servers that are configured to be told. */
+  userId?: string;
+  /** The task, for Taskward's own tools. */
+  task?: { id: string; type: string; userId: string; step: { intent?: string } };
+  /** The same for every sending of one call. */
+  idempotencyKey?: string;
+  traceId?: string;
+  traceparent?: string;
+  /** The same for requests of one key and one user, and for no others. */
+  owner?: string;
+  /** Whether `signal` has aborted. */
+  readonly aborted?: boolean;
+  /** Called when the server reports progress, which restarts the idle timeout. */
+  onActivity?: () => void;
+  /** Sets the one function to call when `signal` aborts, or at once if it has. It spares the making of a signal. */
+  onAbort?: (listener: () => void) => void;
+}
+
+/** A live link to one source of tools. Methods reject only with a `ServerFault`. */
+export interface Connection {
+  readonly offer: ServerListing;
+  call(tool: string, args: JsonObject, context: RequestContext): Promise<ToolResult>;
+  /** Any other MCP request, such as `resources/read`. Only MCP servers have it. */
+  request?(method: string, params: JsonObject, context: RequestContext): Promise<JsonObject>;
+  /** Starts passing on `notifications/resources/updated` for a URI, until the returned function is called. */
+  watchResource?(uri: string, onUpdate: () => void): Promise<() => void>;
+  close(): Promise<void>;
+}
+
+export interface ConnectContext {
+  /** The server's name in the config. */
+  name: string;
+  /** The config file's folder, which relative paths start from. */
+  dir: string;
+  log: Logger;
+  /** Aborts when the attempt to connect is given up. */
+  signal: AbortSignal;
+  /** Set on every other attempt while attempts run out of time, so that another way of opening can be tried. */
+  otherWay?: boolean;
+  /** To be called once `offer` has changed. */
+  onChange(): void;
+  /** To be called if the link ends by itself. */
+  onLost(reason: string): void;
+}
+
+/** Opens a connection, or throws an error whose message tells an operator why not. */
+export type Connect<Config> = (config: Config, context: ConnectContext) => Promise<Connection>;

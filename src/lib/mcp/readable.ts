@@ -1,0 +1,55 @@
+import { isObject, stringifyJson } from '../json.ts';
+import type { ImagePart } from '../model-types.ts';
+import type { ContentBlock, ToolResult } from './connection.ts';
+
+/** A data URL, or base64 that starts as a PNG, JPEG, GIF, WebP or PDF file does. */
+const ENCODED =
+  /(?:data:([\w.+/-]{1,100});base64,|(?<![\w+/])(?=iVBORw0KGgo|\/9j\/|R0lGOD|UklGR|JVBER))([\w+/]{256,}=*)/g;
+
+/** A result as a model can take it. */
+export interface Readable {
+  text: string;
+  images: ImagePart[];
+}
+
+function binaryNote(kind: string, type: unknown, base64: unknown): string {
+  const known = typeof type === 'string' ? `${type}, ` : '';
+  return `[${kind} (${known}${Buffer.byteLength(String(base64), 'base64')} bytes), not shown.]`;
+}
+
+function partOf(block: ContentBlock): string | ImagePart {
+  const { type, text, mimeType, data, resource } = block;
+  if (type === 'text') return String(text);
+  if (type === 'image') return { type, mimeType: String(mimeType), data: String(data) };
+  if (type === 'audio') return binaryNote('Audio', mimeType, data);
+  if (type === 'resource_link') {
+    const { uri, name, description, size } = block;
+    return `[A link to a resource: ${stringifyJson({ uri, name, description, mimeType, size })}]`;
+  }
+  if (type !== 'resource' || !isObject(resource)) return `[Content of type ${type}, not shown.]`;
+  if (typeof resource.text === 'string') return `${String(resource.uri)}:\n${resource.text}`;
+  if (String(resource.mimeType).startsWith('image/'))
+    return partOf({ type: 'image', mimeType: resource.mimeType, data: resource.blob });
+  return binaryNote(`The resource ${String(resource.uri)}`, resource.mimeType, resource.blob);
+}
+
+/** Most servers give their structured result as text too, or only wrap their text in it. */
+function saysMore(structured: unknown, texts: string[]): boolean {
+  const members = isObject(structured) ? Object.values(structured) : [structured];
+  const wraps = members.length === 1 && texts.includes(members[0] as string);
+  return structured !== undefined && !wraps && !texts.some((text) => /^\s*(\{|\[\s*[[{"\d\]-])/.test(text));
+}
+
+export function readable({ content, structuredContent }: ToolResult): Readable {
+  const parts = content.map(partOf);
+  const texts = parts.filter((part) => typeof part === 'string');
+  if (saysMore(structuredContent, texts)) {
+    const binaries = content.flatMap(({ data, resource }) => data ?? (isObject(resource) ? resource.blob : []) ?? []);
+    const without = (json: string, data: unknown): string => json.replaceAll(stringifyJson(data), '"[see above]"');
+    texts.push(binaries.reduce(without, stringifyJson(structuredContent)));
+  }
+  return {
+    text: texts.join('\n').replace(ENCODED, (_all, type, base64) => binaryNote('Binary data', type, base64)),
+    images: parts.filter((part) => typeof part !== 'string'),
+  };
+}

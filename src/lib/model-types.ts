@@ -1,0 +1,98 @@
+import type { Usage } from './contracts/common.ts';
+import type { JsonObject } from './json.ts';
+
+export interface TextPart {
+  type: 'text';
+  text: string;
+}
+
+/** The shape of an MCP image block. `data` is base64. */
+export interface ImagePart {
+  type: 'image';
+  mimeType: string;
+  data: string;
+}
+
+export type Content = string | (TextPart | ImagePart)[];
+
+/** What a provider wants back on later requests, such as a signature or encrypted reasoning. Keep it as it is. */
+export interface WithState {
+  state?: Record<string, JsonObject>;
+}
+
+export interface ToolCallPart extends WithState {
+  type: 'tool_call';
+  /** Providers repeat ids. It may be replaced, as long as the call's result carries the same one. */
+  id: string;
+  name: string;
+  /** The text that the model wrote, which may be empty or not JSON. `parseInput` reads its numbers exactly. */
+  arguments: string;
+}
+
+export type ReplyPart = (TextPart & WithState) | ({ type: 'reasoning'; text: string } & WithState) | ToolCallPart;
+
+export interface AssistantMessage extends WithState {
+  role: 'assistant';
+  content: string | ReplyPart[];
+}
+
+/** The result of one call. The results of a turn follow it directly. */
+export interface ToolMessage {
+  role: 'tool';
+  id: string;
+  name: string;
+  content: Content;
+  error?: boolean;
+}
+
+/** Plain JSON, so a message can be journalled and sent again by another process. */
+export type Message =
+  { role: 'system'; content: string } | { role: 'user'; content: Content } | AssistantMessage | ToolMessage;
+
+export interface ModelTool {
+  name: string;
+  description?: string;
+  /** The original. Its provider's copy is made once for each object, so pass the same one every time. */
+  inputSchema: JsonObject;
+}
+
+export interface ModelRequest {
+  messages: Message[];
+  tools?: ModelTool[];
+  toolChoice?: 'auto' | 'none' | 'required';
+  /** Asks for the provider's schema mode, where it has one that takes this schema. The reply still needs checking. */
+  schema?: JsonObject;
+  /** Lowers the model's `max_tokens` for this request. */
+  maxTokens?: number;
+  signal?: AbortSignal;
+  /** Streams the reply's text. Once it has been called, a failure is not retried. */
+  onText?: (delta: string) => void;
+}
+
+/** After `length`, `filtered` or `other`, the text and a call's arguments may be cut off, even if they are valid JSON. */
+export type Finish = 'stop' | 'tool_calls' | 'length' | 'filtered' | 'other';
+
+export interface ModelReply {
+  /** The turn to send back in later requests. */
+  message: AssistantMessage & { content: ReplyPart[] };
+  finish: Finish;
+  /** Zero where the provider does not say. */
+  usage: Usage;
+}
+
+export interface Model {
+  /** The provider's name for it. */
+  readonly name: string;
+  /** Throws a `Refusal`: `model_failed`, `timeout` or `cancelled`. */
+  ask(request: ModelRequest): Promise<ModelReply>;
+}
+
+export function textOf({ content }: AssistantMessage): string {
+  return typeof content === 'string'
+    ? content
+    : content.map((part) => (part.type === 'text' ? part.text : '')).join('');
+}
+
+export function toolCallsOf({ content }: AssistantMessage): ToolCallPart[] {
+  return typeof content === 'string' ? [] : content.filter((part) => part.type === 'tool_call');
+}

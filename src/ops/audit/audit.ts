@@ -1,0 +1,85 @@
+import type { Core } from '../../core.ts';
+import { type Caller, isAdmin, requireAdmin } from '../../core/auth/caller.ts';
+import { canRead, maySee, taskNotFound } from '../../core/auth/visibility.ts';
+import { EventMasker } from '../../core/calls/masking/event-masker.ts';
+import { verifyPage } from '../../core/journal/verify.ts';
+import type { EventRow } from '../../infra/store/tables.ts';
+import type { AuditEvent, AuditPage, Verification } from '../../lib/contracts/audit.ts';
+import { isObject, parseJson } from '../../lib/json.ts';
+import { refuse } from '../../lib/refusal.ts';
+import { isoTime } from '../../lib/time.ts';
+import { Pages } from './pages.ts';
+
+const EVENTS_A_PAGE = 1000;
+
+function shown({ seq, at, type, actor, trace_id, payload }: EventRow): AuditEvent {
+  let data: unknown;
+  try {
+    data = parseJson(payload ?? 'null');
+  } catch {
+    // A payload that was tampered with is still evidence.
+    data = payload;
+  }
+  return { seq, at: isoTime(at), type, actor, trace_id, data };
+}
+
+/** A rule may have looked up another user's record in order to refuse it, so the task's own side is not shown it. */
+function withoutFacts(event: AuditEvent): AuditEvent {
+  if (event.type !== 'fact.read' || event.data === null) return event;
+  const { args, value, ...rest } = isObject(event.data) ? event.data : {};
+  return { ...event, data: { ...rest, withheld: true } };
+}
+
+/** Shows journals as the store has them, never as they are cached. */
+export class Audit {
+  readonly #core: Core;
+  readonly #pages: Pages;
+
+  constructor(core: Core) {
+    this.#core = core;
+    this.#pages = new Pages(core);
+  }
+
+  async read(
+    caller: Caller,
+    id: string,
+    after: number,
+    { unmasked = false, limit = EVENTS_A_PAGE } = {},
+  ): Promise<AuditPage> {
+    const { store, journals } = this.#core;
+    const row = await store.journals.row(id);
+    if (!row || !maySee(caller, { id, owner: row.owner, taskType: row.task_type })) throw taskNotFound(id);
+    if (caller.tokenFor) await journals.read(id, (state) => canRead(caller, state));
+    if (unmasked) await this.#recordUnmasking(caller, id, row.task_type, after);
+
+    const masker = unmasked ? undefined : new EventMasker(this.#core, row.task_type ?? undefined);
+    const { rows, scene, problem, more } = await this.#pages.read(id, after, limit);
+    for (const event of scene) masker?.learn(event.type, shown(event).data);
+    const oversees = isAdmin(caller) || caller.key !== row.owner;
+    const events = oversees ? rows.map(shown) : rows.map(shown).map(withoutFacts);
+    for (const { type, data } of events) masker?.learn(type, data);
+    if (masker) for (const event of events) event.data = masker.mask(event.type, event.data);
+    return { state_id: id, verified: !problem, problem, events, next: more ? rows.at(-1)?.seq : undefined };
+  }
+
+  /** Verifies one page of all the journals in the store. */
+  async verify(caller: Caller, after = ''): Promise<Verification> {
+    requireAdmin(caller, 'verify the whole store');
+    return verifyPage(this.#core.store, this.#core.keyring, after);
+  }
+
+  /** The reading is on record before anything is shown. Only `*` matches a journal that is no task's. */
+  async #recordUnmasking(caller: Caller, id: string, taskType: string | null, after: number): Promise<void> {
+    if (caller.tokenFor || !caller.role.unmask.has(taskType ?? '*'))
+      throw refuse(
+        'forbidden',
+        `The ${caller.tokenFor ? 'token' : `role ${caller.roleName}`} may not see this journal unmasked.`,
+        {
+          hint: 'Use a key whose role lists the task type under `unmask`.',
+        },
+      );
+    await this.#core.journals.decide(id, caller, (draft) => {
+      if (!draft.state.erased) draft.record('audit.unmasked', { after });
+    });
+  }
+}

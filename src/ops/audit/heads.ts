@@ -1,0 +1,44 @@
+import type { Core } from '../../core.ts';
+import { type Caller, requireAdmin } from '../../core/auth/caller.ts';
+import { walk } from '../../core/journal/reader.ts';
+import type { ExportedHead, HeadList, HeadsVerification } from '../../lib/contracts/audit.ts';
+import { JOURNALS_A_PAGE } from '../../lib/contracts/limits.ts';
+import { isoTime } from '../../lib/time.ts';
+
+/** One page of the heads of all journals. Kept elsewhere, they show a journal removed whole, or a store rolled back. */
+export async function exportHeads({ store }: Core, caller: Caller, after = ''): Promise<HeadList> {
+  requireAdmin(caller, "export the journals' heads");
+  const rows = await store.journals.lastEvents(after, JOURNALS_A_PAGE);
+  const heads = rows.map(({ journal_id, seq, mac, at, ended_at }) => ({
+    state_id: journal_id,
+    seq,
+    mac,
+    at: isoTime(ended_at ?? at),
+  }));
+  return { heads, next: heads[JOURNALS_A_PAGE - 1]?.state_id };
+}
+
+/** Each of these journals must verify, and pass through its exported head. It may have grown since. */
+export async function verifyHeads(core: Core, caller: Caller, heads: ExportedHead[]): Promise<HeadsVerification> {
+  requireAdmin(caller, "verify the journals' heads");
+  const { store, keyring, config, clock } = core;
+  const keptSince = clock() - (config.current.retention ?? Infinity);
+  const report: HeadsVerification = { journals: heads.length, events: 0, past_retention: 0, damaged: [] };
+  for (const { state_id, seq, mac, at } of heads) {
+    let found: string | undefined;
+    const { tip, problem } = await walk(store, keyring, state_id, (row) => {
+      if (row.seq === seq) found = row.mac;
+    });
+    report.events += tip.seq;
+    if (!problem && tip.seq === 0 && Date.parse(at) < keptSince) report.past_retention++;
+    else if (problem ?? found !== mac)
+      report.damaged.push({ state_id, problem: problem ?? differenceOf(tip.seq, seq) });
+  }
+  return report;
+}
+
+function differenceOf(stored: number, exported: number): string {
+  if (stored === 0) return 'the whole journal is missing';
+  if (stored < exported) return `it had ${exported} events and now has ${stored}, so it was rolled back`;
+  return `event ${exported} is not the one that was exported, so it was rolled back and has gone on differently`;
+}

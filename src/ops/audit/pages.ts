@@ -1,0 +1,71 @@
+import { LRUCache } from 'lru-cache';
+import type { Core } from '../../core.ts';
+import { SETS_THE_SCENE } from '../../core/calls/masking/event-masker.ts';
+import type { Tip } from '../../core/journal/chain.ts';
+import { ENOUGH, walk } from '../../core/journal/reader.ts';
+import { EMPTIED } from '../../core/journal/verify.ts';
+import type { EventRow } from '../../infra/store/tables.ts';
+
+const PAGE_BYTES = 64 * 2 ** 20;
+/** For how long the pages that follow may rest on one verification of the whole chain. */
+const VERIFIED_FOR_MS = 60_000;
+
+export interface Page {
+  rows: EventRow[];
+  /** The events on other pages that masking must know of. */
+  scene: EventRow[];
+  problem?: string;
+  more: boolean;
+}
+
+/** Where a page ended. */
+interface Bookmark {
+  tip: Tip;
+  scene: Map<number, EventRow>;
+  verifiedAt: number;
+}
+
+/**
+ * Reads journals a page at a time. A first page verifies the whole chain. The next goes on from where that one ended and
+ * verifies its own events, so that reading a long journal through takes linear time.
+ */
+export class Pages {
+  readonly #core: Core;
+  readonly #bookmarks = new LRUCache<string, Bookmark>({
+    maxSize: 32 * 2 ** 20,
+    sizeCalculation: ({ scene }) =>
+      [...scene.values()].reduce((sum, row) => sum + 500 + (row.payload?.length ?? 0), 5000),
+  });
+
+  constructor(core: Core) {
+    this.#core = core;
+    core.journals.onForget(() => this.#bookmarks.clear());
+  }
+
+  async read(id: string, after: number, limit: number): Promise<Page> {
+    const { store, keyring } = this.#core;
+    const kept = this.#bookmarks.get(`${id} ${after}`);
+    const from = kept && performance.now() - kept.verifiedAt < VERIFIED_FOR_MS ? kept : undefined;
+    const { verifiedAt = performance.now(), scene = new Map<number, EventRow>() } = from ?? {};
+    const rows: EventRow[] = [];
+    let [bytes, end] = [0, from?.tip];
+    const visit = (row: EventRow, tip: Tip): unknown => {
+      if (SETS_THE_SCENE.test(row.type)) scene.set(row.seq, row);
+      if (rows.length === limit || bytes > PAGE_BYTES) return from && ENOUGH;
+      if (row.seq >= after) end = tip;
+      if (row.seq <= after) return;
+      rows.push(row);
+      bytes += row.payload?.length ?? 0;
+    };
+    const { tip, problem = tip.seq === 0 ? EMPTIED : undefined } = await walk(store, keyring, id, visit, from?.tip);
+    const shown = problem ? await store.journals.events(id, after, limit) : rows;
+    if (end && !problem) this.#bookmarks.set(`${id} ${end.seq}`, { tip: end, scene, verifiedAt });
+    const last = shown.at(-1)?.seq ?? Infinity;
+    return {
+      rows: shown,
+      scene: [...scene.values()].filter(({ seq }) => seq <= after || seq > last),
+      problem,
+      more: problem ? shown.length === limit : last < tip.seq,
+    };
+  }
+}

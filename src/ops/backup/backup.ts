@@ -1,0 +1,94 @@
+import { existsSync, readFileSync, renameSync } from 'node:fs';
+import type { Logger } from 'pino';
+import { isPostgresUrl, shownLocation } from '../../config/store-location.ts';
+import { verifyAll, verifyPage } from '../../core/journal/verify.ts';
+import { copyStore } from '../../infra/store/copy/copy.ts';
+import { openKeyring, secretFileOf, writePrivately } from '../../infra/store/signing/secrets.ts';
+import { Store } from '../../infra/store/store.ts';
+import type { Verification } from '../../lib/contracts/audit.ts';
+
+export interface Copied extends Verification {
+  rows: number;
+  /** The file that holds the copy's secret, unless that is `TASKWARD_SECRET`. */
+  secret_file?: string;
+}
+
+/** Backups, restores and moves. Each is one copy, whose every chain is then verified. */
+export class Backups {
+  readonly #env: NodeJS.ProcessEnv;
+  readonly #log: Logger;
+
+  constructor(env: NodeJS.ProcessEnv, log: Logger) {
+    this.#env = env;
+    this.#log = log;
+  }
+
+  /** A backup of either kind of store is a SQLite file. It has its name only once it is whole. */
+  async backUp(location: string, file: string): Promise<Copied> {
+    if (isPostgresUrl(file))
+      throw new Error('A backup is a file. To copy the store into PostgreSQL, use `store move`.');
+    if (existsSync(file)) throw new Error(`${file} exists already. Choose another name.`);
+    const { discard, finalizeBackup } = await import('../../infra/store/sqlite/finalize-backup.ts');
+    const secret = this.#secretOf(location);
+    const partial = `${file}.${process.pid}.partial`;
+    try {
+      const copied = await this.#copy(location, partial, secret);
+      const secret_file = this.#keepSecret(location, file, secret);
+      finalizeBackup(partial, file);
+      return { ...copied, secret_file };
+    } finally {
+      discard(partial);
+    }
+  }
+
+  async restore(file: string, location: string): Promise<Copied> {
+    const secret = this.#secretOf(file);
+    const copied = await this.#copy(file, location, secret);
+    return { ...copied, secret_file: this.#keepSecret(file, location, secret) };
+  }
+
+  /** The original must be idle, or what it took meanwhile would be missing from the copy. It is left as it is. */
+  async move(location: string, to: string): Promise<Copied> {
+    this.#secretOf(location);
+    const original = await Store.open(location, this.#log);
+    try {
+      if (await original.processes.anyAlive())
+        throw new Error(`Taskward is still running on ${shownLocation(location)}. Stop every replica first.`);
+      return await this.restore(location, to);
+    } finally {
+      await original.close();
+    }
+  }
+
+  async #copy(from: string, to: string, secret: string): Promise<Copied> {
+    const rows = await copyStore(from, to);
+    const copy = await Store.open(to, this.#log);
+    try {
+      const keyring = await openKeyring(to, copy, { ...this.#env, TASKWARD_SECRET: secret }, Date.now());
+      return { rows, ...(await verifyAll((after) => verifyPage(copy, keyring, after))) };
+    } catch (error) {
+      throw new Error(`The copy cannot be verified: ${(error as Error).message}`, { cause: error });
+    } finally {
+      await copy.close();
+    }
+  }
+
+  #secretOf(location: string): string {
+    const isFile = !isPostgresUrl(location);
+    if (isFile && !existsSync(location)) throw new Error(`There is no store or backup at ${location}.`);
+    if (this.#env.TASKWARD_SECRET) return this.#env.TASKWARD_SECRET;
+    if (isFile && existsSync(secretFileOf(location))) return readFileSync(secretFileOf(location), 'utf8').trim();
+    throw new Error(`Set TASKWARD_SECRET to the secret that ${shownLocation(location)} is signed with.`);
+  }
+
+  /** A secret that Taskward made itself goes along, since its owner may not know that there is one to lose. */
+  #keepSecret(from: string, to: string, secret: string): string | undefined {
+    if (this.#env.TASKWARD_SECRET) return;
+    if (isPostgresUrl(to)) return secretFileOf(from);
+    const [file, text] = [secretFileOf(to), `${secret}\n`];
+    // One that is in the way may belong to a store that was moved aside.
+    if (existsSync(file) && readFileSync(file, 'utf8') !== text) renameSync(file, `${file}.${Date.now()}`);
+    writePrivately(file, text);
+    return file;
+  }
+}

@@ -1,0 +1,109 @@
+import type { Core } from '../../core.ts';
+import type { JournalEvent } from '../../core/state/events.ts';
+import type { State } from '../../core/state/state.ts';
+import { EVERYONE } from '../../infra/store/console.ts';
+import type { TallyRow } from '../../infra/store/tables.ts';
+import type { RefusalRecord } from '../../lib/refusal.ts';
+import { endedSending } from '../telemetry/sendings.ts';
+import { addTally, countCall, countProblem, emptyTally, type Tally } from './tally.ts';
+
+const MINUTE = 60_000;
+const HOUR = 60 * MINUTE;
+const SAVE_EVERY_MS = 5000;
+
+/** What the overview can show: `periods` of `span` milliseconds each. */
+export const RANGES = { hour: { span: MINUTE, periods: 60 }, day: { span: HOUR, periods: 24 } } as const;
+
+type Entry = Omit<TallyRow, 'tally'> & { tally: Tally };
+type Recent = Pick<Entry, 'start' | 'owner' | 'task_type' | 'tool' | 'tally'>;
+
+function causeOf(refusal: RefusalRecord): string {
+  return typeof refusal.rule === 'string' ? refusal.rule : refusal.code;
+}
+
+/**
+ * Counts this process's calls in memory, and saves the counts every few seconds. Each process writes rows of its own,
+ * whole, so replicas add up and a write that is repeated counts nothing twice.
+ */
+export class Counter {
+  readonly #core: Core;
+  /** What has been counted since the last save. */
+  readonly #recent = new Map<string, Recent>();
+  /** The rows of the periods that may still grow. */
+  readonly #rows = new Map<string, Entry>();
+  readonly #unsaved = new Set<Entry>();
+  #saving: Promise<void> = Promise.resolve();
+  #savedAt = 0;
+  #prunedAt = 0;
+
+  constructor(core: Core) {
+    this.#core = core;
+    core.journals.onCommit((events, state) => {
+      for (const event of events) this.#count(event, events, state);
+    });
+  }
+
+  async catchUp(): Promise<void> {
+    if (Math.abs(this.#core.clock() - this.#savedAt) >= SAVE_EVERY_MS) await this.save();
+  }
+
+  /** Resolves once all that has been counted is in the store. */
+  save(): Promise<void> {
+    const save = (): Promise<void> => this.#save();
+    return (this.#saving = this.#saving.then(save, save));
+  }
+
+  #count(event: JournalEvent, append: JournalEvent[], state: State): void {
+    const { type, data, journalId: audit_id, seq, at } = event;
+    if (type === 'call.refused') {
+      // A name that is no tool's is the caller's own text.
+      const tool = this.#core.catalogue.get(data.tool) ? data.tool : '';
+      countProblem(this.#tallyOf(state, tool), { audit_id, seq, at, tool, kind: 'refusal', cause: causeOf(data) });
+    }
+    if (type !== 'call.finished' || !endedSending(event, append, state)) return;
+    const { tool, status, refusal } = data;
+    const tally = this.#tallyOf(state, tool);
+    countCall(tally, data.duration_ms);
+    if (status === 'success') return;
+    const kind = status === 'degraded' ? 'fallback' : 'failure';
+    countProblem(tally, { audit_id, seq, at, tool, kind, cause: refusal ? causeOf(refusal) : status });
+  }
+
+  #tallyOf({ origin, task }: State, tool: string): Tally {
+    const minute = Math.floor(this.#core.clock() / MINUTE);
+    const [owner, task_type] = [origin?.owner ?? EVERYONE, task?.type ?? ''];
+    const key = `${minute}\n${owner}\n${task_type}\n${tool}`;
+    let recent = this.#recent.get(key);
+    if (!recent)
+      this.#recent.set(key, (recent = { start: minute * MINUTE, owner, task_type, tool, tally: emptyTally() }));
+    return recent.tally;
+  }
+
+  #addToRows({ start: minute, owner: key, task_type, tool, tally }: Recent): void {
+    for (const { span } of Object.values(RANGES)) {
+      for (const owner of new Set([key, EVERYONE])) {
+        const place = { span, start: minute - (minute % span), owner, task_type, tool, process: this.#core.processId };
+        const name = Object.values(place).join('\n');
+        const row = this.#rows.get(name) ?? { ...place, tally: emptyTally() };
+        addTally(row.tally, tally);
+        this.#rows.set(name, row);
+        this.#unsaved.add(row);
+      }
+    }
+  }
+
+  async #save(): Promise<void> {
+    const { store, clock } = this.#core;
+    const now = (this.#savedAt = clock());
+    for (const recent of this.#recent.values()) this.#addToRows(recent);
+    this.#recent.clear();
+    if (this.#unsaved.size === 0) return;
+    await store.console.putTallies([...this.#unsaved].map((row) => ({ ...row, tally: JSON.stringify(row.tally) })));
+    this.#unsaved.clear();
+    for (const [name, { start, span }] of this.#rows) if (start + span + MINUTE < now) this.#rows.delete(name);
+    if (now - this.#prunedAt < MINUTE) return;
+    this.#prunedAt = now;
+    for (const { span, periods } of Object.values(RANGES))
+      await store.console.removeTallies(span, now - span * (periods + 1));
+  }
+}

@@ -1,0 +1,28 @@
+import type { Core } from '../../core.ts';
+import { type Caller, isAdmin, requireKey } from '../../core/auth/caller.ts';
+import type { Profile } from '../../lib/contracts/console.ts';
+import { VERSION } from '../../lib/runtime.ts';
+
+/** Who the caller is and what they may do, so that the console offers nothing that would be refused. */
+export function profileOf({ config, catalogue }: Core, caller: Caller): Profile {
+  requireKey(caller, 'use the console');
+  const { role } = caller;
+  return {
+    key: caller.key,
+    role: caller.roleName,
+    admin: isAdmin(caller),
+    user_id: caller.userId,
+    version: VERSION,
+    may_search: role.knowledge.has('search'),
+    task_types: Object.entries(config.current.task_types)
+      .filter(([name]) => role.task_types.has(name) || role.oversee.has(name))
+      .map(([name, { description, context, agent, workflow }]) => ({
+        name,
+        description,
+        context_schema: context.schema,
+        runs: workflow ? 'workflow' : agent && 'agent',
+        may_open: role.task_types.has(name),
+      })),
+    direct_tools: catalogue.list().flatMap(({ name }) => (role.direct_tools.has(name) ? name : [])),
+  };
+}

@@ -1,0 +1,100 @@
+import type { Core } from '../../core.ts';
+import { type Caller, requireAdmin } from '../../core/auth/caller.ts';
+import { maskerFor, schemasOfTool } from '../../core/calls/masking/task-masker.ts';
+import { loadResults } from '../../core/calls/results.ts';
+import { voidApprovals } from '../../core/journal/close-approvals.ts';
+import { skipIfDamaged } from '../../core/journal/journals.ts';
+import { RetryWhen, type JournalTransaction } from '../../core/journal/transaction.ts';
+import { mayHaveRun, statusForRules } from '../../core/state/calls.ts';
+import type { EventData } from '../../core/state/events.ts';
+import type { Erased } from '../../lib/contracts/users.ts';
+import { valueOf } from '../../lib/mcp/results.ts';
+import { type Refusal, refuse } from '../../lib/refusal.ts';
+import type { Knowledge } from '../../services/knowledge/knowledge.ts';
+import type { Caches } from './caches.ts';
+import { Remains } from './remains.ts';
+
+const JOURNALS_AT_ONCE = 50;
+
+function inDoubt(ids: string[]): Refusal {
+  return refuse('conflict', `It is not known whether a write of this user ran, in ${ids.join(', ')}.`, {
+    hint: 'Erasing it would let the write be sent twice. Decide its approval, then erase the user.',
+  });
+}
+
+/** Erases users. One that is cut short can be run again: a journal names its user until the last of its data goes. */
+export class Erasure {
+  readonly #core: Core;
+  readonly #caches: Caches;
+  readonly #knowledge: Knowledge;
+
+  constructor(core: Core, caches: Caches, knowledge: Knowledge) {
+    this.#core = core;
+    this.#caches = caches;
+    this.#knowledge = knowledge;
+  }
+
+  async eraseUser(caller: Caller, userId: string, { compact = true } = {}): Promise<Erased> {
+    requireAdmin(caller, 'erase a user');
+    const { store, clock } = this.#core;
+    const doubts = (await store.removal.unsettled()).filter(({ user_id, process }) => user_id === userId && !process);
+    if (doubts.length > 0) throw inDoubt(doubts.map(({ id }) => id));
+
+    const erased: Erased = { journals: 0, memories: 0, documents: 0, damaged: [], compacted: false };
+    try {
+      for (let ids; (ids = await store.removal.journalsOf(userId, JOURNALS_AT_ONCE)).length > 0;) {
+        const sealed = await Promise.all(ids.map((id) => this.#seal(caller, id).catch(skipIfDamaged)));
+        await store.removal.erase(ids, clock());
+        erased.journals += ids.length;
+        erased.damaged.push(...ids.filter((_id, index) => !sealed[index]));
+      }
+      erased.memories = await store.users.forget(userId);
+      erased.documents = await this.#knowledge.removePrivate(userId);
+    } finally {
+      await this.#caches.dropEverywhere();
+    }
+    return { ...erased, compacted: compact && (await store.removal.compact()) };
+  }
+
+  /** Closes the task, lets its calls end, and appends the event after which a journal takes no other. */
+  async #seal(caller: Caller, id: string): Promise<true> {
+    const { journals } = this.#core;
+    await journals.decide(id, caller, (draft) => {
+      if (draft.state.task?.status(draft.now) === 'open') draft.record('task.closed', {});
+      voidApprovals(draft, 'The user is being erased.');
+    });
+    return journals.decide(id, caller, (draft) => {
+      const { calls, erased } = draft.state;
+      if (erased) return true;
+      if (calls.running.size > 0) return new RetryWhen(calls.nextEnd());
+      if ([...calls.unknown].some(({ start }) => !start.idempotent)) throw inDoubt([id]);
+      const writes = this.#remainsOf(draft);
+      if (writes instanceof RetryWhen) return writes;
+      draft.record('journal.erased', { writes });
+      return true;
+    });
+  }
+
+  /** What a subject goes on knowing, so that erasing a customer does not reset the cap on an order's refunds. */
+  #remainsOf({ state }: JournalTransaction): EventData['journal.erased']['writes'] | RetryWhen {
+    if (!state.task?.subjectId) return [];
+    const { config, journals, keyring } = this.#core;
+    const remains = new Remains(config.current, keyring);
+    const writes = state.calls.all.filter((call) => call.start.effect === 'write' && mayHaveRun(call));
+    const loading = remains.needsResults ? loadResults(journals, writes) : undefined;
+    if (loading) return loading;
+    const masker = maskerFor(config.current, state);
+    return writes.map((call) => {
+      const {
+        seq,
+        start: { tool, args },
+        result: whole,
+      } = call;
+      const result = whole && remains.needsResults ? valueOf(whole) : null;
+      const { inputs, outputs } = schemasOfTool(this.#core, tool);
+      masker.learn(args).learnMarks(args, inputs).learn(result).learnMarks(result, outputs);
+      const masked = { args: masker.mask(args), result: masker.mask(result) };
+      return { seq, tool, status: statusForRules(call), ...remains.of({ args, result }, masked) };
+    });
+  }
+}

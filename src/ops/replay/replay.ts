@@ -1,0 +1,103 @@
+import { setImmediate as yieldToOthers } from 'node:timers/promises';
+import { LRUCache } from 'lru-cache';
+import { z } from 'zod';
+import { type Rule, rules } from '../../config/rules.ts';
+import { taskType } from '../../config/task-types.ts';
+import { name } from '../../config/values.ts';
+import type { Core } from '../../core.ts';
+import { type Caller, requireAdmin } from '../../core/auth/caller.ts';
+import { taskNotFound } from '../../core/auth/visibility.ts';
+import { EventMasker } from '../../core/calls/masking/event-masker.ts';
+import { payloadIsIntact, unseal } from '../../core/journal/chain.ts';
+import { walk } from '../../core/journal/reader.ts';
+import { inspectRules, rulesOtherThan } from '../../core/rules/inspect.ts';
+import { knownTools } from '../../core/rules/known-tools.ts';
+import { ownerIn } from '../../core/state/actors.ts';
+import type { JournalEvent } from '../../core/state/events.ts';
+import type { Change, Replay, ReplayRequest } from '../../lib/contracts/rules.ts';
+import { parse } from '../../lib/issues.ts';
+import { isoTime } from '../../lib/time.ts';
+import { rerun, type Surroundings } from './rerun.ts';
+
+const PAGE = { journals: 500, changes: 5000, subjects: 100 };
+/** How long a replay keeps the process from live calls. */
+const TURN_MS = 10;
+
+/** The sections of a config that a request may change. */
+const sections = z.object({
+  rules,
+  task_types: z
+    .record(
+      name,
+      z.preprocess((value) => value ?? {}, taskType),
+    )
+    .default({}),
+});
+
+function surroundingsIn({ store, access }: Core): Surroundings {
+  const subjects = new LRUCache<string, Promise<JournalEvent[]>>({
+    max: PAGE.subjects,
+    memoMethod: async (id) => (await store.journals.claimants(id)).filter(payloadIsIntact).map(unseal),
+  });
+  return {
+    claimants: (id) => subjects.memo(id),
+    // The journal names the key. Its role is the one that it has now.
+    callerOf: (actor) => access.resume(actor, '') ?? { key: ownerIn(actor), roleName: '' },
+  };
+}
+
+function maskerOf(core: Core, events: JournalEvent[], taskType: string | undefined): EventMasker {
+  const masker = new EventMasker(core, taskType);
+  for (const { type, data } of events) masker.learn(type, data);
+  return masker;
+}
+
+/** Puts one page of the store's journals to other rules and task types. It calls no tool and records nothing. */
+export async function replay(core: Core, caller: Caller, request: ReplayRequest): Promise<Replay> {
+  const { rules, task_types } = parse(sections, request, 'body');
+  requireAdmin(caller, 'replay the journals');
+  const { store, keyring } = core;
+  const { state_id, task_type, since, after = '' } = request;
+  const config = { ...core.config.current, rules, task_types };
+  const misfits = inspectRules(config, knownTools(config, core.catalogue, core.servers));
+  const found: Replay = {
+    ...{ journals: 0, decisions: 0, changes: [], observed: {}, idle: [], damaged: [] },
+    misfits: misfits.map(({ path, message }) => ({ path: path as (string | number)[], message })),
+  };
+  const observed = new Map<string, number>();
+  const applied = new Set<Rule>();
+  const around = surroundingsIn(core);
+  let turnEnds = 0;
+
+  const ids = state_id ? [state_id] : await store.journals.ids(after, PAGE.journals);
+  for (const [index, id] of ids.entries()) {
+    const row = await store.journals.row(id);
+    if (state_id && !row) throw taskNotFound(id);
+    if (index === PAGE.journals - 1) found.next = id;
+    if (row && ((task_type && row.task_type !== task_type) || (since && row.created_at < Date.parse(since)))) continue;
+    const events: JournalEvent[] = [];
+    if ((await walk(store, keyring, id, (event) => events.push(unseal(event)))).problem) {
+      found.damaged.push(id);
+      continue;
+    }
+    if (events.at(-1)?.type === 'journal.erased') continue;
+    found.journals++;
+    let masker: EventMasker | undefined;
+    for await (const { event, question, was, now, ...asked } of rerun(config, events, around)) {
+      found.decisions++;
+      for (const rule of asked.rules) applied.add(rule);
+      for (const { name } of asked.observed) observed.set(name, (observed.get(name) ?? 0) + 1);
+      if (now.outcome !== was.outcome) {
+        masker ??= maskerOf(core, events, row?.task_type ?? undefined);
+        const shown = masker.mask(event.type, { ...question, was, now }) as object;
+        found.changes.push({ state_id: id, seq: event.seq, at: isoTime(event.at), ...shown } as Change);
+      }
+      if (performance.now() > turnEnds) turnEnds = (await yieldToOthers(), performance.now() + TURN_MS);
+    }
+    if (!state_id && found.changes.length >= PAGE.changes) {
+      found.next = id;
+      break;
+    }
+  }
+  return { ...found, observed: Object.fromEntries(observed), idle: rulesOtherThan(applied, config) };
+}

@@ -1,0 +1,120 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { collectDefaultMetrics, Registry } from 'prom-client';
+import { entry } from '../../config/load.ts';
+import type { Core } from '../../core.ts';
+import { type Caller, isAdmin } from '../../core/auth/caller.ts';
+import type { JournalEvent } from '../../core/state/events.ts';
+import type { State } from '../../core/state/state.ts';
+import type { Usage } from '../../lib/contracts/common.ts';
+import type { Extraction } from '../../lib/output/extraction.ts';
+import { refuse } from '../../lib/refusal.ts';
+import { Instruments } from './instruments.ts';
+import { endedSending } from './sendings.ts';
+
+/** The label of whatever the config does not name. */
+const OTHER = '(other)';
+const BREAKER_STATES = ['closed', 'open', 'half_open'] as const;
+/** Well inside a scrape's own timeout, since a store that hangs is when the rest is wanted most. */
+const STORE_WAIT_MS = 2000;
+
+/** Prometheus metrics. Counts come from the events that this process commits, and states are read at each scrape. */
+export class Metrics {
+  readonly contentType: string = Registry.PROMETHEUS_CONTENT_TYPE;
+  readonly #core: Core;
+  readonly #of = new Instruments();
+  #scraped = false;
+
+  constructor(core: Core) {
+    this.#core = core;
+    // Prometheus cannot see the first step of a series that starts above zero.
+    for (const status of ['complete', 'filled', 'partial']) this.#of.outputs.inc({ status }, 0);
+    core.journals.onRestore((ms) => this.#of.restoreTime.observe(ms / 1000));
+    core.journals.onCommit((events, state) => {
+      for (const event of events) this.#count(event, events, state);
+    });
+  }
+
+  turnedAway(code: string): void {
+    this.#of.turnedAway.inc({ code });
+  }
+
+  readonly extracted = ({ _status: status }: Extraction): void => this.#of.outputs.inc({ status });
+
+  /** Any key may ask, whatever its role, so that a scraper needs no grant. */
+  async scrape(caller: Caller): Promise<string> {
+    if (!caller.byKey && !isAdmin(caller)) throw refuse('forbidden', 'Only a key or an admin can read the metrics.');
+    // These start a timer and an observer, which a process that nobody scrapes is spared.
+    if (!this.#scraped) collectDefaultMetrics({ register: this.#of.registry, eventLoopMonitoringPrecision: 50 });
+    this.#scraped = true;
+    await this.#readStore();
+    this.#readServers();
+    this.#of.configRejected.set(this.#core.config.rejected ? 1 : 0);
+    return this.#of.registry.metrics();
+  }
+
+  #count(event: JournalEvent, appended: JournalEvent[], state: State): void {
+    const of = this.#of;
+    switch (event.type) {
+      case 'call.finished': {
+        const call = endedSending(event, appended, state);
+        if (!call) return;
+        const { tool, status: outcome, duration_ms } = event.data;
+        of.calls.inc({ server: call.start.server, tool, outcome });
+        return of.callTime.observe({ tool }, duration_ms / 1000);
+      }
+      case 'call.refused':
+        return of.refusals.inc({
+          tool: this.#core.catalogue.get(event.data.tool)?.name ?? OTHER,
+          check: event.data.code,
+        });
+      case 'output.extracted':
+        this.extracted(event.data);
+        return this.#countTokens(event.data.usage, state);
+      case 'model.replied':
+        return this.#countTokens(event.data.usage, state);
+      case 'run.ended':
+        return of.runs.inc({ task_type: this.#typeOf(state), status: event.data.status });
+      case 'task.opened':
+      case 'task.closed':
+      case 'task.expired': {
+        const task_type = this.#typeOf(state);
+        of.tasks.inc({ task_type, event: event.type.slice('task.'.length) });
+        if (event.type === 'task.opened') return;
+        of.taskTokens.observe({ task_type }, state.effort.tokens);
+        return of.taskIntents.observe({ task_type }, state.effort.intentChanges);
+      }
+      default:
+    }
+  }
+
+  #countTokens(usage: Usage | undefined, state: State): void {
+    if (!usage) return;
+    const task_type = this.#typeOf(state);
+    for (const kind of ['input', 'output'] as const)
+      if (usage[`${kind}_tokens`] > 0) this.#of.tokens.inc({ task_type, kind }, usage[`${kind}_tokens`]);
+  }
+
+  #typeOf({ task }: State): string {
+    return task && entry(this.#core.config.current.task_types, task.type) ? task.type : OTHER;
+  }
+
+  #readServers(): void {
+    const { serverUp, serverQueue, breaker } = this.#of;
+    for (const gauge of [serverUp, serverQueue, breaker]) gauge.reset();
+    for (const { name: server, health, queued, breaker: current } of this.#core.servers.all()) {
+      serverUp.set({ server }, Number(health.state === 'up'));
+      serverQueue.set({ server }, queued);
+      for (const state of BREAKER_STATES) breaker.set({ server, state }, Number(state === current));
+    }
+  }
+
+  async #readStore(): Promise<void> {
+    const { store } = this.#core;
+    const queue = await Promise.race([
+      store.runs.queued().catch(() => undefined),
+      sleep(STORE_WAIT_MS, undefined, { ref: false }),
+    ]);
+    this.#of.storeUp.set(Number(queue !== undefined && !store.failure));
+    if (queue !== undefined) this.#of.runQueue.set(queue);
+  }
+}

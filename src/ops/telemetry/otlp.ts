@@ -1,0 +1,65 @@
+import { ROOT_CONTEXT, SpanKind, SpanStatusCode, trace } from '@opentelemetry/api';
+import { defaultResource, detectResources, envDetector, resourceFromAttributes } from '@opentelemetry/resources';
+import { BasicTracerProvider, BatchSpanProcessor, type SpanExporter } from '@opentelemetry/sdk-trace-base';
+import type { Logger } from 'pino';
+import type { Tracer } from '../../core/calls/tracing.ts';
+import { messageOf } from '../../lib/errors.ts';
+import { randomHex } from '../../lib/ids.ts';
+import { VERSION } from '../../lib/runtime.ts';
+
+const KINDS = { server: SpanKind.SERVER, client: SpanKind.CLIENT, internal: SpanKind.INTERNAL };
+
+/** The SDK drops spans in silence, so the first failure of each outage is logged. */
+function reporting(exporter: SpanExporter, log: Logger): SpanExporter {
+  let failing = false;
+  return {
+    export: (spans, done) =>
+      exporter.export(spans, (result) => {
+        if (result.error && !failing) log.warn(`Traces cannot be exported: ${messageOf(result.error)}`);
+        failing = result.error !== undefined;
+        done(result);
+      }),
+    shutdown: () => exporter.shutdown(),
+  };
+}
+
+/** Registers nothing globally, so a program that embeds Taskward keeps its own set-up. The SDK reads `process.env`. */
+export async function otlpTracer(protocol: 'http/protobuf' | 'http/json', log: Logger): Promise<Tracer> {
+  const { OTLPTraceExporter } = await (protocol === 'http/json'
+    ? import('@opentelemetry/exporter-trace-otlp-http')
+    : import('@opentelemetry/exporter-trace-otlp-proto'));
+  /** A request has its trace id before it has a span, so a root span is handed that one. */
+  let rootId = '';
+  const provider = new BasicTracerProvider({
+    resource: defaultResource()
+      .merge(resourceFromAttributes({ 'service.name': 'taskward', 'service.version': VERSION }))
+      .merge(detectResources({ detectors: [envDetector] })),
+    idGenerator: { generateTraceId: () => rootId, generateSpanId: () => randomHex().slice(16) },
+    spanProcessors: [new BatchSpanProcessor(reporting(new OTLPTraceExporter(), log))],
+  });
+  const tracer = provider.getTracer('taskward', VERSION);
+
+  return {
+    start(name, { traceId, traceparent }, { kind, attributes, agoMs }) {
+      rootId = traceId;
+      const [, , spanId, flags = ''] = traceparent?.split('-') ?? [];
+      const parent = spanId && { traceId, spanId, traceFlags: parseInt(flags, 16), isRemote: true };
+      const span = tracer.startSpan(
+        name,
+        { kind: KINDS[kind], attributes, startTime: agoMs === undefined ? undefined : Date.now() - agoMs },
+        parent ? trace.setSpanContext(ROOT_CONTEXT, parent) : ROOT_CONTEXT,
+      );
+      const own = span.spanContext();
+      return {
+        traceparent: `00-${traceId}-${own.spanId}-0${own.traceFlags & 1}`,
+        end(more = {}, failure) {
+          span.setAttributes(more);
+          if (failure) span.setAttribute('error.type', failure).setStatus({ code: SpanStatusCode.ERROR });
+          span.end();
+        },
+      };
+    },
+    // A failure has been logged.
+    close: () => provider.shutdown().catch(() => {}),
+  };
+}

@@ -1,0 +1,174 @@
+import { entry } from '../../config/load.ts';
+import type { TaskType } from '../../config/task-types.ts';
+import type { Core } from '../../core.ts';
+import { type Caller, isAdmin, requireAdmin } from '../../core/auth/caller.ts';
+import { mayEverUse } from '../../core/auth/grants.ts';
+import { typeActedIn } from '../../core/auth/task-type.ts';
+import { repeatToolAmong } from '../../core/calls/repeat-tool.ts';
+import type { Contract } from '../../core/tools/contract.ts';
+import { diff } from '../../core/tools/diff.ts';
+import { REGISTERED, serverNameOf, type ToolHistory } from '../../core/tools/history.ts';
+import { isReserved } from '../../core/tools/names.ts';
+import { readRegistration } from '../../core/tools/registration.ts';
+import type { Registry } from '../../core/tools/registry.ts';
+import type { ToolEntry } from '../../core/tools/tool-entry.ts';
+import { heldView, toolView, versionViews } from '../../core/tools/views.ts';
+import type { ToolDetails, ToolList, WithdrawnTool } from '../../lib/contracts/tools.ts';
+import { type Refusal, refuse } from '../../lib/refusal.ts';
+import { didYouMean } from '../../lib/suggest.ts';
+import { intentTool } from '../../services/tasks/intent-tool.ts';
+
+function journalOf(name: string): string {
+  return `tl-${name}`;
+}
+
+/** What callers and operators do with tools, other than call them. Every change is journalled before it takes effect. */
+export class Tools {
+  readonly #core: Core;
+  readonly #registry: Registry;
+
+  constructor(core: Core, registry: Registry) {
+    this.#core = core;
+    this.#registry = registry;
+  }
+
+  /** The tools that the caller may use: in one task, or, with none named, in any task or outside one. */
+  async list(caller: Caller, stateId?: string): Promise<ToolList> {
+    const {
+      catalogue,
+      config: { current: config },
+    } = this.#core;
+    const type = await typeActedIn(this.#core, caller, stateId);
+    const places: (TaskType | undefined)[] = type
+      ? [type]
+      : [
+          undefined,
+          ...Object.entries(config.task_types).flatMap(([name, each]) =>
+            caller.role.task_types.has(name) ? each : [],
+          ),
+        ];
+    const usable = catalogue
+      .list()
+      .filter(({ name }) => places.some((place) => mayEverUse(caller, place, name)))
+      .flatMap(({ name }) => catalogue.get(name, type && entry(type.versions, name)) ?? []);
+    const tools = usable.map(toolView);
+    if (type) {
+      const intent_tool = Object.keys(type.intents).length > 0 ? intentTool(caller, type) : undefined;
+      return { tools, intent_tool, repeat_tool: repeatToolAmong(usable) };
+    }
+    if (!isAdmin(caller)) return { tools };
+    const held = [...catalogue.standings.values()].flatMap((standing) => heldView(standing) ?? []);
+    const servers = this.#core.servers.all().map(({ name, health }) => ({ name, ...health }));
+    return { tools, servers, held, problems: catalogue.problems.map(({ message }) => message) };
+  }
+
+  async read(caller: Caller, name: string): Promise<ToolDetails> {
+    requireAdmin(caller, "read a tool's versions");
+    await this.#registry.sync();
+    return this.#details(name);
+  }
+
+  /** Adds an HTTP tool or a version of one, and makes it the current version. */
+  async register(caller: Caller, name: string, body: unknown): Promise<{ created: boolean; tool: ToolDetails }> {
+    requireAdmin(caller, 'register a tool');
+    const contract = readRegistration(name, body, this.#core.config.current);
+    let past: ToolHistory | undefined;
+    let created = false;
+    // The version is stored first, which settles a race for its label. It is served only once it is accepted.
+    await this.#registry.move(caller.actor, () => {
+      past = this.#core.catalogue.history.of(REGISTERED).get(name);
+      created = !past?.versions.has(contract.digest);
+      this.#requireFree(contract, past);
+      return created ? [{ server: REGISTERED, tool: name, offered: contract, accepted: past?.accepted }] : [];
+    });
+    await this.#makeCurrent(caller, name, REGISTERED, past?.accepted, contract);
+    await this.#core.servers.get(serverNameOf(contract))?.tried();
+    return { created, tool: this.#details(name) };
+  }
+
+  /** Serves the contract that a pinned tool's server now lists. It is named, so that only what was read is accepted. */
+  async accept(caller: Caller, name: string, version: string, reason?: string): Promise<ToolDetails> {
+    requireAdmin(caller, 'accept a contract');
+    await this.#registry.sync();
+    const { source, offered, served, history } = this.#standing(name);
+    const namesakes = [...(history?.versions.values() ?? [])].filter(({ contract }) => contract.version === version);
+    if (offered.version !== version || namesakes.length > 1) {
+      throw refuse('conflict', `The contract that ${name} has now is ${offered.version}, not ${version}.`, {
+        hint: `Read GET /tools/${name} again.`,
+      });
+    }
+    await this.#makeCurrent(caller, name, source, served, offered, reason);
+    return this.#details(name);
+  }
+
+  /** Takes a registered tool out of service, in every version. Its history stays. */
+  async withdraw(caller: Caller, name: string): Promise<WithdrawnTool> {
+    requireAdmin(caller, 'withdraw a tool');
+    await this.#registry.sync();
+    const { source, offered } = this.#standing(name);
+    if (source !== REGISTERED) throw belongsTo(name, source);
+    await this.#core.journals.decide(journalOf(name), caller, (draft) =>
+      draft.record('contract.withdrawn', { tool: name, version: offered.version }),
+    );
+    await this.#registry.move(caller.actor, () => [{ server: REGISTERED, tool: name }]);
+    await this.#registry.spread();
+    return { name, audit_id: journalOf(name) };
+  }
+
+  async #makeCurrent(
+    caller: Caller,
+    name: string,
+    server: string,
+    from: Contract | undefined,
+    to: Contract,
+    reason?: string,
+  ): Promise<void> {
+    if (from?.digest === to.digest) return;
+    const type = server === REGISTERED ? 'contract.registered' : 'contract.accepted';
+    const data = { tool: name, version: to.version, previous: from?.version, diff: diff(from, to), reason };
+    await this.#core.journals.decide(journalOf(name), caller, (draft) => draft.record(type, data));
+    await this.#registry.move(caller.actor, () => [{ server, tool: to.definition.name, offered: to, accepted: to }]);
+    await this.#registry.spread();
+  }
+
+  #requireFree({ definition: { name }, version, digest }: Contract, past: ToolHistory | undefined): void {
+    const holder = isReserved(name) ? 'Taskward' : this.#core.catalogue.standings.get(name)?.source;
+    if (holder !== undefined && holder !== REGISTERED) throw belongsTo(name, holder);
+    if (
+      [...(past?.versions.values() ?? [])].some(
+        ({ contract }) => contract.version === version && contract.digest !== digest,
+      )
+    ) {
+      throw refuse('conflict', `Version ${version} of ${name} exists, with another contract.`, {
+        hint: 'A version never changes. Give this one a new label.',
+      });
+    }
+  }
+
+  #standing(name: string): ToolEntry {
+    const { standings } = this.#core.catalogue;
+    const standing = standings.get(name);
+    if (!standing) throw refuse('tool_not_found', `There is no tool ${name}.${didYouMean(name, standings.keys())}`);
+    return standing;
+  }
+
+  #details(name: string): ToolDetails {
+    const standing = this.#standing(name);
+    const tool = this.#core.catalogue.get(name);
+    const { pinned } = standing;
+    return {
+      name,
+      ...(tool && toolView(tool)),
+      pinned,
+      held: heldView(standing),
+      versions: versionViews(standing),
+      audit_id: journalOf(name),
+    };
+  }
+}
+
+function belongsTo(name: string, holder: string): Refusal {
+  return refuse('conflict', `The tool ${name} belongs to ${holder}, and was not registered over the API.`, {
+    hint: 'Change it in the config, or choose another name.',
+  });
+}

@@ -1,0 +1,156 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { WebhookConfig, WebhookEvent } from '../../config/webhooks.ts';
+import type { Core } from '../../core.ts';
+import type { EventOf, JournalEvent } from '../../core/state/events.ts';
+import type { Change } from '../../infra/store/changes.ts';
+import type { DeliveryRow } from '../../infra/store/tables.ts';
+import { messageOf } from '../../lib/errors.ts';
+import { fingerprint } from '../../lib/ids.ts';
+import { payloadOf } from './payloads.ts';
+import { type Failure, post } from './post.ts';
+
+const HOUR_MS = 3_600_000;
+const TIMEOUT_MS = 15_000;
+/** How long a claimed delivery is left to its process, which may have been killed. */
+const CLAIM_MS = 20_000;
+const GIVE_UP_MS = 72 * HOUR_MS;
+const CLOSING_MS = 2000;
+/** For each webhook, so that one that hangs holds up no other. */
+const AT_ONCE = 16;
+
+/** A URL may hold a token, so the store gets only this. */
+function idOf({ url }: WebhookConfig): string {
+  return fingerprint(url);
+}
+
+function wants({ events }: WebhookConfig, { type }: JournalEvent): boolean {
+  return (events as string[]).includes(type);
+}
+
+function backoffMs(attempts: number, { waitMs }: Failure): number {
+  return Math.ceil(Math.min(HOUR_MS, Math.max(waitMs, 2 ** attempts * 500 * (0.5 + Math.random() / 2))));
+}
+
+/** What this process is doing for one webhook. */
+interface Lane {
+  sending: number;
+  claiming: boolean;
+  /** Whether something may have fallen due since the last claim began. */
+  woken: boolean;
+  failing: boolean;
+}
+
+/** Tells the config's webhooks of events, at least once, from an outbox that is stored with the events themselves. */
+export class Webhooks {
+  readonly #core: Core;
+  readonly #lanes = new Map<string, Lane>();
+  readonly #work = new Set<Promise<void>>();
+  readonly #cutOff = new AbortController();
+  #tidiedAt = -Infinity;
+
+  constructor(core: Core) {
+    this.#core = core;
+    core.journals.deriveRows((events) => this.#rowsFor(events));
+    core.journals.onCommit((events) => {
+      for (const webhook of core.config.current.webhooks)
+        if (events.some((event) => wants(webhook, event))) this.#wake(idOf(webhook));
+    });
+  }
+
+  /** Starts on what is due: retries, and what another process left. It does not wait for any receiver. */
+  async catchUp(): Promise<void> {
+    const { config, store, clock, log } = this.#core;
+    const ids = config.current.webhooks.map(idOf);
+    for (const id of ids) this.#wake(id);
+    if (clock() - this.#tidiedAt < HOUR_MS) return;
+    this.#tidiedAt = clock();
+    const dropped = await store.deliveries.removeAbandoned(ids, clock() - GIVE_UP_MS);
+    if (dropped > 0) log.warn(`Dropped ${dropped} messages for webhooks that are no longer in the config.`);
+  }
+
+  /** Gives the messages on their way a moment. The rest stay in the outbox. */
+  async close(): Promise<void> {
+    const idle = async (): Promise<void> => {
+      while (this.#work.size > 0) await Promise.all(this.#work);
+    };
+    await Promise.race([idle(), sleep(CLOSING_MS, undefined, { ref: false })]);
+    this.#cutOff.abort();
+    await idle();
+  }
+
+  #rowsFor(events: JournalEvent[]): Change[] {
+    return this.#core.config.current.webhooks.flatMap((config) =>
+      events
+        .filter((event) => wants(config, event))
+        .map(({ journalId: journal_id, seq, at }): Change => {
+          const webhook = idOf(config);
+          const id = `msg_${fingerprint(webhook, journal_id, seq)}`;
+          return {
+            table: 'deliveries',
+            put: { id, webhook, journal_id, seq, attempts: 0, created_at: at, due_at: at },
+          };
+        }),
+    );
+  }
+
+  #wake(id: string): void {
+    const lane = this.#lanes.get(id) ?? { sending: 0, claiming: false, woken: false, failing: false };
+    this.#lanes.set(id, lane);
+    lane.woken = true;
+    if (!lane.claiming) this.#inBackground(this.#claim(id, lane));
+  }
+
+  #inBackground(work: Promise<void>): void {
+    // The store reports its own failure, and what was claimed falls due again.
+    const done: Promise<void> = work.catch(() => {}).finally(() => this.#work.delete(done));
+    this.#work.add(done);
+  }
+
+  async #claim(id: string, lane: Lane): Promise<void> {
+    const { config, store, clock } = this.#core;
+    lane.claiming = true;
+    try {
+      while (lane.woken && lane.sending < AT_ONCE && !this.#cutOff.signal.aborted) {
+        lane.woken = false;
+        // The call that woke this is answered first, and those that end together share one claim.
+        await new Promise(setImmediate);
+        const webhook = config.current.webhooks.find((candidate) => idOf(candidate) === id);
+        if (!webhook) return;
+        const rows = await store.deliveries.claim(id, clock(), clock() + CLAIM_MS, AT_ONCE - lane.sending);
+        lane.sending += rows.length;
+        for (const row of rows) {
+          const delivered = this.#deliver(webhook, row, lane).finally(() => lane.sending--);
+          this.#inBackground(delivered.then(() => this.#wake(id)));
+        }
+      }
+    } finally {
+      lane.claiming = false;
+    }
+  }
+
+  async #deliver(webhook: WebhookConfig, row: DeliveryRow, lane: Lane): Promise<void> {
+    const { store, clock, log } = this.#core;
+    const failure = await this.#send(webhook, row).catch((error: unknown) => ({ cause: messageOf(error), waitMs: 0 }));
+    const name = `The webhook at ${new URL(webhook.url).origin}`;
+    if (failure && this.#cutOff.signal.aborted) return store.deliveries.postpone(row, clock());
+    if (failure && !lane.failing) log.warn(`${name} failed, and will be tried again: ${failure.cause}.`);
+    if (!failure && lane.failing) log.info(`${name} is working again.`);
+    lane.failing = failure !== undefined;
+
+    if (failure && clock() - row.created_at < GIVE_UP_MS)
+      return store.deliveries.postpone(row, clock() + backoffMs(row.attempts, failure));
+    if (failure) log.error(`${name} never took event ${row.seq} of ${row.journal_id}: ${failure.cause}.`);
+    await store.deliveries.remove(row.id);
+  }
+
+  async #send(webhook: WebhookConfig, { id, journal_id, seq }: DeliveryRow): Promise<Failure | undefined> {
+    const { journals } = this.#core;
+    const event = (await journals.event(journal_id, seq)) as EventOf<WebhookEvent>;
+    const body = await journals.read(journal_id, (state) => payloadOf(event, state));
+    // Node 20 may collect an `AbortSignal.timeout` that only `AbortSignal.any` refers to.
+    const late = new AbortController();
+    const timer = setTimeout(() => late.abort(new Error('it did not answer in time')), TIMEOUT_MS);
+    const signal = AbortSignal.any([late.signal, this.#cutOff.signal]);
+    return post(webhook, { id, body }, signal).finally(() => clearTimeout(timer));
+  }
+}

@@ -1,0 +1,47 @@
+import type { Usage } from '../../lib/contracts/common.ts';
+import { type Message, type Model, textOf } from '../../lib/model-types.ts';
+import { contestedFields, correctionFor } from '../../lib/output/correction.ts';
+import type { Output } from '../../lib/output/output.ts';
+
+export interface Reply {
+  text: string;
+  truncated: boolean;
+  /** Of both requests, if there were two. */
+  usage: Usage;
+  /** If the model was asked twice, the reply that was not used. */
+  discarded?: string;
+}
+
+/** Asks a model once, in its provider's schema mode where there is one. The reply is still to be read. */
+export async function askOnce(model: Model, output: Output, turns: Message[], signal?: AbortSignal): Promise<Reply> {
+  const { message, finish, usage } = await model.ask({
+    messages: [{ role: 'system', content: output.prompt }, ...turns],
+    schema: output.schema,
+    signal,
+  });
+  return { text: textOf(message), truncated: finish !== 'stop', usage };
+}
+
+/** Asks a model, and asks once more if its reply gives a field in more than one way. The fuller reply is used. */
+export async function askFor(model: Model, output: Output, prompt: string, signal?: AbortSignal): Promise<Reply> {
+  const question: Message = { role: 'user', content: prompt };
+  const first = await askOnce(model, output, [question], signal);
+  const reading = output.read(first.text, first);
+  if (contestedFields(reading).length === 0) return first;
+
+  const turns: Message[] = [
+    question,
+    { role: 'assistant', content: first.text },
+    { role: 'user', content: correctionFor(reading) },
+  ];
+  const second = await askOnce(model, output, turns, signal);
+  const isWorse = output.read(second.text, second)._missing_fields.length > reading._missing_fields.length;
+  const [used, other] = isWorse ? [first, second] : [second, first];
+  const sum = (kind: keyof Usage): number => first.usage[kind] + second.usage[kind];
+  const usage = {
+    input_tokens: sum('input_tokens'),
+    output_tokens: sum('output_tokens'),
+    cached_tokens: sum('cached_tokens'),
+  };
+  return { ...used, usage, discarded: other.text };
+}

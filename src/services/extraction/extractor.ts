@@ -1,0 +1,153 @@
+import { randomUUID } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
+import { entry } from '../../config/load.ts';
+import type { DeclaredOutput } from '../../config/task-types.ts';
+import type { Core } from '../../core.ts';
+import { type Caller, requireKey } from '../../core/auth/caller.ts';
+import { throwIf, requireRoom, typeFor, checkOpen } from '../../core/auth/conditions.ts';
+import { taskToActIn } from '../../core/auth/visibility.ts';
+import { directJournalId } from '../../core/calls/direct.ts';
+import type { JournalTransaction } from '../../core/journal/transaction.ts';
+import { taskVariable } from '../../core/rules/variables.ts';
+import { mayHoldMask, unmaskReply } from '../../infra/masking/unmask.ts';
+import type { Models } from '../../infra/models/models.ts';
+import type { Extracted, ExtractRequest } from '../../lib/contracts/extract.ts';
+import type { DeclaredIntent, IntentRequest } from '../../lib/contracts/tasks.ts';
+import { messageOf } from '../../lib/errors.ts';
+import { type JsonObject, stringifyJson } from '../../lib/json.ts';
+import type { Extraction } from '../../lib/output/extraction.ts';
+import { Output } from '../../lib/output/output.ts';
+import { readStandard } from '../../lib/output/standard.ts';
+import { refuse } from '../../lib/refusal.ts';
+import type { Intents } from '../tasks/intents.ts';
+import { askFor } from './ask.ts';
+
+interface ExtractOptions {
+  signal?: AbortSignal;
+  /** The Standard Schema that the request's schema was written from, which then has its say too. */
+  standard?: object;
+  /** Adds to the append that records the extraction. */
+  alsoRecord?: (draft: JournalTransaction, extraction: Extraction) => void;
+}
+
+/** What an extraction takes from its task. */
+interface Setting {
+  task: JsonObject;
+  declared?: DeclaredOutput;
+}
+
+/** Structured output for callers of the gateway: under their rights, with their task at hand, and journalled. */
+export class Extractor {
+  /** Told of an extraction that no journal records: one outside any task, with no model asked and nothing filled in. */
+  onUnrecorded: ((extraction: Extraction) => void) | undefined;
+  readonly #core: Core;
+  readonly #models: Models;
+  readonly #intents: Intents;
+  readonly #compiled = new LRUCache<string, Output>({
+    max: 200,
+    maxSize: 8 * 2 ** 20,
+    sizeCalculation: (_output, key) => key.length,
+  });
+
+  constructor(core: Core, models: Models, intents: Intents) {
+    this.#core = core;
+    this.#models = models;
+    this.#intents = intents;
+  }
+
+  async extract(caller: Caller, request: ExtractRequest, options?: ExtractOptions): Promise<Extracted> {
+    requireKey(caller, 'extract a value');
+    const { schema, fallbacks, state_id: id } = request;
+    const setting = id === undefined ? undefined : await this.#settingOf(caller, id);
+    const declared = schema ? undefined : setting?.declared;
+    const wanted = schema ?? declared?.output.schema;
+    if (!wanted)
+      throw refuse('invalid_request', 'There is no schema to read the reply against.', {
+        errors: [{ path: 'schema', message: "required, unless the task's current intent has an `output`" }],
+      });
+    const output = declared && !fallbacks ? declared.output : this.#compile(wanted, fallbacks);
+    return this.#run(caller, output, { model: declared?.model, ...request }, setting?.task, options);
+  }
+
+  /** Declares an intent, then asks the model for its `output`. */
+  async declare(caller: Caller, request: IntentRequest): Promise<DeclaredIntent & { output: Extracted }> {
+    requireKey(caller, 'ask the model');
+    const { state_id, intent, params } = request;
+    const setting = state_id === undefined ? undefined : await this.#settingOf(caller, state_id, intent);
+    // A request that cannot be met must not move the task on.
+    if (setting?.declared) this.#models.get(setting.declared.model);
+    const declared = await this.#intents.declare(caller, request);
+    const { output, model } = setting?.declared as DeclaredOutput;
+    const prompt = declared.prompt.replace(output.prompt, '').trim() || stringifyJson(params);
+    const task = { ...setting?.task, intent, params };
+    // A pattern is meant for what the user said, and not for the instructions around it.
+    const input = textsIn(params).join('\n') || prompt;
+    return { ...declared, output: await this.#run(caller, output, { state_id, model, prompt, input }, task) };
+  }
+
+  /** With `next`, an intent that is about to be declared stands for the current one. */
+  #settingOf(caller: Caller, id: string, next?: string): Promise<Setting> {
+    return this.#core.journals.read(id, (state, now) => {
+      const task = taskToActIn(caller, state);
+      throwIf(checkOpen(task, now));
+      requireRoom(id, state.seq);
+      const intent = entry(typeFor(caller, this.#core.config.current, task.type).intents, next ?? task.step.intent);
+      if (next && intent && !intent.output)
+        throw refuse('invalid_request', `The intent ${next} has no \`output\` to ask for.`, {
+          hint: 'Leave `ask` out, or give the intent an `output` in the config.',
+        });
+      return { task: taskVariable(task), declared: intent?.output };
+    });
+  }
+
+  #compile(schema: JsonObject, fallbacks?: JsonObject): Output {
+    const key = stringifyJson([schema, fallbacks]);
+    try {
+      const output = this.#compiled.get(key) ?? new Output(schema, fallbacks);
+      this.#compiled.set(key, output);
+      return output;
+    } catch (error) {
+      const message = messageOf(error);
+      const [code, path] = message.startsWith('the fallback')
+        ? (['invalid_request', 'fallbacks'] as const)
+        : (['invalid_schema', 'schema'] as const);
+      throw refuse(code, `The ${path} cannot be used.`, { errors: [{ path, message }] });
+    }
+  }
+
+  async #run(
+    caller: Caller,
+    output: Output,
+    request: ExtractRequest,
+    task?: JsonObject,
+    { signal, standard = {}, alsoRecord }: ExtractOptions = {},
+  ): Promise<Extracted> {
+    const { journals } = this.#core;
+    const { state_id, prompt, input = prompt } = request;
+    const model = prompt === undefined ? undefined : this.#models.get(request.model);
+    const asked = model && (await askFor(model, output, prompt as string, signal));
+    const { text = '', truncated } = asked ?? request;
+    // A reply to a task's prompt gives its masks back.
+    const isMasked = state_id !== undefined && mayHoldMask(text);
+    const reply = isMasked ? await journals.read(state_id, ({ aliases }) => unmaskReply(text, aliases)) : text;
+    const extraction = readStandard(standard, (rejected) => output.read(reply, { truncated, input, task, rejected }));
+    if (state_id === undefined && !asked && extraction._filled_fields.length === 0) {
+      this.onUnrecorded?.(extraction);
+      return extraction;
+    }
+
+    const id = state_id ?? directJournalId(caller.key, randomUUID());
+    if (state_id === undefined) journals.expectNew(id);
+    const data = { ...extraction, model: model?.name, prompt, text, truncated, ...asked };
+    await journals.decide(id, caller, (draft) => {
+      draft.record('output.extracted', data);
+      alsoRecord?.(draft, extraction);
+    });
+    return { ...extraction, usage: asked?.usage, audit_id: state_id === undefined ? id : undefined };
+  }
+}
+
+function textsIn(value: unknown): string[] {
+  if (typeof value === 'string') return [value];
+  return typeof value === 'object' && value !== null ? Object.values(value).flatMap(textsIn) : [];
+}

@@ -1,0 +1,36 @@
+import { stat } from 'node:fs/promises';
+import { relative, resolve, sep } from 'node:path';
+import { messageOf } from '../../../lib/errors.ts';
+
+/** What lies beside documents and is none: pictures, a saved page's parts, and Word's lock files. */
+const NOT_DOCUMENTS = ['**/node_modules/**', '**/*.{png,jpg,jpeg,gif,svg,webp,ico,css,js}', '**/~$*', '**/*~'];
+
+export interface Problem {
+  file: string;
+  message: string;
+}
+
+export interface Listing {
+  /** Each file's path by its name, which is relative to the folder and has forward slashes on every system. */
+  files: Map<string, string>;
+  problems: Problem[];
+}
+
+/** The files that `paths` name, and those in the folders that they name. Hidden files are left out. */
+export async function listFiles(paths: string[], dir: string): Promise<Listing> {
+  const listing: Listing = { files: new Map(), problems: [] };
+  for (const given of paths) {
+    const cwd = resolve(dir, given);
+    try {
+      const { glob } = await import('tinyglobby');
+      const found = (await stat(cwd)).isDirectory()
+        ? await glob('**', { cwd, absolute: true, ignore: NOT_DOCUMENTS, caseSensitiveMatch: false })
+        : [cwd];
+      for (const file of found.sort()) listing.files.set(relative(dir, file).replaceAll(sep, '/'), file);
+    } catch (error) {
+      const isAbsent = (error as NodeJS.ErrnoException).code === 'ENOENT';
+      listing.problems.push({ file: given, message: isAbsent ? 'There is no such file or folder.' : messageOf(error) });
+    }
+  }
+  return listing;
+}

@@ -1,0 +1,42 @@
+import type { Filter } from '../../../lib/contracts/knowledge.ts';
+import { fingerprint } from '../../../lib/ids.ts';
+import type { JsonObject } from '../../../lib/json.ts';
+import type { Search } from '../types.ts';
+
+/** Metadata is indexed like words, under terms that no word can have. */
+const label = (field: string, value: unknown): string => `=${fingerprint(field, String(value))}`;
+
+/** The label of every document that is meant for some task types only. */
+export const FOR_SOME_TYPES = '=task_type';
+
+/** The fields that make a document one user's or one task's. Every such document has the label `=` and the field. */
+export const OWNER_FIELDS = ['user_id', 'state_id'] as const;
+
+/** Documents that are not for everyone: the label of all of them, and those of the ones that the asker may see. */
+export interface Closed {
+  all: string;
+  own: string[];
+}
+
+export function privateLabels({ owner, filter = {} }: Search): Closed[] {
+  return OWNER_FIELDS.filter((field) => owner ?? !Object.hasOwn(filter, field)).map((field) => ({
+    all: `=${field}`,
+    own: owner ? [label(field, owner[field])] : [],
+  }));
+}
+
+export const labelOfType = (taskType: string): string => label('task_type', taskType);
+
+/** Values compare as text, so `year: 2027` and `year: "2027"` are the same. Each item of a list counts. */
+export function labelsOf(metadata: JsonObject): string[] {
+  const labels = Object.entries(metadata).flatMap(([field, value]) =>
+    [value].flat().flatMap((each) => (typeof each === 'object' ? [] : label(field, each))),
+  );
+  for (const field of OWNER_FIELDS) if (Object.hasOwn(metadata, field)) labels.push(`=${field}`);
+  return Object.hasOwn(metadata, 'task_type') ? [...labels, FOR_SOME_TYPES] : labels;
+}
+
+/** A passage passes a filter if it has a label from each of these lists. */
+export function labelsAskedBy(filter: Filter): string[][] {
+  return Object.entries(filter).map(([field, values]) => [values].flat().map((value) => label(field, value)));
+}

@@ -1,0 +1,121 @@
+import type { BulkWrite } from '../../../infra/store/changes.ts';
+import type { Adapter } from '../../../infra/store/knowledge/adapters.ts';
+import { Snapshot } from '../../../infra/store/knowledge/snapshot.ts';
+import type { DocumentRow } from '../../../infra/store/knowledge/tables.ts';
+import { IndexWrites } from '../../../infra/store/knowledge/writes.ts';
+import type { Document } from '../../../lib/contracts/knowledge.ts';
+import { addTo } from '../../../lib/groups.ts';
+import { fingerprint } from '../../../lib/ids.ts';
+import { type JsonObject, parseJson, stringifyJson } from '../../../lib/json.ts';
+import { inContext, type Passage, passagesOf } from '../passages.ts';
+import { Analyzer } from '../terms.ts';
+import { PassageChange } from './change.ts';
+import { labelsOf } from './labels.ts';
+import { lengthsIn } from './postings.ts';
+
+export interface SourcedDocument extends Document {
+  /** The file under `knowledge.paths` that it is from. */
+  source?: string;
+}
+
+/** A document that is ready for its vectors, and then for the index. */
+export interface Split {
+  row: DocumentRow;
+  passages: (Passage & { vector?: Float32Array })[];
+  /** Set when it was read back from the index, so that a newer version is not overwritten. */
+  onlyIfCurrent?: boolean;
+}
+
+/** A document is removed only by whoever it belongs to: its file, or, with no source, the API. */
+export type Claim = Pick<DocumentRow, 'id' | 'source'>;
+
+export interface Plan {
+  writes: BulkWrite[];
+  /** The documents that were left alone because they belong to a file, each with that file. */
+  held: Claim[];
+}
+
+/** The work of an ingest that takes time. It lives on a worker thread, and only reads the store. */
+export class Planner {
+  readonly #adapter: Promise<Adapter>;
+  readonly #analyzer = new Analyzer();
+
+  constructor(adapter: Promise<Adapter>) {
+    this.#adapter = adapter;
+  }
+
+  /** Splits those of the documents that the index does not already hold as they are. */
+  async split(documents: SourcedDocument[], model: string, now: number): Promise<Split[]> {
+    const rows = await this.#read((snapshot) => snapshot.documents(documents.map(({ id }) => id)));
+    const current = new Set(rows.filter((row) => !model || row.model === model).map(({ digest }) => digest));
+    return documents.flatMap(({ id, title, text, metadata, source = null }) => {
+      const digest = fingerprint(id, title, text, metadata, source);
+      if (current.has(digest)) return [];
+      const passages = passagesOf(text.trim() ? text : title);
+      const { user_id, state_id } = metadata as { user_id?: string | number; state_id?: string };
+      const owners = { user_id: user_id?.toString() ?? null, state_id: state_id ?? null };
+      const row = { id, title, metadata: stringifyJson(metadata), source, digest, model, ...owners };
+      return { row: { ...row, passages: passages.length, updated_at: now }, passages };
+    });
+  }
+
+  /** The next few documents that have no vectors from `model`. */
+  unembedded(model: string, after: string): Promise<Split[]> {
+    return this.#read(async (snapshot) => {
+      const rows = await snapshot.documentsWithout(model, after, 32);
+      const byDocument = new Map<string, Passage[]>();
+      for (const { document_id, heading, text } of await snapshot.passagesOf(rows.map(({ id }) => id)))
+        addTo(byDocument, document_id, { heading, text });
+      return rows.map((row) => ({
+        row: { ...row, model },
+        passages: byDocument.get(row.id) ?? [],
+        onlyIfCurrent: true,
+      }));
+    });
+  }
+
+  /** One transaction's writes, in which each document takes the place of its old version. */
+  plan(splits: Split[], removals: Claim[]): Promise<Plan> {
+    return this.#read(async (snapshot, adapter) => {
+      const writes = new IndexWrites(await snapshot.revision());
+      const claims = [...splits.map(({ row }) => row), ...removals];
+      const stored = new Map((await snapshot.documents(claims.map(({ id }) => id))).map((row) => [row.id, row]));
+      const mayWrite = ({ id, source }: Claim): boolean => (stored.get(id)?.source ?? source) === source;
+      const put = splits.filter(({ row, onlyIfCurrent }) =>
+        onlyIfCurrent ? stored.get(row.id)?.digest === row.digest : mayWrite(row),
+      );
+      const gone = removals.filter(({ id, source }) => stored.get(id)?.source === source).map(({ id }) => id);
+
+      const room = put.reduce((sum, { passages }) => sum + passages.length, 0);
+      const old = await snapshot.passagesOf([...put.map(({ row }) => row.id), ...gone]);
+      const change = new PassageChange(writes, adapter, lengthsIn(await snapshot.blocks(), room), old);
+      for (const id of gone) writes.remove('knowledge_documents', { id });
+      for (const split of put) {
+        writes.put('knowledge_documents', split.row);
+        this.#addPassages(change, split);
+      }
+      await change.finish(snapshot);
+      const held = claims.filter((claim) => !mayWrite(claim)).flatMap(({ id }) => stored.get(id) ?? []);
+      return { writes: writes.all, held };
+    });
+  }
+
+  async close(): Promise<void> {
+    await (await this.#adapter).close();
+  }
+
+  #addPassages(change: PassageChange, { row, passages }: Split): void {
+    const { id: document_id, title, metadata, model } = row;
+    const labels = labelsOf(parseJson(metadata) as JsonObject);
+    passages.forEach(({ vector, ...passage }, position) => {
+      // The title counts twice.
+      const counts = this.#analyzer.termsOf(`${title}\n${inContext(title, passage)}`);
+      change.add({ document_id, position, ...passage, counts, labels, embedded: vector && { model, vector } });
+    });
+  }
+
+  async #read<T>(read: (snapshot: Snapshot, adapter: Adapter) => Promise<T>): Promise<T> {
+    const adapter = await this.#adapter;
+    return adapter.snapshot((db) => read(new Snapshot(db, adapter), adapter));
+  }
+}

@@ -1,0 +1,119 @@
+import { isAbsolute, resolve } from 'node:path';
+import type { EmbeddingsConfig, LocalModelConfig } from '../../../config/knowledge.ts';
+import type { Config } from '../../../config/load.ts';
+import { Transport } from '../../../infra/models/transport.ts';
+import { messageOf } from '../../../lib/errors.ts';
+import type { Issue } from '../../../lib/issues.ts';
+import { canonicalJson } from '../../../lib/json.ts';
+import { type RefusalCode, refuse } from '../../../lib/refusal.ts';
+import { Thread } from '../../../lib/thread.ts';
+import { within } from '../../../lib/waiting.ts';
+import { openEmbedder, usageOf } from './embedder.ts';
+import { endpointEncoder } from './endpoint.ts';
+import type { LocalModel, LocalModels } from './local.ts';
+import type { Embedder, Encoder, Reranker } from './types.ts';
+
+const CLOSE_WITHIN_MS = 5000;
+
+export interface Loaded {
+  embedder?: Embedder;
+  reranker?: Reranker;
+}
+
+function failure(code: RefusalCode, what: string): (error: unknown) => never {
+  return (error) => {
+    throw refuse(code, `${what}: ${messageOf(error)}`);
+  };
+}
+
+function located(config: LocalModelConfig, task: LocalModel['task'], dir: string): LocalModel {
+  const isFolder = config.name.startsWith('.') || isAbsolute(config.name);
+  return { ...config, name: isFolder ? resolve(dir, config.name) : config.name, task, dir };
+}
+
+/** The models that the config names, loaded once. A failure is a refusal that names the setting and the fix. */
+export class SearchModels {
+  readonly #closing: AbortSignal;
+  readonly #transport = new Transport();
+  readonly #thread = new Thread<LocalModels>('services/knowledge/models/worker.js');
+  #lastCall: Promise<unknown> = Promise.resolve();
+  #kept: { key: string; loaded: Promise<Loaded> } | undefined;
+
+  constructor(closing: AbortSignal) {
+    this.#closing = closing;
+  }
+
+  /** `prepare` is what else must be in place before the models are of use. */
+  load({ knowledge: { embeddings, reranker }, dir }: Config, prepare?: () => Promise<void>): Promise<Loaded> {
+    const key = canonicalJson({ embeddings, reranker });
+    if (this.#kept?.key === key) return this.#kept.loaded;
+    const loaded = (async (): Promise<Loaded> => ({
+      embedder: embeddings && (await this.#embedder(embeddings, dir, prepare)),
+      reranker: reranker && (await this.#reranker(reranker, dir)),
+    }))();
+    this.#kept = { key, loaded };
+    loaded.catch(() => (this.#kept = undefined));
+    return loaded;
+  }
+
+  /** Ending a thread in the middle of native code can end the process. */
+  async close(): Promise<void> {
+    await this.#transport.close();
+    await within(CLOSE_WITHIN_MS, this.#lastCall);
+    await this.#thread.stop();
+  }
+
+  async #embedder(config: EmbeddingsConfig, dir: string, prepare?: () => Promise<void>): Promise<Embedder> {
+    const what = `The model ${config.name} (knowledge.embeddings)`;
+    const open = async (): Promise<Embedder> => {
+      await prepare?.();
+      return openEmbedder(config, await this.#encoder(config, dir));
+    };
+    const embedder = await open().catch(failure('model_not_configured', `${what} cannot be used`));
+    const failed = failure('model_failed', `${what} failed`);
+    return {
+      ...embedder,
+      documents: (texts) => embedder.documents(texts).catch(failed),
+      query: (text) => embedder.query(text).catch(failed),
+    };
+  }
+
+  async #encoder(config: EmbeddingsConfig, dir: string): Promise<Encoder> {
+    if (config.provider === 'openai') return endpointEncoder(config, this.#transport.fetch, this.#closing);
+    const model = { ...located(config, 'feature-extraction', dir), pooling: usageOf(config).pooling };
+    return {
+      // A query shares the thread, and so waits for one passage at most.
+      batchSize: 1,
+      encode: (texts) => this.#local((thread) => thread.call('embed', model, texts)),
+      canRead: (text) => this.#local((thread) => thread.call('canRead', model, text)),
+    };
+  }
+
+  async #reranker(config: LocalModelConfig, dir: string): Promise<Reranker> {
+    const what = `The model ${config.name} (knowledge.reranker)`;
+    const model = located(config, 'text-classification', dir);
+    const rerank: Reranker = (query, texts) => this.#local((thread) => thread.call('rerank', model, query, texts));
+    await rerank('a query', ['a passage']).catch(failure('model_not_configured', `${what} cannot be used`));
+    return (query, texts) => rerank(query, texts).catch(failure('model_failed', `${what} failed`));
+  }
+
+  async #local<T>(call: (thread: Thread<LocalModels>) => Promise<T>): Promise<T> {
+    this.#closing.throwIfAborted();
+    const answer = call(this.#thread);
+    this.#lastCall = Promise.allSettled([this.#lastCall, answer]).then(() => {});
+    return answer;
+  }
+}
+
+/** Loads the config's models once, to see whether they can be. */
+export async function modelIssues(config: Config): Promise<Issue[]> {
+  const models = new SearchModels(new AbortController().signal);
+  try {
+    await models.load(config);
+    return [];
+  } catch (error) {
+    return [{ path: ['knowledge'], message: messageOf(error) }];
+  } finally {
+    await models.close();
+  }
+}

@@ -1,0 +1,4 @@
+import { serve } from '../../../lib/thread.ts';
+import { LocalModels } from './local.ts';
+
+serve(() => new LocalModels());

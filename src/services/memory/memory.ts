@@ -1,0 +1,130 @@
+import { entry } from '../../config/load.ts';
+import type { Core } from '../../core.ts';
+import { type Caller, requireAdmin, requireKey } from '../../core/auth/caller.ts';
+import { throwIf, requireRoom, typeFor, checkOpen } from '../../core/auth/conditions.ts';
+import { taskNotFound, taskToActIn } from '../../core/auth/visibility.ts';
+import { maskerFor } from '../../core/calls/masking/task-masker.ts';
+import { RetryWhen, type JournalTransaction } from '../../core/journal/transaction.ts';
+import type { Cause, JournalEvent } from '../../core/state/events.ts';
+import type { State } from '../../core/state/state.ts';
+import type { Task } from '../../core/state/task.ts';
+import { unmask } from '../../infra/masking/unmask.ts';
+import type { Change } from '../../infra/store/changes.ts';
+import type { Remembered } from '../../lib/contracts/users.ts';
+import { type JsonObject, parseJson, stringifyJson } from '../../lib/json.ts';
+import { type FieldError, Refusal, refuse } from '../../lib/refusal.ts';
+
+/** Every fact goes into every prompt, so memory is for a few short ones. */
+const MOST = { facts: 200, valueLength: 2000 };
+const NAME = /^[^\p{Cc}\p{Cs}]{1,100}$/u;
+
+function unlessWithinLimits(given: JsonObject, after: JsonObject): Refusal | undefined {
+  const errors = Object.entries(given).flatMap(([name, value]): FieldError | [] => {
+    if (!NAME.test(name)) return { path: 'facts', message: 'expected names of 1 to 100 characters, on one line' };
+    if (stringifyJson(value ?? null).length <= MOST.valueLength) return [];
+    return { path: `facts.${name}`, message: `expected at most ${MOST.valueLength} characters` };
+  });
+  if (errors.length > 0)
+    return refuse('invalid_request', 'These facts cannot be saved.', { errors: errors.slice(0, 20) });
+  if (Math.max(Object.keys(after).length, Object.keys(given).length / 2) > MOST.facts)
+    return refuse('too_large', `A user can have ${MOST.facts} facts.`, {
+      hint: 'Forget some, by saving them as null.',
+    });
+}
+
+function memoryRows(events: JournalEvent[], { id, task }: State): Change[] {
+  const changes: Change[] = [];
+  for (const { type, at, data } of events) {
+    if (type !== 'memory.saved' || !task) continue;
+    for (const [name, value] of Object.entries(data.facts)) {
+      const key = { user_id: task.userId, name };
+      const rest = {
+        value: stringifyJson(value),
+        marked: Number(data.marked.includes(name)),
+        saved_in: id,
+        saved_at: at,
+      };
+      changes.push(
+        value === null ? { table: 'memories', remove: key } : { table: 'memories', put: { ...key, ...rest } },
+      );
+    }
+  }
+  return changes;
+}
+
+/** Facts about a user that carry over between tasks. They are reached through a task, which says whose they are. */
+export class Memory {
+  readonly #core: Core;
+
+  constructor(core: Core) {
+    this.#core = core;
+    core.journals.deriveRows(memoryRows);
+  }
+
+  /** The facts of a task's user, with their real values. A task's token may read them only if its type has `memory`. */
+  async read(caller: Caller, stateId: string): Promise<Remembered> {
+    const { userId: user_id, type } = await this.#taskFor(caller, stateId);
+    if (!entry(this.#core.config.current.task_types, type)?.memory) requireKey(caller, "read its user's facts");
+    return { user_id, facts: await this.factsOf(user_id) };
+  }
+
+  async readUser(caller: Caller, user_id: string): Promise<Remembered> {
+    requireAdmin(caller, "read a user's facts outside a task");
+    return { user_id, facts: await this.factsOf(user_id) };
+  }
+
+  /** Adds or replaces facts of a task's user, and forgets those that are `null`. A model does it through the tool. */
+  async save(caller: Caller, stateId: string, facts: JsonObject): Promise<Remembered> {
+    await this.#taskFor(caller, stateId);
+    requireKey(caller, 'save facts, except with the tool user_memory_save');
+    return this.saveIn(stateId, caller, facts);
+  }
+
+  /** For a part that has already decided that the asker may, as is `saveIn`. */
+  async factsOf(userId: string): Promise<JsonObject> {
+    const rows = await this.#core.store.users.memories(userId);
+    return Object.fromEntries(rows.map(({ name, value }) => [name, parseJson(value)]));
+  }
+
+  saveIn(stateId: string, cause: Cause, facts: JsonObject): Promise<Remembered> {
+    let known: JsonObject | undefined;
+    return this.#core.journals.decide(stateId, cause, (draft) => {
+      const { task } = draft.state;
+      if (!task) throw taskNotFound(stateId);
+      throwIf(checkOpen(task, draft.now));
+      if (!known) return new RetryWhen(this.factsOf(task.userId).then((found) => (known = found)));
+      return { user_id: task.userId, facts: this.#record(draft, known, facts) };
+    });
+  }
+
+  #record(draft: JournalTransaction, known: JsonObject, given: JsonObject): JsonObject {
+    requireRoom(draft.state.id, draft.seq);
+    const real = unmask(given, draft.state);
+    if (real instanceof Refusal) throw real;
+    const facts = Object.fromEntries(Object.entries(real).filter(([, value]) => value !== undefined));
+    const after = Object.fromEntries(Object.entries({ ...known, ...facts }).filter(([, value]) => value !== null));
+    throwIf(unlessWithinLimits(facts, after));
+
+    let holdsMarked = false;
+    const masker = maskerFor(this.#core.config.current, draft.state, ({ kind }) => {
+      holdsMarked ||= kind === 'marked';
+      return '';
+    });
+    const marked = Object.keys(facts).filter((name) => {
+      holdsMarked = false;
+      masker.mask({ [name]: facts[name] });
+      return holdsMarked;
+    });
+    draft.record('memory.saved', { facts, marked });
+    return after;
+  }
+
+  #taskFor(caller: Caller, stateId: string): Promise<Task> {
+    return this.#core.journals.read(stateId, (state, now) => {
+      const task = taskToActIn(caller, state);
+      throwIf(checkOpen(task, now));
+      typeFor(caller, this.#core.config.current, task.type);
+      return task;
+    });
+  }
+}

@@ -1,0 +1,100 @@
+import type { Intent, TaskType } from '../../config/task-types.ts';
+import type { Core } from '../../core.ts';
+import { maskedForModel, maskerFor } from '../../core/calls/masking/task-masker.ts';
+import type { JournalTransaction } from '../../core/journal/transaction.ts';
+import type { Task } from '../../core/state/task.ts';
+import type { Masker } from '../../infra/masking/masker.ts';
+import type { Prompt } from '../../lib/contracts/tasks.ts';
+import { messageOf } from '../../lib/errors.ts';
+import type { JsonObject } from '../../lib/json.ts';
+import { type Refusal, refuse } from '../../lib/refusal.ts';
+import type { TemplateScope } from '../../lib/template.ts';
+import type { Knowledge } from '../knowledge/knowledge.ts';
+import { Analyzer } from '../knowledge/terms.ts';
+import { assemble } from './assemble.ts';
+import { extrasOf, learnFacts, type Material } from './extras.ts';
+import { chooseHistory, TASKS_COMPARED } from './history.ts';
+import { bestOf, queriesOf } from './queries.ts';
+import { summaryRows } from './summaries.ts';
+
+const DEFAULT_BUDGET = 8000;
+const NO_MATERIAL: Material = { passages: [], history: [], memories: [] };
+
+/** An intent that is being declared. */
+export interface Step {
+  draft: JournalTransaction;
+  task: Task;
+  type: TaskType;
+  name: string;
+  intent: Intent;
+  params: JsonObject;
+}
+
+/** Masking comes before the template, so that no filter can cut a value into something that is not recognised. */
+export function scopeOf(step: Pick<Step, 'task' | 'name' | 'params'> & Partial<Step>, masker: Masker): TemplateScope {
+  const { task, name, intent, params: given } = step;
+  masker.learn(given, intent?.params.schema);
+  const own = { user_id: task.userId };
+  const { user_id, context, params } = masker.learn(own).mask({ ...own, context: task.step.context, params: given });
+  return { params, context, user_id, task: { id: task.id, type: task.type, user_id, intent: name, context } };
+}
+
+function overBudget(intent: string, budget: number): Refusal {
+  return refuse('too_large', `The prompt of ${intent} does not fit in ${budget} tokens, even with long values cut.`, {
+    hint: "Raise the intent's max_prompt_tokens, or shorten its prompt.",
+  });
+}
+
+/** Makes the prompts of intents. */
+export class Prompts {
+  readonly #core: Core;
+  readonly #knowledge: Knowledge;
+  readonly #analyzer = new Analyzer();
+
+  constructor(core: Core, knowledge: Knowledge) {
+    this.#core = core;
+    this.#knowledge = knowledge;
+    core.journals.deriveRows((events, state) => summaryRows(core, events, state));
+  }
+
+  /** Fetches what the step draws on, if it draws on anything. */
+  gather(step: Step): Promise<Material> | undefined {
+    const { draft, task, type, intent } = step;
+    const { knowledge: filter, history } = intent;
+    if (!filter && !history && !type.memory) return;
+    const { users } = this.#core.store;
+    const { userId } = task;
+    // They may go to an embedding service, so they hold nothing that a prompt would mask.
+    const queries = queriesOf(intent, scopeOf(step, maskerFor(this.#core.config.current, draft.state)));
+    const within = { filter, taskType: task.type, owner: { user_id: userId, state_id: task.id } };
+    const past = { userId, owner: draft.state.origin?.owner ?? '', taskTypes: history?.task_types ?? [task.type] };
+    return Promise.all([
+      Promise.all(filter ? queries.map((query) => this.#knowledge.search({ query, ...within })) : []),
+      history ? users.summaries({ ...past, limit: history.similar > 0 ? TASKS_COMPARED : 1 }) : [],
+      type.memory ? users.memories(userId) : [],
+    ]).then(([searches, summaries, memories]) => ({
+      passages: bestOf(searches),
+      history: chooseHistory(this.#analyzer, summaries, queries.join('\n'), history?.similar ?? 0),
+      memories,
+    }));
+  }
+
+  /** The step's prompt. The masks in it are journalled. */
+  write(step: Step, material = NO_MATERIAL): Prompt | Refusal {
+    const { prompt: goal, output, max_prompt_tokens } = step.intent;
+    // A value that is read from half a text would pass for complete.
+    const budget = max_prompt_tokens ?? (output ? Infinity : DEFAULT_BUDGET);
+    return maskedForModel(this.#core.config.current, step.draft, (masker) => {
+      const facts = learnFacts(masker, material.memories);
+      const scope = scopeOf(step, masker);
+      const extras = extrasOf(material, facts, masker);
+      try {
+        const prompt = assemble({ goal, scope, extras, instructions: output?.output.prompt }, budget);
+        return prompt ?? overBudget(step.name, budget);
+      } catch (error) {
+        const message = `The prompt of ${step.name} cannot be made from these params: ${messageOf(error)}`;
+        return refuse('invalid_params', message);
+      }
+    });
+  }
+}

@@ -1,0 +1,62 @@
+import { entry } from '../../config/load.ts';
+import type { Core } from '../../core.ts';
+import { maskerFor, schemasOfTool } from '../../core/calls/masking/task-masker.ts';
+import { type Call, mayHaveWritten } from '../../core/state/calls.ts';
+import type { JournalEvent } from '../../core/state/events.ts';
+import type { State } from '../../core/state/state.ts';
+import type { Task } from '../../core/state/task.ts';
+import { clip } from '../../infra/masking/clip.ts';
+import type { Change } from '../../infra/store/changes.ts';
+import { type JsonObject, stringifyJson } from '../../lib/json.ts';
+
+const MOST = { items: 5, context: 400, value: 160 };
+/** A write that was under way may end, or be settled, after its task has. */
+const CHANGES_THE_STORY = /^(task\.(closed|expired)|call\.finished)$/;
+
+function line(label: string, items: string[], total = items.length): string[] {
+  const more = total > items.length ? ` (the last ${items.length} of ${total})` : '';
+  return items.length > 0 ? [`${label}${more}: ${items.join('; ')}`] : [];
+}
+
+/** What a task was about and what came of it. Personal data is left out, since a mask holds only within its task. */
+function summarise(core: Core, state: State, task: Task): string {
+  const config = core.config.current;
+  const masker = maskerFor(config, state, () => '(withheld)');
+  const intents = entry(config.task_types, task.type)?.intents ?? {};
+  const allSteps = task.steps.filter((step, at) => step.intent && step.params !== task.steps[at - 1]?.params);
+  const allWrites = state.calls.all.filter(mayHaveWritten);
+  const [steps, writes] = [allSteps.slice(-MOST.items), allWrites.slice(-MOST.items)];
+  for (const { intent, params } of steps) masker.learn(params, entry(intents, intent)?.params.schema);
+  for (const { start } of writes)
+    masker.learn(start.args).learnMarks(start.args, schemasOfTool(core, start.tool).inputs);
+
+  const brief = (value: JsonObject, length = MOST.value): string =>
+    Object.keys(value).length > 0 ? ` ${clip(stringifyJson(masker.mask(value)), length)}` : '';
+  const done = ({ start, status }: Call): string =>
+    start.tool + brief(start.args) + (status === 'running' || status === 'unknown' ? ' (outcome unknown)' : '');
+  const { status, at = 0 } = task.ended ?? {};
+  return [
+    `${task.type}, ${status} ${new Date(at).toISOString().slice(0, 10)}${brief(task.step.context, MOST.context)}`,
+    ...line(
+      'Steps',
+      steps.map(({ intent, params }) => `${intent}${brief(params)}`),
+      allSteps.length,
+    ),
+    ...line('Did', writes.length > 0 ? writes.map(done) : ['nothing'], allWrites.length),
+  ].join('\n');
+}
+
+/** Stores a summary with the event that ends a task. */
+export function summaryRows(core: Core, events: JournalEvent[], state: State): Change[] {
+  const { task, origin } = state;
+  if (!task?.ended || !origin || !events.some(({ type }) => CHANGES_THE_STORY.test(type))) return [];
+  const put = {
+    journal_id: task.id,
+    user_id: task.userId,
+    owner: origin.owner,
+    task_type: task.type,
+    ended_at: task.ended.at,
+    text: summarise(core, state, task),
+  };
+  return [{ table: 'summaries', put }];
+}

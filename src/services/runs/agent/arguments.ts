@@ -1,0 +1,91 @@
+import type { Tool } from '../../../core/tools/tool.ts';
+import { messageOf } from '../../../lib/errors.ts';
+import { isObject, type JsonObject, MAX_DEPTH, nestsDeeperThan } from '../../../lib/json.ts';
+import { parseExactly, parseInput, unlessExact } from '../../../lib/numbers.ts';
+import { type Shape, Shapes } from '../../../lib/output/shape.ts';
+import { type Refusal, refuse } from '../../../lib/refusal.ts';
+import { type Asked, callsIn, type Reply } from './outcomes.ts';
+
+/**
+ * Providers close the JSON of a call that was cut off, so only the reply's ending shows that something may be lacking.
+ * A length limit cuts the last call. Any other abnormal ending puts the whole reply in doubt.
+ */
+function unlessFinished(call: Asked, reply: Reply): Refusal | undefined {
+  const { finish } = reply.data;
+  if (finish === 'stop' || finish === 'tool_calls') return;
+  if (finish === 'length' && call.arguments && call.callId !== callsIn(reply).at(-1)?.callId) return;
+  const [cause, hint] = {
+    length: ['hit its length limit', 'Make the call again with all of its arguments, and send less at once.'],
+    filtered: ["was a refusal, or was stopped by the provider's filter", 'Tell the user if it cannot be made.'],
+    other: ['was ended early by the provider', 'Make the call again with all of its arguments.'],
+  }[finish];
+  return refuse('invalid_arguments', `This call was not made: your reply ${cause}.`, { hint });
+}
+
+/** Some servers send an empty text for `{}`. For a write that takes arguments, it may also mean that they were lost. */
+function mayBeEmpty(tool: Tool | undefined): boolean {
+  if (tool?.effect !== 'write') return true;
+  const { properties, additionalProperties } = tool.definition.inputSchema;
+  const takesNoOthers = additionalProperties === false || (isObject(properties) && !additionalProperties);
+  return takesNoOthers && new Shapes(tool.definition.inputSchema).root.forms().every(({ keys }) => keys.size === 0);
+}
+
+/** What a model wrote for a call, or why the call is not to be made. Nothing is repaired. */
+export function parseArguments(call: Asked, reply: Reply, tool: Tool | undefined): JsonObject | Refusal {
+  const unfinished = unlessFinished(call, reply);
+  if (unfinished) return unfinished;
+  if (!call.arguments && mayBeEmpty(tool)) return {};
+  let problem = 'expected an object';
+  try {
+    const value = call.arguments && parseInput(call.arguments);
+    if (nestsDeeperThan(MAX_DEPTH, value)) problem = `nests more than ${MAX_DEPTH} levels deep`;
+    else if (isObject(value)) return unlessExact(value, 'invalid_arguments') ?? value;
+  } catch (error) {
+    problem = messageOf(error);
+  }
+  return refuse('invalid_arguments', `The arguments are not a JSON object: ${problem}.`, {
+    hint: 'The call was not made. Write them again, as one JSON object.',
+  });
+}
+
+function parsedIfItFits(text: string, shapes: Shape[]): unknown {
+  try {
+    const parsed = parseExactly(text);
+    if (typeof parsed === 'string' || nestsDeeperThan(MAX_DEPTH, parsed)) return text;
+    const value = unquoted(parsed, shapes);
+    return shapes.some((shape) => shape.problem(value) === undefined) ? value : text;
+  } catch {
+    return text;
+  }
+}
+
+function unquoted(value: unknown, shapes: Shape[]): unknown {
+  const forms = shapes.flatMap((shape) => shape.forms());
+  if (forms.length === 0) return value;
+  if (typeof value === 'string')
+    return forms.some((form) => form.allows('string')) ? value : parsedIfItFits(value, shapes);
+  const members = (of: (form: Shape) => Shape | undefined, type: 'object' | 'array'): Shape[] => [
+    ...new Set(forms.flatMap((form) => (form.allows(type) && of(form)) || [])),
+  ];
+  if (Array.isArray(value))
+    return value.map((item, index) =>
+      unquoted(
+        item,
+        members((form) => form.item(index), 'array'),
+      ),
+    );
+  if (!isObject(value)) return value;
+  const fields = Object.entries(value).map(([key, held]) => [
+    key,
+    unquoted(
+      held,
+      members((form) => form.field(key), 'object'),
+    ),
+  ]);
+  return Object.fromEntries(fields);
+}
+
+/** Models send nested values as JSON text. Such text is parsed only where no string may stand and the value fits. */
+export function withNestedValues(args: JsonObject, schema: JsonObject): JsonObject {
+  return unquoted(args, [new Shapes(schema).root]) as JsonObject;
+}

@@ -1,0 +1,143 @@
+import type { AgentConfig, TaskType } from '../../../config/task-types.ts';
+import { throwIf, typeFor, checkOpen } from '../../../core/auth/conditions.ts';
+import { taskVariable } from '../../../core/rules/variables.ts';
+import type { RunEnding } from '../../../core/state/run-events.ts';
+import { unmaskReply } from '../../../infra/masking/unmask.ts';
+import { stringifyJson } from '../../../lib/json.ts';
+import { type ModelTool, textOf } from '../../../lib/model-types.ts';
+import { contestedFields, correctionFor } from '../../../lib/output/correction.ts';
+import type { Extraction } from '../../../lib/output/extraction.ts';
+import { type Refusal, refuse } from '../../../lib/refusal.ts';
+import type { Execution } from '../execution.ts';
+import type { Feed } from '../feed.ts';
+import { Instructions } from './instructions.ts';
+import type { Reply } from './outcomes.ts';
+import { tokensIn } from './paging.ts';
+import { Toolbox } from './toolbox.ts';
+import { correctionKey, Transcript } from './transcript.ts';
+
+/** What the agent's nodes do in one execution. */
+export class Conversation {
+  readonly execution: Execution;
+  readonly #toolbox: Toolbox;
+  readonly agent: AgentConfig;
+  readonly #feed: Feed;
+  readonly #transcript: Transcript;
+  readonly #instructions: Instructions;
+  /** What the last request began with, and the tokens that that takes. */
+  #opening = { system: '', tools: '', tokens: 0 };
+
+  constructor(execution: Execution, feed: Feed) {
+    const { services, caller, task } = execution;
+    const type = typeFor(caller, services.config.current, task.type) as TaskType & { agent: AgentConfig };
+    this.execution = execution;
+    this.agent = type.agent;
+    this.#feed = feed;
+    this.#transcript = new Transcript(execution, type.agent);
+    this.#instructions = new Instructions(execution, type);
+    this.#toolbox = new Toolbox(execution, type, this.#transcript);
+  }
+
+  /** The reply that follows the one at `seq`: from the journal if it is there, and otherwise from the model. */
+  async replyAfter(seq: number): Promise<Reply> {
+    const recorded = this.execution.run.replies.at(-1);
+    if (!recorded || recorded.seq <= seq) await this.#ask();
+    return this.execution.run.replies.at(-1) as Reply;
+  }
+
+  /** Makes the calls of the reply at `seq`, and gives the approvals that hold any of them. */
+  async answer(seq: number): Promise<string[]> {
+    const reply = this.execution.run.replies.at(-1) as Reply;
+    // The checkpoint was behind the journal, where a later reply shows that these calls have been answered.
+    if (reply.seq > seq) return [];
+    await this.#transcript.catchUp(this.#room, reply.seq);
+    return this.#toolbox.answer(reply);
+  }
+
+  /** Tells the model what its `output` lacks, as often as the task may retry. Answers whether it is to try again. */
+  async sendsBack(reply: Reply): Promise<boolean> {
+    const { run, state, task } = this.execution;
+    const key = correctionKey(reply);
+    if (state.runs.steps.has(key)) return true;
+    const output = this.#outputOf(reply);
+    const isLacking = output && (output._status === 'partial' || contestedFields(output).length > 0);
+    if (!isLacking || this.#unlessInBudget()) return false;
+    const corrections = run.replies.filter((earlier) => state.runs.steps.has(correctionKey(earlier)));
+    if (corrections.length >= task.opened.max_retries) return false;
+    await this.execution.record('step.recorded', { key, value: correctionFor(output) });
+    return true;
+  }
+
+  get ending(): RunEnding {
+    const last = this.execution.run.replies.at(-1) as Reply;
+    const { message, finish } = last.data;
+    const said = { reply: textOf(message), output: this.#outputOf(last) };
+    if (finish !== 'length' && finish !== 'filtered') return { status: 'completed', ...said };
+    const cause = finish === 'length' ? 'hit its length limit' : "was stopped by the provider's filter";
+    return { status: 'failed', ...said, error: refuse('model_failed', `The model's reply ${cause}.`).toRecord() };
+  }
+
+  get #room(): number {
+    return this.agent.context_tokens - this.#opening.tokens;
+  }
+
+  #outputOf({ data: { message, finish } }: Reply): Extraction | undefined {
+    const { run, task, state } = this.execution;
+    return this.agent.output?.output.read(unmaskReply(textOf(message), state.aliases), {
+      truncated: finish !== 'stop',
+      input: run.queued.data.message,
+      task: taskVariable(task),
+    });
+  }
+
+  #unlessInBudget(): Refusal | undefined {
+    const { replies, usage } = this.execution.run;
+    const { max_steps, max_tokens = Infinity } = this.agent;
+    // Some servers report no usage.
+    const tokens = usage.input_tokens + usage.output_tokens || replies.length * this.#transcript.window.tokens;
+    const spent = replies.length >= max_steps ? `${max_steps} steps` : tokens >= max_tokens && `${max_tokens} tokens`;
+    if (!spent) return;
+    return refuse('budget_spent', `The agent has used its ${spent} without finishing.`, {
+      hint: 'Send another message to have it go on, or raise `max_steps` or `max_tokens`.',
+    });
+  }
+
+  /** What is new in the opening of a request, which is journalled only when it changes. */
+  #open(system: string, tools: ModelTool[]): { system?: string; tools?: string[] } {
+    const before = this.#opening;
+    const names = tools.map(({ name }) => name);
+    if (system === before.system && names.join() === before.tools) return {};
+    this.#opening = { system, tools: names.join(), tokens: tokensIn(system + stringifyJson(tools)) };
+    return { system: system === before.system ? undefined : system, tools: names };
+  }
+
+  async #ask(): Promise<void> {
+    const { execution } = this;
+    const { services, signal, taskId } = execution;
+    const { window } = this.#transcript;
+    throwIf(checkOpen(execution.task, services.clock()) ?? this.#unlessInBudget());
+    const model = services.models.get(this.agent.model);
+    const system = await this.#instructions.text();
+    const open = this.#toolbox.open;
+    const opening = this.#open(system, open);
+    await this.#transcript.catchUp(this.#room);
+    const { messages, compacted } = window;
+
+    const request = await execution.record('model.requested', {
+      model: model.name,
+      messages: messages.length,
+      ...opening,
+      compacted,
+    });
+    const began = performance.now();
+    const reply = await model.ask({
+      messages: system ? [{ role: 'system', content: system }, ...messages] : messages,
+      tools: [...open, ...this.#toolbox.paging],
+      schema: this.agent.output?.output.schema,
+      signal,
+      onText: this.#feed.teller(taskId, request),
+    });
+    const duration_ms = Math.round(performance.now() - began);
+    await execution.record('model.replied', { ...this.#transcript.withDistinctIds(reply, request), duration_ms });
+  }
+}

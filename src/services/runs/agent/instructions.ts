@@ -1,0 +1,48 @@
+import type { AgentConfig, TaskType } from '../../../config/task-types.ts';
+import type { Prompt } from '../../../lib/contracts/tasks.ts';
+import type { JsonObject } from '../../../lib/json.ts';
+import { assemble } from '../../prompts/assemble.ts';
+import { extrasOf, learnFacts } from '../../prompts/extras.ts';
+import { scopeOf } from '../../prompts/prompts.ts';
+import type { Execution } from '../execution.ts';
+
+/** The agent's system prompt: its instructions, and the task's facts, masked. */
+export class Instructions {
+  readonly #execution: Execution;
+  readonly #type: TaskType & { agent: AgentConfig };
+  #made: { seq: number; text: string } | undefined;
+
+  constructor(execution: Execution, type: TaskType & { agent: AgentConfig }) {
+    this.#execution = execution;
+    this.#type = type;
+  }
+
+  async text(): Promise<string> {
+    const { task, services } = this.#execution;
+    const { seq, params, intent = '' } = task.step;
+    if (this.#made?.seq === seq) return this.#made.text;
+    const { agent, memory } = this.#type;
+    const memories = memory ? await this.#execution.track(services.store.users.memories(task.userId)) : [];
+    const own = await this.#execution.masked((masker) => {
+      const extras = extrasOf({ passages: [], history: [], memories }, learnFacts(masker, memories), masker);
+      const scope = scopeOf({ task, name: intent, params }, masker);
+      return (assemble({ goal: agent.instructions, scope, extras }, Infinity) as Prompt).prompt;
+    });
+    const parts = [
+      own,
+      intent && `The current intent is ${intent}.`,
+      intent && (await this.#unseenPrompt(params)),
+      agent.output && `When you have finished, and only then: ${agent.output.output.prompt}`,
+    ];
+    this.#made = { seq, text: parts.filter(Boolean).join('\n\n') };
+    return this.#made.text;
+  }
+
+  /** The prompt of an intent that the application declared. One that the model declares is that call's result. */
+  async #unseenPrompt(params: JsonObject): Promise<string> {
+    const { task, services } = this.#execution;
+    const declared = task.steps.find((step) => step.params === params) ?? task.step;
+    const event = await this.#execution.track(services.journals.event(task.id, declared.seq));
+    return event.type === 'intent.declared' && !event.actor.startsWith('run:') ? event.data.prompt : '';
+  }
+}

@@ -1,0 +1,56 @@
+import { entryFor, storedAnswer } from '../../../core/calls/ledger.ts';
+import { loadResults, withNote } from '../../../core/calls/results.ts';
+import type { CallResult } from '../../../core/calls/types.ts';
+import type { Journals } from '../../../core/journal/journals.ts';
+import { RetryWhen, type JournalTransaction } from '../../../core/journal/transaction.ts';
+import type { EventOf } from '../../../core/state/events.ts';
+import type { Step } from '../../../core/state/runs.ts';
+import type { ToolResult } from '../../../lib/mcp/connection.ts';
+import { errorResult } from '../../../lib/mcp/results.ts';
+import { toolCallsOf, type ToolCallPart } from '../../../lib/model-types.ts';
+import { Refusal } from '../../../lib/refusal.ts';
+
+export type Reply = EventOf<'model.replied'>;
+
+/** A call in a reply. `callId` comes from its place there, never from the provider, which may repeat its ids. */
+export interface Asked extends ToolCallPart {
+  callId: string;
+}
+
+export function callsIn({ seq, data }: Reply): Asked[] {
+  return toolCallsOf(data.message).map((part, index) => ({ ...part, callId: `turn-${seq}-${index + 1}` }));
+}
+
+export function resultOf(answer: CallResult | Refusal): ToolResult {
+  if (answer instanceof Refusal) return errorResult(answer.toText());
+  const { result, cause } = answer;
+  if (answer.status === 'pending') return { ...result, isError: true };
+  if (!cause) return withNote(answer);
+  return { ...result, content: [{ type: 'text', text: Refusal.from(cause).toText() }, ...result.content] };
+}
+
+export function resultOfStep({ value, refusal }: Omit<Step, 'run_id' | 'key'>): ToolResult {
+  return refusal ? resultOf(Refusal.from(refusal)) : (value as ToolResult);
+}
+
+/** What the journal says came of each call. Every call has a result, even if its run ended before it was made. */
+export function recordedResults(
+  journals: Journals,
+  draft: JournalTransaction,
+  callIds: string[],
+): Map<string, ToolResult> | RetryWhen {
+  const loading = loadResults(
+    journals,
+    callIds.flatMap((id) => entryFor(draft.state, id)?.call ?? []),
+  );
+  if (loading) return loading;
+  const results = new Map<string, ToolResult>();
+  for (const id of callIds) {
+    const [step, entry] = [draft.state.runs.steps.get(id), entryFor(draft.state, id)];
+    const answer = !step && (entry?.call ?? entry?.approval) && storedAnswer(journals, draft, entry);
+    if (answer instanceof RetryWhen) return answer;
+    const unmade = errorResult('This call was cancelled before it was made: its run was stopped.');
+    results.set(id, step ? resultOfStep(step) : answer ? resultOf(answer) : unmade);
+  }
+  return results;
+}

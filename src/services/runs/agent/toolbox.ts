@@ -1,0 +1,185 @@
+import { entry } from '../../../config/load.ts';
+import type { AgentConfig, TaskType } from '../../../config/task-types.ts';
+import { intentsOf, isOpen } from '../../../core/auth/grants.ts';
+import { repeatToolAmong } from '../../../core/calls/repeat-tool.ts';
+import { INTENT_TOOL, REPEAT_TOOL } from '../../../core/tools/names.ts';
+import type { Tool } from '../../../core/tools/tool.ts';
+import { intentRequest } from '../../../lib/contracts/tasks.ts';
+import { fingerprint } from '../../../lib/ids.ts';
+import { parse } from '../../../lib/issues.ts';
+import { isObject, type JsonObject } from '../../../lib/json.ts';
+import type { ToolResult } from '../../../lib/mcp/connection.ts';
+import { errorResult, textResult } from '../../../lib/mcp/results.ts';
+import type { ModelTool } from '../../../lib/model-types.ts';
+import { Refusal, refuse } from '../../../lib/refusal.ts';
+import { intentResult, intentTool } from '../../tasks/intent-tool.ts';
+import { type Execution, Held, isSetback } from '../execution.ts';
+import { parseArguments, withNestedValues } from './arguments.ts';
+import { type Asked, callsIn, type Reply, resultOf, resultOfStep } from './outcomes.ts';
+import { page, PAGE_TOOL, pageRequest, search } from './paging.ts';
+import type { Transcript } from './transcript.ts';
+
+/** An answer that does not come from the call ledger. `print` marks the read that it asks to have confirmed. */
+interface Own {
+  value: ToolResult;
+  print?: string;
+}
+
+/** The tools of one execution of the agent: which the model is shown, and what comes of calling them. */
+export class Toolbox {
+  readonly #execution: Execution;
+  readonly #type: TaskType & { agent: AgentConfig };
+  readonly #transcript: Transcript;
+  readonly #own: ModelTool[] = [];
+
+  constructor(execution: Execution, type: TaskType & { agent: AgentConfig }, transcript: Transcript) {
+    this.#execution = execution;
+    this.#type = type;
+    this.#transcript = transcript;
+    if (intentsOf(execution.caller, type).length > 0) this.#own.push(intentTool(execution.caller, type));
+  }
+
+  /** Those that are open under the current intent, and whose servers can be called. */
+  get open(): ModelTool[] {
+    const { services, caller, task } = this.#execution;
+    const tools = services.calls
+      .toolsIn(caller, this.#type)
+      .filter(({ name }) => isOpen(this.#type, task.step.intent, name));
+    const repeatTool = repeatToolAmong(tools);
+    return [...tools.map(({ definition }) => definition), ...this.#own, ...(repeatTool ? [repeatTool] : [])];
+  }
+
+  get paging(): ModelTool[] {
+    return this.#transcript.cut.size > 0 || this.#transcript.window.compacted ? [PAGE_TOOL] : [];
+  }
+
+  /**
+   * Makes a reply's calls in their order, with reads that stand together at once. It stops at a call that is held for
+   * a person, since those behind it may count on its result, and gives the approvals that the run must wait for.
+   */
+  async answer(reply: Reply): Promise<string[]> {
+    const held: string[] = [];
+    const make = async (call: Asked): Promise<void> => {
+      const result = await this.#resultOf(call, reply);
+      if (result instanceof Held) held.push(result.approvalId);
+      else this.#transcript.results.set(call.callId, result);
+    };
+    const reads: Asked[] = [];
+    for (const call of callsIn(reply)) {
+      if (this.#toolFor(call)?.effect === 'read') reads.push(call);
+      else {
+        await Promise.all(reads.splice(0).map(make));
+        if (held.length === 0) await make(call);
+        if (held.length > 0) return held;
+      }
+    }
+    await Promise.all(reads.map(make));
+    return held;
+  }
+
+  #isWrite(call: Asked): boolean {
+    return call.name === REPEAT_TOOL || this.#toolFor(call)?.effect === 'write';
+  }
+
+  /**
+   * A model writes a whole reply before it sees any result, so a write, such as a mail, may count on an earlier one.
+   * Calls of one tool are taken for a batch, in which each stands alone.
+   */
+  #unlessEarlierWritesRan(call: Asked, reply: Reply): Refusal | undefined {
+    const calls = callsIn(reply);
+    const earlier = calls
+      .slice(
+        0,
+        calls.findIndex(({ callId }) => callId === call.callId),
+      )
+      .filter((each) => this.#isWrite(each));
+    const failed =
+      this.#isWrite(call) && earlier.find(({ name, callId }) => name !== call.name && !this.#hasRun(callId));
+    if (!failed) return;
+    return refuse('conflict', `${failed.name}, earlier in this reply, has not succeeded, so this call was left out.`, {
+      hint: 'Look at what came of that one, and make this call again only if it is still right.',
+      outcome: 'not_sent',
+    });
+  }
+
+  #hasRun(callId: string): boolean {
+    const { runs } = this.#execution.state;
+    if (runs.steps.get(callId)?.refusal?.outcome === 'done') return true;
+    return !this.#transcript.results.get(callId)?.isError;
+  }
+
+  #toolFor({ name }: Asked): Tool | undefined {
+    return this.#execution.services.catalogue.get(name, entry(this.#type.versions, name));
+  }
+
+  async #resultOf(call: Asked, reply: Reply): Promise<ToolResult | Held> {
+    const recorded = this.#execution.state.runs.steps.get(call.callId);
+    if (recorded) return resultOfStep(recorded);
+    const answer = await this.#make(call, reply).catch((error: unknown) => {
+      if (error instanceof Refusal && !isSetback(error)) return error;
+      throw error;
+    });
+    if (answer instanceof Held) return answer;
+    if ('callId' in answer && answer.repeatOf === undefined) return resultOf(answer);
+    const own = 'callId' in answer ? { value: resultOf(answer) } : answer;
+    const step = own instanceof Refusal ? { refusal: own.toRecord() } : own;
+    await this.#execution.record('step.recorded', { key: call.callId, ...step });
+    return resultOfStep(step);
+  }
+
+  async #make(call: Asked, reply: Reply): Promise<Own | Awaited<ReturnType<Execution['call']>>> {
+    const { callId, name } = call;
+    const { calls, approvals } = this.#execution.state;
+    // The tool's schema, by which arguments are read, may have changed since they were first sent.
+    const sent = calls.withId(callId)?.start ?? approvals.withCallId(callId)?.ask;
+    if (sent) return this.#execution.call(callId, sent.tool, sent.args, true);
+    const premature = this.#unlessEarlierWritesRan(call, reply);
+    if (premature) return premature;
+
+    let args = parseArguments(call, reply, this.#toolFor(call));
+    if (args instanceof Refusal) return args;
+    const tool = this.#toolFor(call);
+    if (!tool && name === INTENT_TOOL) return { value: await this.#declare(args) };
+    if (!tool && name === PAGE_TOOL.name) return { value: this.#page(args) };
+    if (tool?.checkInput(args).length) args = withNestedValues(args, tool.definition.inputSchema);
+    return (tool && this.#unlessConfirmed(tool, args, reply)) ?? this.#execution.call(callId, name, args, true);
+  }
+
+  async #declare(given: JsonObject): Promise<ToolResult> {
+    const { services, caller, taskId } = this.#execution;
+    const params = entry(this.#type.intents, String(given.intent))?.params.schema;
+    const args = withNestedValues(given, { type: 'object', properties: { params: { type: 'object' } } });
+    if (params && isObject(args.params)) args.params = withNestedValues(args.params, params);
+    const request = parse(intentRequest, { ...args, state_id: taskId }, 'input');
+    const { content } = intentResult(await this.#execution.track(services.intents.declare(caller, request)));
+    return { content };
+  }
+
+  #page(args: JsonObject): ToolResult {
+    const { handle, offset, search: wanted } = parse(pageRequest, args, 'input');
+    const text = this.#transcript.texts.get(handle);
+    if (text === undefined) return errorResult(`There is no result with the handle "${handle}".`);
+    const room = this.#type.agent.result_tokens / 2;
+    return textResult(wanted ? search(text, wanted, offset ?? 0) : page(handle, text, offset ?? 0, room));
+  }
+
+  /** A read that is known to be large is made only when the model asks for it again, in a later reply. */
+  #unlessConfirmed({ name, effect, settings }: Tool, args: JsonObject, reply: Reply): Own | undefined {
+    const { cut, largeResources } = this.#transcript;
+    if (effect !== 'read' || !(settings.large ?? cut.size + largeResources.size > 0)) return;
+    const { state, run } = this.#execution;
+    const print = fingerprint(name, args);
+    const handle = [...cut].find((id) => {
+      const start = state.calls.withId(id)?.start;
+      return start?.tool === name && fingerprint(name, start.args) === print;
+    });
+    if (!settings.large && !handle && !Object.values(args).some((value) => largeResources.has(value))) return;
+    const earlier = run.replies.filter(({ seq }) => seq < reply.seq).flatMap(callsIn);
+    if (earlier.some(({ callId }) => state.runs.steps.get(callId)?.print === print)) return;
+    const instead = handle
+      ? `Read the earlier result with ${PAGE_TOOL.name} and handle "${handle}"`
+      : 'Narrow it if you can';
+    const note = `Not run yet: the result of this call is known to be large. ${instead}, or make the same call again to confirm it.`;
+    return { value: errorResult(note), print };
+  }
+}

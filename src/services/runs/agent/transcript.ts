@@ -1,0 +1,114 @@
+import type { AgentConfig } from '../../../config/task-types.ts';
+import type { Run } from '../../../core/state/runs.ts';
+import { fingerprint } from '../../../lib/ids.ts';
+import type { ToolResult } from '../../../lib/mcp/connection.ts';
+import { readable } from '../../../lib/mcp/readable.ts';
+import { type Message, type ModelReply, textOf, type ToolMessage } from '../../../lib/model-types.ts';
+import type { Execution } from '../execution.ts';
+import { Window } from './compaction.ts';
+import { type Asked, callsIn, recordedResults, type Reply } from './outcomes.ts';
+import { page, tokensIn } from './paging.ts';
+
+/** How much of `result_tokens` the preview of a larger result takes. */
+const PREVIEW = 0.25;
+
+/** The step that holds what the model was told about a reply that made no call. */
+export function correctionKey({ seq }: Reply): string {
+  return `turn-${seq}`;
+}
+
+/** The conversation of a task's runs, made from its journal. Each turn is rendered once. */
+export class Transcript {
+  readonly window = new Window();
+  /** What came of the calls that this execution made, which spares reading them back. */
+  readonly results = new Map<string, ToolResult>();
+  /** The whole text of each result, by handle. */
+  readonly texts = new Map<string, string>();
+  /** The handles of the results that were cut. */
+  readonly cut = new Set<string>();
+  /** The resources that results have said are too large to be shown whole. */
+  readonly largeResources = new Set<unknown>();
+  readonly #execution: Execution;
+  readonly #agent: AgentConfig;
+  readonly #ids = new Set<string>();
+  #next = { run: 0, reply: -1 };
+
+  constructor(execution: Execution, agent: AgentConfig) {
+    this.#execution = execution;
+    this.#agent = agent;
+  }
+
+  /** Takes in the turns that have been recorded since the last time, before `seq`. They may fill `room` tokens. */
+  async catchUp(room: number, seq = Infinity): Promise<void> {
+    const turns = [...this.#unread(seq)];
+    const callIds = turns.flatMap(({ reply }) => (reply ? callsIn(reply) : [])).map(({ callId }) => callId);
+    const missing = callIds.filter((id) => !this.results.has(id));
+    const { journals } = this.#execution.services;
+    if (missing.length > 0)
+      for (const [id, result] of await this.#execution.decide((draft) => recordedResults(journals, draft, missing)))
+        this.results.set(id, result);
+    for (const { run, reply } of turns) {
+      if (reply)
+        this.window.add(
+          { messages: this.#messagesOf(reply), handles: callsIn(reply).map(({ callId }) => callId) },
+          room,
+        );
+      else {
+        const content = await this.#execution.masked((masker) =>
+          masker.learn(run.queued.data.message).mask(run.queued.data.message),
+        );
+        this.window.add({ messages: [{ role: 'user', content }], handles: [] }, room, true);
+      }
+    }
+    this.results.clear();
+  }
+
+  /** Providers repeat ids, and refuse a history that does. Nine letters and digits is a form that all of them take. */
+  withDistinctIds({ message, ...reply }: ModelReply, seq: number): ModelReply {
+    const content = message.content.map((part, index) => {
+      if (part.type !== 'tool_call') return part;
+      const id = !part.id || this.#ids.has(part.id) ? fingerprint(seq, index).slice(0, 9) : part.id;
+      this.#ids.add(id);
+      return { ...part, id };
+    });
+    return { ...reply, message: { ...message, content } };
+  }
+
+  *#unread(before: number): Generator<{ run: Run; reply?: Reply }> {
+    const { state, runId } = this.#execution;
+    for (let run; (run = state.runs.all[this.#next.run]); this.#next = { run: this.#next.run + 1, reply: -1 }) {
+      // A message that was cancelled while it was queued was never said.
+      if (run.startSeq === undefined) continue;
+      for (; this.#next.reply < run.replies.length; this.#next.reply++) {
+        const reply = run.replies[this.#next.reply];
+        if (reply && reply.seq >= before) return;
+        yield { run, reply };
+      }
+      if (run.id === runId) return;
+    }
+  }
+
+  #messagesOf(reply: Reply): Message[] {
+    const { message } = reply.data;
+    const calls = callsIn(reply);
+    if (calls.length > 0) return [message, ...calls.map((call) => this.#answer(call))];
+    const correction = this.#execution.state.runs.steps.get(correctionKey(reply))?.value;
+    // Providers refuse an empty turn.
+    const said = textOf(message).trim() ? [message] : [];
+    return typeof correction === 'string' ? [...said, { role: 'user', content: correction }] : said;
+  }
+
+  #answer({ id, name, callId }: Asked): ToolMessage {
+    const result = this.results.get(callId) as ToolResult;
+    const limit = this.#agent.result_tokens;
+    const { text: whole, images } = readable(result);
+    this.#ids.add(id);
+    this.texts.set(callId, whole);
+    for (const { type, uri, size } of result.content)
+      if (type === 'resource_link' && Number(size) > limit * 4) this.largeResources.add(uri);
+    if (tokensIn(whole) > limit) this.cut.add(callId);
+    const text = this.cut.has(callId) ? page(callId, whole, 0, limit * PREVIEW) : whole;
+    const content = images.length > 0 ? [...(text ? [{ type: 'text' as const, text }] : []), ...images] : text;
+    return { role: 'tool', id, name, content: content || '[No content.]', error: result.isError };
+  }
+}

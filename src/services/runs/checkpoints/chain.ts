@@ -1,0 +1,52 @@
+import type { Checkpoint } from '@langchain/langgraph-checkpoint';
+import type { CheckpointRow } from '../../../infra/store/tables.ts';
+import { type Delta, textAfter } from './delta.ts';
+
+/** What a row holds: the checkpoint less its values, and those channels that changed since its parent. Null is emptied. */
+export interface Body extends Omit<Checkpoint, 'channel_values'> {
+  changed: Record<string, Delta | null>;
+}
+
+/** The checkpoints of one thread in one namespace. */
+export class Chain {
+  readonly #rows: Map<string, CheckpointRow>;
+  readonly #bodies = new Map<CheckpointRow, Body>();
+
+  constructor(rows: CheckpointRow[]) {
+    this.#rows = new Map(rows.map((row) => [row.id, row]));
+  }
+
+  get(id: string): CheckpointRow | undefined {
+    return this.#rows.get(id);
+  }
+
+  bodyOf(row: CheckpointRow): Body {
+    const body = this.#bodies.get(row) ?? (JSON.parse(row.body) as Body);
+    this.#bodies.set(row, body);
+    return body;
+  }
+
+  /** A checkpoint and those before it. */
+  *lineOf(row: CheckpointRow | undefined): Generator<CheckpointRow> {
+    for (; row; row = this.get(row.parent_id ?? '')) yield row;
+  }
+
+  /** The serialized value of each channel that has one. */
+  textsAt(row: CheckpointRow): Map<string, string> {
+    const { channel_versions, changed } = this.bodyOf(row);
+    const channels = Object.keys({ ...channel_versions, ...changed });
+    const texts = channels.map((channel) => [channel, textAfter(this.#deltas(row, channel))] as const);
+    return new Map(texts.filter(([, text]) => text !== ''));
+  }
+
+  *#deltas(last: CheckpointRow, channel: string): Generator<Delta> {
+    for (const row of this.lineOf(last)) {
+      const { changed } = this.bodyOf(row);
+      if (Object.hasOwn(changed, channel)) yield changed[channel] ?? [0, ''];
+    }
+  }
+}
+
+export function newestFirst(rows: CheckpointRow[]): CheckpointRow[] {
+  return rows.toSorted((a, b) => (a.id < b.id ? 1 : a.id > b.id ? -1 : 0));
+}

@@ -1,0 +1,50 @@
+import type { RunnableConfig } from '@langchain/core/runnables';
+import type { CheckpointTuple } from '@langchain/langgraph-checkpoint';
+import type { CheckpointRow } from '../../../infra/store/tables.ts';
+import type { Execution } from '../execution.ts';
+import type { Chain } from './chain.ts';
+import { addressOf, StoreSaver } from './saver.ts';
+
+/** The checkpointer of one execution. A task is one thread, and every write carries the run's lease. */
+export class RunSaver extends StoreSaver {
+  /** The channels of the outermost graph that this run has written. */
+  readonly written = new Set<string>();
+  readonly thread: RunnableConfig;
+  protected readonly execution: Execution;
+  /** What `begin` read, which the graph asks for next. */
+  #head: { tuple?: CheckpointTuple } | undefined;
+
+  constructor(execution: Execution) {
+    super(execution.services.store, { runId: execution.runId, write: (changes) => execution.store(changes) });
+    this.execution = execution;
+    this.thread = { configurable: { thread_id: execution.taskId } };
+  }
+
+  /** Answers whether the run has checkpoints to go on from. If not, it is to be given its input. */
+  async begin(): Promise<boolean> {
+    const { run, state } = this.execution;
+    const isFirst = run.epoch === 1 && state.runs.all[0] === run;
+    this.#head = { tuple: isFirst ? undefined : await this.execution.track(super.getTuple(this.thread)) };
+    return this.written.size > 0;
+  }
+
+  override async getTuple(config: RunnableConfig): Promise<CheckpointTuple | undefined> {
+    const head = addressOf(config).checkpoint_ns ? undefined : this.#head;
+    if (!head) return this.execution.track(super.getTuple(config));
+    this.#head = undefined;
+    return head.tuple;
+  }
+
+  override put(...[config, checkpoint, metadata, versions]: Parameters<StoreSaver['put']>): Promise<RunnableConfig> {
+    if (!addressOf(config).checkpoint_ns) for (const channel of Object.keys(versions)) this.written.add(channel);
+    return super.put(config, checkpoint, metadata, versions);
+  }
+
+  override restore(chain: Chain, last: CheckpointRow): Promise<CheckpointTuple> {
+    for (const row of chain.lineOf(last)) {
+      if (row.ns || row.run_id !== this.execution.runId) break;
+      for (const channel of Object.keys(chain.bodyOf(row).changed)) this.written.add(channel);
+    }
+    return super.restore(chain, last);
+  }
+}

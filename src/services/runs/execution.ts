@@ -1,0 +1,140 @@
+import type { Caller } from '../../core/auth/caller.ts';
+import { entryFor, sendingOf } from '../../core/calls/ledger.ts';
+import { maskedForModel, maskerFor } from '../../core/calls/masking/task-masker.ts';
+import { answerOf } from '../../core/calls/results.ts';
+import type { CallResult } from '../../core/calls/types.ts';
+import type { Decision } from '../../core/journal/journals.ts';
+import type { EventData } from '../../core/state/events.ts';
+import type { Lease, RunEnding, RunEventType, RunPayload, RunWait } from '../../core/state/run-events.ts';
+import { runRow } from '../../core/state/run-status.ts';
+import type { Run } from '../../core/state/runs.ts';
+import type { State } from '../../core/state/state.ts';
+import type { Task } from '../../core/state/task.ts';
+import { Aliases } from '../../infra/masking/aliases.ts';
+import type { Masker } from '../../infra/masking/masker.ts';
+import type { Change } from '../../infra/store/changes.ts';
+import type { JsonObject } from '../../lib/json.ts';
+import { Refusal } from '../../lib/refusal.ts';
+import type { Services } from './services.ts';
+
+export type Outcome = RunEnding | (RunWait & { status: 'waiting' });
+
+/** A call that only a person can move on: it needs approval, or its outcome is unknown. */
+export class Held {
+  readonly approvalId: string;
+
+  constructor(approvalId: string) {
+    this.approvalId = approvalId;
+  }
+}
+
+/** Failures that say nothing about the run. It is left as it stands, for this runner or another to go on with. */
+export function isSetback(error: unknown): boolean {
+  return error instanceof Refusal && (error.code === 'lease_lost' || error.code === 'store_unavailable');
+}
+
+/** One runner's work on a run, from taking its lease until it ends, waits or is lost. */
+export class Execution {
+  readonly services: Services;
+  readonly caller: Caller & { lease: Lease };
+  readonly signal: AbortSignal;
+  readonly taskId: string;
+  readonly runId: string;
+  /** The journal as this execution last saw it. What was recorded under the lease is always in it. */
+  state: State;
+  readonly #halt = new AbortController();
+  readonly #underWay = new Set<Promise<unknown>>();
+
+  constructor(services: Services, caller: Caller, state: State, { id, epoch }: Pick<Run, 'id' | 'epoch'>) {
+    this.services = services;
+    this.signal = this.#halt.signal;
+    this.caller = { ...caller, lease: { runId: id, epoch, signal: this.signal } };
+    this.taskId = state.id;
+    this.runId = id;
+    this.state = state;
+  }
+
+  get run(): Run {
+    return this.state.runs.get(this.runId) as Run;
+  }
+
+  get task(): Task {
+    return this.state.task as Task;
+  }
+
+  /** Lets go of the run. Nothing more is started or recorded for it, but a write that was sent runs to its end. */
+  halt(): void {
+    this.#halt.abort();
+  }
+
+  /** Has work count towards `idle`, and halts on a setback before the graph can mistake it for a failure. */
+  track<T>(work: Promise<T>): Promise<T> {
+    const ended: Promise<unknown> = work.then(
+      () => this.#underWay.delete(ended),
+      (error: unknown) => {
+        this.#underWay.delete(ended);
+        if (isSetback(error)) this.halt();
+      },
+    );
+    this.#underWay.add(ended);
+    return work;
+  }
+
+  async idle(): Promise<void> {
+    while (this.#underWay.size > 0) await Promise.all(this.#underWay);
+  }
+
+  decide<T>(decision: Decision<T>): Promise<T> {
+    const { journals } = this.services;
+    return this.track(
+      journals.decide(this.taskId, this.caller, (draft) => ((this.state = draft.state), decision(draft))),
+    );
+  }
+
+  /** Gives the event's `seq`. */
+  record<T extends RunEventType>(type: T, payload: RunPayload<T>): Promise<number> {
+    return this.decide((draft) => {
+      draft.record(type, { run_id: this.runId, ...payload } as EventData[T]);
+      return draft.seq;
+    });
+  }
+
+  /** Makes something for a model to read. It goes to the journal only if that takes a mask that the task lacks. */
+  async masked<T>(make: (masker: Masker) => T): Promise<T> {
+    const config = this.services.config.current;
+    const added = new Aliases(this.state.aliases);
+    const made = make(maskerFor(config, this.state, added.assign));
+    return added.own.length === 0 ? made : this.decide((draft) => maskedForModel(config, draft, make));
+  }
+
+  /** Stores rows beside the journal. The run's own row goes with them, and the store refuses it with an old epoch. */
+  store(changes: Change[]): Promise<void> {
+    return this.decide((draft) => void draft.changes.push(...changes, runRow(draft.state, this.run)));
+  }
+
+  /** Sends a call through the pipeline, or gives what the ledger holds under its id. */
+  async call(callId: string, tool: string, args: JsonObject, fromModel = false): Promise<CallResult | Refusal | Held> {
+    const { calls, catalogue } = this.services;
+    const earlier = sendingOf(entryFor(this.state, callId) ?? {});
+    // A person who says that a write did not happen has not asked for it to be sent again.
+    const failure = earlier?.status === 'failed' && earlier.start.effect === 'write' && answerOf(earlier);
+    // One that a setback kept from being sent has not reached the graph, and goes now.
+    if (failure && !isSetback(failure)) return failure;
+    // Cutting a write off would leave its outcome unknown.
+    const signal = catalogue.get(tool)?.effect === 'read' ? this.signal : undefined;
+    try {
+      const request = { stateId: this.taskId, callId, fromModel, tool, args, signal };
+      const result = await this.track(calls.call(this.caller, request));
+      const { status, approvalId = '' } = result;
+      // Only the run's own journal can wake it, so it does not wait for the approval of another task.
+      const isHeld = status === 'pending' && (await this.decide(({ state }) => state.approvals.get(approvalId)));
+      return isHeld ? new Held(approvalId) : result;
+    } catch (error) {
+      if (!(error instanceof Refusal) || isSetback(error)) throw error;
+      const { approval_id: id } = error.details;
+      if (typeof id !== 'string') return error;
+      const doubt = await this.decide(({ state }) => state.approvals.get(id)?.ask);
+      return doubt?.kind === 'unknown_outcome' && doubt.tool_call_id === callId ? new Held(id) : error;
+    }
+  }
+}

@@ -1,0 +1,95 @@
+import type { Core } from '../../core.ts';
+
+/** How often a store that other processes write to is looked at. */
+const POLL_MS = 200;
+
+/** A piece of a model's reply, and the `seq` of the `model.requested` that it answers. */
+export interface Token {
+  request: number;
+  text: string;
+}
+
+/** One reader's interest in a task. */
+export class Watch {
+  readonly tokens: Token[] = [];
+  /** Whether it wants every event and token, and not only to hear when a run stops. */
+  readonly detailed: boolean;
+  readonly #pollMs: number | undefined;
+  #stirred = false;
+  #wake: (() => void) | undefined;
+
+  constructor(detailed: boolean, pollMs?: number) {
+    this.detailed = detailed;
+    this.#pollMs = pollMs;
+  }
+
+  readonly stir = (): void => {
+    this.#stirred = true;
+    this.#wake?.();
+  };
+
+  /** Resolves to true once the journal may have changed since the last time, or to false for a token. */
+  async changed(): Promise<boolean> {
+    if (!this.#stirred) {
+      const timer = this.#pollMs === undefined ? undefined : setTimeout(this.stir, this.#pollMs);
+      await new Promise<void>((resolve) => (this.#wake = resolve));
+      clearTimeout(timer);
+    }
+    const stirred = this.#stirred;
+    this.#stirred = false;
+    return stirred;
+  }
+
+  add(token: Token): void {
+    this.tokens.push(token);
+    this.#wake?.();
+  }
+}
+
+/** Tells readers in this process when to look at a journal again, and hands them the tokens that are made here. */
+export class Feed {
+  readonly #watches = new Map<string, Set<Watch>>();
+  readonly #pollMs: number | undefined;
+
+  constructor({ store }: Pick<Core, 'store'>) {
+    this.#pollMs = store.shared ? POLL_MS : undefined;
+  }
+
+  /** `read` is stirred one last time when `signal` aborts. */
+  async watch<T>(
+    taskId: string,
+    detailed: boolean,
+    signal: AbortSignal | undefined,
+    read: (watch: Watch) => Promise<T>,
+  ): Promise<T> {
+    const watch = new Watch(detailed, this.#pollMs);
+    const watches = this.#watches.get(taskId) ?? new Set();
+    this.#watches.set(taskId, watches.add(watch));
+    signal?.addEventListener('abort', watch.stir);
+    try {
+      return await read(watch);
+    } finally {
+      signal?.removeEventListener('abort', watch.stir);
+      watches.delete(watch);
+      if (watches.size === 0) this.#watches.delete(taskId);
+    }
+  }
+
+  stir(taskId: string, aRunMayHaveStopped: boolean): void {
+    for (const watch of this.#watches.get(taskId) ?? []) if (aRunMayHaveStopped || watch.detailed) watch.stir();
+  }
+
+  isWatched(taskId: string): boolean {
+    return this.#watches.has(taskId);
+  }
+
+  stirAll(): void {
+    for (const taskId of this.#watches.keys()) this.stir(taskId, true);
+  }
+
+  /** Hands one reply's text to the readers that are there when it begins. A later one gets it whole, at its end. */
+  teller(taskId: string, request: number): ((text: string) => void) | undefined {
+    const readers = [...(this.#watches.get(taskId) ?? [])].filter(({ detailed }) => detailed);
+    if (readers.length > 0) return (text) => readers.forEach((watch) => watch.add({ request, text }));
+  }
+}

@@ -1,0 +1,117 @@
+import type { Core } from '../../core.ts';
+import type { Caller } from '../../core/auth/caller.ts';
+import { oversees } from '../../core/auth/visibility.ts';
+import { EventMasker, SETS_THE_SCENE } from '../../core/calls/masking/event-masker.ts';
+import { unseal } from '../../core/journal/chain.ts';
+import type { JournalEvent } from '../../core/state/events.ts';
+import { type Run, runIdOf } from '../../core/state/runs.ts';
+import type { RunMessage, RunSummary, RunView } from '../../lib/contracts/runs.ts';
+import { textOf } from '../../lib/model-types.ts';
+import { isoTime } from '../../lib/time.ts';
+import type { Watch } from './feed.ts';
+import { runToRead, runViewFor } from './views.ts';
+
+const PAGE = 200;
+
+export interface Following {
+  /** The `id` of the last message that the reader has had. */
+  after?: number;
+  /** Whether to stay through a wait, until the run has ended. */
+  throughWaits?: boolean;
+  signal: AbortSignal;
+  /** The next message is not sent until this resolves. */
+  send: (message: RunMessage) => Promise<void> | void;
+}
+
+export function hasStopped({ status }: RunView): boolean {
+  return status !== 'queued' && status !== 'running';
+}
+
+/** What a rule looked up may be another user's, and is for the audit trail alone. */
+function concerns(run: Run, event: JournalEvent): boolean {
+  const named = runIdOf(event);
+  return named ? named === run.id : event.seq > (run.startSeq ?? Infinity) && !/^(fact|masks|audit)\./.test(event.type);
+}
+
+/** One reader of a run. Events come from the store, so any replica can serve them, and are masked as in the audit trail. */
+export class Follower {
+  readonly #core: Core;
+  readonly #caller: Caller;
+  readonly #watch: Watch;
+  readonly #following: Following;
+  #masker: EventMasker | undefined;
+  #getsTokens = false;
+  /** The last event that was read. */
+  #seq = 0;
+  /** The model request that is being answered, and whether any of its text has been sent. */
+  #reply = { request: 0, begun: false };
+
+  constructor(core: Core, caller: Caller, watch: Watch, following: Following) {
+    this.#core = core;
+    this.#caller = caller;
+    this.#watch = watch;
+    this.#following = following;
+  }
+
+  /** Sends the run as it stands, its events, and the run again whenever it has stopped. */
+  async follow({ state_id, run_id }: RunSummary): Promise<void> {
+    const { journals } = this.#core;
+    const { signal, throughWaits, send } = this.#following;
+    for (let begun = false, shownEpoch; !signal.aborted; begun = true) {
+      const { run, epoch, view, last } = await journals.read(state_id, (state) => {
+        const found = runToRead(this.#caller, state, run_id);
+        this.#masker ??= new EventMasker(this.#core, state.task?.type);
+        this.#getsTokens = !oversees(this.#caller, state);
+        const shown = runViewFor(this.#caller, this.#core, state, found);
+        return { run: found, epoch: found.epoch, view: shown, last: found.end?.seq ?? state.seq };
+      });
+      if (!begun) await send({ event: 'run', data: view });
+      await this.#readTo(last, state_id, run);
+      if (hasStopped(view) && epoch !== shownEpoch) {
+        await send({ event: 'run', data: view });
+        if (!throughWaits || view.status !== 'waiting') return;
+        shownEpoch = epoch;
+      }
+      do await this.#sendTokens();
+      while (!(await this.#watch.changed()));
+    }
+  }
+
+  async #readTo(last: number, taskId: string, run: Run): Promise<void> {
+    const { after = 0, signal } = this.#following;
+    while (this.#seq < last && !signal.aborted) {
+      const rows = await this.#core.store.journals.events(taskId, this.#seq, Math.min(PAGE, last - this.#seq));
+      if (rows.length === 0) return;
+      for (const row of rows) {
+        const isDue = row.seq > after && row.seq >= run.queued.seq;
+        const event = isDue || SETS_THE_SCENE.test(row.type) ? unseal(row) : undefined;
+        if (event) this.#masker?.learn(event.type, event.data);
+        if (event && isDue && concerns(run, event)) await this.#sendEvent(event);
+        if (row.type === 'model.requested') this.#reply = { request: row.seq, begun: false };
+        this.#seq = row.seq;
+      }
+    }
+  }
+
+  async #sendEvent(event: JournalEvent): Promise<void> {
+    await this.#sendTokens();
+    // The reply was made in another process, or began before this reader came.
+    if (event.type === 'model.replied' && !this.#reply.begun) await this.#sendText(textOf(event.data.message));
+    const data = { ...(this.#masker?.mask(event.type, event.data) as object), at: isoTime(event.at) };
+    await this.#following.send({ event: event.type, id: event.seq, data });
+  }
+
+  /** A token waits until its request has been sent. */
+  async #sendTokens(): Promise<void> {
+    const { tokens } = this.#watch;
+    for (let token; (token = tokens[0]) && token.request <= this.#seq;) {
+      tokens.shift();
+      if (token.request === this.#reply.request) await this.#sendText(token.text);
+    }
+  }
+
+  async #sendText(text: string): Promise<void> {
+    this.#reply.begun = true;
+    if (text && this.#getsTokens) await this.#following.send({ event: 'token', data: { text } });
+  }
+}

@@ -1,0 +1,131 @@
+import { createPostgresBackend, type Job, type JobsOptions, type PostgresPoolConfig, withBackend } from 'bullmq';
+import type { Core } from '../../core.ts';
+import { messageOf } from '../../lib/errors.ts';
+import { pause, within } from '../../lib/waiting.ts';
+import type { LocalDispatch } from './dispatch.ts';
+
+const { Queue, Worker } = withBackend(createPostgresBackend);
+
+const NAME = 'runs';
+/** Not BullMQ's default, which another program on the same database may use with another version. */
+const SCHEMA = 'taskward_queue';
+/** Behind a backlog, a run whose wake was lost soon is among the oldest, so only those need a reminder. */
+const REMINDERS_IN_A_BACKLOG = 10;
+const CLOSE_MS = 2000;
+const RETRY_MS = 500;
+
+/** BullMQ pauses only after a refused connection, and would ask a database that is starting up without a break. */
+class PatientWorker extends Worker<unknown, unknown> {
+  protected override moveToActive(token: string, name?: string): Promise<Job<unknown, unknown>> {
+    return super.moveToActive(token, name).catch(async (error: unknown) => {
+      await pause(RETRY_MS);
+      throw error;
+    });
+  }
+}
+
+function connectionTo(location: string): PostgresPoolConfig {
+  // Options in the URL would replace BullMQ's search path.
+  const [address, ...query] = location.split('?');
+  const params = new URLSearchParams(query.join('?'));
+  const options = params.get('options') ?? '';
+  params.delete('options');
+  return {
+    connectionString: `${address}?${params.toString()}`,
+    // The journal is the truth, so a job need not outlive a crash.
+    options: `${options} -c synchronous_commit=off`,
+    schema: SCHEMA,
+    max: 2,
+    fallback_application_name: 'taskward',
+    connectionTimeoutMillis: 5000,
+    query_timeout: 15_000,
+    keepAlive: true,
+  };
+}
+
+/**
+ * Carries wakes between replicas, by BullMQ on the store's own PostgreSQL. A job is a task's id, and is done once a
+ * runner with room has taken it. From there the run's lease in the journal says who has it.
+ */
+export class RunQueue {
+  readonly #core: Core;
+  readonly #queue: InstanceType<typeof Queue>;
+  readonly #unsent = new Map<string, JobsOptions>();
+  #worker: PatientWorker | undefined;
+  #sending: Promise<void> | undefined;
+  #lastFailure: string | undefined;
+
+  private constructor(core: Core, connection: PostgresPoolConfig) {
+    this.#core = core;
+    this.#queue = new Queue(NAME, {
+      connection: { ...connection, migrate: true },
+      defaultJobOptions: { removeOnComplete: true, removeOnFail: true },
+      streams: { events: { maxLen: 100 } },
+    }).on('error', this.#failed);
+  }
+
+  /** With `runner`, this process also takes jobs. */
+  static async open(core: Core, location: string, runner?: LocalDispatch): Promise<RunQueue> {
+    const connection = connectionTo(location);
+    const queue = new RunQueue(core, connection);
+    try {
+      await queue.#queue.waitUntilReady();
+      if (runner) await queue.#feed(runner, connection);
+      return queue;
+    } catch (error) {
+      await queue.close();
+      throw new Error(`The queue of runs cannot be set up in the schema ${SCHEMA}: ${messageOf(error)}`, {
+        cause: error,
+      });
+    }
+  }
+
+  wake(taskId: string, options: JobsOptions = {}): void {
+    this.#unsent.set(taskId, options);
+    this.#sending ??= this.#send();
+  }
+
+  /** Wakes those of these tasks, oldest first, that have no job. They go to the front. */
+  async remind(taskIds: string[]): Promise<void> {
+    if (taskIds.length === 0) return;
+    const [next] = (await this.#queue.getWaiting(0, 0).catch(this.#failed)) ?? [];
+    for (const id of taskIds.slice(0, next && REMINDERS_IN_A_BACKLOG).reverse()) this.wake(id, { lifo: true });
+  }
+
+  /** What it cannot hand over in time is found by a sweep. */
+  async close(): Promise<void> {
+    const closed = Promise.all([this.#worker?.close(), Promise.resolve(this.#sending).then(() => this.#queue.close())]);
+    await within(CLOSE_MS, closed.catch(this.#failed));
+  }
+
+  /** One job at a time, so that a runner whose event loop is busy takes fewer. */
+  async #feed(runner: LocalDispatch, connection: PostgresPoolConfig): Promise<void> {
+    const take = ({ name }: { name: string }): Promise<void> => (runner.wake(name), runner.room());
+    const timing = { lockDuration: 3000, stalledInterval: 1000, runRetryDelay: RETRY_MS, drainDelay: 1 };
+    this.#worker = new PatientWorker(NAME, take, { connection, ...timing }).on('error', this.#failed);
+    await this.#worker.waitUntilReady();
+  }
+
+  /** Wakes that come while others are being sent go together. */
+  async #send(): Promise<void> {
+    do {
+      await new Promise(setImmediate);
+      const jobs = [...this.#unsent].map(([id, options]) => ({
+        name: id,
+        data: {},
+        opts: { ...options, deduplication: { id, keepLastIfActive: true } },
+      }));
+      this.#unsent.clear();
+      await this.#queue.addBulk(jobs).catch(this.#failed);
+    } while (this.#unsent.size > 0);
+    this.#sending = undefined;
+  }
+
+  /** The store reports its own failure. */
+  readonly #failed = (error: unknown): undefined => {
+    const { store, log } = this.#core;
+    const failure = messageOf(error);
+    if (!store.failure && failure !== this.#lastFailure) log.warn(`The queue of runs failed: ${failure}`);
+    this.#lastFailure = failure;
+  };
+}

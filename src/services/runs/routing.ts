@@ -1,0 +1,61 @@
+import type { Core } from '../../core.ts';
+import { type Dispatch, LocalDispatch } from './dispatch.ts';
+import type { RunQueue } from './queue.ts';
+import type { Runner } from './runner.ts';
+
+const RUNS_A_SWEEP = 1000;
+
+/** Sends each wake to this process's runner while that has room, and otherwise through the queue to another's. */
+export class Routing implements Dispatch {
+  readonly #core: Core;
+  readonly #runner: Runner | undefined;
+  readonly #local: LocalDispatch | undefined;
+  readonly #location: string;
+  #queue: RunQueue | undefined;
+  #opening: Promise<unknown> | undefined;
+  #closed = false;
+
+  /** With no `runner`, this process only accepts runs. */
+  constructor(core: Core, runner: Runner | undefined) {
+    this.#core = core;
+    this.#runner = runner;
+    this.#local = runner && new LocalDispatch(runner.work, () => core.config.current.runs.concurrency);
+    this.#location = core.config.current.store;
+  }
+
+  wake(taskId: string): void {
+    if (!this.#queue || this.#local?.hasRoom) this.#local?.wake(taskId);
+    else this.#queue.wake(taskId);
+  }
+
+  /** Joins the queue once the config calls for it, and wakes the due runs that no live process is working on. */
+  async sweep(): Promise<void> {
+    const { store, processId } = this.#core;
+    if (this.#needsQueue()) await (this.#opening = this.#openQueue());
+    if (!this.#local || this.#closed) return;
+    const queued: string[] = [];
+    for (const { journal_id: taskId, process } of await store.runs.unheld(processId, RUNS_A_SWEEP)) {
+      if (this.#runner?.tasks.has(taskId)) continue;
+      // A run that was cut off does not wait behind new ones, and one that this process let go of is no other's to take.
+      if (process !== null || !this.#queue) this.#local.wake(taskId);
+      else queued.push(taskId);
+    }
+    await this.#queue?.remind(queued);
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await Promise.all([this.#local?.close(), Promise.allSettled([this.#opening]).then(() => this.#queue?.close())]);
+  }
+
+  #needsQueue(): boolean {
+    const { store, config } = this.#core;
+    if (!store.shared || this.#queue || this.#closed) return false;
+    return Object.values(config.current.task_types).some(({ agent, workflow }) => agent ?? workflow);
+  }
+
+  async #openQueue(): Promise<void> {
+    const { RunQueue } = await import('./queue.ts');
+    this.#queue = await RunQueue.open(this.#core, this.#location, this.#local);
+  }
+}

@@ -1,0 +1,122 @@
+import { throwIf, typeFor, checkOpen } from '../../core/auth/conditions.ts';
+import { bySystem } from '../../core/journal/journals.ts';
+import { RetryWhen, type JournalTransaction } from '../../core/journal/transaction.ts';
+import { dueRun } from '../../core/state/run-status.ts';
+import type { State } from '../../core/state/state.ts';
+import { messageOf } from '../../lib/errors.ts';
+import { Refusal, refuse } from '../../lib/refusal.ts';
+import { endRun } from './ending.ts';
+import { Execution, isSetback, type Outcome } from './execution.ts';
+import { type Graphs, unlessRunnable } from './graphs.ts';
+import type { Services } from './services.ts';
+
+/** Takes the leases of due runs, executes them, and records how they stopped. */
+export class Runner {
+  readonly #services: Services;
+  readonly #graphs: Graphs;
+  readonly #busy = new Map<string, Execution | undefined>();
+  #stopped = false;
+
+  constructor(services: Services, graphs: Graphs) {
+    this.#services = services;
+    this.#graphs = graphs;
+  }
+
+  /** The tasks that it is working on. */
+  get tasks(): ReadonlyMap<string, unknown> {
+    return this.#busy;
+  }
+
+  /** See `Work` in dispatch.ts. */
+  readonly work = async (taskId: string): Promise<void> => {
+    if (this.#busy.has(taskId)) return;
+    this.#busy.set(taskId, undefined);
+    try {
+      // A replay must find the tools that the run had.
+      await this.#services.servers.tried();
+      for (let more = true; more;) {
+        const execution = await this.#take(taskId);
+        more = execution !== undefined && (await this.#execute(execution));
+      }
+    } catch (error) {
+      if (!isSetback(error)) this.#services.log.error({ err: error }, `A run of ${taskId} cannot go on.`);
+    } finally {
+      this.#busy.delete(taskId);
+    }
+  };
+
+  /** Halts the work on this task if its run has been cancelled or taken over. */
+  haltIfLost(state: State): void {
+    const execution = this.#busy.get(state.id);
+    if (execution && !state.runs.holds(execution.caller.lease)) execution.halt();
+  }
+
+  /** Lets go of every run. They are taken up again by the next runner that sweeps. */
+  stop(): void {
+    this.#stopped = true;
+    for (const execution of this.#busy.values()) execution?.halt();
+  }
+
+  #take(taskId: string): Promise<Execution | undefined> {
+    const { journals, store, access, processId } = this.#services;
+    const alive = new Map([[processId, false]]);
+    return journals.decide(taskId, bySystem(), (draft) => {
+      for (let run; !this.#stopped && (run = dueRun(draft.state));) {
+        const { holder, queued } = run;
+        if (holder && !alive.has(holder))
+          return new RetryWhen(store.processes.isAlive(holder).then((is) => alive.set(holder, is)));
+        if (holder && alive.get(holder)) return;
+        const caller = access.resume(queued.actor.replace(/^\w+:/, 'run:'), queued.traceId, queued.data.traceparent);
+        if (caller) {
+          draft.record('run.started', { run_id: run.id, epoch: run.epoch + 1, process: processId }, caller);
+          return new Execution(this.#services, caller, draft.state, run);
+        }
+        const error = refuse('forbidden', 'The key that started this run has been removed.').toRecord();
+        endRun(draft, run, { status: 'failed', error });
+      }
+    });
+  }
+
+  /** Answers whether the task may have more to do. */
+  async #execute(execution: Execution): Promise<boolean> {
+    this.#busy.set(execution.taskId, execution);
+    if (this.#stopped) return false;
+    try {
+      const outcome = await this.#outcomeOf(execution);
+      await execution.idle();
+      return await execution.decide((draft) => {
+        record(draft, execution, outcome);
+        return dueRun(draft.state) !== undefined;
+      });
+    } catch (error) {
+      if (!isSetback(error)) throw error;
+      await execution.idle();
+      return !this.#services.store.failure;
+    } finally {
+      execution.halt();
+    }
+  }
+
+  async #outcomeOf(execution: Execution): Promise<Outcome> {
+    const { config, clock } = this.#services;
+    const { task, caller } = execution;
+    try {
+      throwIf(checkOpen(task, clock()));
+      const type = typeFor(caller, config.current, task.type);
+      throwIf(unlessRunnable(task.type, type));
+      return await (await this.#graphs.of(type)).execute(execution);
+    } catch (error) {
+      if (isSetback(error)) throw error;
+      const refusal = error instanceof Refusal ? error : refuse('run_failed', messageOf(error));
+      if (refusal !== error && !execution.signal.aborted)
+        this.#services.log.warn({ err: error }, `The run ${execution.runId} failed.`);
+      return { status: refusal.code === 'task_closed' ? 'cancelled' : 'failed', error: refusal.toRecord() };
+    }
+  }
+}
+
+function record(draft: JournalTransaction, { run }: Execution, outcome: Outcome): void {
+  if (outcome.status !== 'waiting') return endRun(draft, run, outcome);
+  const { approvals, interrupts } = outcome;
+  draft.record('run.waiting', { run_id: run.id, approvals, interrupts });
+}

@@ -1,0 +1,222 @@
+import { type Caller, requireKey } from '../../core/auth/caller.ts';
+import { throwIf, requireRoom, typeFor, checkOpen } from '../../core/auth/conditions.ts';
+import { taskIdFor, taskToActIn, visibilityOf } from '../../core/auth/visibility.ts';
+import { EventMasker } from '../../core/calls/masking/event-masker.ts';
+import { skipIfDamaged } from '../../core/journal/journals.ts';
+import type { JournalTransaction } from '../../core/journal/transaction.ts';
+import { dueRun, mayMoveARun, mayStopARun } from '../../core/state/run-status.ts';
+import type { Run } from '../../core/state/runs.ts';
+import type { State } from '../../core/state/state.ts';
+import type {
+  ChatRequest,
+  HistoryRequest,
+  ResumeRequest,
+  RunHistory,
+  RunList,
+  RunsRequest,
+  RunSummary,
+  RunView,
+} from '../../lib/contracts/runs.ts';
+import { fingerprint, readableId } from '../../lib/ids.ts';
+import { type Refusal, refuse } from '../../lib/refusal.ts';
+import { type Idempotency, NO_REPEAT } from '../tasks/open.ts';
+import { answerInterrupt } from './answers.ts';
+import { endRun } from './ending.ts';
+import { Feed } from './feed.ts';
+import { Follower, type Following, hasStopped } from './follow.ts';
+import { Graphs, unlessRunnable } from './graphs.ts';
+import { Routing } from './routing.ts';
+import { Runner } from './runner.ts';
+import type { Services } from './services.ts';
+import { runNotFound, runSummary, runToRead, runViewFor } from './views.ts';
+
+const MAX_QUEUED_IN_A_TASK = 100;
+
+/** The life of runs, as their callers see it. Everything here works from the journal, so any replica can serve it. */
+export class Runs {
+  readonly graphs: Graphs;
+  readonly #services: Services;
+  readonly #feed: Feed;
+  readonly #runner: Runner;
+  readonly #dispatch: Routing;
+  /** Tasks whose run was last seen waiting, for a person or a runner. That may be long, so their journals are released. */
+  readonly #parked = new Set<string>();
+  #waits = true;
+
+  /** Unless `executes`, this process only accepts runs, and leaves them to another. */
+  constructor(services: Services, executes: boolean) {
+    this.#services = services;
+    this.#feed = new Feed(services);
+    this.graphs = new Graphs(services, this.#feed);
+    this.#runner = new Runner(services, this.graphs);
+    this.#dispatch = new Routing(services, executes ? this.#runner : undefined);
+    services.journals.onCommit((events, state) => {
+      if (!state.hasRuns) return;
+      this.#feed.stir(state.id, events.some(mayStopARun));
+      if (!events.some(mayMoveARun)) return;
+      this.#runner.haltIfLost(state);
+      const { current } = state.runs;
+      if (current && !current.holder) this.#parked.add(state.id);
+      else this.#parked.delete(state.id);
+      const due = dueRun(state);
+      if (due && !due.holder) this.#dispatch.wake(state.id);
+    });
+  }
+
+  /** Queues a run for a message. Once this has answered, the run is in the store and will be taken. */
+  async start(caller: Caller, request: ChatRequest, idempotencyKey?: string): Promise<RunView> {
+    requireKey(caller, 'start a run');
+    const { journals } = this.#services;
+    const { message, task_type, user_id } = request;
+    const taskId = request.state_id ?? (await this.#openTask(caller, request, idempotencyKey));
+    const idempotency = idempotencyKey && fingerprint(caller.key, idempotencyKey);
+    return journals.decide(taskId, caller, (draft) => {
+      const { state, now } = draft;
+      const task = taskToActIn(caller, state);
+      if ((task_type ?? task.type) !== task.type || (user_id ?? task.userId) !== task.userId)
+        throw refuse('conflict', `Task ${taskId} is of another user or type than this request names.`);
+      const earlier = idempotency && state.runs.all.findLast(({ queued }) => queued.data.idempotency === idempotency);
+      if (earlier && earlier.queued.data.message !== message)
+        throw refuse('conflict', 'This Idempotency-Key was used for a different message.', { hint: 'Use a new key.' });
+      if (earlier) return this.#shown(caller, state, earlier);
+
+      requireRoom(taskId, draft.seq);
+      throwIf(checkOpen(task, now) ?? this.#unlessStartable(caller, task.type));
+      if (state.runs.open.size >= MAX_QUEUED_IN_A_TASK)
+        throw refuse('rate_limited', `${MAX_QUEUED_IN_A_TASK} messages are already queued in this task.`);
+      const run_id = readableId('rn', now);
+      draft.record('run.queued', { run_id, message, traceparent: caller.traceparent, idempotency });
+      return this.#shown(caller, state, state.runs.get(run_id) as Run);
+    });
+  }
+
+  async read(caller: Caller, id: string): Promise<RunView> {
+    return this.#view(caller, await this.#taskOf(id), id);
+  }
+
+  /** Newest first. */
+  async list(caller: Caller, { state_id, limit, ...filter }: RunsRequest): Promise<RunList> {
+    const { store, config, tasks } = this.#services;
+    const journalId = taskIdFor(caller, state_id);
+    if (journalId) await tasks.read(caller, journalId);
+    const visible = journalId ? undefined : visibilityOf(caller, config.current);
+    const rows = await store.runs.list({ ...filter, visible, journalId, limit: limit + 1 });
+    return { runs: rows.slice(0, limit).map(runSummary), next: rows.length > limit ? rows[limit - 1]?.id : undefined };
+  }
+
+  /** The run once it has ended or waits, or as it stands when `signal` aborts. */
+  stopped(caller: Caller, { state_id, run_id }: RunSummary, signal?: AbortSignal): Promise<RunView> {
+    return this.#feed.watch(state_id, false, signal, async (watch) => {
+      for (;;) {
+        const view = await this.#view(caller, state_id, run_id);
+        if (hasStopped(view) || signal?.aborted || !this.#waits) return view;
+        await watch.changed();
+      }
+    });
+  }
+
+  /** Has `stopped` answer with the run as it stands, so that a shutdown leaves no caller without its run's id. */
+  stopWaiting(): void {
+    this.#waits = false;
+    this.#feed.stirAll();
+  }
+
+  follow(caller: Caller, run: RunSummary, following: Following): Promise<void> {
+    return this.#feed.watch(run.state_id, true, following.signal, (watch) =>
+      new Follower(this.#services, caller, watch, following).follow(run),
+    );
+  }
+
+  /** Answers an `interrupt`. */
+  resume(caller: Caller, id: string, request: ResumeRequest): Promise<RunView> {
+    return this.#change(caller, id, 'resume a run', (draft, run) => answerInterrupt(draft, run, request));
+  }
+
+  /** Cancelling a run that has already ended changes nothing. */
+  cancel(caller: Caller, id: string): Promise<RunView> {
+    return this.#change(caller, id, 'cancel a run', (draft, run) => {
+      if (!run.end) endRun(draft, run, { status: 'cancelled' });
+    });
+  }
+
+  /** The graph's state after each of the run's steps, newest first. */
+  async history(caller: Caller, id: string, page: HistoryRequest): Promise<RunHistory> {
+    requireKey(caller, "read a graph's state");
+    const { state_id } = await this.read(caller, id);
+    const { historyOf } = await import('./checkpoints/history.ts');
+    const { store, journals } = this.#services;
+    const { states, next } = await historyOf(store, state_id, id, page);
+    const masker = await journals.read(state_id, (state) => EventMasker.knowing(this.#services, state));
+    return {
+      states: states.map(({ values, ...rest }) => ({ ...rest, values: masker.learn(values).mask(values) })),
+      next,
+    };
+  }
+
+  /** Wakes the due runs that no live process holds, and lets go of those that another process has taken or ended. */
+  async sweep(): Promise<void> {
+    const { store, journals, processId } = this.#services;
+    const runner = this.#runner;
+    for (const taskId of this.#parked) {
+      if (runner.tasks.has(taskId) || this.#feed.isWatched(taskId)) continue;
+      this.#parked.delete(taskId);
+      journals.release(taskId);
+    }
+    await this.#dispatch.sweep();
+    if (!store.shared || runner.tasks.size === 0) return;
+    const held = await store.runs.heldBy(processId);
+    const check = (id: string): Promise<void> =>
+      journals.read(id, (state) => runner.haltIfLost(state)).catch(skipIfDamaged);
+    await Promise.all([...runner.tasks.keys()].filter((id) => !held.has(id)).map(check));
+  }
+
+  /** Lets go of the runs under way, once the writes that they have sent have ended. */
+  close(): Promise<void> {
+    this.#runner.stop();
+    return this.#dispatch.close();
+  }
+
+  /** Every message without a `state_id` gets a task of its own, unless its key says that it is a repeat. */
+  async #openTask(caller: Caller, request: ChatRequest, idempotencyKey: Idempotency = NO_REPEAT): Promise<string> {
+    const { task_type = '', user_id = '', initial_context = {} } = request;
+    throwIf(this.#unlessStartable(caller, task_type));
+    const opened = await this.#services.tasks.open(caller, { task_type, user_id, initial_context }, idempotencyKey);
+    return opened.state_id;
+  }
+
+  #unlessStartable(caller: Caller, typeName: string): Refusal | undefined {
+    const { config, models } = this.#services;
+    const type = typeFor(caller, config.current, typeName);
+    if (type.agent) models.get(type.agent.model);
+    return unlessRunnable(typeName, type);
+  }
+
+  async #taskOf(id: string): Promise<string> {
+    const row = await this.#services.store.runs.get(id);
+    if (!row) throw runNotFound(id);
+    return row.journal_id;
+  }
+
+  #shown(caller: Caller, state: State, run: Run): RunView {
+    return runViewFor(caller, this.#services, state, run);
+  }
+
+  #view(caller: Caller, taskId: string, id: string): Promise<RunView> {
+    return this.#services.journals.read(taskId, (state) => this.#shown(caller, state, runToRead(caller, state, id)));
+  }
+
+  async #change(
+    caller: Caller,
+    id: string,
+    action: string,
+    change: (draft: JournalTransaction, run: Run) => void,
+  ): Promise<RunView> {
+    return this.#services.journals.decide(await this.#taskOf(id), caller, (draft) => {
+      const run = runToRead(caller, draft.state, id);
+      taskToActIn(caller, draft.state);
+      requireKey(caller, action);
+      change(draft, run);
+      return this.#shown(caller, draft.state, run);
+    });
+  }
+}

@@ -1,0 +1,111 @@
+import type { CallResult } from '../../../core/calls/types.ts';
+import { MASK } from '../../../infra/masking/aliases.ts';
+import { extractRequest } from '../../../lib/contracts/extract.ts';
+import { intentRequest } from '../../../lib/contracts/tasks.ts';
+import { parse } from '../../../lib/issues.ts';
+import { type JsonObject, MAX_DEPTH, nestsDeeperThan } from '../../../lib/json.ts';
+import { readable } from '../../../lib/mcp/readable.ts';
+import { type Message, textOf } from '../../../lib/model-types.ts';
+import { unlessSendable } from '../../../lib/numbers.ts';
+import type { Extraction } from '../../../lib/output/extraction.ts';
+import { jsonSchemaOf } from '../../../lib/output/standard.ts';
+import { refuse } from '../../../lib/refusal.ts';
+import { plain } from '../checkpoints/channels.ts';
+import type { Execution } from '../execution.ts';
+import type { Feed } from '../feed.ts';
+import type { Nodes } from './nodes.ts';
+import type { Keep } from './steps.ts';
+import type { ExtractOptions, TaskHelpers, ToolAnswer } from './task-helpers.ts';
+
+function answerOf<Content>(tool: string, { status, result, outcome }: CallResult): ToolAnswer<Content> {
+  const { text } = readable(result);
+  if (status === 'error') throw refuse('tool_error', `${tool} failed: ${text}`, { outcome });
+  // The ledger's copy is the one that rules see.
+  const content = structuredClone(result.structuredContent ?? result.content) as Content;
+  return { status: status === 'degraded' ? status : 'success', content, text };
+}
+
+async function ask(
+  execution: Execution,
+  feed: Feed,
+  given: Message[],
+  name: string | undefined,
+  keep: Keep,
+): Promise<string> {
+  const { services, signal, taskId, runId } = execution;
+  const model = services.models.get(name);
+  const messages = await execution.masked((masker) => masker.learn(given).mask(given));
+  const request = await execution.record('model.requested', {
+    model: model.name,
+    messages: messages.length,
+    prompt: messages,
+  });
+  const began = performance.now();
+  const reply = await model.ask({ messages, signal, onText: feed.teller(taskId, request) });
+  const text = textOf(reply.message).replace(MASK, (mask) => String(execution.state.aliases?.behind(mask) ?? mask));
+  const isWhole = reply.finish === 'stop' || reply.finish === 'tool_calls';
+  await execution.decide((draft) => {
+    draft.record('model.replied', { run_id: runId, ...reply, duration_ms: Math.round(performance.now() - began) });
+    if (isWhole) keep(draft, text);
+  });
+  if (!isWhole) throw refuse('model_failed', `The model's reply was cut off (${reply.finish}).`);
+  return text;
+}
+
+/** The helpers for one attempt of the node at `place`. */
+export function helpersFor(execution: Execution, nodes: Nodes, place: string, feed: Feed): TaskHelpers {
+  const { services, caller, task, run, signal } = execution;
+  const steps = nodes.stepsAt(place);
+  const inTask = { state_id: task.id };
+  return {
+    id: task.id,
+    runId: run.id,
+    userId: task.userId,
+    context: structuredClone(task.step.context),
+    message: run.queued.data.message,
+    attempt: nodes.attemptAt(place),
+
+    call: (tool, args = {}, { key } = {}) => {
+      if (nestsDeeperThan(MAX_DEPTH, args))
+        throw new TypeError(`The arguments for ${tool} nest too deep, or in a circle.`);
+      const unsendable = unlessSendable(args, 'program');
+      if (unsendable) return Promise.reject(unsendable);
+      return steps.call(tool, plain(args) as JsonObject, key, (result) => answerOf(tool, result));
+    },
+    intent: (intent, params = {}, { key } = {}) =>
+      steps.once(['intent', intent, params], { key, lasts: true }, () =>
+        services.intents.declare(caller, parse(intentRequest, { ...inTask, intent, params: plain(params) }, 'intent')),
+      ),
+    ask: (prompt, { key, model, system } = {}) =>
+      steps.once(['ask', prompt, system], { key }, (keep) => {
+        const opening: Message[] = system ? [{ role: 'system', content: system }] : [];
+        return ask(execution, feed, [...opening, { role: 'user', content: prompt }], model, keep);
+      }),
+    extract: <Value>(given: object, { key, ...options }: ExtractOptions) =>
+      steps.once(['extract', options.prompt, options.text], { key }, async (keep) => {
+        const request = parse(extractRequest, { ...inTask, ...options, schema: jsonSchemaOf(given) }, 'extraction');
+        const { prompt, input = prompt } = request;
+        Object.assign(request, {
+          input,
+          prompt: await execution.masked((masker) => masker.learn(prompt).mask(prompt)),
+        });
+        return services.extractor.extract(caller, request, { signal, standard: given, alsoRecord: keep });
+      }) as Promise<Extraction<Value>>,
+    search: (query, { key, ...options } = {}) =>
+      steps.once(['search', query, options], { key }, () =>
+        services.knowledge.search({
+          ...options,
+          query,
+          taskType: task.type,
+          owner: { user_id: task.userId, state_id: task.id },
+        }),
+      ),
+    recall: ({ key } = {}) =>
+      steps.once(['recall'], { key }, async () => (await services.memory.read(caller, task.id)).facts),
+    remember: (facts, { key } = {}) =>
+      steps.once(['remember', facts], { key, lasts: true }, async () => {
+        await services.memory.save(caller, task.id, plain(facts) as JsonObject);
+      }),
+    step: (name, work, { key } = {}) => steps.once([name], { key }, async () => work()),
+  };
+}

@@ -1,0 +1,72 @@
+import type { RunnableConfig } from '@langchain/core/runnables';
+import { type CheckpointTuple, INTERRUPT, type PendingWrite, RESUME } from '@langchain/langgraph-checkpoint';
+import { throwIf } from '../../../core/auth/conditions.ts';
+import type { Interrupt } from '../../../core/state/run-events.ts';
+import { plain } from '../checkpoints/channels.ts';
+import { RunSaver } from '../checkpoints/run-saver.ts';
+import { addressOf } from '../checkpoints/saver.ts';
+import type { Execution } from '../execution.ts';
+import type { Nodes } from './nodes.ts';
+
+/** What LangGraph counts for one task, and does not set back when it tries the task again. */
+interface Scratchpad {
+  subgraphCounter: number;
+}
+
+/** A workflow's checkpointer. It also hands answers to `interrupt`, and keeps a held node from being taken for done. */
+export class WorkflowSaver extends RunSaver {
+  /** The questions that were put in this execution. */
+  readonly interrupts = new Map<string, Interrupt>();
+  readonly #nodes: Nodes;
+  readonly #verify: (tuple: CheckpointTuple) => void;
+  readonly #scratchpads = new Map<string, Scratchpad>();
+
+  /** `verify` throws if the graph cannot go on from a checkpoint. */
+  constructor(execution: Execution, nodes: Nodes, verify: (tuple: CheckpointTuple) => void) {
+    super(execution);
+    this.#nodes = nodes;
+    this.#verify = verify;
+    // A retried node would otherwise start its subgraph anew, under other ids, and so repeat that subgraph's writes.
+    nodes.onRetry = (place) => Object.assign(this.#scratchpads.get(place) ?? {}, { subgraphCounter: 0 });
+  }
+
+  override async getTuple(config: RunnableConfig): Promise<CheckpointTuple | undefined> {
+    const { checkpoint_ns: ns = '' } = addressOf(config);
+    const scratchpad = config.configurable?.__pregel_scratchpad as Scratchpad | undefined;
+    if (scratchpad) this.#scratchpads.set(ns, scratchpad);
+    const tuple = await super.getTuple(config);
+    if (!tuple || this.written.size === 0) return tuple;
+    this.#verify(tuple);
+    const answers = this.execution.run.answers
+      .filter(({ place }) => place.checkpoint_ns === ns && place.checkpoint_id === tuple.checkpoint.id)
+      .map(({ place, answer }): [string, string, unknown] => [place.task_id, RESUME, [structuredClone(answer)]]);
+    return { ...tuple, pendingWrites: [...(tuple.pendingWrites ?? []), ...answers] };
+  }
+
+  override async put(...args: Parameters<RunSaver['put']>): Promise<RunnableConfig> {
+    const { checkpoint_ns: ns = '' } = addressOf(args[0]);
+    throwIf(this.#nodes.fatal);
+    // The node caught what was meant to stop it. The graph is stopped here, and the node runs again after the wait.
+    if ([...this.#nodes.held].some((place) => place.startsWith(ns))) throw new Error('A node waits for a person.');
+    return super.put(...args);
+  }
+
+  /** Answers are not stored here: the journal has them. */
+  override async putWrites(
+    config: RunnableConfig,
+    writes: PendingWrite[],
+    task_id: string,
+    path?: string,
+  ): Promise<void> {
+    const { checkpoint_ns = '', checkpoint_id = '' } = addressOf(config);
+    const asked = writes.flatMap(([channel, value]) => (channel === INTERRUPT ? (value as Partial<Interrupt>[]) : []));
+    // A subgraph's node reports its question first, and then each node that it is inside.
+    for (const { id, value, response_schema } of asked) {
+      const place = { checkpoint_ns, checkpoint_id, task_id };
+      if (id && !this.interrupts.has(id)) this.interrupts.set(id, { id, value: plain(value), response_schema, place });
+    }
+    const kept = writes.filter(([channel]) => channel !== INTERRUPT && channel !== RESUME);
+    const isHeld = [...this.#nodes.held].some((place) => place.includes(task_id));
+    if (kept.length > 0 && !isHeld && !this.#nodes.fatal) await super.putWrites(config, kept, task_id, path);
+  }
+}

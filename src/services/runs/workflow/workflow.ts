@@ -1,0 +1,126 @@
+import { AIMessage, HumanMessage } from '@langchain/core/messages';
+import type { CompiledStateGraph } from '@langchain/langgraph';
+import type { CheckpointTuple } from '@langchain/langgraph-checkpoint';
+import { throwIf } from '../../../core/auth/conditions.ts';
+import type { RunEnding } from '../../../core/state/run-events.ts';
+import { messageOf } from '../../../lib/errors.ts';
+import { isObject, type JsonObject } from '../../../lib/json.ts';
+import { importFile } from '../../../lib/modules.ts';
+import { refuse } from '../../../lib/refusal.ts';
+import { nodesDueAt, plain } from '../checkpoints/channels.ts';
+import { addressOf } from '../checkpoints/saver.ts';
+import type { Execution, Outcome } from '../execution.ts';
+import type { Feed } from '../feed.ts';
+import type { Graph } from '../graph.ts';
+import { helpersFor } from './helpers.ts';
+import { Nodes, pathOf } from './nodes.ts';
+import { WorkflowSaver } from './saver.ts';
+
+/** Stops a graph that loops for ever. A module sets its own with `withConfig({ recursionLimit })`. */
+const RECURSION_LIMIT = 1000;
+
+type Compiled = CompiledStateGraph<JsonObject, JsonObject, string>;
+
+type Nested = Pick<Compiled, 'nodes'>;
+
+function graphIn(exported: unknown): Compiled | undefined {
+  if (!isObject(exported)) return;
+  if (exported.lg_is_pregel) return exported as unknown as Compiled;
+  if (typeof exported.addNode === 'function') return (exported as { compile(): Compiled }).compile();
+  return graphIn(exported.default) ?? graphIn(exported.graph);
+}
+
+/** The graph that a module exports. `name` is how the config names the file. */
+export async function loadGraph(file: string, name: string): Promise<Compiled> {
+  try {
+    const graph = graphIn(await importFile(file, { shares: true }));
+    if (!graph) throw new Error('it must export a LangGraph StateGraph, as its default or as `graph`.');
+    if (graph.interruptBefore?.length || graph.interruptAfter?.length)
+      throw new Error('interruptBefore and interruptAfter are for debugging. Call `interrupt` in a node.');
+    return graph;
+  } catch (error) {
+    throw new Error(`The workflow ${name} cannot be used: ${messageOf(error)}`, { cause: error });
+  }
+}
+
+/** A user's `StateGraph`. */
+export class Workflow implements Graph {
+  readonly #graph: Compiled;
+  readonly #name: string;
+  readonly #feed: Feed;
+
+  private constructor(graph: Compiled, name: string, feed: Feed) {
+    this.#graph = graph;
+    this.#name = name;
+    this.#feed = feed;
+  }
+
+  static async load(file: string, name: string, feed: Feed): Promise<Workflow> {
+    return new Workflow(await loadGraph(file, name), name, feed);
+  }
+
+  draw(): ReturnType<Graph['draw']> {
+    return this.#graph.getGraphAsync();
+  }
+
+  async execute(execution: Execution): Promise<Outcome> {
+    const nodes = new Nodes(execution);
+    const saver = new WorkflowSaver(execution, nodes, (tuple) => this.#verify(tuple, nodes));
+    const graph = Object.assign(this.#graph.withConfig({}), { checkpointer: saver });
+    let state: JsonObject = {};
+    try {
+      state = await graph.invoke((await saver.begin()) ? null : this.#inputOf(execution), {
+        configurable: {
+          thread_id: execution.taskId,
+          taskward: (place: string) => helpersFor(execution, nodes, place, this.#feed),
+        },
+        callbacks: [nodes],
+        recursionLimit: graph.config?.recursionLimit ?? RECURSION_LIMIT,
+        durability: 'sync',
+        signal: execution.signal,
+      });
+    } catch (error) {
+      if (nodes.held.size === 0) throw nodes.fatal ?? error;
+    }
+    await execution.idle();
+    throwIf(nodes.fatal);
+    if (nodes.held.size + saver.interrupts.size === 0) return endingOf(state, saver.written, graph);
+    return { status: 'waiting', approvals: [...nodes.approvals], interrupts: [...saver.interrupts.values()] };
+  }
+
+  /** Those of these fields that the graph's state has. */
+  #inputOf({ run, task }: Execution): JsonObject {
+    const { message } = run.queued.data;
+    const context = structuredClone(task.step.context);
+    const offered = { ...context, context, user_id: task.userId, message, messages: [new HumanMessage(message)] };
+    return Object.fromEntries(Object.entries(offered).filter(([field]) => Object.hasOwn(this.#graph.channels, field)));
+  }
+
+  /** LangGraph would take a run whose next node is gone for a finished one. */
+  #verify({ config, checkpoint }: CheckpointTuple, nodes: Nodes): void {
+    const path = pathOf(addressOf(config).checkpoint_ns ?? '');
+    const graph = path.reduce<Nested | undefined>(
+      (outer, name) => outer?.nodes[name]?.subgraphs?.[0] as Nested | undefined,
+      this.#graph,
+    );
+    const gone = nodesDueAt(checkpoint).filter((node) => graph && !Object.hasOwn(graph.nodes, node));
+    if (gone.length === 0) return;
+    const names = gone.map((node) => [...path, node].join('/')).join(', ');
+    nodes.fatal ??= refuse('graph_changed', `The run stopped at ${names}, which ${this.#name} no longer has.`, {
+      hint: 'Keep a node until the runs that wait at it have ended. Send the message again to start anew.',
+    });
+    throw nodes.fatal;
+  }
+}
+
+/** The thread's state outlives a run, so only what this run wrote is its reply or output. */
+function endingOf(state: JsonObject, written: Set<string>, { channels }: Compiled): RunEnding {
+  const { messages, message, reply, output, ...rest } = state;
+  const last: unknown = written.has('messages') && Array.isArray(messages) ? messages.at(-1) : undefined;
+  const said = written.has('reply') && typeof reply === 'string' ? reply : undefined;
+  return {
+    status: 'completed',
+    reply: said ?? (AIMessage.isInstance(last) ? last.text : undefined),
+    output: plain('output' in channels ? (written.has('output') ? output : undefined) : rest),
+  };
+}

@@ -1,0 +1,103 @@
+import { entry } from '../../config/load.ts';
+import type { Intent, TaskType } from '../../config/task-types.ts';
+import type { Core } from '../../core.ts';
+import type { Caller } from '../../core/auth/caller.ts';
+import { requireRoom, typeFor, checkOpen, checkValid } from '../../core/auth/conditions.ts';
+import { intentsAfter, intentsOf, isOpen } from '../../core/auth/grants.ts';
+import { taskIdFor, taskToActIn } from '../../core/auth/visibility.ts';
+import { maskRefusal } from '../../core/calls/masking/refusals.ts';
+import { maskerFor } from '../../core/calls/masking/task-masker.ts';
+import { RetryWhen } from '../../core/journal/transaction.ts';
+import type { Rules } from '../../core/rules/rules.ts';
+import type { Task } from '../../core/state/task.ts';
+import { unmask } from '../../infra/masking/unmask.ts';
+import type { DeclaredIntent, IntentRequest, Prompt } from '../../lib/contracts/tasks.ts';
+import { Refusal, refuse } from '../../lib/refusal.ts';
+import { didYouMean } from '../../lib/suggest.ts';
+import type { Material } from '../prompts/extras.ts';
+import type { Prompts, Step } from '../prompts/prompts.ts';
+
+function unlessAllowed(
+  caller: Caller,
+  task: Task,
+  type: TaskType,
+  { intent: name, params }: IntentRequest,
+): Refusal | undefined {
+  const intent = entry(type.intents, name);
+  const mine = intentsOf(caller, type);
+  const next = intentsAfter(type, task.step.intent).filter((candidate) => mine.includes(candidate));
+  const hint =
+    next.length > 0 ? `Intents that may be declared now: ${next.join(', ')}.` : 'No intent may be declared now.';
+  if (!intent)
+    return refuse('unknown_intent', `A ${task.type} task has no intent "${name}".${didYouMean(name, mine)}`, { hint });
+  if (!mine.includes(name))
+    return refuse('forbidden', `The role ${caller.roleName} may not declare ${name}.`, { hint });
+  if (!next.includes(name)) {
+    return refuse(
+      'intent_out_of_order',
+      `${name} cannot ${task.step.intent ? `follow ${task.step.intent}` : 'come first'}.`,
+      { hint },
+    );
+  }
+  return checkValid('invalid_params', intent.params, params);
+}
+
+/** Moves tasks from step to step. */
+export class Intents {
+  readonly #core: Core;
+  readonly #rules: Rules;
+  readonly #prompts: Prompts;
+
+  constructor(core: Core, rules: Rules, prompts: Prompts) {
+    this.#core = core;
+    this.#rules = rules;
+    this.#prompts = prompts;
+  }
+
+  async declare(caller: Caller, request: IntentRequest): Promise<DeclaredIntent> {
+    const { journals, config, catalogue } = this.#core;
+    const { intent } = request;
+    const id = taskIdFor(caller, request.state_id);
+    if (!id)
+      throw refuse('invalid_request', 'An intent is declared in a task.', {
+        errors: [{ path: 'state_id', message: 'required' }],
+      });
+    const memo = new Map();
+    return journals.decide(id, caller, (draft) => {
+      const task = taskToActIn(caller, draft.state);
+      requireRoom(id, draft.seq);
+      const type = typeFor(caller, config.current, task.type);
+      const real = unmask(request.params, draft.state);
+      const params = real instanceof Refusal ? request.params : real;
+      const settings = entry(type.intents, intent);
+      const written =
+        checkOpen(task, draft.now) ??
+        (real instanceof Refusal ? real : unlessAllowed(caller, task, type, { intent, params })) ??
+        this.#write(caller, { draft, task, type, name: intent, intent: settings as Intent, params }, memo);
+      if (written instanceof RetryWhen) return written;
+      if (written instanceof Refusal) {
+        draft.record('intent.refused', { intent, params, ...written.toRecord() });
+        throw maskRefusal(written, maskerFor(config.current, draft.state).learn(params, settings?.params.schema));
+      }
+      const tools = catalogue
+        .list()
+        .map(({ name }) => name)
+        .filter((name) => isOpen(type, intent, name) && caller.role.tools.has(name));
+      draft.record('intent.declared', { intent, params, tools, ...written });
+      return { state_id: id, intent, tools, ...written };
+    });
+  }
+
+  /** The material comes before the rules, so that what they look up is fresh and is journalled once. */
+  #write(caller: Caller, step: Step, memo: Map<unknown, unknown>): Prompt | Refusal | RetryWhen {
+    const { draft, task, type, name, params } = step;
+    const material = memo.get(this.#prompts) as Material | undefined;
+    const gathering = material ? undefined : this.#prompts.gather(step);
+    if (gathering) return new RetryWhen(gathering.then((found) => memo.set(this.#prompts, found)));
+    const config = this.#core.config.current;
+    return (
+      this.#rules.checkIntent({ caller, config, draft, task, type, memo }, name, params) ??
+      this.#prompts.write(step, material)
+    );
+  }
+}

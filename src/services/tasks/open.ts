@@ -1,0 +1,116 @@
+import type { Core } from '../../core.ts';
+import { type Caller, requireKey, userFor } from '../../core/auth/caller.ts';
+import { throwIf, typeFor, checkValid } from '../../core/auth/conditions.ts';
+import { RetryWhen } from '../../core/journal/transaction.ts';
+import type { Task } from '../../core/state/task.ts';
+import type { OpenedTask, OpenRequest } from '../../lib/contracts/tasks.ts';
+import { fingerprint, readableId } from '../../lib/ids.ts';
+import { refuse } from '../../lib/refusal.ts';
+import { viewOf } from './views.ts';
+
+/** A double click or a blind retry comes within this time. */
+const REPEAT_WINDOW_MS = 10_000;
+
+/** In place of an idempotency key: the request is no repeat, however like an earlier one it is. */
+export const NO_REPEAT = Symbol('no repeat');
+
+export type Idempotency = string | typeof NO_REPEAT;
+
+/** A name under which a request finds the task that an earlier one opened. */
+interface Identity {
+  name: string;
+  /** Whether the task that holds the name is the one that the request means. */
+  means(task: Task, now: number): boolean;
+}
+
+function identitiesOf(owner: string, request: OpenRequest, print: string, idempotencyKey?: Idempotency): Identity[] {
+  const identities: Identity[] = [];
+  if (typeof idempotencyKey === 'string') {
+    identities.push({
+      name: `idempotency:${fingerprint(owner, idempotencyKey)}`,
+      means: (task) => {
+        if (task.opened.request === print) return true;
+        throw refuse('conflict', 'This Idempotency-Key was used for a different request.', { hint: 'Use a new key.' });
+      },
+    });
+  }
+  if (request.external_id !== undefined) {
+    identities.push({
+      name: `external:${fingerprint(owner, request.external_id)}`,
+      means: (task, now) => {
+        if (task.status(now) !== 'open') return false;
+        if (task.userId === request.user_id && task.type === request.task_type) return true;
+        throw refuse('conflict', 'An open task of another user or type has this external_id.', {
+          hint: 'Close it, or use another id.',
+        });
+      },
+    });
+  }
+  if (identities.length > 0 || idempotencyKey === NO_REPEAT) return identities;
+  const means: Identity['means'] = (task, now) =>
+    task.status(now) === 'open' && now - task.createdAt < REPEAT_WINDOW_MS;
+  return [{ name: `request:${fingerprint(owner, print)}`, means }];
+}
+
+/** Opens a task, or gives the one that the same request opened before. */
+export async function openTask(
+  core: Core,
+  caller: Caller,
+  request: OpenRequest,
+  idempotencyKey?: Idempotency,
+): Promise<OpenedTask> {
+  const { journals, store, access } = core;
+  requireKey(caller, 'open tasks');
+  userFor(caller, request.user_id);
+  const type = typeFor(caller, core.config.current, request.task_type);
+  throwIf(checkValid('invalid_context', type.context, request.initial_context));
+  const print = fingerprint(request);
+  const identities = identitiesOf(caller.key, request, print, idempotencyKey);
+  const tokenOf = (task: Task): string => access.tokenFor(task.id, caller.actor, task.tokenGeneration);
+
+  /** The task that holds one of the names, or else the versions under which they are free to be claimed. */
+  const lookUp = async (): Promise<OpenedTask | number[]> => {
+    const versions: number[] = [];
+    for (const identity of identities) {
+      const claim = await store.journals.lastClaim(identity.name);
+      const holder =
+        claim &&
+        (await journals.read(claim.journal_id, (state, now) => {
+          const { task } = state;
+          return (
+            task && identity.means(task, now) && { ...viewOf(task, state, now), token: tokenOf(task), reused: true }
+          );
+        }));
+      if (holder) return holder;
+      versions.push((claim?.version ?? 0) + 1);
+    }
+    return versions;
+  };
+
+  const id = readableId('st', core.clock());
+  let found: OpenedTask | number[] | undefined;
+  journals.expectNew(id);
+  return journals.decide(id, caller, (draft) => {
+    if (!found) return new RetryWhen(lookUp().then((result) => (found = result)));
+    if (!Array.isArray(found)) return found;
+    if (draft.seq > 0)
+      throw refuse('conflict', 'The id drawn for this task was already taken.', { hint: 'Try again.' });
+    const versions = found;
+    // If another request takes a name first, this decision is run again and must look again.
+    found = undefined;
+    draft.record('task.opened', {
+      user_id: request.user_id,
+      task_type: request.task_type,
+      context: request.initial_context,
+      subject_field: type.subject,
+      external_id: request.external_id,
+      expires_at:
+        draft.now + (request.timeout_seconds ? Math.ceil(request.timeout_seconds * 1000) : Math.ceil(type.timeout)),
+      max_retries: request.max_retries ?? type.max_retries,
+      request: print,
+    });
+    identities.forEach(({ name }, index) => draft.claim(name, versions[index] ?? 1));
+    const task = draft.state.task as Task;
+    return { ...viewOf(task, draft.state, draft.now), token: tokenOf(task), reused: false };
+  });
+}

@@ -1,0 +1,55 @@
+import type { TaskType } from '../../config/task-types.ts';
+import { throwIf, checkValid } from '../../core/auth/conditions.ts';
+import { voidApprovals } from '../../core/journal/close-approvals.ts';
+import type { JournalTransaction } from '../../core/journal/transaction.ts';
+import { mayHaveWritten } from '../../core/state/calls.ts';
+import type { State } from '../../core/state/state.ts';
+import type { Step, Task } from '../../core/state/task.ts';
+import type { RollbackRequest, RolledBack } from '../../lib/contracts/tasks.ts';
+import type { JsonObject } from '../../lib/json.ts';
+import { type Refusal, refuse } from '../../lib/refusal.ts';
+import { isoTime } from '../../lib/time.ts';
+import { viewOf } from './views.ts';
+
+/** A task that has written stays on its subject, or the rules would lose sight of those writes. */
+export function unlessSubjectKept({ calls }: State, task: Task, context: JsonObject): Refusal | undefined {
+  if (task.subjectIn(context) === task.subjectId || !calls.all.some(mayHaveWritten)) return;
+  const field = task.opened.subject_field ?? '';
+  return refuse('subject_fixed', `This task has already made a write, so its ${field} cannot change.`, {
+    errors: [{ path: field, message: 'is the subject of the task' }],
+    hint: `Close this task and open a new one for the right ${field}.`,
+  });
+}
+
+/** The event that `to` names, and where the task stood after it. */
+function pointOf({ steps }: Task, to: RollbackRequest['to'], lastSeq: number): { seq: number; step: Step } {
+  const declared = steps.findLast((step, index) => step.intent === to && step.params !== steps[index - 1]?.params);
+  const seq = typeof to === 'number' ? Math.max(to, 1) : (declared?.seq ?? (to === 'start' ? 1 : 0));
+  const step = steps.findLast((candidate) => candidate.seq <= seq);
+  if (step && seq <= lastSeq) return { seq, step };
+  const message = `expected the seq of an event (1 to ${lastSeq}), an intent that this task has declared, or "start"`;
+  throw refuse('invalid_request', `There is no point ${to} in this task to go back to.`, {
+    errors: [{ path: 'to', message }],
+  });
+}
+
+export function rollBack(draft: JournalTransaction, task: Task, type: TaskType, request: RollbackRequest): RolledBack {
+  const { state } = draft;
+  const { seq, step } = pointOf(task, request.to, draft.seq);
+  const context = { ...step.context, ...request.context };
+  throwIf(checkValid('invalid_context', type.context, context) ?? unlessSubjectKept(state, task, context));
+
+  draft.record('task.rolled_back', { to: seq, context, intent: step.intent, params: step.params });
+  voidApprovals(draft, 'The task was rolled back.');
+  const writes = state.calls.all
+    .filter((call) => call.seq > seq && mayHaveWritten(call))
+    .map(({ seq, startedAt, status, start: { tool_call_id, tool, args } }) => ({
+      seq,
+      at: isoTime(startedAt),
+      tool_call_id,
+      tool,
+      args,
+      status,
+    }));
+  return { ...viewOf(task, state, draft.now), writes };
+}

@@ -1,0 +1,136 @@
+import type { TaskType } from '../../config/task-types.ts';
+import type { Core } from '../../core.ts';
+import { type Caller, requireKey } from '../../core/auth/caller.ts';
+import { throwIf, requireRoom, typeFor, checkOpen, checkValid } from '../../core/auth/conditions.ts';
+import { taskToActIn, taskToRead, visibilityOf } from '../../core/auth/visibility.ts';
+import { EventMasker } from '../../core/calls/masking/event-masker.ts';
+import { voidApprovals } from '../../core/journal/close-approvals.ts';
+import { bySystem } from '../../core/journal/journals.ts';
+import type { JournalTransaction } from '../../core/journal/transaction.ts';
+import type { Task } from '../../core/state/task.ts';
+import type {
+  ListRequest,
+  OpenedTask,
+  OpenRequest,
+  RollbackRequest,
+  RolledBack,
+  TaskList,
+  TaskView,
+  TaskWithToken,
+  UpdateRequest,
+} from '../../lib/contracts/tasks.ts';
+import { canonicalJson, type JsonObject } from '../../lib/json.ts';
+import { type Refusal, refuse } from '../../lib/refusal.ts';
+import { type Idempotency, openTask } from './open.ts';
+import { rollBack, unlessSubjectKept } from './rollback.ts';
+import { summaryOf, viewOf } from './views.ts';
+
+/** The life cycle of tasks. */
+export class Tasks {
+  readonly #core: Core;
+
+  constructor(core: Core) {
+    this.#core = core;
+  }
+
+  open(caller: Caller, request: OpenRequest, idempotencyKey?: Idempotency): Promise<OpenedTask> {
+    return openTask(this.#core, caller, request, idempotencyKey);
+  }
+
+  read(caller: Caller, id: string): Promise<TaskView> {
+    return this.#core.journals.read(id, (state, now) => viewOf(taskToRead(caller, state), state, now));
+  }
+
+  async list(caller: Caller, { search, problems, after, limit, ...equal }: ListRequest): Promise<TaskList> {
+    requireKey(caller, 'list tasks');
+    const { store, config } = this.#core;
+    const rows = await store.journals.tasks({
+      visible: visibilityOf(caller, config.current),
+      equal,
+      search,
+      problems,
+      after,
+      limit: limit + 1,
+    });
+    return { tasks: rows.slice(0, limit).map(summaryOf), next: rows.length > limit ? rows[limit - 1]?.id : undefined };
+  }
+
+  /** Adds context, moves the deadline or replaces the token. The answer holds the token that is now good. */
+  update(caller: Caller, id: string, request: UpdateRequest): Promise<TaskWithToken> {
+    const { context, timeout_seconds: timeout, extend_seconds: extension, rotate_token: rotate } = request;
+    return this.#change(caller, id, 'change a task', (draft, task, type) => {
+      const { state, now } = draft;
+      if (context) {
+        const merged = { ...task.step.context, ...context };
+        throwIf(
+          unlessOnlyAdded(task, context) ??
+            checkValid('invalid_context', type.context, merged) ??
+            unlessSubjectKept(state, task, merged),
+        );
+      }
+      const deadline = (timeout ? now + timeout * 1000 : task.expiresAt(now)) + (extension ?? 0) * 1000;
+      const expires_at = timeout || extension ? Math.ceil(deadline) : undefined;
+      if (context || expires_at || rotate)
+        draft.record('task.updated', { context, expires_at, token_rotated: rotate || undefined });
+      const { actor } = state.origin && state.origin.owner !== caller.key ? state.origin : caller;
+      const token = this.#core.access.tokenFor(id, actor, task.tokenGeneration);
+      return { ...viewOf(task, state, now), token };
+    });
+  }
+
+  rollBack(caller: Caller, id: string, request: RollbackRequest): Promise<RolledBack> {
+    return this.#change(caller, id, 'roll a task back', (draft, task, type) => {
+      const { writes, ...view } = rollBack(draft, task, type, request);
+      const masker = EventMasker.knowing(this.#core, draft.state);
+      return { ...view, writes: writes.map((write) => ({ ...write, args: masker.mask(write.args) })) };
+    });
+  }
+
+  /** Closing a task that has already ended changes nothing. */
+  close(caller: Caller, id: string): Promise<TaskView> {
+    return this.#core.journals.decide(id, caller, (draft) => {
+      const task = taskToActIn(caller, draft.state);
+      requireKey(caller, 'close a task');
+      if (task.status(draft.now) === 'open') {
+        draft.record('task.closed', {});
+        voidApprovals(draft, 'The task was closed.');
+      }
+      return viewOf(task, draft.state, draft.now);
+    });
+  }
+
+  /** Writes into a task's journal that its deadline has passed, if it has. */
+  expire(id: string): Promise<void> {
+    return this.#core.journals.decide(id, bySystem(), (draft) => {
+      const { task } = draft.state;
+      if (task && !task.ended && task.status(draft.now) === 'expired') draft.record('task.expired', {});
+    });
+  }
+
+  #change<T>(
+    caller: Caller,
+    id: string,
+    action: string,
+    change: (draft: JournalTransaction, task: Task, type: TaskType) => T,
+  ): Promise<T> {
+    return this.#core.journals.decide(id, caller, (draft) => {
+      const task = taskToActIn(caller, draft.state);
+      requireKey(caller, action);
+      requireRoom(id, draft.seq);
+      throwIf(checkOpen(task, draft.now));
+      return change(draft, task, typeFor(caller, this.#core.config.current, task.type));
+    });
+  }
+}
+
+/** Rules trust the context, so a value that is set changes only by a rollback, which voids what rested on it. */
+function unlessOnlyAdded({ id, step }: Task, added: JsonObject): Refusal | undefined {
+  const changed = Object.keys(added).filter(
+    (field) => Object.hasOwn(step.context, field) && canonicalJson(step.context[field]) !== canonicalJson(added[field]),
+  );
+  if (changed.length === 0) return;
+  return refuse('conflict', 'Context fields can be added here, but not changed.', {
+    errors: changed.map((path) => ({ path, message: 'is already set to another value' })),
+    hint: `Correct a field with POST /state/${id}/rollback.`,
+  });
+}

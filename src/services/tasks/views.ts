@@ -1,0 +1,36 @@
+import type { State } from '../../core/state/state.ts';
+import type { Task } from '../../core/state/task.ts';
+import type { JournalRow } from '../../infra/store/tables.ts';
+import type { TaskStatus, TaskSummary, TaskView } from '../../lib/contracts/tasks.ts';
+import { isoTime } from '../../lib/time.ts';
+
+export function viewOf(task: Task, { seq, problems }: State, now: number): TaskView {
+  return {
+    state_id: task.id,
+    user_id: task.userId,
+    task_type: task.type,
+    external_id: task.opened.external_id ?? null,
+    status: task.status(now),
+    intent: task.step.intent ?? null,
+    problems,
+    created_at: isoTime(task.createdAt),
+    expires_at: isoTime(task.expiresAt(now)),
+    ended_at: isoTime(task.ended?.at),
+    context: task.step.context,
+    params: task.step.params,
+    max_retries: task.opened.max_retries,
+    waiting: task.waiting,
+    seq,
+  };
+}
+
+export function summaryOf({ id, owner: _owner, created_at, expires_at, ended_at, ...rest }: JournalRow): TaskSummary {
+  return {
+    state_id: id,
+    ...rest,
+    status: rest.status as TaskStatus,
+    created_at: isoTime(created_at),
+    expires_at: isoTime(expires_at),
+    ended_at: isoTime(ended_at),
+  };
+}

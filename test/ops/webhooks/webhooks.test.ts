@@ -1,0 +1,118 @@
+import { randomBytes } from 'node:crypto';
+import { Webhook } from 'standardwebhooks';
+import { expect, inject, test } from 'vitest';
+import { json, startApi } from '../../infra/servers/apis/support.ts';
+import { BOSS, HELPDESK, helpDesk, startShop } from '../../support/shop.ts';
+import { describeStores, embedTaskward, movableClock, project, startTaskward } from '../../support/taskward.ts';
+
+const secret = `whsec_${randomBytes(32).toString('base64')}`;
+const HOUR = 3_600_000;
+const rules = [{ name: 'large', tools: ['shop_refund'], approve_if: 'args.amount > 200.0' }];
+
+const deskWith = (shop, ...webhooks) =>
+  helpDesk(shop, { free: { rules }, webhooks: webhooks.map(({ url, events }) => ({ url, secret, events })) });
+/** What a receiver got, read by the Standard Webhooks library, which throws on a wrong signature. */
+const messagesAt = ({ requests }) => requests.map(({ body, headers }) => new Webhook(secret).verify(body, headers));
+const idsAt = ({ requests }) => requests.map(({ headers }) => headers['webhook-id']);
+const outboxOf = (taskward) => taskward.project.sql('select * from deliveries');
+
+async function askForRefund(taskward, order_id = 'A-退款') {
+  const task = await taskward.as(HELPDESK).open('free', { order_id });
+  const { body } = await task.call('shop_refund', { order_id, amount: 300 });
+  return { state_id: task.id, approval_id: body.approval_id };
+}
+
+describeStores('webhooks', (store) => {
+  test('a signed message tells of each opening and decision, without the arguments or the user', async () => {
+    const [all, decisions] = [await startApi(), await startApi()];
+    const taskward = await embedTaskward(
+      deskWith(await startShop(), all, { ...decisions, events: ['approval.decided'] }),
+      { store },
+    );
+    const asked = await askForRefund(taskward);
+    await expect
+      .poll(() => messagesAt(all))
+      .toMatchObject([
+        {
+          type: 'approval.opened',
+          data: { ...asked, kind: 'rule', tool: 'shop_refund', reasons: [{ rule: 'large' }] },
+        },
+      ]);
+
+    await taskward.as(BOSS).post(`/approvals/${asked.approval_id}`, { decision: 'reject', reason: '太多' });
+    const decided = {
+      type: 'approval.decided',
+      data: { ...asked, decision: 'reject', decided_by: 'key:boss', reason: '太多' },
+    };
+    await expect.poll(() => [messagesAt(all).slice(1), messagesAt(decisions)]).toMatchObject([[decided], [decided]]);
+    expect(all.requests.map(({ body }) => body).join()).not.toMatch(/退款|"ann"/);
+    await expect.poll(() => outboxOf(taskward)).toEqual([]);
+  });
+});
+
+test('a failure or a redirect is tried again under the same id, for three days', async () => {
+  const [clock, elsewhere] = [movableClock(), await startApi()];
+  const receiver = await startApi((_request, response) => json(response, {}, 307, { location: elsewhere.url }));
+  const taskward = await embedTaskward(
+    deskWith(await startShop(), { url: `${receiver.url}/url-token`, events: ['approval.opened'] }),
+    { clock },
+  );
+  await askForRefund(taskward);
+  await expect.poll(() => receiver.requests.length).toBeGreaterThan(1);
+  expect(JSON.stringify(await outboxOf(taskward))).not.toContain('url-token');
+
+  clock.advance(73 * HOUR);
+  await expect.poll(() => taskward.output()).toContain('never took');
+  await expect.poll(() => outboxOf(taskward)).toEqual([]);
+  expect(new Set(idsAt(receiver)).size).toBe(1);
+  expect(elsewhere.requests).toEqual([]);
+  expect(taskward.output()).not.toContain('url-token');
+});
+
+test('a receiver that hangs holds up no call and no other receiver, and its message outlives a SIGKILL', async () => {
+  let hangs = true;
+  const [slow, quick] = [await startApi((_request, response) => hangs || json(response, {})), await startApi()];
+  const first = await startTaskward(deskWith(await startShop(), slow, quick));
+  const asked = await askForRefund(first);
+  await expect.poll(() => [slow.requests.length, quick.requests.length]).toEqual([1, 1]);
+  await first.kill('SIGKILL');
+
+  hangs = false;
+  await embedTaskward(first.project, { clock: movableClock(Date.now() + 60_000) });
+  await expect.poll(() => messagesAt(slow)).toMatchObject([{ data: asked }, { data: asked }]);
+  expect(new Set(idsAt(slow)).size).toBe(1);
+});
+
+test('an unknown outcome and an expiry are told too', async () => {
+  const [clock, shop, receiver] = [movableClock(), await startShop(), await startApi()];
+  const taskward = await embedTaskward(deskWith(shop, receiver), { clock });
+  const { approval_id } = await askForRefund(taskward);
+  shop.failWith = () => 500;
+  await taskward.call('shop_note');
+  await expect
+    .poll(() =>
+      messagesAt(receiver)
+        .map(({ data }) => data.kind)
+        .sort(),
+    )
+    .toEqual(['rule', 'unknown_outcome']);
+  clock.advance(365 * 24 * HOUR);
+  await expect
+    .poll(() => messagesAt(receiver).map(({ data }) => data))
+    .toContainEqual(expect.objectContaining({ approval_id, decision: 'expired' }));
+});
+
+test.skipIf(!inject('postgres'))('two processes send each message once', async () => {
+  const receiver = await startApi();
+  const home = await project(deskWith(await startShop(), receiver), { store: 'postgres' });
+  const both = await Promise.all([embedTaskward(home), embedTaskward(home)]);
+  const asked = await Promise.all(Array.from({ length: 40 }, (_, index) => askForRefund(both[index % 2], `A${index}`)));
+  await expect.poll(() => outboxOf(both[0])).toEqual([]);
+  const idsOf = (list) => list.map(({ approval_id }) => approval_id).sort();
+  expect(idsOf(messagesAt(receiver).map(({ data }) => data))).toEqual(idsOf(asked));
+});
+
+test('a secret that no receiver could verify with is refused at load', async () => {
+  const webhooks = [{ url: (await startApi()).url, secret: 'not base64' }];
+  await expect(embedTaskward({ webhooks })).rejects.toThrow(/webhooks.*secret.*openssl rand/);
+});

@@ -1,0 +1,43 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import fc from 'fast-check';
+import { pino } from 'pino';
+import * as vitest from 'vitest';
+import { Store } from '../../../src/infra/store/store.ts';
+import { deltaOf, textAfter } from '../../../src/services/runs/checkpoints/delta.ts';
+import { StoreSaver } from '../../../src/services/runs/checkpoints/saver.ts';
+import { createDatabase } from '../../support/postgres.ts';
+import { describeStores } from '../../support/taskward.ts';
+
+const { describe, it, test, expect, beforeAll, beforeEach, afterAll, afterEach, inject } = vitest;
+// LangGraph's suite takes these from the global scope.
+Object.assign(globalThis, { describe, it, test, expect, beforeAll, beforeEach, afterAll, afterEach });
+const { validate } = await import('@langchain/langgraph-checkpoint-validation');
+
+describeStores("LangGraph's checkpointer suite", (kind) => {
+  let store, dir;
+  validate({
+    checkpointerName: 'taskward',
+    async beforeAll() {
+      dir = mkdtempSync(join(tmpdir(), 'taskward-'));
+      const location = kind === 'postgres' ? await createDatabase(inject('postgres')) : join(dir, 'store.db');
+      store = await Store.open(location, pino({ enabled: false }));
+    },
+    afterAll: () => store.close().then(() => rmSync(dir, { recursive: true })),
+    createCheckpointer: () => new StoreSaver(store, { write: (changes) => store.commit(changes) }),
+    async destroyCheckpointer(saver) {
+      for (const id of new Set((await store.checkpoints.all({})).map((row) => row.journal_id)))
+        await saver.deleteThread(id);
+    },
+  });
+});
+
+test('a chain of deltas gives back its last text', () => {
+  const texts = fc.array(fc.string({ unit: fc.constantFrom('a', 'b', '😀', '😁') }), { minLength: 1 });
+  const holds = (all) => {
+    const deltas = all.map((text, index) => JSON.parse(JSON.stringify(deltaOf(text, all[index - 1]))));
+    expect(textAfter(deltas.reverse())).toBe(all.at(-1));
+  };
+  fc.assert(fc.property(texts, holds), { seed: 7 });
+});
