@@ -24,7 +24,7 @@ const CONFIG = {
   servers: { shop: ECHO },
   task_types: {
     desk: { tools: ['shop_*'], rules: [{ name: 'ask', tools: ['shop_*'], approve_if: 'args.message == "ask"' }] },
-    flow: { workflow: join(ROOT, 'test/interfaces/console/workflow.js') },
+    flow: { workflow: join(ROOT, 'test/console/workflow.js') },
   },
 };
 

@@ -8,7 +8,7 @@ import { listing, mcpClient, namesIn, object, tool } from './support.ts';
 const serve = (tools, config = {}) => embedTaskward({ servers: { s: listing(tools).config }, ...config });
 
 describe('names', () => {
-  test('F12, F13: long, dotted and foreign names are distinct, stable, and reach their own tools', async () => {
+  test('long, dotted and foreign names are distinct, stable, and reach their own tools', async () => {
     const long = 'list_stock_movements_by_location_and_supplier';
     const own = [`${long}_daily`, `${long}_weekly`, 'files.read', 'files_read', 'files/read', '查询', '退款'];
     const start = (names) =>
@@ -61,7 +61,7 @@ describe('names', () => {
 });
 
 describe('schemas from servers', () => {
-  test('F14: dialects live side by side, and an unknown one affects no other tool', async () => {
+  test('dialects live side by side, and an unknown one affects no other tool', async () => {
     const items = [{ type: 'string' }, { type: 'integer' }];
     const pair = (keyword, $schema) =>
       object({ pair: { type: 'array', [keyword]: items } }, { $schema, $id: 'urn:shared' });
@@ -84,7 +84,7 @@ describe('schemas from servers', () => {
     ]);
   });
 
-  test('F15: a recursive schema is listed unchanged and enforced, and a remote $ref is never fetched', async () => {
+  test('a recursive schema is listed unchanged and enforced, and a remote $ref is never fetched', async () => {
     const api = await startApi();
     const dir = { $ref: '#/$defs/dir' };
     const tree = object({ top: dir }, { $defs: { dir: object({ subs: { type: 'array', items: dir } }) } });
@@ -97,7 +97,7 @@ describe('schemas from servers', () => {
     expect(api.requests).toEqual([]);
   });
 
-  test('F16: each malformed tool is repaired or left out with a warning, and the list stays valid', async () => {
+  test('each malformed tool is repaired or left out with a warning, and the list stays valid', async () => {
     const repaired = [
       tool('no_type', { anyOf: [{ type: 'object' }] }),
       tool('null_required', { type: 'object', required: null }),

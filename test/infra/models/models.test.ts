@@ -30,7 +30,7 @@ async function secondRequest({ model, requests }, streamed) {
 describe.each([
   ['plain', false],
   ['streamed', true],
-])('F20, F25: reasoning state and big integers go back unchanged, %s', (_name, streamed) => {
+])('reasoning state and big integers go back unchanged, %s', (_name, streamed) => {
   test('Chat Completions', async () => {
     const extra = {
       reasoning_details: [{ type: 'reasoning.encrypted', data: 'sealed', index: 0 }],
@@ -119,7 +119,7 @@ test('arguments that are not JSON are handed over as written', async () => {
     expect(toolCallsOf((await model.ask({ messages: hello, onText })).message)[0].arguments).toBe('{"id": 1');
 });
 
-test('F21: an image goes as an image or as a note, never as text', async () => {
+test('an image goes as an image or as a note, never as text', async () => {
   const data = Buffer.alloc(3000, 7).toString('base64');
   const calls = ['a', 'b'].map((id) => ({ type: 'tool_call', id, name: 'get', arguments: '{}' }));
   const messages = [
@@ -213,7 +213,7 @@ describe('schemas', () => {
   test.each([
     ['anthropic', (body) => body.tools[0].input_schema],
     ['openai', (body) => body.tools[0].function.parameters],
-  ])('F17: %s gets a root union as one object', async (provider, schemaIn) => {
+  ])('%s gets a root union as one object', async (provider, schemaIn) => {
     const branch = (name, type) => ({ properties: { [name]: { type } }, required: [name] });
     const inputSchema = { type: 'object', oneOf: [branch('id', 'integer'), branch('slug', 'string')] };
     const before = structuredClone(inputSchema);
@@ -225,7 +225,7 @@ describe('schemas', () => {
     expect(inputSchema).toEqual(before);
   });
 
-  test('F18: Gemini gets a schema whole', async () => {
+  test('Gemini gets a schema whole', async () => {
     const properties = {
       note: { type: ['string', 'null'] },
       kind: { const: 'task' },

@@ -10,7 +10,7 @@ test.each([{ revision: '2025-06-18' }, { revision: '2025-03-26' }, { revision: '
   },
 );
 
-test('F3: dead servers hold up nobody, are reported, and join once they answer', async () => {
+test('dead servers hold up nobody, are reported, and join once they answer', async () => {
   const silent = await sessionServer({ silent: true });
   const taskward = await embedTaskward({
     servers: {
@@ -30,7 +30,7 @@ test('F3: dead servers hold up nobody, are reported, and join once they answer',
   await expect.poll(() => toolNames(taskward)).toContain('c_note');
 });
 
-describe('F5: after a server with sessions restarts', () => {
+describe('after a server with sessions restarts', () => {
   async function setUp() {
     const mock = await sessionServer();
     return { mock, taskward: await embedTaskward({ servers: { crm: { url: mock.url } } }) };

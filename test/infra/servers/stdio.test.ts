@@ -5,7 +5,7 @@ import { embedTaskward, project, startTaskward } from '../../support/taskward.ts
 import { isRunning, STDIO_SERVER, stdioServer, textOf, toolNames } from './support.ts';
 
 describe.each(['2026-07-28', '2025-11-25'])('a stdio server on %s', (REVISION) => {
-  test('F1: noise on its stdout is logged and skipped', async () => {
+  test('noise on its stdout is logged and skipped', async () => {
     const mock = stdioServer({ REVISION, NOISY: 1 });
     const taskward = await embedTaskward({ servers: { stock: mock.config } });
     const answers = await Promise.all(
@@ -16,7 +16,7 @@ describe.each(['2026-07-28', '2025-11-25'])('a stdio server on %s', (REVISION) =
     expect(mock.pids()).toHaveLength(1);
   });
 
-  test('F10: a long line arrives whole below the limit, and above it fails alone', async () => {
+  test('a long line arrives whole below the limit, and above it fails alone', async () => {
     const [roomy, tight] = [stdioServer({ REVISION }), stdioServer({ REVISION }, { max_response: '10MB' })];
     const taskward = await embedTaskward({ servers: { roomy: roomy.config, tight: tight.config } });
     const bytes = 11 * 2 ** 20;
@@ -33,7 +33,7 @@ test.each(['2025-06-18', '2025-03-26', '2024-11-05'])('a stdio server on %s work
   expect(textOf(await taskward.call('old_echo', { text: 'hello' }))).toBe('hello');
 });
 
-test('F8: a server is connected whatever it does with the revision probe', async () => {
+test('a server is connected whatever it does with the revision probe', async () => {
   const mocks = {
     silent: stdioServer({ ON_PROBE: 'silence' }),
     refusing: stdioServer({ ON_PROBE: -32602 }),
@@ -87,7 +87,7 @@ test('a spawn that fails says why', async () => {
   ]);
 });
 
-describe('F2: a wrapper and a server that ignores every request to stop are both ended', () => {
+describe('a wrapper and a server that ignores every request to stop are both ended', () => {
   const wrapped = (mock, env) => ({
     command: 'sh',
     args: ['-c', 'echo $$ > wrapper.pid; "$0" "$1"; true', process.execPath, STDIO_SERVER],

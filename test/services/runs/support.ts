@@ -100,3 +100,6 @@ export const resultsIn = ({ body }) =>
   body.messages.filter(({ role }) => role === 'tool').map(({ tool_call_id, content }) => [tool_call_id, content]);
 
 export const toolsIn = ({ body }) => body.tools?.map((tool) => tool.function.name) ?? [];
+
+export const APPROVE_ALL = [{ name: 'ask', tools: ['shop_note', 'shop_refund'], approve_if: 'true' }];
+export const note = (args, id) => ({ id, name: 'shop_note', args });

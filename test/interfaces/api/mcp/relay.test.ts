@@ -48,7 +48,7 @@ const offer = () => ({
 describe.each(REVISIONS.flatMap((near) => REVISIONS.map((far) => [near, far])))(
   'a client on %s, a server on %s',
   (near, far) => {
-    test('F21: every content type arrives unchanged', async () => {
+    test('every content type arrives unchanged', async () => {
       const { taskward } = await startBehindGateway(far, offer());
       expect((await (await connect(taskward, near)).call('up_blocks')).content).toEqual(BLOCKS);
     });
@@ -121,7 +121,7 @@ describe.each(REVISIONS.flatMap((near) => REVISIONS.map((far) => [near, far])))(
       ]);
     });
 
-    test('F4: changes to lists and resources are told once the new ones are served', async () => {
+    test('changes to lists and resources are told once the new ones are served', async () => {
       const { taskward, up } = await startBehindGateway(far, { ...offer(), tools: { read: say, old: say } });
       const client = await connect(taskward, near);
       const lists = { toolsListChanged: true, promptsListChanged: true, resourcesListChanged: true };

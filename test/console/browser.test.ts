@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import Papa from 'papaparse';
 import { expect, test } from 'vitest';
-import { AUDIENCE, startIssuer } from '../../core/auth/issuer.ts';
-import { startModel } from '../../support/model.ts';
-import { answerWith, BOSS, HELPDESK, helpDesk, RIVAL, startShop, toolError } from '../../support/shop.ts';
-import { embedTaskward, movableClock, project, ROOT } from '../../support/taskward.ts';
+import { AUDIENCE, startIssuer } from '../core/auth/issuer.ts';
+import { startModel } from '../support/model.ts';
+import { answerWith, BOSS, HELPDESK, helpDesk, RIVAL, startShop, toolError } from '../support/shop.ts';
+import { embedTaskward, movableClock, project, ROOT } from '../support/taskward.ts';
 import { describeInChromium, download, MARKUP, RULES, textOf, violations } from './support.ts';
 
 const button = (page, name) => page.getByRole('button', { name, exact: true });

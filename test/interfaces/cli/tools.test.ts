@@ -1,9 +1,9 @@
 import { appendFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { listing, object, tool } from '../../core/tools/support.ts';
 import { json, startApi } from '../../infra/servers/apis/support.ts';
 import { project, startTaskward } from '../../support/taskward.ts';
-import { listing, object, tool } from './support.ts';
 
 const orderId = { pattern: '^A\\d+$', examples: ['A1', 'A22', 'A333'], counterexamples: ['', 'B1', 'A1x'] };
 

@@ -1,10 +1,7 @@
 import { expect, test } from 'vitest';
 import { startModel } from '../../support/model.ts';
-import { embedTaskward, project, startTaskward } from '../../support/taskward.ts';
-import { agentProject, embedAgent, lookup, refund, resultsIn, withRuns } from './support.ts';
-
-const APPROVE_ALL = [{ name: 'ask', tools: ['shop_note', 'shop_refund'], approve_if: 'true' }];
-const note = (args, id) => ({ id, name: 'shop_note', args });
+import { embedTaskward, project } from '../../support/taskward.ts';
+import { APPROVE_ALL, embedAgent, lookup, note, resultsIn, withRuns } from './support.ts';
 
 /** An agent with one local tool, `db_do`, which answers with its arguments unless `run` says otherwise. */
 async function withTool(input, script, { model: settings, run = '(args) => args', free } = {}) {
@@ -34,7 +31,7 @@ const anthropic = (content, stop_reason = 'end_turn') => ({
 const toolUse = (id, input, name = 'db_do') => ({ type: 'tool_use', id, name, input });
 const gemini = (parts) => ({ body: { candidates: [{ content: { role: 'model', parts }, finishReason: 'STOP' }] } });
 
-test('F17: a provider that refuses a root union gets one object, and the original still decides', async () => {
+test('a provider that refuses a root union gets one object, and the original still decides', async () => {
   const oneOf = [
     { properties: { id: { type: 'integer' } }, required: ['id'] },
     { properties: { slug: { type: 'string' } }, required: ['slug'] },
@@ -55,7 +52,7 @@ test('F17: a provider that refuses a root union gets one object, and the origina
   expect(api.gateway.catalogue.get('db_do').definition.inputSchema.oneOf).toEqual(oneOf);
 });
 
-test('F18: Gemini gets the schema whole, and the original still decides', async () => {
+test('Gemini gets the schema whole, and the original still decides', async () => {
   const properties = {
     note: { type: ['string', 'null'] },
     kind: { const: 'task' },
@@ -70,7 +67,7 @@ test('F18: Gemini gets the schema whole, and the original still decides', async 
   expect([run.reply, await sent(run)]).toEqual(['Done.', []]);
 });
 
-test('F20: an integer past 2^53 keeps its digits for the tool and the model, also after a resume', async () => {
+test('an integer past 2^53 keeps its digits for the tool and the model, also after a resume', async () => {
   const call = { name: 'db_do', args: '{"id":9007199254740993}' };
   const { api, model, home } = await withTool({ type: 'object' }, [{ calls: [call] }, 'One.', 'Two.'], {
     run: '({ id }) => ({ id, type: typeof id })',
@@ -85,7 +82,7 @@ test('F20: an integer past 2^53 keeps its digits for the tool and the model, als
   expect(model.requests).toHaveLength(3);
 });
 
-test.each([true, false])('F21: an image is never base64 text (model takes images: %s)', async (images) => {
+test.each([true, false])('an image is never base64 text (model takes images: %s)', async (images) => {
   const data = Buffer.alloc(150_000, 'image').toString('base64');
   const { api, shop, model } = await embedAgent([{ calls: [note({})] }, 'Seen.'], { model: { images } });
   const blob = { type: 'resource', resource: { uri: 'file:///a.pdf', mimeType: 'application/pdf', blob: data } };
@@ -99,54 +96,7 @@ test.each([true, false])('F21: an image is never base64 text (model takes images
   else expect(text).toContain('image/png, 150000 bytes');
 });
 
-test.each([
-  ['rejected', (api, run) => api.decide(run.approvals[0].id, 'reject').then(() => api.until(run, 'completed'))],
-  [
-    'cancelled',
-    (api, run) =>
-      api.post(`/runs/${run.run_id}/cancel`).then(() => api.chat('Never mind.', { state_id: run.state_id })),
-  ],
-])('F22: a call that was %s still gets exactly one result', async (word, stop) => {
-  const script = [{ calls: [lookup('o1', 'c1'), note({ to: 'bob' }, 'c2')] }, 'Not sent.'];
-  const { api, shop, model } = await embedAgent(script, { free: { rules: APPROVE_ALL } });
-  expect((await stop(api, await api.chat('Mail Bob.'))).reply).toBe('Not sent.');
-  expect(model.requests[1].body.messages.slice(1, 4).map(({ role }) => role)).toEqual(['assistant', 'tool', 'tool']);
-  expect(resultsIn(model.requests[1])).toEqual([
-    ['c1', '{"order_id":"o1"}'],
-    ['c2', expect.stringContaining(word)],
-  ]);
-  expect([shop.received('note'), shop.received('lookup').length]).toEqual([[], 1]);
-  expect((await api.get('/approvals')).body.approvals).toEqual([]);
-});
-
-test('F23: a kill between two approvals repeats nothing, and one during a write leaves its outcome unknown', async () => {
-  const script = [{ calls: [refund(5), note({ ship: true })] }, 'Done.'];
-  const { shop, model, home } = await agentProject(script, { free: { rules: APPROVE_ALL } });
-  const first = withRuns(await startTaskward(home));
-  const run = await first.chat('Charge and ship.');
-  await first.decide(run.approvals[0].id, 'approve');
-  await first.kill('SIGKILL');
-
-  const second = withRuns(await startTaskward(home));
-  await expect.poll(async () => (await second.get('/healthz')).status).toBe(200);
-  await expect.poll(async () => (await second.read(run)).approvals).toMatchObject([{ tool: 'shop_note' }]);
-  const [ship] = (await second.read(run)).approvals;
-  shop.hold('note');
-  void second.decide(ship.id, 'approve').catch(() => {});
-  await expect.poll(() => shop.received('note')).toHaveLength(1);
-  await second.kill('SIGKILL');
-
-  const third = withRuns(await embedTaskward(home));
-  const { approvals } = await third.until(run, 'waiting');
-  expect(approvals).toMatchObject([{ kind: 'unknown_outcome', tool: 'shop_note' }]);
-  await third.decide(approvals[0].id, 'happened');
-  await third.until(run, 'completed');
-  expect(shop.calls.map(({ name }) => name)).toEqual(['refund', 'note']);
-  expect(model.requests).toHaveLength(2);
-  expect(resultsIn(model.requests[1])[0][1]).toBe('{"order_id":"o1","amount":5}');
-});
-
-test('F24: JSON text is parsed only where no string may stand, and rules see the parsed form', async () => {
+test('JSON text is parsed only where no string may stand, and rules see the parsed form', async () => {
   const properties = {
     patch: { type: 'object' },
     tags: { type: 'array' },
@@ -198,7 +148,7 @@ test.each([
     ({ input }) => input.at(-3).encrypted_content,
     'sealed',
   ],
-])('F25: %s comes back on its turn after a restart', async (name, settings, turn, stateIn, state) => {
+])('%s comes back on its turn after a restart', async (name, settings, turn, stateIn, state) => {
   const { api, model, home } = await embedAgent([turn], { model: settings, free: { rules: APPROVE_ALL } });
   await api.post('/api/v1/chat', {
     message: 'Go.',
@@ -214,7 +164,7 @@ test.each([
   expect(stateIn(model.requests[1].body)).toEqual(state);
 });
 
-test('F26: calls under one id are told apart, by the same ids after a resume', async () => {
+test('calls under one id are told apart, by the same ids after a resume', async () => {
   const script = [
     { calls: [lookup('a', 'call_0'), lookup('b', 'call_0')] },
     { calls: [lookup('c', 'call_0')] },

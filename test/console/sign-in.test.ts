@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { BOSS, HELPDESK, helpDesk, startShop } from '../../support/shop.ts';
-import { ADMIN, describeStores, embedTaskward, movableClock, project, startTaskward } from '../../support/taskward.ts';
+import { BOSS, HELPDESK, helpDesk, startShop } from '../support/shop.ts';
+import { ADMIN, describeStores, embedTaskward, movableClock, project, startTaskward } from '../support/taskward.ts';
 
 const codeIn = (link) => /code=([\w-]+)/.exec(link)[1];
 const redeem = (gateway, link) => gateway.as().post('/console/sign-in', { code: codeIn(link) });

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import axe from 'axe-core';
 import { afterAll, beforeAll, describe, expect, onTestFinished } from 'vitest';
-import { findChromium, launchChromium } from '../../support/chromium.ts';
-import { ADMIN } from '../../support/taskward.ts';
+import { findChromium, launchChromium } from '../support/chromium.ts';
+import { ADMIN } from '../support/taskward.ts';
 
 /** Text that would run or load something, were it ever taken for markup. */
 export const MARKUP = '<img src=x onerror="window.ran=1"><script>window.ran=1</script>';

@@ -1,11 +1,7 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import { text as readText } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describe, expect, onTestFinished, test } from 'vitest';
-import { embedTaskward } from '../../../support/taskward.ts';
+import { describe, expect, test } from 'vitest';
 import { report, say, SESSIONS, STATELESS } from './serve.ts';
-import { connect, connectByHand, messagesOf, REVISIONS, startBehindGateway } from './support.ts';
+import { connectByHand, messagesOf, REVISIONS, startBehindGateway } from './support.ts';
 
 /** A tool whose calls last until the test ends them. */
 function heldTool() {
@@ -16,7 +12,7 @@ function heldTool() {
 }
 
 describe.each(REVISIONS)('a client on %s', (near) => {
-  test.each(REVISIONS)('F6: cancelling reaches a server on %s, and no other call with that id', async (far) => {
+  test.each(REVISIONS)('cancelling reaches a server on %s, and no other call with that id', async (far) => {
     const { calls, run } = heldTool();
     const { taskward, up } = await startBehindGateway(far, {
       tools: { slow: { run, annotations: { readOnlyHint: true } } },
@@ -41,7 +37,7 @@ describe.each(REVISIONS)('a client on %s', (near) => {
     expect(await second).toMatchObject([{ id: 7, result: say('bob') }]);
   });
 
-  test('F7: progress keeps a call alive, up to the overall limit', async () => {
+  test('progress keeps a call alive, up to the overall limit', async () => {
     const cancelled = [];
     const work = async ({ ms, silent }, context) => {
       for (const until = Date.now() + ms; Date.now() < until && !context.signal.aborted; await sleep(50))
@@ -75,7 +71,7 @@ describe.each(REVISIONS)('a client on %s', (near) => {
     await expect.poll(() => cancelled).toEqual(['silent', 'endless']);
   });
 
-  test.each([{ progressToken: 1 }, {}])('F9: a stream is unbuffered, and comments keep it open (%j)', async (_meta) => {
+  test.each([{ progressToken: 1 }, {}])('a stream is unbuffered, and comments keep it open (%j)', async (_meta) => {
     const { calls, run } = heldTool();
     const slow = (args, context) => report(context, 1).then(() => run(args, context));
     const { taskward } = await startBehindGateway(near, { tools: { slow } }, { mcp: { keep_alive: '50ms' } });
@@ -98,62 +94,9 @@ describe.each(REVISIONS)('a client on %s', (near) => {
     await ended;
     expect(seen).toMatch(/"result":.*\n\n$/);
   });
-
-  test('F11: a hidden tool answers as one that does not exist', async () => {
-    const { taskward, up } = await startBehindGateway(
-      near,
-      { tools: { read_note: say, delete_note: say } },
-      { keys: { reader: { secret: 'reader', role: 'reader' } }, roles: { reader: { direct_tools: ['up_read_note'] } } },
-    );
-    const client = await connectByHand(taskward, near, { secret: 'reader' });
-    const call = (name) => messagesOf(client.send(1, 'tools/call', { name }));
-    const absent = await call('up_no_such_tool');
-    expect(absent).toMatchObject([{ error: { code: -32602 } }]);
-    expect([await call('up_delete_note'), await call('delete_note')]).toEqual([absent, absent]);
-    expect(up.received('tools/call')).toEqual([]);
-    expect(await (await connect(taskward, near, { secret: 'reader' })).toolNames()).toEqual(['up_read_note']);
-  });
-
-  test('F19: structured content and its schema come through', async () => {
-    const outputSchema = { type: 'object', properties: { count: { type: 'integer' } }, required: ['count'] };
-    const count = { outputSchema, run: ({ content }) => ({ content, structuredContent: { count: 3 } }) };
-    const { taskward } = await startBehindGateway(near, { tools: { count } });
-    const client = await connect(taskward, near);
-    expect((await client.listTools()).tools[0].outputSchema).toEqual(outputSchema);
-    for (const content of [say('done').content, []])
-      expect((await client.call('up_count', { content })).structuredContent).toEqual({ count: 3 });
-  });
-
-  test('F20: integers past 2^53 keep their digits', async () => {
-    const schema = '{"type":"object","properties":{"id":{"type":"integer"}}}';
-    const results = {
-      'server/discover': `{"supportedVersions":["${STATELESS}"],"capabilities":{"tools":{}}}`,
-      'tools/list': `{"tools":[{"name":"get","inputSchema":${schema},"outputSchema":${schema}}]}`,
-      'tools/call': '{"content":[],"structuredContent":{"id":9007199254740993}}',
-    };
-    // By hand, since the SDK would round the number itself.
-    const sent = [];
-    const server = createServer(async (request, response) => {
-      sent.push(await readText(request));
-      const { id, method } = JSON.parse(sent.at(-1));
-      response.setHeader('content-type', 'application/json');
-      response.end(`{"jsonrpc":"2.0","id":${JSON.stringify(id)},"result":${results[method]}}`);
-    }).listen(0, '127.0.0.1');
-    await once(server, 'listening');
-    onTestFinished(() => void server.close().closeAllConnections());
-    const taskward = await embedTaskward({ servers: { up: { url: `http://127.0.0.1:${server.address().port}` } } });
-
-    const client = await connectByHand(taskward, near);
-    const response = await client.send(9007199254740995n, 'tools/call', {
-      name: 'up_get',
-      arguments: { id: 9007199254740993n },
-    });
-    expect(await response.text()).toMatch(/"id":9007199254740995,.*"structuredContent":\{"id":9007199254740993\}/);
-    expect(sent.at(-1)).toContain('"arguments":{"id":9007199254740993}');
-  });
 });
 
-test('F6: a client with a session that only hangs up has not cancelled', async () => {
+test('a client with a session that only hangs up has not cancelled', async () => {
   const { calls, run } = heldTool();
   const { taskward } = await startBehindGateway(SESSIONS, { tools: { slow: run } });
   const client = await connectByHand(taskward, SESSIONS);

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { addTally, countCall, emptyTally, percentile } from '../../../src/ops/console/tally.ts';
+import { RULES } from '../../console/support.ts';
 import { BOSS, HELPDESK, helpDesk, RIVAL, startShop, toolError } from '../../support/shop.ts';
 import { describeStores, embedTaskward, movableClock } from '../../support/taskward.ts';
-import { RULES } from './support.ts';
 
 const overview = async (api, range = 'hour') => (await api.get(`/overview?range=${range}`)).body;
 
