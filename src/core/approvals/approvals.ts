@@ -73,15 +73,15 @@ export class Approvals {
     let view!: ApprovalView;
     let outcome: Decided['outcome'];
     const deciding =
-      <T>(act: (draft: JournalTransaction, approval: Approval) => T) =>
-      (draft: JournalTransaction): T => {
-        const approval = toDecide(draft, decider, id, request);
-        const result = act(draft, approval);
-        view = approvalView(draft.state, approval);
+      <T>(act: (tx: JournalTransaction, approval: Approval) => T) =>
+      (tx: JournalTransaction): T => {
+        const approval = toDecide(tx, decider, id, request);
+        const result = act(tx, approval);
+        view = approvalView(tx.state, approval);
         return result;
       };
     if (request.decision === 'approve' || request.decision === 'resend') {
-      const send = deciding((draft, approval) => this.#send(draft, approval, request, memo));
+      const send = deciding((tx, approval) => this.#send(tx, approval, request, memo));
       const sent = await this.#calls.dispatcher.run(journalId, decider, send);
       outcome = await this.#core.journals.read(journalId, (state) => {
         const shown = answerShownTo(this.#core, decider, state, sent);
@@ -97,7 +97,7 @@ export class Approvals {
       await this.#core.journals.decide(
         journalId,
         decider,
-        deciding((draft, approval) => settle(draft, approval, request)),
+        deciding((tx, approval) => settle(tx, approval, request)),
       );
     }
     return { approval: view, outcome };
@@ -108,8 +108,8 @@ export class Approvals {
     const { state_id, outcome, reason } = request;
     requireKey(decider, 'say what came of a write');
     const journalId = state_id ?? directJournalId(decider.key, callId);
-    return this.#core.journals.decide(journalId, decider, (draft) => {
-      const { state } = draft;
+    return this.#core.journals.decide(journalId, decider, (tx) => {
+      const { state } = tx;
       if (!canRead(decider, state)) throw state_id ? taskNotFound(state_id) : noDirectCall();
       requireOverseer(decider, state);
       const call = entryFor(state, callId)?.call;
@@ -120,10 +120,10 @@ export class Approvals {
         throw refuse('conflict', `The outcome of this call of ${tool} is not in question.`, {
           outcome: outcomeOf(call),
         });
-      const loading = draft.useSubject();
+      const loading = tx.useSubject();
       if (loading) return loading;
-      if (doubt) settle(draft, doubt, { decision: outcome, reason });
-      else draft.record('call.settled', { call: call.seq, tool_call_id, tool, outcome, reason });
+      if (doubt) settle(tx, doubt, { decision: outcome, reason });
+      else tx.record('call.settled', { call: call.seq, tool_call_id, tool, outcome, reason });
       return { tool_call_id, state_id: journalId, outcome, decided_by: decider.actor };
     });
   }
@@ -134,15 +134,15 @@ export class Approvals {
 
   /** Checks the call again, as its caller stands now. */
   #send(
-    draft: JournalTransaction,
+    tx: JournalTransaction,
     approval: Approval,
     request: DecideRequest,
     memo: CallContext['memo'],
   ): CheckContext | Refusal | RetryWhen {
     const { ask } = approval;
-    const { task, calls } = draft.state;
+    const { task, calls } = tx.state;
     const resends = ask.kind === 'unknown_outcome' ? calls.withId(ask.tool_call_id) : undefined;
-    const { traceId, traceparent } = draft.cause;
+    const { traceId, traceparent } = tx.cause;
     const caller = this.#core.access.resume(resends?.actor ?? approval.actor, traceId, traceparent);
     if (!caller) throw refuse('forbidden', 'The key that made this call has been removed, so the call cannot be sent.');
     const call: CallRequest = { tool: ask.tool, args: ask.args, userId: ask.user_id, version: ask.version };
@@ -156,16 +156,16 @@ export class Approvals {
       recipient: new Recipient(call, this.#core.clock, true),
       memo,
     };
-    const verdict = this.#calls.pipeline.check(draft, passage, task, { approved: approval, resends });
+    const verdict = this.#calls.pipeline.check(tx, passage, task, { approved: approval, resends });
     if (verdict instanceof RetryWhen) return verdict;
     // What may pass in a moment, and any doubt about a write, leaves the approval open.
     if (verdict instanceof Refusal && (resends || verdict.details.retry_after || verdict.status >= 500)) throw verdict;
 
-    draft.record('approval.decided', { approval_id: approval.id, ...request });
+    tx.record('approval.decided', { approval_id: approval.id, ...request });
     if (!(verdict instanceof Refusal)) return verdict;
     // The answer that a repeat holds is for the caller, and not for the person who decides.
     delete verdict.details.answer;
-    return recordRefusal(draft, passage, verdict, approval.id);
+    return recordRefusal(tx, passage, verdict, approval.id);
   }
 
   async #journalOf(id: string): Promise<string> {
@@ -197,11 +197,11 @@ function requireOverseer(decider: Caller, { origin }: State): void {
   });
 }
 
-function toDecide(draft: JournalTransaction, decider: Caller, id: string, { decision }: DecideRequest): Approval {
-  const approval = toRead(draft.state, decider, id);
+function toDecide(tx: JournalTransaction, decider: Caller, id: string, { decision }: DecideRequest): Approval {
+  const approval = toRead(tx.state, decider, id);
   requireKey(decider, 'decide approvals');
-  requireOverseer(decider, draft.state);
-  expireApprovals(draft);
+  requireOverseer(decider, tx.state);
+  expireApprovals(tx);
   if (approval.decision?.verdict === 'expired') throw refuse('approval_expired', `Approval ${id} has expired.`);
   if (approval.decision)
     throw refuse(
@@ -216,10 +216,10 @@ function toDecide(draft: JournalTransaction, decider: Caller, id: string, { deci
 }
 
 /** Records a decision that sends nothing. */
-function settle(draft: JournalTransaction, { id, ask }: Approval, request: DecideRequest): RetryWhen | undefined {
-  const again = ask.kind === 'unknown_outcome' ? draft.useSubject() : undefined;
-  if (again) return again;
-  draft.record('approval.decided', { approval_id: id, ...request });
+function settle(tx: JournalTransaction, { id, ask }: Approval, request: DecideRequest): RetryWhen | undefined {
+  const retry = ask.kind === 'unknown_outcome' ? tx.useSubject() : undefined;
+  if (retry) return retry;
+  tx.record('approval.decided', { approval_id: id, ...request });
   if (ask.kind !== 'unknown_outcome') return;
   const ending: CallOutcome =
     request.decision === 'happened'
@@ -233,5 +233,5 @@ function settle(draft: JournalTransaction, { id, ask }: Approval, request: Decid
             hint: 'It may be made again.',
           }).toRecord(),
         };
-  recordOutcome(draft, draft.state.calls.withId(ask.tool_call_id) as Call, ending);
+  recordOutcome(tx, tx.state.calls.withId(ask.tool_call_id) as Call, ending);
 }

@@ -93,9 +93,9 @@ export class Calls {
     let state: State | undefined;
     let answer: Answer | undefined;
     try {
-      answer = await this.dispatcher.run(journalId, caller, (draft) => {
-        state = draft.state;
-        return this.pipeline.admit(draft, passage, taskId !== undefined);
+      answer = await this.dispatcher.run(journalId, caller, (tx) => {
+        state = tx.state;
+        return this.pipeline.admit(tx, passage, taskId !== undefined);
       });
     } catch (error) {
       throw error instanceof Refusal ? this.#withOutcome(Refusal.from(error.toRecord()), request) : error;
@@ -117,11 +117,11 @@ export class Calls {
       throw taskId ? taskNotFound(taskId) : noDirectCall();
     });
     const { first_in, repeat_of = '' } = entry?.joined ?? {};
-    const answer = await journals.decide(first_in ?? journalId, caller, (draft) => {
-      const { state } = draft;
+    const answer = await journals.decide(first_in ?? journalId, caller, (tx) => {
+      const { state } = tx;
       const stored = storedAnswer(
         journals,
-        draft,
+        tx,
         state.erased ? undefined : entryFor(state, first_in ? repeat_of : callId),
       );
       return stored instanceof RetryWhen ? stored : answerShownTo(this.#core, caller, state, stored);

@@ -38,8 +38,8 @@ export class Dispatcher {
     let admitted;
     const decidedAt = performance.now();
     try {
-      admitted = await this.#core.journals.decide(journalId, cause, (draft) => {
-        const verdict = admit(draft);
+      admitted = await this.#core.journals.decide(journalId, cause, (tx) => {
+        const verdict = admit(tx);
         dispatch = verdict instanceof RetryWhen || !('tool' in verdict) ? undefined : this.#start(verdict);
         return verdict;
       });
@@ -67,8 +67,8 @@ export class Dispatcher {
   }
 
   #start(attempt: CheckContext): Dispatch {
-    const { draft, caller, request, callId, task, tool, identity, repeats, resends, approved } = attempt;
-    const { seq, data: start } = draft.record(
+    const { tx, caller, request, callId, task, tool, identity, repeats, resends, approved } = attempt;
+    const { seq, data: start } = tx.record(
       'call.started',
       {
         // Spelled out, since an object that starts with a spread is slow to build and large to keep.
@@ -91,10 +91,10 @@ export class Dispatcher {
       caller,
     );
     attempt.onRecorded?.();
-    this.#rates.count(tool.name, tool.settings.total_rate, draft.now);
+    this.#rates.count(tool.name, tool.settings.total_rate, tx.now);
     // A call that was sent has its end recorded, whatever has become of its run.
     const cause = caller.lease ? { ...caller, lease: undefined } : caller;
-    return { journalId: draft.state.id, seq: resends?.seq ?? seq, start, cause };
+    return { journalId: tx.state.id, seq: resends?.seq ?? seq, start, cause };
   }
 
   async #send(attempt: CheckContext, dispatch: Dispatch, decidedAt: number): Promise<Answer> {

@@ -25,24 +25,24 @@ export interface Dispatch {
  * `isListening`, the answer to such a write is kept for a retry.
  */
 export function recordOutcome(
-  draft: JournalTransaction,
+  tx: JournalTransaction,
   call: Call,
   ending: CallOutcome,
-  durationMs = draft.now - call.startedAt,
+  durationMs = tx.now - call.startedAt,
   isListening = false,
 ): void {
   const { tool_call_id, tool, args, user_id, version, print, idempotent } = call.start;
   const { status, result, attempts, uncertain } = ending;
-  const doubt = draft.state.approvals.doubting(tool_call_id);
+  const doubt = tx.state.approvals.doubting(tool_call_id);
   let { refusal } = ending;
-  const approval_id = status === 'unknown' && !idempotent ? readableId('ap', draft.now) : undefined;
+  const approval_id = status === 'unknown' && !idempotent ? readableId('ap', tx.now) : undefined;
   if (refusal && status === 'unknown') {
     const next = approval_id
       ? 'Do not try it again or reword it: a person has been asked to find out.'
       : 'It is safe to repeat under the same tool_call_id.';
     refusal = { ...refusal, hint: `The write may have run. ${next}`, outcome: 'unknown', approval_id };
   }
-  draft.record('call.finished', {
+  tx.record('call.finished', {
     call: call.seq,
     tool_call_id,
     tool,
@@ -54,11 +54,11 @@ export function recordOutcome(
     uncertain,
     undelivered: (!isListening && isAnsweredWrite(endedAs(call, ending))) || undefined,
   });
-  if (doubt) draft.record('approval.decided', { approval_id: doubt.id, decision: 'settled' });
-  if (status === 'failed' && refusal && Refusal.from(refusal).status === 503) reopenApproval(draft, call);
+  if (doubt) tx.record('approval.decided', { approval_id: doubt.id, decision: 'settled' });
+  if (status === 'failed' && refusal && Refusal.from(refusal).status === 503) reopenApproval(tx, call);
   if (approval_id) {
     const reasons = [{ message: refusal?.message ?? '' }];
-    draft.record('approval.opened', {
+    tx.record('approval.opened', {
       approval_id,
       kind: 'unknown_outcome',
       tool_call_id,
@@ -77,11 +77,11 @@ function endedAs(call: Pick<Call, 'start'>, { status, uncertain }: CallOutcome):
 }
 
 /** An approval is not spent on a server that could not be reached. */
-function reopenApproval(draft: JournalTransaction, call: Call): void {
-  const { approvals, task } = draft.state;
+function reopenApproval(tx: JournalTransaction, call: Call): void {
+  const { approvals, task } = tx.state;
   const approval = approvals.get(call.start.approval_id ?? '');
-  if (approval?.ask.kind !== 'rule' || (task && checkStillWanted(task, call, draft.now))) return;
-  draft.record('approval.opened', approval.ask, { ...draft.cause, actor: approval.actor });
+  if (approval?.ask.kind !== 'rule' || (task && checkStillWanted(task, call, tx.now))) return;
+  tx.record('approval.opened', approval.ask, { ...tx.cause, actor: approval.actor });
 }
 
 /** What a caller is told of a write that was sent, when its end cannot be recorded. */
@@ -115,10 +115,10 @@ export class Outcomes {
     const { journalId, seq, start, cause } = dispatch;
     if (ending.status === 'unknown') this.#doubts.suspect(start.identity ?? start.print);
     try {
-      return await this.#core.journals.decide(journalId, cause, (draft) => {
-        const again = start.effect === 'write' ? draft.useSubject() : undefined;
-        if (again) return again;
-        const call = draft.state.calls.at(journalId, seq);
+      return await this.#core.journals.decide(journalId, cause, (tx) => {
+        const retry = start.effect === 'write' ? tx.useSubject() : undefined;
+        if (retry) return retry;
+        const call = tx.state.calls.at(journalId, seq);
         if (call?.start.process !== start.process || call.start.dispatch !== start.dispatch) {
           return refuse('conflict', 'This call was sent again while this sending was under way.', {
             hint: 'Repeat it, unchanged, for the result.',
@@ -128,7 +128,7 @@ export class Outcomes {
         // Another process may have given this one up for dead, or a person may have decided. A real result is the truth.
         const wasRunning = call.status === 'running';
         if (wasRunning || (call.status !== ending.status && ending.status !== 'unknown'))
-          recordOutcome(draft, call, ending, durationMs, wasRunning && recipient?.isListening);
+          recordOutcome(tx, call, ending, durationMs, wasRunning && recipient?.isListening);
         if (recipient && isAnsweredWrite(call) && !call.undelivered) recipient.given = { journalId, seq };
         return answerOf(call, ending.result);
       });
@@ -169,16 +169,16 @@ export class Outcomes {
   }
 
   #giveUp(journalId: string, seq: number, process: string | null): Promise<void> {
-    return this.#core.journals.decide(journalId, bySystem(), (draft) => {
-      const call = draft.state.calls.at(journalId, seq);
+    return this.#core.journals.decide(journalId, bySystem(), (tx) => {
+      const call = tx.state.calls.at(journalId, seq);
       // The process died between storing the answer and giving it.
-      if (call?.status !== 'running') return recordUndelivered(draft, { journalId, seq });
+      if (call?.status !== 'running') return recordUndelivered(tx, { journalId, seq });
       if (call.start.process !== process) return;
       const isWrite = call.start.effect === 'write';
-      const again = isWrite ? draft.useSubject() : undefined;
-      if (again) return again;
+      const retry = isWrite ? tx.useSubject() : undefined;
+      if (retry) return retry;
       const refusal = refuse('server_failed', `Taskward stopped while ${call.start.tool} was running.`).toRecord();
-      recordOutcome(draft, call, { status: isWrite ? 'unknown' : 'failed', refusal });
+      recordOutcome(tx, call, { status: isWrite ? 'unknown' : 'failed', refusal });
     });
   }
 }

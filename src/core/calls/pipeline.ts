@@ -28,14 +28,14 @@ export function factsOf({ request, callId }: CallContext, task?: Task): CallFact
 
 /** The answer that a repeat's refusal holds is in the journal already, and is left out. */
 export function recordRefusal(
-  draft: JournalTransaction,
+  tx: JournalTransaction,
   passage: CallContext,
   refusal: Refusal,
   approvalId?: string,
 ): Refusal {
   const { answer: _answer, ...record } = refusal.toRecord();
-  const data = { ...record, ...factsOf(passage, draft.state.task), ...(approvalId && { approval_id: approvalId }) };
-  draft.record('call.refused', data, passage.caller);
+  const data = { ...record, ...factsOf(passage, tx.state.task), ...(approvalId && { approval_id: approvalId }) };
+  tx.record('call.refused', data, passage.caller);
   return refusal;
 }
 
@@ -52,50 +52,50 @@ export class Pipeline {
   }
 
   /** Gives an answer that needs no sending, or an attempt that has passed every check. A refusal is journalled. */
-  admit(draft: JournalTransaction, given: CallContext, inTask: boolean): Answer | CheckContext | RetryWhen {
-    const task = inTask ? taskToActIn(given.caller, draft.state) : undefined;
-    expireApprovals(draft);
-    const passage = resolve(draft, given, task);
+  admit(tx: JournalTransaction, given: CallContext, inTask: boolean): Answer | CheckContext | RetryWhen {
+    const task = inTask ? taskToActIn(given.caller, tx.state) : undefined;
+    expireApprovals(tx);
+    const passage = resolve(tx, given, task);
     if (passage instanceof RetryWhen) return passage;
-    if (passage instanceof Refusal) return refused(draft, given, passage);
+    if (passage instanceof Refusal) return refused(tx, given, passage);
 
     const identity = this.#identityOf(passage, task);
     const { callId } = passage.request;
-    const known = callId === undefined ? undefined : entryFor(draft.state, callId);
+    const known = callId === undefined ? undefined : entryFor(tx.state, callId);
     const reused = known && unlessSameCall(known, identity.print);
-    if (reused) return refused(draft, passage, reused);
+    if (reused) return refused(tx, passage, reused);
 
     const elsewhere = RetryNotes.joinedBy(passage);
-    if (elsewhere) return this.#join(draft, passage, identity, elsewhere);
-    if (known && !maySendAgain(known)) return this.#retries.byId(draft, known, passage);
-    const answer = this.#retries.byIdentity(draft, passage, identity);
+    if (elsewhere) return this.#join(tx, passage, identity, elsewhere);
+    if (known && !maySendAgain(known)) return this.#retries.byId(tx, known, passage);
+    const answer = this.#retries.byIdentity(tx, passage, identity);
     if (answer instanceof RetryWhen) return answer;
-    if (answer) return this.#join(draft, passage, identity, { answer: asRepeat(answer), journalId: draft.state.id });
+    if (answer) return this.#join(tx, passage, identity, { answer: asRepeat(answer), journalId: tx.state.id });
 
-    requireRoom(draft.state.id, draft.seq);
+    requireRoom(tx.state.id, tx.seq);
     const resends = known?.call?.status === 'unknown' ? known.call : undefined;
-    const verdict = this.check(draft, passage, task, { identity, resends });
-    if (verdict instanceof Refusal) return recordRefusal(draft, passage, verdict);
+    const verdict = this.check(tx, passage, task, { identity, resends });
+    if (verdict instanceof Refusal) return recordRefusal(tx, passage, verdict);
     return verdict instanceof RetryWhen || !needsApproval(verdict) ? verdict : this.#askForApproval(verdict);
   }
 
   /** Runs the checks, in order, and records nothing. */
   check(
-    draft: JournalTransaction,
+    tx: JournalTransaction,
     passage: CallContext,
     task: Task | undefined,
     known: { identity?: Identity; resends?: Call; approved?: Approval },
   ): CheckContext | Refusal | RetryWhen {
     const { caller, config, request } = passage;
-    const ended = task && checkOpen(task, draft.now);
+    const ended = task && checkOpen(task, tx.now);
     if (ended) return ended;
     if (request.signal?.aborted) return refuse('cancelled', 'The call was cancelled before it was sent.');
     const type = task && findType(caller, config, task.type);
     if (type instanceof Refusal) return type;
     const tool = this.#toolFor(passage, type);
     if (tool instanceof Refusal) return tool;
-    const again = tool.effect === 'write' ? draft.useSubject() : undefined;
-    if (again) return again;
+    const retry = tool.effect === 'write' ? tx.useSubject() : undefined;
+    if (retry) return retry;
 
     const { callId, deliberate, repeats, recipient, memo } = passage;
     const { identity = this.#identityOf(passage, task), resends, approved } = known;
@@ -108,7 +108,7 @@ export class Pipeline {
       repeats,
       recipient,
       memo,
-      draft,
+      tx,
       task,
       type,
       tool,
@@ -132,16 +132,16 @@ export class Pipeline {
   }
 
   /** Records that a retry was answered from its first call, so that the retry's own id leads to that answer too. */
-  #join(draft: JournalTransaction, passage: CallContext, { print }: Identity, { answer, journalId }: Joined): Answer {
-    const { id, task } = draft.state;
+  #join(tx: JournalTransaction, passage: CallContext, { print }: Identity, { answer, journalId }: Joined): Answer {
+    const { id, task } = tx.state;
     const { callId, request } = passage;
     const first_in = journalId === id ? undefined : journalId;
     const isPoll = !first_in && !(answer instanceof Refusal) && answer.status === 'pending';
     // Without an id of its own, a retry outside a task or of a held call leaves nothing that is worth an event.
     if (request.callId === undefined && (!task || isPoll)) return answer;
-    if (!entryFor(draft.state, callId)) {
-      requireRoom(id, draft.seq);
-      draft.record('call.joined', { ...factsOf(passage, task), print, repeat_of: callIdIn(answer), first_in });
+    if (!entryFor(tx.state, callId)) {
+      requireRoom(id, tx.seq);
+      tx.record('call.joined', { ...factsOf(passage, task), print, repeat_of: callIdIn(answer), first_in });
     }
     return first_in && !(answer instanceof Refusal) ? { ...answer, callId, journalId: id } : answer;
   }
@@ -178,10 +178,10 @@ export class Pipeline {
   }
 
   #askForApproval(attempt: CheckContext): Answer {
-    const { draft, config, task, tool, identity, repeats, deliberate, asks: reasons } = attempt;
-    const approval_id = readableId('ap', draft.now);
-    const expires_at = draft.now + Math.ceil(config.approvals.expire_after);
-    draft.record('approval.opened', {
+    const { tx, config, task, tool, identity, repeats, deliberate, asks: reasons } = attempt;
+    const approval_id = readableId('ap', tx.now);
+    const expires_at = tx.now + Math.ceil(config.approvals.expire_after);
+    tx.record('approval.opened', {
       approval_id,
       kind: 'rule',
       ...factsOf(attempt, task),
@@ -194,24 +194,24 @@ export class Pipeline {
       deliberate: deliberate || undefined,
     });
     attempt.onRecorded?.();
-    return answerWhileUnsent(draft.state.id, draft.state.approvals.get(approval_id) as Approval);
+    return answerWhileUnsent(tx.state.id, tx.state.approvals.get(approval_id) as Approval);
   }
 }
 
 /** The call that a request stands for: the write that `task_repeat` names, or the request with its masks resolved. */
 function resolve(
-  draft: JournalTransaction,
+  tx: JournalTransaction,
   passage: CallContext,
   task: Task | undefined,
 ): CallContext | Refusal | RetryWhen {
   const { request } = passage;
-  if (task && request.tool === REPEAT_TOOL) return asRepeatedWrite(draft, task, passage);
-  const args = unmask(request.args, task && draft.state);
+  if (task && request.tool === REPEAT_TOOL) return asRepeatedWrite(tx, task, passage);
+  const args = unmask(request.args, task && tx.state);
   if (args instanceof Refusal) return args;
   return args === request.args ? passage : { ...passage, request: { ...request, args } };
 }
 
-function refused(draft: JournalTransaction, passage: CallContext, refusal: Refusal): Refusal {
-  requireRoom(draft.state.id, draft.seq);
-  return recordRefusal(draft, passage, refusal);
+function refused(tx: JournalTransaction, passage: CallContext, refusal: Refusal): Refusal {
+  requireRoom(tx.state.id, tx.seq);
+  return recordRefusal(tx, passage, refusal);
 }

@@ -12,11 +12,11 @@ const POLL_MS = 20;
 const LONGEST_WAIT_MS = 15_000;
 
 /** Records that the answer to a write may not have reached anyone, so that a retry is given it. */
-export function recordUndelivered(draft: JournalTransaction, { journalId, seq }: CallRef): void {
-  const call = draft.state.calls.at(journalId, seq);
-  if (call && isAnsweredWrite(call) && !call.undelivered && !draft.state.erased)
-    draft.record('call.undelivered', { call: seq, tool_call_id: call.start.tool_call_id, tool: call.start.tool });
-  else if (call?.status !== 'running' && call?.status !== 'unknown') draft.changes.push(receiptFor({ journalId, seq }));
+export function recordUndelivered(tx: JournalTransaction, { journalId, seq }: CallRef): void {
+  const call = tx.state.calls.at(journalId, seq);
+  if (call && isAnsweredWrite(call) && !call.undelivered && !tx.state.erased)
+    tx.record('call.undelivered', { call: seq, tool_call_id: call.start.tool_call_id, tool: call.start.tool });
+  else if (call?.status !== 'running' && call?.status !== 'unknown') tx.changes.push(receiptFor({ journalId, seq }));
 }
 
 function receiptFor({ journalId, seq }: CallRef): Change {
@@ -57,7 +57,7 @@ export class Receipts {
     const [delivered, lost] = [this.#delivered.splice(0), this.#lost.splice(0)];
     const saves = lost.map((call) =>
       this.#journals
-        .decide(call.journalId, bySystem(), (draft) => recordUndelivered(draft, call))
+        .decide(call.journalId, bySystem(), (tx) => recordUndelivered(tx, call))
         .catch(skipIfDamaged)
         .catch(() => void this.#lost.push(call)),
     );

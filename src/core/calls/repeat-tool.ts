@@ -43,14 +43,14 @@ function callNamed({ state, subject }: JournalTransaction, task: Task, id: strin
 
 /** Turns a call of `task_repeat` into the write that it names. It is deliberate the first time, and then a retry. */
 export function asRepeatedWrite(
-  draft: JournalTransaction,
+  tx: JournalTransaction,
   task: Task,
   passage: CallContext,
 ): CallContext | Refusal | RetryWhen {
-  const loading = draft.useSubject();
+  const loading = tx.useSubject();
   if (loading) return loading;
   const { data } = input.safeParse(passage.request.args);
-  const first = data && callNamed(draft, task, data.tool_call_id);
+  const first = data && callNamed(tx, task, data.tool_call_id);
   if (first?.start.effect !== 'write') {
     return refuse('invalid_arguments', `${REPEAT_TOOL} takes the id of a write that this task has been answered for.`, {
       errors: [{ path: 'tool_call_id', message: data ? 'names no write that was sent' : 'expected a string' }],
@@ -60,7 +60,7 @@ export function asRepeatedWrite(
   }
   const { tool, args } = first.start;
   const repeats = idSeenFrom(task.id, first);
-  const same = draft.state.calls.like(new Identity(task.userId, tool, args));
+  const same = tx.state.calls.like(new Identity(task.userId, tool, args));
   const isSpent = same.some((call) => call.start.repeats === repeats && mayHaveWritten(call));
   const deliberate = mayHaveWritten(first) && first.status !== 'running' && !isSpent;
   return { ...passage, request: { ...passage.request, tool, args, version: undefined }, repeats, deliberate };
@@ -68,11 +68,10 @@ export function asRepeatedWrite(
 
 /** Nobody knows whether a write that ended in an uncertain error ran, so only a person may have it sent again. */
 export const uncertainRepeatIsHeld: Check = (attempt) => {
-  const { repeats, draft, identity, tool, asks } = attempt;
+  const { repeats, tx, identity, tool, asks } = attempt;
   if (repeats === undefined) return;
   const last =
-    draft.state.calls.like(identity).findLast(isUnrepeatable) ??
-    (draft.subject && originalOnSubject(attempt, draft.subject));
+    tx.state.calls.like(identity).findLast(isUnrepeatable) ?? (tx.subject && originalOnSubject(attempt, tx.subject));
   if (last?.effectOfError === 'uncertain')
     asks.push({ message: `The same call of ${tool.name} ended in an error before, and may have run all the same.` });
 };

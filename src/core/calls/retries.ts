@@ -62,23 +62,23 @@ export class Retries {
   }
 
   /** Answers a call whose id the journal knows. */
-  byId(draft: JournalTransaction, entry: Entry, passage: CallContext): Answer | RetryWhen {
+  byId(tx: JournalTransaction, entry: Entry, passage: CallContext): Answer | RetryWhen {
     const { first_in: journalId, repeat_of: callId = '' } = entry.joined ?? {};
-    if (!journalId) return this.#handOver(draft, entry, passage);
+    if (!journalId) return this.#handOver(tx, entry, passage);
     return this.#ask(journalId, passage, (other) => this.#handOver(other, entryFor(other.state, callId), passage));
   }
 
   /** Answers a call from the same one in its own journal, if that owes it an answer. */
-  byIdentity(draft: JournalTransaction, passage: CallContext, identity: Identity): Answer | RetryWhen | undefined {
-    const entry = latestLike(draft.state, identity);
+  byIdentity(tx: JournalTransaction, passage: CallContext, identity: Identity): Answer | RetryWhen | undefined {
+    const entry = latestLike(tx.state, identity);
     if (!entry) return;
     const call = sendingOf(entry);
     // Even a deliberate repeat joins an open approval, so that nobody is asked the same question twice.
     if (passage.deliberate && (call || entry.approval?.decision)) return;
-    const overtaken = !!call && draft.state.calls.hasWriteAfter(call);
+    const overtaken = !!call && tx.state.calls.hasWriteAfter(call);
     if (call && !overtaken && passage.repeats !== undefined && call.start.repeats === passage.repeats)
-      return this.#handOver(draft, entry, passage);
-    return this.#ifOwed(draft, entry, passage, overtaken);
+      return this.#handOver(tx, entry, passage);
+    return this.#ifOwed(tx, entry, passage, overtaken);
   }
 
   /** Asks the journal of a first call. Afterwards the request's notes hold either its answer, or `key` as dismissed. */
@@ -89,21 +89,20 @@ export class Retries {
     identity: Identity,
     elsewhere?: Elsewhere,
   ): RetryWhen {
-    const asking = this.#ask(journalId, passage, (draft) => {
-      const entry = latestLike(draft.state, identity);
+    const asking = this.#ask(journalId, passage, (tx) => {
+      const entry = latestLike(tx.state, identity);
       const call = entry && sendingOf(entry);
       // Left to the checks, an unknown outcome could be settled as done before they look.
-      if (call?.status === 'unknown' && isUnrepeatable(call)) return storedAnswer(this.journals, draft, entry);
+      if (call?.status === 'unknown' && isUnrepeatable(call)) return storedAnswer(this.journals, tx, entry);
       if (!elsewhere) {
-        const lapsed = !entry?.approval && draft.now - (call?.end?.at ?? draft.now) > OUTSIDE_A_TASK_MS;
-        return entry && this.#ifOwed(draft, entry, passage, lapsed);
+        const lapsed = !entry?.approval && tx.now - (call?.end?.at ?? tx.now) > OUTSIDE_A_TASK_MS;
+        return entry && this.#ifOwed(tx, entry, passage, lapsed);
       }
-      if (call)
-        return this.#ifOwed(draft, entry, passage, elsewhere.overtaken || draft.state.calls.hasWriteAfter(call));
+      if (call) return this.#ifOwed(tx, entry, passage, elsewhere.overtaken || tx.state.calls.hasWriteAfter(call));
       // What ended another task's approval is news for that task. A rejection also stands for a task that waited on it.
-      const approval = draft.state.approvals.like(identity).at(-1);
+      const approval = tx.state.approvals.like(identity).at(-1);
       const counts = !approval?.decision || (approval.decision.verdict === 'reject' && elsewhere.wasToldToWait);
-      return approval && counts ? storedAnswer(this.journals, draft, { approval }) : undefined;
+      return approval && counts ? storedAnswer(this.journals, tx, { approval }) : undefined;
     });
     return new RetryWhen(asking.ready.then(() => void RetryNotes.of(passage).dismissed.add(key)));
   }
@@ -111,12 +110,12 @@ export class Retries {
   #ask(
     journalId: string,
     passage: CallContext,
-    decision: (draft: JournalTransaction) => Answer | RetryWhen | undefined,
+    decision: (tx: JournalTransaction) => Answer | RetryWhen | undefined,
   ): RetryWhen {
     // A run's lease is good only for its own journal.
     const { actor, traceId, traceparent } = passage.caller;
-    const asking = this.journals.decide(journalId, { actor, traceId, traceparent }, (draft) =>
-      draft.state.erased ? undefined : decision(draft),
+    const asking = this.journals.decide(journalId, { actor, traceId, traceparent }, (tx) =>
+      tx.state.erased ? undefined : decision(tx),
     );
     return new RetryWhen(
       asking.then(
@@ -127,7 +126,7 @@ export class Retries {
 
   /** An answer that is `outdated` is owed only to a retry that came while its call ran. */
   #ifOwed(
-    draft: JournalTransaction,
+    tx: JournalTransaction,
     entry: Entry,
     passage: CallContext,
     outdated: boolean,
@@ -143,7 +142,7 @@ export class Retries {
         if (!entry.approval && !call.undelivered) return this.#untilSettled(call, notes);
       }
     }
-    return this.#handOver(draft, entry, passage);
+    return this.#handOver(tx, entry, passage);
   }
 
   /** An answer that has only just been stored may yet turn out to be lost. If that stays open, it counts as lost. */
@@ -155,16 +154,16 @@ export class Retries {
   }
 
   /** Gives the stored answer, and records that it is no longer owed. */
-  #handOver(draft: JournalTransaction, entry: Entry = {}, { recipient }: CallContext): Answer | RetryWhen {
-    const answer = storedAnswer(this.journals, draft, entry);
+  #handOver(tx: JournalTransaction, entry: Entry = {}, { recipient }: CallContext): Answer | RetryWhen {
+    const answer = storedAnswer(this.journals, tx, entry);
     if (answer instanceof RetryWhen && recipient.hasLeft)
       throw refuse('cancelled', 'The caller stopped waiting for a call that is still running.', { outcome: 'unknown' });
     if (answer instanceof RetryWhen || !recipient.isListening) return answer;
     const [{ approval }, call] = [entry, sendingOf(entry)];
-    if (approval?.decision && !approval.collected) draft.record('approval.repeated', { approval_id: approval.id });
+    if (approval?.decision && !approval.collected) tx.record('approval.repeated', { approval_id: approval.id });
     if (call?.undelivered) {
       const { tool_call_id, tool } = call.start;
-      draft.record('call.delivered', { call: call.seq, tool_call_id, tool, process: this.#processId });
+      tx.record('call.delivered', { call: call.seq, tool_call_id, tool, process: this.#processId });
       recipient.given = call;
     }
     return answer;

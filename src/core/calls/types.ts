@@ -69,7 +69,7 @@ export interface CallContext {
 
 /** What a check looks at. */
 export interface CheckContext extends CallContext {
-  draft: JournalTransaction;
+  tx: JournalTransaction;
   task?: Task;
   type?: TaskType;
   tool: Tool;

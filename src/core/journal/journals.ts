@@ -13,7 +13,7 @@ import { damaged, StateCache, LOOKS } from './state-cache.ts';
 import { RetryWhen, JournalTransaction, type Journal } from './transaction.ts';
 
 /** Looks at a journal, may record events, and answers or throws. It is synchronous, so nothing changes under it. */
-export type Decision<T> = (draft: JournalTransaction) => T | RetryWhen;
+export type Decision<T> = (tx: JournalTransaction) => T | RetryWhen;
 
 /** Told of events that this process has stored. `state` may already be further on. */
 export type CommitListener = (events: JournalEvent[], state: State, cause: Cause) => void;
@@ -130,21 +130,21 @@ export class Journals {
   }
 
   async #attempt<T>(journal: Journal, cause: Cause, decision: Decision<T>, askedAt: number): Promise<T | RetryWhen> {
-    const draft = new JournalTransaction(journal, cause, this.#runtime.clock(), this.#keyring, this.#folds);
+    const tx = new JournalTransaction(journal, cause, this.#runtime.clock(), this.#keyring, this.#folds);
     let answer: T | RetryWhen | undefined;
     try {
       // An append names the `seq` that it follows, so the store refuses one that has missed a change of epoch.
       if (cause.lease && !journal.state.runs.holds(cause.lease))
         throw refuse('lease_lost', 'This run has been stopped, or another runner has taken it over.');
-      return (answer = decision(draft));
+      return (answer = decision(tx));
     } finally {
-      const again = answer instanceof RetryWhen ? answer : undefined;
-      const stored = draft.changes.length > 0 ? this.#append(journal, draft) : undefined;
-      if (!again) {
-        await (stored ?? this.#folds.confirm(journal, draft, askedAt));
-        this.#folds.release(journal, draft);
-      } else if ((await Promise.all([again.ready, stored]))[0] === 'refresh')
-        await this.#folds.confirm(journal, draft, this.#folds.moment());
+      const retry = answer instanceof RetryWhen ? answer : undefined;
+      const stored = tx.changes.length > 0 ? this.#append(journal, tx) : undefined;
+      if (!retry) {
+        await (stored ?? this.#folds.confirm(journal, tx, askedAt));
+        this.#folds.release(journal, tx);
+      } else if ((await Promise.all([retry.ready, stored]))[0] === 'refresh')
+        await this.#folds.confirm(journal, tx, this.#folds.moment());
     }
   }
 

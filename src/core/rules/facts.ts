@@ -13,7 +13,7 @@ import { guardsAllow } from './guards/guards.ts';
 const RETRIES_OUTSIDE_A_TASK = 2;
 
 /** The request that facts are looked up for: a call, or the declaring of an intent. */
-export interface RuleRequest extends Pick<CheckContext, 'caller' | 'config' | 'draft' | 'task' | 'type' | 'memo'> {
+export interface RuleRequest extends Pick<CheckContext, 'caller' | 'config' | 'tx' | 'task' | 'type' | 'memo'> {
   userId?: string;
   isWrite: boolean;
 }
@@ -61,8 +61,8 @@ export class Facts {
 
   /** Throws `Pending` until the answer is at hand. */
   get(enquiry: RuleRequest, tool: string, args: JsonObject): LookUp {
-    const { draft, memo, isWrite } = enquiry;
-    const logs = draft.subject ? [draft.state.calls, draft.subject.writes] : [draft.state.calls];
+    const { tx, memo, isWrite } = enquiry;
+    const logs = tx.subject ? [tx.state.calls, tx.subject.writes] : [tx.state.calls];
     const busy = isWrite && logs.find(({ running }) => [...running].some(({ start }) => start.effect === 'write'));
     if (busy) throw new Pending('a write is running', () => busy.nextEnd());
 
@@ -71,10 +71,10 @@ export class Facts {
     const kept = memo.get(name) as { asOf: string; lookUp: LookUp } | undefined;
     if (kept && (!isWrite || kept.asOf === asOf)) return kept.lookUp;
     throw new Pending(name, async () => {
-      const underWay = this.#underWay.get(draft.state.calls) ?? new Map<string, Promise<LookUp>>();
+      const underWay = this.#underWay.get(tx.state.calls) ?? new Map<string, Promise<LookUp>>();
       const key = `${asOf} ${name}`;
       const answer = underWay.get(key) ?? this.#ask(enquiry, tool, args).finally(() => underWay.delete(key));
-      this.#underWay.set(draft.state.calls, underWay.set(key, answer));
+      this.#underWay.set(tx.state.calls, underWay.set(key, answer));
       memo.set(name, { asOf, lookUp: await answer });
     });
   }

@@ -63,11 +63,11 @@ export class Rules implements Policy {
   }
 
   #checkCall(attempt: CheckContext): Refusal | RetryWhen | undefined {
-    const { caller, config, draft, task, type, memo, tool, request, callId, resends, original } = attempt;
+    const { caller, config, tx, task, type, memo, tool, request, callId, resends, original } = attempt;
     const { rules, misfit } = this.book.on(config, task?.type, tool.name);
     if (misfit || rules.length === 0) return misfit?.();
     const userId = task ? undefined : request.userId;
-    const enquiry = { caller, config, draft, task, type, memo, userId, isWrite: tool.effect === 'write' };
+    const enquiry = { caller, config, tx, task, type, memo, userId, isWrite: tool.effect === 'write' };
     const judgement = this.#judge(rules, enquiry, { tool: tool.name, args: request.args }, callId, resends ?? original);
     if (judgement instanceof RetryWhen) return judgement;
     if (judgement.refusal) return refusalOf(judgement.refusal, attempt.approved !== undefined);
@@ -81,19 +81,19 @@ export class Rules implements Policy {
     callId?: string,
     resends?: Call,
   ): Evaluation | RetryWhen {
-    const { draft, task, caller, userId } = enquiry;
+    const { tx, task, caller, userId } = enquiry;
     const read = new Set<LookUp>();
     const judgement = evaluate(rules, {
       variables: variablesFor(question, {
         task,
         caller,
         userId,
-        now: draft.now,
-        calls: () => this.#history.of(draft.state.calls, 'all', resends),
+        now: tx.now,
+        calls: () => this.#history.of(tx.state.calls, 'all', resends),
         subjectWrites: () => {
-          const again = draft.useSubject();
-          if (again) throw new Pending('the subject', () => again.ready);
-          return this.#history.of(draft.subject?.writes ?? draft.state.calls, 'writes', resends);
+          const retry = tx.useSubject();
+          if (retry) throw new Pending('the subject', () => retry.ready);
+          return this.#history.of(tx.subject?.writes ?? tx.state.calls, 'writes', resends);
         },
       }),
       lookUp: (_name, tool, args) => {
@@ -105,9 +105,9 @@ export class Rules implements Policy {
     if (judgement.pending.length > 0) return waitFor(judgement.pending);
 
     const about = { tool_call_id: callId, intent: 'intent' in question ? question.intent : undefined, user_id: userId };
-    for (const lookUp of read) draft.record('fact.read', { ...about, ...lookUp });
+    for (const lookUp of read) tx.record('fact.read', { ...about, ...lookUp });
     for (const { rule, outcome, message } of judgement.observed)
-      draft.record('rule.observed', { ...about, rule: rule.name, would: outcome, message });
+      tx.record('rule.observed', { ...about, rule: rule.name, would: outcome, message });
     return judgement;
   }
 }

@@ -123,7 +123,7 @@ export class CallsState {
     return this.#byTool.get(tool);
   }
 
-  /** For an `Again`: resolves when a call here ends, or when it is time to ask the store. */
+  /** For a `RetryWhen`: resolves when a call here ends, or when it is time to ask the store. */
   nextEnd(): Promise<unknown> {
     if (this.#nextEnd) return this.#nextEnd.ended;
     let wake: (() => void) | undefined;

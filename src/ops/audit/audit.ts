@@ -78,8 +78,8 @@ export class Audit {
           hint: 'Use a key whose role lists the task type under `unmask`.',
         },
       );
-    await this.#core.journals.decide(id, caller, (draft) => {
-      if (!draft.state.erased) draft.record('audit.unmasked', { after });
+    await this.#core.journals.decide(id, caller, (tx) => {
+      if (!tx.state.erased) tx.record('audit.unmasked', { after });
     });
   }
 }

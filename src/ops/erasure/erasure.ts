@@ -59,18 +59,18 @@ export class Erasure {
   /** Closes the task, lets its calls end, and appends the event after which a journal takes no other. */
   async #seal(caller: Caller, id: string): Promise<true> {
     const { journals } = this.#core;
-    await journals.decide(id, caller, (draft) => {
-      if (draft.state.task?.status(draft.now) === 'open') draft.record('task.closed', {});
-      voidApprovals(draft, 'The user is being erased.');
+    await journals.decide(id, caller, (tx) => {
+      if (tx.state.task?.status(tx.now) === 'open') tx.record('task.closed', {});
+      voidApprovals(tx, 'The user is being erased.');
     });
-    return journals.decide(id, caller, (draft) => {
-      const { calls, erased } = draft.state;
+    return journals.decide(id, caller, (tx) => {
+      const { calls, erased } = tx.state;
       if (erased) return true;
       if (calls.running.size > 0) return new RetryWhen(calls.nextEnd());
       if ([...calls.unknown].some(({ start }) => !start.idempotent)) throw inDoubt([id]);
-      const writes = this.#remainsOf(draft);
+      const writes = this.#remainsOf(tx);
       if (writes instanceof RetryWhen) return writes;
-      draft.record('journal.erased', { writes });
+      tx.record('journal.erased', { writes });
       return true;
     });
   }

@@ -107,8 +107,8 @@ export class Tools {
     await this.#registry.sync();
     const { source, offered } = this.#standing(name);
     if (source !== REGISTERED) throw belongsTo(name, source);
-    await this.#core.journals.decide(journalOf(name), caller, (draft) =>
-      draft.record('contract.withdrawn', { tool: name, version: offered.version }),
+    await this.#core.journals.decide(journalOf(name), caller, (tx) =>
+      tx.record('contract.withdrawn', { tool: name, version: offered.version }),
     );
     await this.#registry.move(caller.actor, () => [{ server: REGISTERED, tool: name }]);
     await this.#registry.spread();
@@ -126,7 +126,7 @@ export class Tools {
     if (from?.digest === to.digest) return;
     const type = server === REGISTERED ? 'contract.registered' : 'contract.accepted';
     const data = { tool: name, version: to.version, previous: from?.version, diff: diff(from, to), reason };
-    await this.#core.journals.decide(journalOf(name), caller, (draft) => draft.record(type, data));
+    await this.#core.journals.decide(journalOf(name), caller, (tx) => tx.record(type, data));
     await this.#registry.move(caller.actor, () => [{ server, tool: to.definition.name, offered: to, accepted: to }]);
     await this.#registry.spread();
   }

@@ -27,7 +27,7 @@ interface ExtractOptions {
   /** The Standard Schema that the request's schema was written from, which then has its say too. */
   standard?: object;
   /** Adds to the append that records the extraction. */
-  alsoRecord?: (draft: JournalTransaction, extraction: Extraction) => void;
+  alsoRecord?: (tx: JournalTransaction, extraction: Extraction) => void;
 }
 
 /** What an extraction takes from its task. */
@@ -139,9 +139,9 @@ export class Extractor {
     const id = state_id ?? directJournalId(caller.key, randomUUID());
     if (state_id === undefined) journals.expectNew(id);
     const data = { ...extraction, model: model?.name, prompt, text, truncated, ...asked };
-    await journals.decide(id, caller, (draft) => {
-      draft.record('output.extracted', data);
-      alsoRecord?.(draft, extraction);
+    await journals.decide(id, caller, (tx) => {
+      tx.record('output.extracted', data);
+      alsoRecord?.(tx, extraction);
     });
     return { ...extraction, usage: asked?.usage, audit_id: state_id === undefined ? id : undefined };
   }

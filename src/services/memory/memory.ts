@@ -88,25 +88,25 @@ export class Memory {
 
   saveIn(stateId: string, cause: Cause, facts: JsonObject): Promise<Remembered> {
     let known: JsonObject | undefined;
-    return this.#core.journals.decide(stateId, cause, (draft) => {
-      const { task } = draft.state;
+    return this.#core.journals.decide(stateId, cause, (tx) => {
+      const { task } = tx.state;
       if (!task) throw taskNotFound(stateId);
-      throwIf(checkOpen(task, draft.now));
+      throwIf(checkOpen(task, tx.now));
       if (!known) return new RetryWhen(this.factsOf(task.userId).then((found) => (known = found)));
-      return { user_id: task.userId, facts: this.#record(draft, known, facts) };
+      return { user_id: task.userId, facts: this.#record(tx, known, facts) };
     });
   }
 
-  #record(draft: JournalTransaction, known: JsonObject, given: JsonObject): JsonObject {
-    requireRoom(draft.state.id, draft.seq);
-    const real = unmask(given, draft.state);
+  #record(tx: JournalTransaction, known: JsonObject, given: JsonObject): JsonObject {
+    requireRoom(tx.state.id, tx.seq);
+    const real = unmask(given, tx.state);
     if (real instanceof Refusal) throw real;
     const facts = Object.fromEntries(Object.entries(real).filter(([, value]) => value !== undefined));
     const after = Object.fromEntries(Object.entries({ ...known, ...facts }).filter(([, value]) => value !== null));
     throwIf(unlessWithinLimits(facts, after));
 
     let holdsMarked = false;
-    const masker = maskerFor(this.#core.config.current, draft.state, ({ kind }) => {
+    const masker = maskerFor(this.#core.config.current, tx.state, ({ kind }) => {
       holdsMarked ||= kind === 'marked';
       return '';
     });
@@ -115,7 +115,7 @@ export class Memory {
       masker.mask({ [name]: facts[name] });
       return holdsMarked;
     });
-    draft.record('memory.saved', { facts, marked });
+    tx.record('memory.saved', { facts, marked });
     return after;
   }
 

@@ -22,7 +22,7 @@ const NO_MATERIAL: Material = { passages: [], history: [], memories: [] };
 
 /** An intent that is being declared. */
 export interface Step {
-  draft: JournalTransaction;
+  tx: JournalTransaction;
   task: Task;
   type: TaskType;
   name: string;
@@ -59,15 +59,15 @@ export class Prompts {
 
   /** Fetches what the step draws on, if it draws on anything. */
   gather(step: Step): Promise<Material> | undefined {
-    const { draft, task, type, intent } = step;
+    const { tx, task, type, intent } = step;
     const { knowledge: filter, history } = intent;
     if (!filter && !history && !type.memory) return;
     const { users } = this.#core.store;
     const { userId } = task;
     // They may go to an embedding service, so they hold nothing that a prompt would mask.
-    const queries = queriesOf(intent, scopeOf(step, maskerFor(this.#core.config.current, draft.state)));
+    const queries = queriesOf(intent, scopeOf(step, maskerFor(this.#core.config.current, tx.state)));
     const within = { filter, taskType: task.type, owner: { user_id: userId, state_id: task.id } };
-    const past = { userId, owner: draft.state.origin?.owner ?? '', taskTypes: history?.task_types ?? [task.type] };
+    const past = { userId, owner: tx.state.origin?.owner ?? '', taskTypes: history?.task_types ?? [task.type] };
     return Promise.all([
       Promise.all(filter ? queries.map((query) => this.#knowledge.search({ query, ...within })) : []),
       history ? users.summaries({ ...past, limit: history.similar > 0 ? TASKS_COMPARED : 1 }) : [],
@@ -84,7 +84,7 @@ export class Prompts {
     const { prompt: goal, output, max_prompt_tokens } = step.intent;
     // A value that is read from half a text would pass for complete.
     const budget = max_prompt_tokens ?? (output ? Infinity : DEFAULT_BUDGET);
-    return maskedForModel(this.#core.config.current, step.draft, (masker) => {
+    return maskedForModel(this.#core.config.current, step.tx, (masker) => {
       const facts = learnFacts(masker, material.memories);
       const scope = scopeOf(step, masker);
       const extras = extrasOf(material, facts, masker);

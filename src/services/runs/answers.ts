@@ -6,12 +6,12 @@ import { refuse } from '../../lib/refusal.ts';
 import { compileSchema } from '../../lib/schema/validate.ts';
 
 /** Records the answer to one of the questions that a run waits on. */
-export function answerInterrupt(draft: JournalTransaction, run: Run, { interrupt_id, value }: ResumeRequest): void {
+export function answerInterrupt(tx: JournalTransaction, run: Run, { interrupt_id, value }: ResumeRequest): void {
   const open = unanswered(run);
   const meant = open.filter(({ id }) => id === (interrupt_id ?? id));
   const [interrupt] = meant;
   if (!interrupt) {
-    const status = statusOf(draft.state, run);
+    const status = statusOf(tx.state, run);
     const waitsForPerson = status === 'waiting' && open.length === 0;
     throw refuse('conflict', `Run ${run.id} is ${status}, with no ${interrupt_id ? 'such ' : ''}interrupt to answer.`, {
       hint: waitsForPerson ? 'It goes on by itself once its approval is decided: POST /approvals/{id}.' : undefined,
@@ -26,5 +26,5 @@ export function answerInterrupt(draft: JournalTransaction, run: Run, { interrupt
     throw refuse('invalid_request', "The value does not fit the interrupt's schema.", {
       errors: errors.map(({ path, message }) => ({ path: path ? `value.${path}` : 'value', message })),
     });
-  draft.record('run.resumed', { run_id: run.id, interrupt_id: interrupt.id, value });
+  tx.record('run.resumed', { run_id: run.id, interrupt_id: interrupt.id, value });
 }

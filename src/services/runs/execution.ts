@@ -86,16 +86,14 @@ export class Execution {
 
   decide<T>(decision: Decision<T>): Promise<T> {
     const { journals } = this.services;
-    return this.track(
-      journals.decide(this.taskId, this.caller, (draft) => ((this.state = draft.state), decision(draft))),
-    );
+    return this.track(journals.decide(this.taskId, this.caller, (tx) => ((this.state = tx.state), decision(tx))));
   }
 
   /** Gives the event's `seq`. */
   record<T extends RunEventType>(type: T, payload: RunPayload<T>): Promise<number> {
-    return this.decide((draft) => {
-      draft.record(type, { run_id: this.runId, ...payload } as EventData[T]);
-      return draft.seq;
+    return this.decide((tx) => {
+      tx.record(type, { run_id: this.runId, ...payload } as EventData[T]);
+      return tx.seq;
     });
   }
 
@@ -104,12 +102,12 @@ export class Execution {
     const config = this.services.config.current;
     const added = new Aliases(this.state.aliases);
     const made = make(maskerFor(config, this.state, added.assign));
-    return added.own.length === 0 ? made : this.decide((draft) => maskedForModel(config, draft, make));
+    return added.own.length === 0 ? made : this.decide((tx) => maskedForModel(config, tx, make));
   }
 
   /** Stores rows beside the journal. The run's own row goes with them, and the store refuses it with an old epoch. */
   store(changes: Change[]): Promise<void> {
-    return this.decide((draft) => void draft.changes.push(...changes, runRow(draft.state, this.run)));
+    return this.decide((tx) => void tx.changes.push(...changes, runRow(tx.state, this.run)));
   }
 
   /** Sends a call through the pipeline, or gives what the ledger holds under its id. */

@@ -60,19 +60,19 @@ export class Runner {
   #take(taskId: string): Promise<Execution | undefined> {
     const { journals, store, access, processId } = this.#services;
     const alive = new Map([[processId, false]]);
-    return journals.decide(taskId, bySystem(), (draft) => {
-      for (let run; !this.#stopped && (run = dueRun(draft.state));) {
+    return journals.decide(taskId, bySystem(), (tx) => {
+      for (let run; !this.#stopped && (run = dueRun(tx.state));) {
         const { holder, queued } = run;
         if (holder && !alive.has(holder))
           return new RetryWhen(store.processes.isAlive(holder).then((is) => alive.set(holder, is)));
         if (holder && alive.get(holder)) return;
         const caller = access.resume(queued.actor.replace(/^\w+:/, 'run:'), queued.traceId, queued.data.traceparent);
         if (caller) {
-          draft.record('run.started', { run_id: run.id, epoch: run.epoch + 1, process: processId }, caller);
-          return new Execution(this.#services, caller, draft.state, run);
+          tx.record('run.started', { run_id: run.id, epoch: run.epoch + 1, process: processId }, caller);
+          return new Execution(this.#services, caller, tx.state, run);
         }
         const error = refuse('forbidden', 'The key that started this run has been removed.').toRecord();
-        endRun(draft, run, { status: 'failed', error });
+        endRun(tx, run, { status: 'failed', error });
       }
     });
   }
@@ -84,9 +84,9 @@ export class Runner {
     try {
       const outcome = await this.#outcomeOf(execution);
       await execution.idle();
-      return await execution.decide((draft) => {
-        record(draft, execution, outcome);
-        return dueRun(draft.state) !== undefined;
+      return await execution.decide((tx) => {
+        record(tx, execution, outcome);
+        return dueRun(tx.state) !== undefined;
       });
     } catch (error) {
       if (!isSetback(error)) throw error;
@@ -115,8 +115,8 @@ export class Runner {
   }
 }
 
-function record(draft: JournalTransaction, { run }: Execution, outcome: Outcome): void {
-  if (outcome.status !== 'waiting') return endRun(draft, run, outcome);
+function record(tx: JournalTransaction, { run }: Execution, outcome: Outcome): void {
+  if (outcome.status !== 'waiting') return endRun(tx, run, outcome);
   const { approvals, interrupts } = outcome;
-  draft.record('run.waiting', { run_id: run.id, approvals, interrupts });
+  tx.record('run.waiting', { run_id: run.id, approvals, interrupts });
 }

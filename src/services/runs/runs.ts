@@ -70,8 +70,8 @@ export class Runs {
     const { message, task_type, user_id } = request;
     const taskId = request.state_id ?? (await this.#openTask(caller, request, idempotencyKey));
     const idempotency = idempotencyKey && fingerprint(caller.key, idempotencyKey);
-    return journals.decide(taskId, caller, (draft) => {
-      const { state, now } = draft;
+    return journals.decide(taskId, caller, (tx) => {
+      const { state, now } = tx;
       const task = taskToActIn(caller, state);
       if ((task_type ?? task.type) !== task.type || (user_id ?? task.userId) !== task.userId)
         throw refuse('conflict', `Task ${taskId} is of another user or type than this request names.`);
@@ -80,12 +80,12 @@ export class Runs {
         throw refuse('conflict', 'This Idempotency-Key was used for a different message.', { hint: 'Use a new key.' });
       if (earlier) return this.#shown(caller, state, earlier);
 
-      requireRoom(taskId, draft.seq);
+      requireRoom(taskId, tx.seq);
       throwIf(checkOpen(task, now) ?? this.#unlessStartable(caller, task.type));
       if (state.runs.open.size >= MAX_QUEUED_IN_A_TASK)
         throw refuse('rate_limited', `${MAX_QUEUED_IN_A_TASK} messages are already queued in this task.`);
       const run_id = readableId('rn', now);
-      draft.record('run.queued', { run_id, message, traceparent: caller.traceparent, idempotency });
+      tx.record('run.queued', { run_id, message, traceparent: caller.traceparent, idempotency });
       return this.#shown(caller, state, state.runs.get(run_id) as Run);
     });
   }
@@ -129,13 +129,13 @@ export class Runs {
 
   /** Answers an `interrupt`. */
   resume(caller: Caller, id: string, request: ResumeRequest): Promise<RunView> {
-    return this.#change(caller, id, 'resume a run', (draft, run) => answerInterrupt(draft, run, request));
+    return this.#change(caller, id, 'resume a run', (tx, run) => answerInterrupt(tx, run, request));
   }
 
   /** Cancelling a run that has already ended changes nothing. */
   cancel(caller: Caller, id: string): Promise<RunView> {
-    return this.#change(caller, id, 'cancel a run', (draft, run) => {
-      if (!run.end) endRun(draft, run, { status: 'cancelled' });
+    return this.#change(caller, id, 'cancel a run', (tx, run) => {
+      if (!run.end) endRun(tx, run, { status: 'cancelled' });
     });
   }
 
@@ -209,14 +209,14 @@ export class Runs {
     caller: Caller,
     id: string,
     action: string,
-    change: (draft: JournalTransaction, run: Run) => void,
+    change: (tx: JournalTransaction, run: Run) => void,
   ): Promise<RunView> {
-    return this.#services.journals.decide(await this.#taskOf(id), caller, (draft) => {
-      const run = runToRead(caller, draft.state, id);
-      taskToActIn(caller, draft.state);
+    return this.#services.journals.decide(await this.#taskOf(id), caller, (tx) => {
+      const run = runToRead(caller, tx.state, id);
+      taskToActIn(caller, tx.state);
       requireKey(caller, action);
-      change(draft, run);
-      return this.#shown(caller, draft.state, run);
+      change(tx, run);
+      return this.#shown(caller, tx.state, run);
     });
   }
 }

@@ -63,40 +63,40 @@ export class Intents {
         errors: [{ path: 'state_id', message: 'required' }],
       });
     const memo = new Map();
-    return journals.decide(id, caller, (draft) => {
-      const task = taskToActIn(caller, draft.state);
-      requireRoom(id, draft.seq);
+    return journals.decide(id, caller, (tx) => {
+      const task = taskToActIn(caller, tx.state);
+      requireRoom(id, tx.seq);
       const type = typeFor(caller, config.current, task.type);
-      const real = unmask(request.params, draft.state);
+      const real = unmask(request.params, tx.state);
       const params = real instanceof Refusal ? request.params : real;
       const settings = entry(type.intents, intent);
       const written =
-        checkOpen(task, draft.now) ??
+        checkOpen(task, tx.now) ??
         (real instanceof Refusal ? real : unlessAllowed(caller, task, type, { intent, params })) ??
-        this.#write(caller, { draft, task, type, name: intent, intent: settings as Intent, params }, memo);
+        this.#write(caller, { tx, task, type, name: intent, intent: settings as Intent, params }, memo);
       if (written instanceof RetryWhen) return written;
       if (written instanceof Refusal) {
-        draft.record('intent.refused', { intent, params, ...written.toRecord() });
-        throw maskRefusal(written, maskerFor(config.current, draft.state).learn(params, settings?.params.schema));
+        tx.record('intent.refused', { intent, params, ...written.toRecord() });
+        throw maskRefusal(written, maskerFor(config.current, tx.state).learn(params, settings?.params.schema));
       }
       const tools = catalogue
         .list()
         .map(({ name }) => name)
         .filter((name) => isOpen(type, intent, name) && caller.role.tools.has(name));
-      draft.record('intent.declared', { intent, params, tools, ...written });
+      tx.record('intent.declared', { intent, params, tools, ...written });
       return { state_id: id, intent, tools, ...written };
     });
   }
 
   /** The material comes before the rules, so that what they look up is fresh and is journalled once. */
   #write(caller: Caller, step: Step, memo: Map<unknown, unknown>): Prompt | Refusal | RetryWhen {
-    const { draft, task, type, name, params } = step;
+    const { tx, task, type, name, params } = step;
     const material = memo.get(this.#prompts) as Material | undefined;
     const gathering = material ? undefined : this.#prompts.gather(step);
     if (gathering) return new RetryWhen(gathering.then((found) => memo.set(this.#prompts, found)));
     const config = this.#core.config.current;
     return (
-      this.#rules.checkIntent({ caller, config, draft, task, type, memo }, name, params) ??
+      this.#rules.checkIntent({ caller, config, tx, task, type, memo }, name, params) ??
       this.#prompts.write(step, material)
     );
   }

@@ -90,27 +90,26 @@ export async function openTask(
   const id = readableId('st', core.clock());
   let found: OpenedTask | number[] | undefined;
   journals.expectNew(id);
-  return journals.decide(id, caller, (draft) => {
+  return journals.decide(id, caller, (tx) => {
     if (!found) return new RetryWhen(lookUp().then((result) => (found = result)));
     if (!Array.isArray(found)) return found;
-    if (draft.seq > 0)
-      throw refuse('conflict', 'The id drawn for this task was already taken.', { hint: 'Try again.' });
+    if (tx.seq > 0) throw refuse('conflict', 'The id drawn for this task was already taken.', { hint: 'Try again.' });
     const versions = found;
     // If another request takes a name first, this decision is run again and must look again.
     found = undefined;
-    draft.record('task.opened', {
+    tx.record('task.opened', {
       user_id: request.user_id,
       task_type: request.task_type,
       context: request.initial_context,
       subject_field: type.subject,
       external_id: request.external_id,
       expires_at:
-        draft.now + (request.timeout_seconds ? Math.ceil(request.timeout_seconds * 1000) : Math.ceil(type.timeout)),
+        tx.now + (request.timeout_seconds ? Math.ceil(request.timeout_seconds * 1000) : Math.ceil(type.timeout)),
       max_retries: request.max_retries ?? type.max_retries,
       request: print,
     });
-    identities.forEach(({ name }, index) => draft.claim(name, versions[index] ?? 1));
-    const task = draft.state.task as Task;
-    return { ...viewOf(task, draft.state, draft.now), token: tokenOf(task), reused: false };
+    identities.forEach(({ name }, index) => tx.claim(name, versions[index] ?? 1));
+    const task = tx.state.task as Task;
+    return { ...viewOf(task, tx.state, tx.now), token: tokenOf(task), reused: false };
   });
 }

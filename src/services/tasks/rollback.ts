@@ -33,14 +33,14 @@ function pointOf({ steps }: Task, to: RollbackRequest['to'], lastSeq: number): {
   });
 }
 
-export function rollBack(draft: JournalTransaction, task: Task, type: TaskType, request: RollbackRequest): RolledBack {
-  const { state } = draft;
-  const { seq, step } = pointOf(task, request.to, draft.seq);
+export function rollBack(tx: JournalTransaction, task: Task, type: TaskType, request: RollbackRequest): RolledBack {
+  const { state } = tx;
+  const { seq, step } = pointOf(task, request.to, tx.seq);
   const context = { ...step.context, ...request.context };
   throwIf(checkValid('invalid_context', type.context, context) ?? unlessSubjectKept(state, task, context));
 
-  draft.record('task.rolled_back', { to: seq, context, intent: step.intent, params: step.params });
-  voidApprovals(draft, 'The task was rolled back.');
+  tx.record('task.rolled_back', { to: seq, context, intent: step.intent, params: step.params });
+  voidApprovals(tx, 'The task was rolled back.');
   const writes = state.calls.all
     .filter((call) => call.seq > seq && mayHaveWritten(call))
     .map(({ seq, startedAt, status, start: { tool_call_id, tool, args } }) => ({
@@ -51,5 +51,5 @@ export function rollBack(draft: JournalTransaction, task: Task, type: TaskType, 
       args,
       status,
     }));
-  return { ...viewOf(task, state, draft.now), writes };
+  return { ...viewOf(task, state, tx.now), writes };
 }

@@ -58,8 +58,8 @@ export class Tasks {
   /** Adds context, moves the deadline or replaces the token. The answer holds the token that is now good. */
   update(caller: Caller, id: string, request: UpdateRequest): Promise<TaskWithToken> {
     const { context, timeout_seconds: timeout, extend_seconds: extension, rotate_token: rotate } = request;
-    return this.#change(caller, id, 'change a task', (draft, task, type) => {
-      const { state, now } = draft;
+    return this.#change(caller, id, 'change a task', (tx, task, type) => {
+      const { state, now } = tx;
       if (context) {
         const merged = { ...task.step.context, ...context };
         throwIf(
@@ -71,7 +71,7 @@ export class Tasks {
       const deadline = (timeout ? now + timeout * 1000 : task.expiresAt(now)) + (extension ?? 0) * 1000;
       const expires_at = timeout || extension ? Math.ceil(deadline) : undefined;
       if (context || expires_at || rotate)
-        draft.record('task.updated', { context, expires_at, token_rotated: rotate || undefined });
+        tx.record('task.updated', { context, expires_at, token_rotated: rotate || undefined });
       const { actor } = state.origin && state.origin.owner !== caller.key ? state.origin : caller;
       const token = this.#core.access.tokenFor(id, actor, task.tokenGeneration);
       return { ...viewOf(task, state, now), token };
@@ -79,31 +79,31 @@ export class Tasks {
   }
 
   rollBack(caller: Caller, id: string, request: RollbackRequest): Promise<RolledBack> {
-    return this.#change(caller, id, 'roll a task back', (draft, task, type) => {
-      const { writes, ...view } = rollBack(draft, task, type, request);
-      const masker = EventMasker.knowing(this.#core, draft.state);
+    return this.#change(caller, id, 'roll a task back', (tx, task, type) => {
+      const { writes, ...view } = rollBack(tx, task, type, request);
+      const masker = EventMasker.knowing(this.#core, tx.state);
       return { ...view, writes: writes.map((write) => ({ ...write, args: masker.mask(write.args) })) };
     });
   }
 
   /** Closing a task that has already ended changes nothing. */
   close(caller: Caller, id: string): Promise<TaskView> {
-    return this.#core.journals.decide(id, caller, (draft) => {
-      const task = taskToActIn(caller, draft.state);
+    return this.#core.journals.decide(id, caller, (tx) => {
+      const task = taskToActIn(caller, tx.state);
       requireKey(caller, 'close a task');
-      if (task.status(draft.now) === 'open') {
-        draft.record('task.closed', {});
-        voidApprovals(draft, 'The task was closed.');
+      if (task.status(tx.now) === 'open') {
+        tx.record('task.closed', {});
+        voidApprovals(tx, 'The task was closed.');
       }
-      return viewOf(task, draft.state, draft.now);
+      return viewOf(task, tx.state, tx.now);
     });
   }
 
   /** Writes into a task's journal that its deadline has passed, if it has. */
   expire(id: string): Promise<void> {
-    return this.#core.journals.decide(id, bySystem(), (draft) => {
-      const { task } = draft.state;
-      if (task && !task.ended && task.status(draft.now) === 'expired') draft.record('task.expired', {});
+    return this.#core.journals.decide(id, bySystem(), (tx) => {
+      const { task } = tx.state;
+      if (task && !task.ended && task.status(tx.now) === 'expired') tx.record('task.expired', {});
     });
   }
 
@@ -111,14 +111,14 @@ export class Tasks {
     caller: Caller,
     id: string,
     action: string,
-    change: (draft: JournalTransaction, task: Task, type: TaskType) => T,
+    change: (tx: JournalTransaction, task: Task, type: TaskType) => T,
   ): Promise<T> {
-    return this.#core.journals.decide(id, caller, (draft) => {
-      const task = taskToActIn(caller, draft.state);
+    return this.#core.journals.decide(id, caller, (tx) => {
+      const task = taskToActIn(caller, tx.state);
       requireKey(caller, action);
-      requireRoom(id, draft.seq);
-      throwIf(checkOpen(task, draft.now));
-      return change(draft, task, typeFor(caller, this.#core.config.current, task.type));
+      requireRoom(id, tx.seq);
+      throwIf(checkOpen(task, tx.now));
+      return change(tx, task, typeFor(caller, this.#core.config.current, task.type));
     });
   }
 }

@@ -10,8 +10,8 @@ import { mayRepeat, repeatedWrite } from './repeat.ts';
 /** The same write in another of the user's tasks on the subject counts as a repeat for this long. */
 const ON_A_SUBJECT_MS = 24 * 3_600_000;
 
-function isRecentElsewhere({ draft }: CheckContext, journalId: string, at: number): boolean {
-  return journalId !== draft.state.id && draft.now - at <= ON_A_SUBJECT_MS;
+function isRecentElsewhere({ tx }: CheckContext, journalId: string, at: number): boolean {
+  return journalId !== tx.state.id && tx.now - at <= ON_A_SUBJECT_MS;
 }
 
 /** The last same write that another task of this user made on the subject. */
@@ -38,7 +38,7 @@ export class Originals {
    * leads a retry to its first call, and of two same calls that race, one loses the claim and looks again.
    */
   readonly outsideTasks: Check = (attempt) => {
-    const { task, tool, approved, caller, identity, memo, draft } = attempt;
+    const { task, tool, approved, caller, identity, memo, tx } = attempt;
     if (task || approved || ((tool.effect === 'read' || tool.idempotent) && !this.#mayBeHeld(tool.name))) return;
     const name = `call:${caller.key}:${identity.digest}`;
     const last = memo.get(name) as number | undefined;
@@ -48,15 +48,15 @@ export class Originals {
       return refuse('cancelled', 'The caller hung up before this repeat of an earlier call was sent.');
     attempt.onRecorded = () => {
       memo.delete(name);
-      draft.claim(name, last + 1);
+      tx.claim(name, last + 1);
     };
   };
 
   /** Comes before the rules, which must not count a write against its own retry. */
   readonly findOnSubject: Check = (attempt) => {
-    const { draft, tool, deliberate, resends } = attempt;
-    if (!draft.subject || tool.effect === 'read' || tool.idempotent || deliberate || resends) return;
-    const original = originalOnSubject(attempt, draft.subject);
+    const { tx, tool, deliberate, resends } = attempt;
+    if (!tx.subject || tool.effect === 'read' || tool.idempotent || deliberate || resends) return;
+    const original = originalOnSubject(attempt, tx.subject);
     if (!original) return;
     const notes = RetryNotes.of(attempt);
     if (original.status === 'running') notes.awaited.add(noteKey(original));
@@ -66,8 +66,8 @@ export class Originals {
 
   /** Comes after the rules, so that a task is shown another's answer only for a call that it could have made itself. */
   readonly joinOnSubject: Check = (attempt) => {
-    const { draft, tool, identity, deliberate, approved, original } = attempt;
-    const { subject, state } = draft;
+    const { tx, tool, identity, deliberate, approved, original } = attempt;
+    const { subject, state } = tx;
     if (!subject || tool.effect === 'read' || tool.idempotent || deliberate) return;
     const held = subject.heldLike(identity).filter(({ journalId, at }) => isRecentElsewhere(attempt, journalId, at));
     const first = approved
@@ -85,7 +85,7 @@ export class Originals {
 
   async #followLastClaim(attempt: CheckContext, name: string): Promise<void> {
     const claim = await this.#store.journals.lastClaim(name);
-    if (claim && !attempt.deliberate && claim.journal_id !== attempt.draft.state.id)
+    if (claim && !attempt.deliberate && claim.journal_id !== attempt.tx.state.id)
       await this.#retries.inJournal(claim.journal_id, name, attempt, attempt.identity).ready;
     attempt.memo.set(name, claim?.version ?? 0);
   }

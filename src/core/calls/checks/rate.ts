@@ -18,15 +18,15 @@ function unlessRoom(
 }
 
 /** A task calls a tool no more often than its `rate`. */
-export const withinRate: Check = ({ task, tool, draft }) => {
+export const withinRate: Check = ({ task, tool, tx }) => {
   const { rate } = tool.settings;
   if (!task || !rate) return;
   return unlessRoom(
     tool.name,
     'in one task',
     rate,
-    draft.state.calls.ofTool(tool.name).at(-rate.count)?.startedAt,
-    draft.now,
+    tx.state.calls.ofTool(tool.name).at(-rate.count)?.startedAt,
+    tx.now,
   );
 };
 
@@ -34,11 +34,9 @@ export const withinRate: Check = ({ task, tool, draft }) => {
 export class TotalRates {
   readonly #calls = new Windows();
 
-  readonly check: Check = ({ tool, draft }) => {
+  readonly check: Check = ({ tool, tx }) => {
     const { total_rate: rate } = tool.settings;
-    return (
-      rate && unlessRoom(tool.name, 'by all callers together', rate, this.#calls.oldest(tool.name, rate), draft.now)
-    );
+    return rate && unlessRoom(tool.name, 'by all callers together', rate, this.#calls.oldest(tool.name, rate), tx.now);
   };
 
   count(tool: string, rate: Rate | undefined, now: number): void {

@@ -26,13 +26,13 @@ export function mayRepeat({ settings, definition }: Tool, { status }: Call): boo
 /** The refusal of a write that has been made already. It holds the first one's answer. */
 export function repeatedWrite(
   journals: Journals,
-  { draft }: CheckContext,
+  { tx }: CheckContext,
   first: Call,
   log: CallsState,
 ): Refusal | RetryWhen {
   const waiting = first.status === 'running' ? new RetryWhen(log.nextEnd()) : loadResults(journals, [first]);
   if (waiting) return waiting;
-  const [answer, outcome, id] = [answerOf(first), outcomeOf(first), idSeenFrom(draft.state.id, first)];
+  const [answer, outcome, id] = [answerOf(first), outcomeOf(first), idSeenFrom(tx.state.id, first)];
   const happened = outcome === 'done' ? 'was already made' : 'was already sent and may have run';
   const when = new Date(first.startedAt).toISOString();
   return refuse('repeated_call', `This call of ${first.start.tool} ${happened} (${when}), so it was not sent again.`, {
@@ -45,7 +45,7 @@ export function repeatedWrite(
 }
 
 /** A call that a person has rejected stays rejected for the rest of the task. */
-export const notRejected: Check = ({ task, draft: { state }, identity, approved }) => {
+export const notRejected: Check = ({ task, tx: { state }, identity, approved }) => {
   if (!task || approved) return;
   const rejected = state.approvals.like(identity).find(({ decision }) => decision?.verdict === 'reject');
   return rejected && (answerWhileUnsent(state.id, rejected) as Refusal);
@@ -54,22 +54,22 @@ export const notRejected: Check = ({ task, draft: { state }, identity, approved 
 /** A write that is not idempotent is made once in a task, unless it is repeated on purpose. */
 export function notMadeAlready(journals: Journals): Check {
   return (attempt) => {
-    const { task, tool, draft, identity, deliberate, resends } = attempt;
+    const { task, tool, tx, identity, deliberate, resends } = attempt;
     if (!task || tool.effect === 'read' || tool.idempotent || deliberate || resends) return;
-    const first = draft.state.calls.like(identity).findLast(isUnrepeatable);
-    if (first && !mayRepeat(tool, first)) return repeatedWrite(journals, attempt, first, draft.state.calls);
+    const first = tx.state.calls.like(identity).findLast(isUnrepeatable);
+    if (first && !mayRepeat(tool, first)) return repeatedWrite(journals, attempt, first, tx.state.calls);
   };
 }
 
 /** A model that is stuck in a loop is stopped. A read's count starts again after a write, which may change its result. */
-export const notLooping: Check = ({ task, tool, identity, draft, resends }) => {
+export const notLooping: Check = ({ task, tool, identity, tx, resends }) => {
   const isRead = tool.effect === 'read';
   const limit = tool.settings.repeat ?? ((isRead || tool.idempotent) && THREE_A_MINUTE);
   if (!task || !limit || resends) return;
-  const { calls } = draft.state;
+  const { calls } = tx.state;
   let seen = 0;
   const oldest = calls.like(identity).findLast((call) => (isRead || mayHaveWritten(call)) && ++seen === limit.count);
-  const wait = secondsToWait(limit, oldest?.startedAt, draft.now);
+  const wait = secondsToWait(limit, oldest?.startedAt, tx.now);
   if (!oldest || wait === 0 || (isRead && oldest.seq < calls.lastWriteSeq)) return;
   const times = limit.count === 1 ? '' : ` ${limit.count} times`;
   return refuse(

@@ -39,11 +39,11 @@ export class UnknownOutcomes {
   }
 
   readonly check: Check = (attempt) => {
-    const { tool, draft, identity, resends, memo } = attempt;
+    const { tool, tx, identity, resends, memo } = attempt;
     if (tool.effect === 'read' || tool.idempotent || (resends && !resends.start.idempotent)) return;
-    const { calls, approvals } = draft.state;
+    const { calls, approvals } = tx.state;
 
-    for (const log of draft.subject ? [calls, draft.subject.writes] : [calls]) {
+    for (const log of tx.subject ? [calls, tx.subject.writes] : [calls]) {
       for (const { start } of log.unknown) {
         if (!identity.matchesAnyUser(start)) continue;
         const approval = log === calls ? approvals.doubting(start.tool_call_id) : undefined;

@@ -22,11 +22,11 @@ export function maskerFor(config: Config, state?: State, maskOf = new Aliases(st
 }
 
 /** Makes something for a model to read. The masks in it are journalled, so that the model can pass them back. */
-export function maskedForModel<T>(config: Config, draft: JournalTransaction, make: (masker: Masker) => T): T {
-  const added = new Aliases(draft.state.aliases);
-  const made = make(maskerFor(config, draft.state, added.assign));
+export function maskedForModel<T>(config: Config, tx: JournalTransaction, make: (masker: Masker) => T): T {
+  const added = new Aliases(tx.state.aliases);
+  const made = make(maskerFor(config, tx.state, added.assign));
   const aliases = added.own;
-  if (aliases.length > 0 && !(made instanceof Refusal)) draft.record('masks.added', { aliases });
+  if (aliases.length > 0 && !(made instanceof Refusal)) tx.record('masks.added', { aliases });
   return made;
 }
 

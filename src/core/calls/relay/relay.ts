@@ -145,7 +145,7 @@ export class Relay {
     if (taskId === undefined) journals.expectNew(id);
     const duration_ms = Math.round(performance.now() - began);
     const data = { ...ref, args, server: target?.server.name, duration_ms, result, refusal: refusal?.toRecord() };
-    await journals.decide(id, caller, (draft) => draft.record(type, data));
+    await journals.decide(id, caller, (tx) => tx.record(type, data));
     throwIf(refusal);
     return { ...result, _meta: { ...(isObject(result?._meta) && result._meta), 'taskward/audit_id': id } };
   }

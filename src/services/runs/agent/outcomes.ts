@@ -36,18 +36,18 @@ export function resultOfStep({ value, refusal }: Omit<Step, 'run_id' | 'key'>): 
 /** What the journal says came of each call. Every call has a result, even if its run ended before it was made. */
 export function recordedResults(
   journals: Journals,
-  draft: JournalTransaction,
+  tx: JournalTransaction,
   callIds: string[],
 ): Map<string, ToolResult> | RetryWhen {
   const loading = loadResults(
     journals,
-    callIds.flatMap((id) => entryFor(draft.state, id)?.call ?? []),
+    callIds.flatMap((id) => entryFor(tx.state, id)?.call ?? []),
   );
   if (loading) return loading;
   const results = new Map<string, ToolResult>();
   for (const id of callIds) {
-    const [step, entry] = [draft.state.runs.steps.get(id), entryFor(draft.state, id)];
-    const answer = !step && (entry?.call ?? entry?.approval) && storedAnswer(journals, draft, entry);
+    const [step, entry] = [tx.state.runs.steps.get(id), entryFor(tx.state, id)];
+    const answer = !step && (entry?.call ?? entry?.approval) && storedAnswer(journals, tx, entry);
     if (answer instanceof RetryWhen) return answer;
     const unmade = errorResult('This call was cancelled before it was made: its run was stopped.');
     results.set(id, step ? resultOfStep(step) : answer ? resultOf(answer) : unmade);

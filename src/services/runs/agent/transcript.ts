@@ -45,7 +45,7 @@ export class Transcript {
     const missing = callIds.filter((id) => !this.results.has(id));
     const { journals } = this.#execution.services;
     if (missing.length > 0)
-      for (const [id, result] of await this.#execution.decide((draft) => recordedResults(journals, draft, missing)))
+      for (const [id, result] of await this.#execution.decide((tx) => recordedResults(journals, tx, missing)))
         this.results.set(id, result);
     for (const { run, reply } of turns) {
       if (reply)

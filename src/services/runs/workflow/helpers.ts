@@ -44,9 +44,9 @@ async function ask(
   const reply = await model.ask({ messages, signal, onText: feed.teller(taskId, request) });
   const text = textOf(reply.message).replace(MASK, (mask) => String(execution.state.aliases?.behind(mask) ?? mask));
   const isWhole = reply.finish === 'stop' || reply.finish === 'tool_calls';
-  await execution.decide((draft) => {
-    draft.record('model.replied', { run_id: runId, ...reply, duration_ms: Math.round(performance.now() - began) });
-    if (isWhole) keep(draft, text);
+  await execution.decide((tx) => {
+    tx.record('model.replied', { run_id: runId, ...reply, duration_ms: Math.round(performance.now() - began) });
+    if (isWhole) keep(tx, text);
   });
   if (!isWhole) throw refuse('model_failed', `The model's reply was cut off (${reply.finish}).`);
   return text;

@@ -9,7 +9,7 @@ import { plain } from '../checkpoints/channels.ts';
 import { type Execution, Held, isSetback } from '../execution.ts';
 
 /** Records a step's value in the same append as the event that it comes from. */
-export type Keep = (draft: JournalTransaction, value: unknown) => void;
+export type Keep = (tx: JournalTransaction, value: unknown) => void;
 
 export interface Supervisor {
   /** Notes that the node waits for a person, and gives what stops it. */
@@ -56,12 +56,12 @@ export class Steps {
     const execution = this.#execution;
     return this.#take(what, naming, async ({ key }, print) => {
       let kept: { value: unknown } | undefined;
-      const keep: Keep = (draft, value) => {
+      const keep: Keep = (tx, value) => {
         kept = { value: plain(value) };
-        draft.record('step.recorded', { run_id: execution.runId, key, print, ...kept });
+        tx.record('step.recorded', { run_id: execution.runId, key, print, ...kept });
       };
       const value = await work(keep);
-      if (!kept) await execution.decide((draft) => keep(draft, value));
+      if (!kept) await execution.decide((tx) => keep(tx, value));
       return structuredClone(kept?.value) as T;
     });
   }
