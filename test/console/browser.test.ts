@@ -154,7 +154,7 @@ describeInChromium('the console', (visit) => {
   });
 
   test("a workflow's question is answered in the chat", async () => {
-    const workflow = join(ROOT, 'test/interfaces/console/workflow.js');
+    const workflow = join(ROOT, 'test/console/workflow.js');
     const gateway = await embedTaskward({ task_types: { repair: { workflow } } });
     const { body: run } = await gateway.post('/api/v1/chat', {
       message: 'It jams',
