@@ -34,12 +34,12 @@ async function microsecondsACall(gateway: Gateway): Promise<number> {
   await fill(gateway, 1);
   stop();
   const listeners: CommitListener[] = [];
-  const core = {
+  const deps = {
     ...gateway,
     journals: { onCommit: (each: CommitListener) => listeners.push(each), onRestore: () => {} } as unknown as Journals,
   };
-  new Metrics(core);
-  logCalls(core);
+  new Metrics(deps);
+  logCalls(deps);
   const before = process.cpuUsage();
   for (let round = 0; round < ROUNDS; round++)
     for (const commit of commits) for (const listener of listeners) listener(...commit);

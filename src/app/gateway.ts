@@ -2,10 +2,10 @@ import { randomUUID } from 'node:crypto';
 import type { Logger } from 'pino';
 import { LiveConfig } from '../config/live.ts';
 import type { Config } from '../config/load.ts';
-import type { Core } from '../core.ts';
 import { Approvals } from '../core/approvals/approvals.ts';
 import { Access } from '../core/auth/access.ts';
 import { Calls } from '../core/calls/calls.ts';
+import type { Tracer } from '../core/calls/tracing.ts';
 import { Journals } from '../core/journal/journals.ts';
 import { warnOfMisfitGuards } from '../core/rules/guards/config-issues.ts';
 import { Rules } from '../core/rules/rules.ts';
@@ -15,6 +15,7 @@ import { Registry } from '../core/tools/registry.ts';
 import { createLog, maskedLog } from '../infra/masking/log.ts';
 import { Models } from '../infra/models/models.ts';
 import { ServerPool } from '../infra/servers/pool.ts';
+import type { Keyring } from '../infra/store/signing/keyring.ts';
 import { openKeyring } from '../infra/store/signing/secrets.ts';
 import { Store } from '../infra/store/store.ts';
 import type { Runtime } from '../lib/runtime.ts';
@@ -57,7 +58,18 @@ export interface GatewayOptions extends Partial<Runtime> {
   execute?: boolean;
 }
 
-export interface Gateway extends Core {
+export interface Gateway extends Runtime {
+  /** Names this process in the journal and in its lease. */
+  processId: string;
+  config: LiveConfig;
+  store: Store;
+  keyring: Keyring;
+  access: Access;
+  journals: Journals;
+  servers: ServerPool;
+  catalogue: Catalogue;
+  /** Set if traces are exported. */
+  tracer?: Tracer;
   models: Models;
   knowledge: Knowledge;
   tasks: Tasks;
@@ -101,38 +113,53 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
     const servers = new ServerPool(runtime);
     const catalogue = new Catalogue({ runtime, servers });
     started.push(() => catalogue.close());
-    const core: Core = {
-      ...runtime,
-      processId: randomUUID().slice(0, 13),
-      config,
-      store,
-      keyring,
-      access,
-      journals,
-      servers,
-      catalogue,
-      tracer,
-    };
+    const processId = randomUUID().slice(0, 13);
     const metrics =
-      options.metrics === false ? undefined : new (await import('../ops/telemetry/metrics.ts')).Metrics(core);
-    logCalls(core);
+      options.metrics === false
+        ? undefined
+        : new (await import('../ops/telemetry/metrics.ts')).Metrics({ config, store, journals, servers, catalogue });
+    logCalls({ config, journals, catalogue, log });
     if (tracer) journals.onCommit((events, _, cause) => events.forEach((event) => traceEvent(tracer, event, cause)));
 
     const models = new Models(config);
-    const knowledge = new Knowledge(core);
+    const knowledge = new Knowledge({ config, store, log, clock });
     started.push(() => knowledge.close());
-    const tasks = new Tasks(core);
-    const rules = new Rules(core);
-    const intents = new Intents(core, rules, new Prompts(core, knowledge));
-    const memory = new Memory(core);
-    const caches = new Caches(core);
-    const retention = new Retention(core, caches);
-    const extractor = new Extractor(core, models, intents);
+    const tasks = new Tasks({ config, store, access, journals, catalogue, clock });
+    const rules = new Rules({ config, journals, servers, catalogue, log });
+    const intents = new Intents(
+      { config, journals, catalogue },
+      rules,
+      new Prompts({ config, store, journals, catalogue }, knowledge),
+    );
+    const memory = new Memory({ config, store, journals });
+    const caches = new Caches({ store, journals });
+    const retention = new Retention({ config, store, log, clock }, caches);
+    const extractor = new Extractor({ config, journals }, models, intents);
     extractor.onUnrecorded = metrics?.extracted;
-    const calls = new Calls(core, rules);
-    const approvals = new Approvals(core, calls);
+    const calls = new Calls({ processId, config, store, journals, catalogue, tracer, log, clock }, rules);
+    const approvals = new Approvals({ config, store, access, journals, catalogue, clock }, calls);
 
-    const runs = new Runs({ ...core, tasks, intents, calls, models, extractor, knowledge, memory }, execute);
+    const runs = new Runs(
+      {
+        processId,
+        config,
+        store,
+        access,
+        journals,
+        servers,
+        catalogue,
+        tasks,
+        intents,
+        calls,
+        models,
+        extractor,
+        knowledge,
+        memory,
+        log,
+        clock,
+      },
+      execute,
+    );
 
     const connectServers = (): void => {
       const { current } = config;
@@ -142,22 +169,22 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
       };
       if (connect) servers.configure({ ...builtIn, ...current.servers, ...registry.servers(current) }, current.dir);
     };
-    const registry = new Registry(core, connectServers);
+    const registry = new Registry({ processId, store, servers, catalogue, log, clock }, connectServers);
     started.push(() => registry.close());
-    const tools = new Tools(core, registry);
+    const tools = new Tools({ config, journals, servers, catalogue }, registry);
 
-    warnOfIdleSettings(core);
-    warnOfMisfitGuards(core);
-    const webhooks = new Webhooks(core);
+    warnOfIdleSettings({ config, servers, catalogue, log });
+    warnOfMisfitGuards({ config, catalogue, log });
+    const webhooks = new Webhooks({ config, store, journals, log, clock });
     started.push(() => webhooks.close());
-    const counter = new Counter(core);
+    const counter = new Counter({ processId, store, journals, catalogue, clock });
     // A store that has failed has said so.
     started.push(() => counter.save().catch(() => {}));
 
     const upkeep = new Scheduler(log);
-    started.push(await holdLease(core), () => upkeep.stop());
+    started.push(await holdLease({ processId, store, log }), () => upkeep.stop());
     await upkeep.start(() => calls.endings.catchUp());
-    await upkeep.start(() => sweep(core, tasks, approvals));
+    await upkeep.start(() => sweep({ store, clock }, tasks, approvals));
     await upkeep.start(() => webhooks.catchUp());
     await upkeep.start(() => caches.catchUp());
     await upkeep.start(() => counter.catchUp());
@@ -180,7 +207,17 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
     if (options.reload !== false) void config.watch(env, upkeep.signal);
 
     return {
-      ...core,
+      log,
+      clock,
+      processId,
+      config,
+      store,
+      keyring,
+      access,
+      journals,
+      servers,
+      catalogue,
+      tracer,
       models,
       knowledge,
       tasks,
@@ -191,11 +228,11 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
       approvals,
       runs,
       tools,
-      audit: new Audit(core),
+      audit: new Audit({ config, store, keyring, journals, catalogue }),
       memory,
       counter,
-      signIn: new SignIn(core),
-      erasure: new Erasure(core, caches, knowledge),
+      signIn: new SignIn({ processId, store, access, clock }),
+      erasure: new Erasure({ config, store, keyring, journals, catalogue, clock }, caches, knowledge),
       metrics,
       close,
     };

@@ -1,13 +1,21 @@
-import type { Core } from '../core.ts';
+import type { Logger } from 'pino';
 import type { Approvals } from '../core/approvals/approvals.ts';
 import { skipIfDamaged } from '../core/journal/journals.ts';
+import type { Store } from '../infra/store/store.ts';
+import type { Clock } from '../lib/runtime.ts';
 import { Scheduler } from '../lib/scheduler.ts';
 import type { Tasks } from '../services/tasks/tasks.ts';
 
 const TASKS_A_SWEEP = 1000;
 
+interface HoldLeaseDeps {
+  processId: string;
+  store: Store;
+  log: Logger;
+}
+
 /** Shows the others on a shared store that this process is alive, until the returned function is called. */
-export async function holdLease({ store, processId, log }: Core): Promise<() => Promise<void>> {
+export async function holdLease({ store, processId, log }: HoldLeaseDeps): Promise<() => Promise<void>> {
   const renewal = new Scheduler(log);
   if (store.shared) await renewal.start(() => store.processes.renew(processId));
   return async () => {
@@ -18,7 +26,11 @@ export async function holdLease({ store, processId, log }: Core): Promise<() => 
 }
 
 /** Writes into the journals what time alone has done. Deadlines hold whether or not this has run. */
-export async function sweep({ store, clock }: Core, tasks: Tasks, approvals: Approvals): Promise<void> {
+export async function sweep(
+  { store, clock }: { store: Store; clock: Clock },
+  tasks: Tasks,
+  approvals: Approvals,
+): Promise<void> {
   if (store.failure) await store.check();
   const lapsed = await store.approvals.overdue(clock());
   await Promise.all(lapsed.map(({ journal_id }) => approvals.expire(journal_id).catch(skipIfDamaged)));

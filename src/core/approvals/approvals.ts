@@ -1,4 +1,5 @@
-import type { Core } from '../../core.ts';
+import type { LiveConfig } from '../../config/live.ts';
+import type { Store } from '../../infra/store/store.ts';
 import {
   type ApprovalList,
   type ApprovalsRequest,
@@ -9,6 +10,8 @@ import {
 import type { OutcomeRequest, SettledCall } from '../../lib/contracts/calls.ts';
 import { textResult } from '../../lib/mcp/results.ts';
 import { Refusal, refuse } from '../../lib/refusal.ts';
+import type { Clock } from '../../lib/runtime.ts';
+import type { Access } from '../auth/access.ts';
 import { type Caller, isAdmin, requireKey } from '../auth/caller.ts';
 import { canRead, taskIdFor, taskNotFound, visibilityOf } from '../auth/visibility.ts';
 import type { Calls } from '../calls/calls.ts';
@@ -20,12 +23,13 @@ import { recordRefusal } from '../calls/pipeline.ts';
 import { Recipient } from '../calls/recipient.ts';
 import type { CallContext, CallRequest, CallResult, CheckContext } from '../calls/types.ts';
 import { expireApprovals } from '../journal/close-approvals.ts';
-import { bySystem, skipIfDamaged } from '../journal/journals.ts';
-import { RetryWhen, type JournalTransaction } from '../journal/transaction.ts';
+import { bySystem, type Journals, skipIfDamaged } from '../journal/journals.ts';
+import { type JournalTransaction, RetryWhen } from '../journal/transaction.ts';
 import type { Approval } from '../state/approvals.ts';
 import { type Call, outcomeOf } from '../state/calls.ts';
 import type { CallOutcome } from '../state/events.ts';
 import type { State } from '../state/state.ts';
+import type { Catalogue } from '../tools/catalogue.ts';
 import { approvalView } from './views.ts';
 
 export interface Decided {
@@ -34,19 +38,28 @@ export interface Decided {
   outcome?: CallResult | Refusal;
 }
 
+interface ApprovalsDeps {
+  config: LiveConfig;
+  store: Store;
+  access: Access;
+  journals: Journals;
+  catalogue: Catalogue;
+  clock: Clock;
+}
+
 /** Calls that wait for a person: those that a rule held, and writes whose outcome is unknown. */
 export class Approvals {
-  readonly #core: Core;
+  readonly #deps: ApprovalsDeps;
   readonly #calls: Calls;
 
-  constructor(core: Core, calls: Calls) {
-    this.#core = core;
+  constructor(deps: ApprovalsDeps, calls: Calls) {
+    this.#deps = deps;
     this.#calls = calls;
   }
 
   /** The open ones that the caller may see, oldest first. */
   async list(caller: Caller, { state_id, after, limit }: ApprovalsRequest): Promise<ApprovalList> {
-    const { store, journals, config } = this.#core;
+    const { store, journals, config } = this.#deps;
     const journalId = taskIdFor(caller, state_id);
     if (journalId && !(await journals.read(journalId, (state) => canRead(caller, state))))
       throw taskNotFound(journalId);
@@ -83,8 +96,8 @@ export class Approvals {
     if (request.decision === 'approve' || request.decision === 'resend') {
       const send = deciding((tx, approval) => this.#send(tx, approval, request, memo));
       const sent = await this.#calls.dispatcher.run(journalId, decider, send);
-      outcome = await this.#core.journals.read(journalId, (state) => {
-        const shown = answerShownTo(this.#core, decider, state, sent);
+      outcome = await this.#deps.journals.read(journalId, (state) => {
+        const shown = answerShownTo(this.#deps, decider, state, sent);
         if (!(shown instanceof Refusal) || state.approvals.get(id)?.decision !== undefined || state.erased)
           return shown;
         // The call never reached its server, so its approval was opened again.
@@ -94,7 +107,7 @@ export class Approvals {
         });
       });
     } else {
-      await this.#core.journals.decide(
+      await this.#deps.journals.decide(
         journalId,
         decider,
         deciding((tx, approval) => settle(tx, approval, request)),
@@ -108,7 +121,7 @@ export class Approvals {
     const { state_id, outcome, reason } = request;
     requireKey(decider, 'say what came of a write');
     const journalId = state_id ?? directJournalId(decider.key, callId);
-    return this.#core.journals.decide(journalId, decider, (tx) => {
+    return this.#deps.journals.decide(journalId, decider, (tx) => {
       const { state } = tx;
       if (!canRead(decider, state)) throw state_id ? taskNotFound(state_id) : noDirectCall();
       requireOverseer(decider, state);
@@ -129,7 +142,7 @@ export class Approvals {
   }
 
   expire(journalId: string): Promise<void> {
-    return this.#core.journals.decide(journalId, bySystem(), expireApprovals);
+    return this.#deps.journals.decide(journalId, bySystem(), expireApprovals);
   }
 
   /** Checks the call again, as its caller stands now. */
@@ -143,17 +156,17 @@ export class Approvals {
     const { task, calls } = tx.state;
     const resends = ask.kind === 'unknown_outcome' ? calls.withId(ask.tool_call_id) : undefined;
     const { traceId, traceparent } = tx.cause;
-    const caller = this.#core.access.resume(resends?.actor ?? approval.actor, traceId, traceparent);
+    const caller = this.#deps.access.resume(resends?.actor ?? approval.actor, traceId, traceparent);
     if (!caller) throw refuse('forbidden', 'The key that made this call has been removed, so the call cannot be sent.');
     const call: CallRequest = { tool: ask.tool, args: ask.args, userId: ask.user_id, version: ask.version };
     const passage: CallContext = {
       caller,
-      config: this.#core.config.current,
+      config: this.#deps.config.current,
       request: call,
       callId: ask.tool_call_id,
       deliberate: ask.deliberate ?? false,
       repeats: ask.repeats,
-      recipient: new Recipient(call, this.#core.clock, true),
+      recipient: new Recipient(call, this.#deps.clock, true),
       memo,
     };
     const verdict = this.#calls.pipeline.check(tx, passage, task, { approved: approval, resends });
@@ -169,13 +182,13 @@ export class Approvals {
   }
 
   async #journalOf(id: string): Promise<string> {
-    const row = await this.#core.store.approvals.get(id);
+    const row = await this.#deps.store.approvals.get(id);
     if (!row) throw notFound(id);
     return row.journal_id;
   }
 
   #view(caller: Caller, journalId: string, id: string): Promise<ApprovalView> {
-    return this.#core.journals.read(journalId, (state) => approvalView(state, toRead(state, caller, id)));
+    return this.#deps.journals.read(journalId, (state) => approvalView(state, toRead(state, caller, id)));
   }
 }
 

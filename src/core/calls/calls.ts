@@ -1,14 +1,19 @@
 import { randomUUID } from 'node:crypto';
+import type { Logger } from 'pino';
+import type { LiveConfig } from '../../config/live.ts';
 import { entry } from '../../config/load.ts';
 import type { TaskType } from '../../config/task-types.ts';
-import type { Core } from '../../core.ts';
+import type { Store } from '../../infra/store/store.ts';
 import { Refusal } from '../../lib/refusal.ts';
+import type { Clock } from '../../lib/runtime.ts';
 import { type Caller, userFor } from '../auth/caller.ts';
 import { mayEverUse } from '../auth/grants.ts';
 import { typeActedIn } from '../auth/task-type.ts';
 import { canRead, taskIdFor, taskNotFound } from '../auth/visibility.ts';
+import type { Journals } from '../journal/journals.ts';
 import { RetryWhen } from '../journal/transaction.ts';
 import type { State } from '../state/state.ts';
+import type { Catalogue } from '../tools/catalogue.ts';
 import { REPEAT_TOOL } from '../tools/names.ts';
 import type { Tool } from '../tools/tool.ts';
 import { argumentsFit } from './checks/arguments.ts';
@@ -30,7 +35,8 @@ import { Receipts } from './receipts.ts';
 import { Recipient } from './recipient.ts';
 import { uncertainRepeatIsHeld } from './repeat-tool.ts';
 import { Retries, RetryNotes } from './retries.ts';
-import type { Answer, CallRequest, CallResult, Check, CallContext } from './types.ts';
+import type { Tracer } from './tracing.ts';
+import type { Answer, CallContext, CallRequest, CallResult, Check } from './types.ts';
 
 /** Checks that the config's guards and rules add, and whether those could ask for approval outside a task. */
 export interface Policy {
@@ -38,31 +44,42 @@ export interface Policy {
   mayAskDirectly(tool: string): boolean;
 }
 
+interface CallsDeps {
+  processId: string;
+  config: LiveConfig;
+  store: Store;
+  journals: Journals;
+  catalogue: Catalogue;
+  tracer?: Tracer;
+  log: Logger;
+  clock: Clock;
+}
+
 /** Tool calls, for every interface. */
 export class Calls {
   readonly pipeline: Pipeline;
   readonly dispatcher: Dispatcher;
   readonly endings: Outcomes;
-  readonly #core: Core;
+  readonly #deps: CallsDeps;
   readonly #receipts: Receipts;
 
-  constructor(core: Core, policy: Policy) {
-    const doubts = new UnknownOutcomes(core.store, core.processId);
-    const fallbacks = new Fallbacks(core.clock);
+  constructor(deps: CallsDeps, policy: Policy) {
+    const doubts = new UnknownOutcomes(deps.store, deps.processId);
+    const fallbacks = new Fallbacks(deps.clock);
     const totalRates = new TotalRates();
-    core.journals.onForget(() => fallbacks.clear());
-    const receipts = (this.#receipts = new Receipts(core.store, core.journals));
-    const retries = new Retries(core.journals, receipts, core.processId);
-    const originals = new Originals(core.store, retries, (tool) => policy.mayAskDirectly(tool));
-    this.#core = core;
-    this.pipeline = new Pipeline(core, retries, [
+    deps.journals.onForget(() => fallbacks.clear());
+    const receipts = (this.#receipts = new Receipts(deps.store, deps.journals));
+    const retries = new Retries(deps.journals, receipts, deps.processId);
+    const originals = new Originals(deps.store, retries, (tool) => policy.mayAskDirectly(tool));
+    this.#deps = deps;
+    this.pipeline = new Pipeline(deps.catalogue, retries, [
       originals.outsideTasks,
       originals.findOnSubject,
       doubts.check,
       intentAllowsTool,
       argumentsFit,
       notRejected,
-      notMadeAlready(core.journals),
+      notMadeAlready(deps.journals),
       withinRate,
       totalRates.check,
       notLooping,
@@ -71,8 +88,8 @@ export class Calls {
       uncertainRepeatIsHeld,
       serverIsAvailable(fallbacks),
     ]);
-    this.endings = new Outcomes(core, doubts, receipts);
-    this.dispatcher = new Dispatcher(core, this.endings, fallbacks, totalRates);
+    this.endings = new Outcomes(deps, doubts, receipts);
+    this.dispatcher = new Dispatcher(deps, this.endings, fallbacks, totalRates);
   }
 
   /** Checks, journals and sends one call. Throws a `Refusal`. */
@@ -82,11 +99,11 @@ export class Calls {
     const passage: CallContext = {
       caller,
       request,
-      config: this.#core.config.current,
+      config: this.#deps.config.current,
       callId: request.callId ?? randomUUID(),
       // A task token is in a model's hands, and a model makes a new id for every try.
       deliberate: request.callId !== undefined && !caller.tokenFor && !request.fromModel,
-      recipient: new Recipient(request, this.#core.clock, caller.lease !== undefined),
+      recipient: new Recipient(request, this.#deps.clock, caller.lease !== undefined),
       memo: new Map(),
     };
     const journalId = taskId ?? this.#journalOutsideTask(passage);
@@ -104,12 +121,12 @@ export class Calls {
     }
     if (!(answer instanceof Refusal)) return answer;
     if (!taskId) answer.details.audit_id = RetryNotes.joinedBy(passage)?.journalId ?? journalId;
-    throw maskCallRefusal(this.#core, this.#withOutcome(answer, request), request, state);
+    throw maskCallRefusal(this.#deps, this.#withOutcome(answer, request), request, state);
   }
 
   /** The stored answer to a call, once it has one. */
   async get(caller: Caller, callId: string, stateId?: string): Promise<CallResult> {
-    const { journals } = this.#core;
+    const { journals } = this.#deps;
     const taskId = taskIdFor(caller, stateId);
     const journalId = taskId ?? directJournalId(caller.key, callId);
     const entry = await journals.read(journalId, (state) => {
@@ -124,7 +141,7 @@ export class Calls {
         tx,
         state.erased ? undefined : entryFor(state, first_in ? repeat_of : callId),
       );
-      return stored instanceof RetryWhen ? stored : answerShownTo(this.#core, caller, state, stored);
+      return stored instanceof RetryWhen ? stored : answerShownTo(this.#deps, caller, state, stored);
     });
     if (answer instanceof Refusal) throw answer;
     return first_in ? { ...answer, callId, journalId, repeatOf: repeat_of } : answer;
@@ -135,12 +152,12 @@ export class Calls {
    * A tool whose server cannot be called is left out, unless a fallback may stand in for it.
    */
   async tools(caller: Caller, stateId?: string): Promise<{ tools: Tool[]; type?: TaskType }> {
-    const type = await typeActedIn(this.#core, caller, stateId);
+    const type = await typeActedIn(this.#deps, caller, stateId);
     return { tools: this.toolsIn(caller, type), type };
   }
 
   toolsIn(caller: Caller, type: TaskType | undefined): Tool[] {
-    const { catalogue } = this.#core;
+    const { catalogue } = this.#deps;
     return catalogue.list().flatMap((latest) => {
       const pinned = type && entry(type.versions, latest.name);
       const tool = pinned === undefined ? latest : catalogue.get(latest.name, pinned);
@@ -152,7 +169,7 @@ export class Calls {
 
   #journalOutsideTask({ caller, request, callId }: CallContext): string {
     const id = directJournalId(caller.key, callId);
-    if (request.callId === undefined) this.#core.journals.expectNew(id);
+    if (request.callId === undefined) this.#deps.journals.expectNew(id);
     return id;
   }
 
@@ -167,7 +184,7 @@ export class Calls {
 
   /** Whatever may have run has said so by now, so any other refusal of a write is of one that was not sent. */
   #withOutcome(refusal: Refusal, { tool }: CallRequest): Refusal {
-    if (tool === REPEAT_TOOL || this.#core.catalogue.get(tool)?.effect === 'write')
+    if (tool === REPEAT_TOOL || this.#deps.catalogue.get(tool)?.effect === 'write')
       refusal.details.outcome ??= 'not_sent';
     return refusal;
   }

@@ -1,32 +1,39 @@
-import type { Core } from '../../core.ts';
+import type { Store } from '../../infra/store/store.ts';
 import { fingerprint } from '../../lib/ids.ts';
 import { InFlightMap } from '../../lib/in-flight-map.ts';
 import { Refusal, refuse } from '../../lib/refusal.ts';
 import { ownerOf } from '../auth/caller.ts';
-import type { Decision } from '../journal/journals.ts';
+import type { Decision, Journals } from '../journal/journals.ts';
 import { RetryWhen } from '../journal/transaction.ts';
-import type { Cause, CallOutcome } from '../state/events.ts';
+import type { CallOutcome, Cause } from '../state/events.ts';
 import type { TotalRates } from './checks/rate.ts';
 import type { Fallbacks } from './fallbacks.ts';
 import { fencingCheck } from './fencing.ts';
 import type { Dispatch, Outcomes } from './outcomes.ts';
 import { send } from './send.ts';
-import { traceCall } from './tracing.ts';
+import { traceCall, type Tracer } from './tracing.ts';
 import type { Answer, CheckContext } from './types.ts';
 
 const RETRIES_OUTSIDE_A_TASK = 2;
 
+interface DispatcherDeps {
+  processId: string;
+  store: Store;
+  journals: Journals;
+  tracer?: Tracer;
+}
+
 /** Carries out the calls that the pipeline admits: journal, send, journal. */
 export class Dispatcher {
-  readonly #core: Core;
+  readonly #deps: DispatcherDeps;
   readonly #endings: Outcomes;
   readonly #fallbacks: Fallbacks;
   readonly #rates: TotalRates;
   readonly #sending = new InFlightMap<Promise<unknown>>();
   #dispatches = 0;
 
-  constructor(core: Core, endings: Outcomes, fallbacks: Fallbacks, rates: TotalRates) {
-    this.#core = core;
+  constructor(deps: DispatcherDeps, endings: Outcomes, fallbacks: Fallbacks, rates: TotalRates) {
+    this.#deps = deps;
     this.#endings = endings;
     this.#fallbacks = fallbacks;
     this.#rates = rates;
@@ -38,7 +45,7 @@ export class Dispatcher {
     let admitted;
     const decidedAt = performance.now();
     try {
-      admitted = await this.#core.journals.decide(journalId, cause, (tx) => {
+      admitted = await this.#deps.journals.decide(journalId, cause, (tx) => {
         const verdict = admit(tx);
         dispatch = verdict instanceof RetryWhen || !('tool' in verdict) ? undefined : this.#start(verdict);
         return verdict;
@@ -83,7 +90,7 @@ export class Dispatcher {
         print: identity.print,
         identity: identity.fields && identity.digest,
         repeats,
-        process: this.#core.processId,
+        process: this.#deps.processId,
         dispatch: ++this.#dispatches,
         approval_id: approved?.id,
         resends: resends?.seq,
@@ -102,7 +109,7 @@ export class Dispatcher {
     const userId = task?.userId ?? request.userId;
     const began = performance.now();
     const elapsed = (): number => Math.round((performance.now() - began) * 100) / 100;
-    const { tracer } = this.#core;
+    const { tracer } = this.#deps;
     const span = tracer && traceCall(tracer, caller, dispatch.journalId, dispatch.start);
     const sent = await send({
       tool,
@@ -118,7 +125,7 @@ export class Dispatcher {
         traceId: caller.traceId,
         traceparent: (span ?? caller).traceparent,
         owner: ownerOf(caller, userId),
-        recheck: fencingCheck(this.#core, dispatch, caller, decidedAt),
+        recheck: fencingCheck(this.#deps, dispatch, caller, decidedAt),
       },
       maxRetries: task?.opened.max_retries ?? RETRIES_OUTSIDE_A_TASK,
       timeoutMs: request.timeoutMs,

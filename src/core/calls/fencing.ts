@@ -1,9 +1,10 @@
-import type { Core } from '../../core.ts';
 import { ServerFault } from '../../infra/servers/fault.ts';
 import type { SendContext } from '../../infra/servers/server.ts';
+import type { Store } from '../../infra/store/store.ts';
 import { type Refusal, refuse } from '../../lib/refusal.ts';
 import type { Caller } from '../auth/caller.ts';
 import { checkStillWanted } from '../auth/conditions.ts';
+import type { Journals } from '../journal/journals.ts';
 import type { Dispatch } from './outcomes.ts';
 
 function outOfTouch(): Refusal {
@@ -23,7 +24,7 @@ function notSent({ code, message }: Refusal): ServerFault {
  * unless its lease has been unbroken since `decidedAt`.
  */
 export function fencingCheck(
-  { store, journals }: Core,
+  { store, journals }: { store: Store; journals: Journals },
   { journalId, seq, start }: Dispatch,
   { lease }: Caller,
   decidedAt: number,

@@ -1,11 +1,12 @@
-import type { Core } from '../../core.ts';
+import type { Logger } from 'pino';
+import type { Store } from '../../infra/store/store.ts';
 import { readableId } from '../../lib/ids.ts';
 import { Refusal, refuse } from '../../lib/refusal.ts';
 import { checkStillWanted } from '../auth/conditions.ts';
-import { bySystem, skipIfDamaged } from '../journal/journals.ts';
+import { bySystem, type Journals, skipIfDamaged } from '../journal/journals.ts';
 import type { JournalTransaction } from '../journal/transaction.ts';
 import { type Call, isAnsweredWrite, outcomeOf } from '../state/calls.ts';
-import type { Cause, CallOutcome, EventData } from '../state/events.ts';
+import type { CallOutcome, Cause, EventData } from '../state/events.ts';
 import type { UnknownOutcomes } from './checks/unknown-outcome.ts';
 import { type Receipts, recordUndelivered } from './receipts.ts';
 import type { Recipient } from './recipient.ts';
@@ -97,15 +98,28 @@ function unrecorded({ start }: Dispatch, ending: CallOutcome, cause: Refusal | u
   });
 }
 
+interface OutcomesDeps {
+  processId: string;
+  store: Store;
+  journals: Journals;
+  log: Logger;
+}
+
 /** Gets the end of every call into its journal: now, once the store is back, or on behalf of a process that died. */
 export class Outcomes {
-  readonly #core: Core;
+  readonly #processId: string;
+  readonly #store: Store;
+  readonly #journals: Journals;
+  readonly #log: Logger;
   readonly #doubts: UnknownOutcomes;
   readonly #receipts: Receipts;
   readonly #unrecorded: { dispatch: Dispatch; ending: CallOutcome; durationMs: number }[] = [];
 
-  constructor(core: Core, doubts: UnknownOutcomes, receipts: Receipts) {
-    this.#core = core;
+  constructor(deps: OutcomesDeps, doubts: UnknownOutcomes, receipts: Receipts) {
+    this.#processId = deps.processId;
+    this.#store = deps.store;
+    this.#journals = deps.journals;
+    this.#log = deps.log;
     this.#doubts = doubts;
     this.#receipts = receipts;
   }
@@ -115,7 +129,7 @@ export class Outcomes {
     const { journalId, seq, start, cause } = dispatch;
     if (ending.status === 'unknown') this.#doubts.suspect(start.identity ?? start.print);
     try {
-      return await this.#core.journals.decide(journalId, cause, (tx) => {
+      return await this.#journals.decide(journalId, cause, (tx) => {
         const retry = start.effect === 'write' ? tx.useSubject() : undefined;
         if (retry) return retry;
         const call = tx.state.calls.at(journalId, seq);
@@ -136,7 +150,7 @@ export class Outcomes {
       const refusal = error instanceof Refusal ? error : undefined;
       if (refusal?.code === 'store_unavailable') this.recordLater(dispatch, ending, durationMs);
       if (start.effect === 'read') throw error;
-      if (!refusal) this.#core.log.error({ err: error }, 'The end of a write could not be recorded.');
+      if (!refusal) this.#log.error({ err: error }, 'The end of a write could not be recorded.');
       throw unrecorded(dispatch, ending, refusal);
     }
   }
@@ -144,7 +158,7 @@ export class Outcomes {
   /** Resolves when all that is known about the calls that have ended is in the store. */
   async idle(): Promise<void> {
     await this.#receipts.save();
-    await this.#core.journals.idle();
+    await this.#journals.idle();
   }
 
   recordLater(dispatch: Dispatch, ending: CallOutcome, durationMs = 0): void {
@@ -153,7 +167,6 @@ export class Outcomes {
 
   /** Records the endings that the store could not take, and ends the calls of processes that are gone. */
   async catchUp(): Promise<void> {
-    const { store, processId } = this.#core;
     const settle = (work: Promise<unknown>): Promise<unknown> => work.catch(skipIfDamaged);
     await Promise.all(
       this.#unrecorded
@@ -161,7 +174,7 @@ export class Outcomes {
         .map(({ dispatch, ending, durationMs }) => settle(this.record(dispatch, ending, durationMs))),
     );
     await this.#receipts.save();
-    const rows = await store.processes.unsettled(processId);
+    const rows = await this.#store.processes.unsettled(this.#processId);
     this.#doubts.refresh(rows.flatMap(({ hold }) => hold ?? []));
     await Promise.all(
       rows.filter(({ orphan }) => orphan).map((row) => settle(this.#giveUp(row.journal_id, row.seq, row.process))),
@@ -169,7 +182,7 @@ export class Outcomes {
   }
 
   #giveUp(journalId: string, seq: number, process: string | null): Promise<void> {
-    return this.#core.journals.decide(journalId, bySystem(), (tx) => {
+    return this.#journals.decide(journalId, bySystem(), (tx) => {
       const call = tx.state.calls.at(journalId, seq);
       // The process died between storing the answer and giving it.
       if (call?.status !== 'running') return recordUndelivered(tx, { journalId, seq });

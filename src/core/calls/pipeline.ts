@@ -1,26 +1,26 @@
 import { entry } from '../../config/load.ts';
-import type { Core } from '../../core.ts';
 import { unmask } from '../../infra/masking/unmask.ts';
 import { readableId } from '../../lib/ids.ts';
 import { Refusal, refuse } from '../../lib/refusal.ts';
 import { didYouMean } from '../../lib/suggest.ts';
-import { findType, requireRoom, checkOpen } from '../auth/conditions.ts';
+import { checkOpen, findType, requireRoom } from '../auth/conditions.ts';
 import { mayEverUse } from '../auth/grants.ts';
 import { taskToActIn } from '../auth/visibility.ts';
 import { expireApprovals } from '../journal/close-approvals.ts';
-import { RetryWhen, type JournalTransaction } from '../journal/transaction.ts';
+import { type JournalTransaction, RetryWhen } from '../journal/transaction.ts';
 import type { Approval } from '../state/approvals.ts';
 import type { Call } from '../state/calls.ts';
 import type { CallFacts } from '../state/events.ts';
 import { Identity } from '../state/identity.ts';
 import type { Task } from '../state/task.ts';
+import type { Catalogue } from '../tools/catalogue.ts';
 import { REPEAT_TOOL } from '../tools/names.ts';
 import type { Tool } from '../tools/tool.ts';
 import { entryFor, maySendAgain, unlessSameCall } from './ledger.ts';
 import { asRepeatedWrite } from './repeat-tool.ts';
 import { answerWhileUnsent, asRepeat } from './results.ts';
 import { callIdIn, type Joined, type Retries, RetryNotes } from './retries.ts';
-import { type Answer, type CheckContext, type Check, needsApproval, type CallContext } from './types.ts';
+import { type Answer, type CallContext, type Check, type CheckContext, needsApproval } from './types.ts';
 
 export function factsOf({ request, callId }: CallContext, task?: Task): CallFacts {
   return { tool_call_id: callId, tool: request.tool, args: request.args, user_id: task ? undefined : request.userId };
@@ -41,12 +41,12 @@ export function recordRefusal(
 
 /** Decides whether a call goes out. Every interface comes through here, and the first refusal is the answer. */
 export class Pipeline {
-  readonly #core: Core;
+  readonly #catalogue: Catalogue;
   readonly #retries: Retries;
   readonly #checks: Check[];
 
-  constructor(core: Core, retries: Retries, checks: Check[]) {
-    this.#core = core;
+  constructor(catalogue: Catalogue, retries: Retries, checks: Check[]) {
+    this.#catalogue = catalogue;
     this.#retries = retries;
     this.#checks = checks;
   }
@@ -127,7 +127,7 @@ export class Pipeline {
   }
 
   #identityOf({ caller, request }: CallContext, task: Task | undefined): Identity {
-    const fields = this.#core.catalogue.get(request.tool)?.identity;
+    const fields = this.#catalogue.get(request.tool)?.identity;
     return new Identity(task?.userId ?? request.userId ?? [caller.key], request.tool, request.args, fields);
   }
 
@@ -147,13 +147,12 @@ export class Pipeline {
   }
 
   #toolFor({ caller, request }: CallContext, type: CheckContext['type']): Tool | Refusal {
-    const { catalogue } = this.#core;
     const pinned = type && entry(type.versions, request.tool);
     const version = request.version ?? pinned;
-    const tool = catalogue.get(request.tool, version);
+    const tool = this.#catalogue.get(request.tool, version);
     const allowed = mayEverUse(caller, type, request.tool);
     if (tool && allowed) {
-      if (pinned === undefined || catalogue.get(tool.name, pinned)?.version === tool.version) return tool;
+      if (pinned === undefined || this.#catalogue.get(tool.name, pinned)?.version === tool.version) return tool;
       return refuse('tool_not_allowed', `This task type is pinned to version ${pinned} of ${tool.name}.`);
     }
     if (tool) {
@@ -166,9 +165,9 @@ export class Pipeline {
         { hint },
       );
     }
-    if (allowed && catalogue.get(request.tool))
+    if (allowed && this.#catalogue.get(request.tool))
       return refuse('tool_not_found', `Version ${version} of ${request.tool} is not available.`);
-    const usable = catalogue
+    const usable = this.#catalogue
       .list()
       .map(({ name }) => name)
       .filter((name) => mayEverUse(caller, type, name));

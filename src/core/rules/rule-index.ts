@@ -1,10 +1,13 @@
+import type { Logger } from 'pino';
+import type { LiveConfig } from '../../config/live.ts';
 import type { Config } from '../../config/load.ts';
 import type { Rule } from '../../config/rules.ts';
-import type { Core } from '../../core.ts';
+import type { ServerPool } from '../../infra/servers/pool.ts';
 import { type Refusal, refuse } from '../../lib/refusal.ts';
+import type { Catalogue } from '../tools/catalogue.ts';
 import type { Tool } from '../tools/tool.ts';
 import { rulesFor } from './evaluate.ts';
-import { inspectRules, type ConfigIssue } from './inspect.ts';
+import { type ConfigIssue, inspectRules } from './inspect.ts';
 import { knownTools } from './known-tools.ts';
 
 interface ToolRules {
@@ -28,17 +31,29 @@ function refusalOf({ rule }: ConfigIssue): Refusal {
   });
 }
 
+interface RuleIndexDeps {
+  config: LiveConfig;
+  servers: ServerPool;
+  catalogue: Catalogue;
+  log: Logger;
+}
+
 /**
  * Which rules apply to a call, and whether they fit the tools. An edit with a rule that does not fit is rejected. A
  * misfit that shows only when a server connects or changes is logged, and refuses what the rule was meant for.
  */
 export class RuleIndex {
-  readonly #core: Core;
+  readonly #config: LiveConfig;
+  readonly #servers: ServerPool;
+  readonly #catalogue: Catalogue;
   #edition: Snapshot | undefined;
 
-  constructor(core: Core) {
-    const { config, catalogue, log } = (this.#core = core);
-    config.checkEdits((edited) => inspectRules(edited, knownTools(edited, catalogue, core.servers)));
+  constructor(deps: RuleIndexDeps) {
+    this.#config = deps.config;
+    this.#servers = deps.servers;
+    this.#catalogue = deps.catalogue;
+    const { config, catalogue, log } = deps;
+    config.checkEdits((edited) => inspectRules(edited, knownTools(edited, catalogue, deps.servers)));
     let told: string[] = [];
     catalogue.onChange(() => {
       this.#edition = undefined;
@@ -50,7 +65,7 @@ export class RuleIndex {
 
   /** Throws a `ConfigError` if a rule does not fit the config, or the tools of the servers that have connected. */
   verify(): void {
-    const { config, misfits } = this.#editionOf(this.#core.config.current);
+    const { config, misfits } = this.#editionOf(this.#config.current);
     if (misfits.length > 0) throw config.source.error(misfits);
   }
 
@@ -74,10 +89,9 @@ export class RuleIndex {
   }
 
   #editionOf(config: Config): Snapshot {
-    const { catalogue, servers } = this.#core;
-    const tools = catalogue.list();
+    const tools = this.#catalogue.list();
     if (this.#edition?.config === config && this.#edition.tools === tools) return this.#edition;
-    const misfits = inspectRules(config, knownTools(config, catalogue, servers));
+    const misfits = inspectRules(config, knownTools(config, this.#catalogue, this.#servers));
     return (this.#edition = { config, tools, misfits, pages: new Map() });
   }
 }

@@ -1,16 +1,20 @@
+import type { Logger } from 'pino';
+import type { LiveConfig } from '../../config/live.ts';
 import type { Rule } from '../../config/rules.ts';
-import type { Core } from '../../core.ts';
+import type { ServerPool } from '../../infra/servers/pool.ts';
 import { Pending } from '../../lib/cel/values.ts';
 import type { JsonObject } from '../../lib/json.ts';
 import { Refusal, refuse } from '../../lib/refusal.ts';
 import type { Policy } from '../calls/calls.ts';
 import { loadResults } from '../calls/results.ts';
-import type { CheckContext, Check } from '../calls/types.ts';
+import type { Check, CheckContext } from '../calls/types.ts';
+import type { Journals } from '../journal/journals.ts';
 import { RetryWhen } from '../journal/transaction.ts';
 import type { Call } from '../state/calls.ts';
 import type { LookUp } from '../state/events.ts';
-import { type Finding, evaluate, type Evaluation, rulesOn } from './evaluate.ts';
-import { type RuleRequest, factFrom, Facts, NoFact } from './facts.ts';
+import type { Catalogue } from '../tools/catalogue.ts';
+import { evaluate, type Evaluation, type Finding, rulesOn } from './evaluate.ts';
+import { factFrom, Facts, NoFact, type RuleRequest } from './facts.ts';
 import { guardsAllow } from './guards/guards.ts';
 import { RuleIndex } from './rule-index.ts';
 import { History, type Question, variablesFor } from './variables.ts';
@@ -26,26 +30,34 @@ function waitFor(pending: Pending[]): RetryWhen {
   return new RetryWhen(fetches.then((answers) => answers.find((answer) => answer === 'refresh')));
 }
 
+interface RulesDeps {
+  config: LiveConfig;
+  journals: Journals;
+  servers: ServerPool;
+  catalogue: Catalogue;
+  log: Logger;
+}
+
 /** Puts calls and intents to the config's rules, and journals what those looked up and observed. */
 export class Rules implements Policy {
   readonly book: RuleIndex;
   readonly checks: Check[] = [guardsAllow(), this.#checkCall.bind(this)];
-  readonly #core: Core;
+  readonly #config: LiveConfig;
   readonly #facts: Facts;
   readonly #history: History;
 
-  constructor(core: Core) {
-    this.book = new RuleIndex(core);
-    this.#core = core;
-    this.#facts = new Facts(core.catalogue);
+  constructor(deps: RulesDeps) {
+    this.book = new RuleIndex(deps);
+    this.#config = deps.config;
+    this.#facts = new Facts(deps.catalogue);
     this.#history = new History(
       ({ start }, log) =>
-        new Pending('a result', async () => loadResults(core.journals, log.ofTool(start.tool))?.ready),
+        new Pending('a result', async () => loadResults(deps.journals, log.ofTool(start.tool))?.ready),
     );
   }
 
   mayAskDirectly(tool: string): boolean {
-    return this.book.on(this.#core.config.current, undefined, tool).rules.some(({ approve_if }) => approve_if);
+    return this.book.on(this.#config.current, undefined, tool).rules.some(({ approve_if }) => approve_if);
   }
 
   /** An intent is declared only if its `require` holds. */

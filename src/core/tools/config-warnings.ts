@@ -1,6 +1,7 @@
+import type { Logger } from 'pino';
+import type { LiveConfig } from '../../config/live.ts';
 import type { Config } from '../../config/load.ts';
 import { compilePatterns } from '../../config/values.ts';
-import type { Core } from '../../core.ts';
 import type { ServerPool } from '../../infra/servers/pool.ts';
 import type { Issue } from '../../lib/issues.ts';
 import { isObject } from '../../lib/json.ts';
@@ -84,8 +85,15 @@ export function doubtsAbout(config: Config, catalogue: Catalogue, pool: ServerPo
   ];
 }
 
+interface WarnOfIdleSettingsDeps {
+  config: LiveConfig;
+  servers: ServerPool;
+  catalogue: Catalogue;
+  log: Logger;
+}
+
 /** Logs the doubts about `tools:`, since a limit or a guard under a misspelt name protects nothing. */
-export function warnOfIdleSettings({ config, catalogue, servers, log }: Core): void {
+export function warnOfIdleSettings({ config, catalogue, servers, log }: WarnOfIdleSettingsDeps): void {
   let told = new Set<string>();
   catalogue.onChange(() => {
     const { current } = config;

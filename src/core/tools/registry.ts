@@ -1,8 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
 import type { Config } from '../../config/load.ts';
 import type { ServerConfig } from '../../config/servers.ts';
-import type { Core } from '../../core.ts';
+import type { ServerPool } from '../../infra/servers/pool.ts';
+import type { Store } from '../../infra/store/store.ts';
 import { messageOf } from '../../lib/errors.ts';
+import type { Clock } from '../../lib/runtime.ts';
+import type { Catalogue } from './catalogue.ts';
 import type { Contract } from './contract.ts';
 import { diff } from './diff.ts';
 import { REGISTERED, type Revision, serverNameOf } from './history.ts';
@@ -21,24 +25,33 @@ export interface Move {
   accepted?: Contract;
 }
 
+interface RegistryDeps {
+  processId: string;
+  store: Store;
+  servers: ServerPool;
+  catalogue: Catalogue;
+  log: Logger;
+  clock: Clock;
+}
+
 /** The contract registry. It records what servers list, and brings what other processes record to this one. */
 export class Registry {
-  readonly #core: Core;
+  readonly #deps: RegistryDeps;
   readonly #revisions: Revisions;
   readonly #unfollow: () => void;
   /** What each server listed when that was last recorded. Two processes that see different lists do not take turns. */
   readonly #recorded = new Map<string, string>();
 
   /** `onRegistered` is called when `servers` would give something new. */
-  constructor(core: Core, onRegistered: () => void) {
-    this.#core = core;
-    this.#revisions = new Revisions(core.store, core.catalogue.history, (applied) => {
+  constructor(deps: RegistryDeps, onRegistered: () => void) {
+    this.#deps = deps;
+    this.#revisions = new Revisions(deps.store, deps.catalogue.history, (applied) => {
       if (applied.some(({ server }) => server === REGISTERED)) onRegistered();
-      core.catalogue.refresh();
+      deps.catalogue.refresh();
       void this.#acknowledge();
     });
     // What fails here is tried again by the next `sync`.
-    this.#unfollow = core.servers.onChange(() => void (this.#unrecorded().length > 0 && this.sync().catch(() => {})));
+    this.#unfollow = deps.servers.onChange(() => void (this.#unrecorded().length > 0 && this.sync().catch(() => {})));
   }
 
   /** Catches up with the store, and records the lists that have changed. */
@@ -48,12 +61,12 @@ export class Registry {
     await this.move('system', () => {
       lists = this.#unrecorded();
       news = lists.flatMap(
-        ([server]) => this.#core.catalogue.listed.get(server)?.flatMap((one) => this.#news(one)) ?? [],
+        ([server]) => this.#deps.catalogue.listed.get(server)?.flatMap((one) => this.#news(one)) ?? [],
       );
       return lists.flatMap(([server]) => this.#movesOf(server));
     });
     for (const [server, listing] of lists) this.#recorded.set(server, listing);
-    for (const line of news) this.#core.log.warn(line);
+    for (const line of news) this.#deps.log.warn(line);
   }
 
   /** Stores the moves that `decide` gives once this process has caught up. It may be asked more than once. */
@@ -63,7 +76,7 @@ export class Registry {
 
   /** Resolves once every live replica serves what this one does, so that a caller's next request may go to any. */
   async spread(): Promise<void> {
-    const { store, processId } = this.#core;
+    const { store, processId } = this.#deps;
     const { seq } = this.#revisions;
     const deadline = performance.now() + SPREAD_MS;
     while (store.shared && performance.now() < deadline && (await store.processes.anyBehind(processId, seq)))
@@ -72,13 +85,13 @@ export class Registry {
 
   /** A server for each registered version. */
   servers(config: Config): Record<string, ServerConfig> {
-    const live = [...this.#core.catalogue.history.of(REGISTERED).values()].filter(({ accepted }) => accepted);
+    const live = [...this.#deps.catalogue.history.of(REGISTERED).values()].filter(({ accepted }) => accepted);
     const entries = live.flatMap(({ versions }) =>
       [...versions.values()].flatMap(({ contract }) => {
         try {
           return [[serverNameOf(contract), serverConfigOf(contract, config)] as const];
         } catch (error) {
-          this.#core.log.warn(`The registered tool ${serverNameOf(contract)} is left out: ${messageOf(error)}`);
+          this.#deps.log.warn(`The registered tool ${serverNameOf(contract)} is left out: ${messageOf(error)}`);
           return [];
         }
       }),
@@ -92,14 +105,14 @@ export class Registry {
   }
 
   async #acknowledge(): Promise<void> {
-    const { store, servers } = this.#core;
+    const { store, servers } = this.#deps;
     const { seq } = this.#revisions;
     await servers.tried();
     store.processes.revision = Math.max(store.processes.revision, seq);
   }
 
   #unrecorded(): [server: string, listing: string][] {
-    return [...this.#core.catalogue.listed]
+    return [...this.#deps.catalogue.listed]
       .map(([server, standings]): [string, string] => [
         server,
         standings.map(({ offered, pinned }) => `${offered.digest}${pinned}`).join(),
@@ -108,7 +121,7 @@ export class Registry {
   }
 
   #movesOf(server: string): Move[] {
-    const { listed, history } = this.#core.catalogue;
+    const { listed, history } = this.#deps.catalogue;
     // A tool that is dropped keeps its accepted contract, so that it cannot come back changed and pass as new.
     const moves = new Map(
       [...history.of(server)].map(([tool, { accepted }]): [string, Move] => [tool, { server, tool, accepted }]),
@@ -120,11 +133,11 @@ export class Registry {
   }
 
   #revisionFor({ server, tool, offered, accepted }: Move, actor: string): Revision[] {
-    const past = this.#core.catalogue.history.of(server).get(tool);
+    const past = this.#deps.catalogue.history.of(server).get(tool);
     if (past?.offered?.digest === offered?.digest && past?.accepted?.digest === accepted?.digest) return [];
     const contract = offered && !past?.versions.has(offered.digest) ? offered : undefined;
     return [
-      { server, tool, offered: offered?.digest, accepted: accepted?.digest, contract, at: this.#core.clock(), actor },
+      { server, tool, offered: offered?.digest, accepted: accepted?.digest, contract, at: this.#deps.clock(), actor },
     ];
   }
 

@@ -1,6 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import type { onRequestHookHandler } from 'fastify';
-import type { Core } from '../../core.ts';
+import type { Journals } from '../../core/journal/journals.ts';
 import { type Refusal, refuse } from '../../lib/refusal.ts';
 import { MAX_BODY_BYTES } from './body.ts';
 import type { Connections } from './connections.ts';
@@ -20,7 +20,11 @@ function overloaded(cause: string): Refusal {
 }
 
 /** Turns a request away before its body is read, while the process has all the work that it can hold. */
-export function shedLoad({ journals }: Core, connections: Connections, limits = CAPACITY): onRequestHookHandler {
+export function shedLoad(
+  { journals }: { journals: Journals },
+  connections: Connections,
+  limits = CAPACITY,
+): onRequestHookHandler {
   let bodyBytes = 0;
   const hold = (bytes: number, response: ServerResponse): void => {
     bodyBytes += bytes;

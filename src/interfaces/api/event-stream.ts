@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import type { ServerResponse } from 'node:http';
-import type { Core } from '../../core.ts';
+import type { Logger } from 'pino';
+import type { LiveConfig } from '../../config/live.ts';
 import { stringifyJson } from '../../lib/json.ts';
 import { asRefusal } from './problems.ts';
 
@@ -29,6 +30,11 @@ export function hangUpOf(response: ServerResponse): AbortSignal {
   return gone.signal;
 }
 
+interface EventStreamDeps {
+  config: LiveConfig;
+  log: Logger;
+}
+
 /** A route's answer as server-sent events. */
 export class EventStream<Message extends ServerSentEvent> {
   readonly #produce: (send: Send<Message>, signal: AbortSignal) => Promise<void>;
@@ -38,7 +44,7 @@ export class EventStream<Message extends ServerSentEvent> {
   }
 
   /** Goes no faster than the client reads. A failure is the last event, `error`, which holds a problem. */
-  async writeTo(response: ServerResponse, core: Core): Promise<void> {
+  async writeTo(response: ServerResponse, deps: EventStreamDeps): Promise<void> {
     const signal = hangUpOf(response);
     const write = (text: string): boolean => response.writableEnded || response.write(text);
     const send: Send<ServerSentEvent> = async ({ event, id, data }) => {
@@ -48,7 +54,7 @@ export class EventStream<Message extends ServerSentEvent> {
     response.writeHead(200, EVENT_STREAM_HEADERS);
     const keepAlive = setInterval(write, KEEP_ALIVE_MS, ':\n\n');
     await this.#produce(send, signal).catch((error: unknown) =>
-      send({ event: 'error', data: asRefusal(error, core).toProblem() }),
+      send({ event: 'error', data: asRefusal(error, deps).toProblem() }),
     );
     clearInterval(keepAlive);
     response.end();

@@ -1,5 +1,6 @@
 import type { FastifyError, FastifyReply } from 'fastify';
-import type { Core } from '../../core.ts';
+import type { Logger } from 'pino';
+import type { LiveConfig } from '../../config/live.ts';
 import { maskRefusal } from '../../core/calls/masking/refusals.ts';
 import { maskerFor } from '../../core/calls/masking/task-masker.ts';
 import { stringifyJson } from '../../lib/json.ts';
@@ -7,7 +8,7 @@ import { Refusal, refuse } from '../../lib/refusal.ts';
 import { MAX_BODY_BYTES } from './body.ts';
 
 /** Whatever was thrown, as a masked refusal. The cause of a fault of Taskward's own goes to the log, not to the caller. */
-export function asRefusal(error: unknown, { log, config }: Core): Refusal {
+export function asRefusal(error: unknown, { log, config }: { config: LiveConfig; log: Logger }): Refusal {
   if (error instanceof Refusal) return maskRefusal(error, maskerFor(config.current));
   const { statusCode = 500, message } = error as FastifyError;
   if (statusCode === 413) return refuse('too_large', `The body is larger than ${MAX_BODY_BYTES / 2 ** 20} MiB.`);

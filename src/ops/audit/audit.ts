@@ -1,8 +1,12 @@
-import type { Core } from '../../core.ts';
+import type { LiveConfig } from '../../config/live.ts';
 import { type Caller, isAdmin, requireAdmin } from '../../core/auth/caller.ts';
 import { canRead, maySee, taskNotFound } from '../../core/auth/visibility.ts';
 import { EventMasker } from '../../core/calls/masking/event-masker.ts';
+import type { Journals } from '../../core/journal/journals.ts';
 import { verifyPage } from '../../core/journal/verify.ts';
+import type { Catalogue } from '../../core/tools/catalogue.ts';
+import type { Keyring } from '../../infra/store/signing/keyring.ts';
+import type { Store } from '../../infra/store/store.ts';
 import type { EventRow } from '../../infra/store/tables.ts';
 import type { AuditEvent, AuditPage, Verification } from '../../lib/contracts/audit.ts';
 import { isObject, parseJson } from '../../lib/json.ts';
@@ -30,14 +34,22 @@ function withoutFacts(event: AuditEvent): AuditEvent {
   return { ...event, data: { ...rest, withheld: true } };
 }
 
+interface AuditDeps {
+  config: LiveConfig;
+  store: Store;
+  keyring: Keyring;
+  journals: Journals;
+  catalogue: Catalogue;
+}
+
 /** Shows journals as the store has them, never as they are cached. */
 export class Audit {
-  readonly #core: Core;
+  readonly #deps: AuditDeps;
   readonly #pages: Pages;
 
-  constructor(core: Core) {
-    this.#core = core;
-    this.#pages = new Pages(core);
+  constructor(deps: AuditDeps) {
+    this.#deps = deps;
+    this.#pages = new Pages(deps);
   }
 
   async read(
@@ -46,13 +58,13 @@ export class Audit {
     after: number,
     { unmasked = false, limit = EVENTS_A_PAGE } = {},
   ): Promise<AuditPage> {
-    const { store, journals } = this.#core;
+    const { store, journals } = this.#deps;
     const row = await store.journals.row(id);
     if (!row || !maySee(caller, { id, owner: row.owner, taskType: row.task_type })) throw taskNotFound(id);
     if (caller.tokenFor) await journals.read(id, (state) => canRead(caller, state));
     if (unmasked) await this.#recordUnmasking(caller, id, row.task_type, after);
 
-    const masker = unmasked ? undefined : new EventMasker(this.#core, row.task_type ?? undefined);
+    const masker = unmasked ? undefined : new EventMasker(this.#deps, row.task_type ?? undefined);
     const { rows, scene, problem, more } = await this.#pages.read(id, after, limit);
     for (const event of scene) masker?.learn(event.type, shown(event).data);
     const oversees = isAdmin(caller) || caller.key !== row.owner;
@@ -65,7 +77,7 @@ export class Audit {
   /** Verifies one page of all the journals in the store. */
   async verify(caller: Caller, after = ''): Promise<Verification> {
     requireAdmin(caller, 'verify the whole store');
-    return verifyPage(this.#core.store, this.#core.keyring, after);
+    return verifyPage(this.#deps.store, this.#deps.keyring, after);
   }
 
   /** The reading is on record before anything is shown. Only `*` matches a journal that is no task's. */
@@ -78,7 +90,7 @@ export class Audit {
           hint: 'Use a key whose role lists the task type under `unmask`.',
         },
       );
-    await this.#core.journals.decide(id, caller, (tx) => {
+    await this.#deps.journals.decide(id, caller, (tx) => {
       if (!tx.state.erased) tx.record('audit.unmasked', { after });
     });
   }

@@ -1,12 +1,15 @@
-import type { Core } from '../../core.ts';
+import type { LiveConfig } from '../../config/live.ts';
 import { type Caller, requireAdmin } from '../../core/auth/caller.ts';
 import { walk } from '../../core/journal/reader.ts';
+import type { Keyring } from '../../infra/store/signing/keyring.ts';
+import type { Store } from '../../infra/store/store.ts';
 import type { ExportedHead, HeadList, HeadsVerification } from '../../lib/contracts/audit.ts';
 import { JOURNALS_A_PAGE } from '../../lib/contracts/limits.ts';
+import type { Clock } from '../../lib/runtime.ts';
 import { isoTime } from '../../lib/time.ts';
 
 /** One page of the heads of all journals. Kept elsewhere, they show a journal removed whole, or a store rolled back. */
-export async function exportHeads({ store }: Core, caller: Caller, after = ''): Promise<HeadList> {
+export async function exportHeads({ store }: { store: Store }, caller: Caller, after = ''): Promise<HeadList> {
   requireAdmin(caller, "export the journals' heads");
   const rows = await store.journals.lastEvents(after, JOURNALS_A_PAGE);
   const heads = rows.map(({ journal_id, seq, mac, at, ended_at }) => ({
@@ -18,10 +21,21 @@ export async function exportHeads({ store }: Core, caller: Caller, after = ''): 
   return { heads, next: heads[JOURNALS_A_PAGE - 1]?.state_id };
 }
 
+interface VerifyHeadsDeps {
+  config: LiveConfig;
+  store: Store;
+  keyring: Keyring;
+  clock: Clock;
+}
+
 /** Each of these journals must verify, and pass through its exported head. It may have grown since. */
-export async function verifyHeads(core: Core, caller: Caller, heads: ExportedHead[]): Promise<HeadsVerification> {
+export async function verifyHeads(
+  deps: VerifyHeadsDeps,
+  caller: Caller,
+  heads: ExportedHead[],
+): Promise<HeadsVerification> {
   requireAdmin(caller, "verify the journals' heads");
-  const { store, keyring, config, clock } = core;
+  const { store, keyring, config, clock } = deps;
   const keptSince = clock() - (config.current.retention ?? Infinity);
   const report: HeadsVerification = { journals: heads.length, events: 0, past_retention: 0, damaged: [] };
   for (const { state_id, seq, mac, at } of heads) {

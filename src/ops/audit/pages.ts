@@ -1,9 +1,11 @@
 import { LRUCache } from 'lru-cache';
-import type { Core } from '../../core.ts';
 import { SETS_THE_SCENE } from '../../core/calls/masking/event-masker.ts';
 import type { Tip } from '../../core/journal/chain.ts';
+import type { Journals } from '../../core/journal/journals.ts';
 import { ENOUGH, walk } from '../../core/journal/reader.ts';
 import { EMPTIED } from '../../core/journal/verify.ts';
+import type { Keyring } from '../../infra/store/signing/keyring.ts';
+import type { Store } from '../../infra/store/store.ts';
 import type { EventRow } from '../../infra/store/tables.ts';
 
 const PAGE_BYTES = 64 * 2 ** 20;
@@ -25,25 +27,32 @@ interface Bookmark {
   verifiedAt: number;
 }
 
+interface PagesDeps {
+  store: Store;
+  keyring: Keyring;
+  journals: Journals;
+}
+
 /**
  * Reads journals a page at a time. A first page verifies the whole chain. The next goes on from where that one ended and
  * verifies its own events, so that reading a long journal through takes linear time.
  */
 export class Pages {
-  readonly #core: Core;
+  readonly #store: Store;
+  readonly #keyring: Keyring;
   readonly #bookmarks = new LRUCache<string, Bookmark>({
     maxSize: 32 * 2 ** 20,
     sizeCalculation: ({ scene }) =>
       [...scene.values()].reduce((sum, row) => sum + 500 + (row.payload?.length ?? 0), 5000),
   });
 
-  constructor(core: Core) {
-    this.#core = core;
-    core.journals.onForget(() => this.#bookmarks.clear());
+  constructor(deps: PagesDeps) {
+    this.#store = deps.store;
+    this.#keyring = deps.keyring;
+    deps.journals.onForget(() => this.#bookmarks.clear());
   }
 
   async read(id: string, after: number, limit: number): Promise<Page> {
-    const { store, keyring } = this.#core;
     const kept = this.#bookmarks.get(`${id} ${after}`);
     const from = kept && performance.now() - kept.verifiedAt < VERIFIED_FOR_MS ? kept : undefined;
     const { verifiedAt = performance.now(), scene = new Map<number, EventRow>() } = from ?? {};
@@ -57,8 +66,14 @@ export class Pages {
       rows.push(row);
       bytes += row.payload?.length ?? 0;
     };
-    const { tip, problem = tip.seq === 0 ? EMPTIED : undefined } = await walk(store, keyring, id, visit, from?.tip);
-    const shown = problem ? await store.journals.events(id, after, limit) : rows;
+    const { tip, problem = tip.seq === 0 ? EMPTIED : undefined } = await walk(
+      this.#store,
+      this.#keyring,
+      id,
+      visit,
+      from?.tip,
+    );
+    const shown = problem ? await this.#store.journals.events(id, after, limit) : rows;
     if (end && !problem) this.#bookmarks.set(`${id} ${end.seq}`, { tip: end, scene, verifiedAt });
     const last = shown.at(-1)?.seq ?? Infinity;
     return {

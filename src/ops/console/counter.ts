@@ -1,9 +1,12 @@
-import type { Core } from '../../core.ts';
+import type { Journals } from '../../core/journal/journals.ts';
 import type { JournalEvent } from '../../core/state/events.ts';
 import type { State } from '../../core/state/state.ts';
+import type { Catalogue } from '../../core/tools/catalogue.ts';
 import { EVERYONE } from '../../infra/store/console.ts';
+import type { Store } from '../../infra/store/store.ts';
 import type { TallyRow } from '../../infra/store/tables.ts';
 import type { RefusalRecord } from '../../lib/refusal.ts';
+import type { Clock } from '../../lib/runtime.ts';
 import { endedSending } from '../telemetry/sendings.ts';
 import { addTally, countCall, countProblem, emptyTally, type Tally } from './tally.ts';
 
@@ -21,12 +24,23 @@ function causeOf(refusal: RefusalRecord): string {
   return typeof refusal.rule === 'string' ? refusal.rule : refusal.code;
 }
 
+interface CounterDeps {
+  processId: string;
+  store: Store;
+  journals: Journals;
+  catalogue: Catalogue;
+  clock: Clock;
+}
+
 /**
  * Counts this process's calls in memory, and saves the counts every few seconds. Each process writes rows of its own,
  * whole, so replicas add up and a write that is repeated counts nothing twice.
  */
 export class Counter {
-  readonly #core: Core;
+  readonly #processId: string;
+  readonly #store: Store;
+  readonly #catalogue: Catalogue;
+  readonly #clock: Clock;
   /** What has been counted since the last save. */
   readonly #recent = new Map<string, Recent>();
   /** The rows of the periods that may still grow. */
@@ -36,15 +50,18 @@ export class Counter {
   #savedAt = 0;
   #prunedAt = 0;
 
-  constructor(core: Core) {
-    this.#core = core;
-    core.journals.onCommit((events, state) => {
+  constructor(deps: CounterDeps) {
+    this.#processId = deps.processId;
+    this.#store = deps.store;
+    this.#catalogue = deps.catalogue;
+    this.#clock = deps.clock;
+    deps.journals.onCommit((events, state) => {
       for (const event of events) this.#count(event, events, state);
     });
   }
 
   async catchUp(): Promise<void> {
-    if (Math.abs(this.#core.clock() - this.#savedAt) >= SAVE_EVERY_MS) await this.save();
+    if (Math.abs(this.#clock() - this.#savedAt) >= SAVE_EVERY_MS) await this.save();
   }
 
   /** Resolves once all that has been counted is in the store. */
@@ -57,7 +74,7 @@ export class Counter {
     const { type, data, journalId: audit_id, seq, at } = event;
     if (type === 'call.refused') {
       // A name that is no tool's is the caller's own text.
-      const tool = this.#core.catalogue.get(data.tool) ? data.tool : '';
+      const tool = this.#catalogue.get(data.tool) ? data.tool : '';
       countProblem(this.#tallyOf(state, tool), { audit_id, seq, at, tool, kind: 'refusal', cause: causeOf(data) });
     }
     if (type !== 'call.finished' || !endedSending(event, append, state)) return;
@@ -70,7 +87,7 @@ export class Counter {
   }
 
   #tallyOf({ origin, task }: State, tool: string): Tally {
-    const minute = Math.floor(this.#core.clock() / MINUTE);
+    const minute = Math.floor(this.#clock() / MINUTE);
     const [owner, task_type] = [origin?.owner ?? EVERYONE, task?.type ?? ''];
     const key = `${minute}\n${owner}\n${task_type}\n${tool}`;
     let recent = this.#recent.get(key);
@@ -82,7 +99,7 @@ export class Counter {
   #addToRows({ start: minute, owner: key, task_type, tool, tally }: Recent): void {
     for (const { span } of Object.values(RANGES)) {
       for (const owner of new Set([key, EVERYONE])) {
-        const place = { span, start: minute - (minute % span), owner, task_type, tool, process: this.#core.processId };
+        const place = { span, start: minute - (minute % span), owner, task_type, tool, process: this.#processId };
         const name = Object.values(place).join('\n');
         const row = this.#rows.get(name) ?? { ...place, tally: emptyTally() };
         addTally(row.tally, tally);
@@ -93,17 +110,18 @@ export class Counter {
   }
 
   async #save(): Promise<void> {
-    const { store, clock } = this.#core;
-    const now = (this.#savedAt = clock());
+    const now = (this.#savedAt = this.#clock());
     for (const recent of this.#recent.values()) this.#addToRows(recent);
     this.#recent.clear();
     if (this.#unsaved.size === 0) return;
-    await store.console.putTallies([...this.#unsaved].map((row) => ({ ...row, tally: JSON.stringify(row.tally) })));
+    await this.#store.console.putTallies(
+      [...this.#unsaved].map((row) => ({ ...row, tally: JSON.stringify(row.tally) })),
+    );
     this.#unsaved.clear();
     for (const [name, { start, span }] of this.#rows) if (start + span + MINUTE < now) this.#rows.delete(name);
     if (now - this.#prunedAt < MINUTE) return;
     this.#prunedAt = now;
     for (const { span, periods } of Object.values(RANGES))
-      await store.console.removeTallies(span, now - span * (periods + 1));
+      await this.#store.console.removeTallies(span, now - span * (periods + 1));
   }
 }

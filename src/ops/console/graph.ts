@@ -1,5 +1,5 @@
+import type { LiveConfig } from '../../config/live.ts';
 import { entry } from '../../config/load.ts';
-import type { Core } from '../../core.ts';
 import type { Caller } from '../../core/auth/caller.ts';
 import type { RunGraph } from '../../lib/contracts/console.ts';
 import { refuse } from '../../lib/refusal.ts';
@@ -8,12 +8,14 @@ import type { Tasks } from '../../services/tasks/tasks.ts';
 
 const STEPS_SHOWN = 200;
 
+interface GraphOfDeps {
+  config: LiveConfig;
+  tasks: Tasks;
+  runs: Runs;
+}
+
 /** The graph of a run's task type as it is now, and the way that the run took through it. */
-export async function graphOf(
-  { config, runs, tasks }: Core & { runs: Runs; tasks: Tasks },
-  caller: Caller,
-  runId: string,
-): Promise<RunGraph> {
+export async function graphOf({ config, runs, tasks }: GraphOfDeps, caller: Caller, runId: string): Promise<RunGraph> {
   const { state_id, status } = await runs.read(caller, runId);
   const type = entry(config.current.task_types, (await tasks.read(caller, state_id)).task_type ?? '');
   if (!type?.agent && !type?.workflow) throw refuse('not_found', "This run's task type no longer has a graph.");

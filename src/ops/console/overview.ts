@@ -1,7 +1,9 @@
-import type { Core } from '../../core.ts';
+import type { LiveConfig } from '../../config/live.ts';
 import { type Caller, requireKey } from '../../core/auth/caller.ts';
 import { visibilityOf } from '../../core/auth/visibility.ts';
+import type { Store } from '../../infra/store/store.ts';
 import type { Figures, Overview, OverviewRequest } from '../../lib/contracts/console.ts';
+import type { Clock } from '../../lib/runtime.ts';
 import { isoTime } from '../../lib/time.ts';
 import { type Counter, RANGES } from './counter.ts';
 import { addTally, emptyTally, percentile, type Tally } from './tally.ts';
@@ -18,9 +20,15 @@ function worstFirst(a: Figures, b: Figures): number {
   return unanswered || b.refusals - a.refusals || (b.p95_ms ?? 0) - (a.p95_ms ?? 0);
 }
 
+interface OverviewOfDeps {
+  config: LiveConfig;
+  store: Store;
+  clock: Clock;
+}
+
 /** What came of the calls in the journals that the caller may see. */
 export async function overviewOf(
-  { store, config, clock }: Core,
+  { store, config, clock }: OverviewOfDeps,
   counter: Counter,
   caller: Caller,
   { range }: OverviewRequest,

@@ -1,10 +1,14 @@
-import type { Core } from '../../core.ts';
+import type { LiveConfig } from '../../config/live.ts';
 import { type Caller, isAdmin, requireKey } from '../../core/auth/caller.ts';
+import type { Catalogue } from '../../core/tools/catalogue.ts';
 import type { Profile } from '../../lib/contracts/console.ts';
 import { VERSION } from '../../lib/runtime.ts';
 
 /** Who the caller is and what they may do, so that the console offers nothing that would be refused. */
-export function profileOf({ config, catalogue }: Core, caller: Caller): Profile {
+export function profileOf(
+  { config, catalogue }: { config: LiveConfig; catalogue: Catalogue },
+  caller: Caller,
+): Profile {
   requireKey(caller, 'use the console');
   const { role } = caller;
   return {

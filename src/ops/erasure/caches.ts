@@ -1,25 +1,31 @@
-import type { Core } from '../../core.ts';
+import type { Journals } from '../../core/journal/journals.ts';
+import type { Store } from '../../infra/store/store.ts';
 import { randomHex } from '../../lib/ids.ts';
+
+interface CachesDeps {
+  store: Store;
+  journals: Journals;
+}
 
 /** Has every process drop what it has cached once one of them has taken something out of the store. */
 export class Caches {
-  readonly #core: Core;
+  readonly #store: Store;
+  readonly #journals: Journals;
   #heard: string | undefined;
 
-  constructor(core: Core) {
-    this.#core = core;
+  constructor(deps: CachesDeps) {
+    this.#store = deps.store;
+    this.#journals = deps.journals;
   }
 
   async dropEverywhere(): Promise<void> {
-    const { store, journals } = this.#core;
-    if (store.shared) await store.removal.announce(randomHex());
-    await journals.forget();
+    if (this.#store.shared) await this.#store.removal.announce(randomHex());
+    await this.#journals.forget();
   }
 
   async catchUp(): Promise<void> {
-    const { store, journals } = this.#core;
-    const last = store.shared ? await store.removal.lastAnnounced() : undefined;
-    if (last !== this.#heard) await journals.forget();
+    const last = this.#store.shared ? await this.#store.removal.lastAnnounced() : undefined;
+    if (last !== this.#heard) await this.#journals.forget();
     this.#heard = last;
   }
 }

@@ -1,15 +1,19 @@
-import type { Core } from '../../core.ts';
+import type { LiveConfig } from '../../config/live.ts';
 import { type Caller, requireAdmin } from '../../core/auth/caller.ts';
 import { maskerFor, schemasOfTool } from '../../core/calls/masking/task-masker.ts';
 import { loadResults } from '../../core/calls/results.ts';
 import { voidApprovals } from '../../core/journal/close-approvals.ts';
-import { skipIfDamaged } from '../../core/journal/journals.ts';
-import { RetryWhen, type JournalTransaction } from '../../core/journal/transaction.ts';
+import { type Journals, skipIfDamaged } from '../../core/journal/journals.ts';
+import { type JournalTransaction, RetryWhen } from '../../core/journal/transaction.ts';
 import { mayHaveRun, statusForRules } from '../../core/state/calls.ts';
 import type { EventData } from '../../core/state/events.ts';
+import type { Catalogue } from '../../core/tools/catalogue.ts';
+import type { Keyring } from '../../infra/store/signing/keyring.ts';
+import type { Store } from '../../infra/store/store.ts';
 import type { Erased } from '../../lib/contracts/users.ts';
 import { valueOf } from '../../lib/mcp/results.ts';
 import { type Refusal, refuse } from '../../lib/refusal.ts';
+import type { Clock } from '../../lib/runtime.ts';
 import type { Knowledge } from '../../services/knowledge/knowledge.ts';
 import type { Caches } from './caches.ts';
 import { Remains } from './remains.ts';
@@ -22,21 +26,30 @@ function inDoubt(ids: string[]): Refusal {
   });
 }
 
+interface ErasureDeps {
+  config: LiveConfig;
+  store: Store;
+  keyring: Keyring;
+  journals: Journals;
+  catalogue: Catalogue;
+  clock: Clock;
+}
+
 /** Erases users. One that is cut short can be run again: a journal names its user until the last of its data goes. */
 export class Erasure {
-  readonly #core: Core;
+  readonly #deps: ErasureDeps;
   readonly #caches: Caches;
   readonly #knowledge: Knowledge;
 
-  constructor(core: Core, caches: Caches, knowledge: Knowledge) {
-    this.#core = core;
+  constructor(deps: ErasureDeps, caches: Caches, knowledge: Knowledge) {
+    this.#deps = deps;
     this.#caches = caches;
     this.#knowledge = knowledge;
   }
 
   async eraseUser(caller: Caller, userId: string, { compact = true } = {}): Promise<Erased> {
     requireAdmin(caller, 'erase a user');
-    const { store, clock } = this.#core;
+    const { store, clock } = this.#deps;
     const doubts = (await store.removal.unsettled()).filter(({ user_id, process }) => user_id === userId && !process);
     if (doubts.length > 0) throw inDoubt(doubts.map(({ id }) => id));
 
@@ -58,7 +71,7 @@ export class Erasure {
 
   /** Closes the task, lets its calls end, and appends the event after which a journal takes no other. */
   async #seal(caller: Caller, id: string): Promise<true> {
-    const { journals } = this.#core;
+    const { journals } = this.#deps;
     await journals.decide(id, caller, (tx) => {
       if (tx.state.task?.status(tx.now) === 'open') tx.record('task.closed', {});
       voidApprovals(tx, 'The user is being erased.');
@@ -78,7 +91,7 @@ export class Erasure {
   /** What a subject goes on knowing, so that erasing a customer does not reset the cap on an order's refunds. */
   #remainsOf({ state }: JournalTransaction): EventData['journal.erased']['writes'] | RetryWhen {
     if (!state.task?.subjectId) return [];
-    const { config, journals, keyring } = this.#core;
+    const { config, journals, keyring } = this.#deps;
     const remains = new Remains(config.current, keyring);
     const writes = state.calls.all.filter((call) => call.start.effect === 'write' && mayHaveRun(call));
     const loading = remains.needsResults ? loadResults(journals, writes) : undefined;
@@ -91,7 +104,7 @@ export class Erasure {
         result: whole,
       } = call;
       const result = whole && remains.needsResults ? valueOf(whole) : null;
-      const { inputs, outputs } = schemasOfTool(this.#core, tool);
+      const { inputs, outputs } = schemasOfTool(this.#deps, tool);
       masker.learn(args).learnMarks(args, inputs).learn(result).learnMarks(result, outputs);
       const masked = { args: masker.mask(args), result: masker.mask(result) };
       return { seq, tool, status: statusForRules(call), ...remains.of({ args, result }, masked) };

@@ -1,6 +1,9 @@
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
-import type { Core } from '../../core.ts';
+import type { Logger } from 'pino';
+import type { LiveConfig } from '../../config/live.ts';
 import { isDirectJournal } from '../../core/calls/direct.ts';
+import type { Store } from '../../infra/store/store.ts';
+import type { Clock } from '../../lib/runtime.ts';
 import type { Caches } from './caches.ts';
 
 const EVERY_MS = 3_600_000;
@@ -10,34 +13,46 @@ const REMOVED_AT_ONCE = 100;
 /** By then every process has dropped its copy of a removed journal. */
 const SETTLED_MS = 3000;
 
+interface RetentionDeps {
+  config: LiveConfig;
+  store: Store;
+  log: Logger;
+  clock: Clock;
+}
+
 /** Removes the tasks, and the calls outside any task, that ended longer ago than `retention`. */
 export class Retention {
-  readonly #core: Core;
+  readonly #config: LiveConfig;
+  readonly #store: Store;
+  readonly #log: Logger;
+  readonly #clock: Clock;
   readonly #caches: Caches;
   #lastPass = -Infinity;
   /** A process that still had one of these cached may have appended to it, so they are removed once more. */
   readonly #lately: { ids: string[]; at: number }[] = [];
   #starting = true;
 
-  constructor(core: Core, caches: Caches) {
-    this.#core = core;
+  constructor(deps: RetentionDeps, caches: Caches) {
+    this.#config = deps.config;
+    this.#store = deps.store;
+    this.#log = deps.log;
+    this.#clock = deps.clock;
     this.#caches = caches;
   }
 
   /** For the upkeep. Its first run does nothing, since the start of the gateway waits for that one. */
   async catchUp(signal: AbortSignal): Promise<void> {
     if (this.#starting) return void (this.#starting = false);
-    const { config, clock, log } = this.#core;
-    const { retention } = config.current;
+    const { retention } = this.#config.current;
     await this.#removeAgain();
-    if (retention === undefined || clock() < this.#lastPass + Math.min(retention / 10, EVERY_MS)) return;
-    this.#lastPass = clock();
-    const removed = await this.#pass(clock() - retention, signal);
-    if (removed > 0) log.info(`Retention removed ${removed} journals.`);
+    if (retention === undefined || this.#clock() < this.#lastPass + Math.min(retention / 10, EVERY_MS)) return;
+    this.#lastPass = this.#clock();
+    const removed = await this.#pass(this.#clock() - retention, signal);
+    if (removed > 0) this.#log.info(`Retention removed ${removed} journals.`);
   }
 
   async #pass(before: number, signal: AbortSignal): Promise<number> {
-    const { removal } = this.#core.store;
+    const { removal } = this.#store;
     const unsettled = new Set((await removal.unsettled()).map(({ id }) => id));
     let removed = 0;
     for (let after: string | undefined = ''; after !== undefined && !signal.aborted; await yieldToOthers()) {
@@ -55,14 +70,14 @@ export class Retention {
 
   /** A call outside any task counts as ended from its start, though it may be waiting for a person. */
   async #awaitingApproval(ids: string[]): Promise<Set<string>> {
-    const open = ids.length > 0 ? await this.#core.store.approvals.open({ limit: 100_000 }) : [];
+    const open = ids.length > 0 ? await this.#store.approvals.open({ limit: 100_000 }) : [];
     return new Set(open.map(({ journal_id }) => journal_id));
   }
 
   async #remove(due: string[]): Promise<number> {
     let removed = 0;
     for (let ids; (ids = due.splice(0, REMOVED_AT_ONCE)).length > 0;) {
-      if (!(await this.#core.store.removal.remove(ids))) continue;
+      if (!(await this.#store.removal.remove(ids))) continue;
       this.#lately.push({ ids, at: performance.now() });
       removed += ids.length;
     }
@@ -72,7 +87,7 @@ export class Retention {
   }
 
   async #removeAgain(): Promise<void> {
-    const { removal } = this.#core.store;
+    const { removal } = this.#store;
     while (this.#lately[0] && this.#lately[0].at + SETTLED_MS < performance.now()) {
       const orphans = await removal.orphans(this.#lately.shift()?.ids ?? []);
       if (orphans.length > 0) await removal.remove(orphans);

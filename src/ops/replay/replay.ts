@@ -1,10 +1,11 @@
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
+import type { LiveConfig } from '../../config/live.ts';
 import { type Rule, rules } from '../../config/rules.ts';
 import { taskType } from '../../config/task-types.ts';
 import { name } from '../../config/values.ts';
-import type { Core } from '../../core.ts';
+import type { Access } from '../../core/auth/access.ts';
 import { type Caller, requireAdmin } from '../../core/auth/caller.ts';
 import { taskNotFound } from '../../core/auth/visibility.ts';
 import { EventMasker } from '../../core/calls/masking/event-masker.ts';
@@ -14,6 +15,10 @@ import { inspectRules, rulesOtherThan } from '../../core/rules/inspect.ts';
 import { knownTools } from '../../core/rules/known-tools.ts';
 import { ownerIn } from '../../core/state/actors.ts';
 import type { JournalEvent } from '../../core/state/events.ts';
+import type { Catalogue } from '../../core/tools/catalogue.ts';
+import type { ServerPool } from '../../infra/servers/pool.ts';
+import type { Keyring } from '../../infra/store/signing/keyring.ts';
+import type { Store } from '../../infra/store/store.ts';
 import type { Change, Replay, ReplayRequest } from '../../lib/contracts/rules.ts';
 import { parse } from '../../lib/issues.ts';
 import { isoTime } from '../../lib/time.ts';
@@ -34,7 +39,7 @@ const sections = z.object({
     .default({}),
 });
 
-function surroundingsIn({ store, access }: Core): Surroundings {
+function surroundingsIn({ store, access }: { store: Store; access: Access }): Surroundings {
   const subjects = new LRUCache<string, Promise<JournalEvent[]>>({
     max: PAGE.subjects,
     memoMethod: async (id) => (await store.journals.claimants(id)).filter(payloadIsIntact).map(unseal),
@@ -46,27 +51,40 @@ function surroundingsIn({ store, access }: Core): Surroundings {
   };
 }
 
-function maskerOf(core: Core, events: JournalEvent[], taskType: string | undefined): EventMasker {
-  const masker = new EventMasker(core, taskType);
+function maskerOf(
+  deps: { config: LiveConfig; catalogue: Catalogue },
+  events: JournalEvent[],
+  taskType: string | undefined,
+): EventMasker {
+  const masker = new EventMasker(deps, taskType);
   for (const { type, data } of events) masker.learn(type, data);
   return masker;
 }
 
+interface ReplayDeps {
+  config: LiveConfig;
+  store: Store;
+  keyring: Keyring;
+  access: Access;
+  servers: ServerPool;
+  catalogue: Catalogue;
+}
+
 /** Puts one page of the store's journals to other rules and task types. It calls no tool and records nothing. */
-export async function replay(core: Core, caller: Caller, request: ReplayRequest): Promise<Replay> {
+export async function replay(deps: ReplayDeps, caller: Caller, request: ReplayRequest): Promise<Replay> {
   const { rules, task_types } = parse(sections, request, 'body');
   requireAdmin(caller, 'replay the journals');
-  const { store, keyring } = core;
+  const { store, keyring } = deps;
   const { state_id, task_type, since, after = '' } = request;
-  const config = { ...core.config.current, rules, task_types };
-  const misfits = inspectRules(config, knownTools(config, core.catalogue, core.servers));
+  const config = { ...deps.config.current, rules, task_types };
+  const misfits = inspectRules(config, knownTools(config, deps.catalogue, deps.servers));
   const found: Replay = {
     ...{ journals: 0, decisions: 0, changes: [], observed: {}, idle: [], damaged: [] },
     misfits: misfits.map(({ path, message }) => ({ path: path as (string | number)[], message })),
   };
   const observed = new Map<string, number>();
   const applied = new Set<Rule>();
-  const around = surroundingsIn(core);
+  const around = surroundingsIn(deps);
   let turnEnds = 0;
 
   const ids = state_id ? [state_id] : await store.journals.ids(after, PAGE.journals);
@@ -88,7 +106,7 @@ export async function replay(core: Core, caller: Caller, request: ReplayRequest)
       for (const rule of asked.rules) applied.add(rule);
       for (const { name } of asked.observed) observed.set(name, (observed.get(name) ?? 0) + 1);
       if (now.outcome !== was.outcome) {
-        masker ??= maskerOf(core, events, row?.task_type ?? undefined);
+        masker ??= maskerOf(deps, events, row?.task_type ?? undefined);
         const shown = masker.mask(event.type, { ...question, was, now }) as object;
         found.changes.push({ state_id: id, seq: event.seq, at: isoTime(event.at), ...shown } as Change);
       }

@@ -1,5 +1,8 @@
-import type { Core } from '../../core.ts';
+import type { Logger } from 'pino';
+import type { LiveConfig } from '../../config/live.ts';
+import type { Journals } from '../../core/journal/journals.ts';
 import type { JournalEvent } from '../../core/state/events.ts';
+import type { Catalogue } from '../../core/tools/catalogue.ts';
 import { stringifyJson } from '../../lib/json.ts';
 import { endedSending } from './sendings.ts';
 
@@ -7,11 +10,18 @@ function bytesOf(value: unknown): number {
   return value === undefined ? 0 : Buffer.byteLength(stringifyJson(value));
 }
 
+interface LogCallsDeps {
+  config: LiveConfig;
+  journals: Journals;
+  catalogue: Catalogue;
+  log: Logger;
+}
+
 /**
  * Logs a line for each call that fails or is refused, and under `log_calls` for every call.
  * It holds no argument, result or message, since erasure does not reach a log. `state_id` and `seq` lead to those.
  */
-export function logCalls({ journals, catalogue, config, log }: Core): void {
+export function logCalls({ journals, catalogue, config, log }: LogCallsDeps): void {
   const write = ({ traceId, journalId, seq, actor }: JournalEvent, fields: object, message: string): void =>
     log.info({ trace_id: traceId, state_id: journalId, seq, actor, ...fields }, message);
 

@@ -1,10 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { collectDefaultMetrics, Registry } from 'prom-client';
+import type { LiveConfig } from '../../config/live.ts';
 import { entry } from '../../config/load.ts';
-import type { Core } from '../../core.ts';
 import { type Caller, isAdmin } from '../../core/auth/caller.ts';
+import type { Journals } from '../../core/journal/journals.ts';
 import type { JournalEvent } from '../../core/state/events.ts';
 import type { State } from '../../core/state/state.ts';
+import type { Catalogue } from '../../core/tools/catalogue.ts';
+import type { ServerPool } from '../../infra/servers/pool.ts';
+import type { Store } from '../../infra/store/store.ts';
 import type { Usage } from '../../lib/contracts/common.ts';
 import type { Extraction } from '../../lib/output/extraction.ts';
 import { refuse } from '../../lib/refusal.ts';
@@ -17,19 +21,33 @@ const BREAKER_STATES = ['closed', 'open', 'half_open'] as const;
 /** Well inside a scrape's own timeout, since a store that hangs is when the rest is wanted most. */
 const STORE_WAIT_MS = 2000;
 
+interface MetricsDeps {
+  config: LiveConfig;
+  store: Store;
+  journals: Journals;
+  servers: ServerPool;
+  catalogue: Catalogue;
+}
+
 /** Prometheus metrics. Counts come from the events that this process commits, and states are read at each scrape. */
 export class Metrics {
   readonly contentType: string = Registry.PROMETHEUS_CONTENT_TYPE;
-  readonly #core: Core;
+  readonly #config: LiveConfig;
+  readonly #store: Store;
+  readonly #servers: ServerPool;
+  readonly #catalogue: Catalogue;
   readonly #of = new Instruments();
   #scraped = false;
 
-  constructor(core: Core) {
-    this.#core = core;
+  constructor(deps: MetricsDeps) {
+    this.#config = deps.config;
+    this.#store = deps.store;
+    this.#servers = deps.servers;
+    this.#catalogue = deps.catalogue;
     // Prometheus cannot see the first step of a series that starts above zero.
     for (const status of ['complete', 'filled', 'partial']) this.#of.outputs.inc({ status }, 0);
-    core.journals.onRestore((ms) => this.#of.restoreTime.observe(ms / 1000));
-    core.journals.onCommit((events, state) => {
+    deps.journals.onRestore((ms) => this.#of.restoreTime.observe(ms / 1000));
+    deps.journals.onCommit((events, state) => {
       for (const event of events) this.#count(event, events, state);
     });
   }
@@ -48,7 +66,7 @@ export class Metrics {
     this.#scraped = true;
     await this.#readStore();
     this.#readServers();
-    this.#of.configRejected.set(this.#core.config.rejected ? 1 : 0);
+    this.#of.configRejected.set(this.#config.rejected ? 1 : 0);
     return this.#of.registry.metrics();
   }
 
@@ -64,7 +82,7 @@ export class Metrics {
       }
       case 'call.refused':
         return of.refusals.inc({
-          tool: this.#core.catalogue.get(event.data.tool)?.name ?? OTHER,
+          tool: this.#catalogue.get(event.data.tool)?.name ?? OTHER,
           check: event.data.code,
         });
       case 'output.extracted':
@@ -95,13 +113,13 @@ export class Metrics {
   }
 
   #typeOf({ task }: State): string {
-    return task && entry(this.#core.config.current.task_types, task.type) ? task.type : OTHER;
+    return task && entry(this.#config.current.task_types, task.type) ? task.type : OTHER;
   }
 
   #readServers(): void {
     const { serverUp, serverQueue, breaker } = this.#of;
     for (const gauge of [serverUp, serverQueue, breaker]) gauge.reset();
-    for (const { name: server, health, queued, breaker: current } of this.#core.servers.all()) {
+    for (const { name: server, health, queued, breaker: current } of this.#servers.all()) {
       serverUp.set({ server }, Number(health.state === 'up'));
       serverQueue.set({ server }, queued);
       for (const state of BREAKER_STATES) breaker.set({ server, state }, Number(state === current));
@@ -109,12 +127,11 @@ export class Metrics {
   }
 
   async #readStore(): Promise<void> {
-    const { store } = this.#core;
     const queue = await Promise.race([
-      store.runs.queued().catch(() => undefined),
+      this.#store.runs.queued().catch(() => undefined),
       sleep(STORE_WAIT_MS, undefined, { ref: false }),
     ]);
-    this.#of.storeUp.set(Number(queue !== undefined && !store.failure));
+    this.#of.storeUp.set(Number(queue !== undefined && !this.#store.failure));
     if (queue !== undefined) this.#of.runQueue.set(queue);
   }
 }

@@ -1,10 +1,12 @@
+import type { LiveConfig } from '../../config/live.ts';
 import { entry } from '../../config/load.ts';
 import type { TaskType } from '../../config/task-types.ts';
-import type { Core } from '../../core.ts';
 import { type Caller, isAdmin, requireAdmin } from '../../core/auth/caller.ts';
 import { mayEverUse } from '../../core/auth/grants.ts';
 import { typeActedIn } from '../../core/auth/task-type.ts';
 import { repeatToolAmong } from '../../core/calls/repeat-tool.ts';
+import type { Journals } from '../../core/journal/journals.ts';
+import type { Catalogue } from '../../core/tools/catalogue.ts';
 import type { Contract } from '../../core/tools/contract.ts';
 import { diff } from '../../core/tools/diff.ts';
 import { REGISTERED, serverNameOf, type ToolHistory } from '../../core/tools/history.ts';
@@ -13,6 +15,7 @@ import { readRegistration } from '../../core/tools/registration.ts';
 import type { Registry } from '../../core/tools/registry.ts';
 import type { ToolEntry } from '../../core/tools/tool-entry.ts';
 import { heldView, toolView, versionViews } from '../../core/tools/views.ts';
+import type { ServerPool } from '../../infra/servers/pool.ts';
 import type { ToolDetails, ToolList, WithdrawnTool } from '../../lib/contracts/tools.ts';
 import { type Refusal, refuse } from '../../lib/refusal.ts';
 import { didYouMean } from '../../lib/suggest.ts';
@@ -22,13 +25,20 @@ function journalOf(name: string): string {
   return `tl-${name}`;
 }
 
+interface ToolsDeps {
+  config: LiveConfig;
+  journals: Journals;
+  servers: ServerPool;
+  catalogue: Catalogue;
+}
+
 /** What callers and operators do with tools, other than call them. Every change is journalled before it takes effect. */
 export class Tools {
-  readonly #core: Core;
+  readonly #deps: ToolsDeps;
   readonly #registry: Registry;
 
-  constructor(core: Core, registry: Registry) {
-    this.#core = core;
+  constructor(deps: ToolsDeps, registry: Registry) {
+    this.#deps = deps;
     this.#registry = registry;
   }
 
@@ -37,8 +47,8 @@ export class Tools {
     const {
       catalogue,
       config: { current: config },
-    } = this.#core;
-    const type = await typeActedIn(this.#core, caller, stateId);
+    } = this.#deps;
+    const type = await typeActedIn(this.#deps, caller, stateId);
     const places: (TaskType | undefined)[] = type
       ? [type]
       : [
@@ -58,7 +68,7 @@ export class Tools {
     }
     if (!isAdmin(caller)) return { tools };
     const held = [...catalogue.standings.values()].flatMap((standing) => heldView(standing) ?? []);
-    const servers = this.#core.servers.all().map(({ name, health }) => ({ name, ...health }));
+    const servers = this.#deps.servers.all().map(({ name, health }) => ({ name, ...health }));
     return { tools, servers, held, problems: catalogue.problems.map(({ message }) => message) };
   }
 
@@ -71,18 +81,18 @@ export class Tools {
   /** Adds an HTTP tool or a version of one, and makes it the current version. */
   async register(caller: Caller, name: string, body: unknown): Promise<{ created: boolean; tool: ToolDetails }> {
     requireAdmin(caller, 'register a tool');
-    const contract = readRegistration(name, body, this.#core.config.current);
+    const contract = readRegistration(name, body, this.#deps.config.current);
     let past: ToolHistory | undefined;
     let created = false;
     // The version is stored first, which settles a race for its label. It is served only once it is accepted.
     await this.#registry.move(caller.actor, () => {
-      past = this.#core.catalogue.history.of(REGISTERED).get(name);
+      past = this.#deps.catalogue.history.of(REGISTERED).get(name);
       created = !past?.versions.has(contract.digest);
       this.#requireFree(contract, past);
       return created ? [{ server: REGISTERED, tool: name, offered: contract, accepted: past?.accepted }] : [];
     });
     await this.#makeCurrent(caller, name, REGISTERED, past?.accepted, contract);
-    await this.#core.servers.get(serverNameOf(contract))?.tried();
+    await this.#deps.servers.get(serverNameOf(contract))?.tried();
     return { created, tool: this.#details(name) };
   }
 
@@ -107,7 +117,7 @@ export class Tools {
     await this.#registry.sync();
     const { source, offered } = this.#standing(name);
     if (source !== REGISTERED) throw belongsTo(name, source);
-    await this.#core.journals.decide(journalOf(name), caller, (tx) =>
+    await this.#deps.journals.decide(journalOf(name), caller, (tx) =>
       tx.record('contract.withdrawn', { tool: name, version: offered.version }),
     );
     await this.#registry.move(caller.actor, () => [{ server: REGISTERED, tool: name }]);
@@ -126,13 +136,13 @@ export class Tools {
     if (from?.digest === to.digest) return;
     const type = server === REGISTERED ? 'contract.registered' : 'contract.accepted';
     const data = { tool: name, version: to.version, previous: from?.version, diff: diff(from, to), reason };
-    await this.#core.journals.decide(journalOf(name), caller, (tx) => tx.record(type, data));
+    await this.#deps.journals.decide(journalOf(name), caller, (tx) => tx.record(type, data));
     await this.#registry.move(caller.actor, () => [{ server, tool: to.definition.name, offered: to, accepted: to }]);
     await this.#registry.spread();
   }
 
   #requireFree({ definition: { name }, version, digest }: Contract, past: ToolHistory | undefined): void {
-    const holder = isReserved(name) ? 'Taskward' : this.#core.catalogue.standings.get(name)?.source;
+    const holder = isReserved(name) ? 'Taskward' : this.#deps.catalogue.standings.get(name)?.source;
     if (holder !== undefined && holder !== REGISTERED) throw belongsTo(name, holder);
     if (
       [...(past?.versions.values() ?? [])].some(
@@ -146,7 +156,7 @@ export class Tools {
   }
 
   #standing(name: string): ToolEntry {
-    const { standings } = this.#core.catalogue;
+    const { standings } = this.#deps.catalogue;
     const standing = standings.get(name);
     if (!standing) throw refuse('tool_not_found', `There is no tool ${name}.${didYouMean(name, standings.keys())}`);
     return standing;
@@ -154,7 +164,7 @@ export class Tools {
 
   #details(name: string): ToolDetails {
     const standing = this.#standing(name);
-    const tool = this.#core.catalogue.get(name);
+    const tool = this.#deps.catalogue.get(name);
     const { pinned } = standing;
     return {
       name,

@@ -1,11 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import type { LiveConfig } from '../../config/live.ts';
 import type { WebhookConfig, WebhookEvent } from '../../config/webhooks.ts';
-import type { Core } from '../../core.ts';
+import type { Journals } from '../../core/journal/journals.ts';
 import type { EventOf, JournalEvent } from '../../core/state/events.ts';
 import type { Change } from '../../infra/store/changes.ts';
+import type { Store } from '../../infra/store/store.ts';
 import type { DeliveryRow } from '../../infra/store/tables.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { fingerprint } from '../../lib/ids.ts';
+import type { Clock } from '../../lib/runtime.ts';
 import { payloadOf } from './payloads.ts';
 import { type Failure, post } from './post.ts';
 
@@ -40,26 +44,34 @@ interface Lane {
   failing: boolean;
 }
 
+interface WebhooksDeps {
+  config: LiveConfig;
+  store: Store;
+  journals: Journals;
+  log: Logger;
+  clock: Clock;
+}
+
 /** Tells the config's webhooks of events, at least once, from an outbox that is stored with the events themselves. */
 export class Webhooks {
-  readonly #core: Core;
+  readonly #deps: WebhooksDeps;
   readonly #lanes = new Map<string, Lane>();
   readonly #work = new Set<Promise<void>>();
   readonly #cutOff = new AbortController();
   #tidiedAt = -Infinity;
 
-  constructor(core: Core) {
-    this.#core = core;
-    core.journals.deriveRows((events) => this.#rowsFor(events));
-    core.journals.onCommit((events) => {
-      for (const webhook of core.config.current.webhooks)
+  constructor(deps: WebhooksDeps) {
+    this.#deps = deps;
+    deps.journals.deriveRows((events) => this.#rowsFor(events));
+    deps.journals.onCommit((events) => {
+      for (const webhook of deps.config.current.webhooks)
         if (events.some((event) => wants(webhook, event))) this.#wake(idOf(webhook));
     });
   }
 
   /** Starts on what is due: retries, and what another process left. It does not wait for any receiver. */
   async catchUp(): Promise<void> {
-    const { config, store, clock, log } = this.#core;
+    const { config, store, clock, log } = this.#deps;
     const ids = config.current.webhooks.map(idOf);
     for (const id of ids) this.#wake(id);
     if (clock() - this.#tidiedAt < HOUR_MS) return;
@@ -79,7 +91,7 @@ export class Webhooks {
   }
 
   #rowsFor(events: JournalEvent[]): Change[] {
-    return this.#core.config.current.webhooks.flatMap((config) =>
+    return this.#deps.config.current.webhooks.flatMap((config) =>
       events
         .filter((event) => wants(config, event))
         .map(({ journalId: journal_id, seq, at }): Change => {
@@ -107,7 +119,7 @@ export class Webhooks {
   }
 
   async #claim(id: string, lane: Lane): Promise<void> {
-    const { config, store, clock } = this.#core;
+    const { config, store, clock } = this.#deps;
     lane.claiming = true;
     try {
       while (lane.woken && lane.sending < AT_ONCE && !this.#cutOff.signal.aborted) {
@@ -129,7 +141,7 @@ export class Webhooks {
   }
 
   async #deliver(webhook: WebhookConfig, row: DeliveryRow, lane: Lane): Promise<void> {
-    const { store, clock, log } = this.#core;
+    const { store, clock, log } = this.#deps;
     const failure = await this.#send(webhook, row).catch((error: unknown) => ({ cause: messageOf(error), waitMs: 0 }));
     const name = `The webhook at ${new URL(webhook.url).origin}`;
     if (failure && this.#cutOff.signal.aborted) return store.deliveries.postpone(row, clock());
@@ -144,7 +156,7 @@ export class Webhooks {
   }
 
   async #send(webhook: WebhookConfig, { id, journal_id, seq }: DeliveryRow): Promise<Failure | undefined> {
-    const { journals } = this.#core;
+    const { journals } = this.#deps;
     const event = (await journals.event(journal_id, seq)) as EventOf<WebhookEvent>;
     const body = await journals.read(journal_id, (state) => payloadOf(event, state));
     // Node 20 may collect an `AbortSignal.timeout` that only `AbortSignal.any` refers to.

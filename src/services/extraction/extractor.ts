@@ -1,12 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
+import type { LiveConfig } from '../../config/live.ts';
 import { entry } from '../../config/load.ts';
 import type { DeclaredOutput } from '../../config/task-types.ts';
-import type { Core } from '../../core.ts';
 import { type Caller, requireKey } from '../../core/auth/caller.ts';
-import { throwIf, requireRoom, typeFor, checkOpen } from '../../core/auth/conditions.ts';
+import { checkOpen, requireRoom, throwIf, typeFor } from '../../core/auth/conditions.ts';
 import { taskToActIn } from '../../core/auth/visibility.ts';
 import { directJournalId } from '../../core/calls/direct.ts';
+import type { Journals } from '../../core/journal/journals.ts';
 import type { JournalTransaction } from '../../core/journal/transaction.ts';
 import { taskVariable } from '../../core/rules/variables.ts';
 import { mayHoldMask, unmaskReply } from '../../infra/masking/unmask.ts';
@@ -36,11 +37,17 @@ interface Setting {
   declared?: DeclaredOutput;
 }
 
+interface ExtractorDeps {
+  config: LiveConfig;
+  journals: Journals;
+}
+
 /** Structured output for callers of the gateway: under their rights, with their task at hand, and journalled. */
 export class Extractor {
   /** Told of an extraction that no journal records: one outside any task, with no model asked and nothing filled in. */
   onUnrecorded: ((extraction: Extraction) => void) | undefined;
-  readonly #core: Core;
+  readonly #config: LiveConfig;
+  readonly #journals: Journals;
   readonly #models: Models;
   readonly #intents: Intents;
   readonly #compiled = new LRUCache<string, Output>({
@@ -49,8 +56,9 @@ export class Extractor {
     sizeCalculation: (_output, key) => key.length,
   });
 
-  constructor(core: Core, models: Models, intents: Intents) {
-    this.#core = core;
+  constructor(deps: ExtractorDeps, models: Models, intents: Intents) {
+    this.#config = deps.config;
+    this.#journals = deps.journals;
     this.#models = models;
     this.#intents = intents;
   }
@@ -87,11 +95,11 @@ export class Extractor {
 
   /** With `next`, an intent that is about to be declared stands for the current one. */
   #settingOf(caller: Caller, id: string, next?: string): Promise<Setting> {
-    return this.#core.journals.read(id, (state, now) => {
+    return this.#journals.read(id, (state, now) => {
       const task = taskToActIn(caller, state);
       throwIf(checkOpen(task, now));
       requireRoom(id, state.seq);
-      const intent = entry(typeFor(caller, this.#core.config.current, task.type).intents, next ?? task.step.intent);
+      const intent = entry(typeFor(caller, this.#config.current, task.type).intents, next ?? task.step.intent);
       if (next && intent && !intent.output)
         throw refuse('invalid_request', `The intent ${next} has no \`output\` to ask for.`, {
           hint: 'Leave `ask` out, or give the intent an `output` in the config.',
@@ -122,14 +130,13 @@ export class Extractor {
     task?: JsonObject,
     { signal, standard = {}, alsoRecord }: ExtractOptions = {},
   ): Promise<Extracted> {
-    const { journals } = this.#core;
     const { state_id, prompt, input = prompt } = request;
     const model = prompt === undefined ? undefined : this.#models.get(request.model);
     const asked = model && (await askFor(model, output, prompt as string, signal));
     const { text = '', truncated } = asked ?? request;
     // A reply to a task's prompt gives its masks back.
     const isMasked = state_id !== undefined && mayHoldMask(text);
-    const reply = isMasked ? await journals.read(state_id, ({ aliases }) => unmaskReply(text, aliases)) : text;
+    const reply = isMasked ? await this.#journals.read(state_id, ({ aliases }) => unmaskReply(text, aliases)) : text;
     const extraction = readStandard(standard, (rejected) => output.read(reply, { truncated, input, task, rejected }));
     if (state_id === undefined && !asked && extraction._filled_fields.length === 0) {
       this.onUnrecorded?.(extraction);
@@ -137,9 +144,9 @@ export class Extractor {
     }
 
     const id = state_id ?? directJournalId(caller.key, randomUUID());
-    if (state_id === undefined) journals.expectNew(id);
+    if (state_id === undefined) this.#journals.expectNew(id);
     const data = { ...extraction, model: model?.name, prompt, text, truncated, ...asked };
-    await journals.decide(id, caller, (tx) => {
+    await this.#journals.decide(id, caller, (tx) => {
       tx.record('output.extracted', data);
       alsoRecord?.(tx, extraction);
     });

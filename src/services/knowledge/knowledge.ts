@@ -1,8 +1,10 @@
+import type { Logger } from 'pino';
 import type { KnowledgeGrant } from '../../config/knowledge.ts';
+import type { LiveConfig } from '../../config/live.ts';
 import type { Config } from '../../config/load.ts';
-import type { Core } from '../../core.ts';
 import { type Caller, requireKey } from '../../core/auth/caller.ts';
 import type { DocumentRow } from '../../infra/store/knowledge/tables.ts';
+import type { Store } from '../../infra/store/store.ts';
 import type {
   Document,
   DocumentList,
@@ -15,6 +17,7 @@ import type {
 } from '../../lib/contracts/knowledge.ts';
 import { type JsonObject, parseJson } from '../../lib/json.ts';
 import { refuse } from '../../lib/refusal.ts';
+import type { Clock } from '../../lib/runtime.ts';
 import { within } from '../../lib/waiting.ts';
 import { Mirror } from './files/mirror.ts';
 import { Index } from './index/index.ts';
@@ -41,9 +44,16 @@ function viewOf({ id, title, metadata, source, passages, updated_at }: DocumentR
   return { id, title, metadata: parseJson(metadata) as JsonObject, ...rest };
 }
 
+interface KnowledgeDeps {
+  config: LiveConfig;
+  store: Store;
+  log: Logger;
+  clock: Clock;
+}
+
 /** The documents that prompts and the search tool draw on. */
 export class Knowledge {
-  readonly #core: Core;
+  readonly #deps: KnowledgeDeps;
   readonly #closing = new AbortController();
   readonly #index: Index;
   readonly #mirror: Mirror;
@@ -52,10 +62,10 @@ export class Knowledge {
   #keeper: SyncLoop | undefined;
   #serving = false;
 
-  constructor(core: Core) {
-    this.#core = core;
-    this.#index = new Index(core, this.#closing.signal);
-    this.#mirror = new Mirror(core, this.#index, this.#closing.signal);
+  constructor(deps: KnowledgeDeps) {
+    this.#deps = deps;
+    this.#index = new Index(deps, this.#closing.signal);
+    this.#mirror = new Mirror(deps, this.#index, this.#closing.signal);
   }
 
   /** Loads the models and reads the files from now on. Without this, the first use does, and waits for it. */
@@ -74,7 +84,7 @@ export class Knowledge {
     const behind = await this.#caughtUp();
     const { results, notices } = await retrieve(this.#index, await this.#load(), search);
     for (const notice of notices)
-      if (this.#logged.size < this.#logged.add(notice).size) this.#core.log.warn(`Knowledge: ${notice}`);
+      if (this.#logged.size < this.#logged.add(notice).size) this.#deps.log.warn(`Knowledge: ${notice}`);
     return { results, notices: [...behind, ...notices] };
   }
 
@@ -86,7 +96,7 @@ export class Knowledge {
   async list(caller: Caller, { after = '', limit }: ListRequest): Promise<DocumentList> {
     requireGrant(caller, 'search');
     const notices = await this.#caughtUp();
-    const rows = await this.#core.store.knowledge.documents(after, limit + 1);
+    const rows = await this.#deps.store.knowledge.documents(after, limit + 1);
     const documents = rows.slice(0, limit).map(viewOf);
     const next = rows.length > limit ? documents.at(-1)?.id : undefined;
     return { documents, next, problems: this.#mirror.problems, notices };
@@ -106,7 +116,7 @@ export class Knowledge {
   async remove(caller: Caller, id: string): Promise<DocumentView> {
     requireGrant(caller, 'ingest');
     await this.#caughtUp();
-    const row = await this.#core.store.knowledge.document(id);
+    const row = await this.#deps.store.knowledge.document(id);
     if (!row) throw refuse('not_found', `There is no document ${id}.`);
     if (row.source !== null)
       throw refuse('conflict', `${id} is from ${row.source}, under knowledge.paths.`, { hint: 'Remove it there.' });
@@ -116,7 +126,7 @@ export class Knowledge {
 
   /** Removes the documents of tasks that have ended, and those of `userId`. Says how many there were. */
   async removePrivate(userId?: string): Promise<number> {
-    const documents = await this.#core.store.knowledge.unwanted(userId);
+    const documents = await this.#deps.store.knowledge.unwanted(userId);
     await this.#index.remove(documents);
     return documents.length;
   }
@@ -127,20 +137,20 @@ export class Knowledge {
     await this.#index.close();
   }
 
-  #load(config = this.#core.config.current): Promise<Loaded> {
+  #load(config = this.#deps.config.current): Promise<Loaded> {
     return this.#models.load(config, () => this.#index.enableVectors());
   }
 
   #keep(): SyncLoop {
     this.#closing.signal.throwIfAborted();
-    return (this.#keeper ??= new SyncLoop(this.#core, this.#closing.signal, (config) => this.#catchUp(config)));
+    return (this.#keeper ??= new SyncLoop(this.#deps, this.#closing.signal, (config) => this.#catchUp(config)));
   }
 
   async #catchUp(config: Config): Promise<void> {
     await this.#mirror.pass(config, async () => (await this.#load(config)).embedder);
     const { embedder } = await this.#load(config);
     const embedded = embedder && (await this.#index.embedTheRest(embedder));
-    if (embedded) this.#core.log.info(`Knowledge: embedded ${embedded} documents anew.`);
+    if (embedded) this.#deps.log.info(`Knowledge: embedded ${embedded} documents anew.`);
   }
 
   /** Waits for the index, within reason, and says what it still lacks. */

@@ -1,5 +1,6 @@
+import type { Logger } from 'pino';
+import type { LiveConfig } from '../../config/live.ts';
 import type { Config } from '../../config/load.ts';
-import type { Core } from '../../core.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { canonicalJson } from '../../lib/json.ts';
 import { pause } from '../../lib/waiting.ts';
@@ -9,13 +10,19 @@ import { watchFiles } from './files/watch.ts';
 const SETTLE_MS = 150;
 const EVERY_MS = 30_000;
 
+interface SyncLoopDeps {
+  config: LiveConfig;
+  log: Logger;
+}
+
 /** Runs a pass at the start, when a file or the `knowledge` settings change, and now and then. One runs at a time. */
 export class SyncLoop {
   /** Why the last pass did not finish, if it did not. */
   failure: string | undefined;
   /** The pass that the settings in force called for. Until it has ended, a search may miss documents. */
   catchingUp: { since: number; ended: Promise<void> } | undefined;
-  readonly #core: Core;
+  readonly #config: LiveConfig;
+  readonly #log: Logger;
   readonly #signal: AbortSignal;
   readonly #pass: (config: Config) => Promise<void>;
   readonly #timer = setInterval(() => this.#passSoon(), EVERY_MS).unref();
@@ -24,11 +31,12 @@ export class SyncLoop {
   #queued = false;
   #unwatch: (() => Promise<void>) | undefined;
 
-  constructor(core: Core, signal: AbortSignal, pass: (config: Config) => Promise<void>) {
-    this.#core = core;
+  constructor(deps: SyncLoopDeps, signal: AbortSignal, pass: (config: Config) => Promise<void>) {
+    this.#config = deps.config;
+    this.#log = deps.log;
     this.#signal = signal;
     this.#pass = pass;
-    core.config.follow((config) => this.#follow(config));
+    deps.config.follow((config) => this.#follow(config));
   }
 
   /** To be called once the signal has aborted. */
@@ -62,11 +70,11 @@ export class SyncLoop {
       try {
         this.#signal.throwIfAborted();
         await prepare();
-        await this.#pass(this.#core.config.current);
+        await this.#pass(this.#config.current);
         this.failure = undefined;
       } catch (error) {
         const failure = messageOf(error);
-        if (failure !== this.failure && !this.#signal.aborted) this.#core.log.error(`Knowledge: ${failure}`);
+        if (failure !== this.failure && !this.#signal.aborted) this.#log.error(`Knowledge: ${failure}`);
         this.failure = failure;
       }
     }));

@@ -1,15 +1,17 @@
+import type { LiveConfig } from '../../config/live.ts';
 import { entry } from '../../config/load.ts';
-import type { Core } from '../../core.ts';
 import { type Caller, requireAdmin, requireKey } from '../../core/auth/caller.ts';
-import { throwIf, requireRoom, typeFor, checkOpen } from '../../core/auth/conditions.ts';
+import { checkOpen, requireRoom, throwIf, typeFor } from '../../core/auth/conditions.ts';
 import { taskNotFound, taskToActIn } from '../../core/auth/visibility.ts';
 import { maskerFor } from '../../core/calls/masking/task-masker.ts';
-import { RetryWhen, type JournalTransaction } from '../../core/journal/transaction.ts';
+import type { Journals } from '../../core/journal/journals.ts';
+import { type JournalTransaction, RetryWhen } from '../../core/journal/transaction.ts';
 import type { Cause, JournalEvent } from '../../core/state/events.ts';
 import type { State } from '../../core/state/state.ts';
 import type { Task } from '../../core/state/task.ts';
 import { unmask } from '../../infra/masking/unmask.ts';
 import type { Change } from '../../infra/store/changes.ts';
+import type { Store } from '../../infra/store/store.ts';
 import type { Remembered } from '../../lib/contracts/users.ts';
 import { type JsonObject, parseJson, stringifyJson } from '../../lib/json.ts';
 import { type FieldError, Refusal, refuse } from '../../lib/refusal.ts';
@@ -52,19 +54,29 @@ function memoryRows(events: JournalEvent[], { id, task }: State): Change[] {
   return changes;
 }
 
+interface MemoryDeps {
+  config: LiveConfig;
+  store: Store;
+  journals: Journals;
+}
+
 /** Facts about a user that carry over between tasks. They are reached through a task, which says whose they are. */
 export class Memory {
-  readonly #core: Core;
+  readonly #config: LiveConfig;
+  readonly #store: Store;
+  readonly #journals: Journals;
 
-  constructor(core: Core) {
-    this.#core = core;
-    core.journals.deriveRows(memoryRows);
+  constructor(deps: MemoryDeps) {
+    this.#config = deps.config;
+    this.#store = deps.store;
+    this.#journals = deps.journals;
+    deps.journals.deriveRows(memoryRows);
   }
 
   /** The facts of a task's user, with their real values. A task's token may read them only if its type has `memory`. */
   async read(caller: Caller, stateId: string): Promise<Remembered> {
     const { userId: user_id, type } = await this.#taskFor(caller, stateId);
-    if (!entry(this.#core.config.current.task_types, type)?.memory) requireKey(caller, "read its user's facts");
+    if (!entry(this.#config.current.task_types, type)?.memory) requireKey(caller, "read its user's facts");
     return { user_id, facts: await this.factsOf(user_id) };
   }
 
@@ -82,13 +94,13 @@ export class Memory {
 
   /** For a part that has already decided that the asker may, as is `saveIn`. */
   async factsOf(userId: string): Promise<JsonObject> {
-    const rows = await this.#core.store.users.memories(userId);
+    const rows = await this.#store.users.memories(userId);
     return Object.fromEntries(rows.map(({ name, value }) => [name, parseJson(value)]));
   }
 
   saveIn(stateId: string, cause: Cause, facts: JsonObject): Promise<Remembered> {
     let known: JsonObject | undefined;
-    return this.#core.journals.decide(stateId, cause, (tx) => {
+    return this.#journals.decide(stateId, cause, (tx) => {
       const { task } = tx.state;
       if (!task) throw taskNotFound(stateId);
       throwIf(checkOpen(task, tx.now));
@@ -106,7 +118,7 @@ export class Memory {
     throwIf(unlessWithinLimits(facts, after));
 
     let holdsMarked = false;
-    const masker = maskerFor(this.#core.config.current, tx.state, ({ kind }) => {
+    const masker = maskerFor(this.#config.current, tx.state, ({ kind }) => {
       holdsMarked ||= kind === 'marked';
       return '';
     });
@@ -120,10 +132,10 @@ export class Memory {
   }
 
   #taskFor(caller: Caller, stateId: string): Promise<Task> {
-    return this.#core.journals.read(stateId, (state, now) => {
+    return this.#journals.read(stateId, (state, now) => {
       const task = taskToActIn(caller, state);
       throwIf(checkOpen(task, now));
-      typeFor(caller, this.#core.config.current, task.type);
+      typeFor(caller, this.#config.current, task.type);
       return task;
     });
   }

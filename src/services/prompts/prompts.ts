@@ -1,9 +1,12 @@
+import type { LiveConfig } from '../../config/live.ts';
 import type { Intent, TaskType } from '../../config/task-types.ts';
-import type { Core } from '../../core.ts';
 import { maskedForModel, maskerFor } from '../../core/calls/masking/task-masker.ts';
+import type { Journals } from '../../core/journal/journals.ts';
 import type { JournalTransaction } from '../../core/journal/transaction.ts';
 import type { Task } from '../../core/state/task.ts';
+import type { Catalogue } from '../../core/tools/catalogue.ts';
 import type { Masker } from '../../infra/masking/masker.ts';
+import type { Store } from '../../infra/store/store.ts';
 import type { Prompt } from '../../lib/contracts/tasks.ts';
 import { messageOf } from '../../lib/errors.ts';
 import type { JsonObject } from '../../lib/json.ts';
@@ -45,16 +48,25 @@ function overBudget(intent: string, budget: number): Refusal {
   });
 }
 
+interface PromptsDeps {
+  config: LiveConfig;
+  store: Store;
+  journals: Journals;
+  catalogue: Catalogue;
+}
+
 /** Makes the prompts of intents. */
 export class Prompts {
-  readonly #core: Core;
+  readonly #config: LiveConfig;
+  readonly #store: Store;
   readonly #knowledge: Knowledge;
   readonly #analyzer = new Analyzer();
 
-  constructor(core: Core, knowledge: Knowledge) {
-    this.#core = core;
+  constructor(deps: PromptsDeps, knowledge: Knowledge) {
+    this.#config = deps.config;
+    this.#store = deps.store;
     this.#knowledge = knowledge;
-    core.journals.deriveRows((events, state) => summaryRows(core, events, state));
+    deps.journals.deriveRows((events, state) => summaryRows(deps, events, state));
   }
 
   /** Fetches what the step draws on, if it draws on anything. */
@@ -62,10 +74,10 @@ export class Prompts {
     const { tx, task, type, intent } = step;
     const { knowledge: filter, history } = intent;
     if (!filter && !history && !type.memory) return;
-    const { users } = this.#core.store;
+    const { users } = this.#store;
     const { userId } = task;
     // They may go to an embedding service, so they hold nothing that a prompt would mask.
-    const queries = queriesOf(intent, scopeOf(step, maskerFor(this.#core.config.current, tx.state)));
+    const queries = queriesOf(intent, scopeOf(step, maskerFor(this.#config.current, tx.state)));
     const within = { filter, taskType: task.type, owner: { user_id: userId, state_id: task.id } };
     const past = { userId, owner: tx.state.origin?.owner ?? '', taskTypes: history?.task_types ?? [task.type] };
     return Promise.all([
@@ -84,7 +96,7 @@ export class Prompts {
     const { prompt: goal, output, max_prompt_tokens } = step.intent;
     // A value that is read from half a text would pass for complete.
     const budget = max_prompt_tokens ?? (output ? Infinity : DEFAULT_BUDGET);
-    return maskedForModel(this.#core.config.current, step.tx, (masker) => {
+    return maskedForModel(this.#config.current, step.tx, (masker) => {
       const facts = learnFacts(masker, material.memories);
       const scope = scopeOf(step, masker);
       const extras = extrasOf(material, facts, masker);

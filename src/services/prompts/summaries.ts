@@ -1,10 +1,11 @@
+import type { LiveConfig } from '../../config/live.ts';
 import { entry } from '../../config/load.ts';
-import type { Core } from '../../core.ts';
 import { maskerFor, schemasOfTool } from '../../core/calls/masking/task-masker.ts';
 import { type Call, mayHaveWritten } from '../../core/state/calls.ts';
 import type { JournalEvent } from '../../core/state/events.ts';
 import type { State } from '../../core/state/state.ts';
 import type { Task } from '../../core/state/task.ts';
+import type { Catalogue } from '../../core/tools/catalogue.ts';
 import { clip } from '../../infra/masking/clip.ts';
 import type { Change } from '../../infra/store/changes.ts';
 import { type JsonObject, stringifyJson } from '../../lib/json.ts';
@@ -19,8 +20,8 @@ function line(label: string, items: string[], total = items.length): string[] {
 }
 
 /** What a task was about and what came of it. Personal data is left out, since a mask holds only within its task. */
-function summarise(core: Core, state: State, task: Task): string {
-  const config = core.config.current;
+function summarise(deps: { config: LiveConfig; catalogue: Catalogue }, state: State, task: Task): string {
+  const config = deps.config.current;
   const masker = maskerFor(config, state, () => '(withheld)');
   const intents = entry(config.task_types, task.type)?.intents ?? {};
   const allSteps = task.steps.filter((step, at) => step.intent && step.params !== task.steps[at - 1]?.params);
@@ -28,7 +29,7 @@ function summarise(core: Core, state: State, task: Task): string {
   const [steps, writes] = [allSteps.slice(-MOST.items), allWrites.slice(-MOST.items)];
   for (const { intent, params } of steps) masker.learn(params, entry(intents, intent)?.params.schema);
   for (const { start } of writes)
-    masker.learn(start.args).learnMarks(start.args, schemasOfTool(core, start.tool).inputs);
+    masker.learn(start.args).learnMarks(start.args, schemasOfTool(deps, start.tool).inputs);
 
   const brief = (value: JsonObject, length = MOST.value): string =>
     Object.keys(value).length > 0 ? ` ${clip(stringifyJson(masker.mask(value)), length)}` : '';
@@ -47,7 +48,11 @@ function summarise(core: Core, state: State, task: Task): string {
 }
 
 /** Stores a summary with the event that ends a task. */
-export function summaryRows(core: Core, events: JournalEvent[], state: State): Change[] {
+export function summaryRows(
+  deps: { config: LiveConfig; catalogue: Catalogue },
+  events: JournalEvent[],
+  state: State,
+): Change[] {
   const { task, origin } = state;
   if (!task?.ended || !origin || !events.some(({ type }) => CHANGES_THE_STORY.test(type))) return [];
   const put = {
@@ -56,7 +61,7 @@ export function summaryRows(core: Core, events: JournalEvent[], state: State): C
     owner: origin.owner,
     task_type: task.type,
     ended_at: task.ended.at,
-    text: summarise(core, state, task),
+    text: summarise(deps, state, task),
   };
   return [{ table: 'summaries', put }];
 }

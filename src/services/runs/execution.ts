@@ -1,21 +1,30 @@
+import type { LiveConfig } from '../../config/live.ts';
 import type { Caller } from '../../core/auth/caller.ts';
+import type { Calls } from '../../core/calls/calls.ts';
 import { entryFor, sendingOf } from '../../core/calls/ledger.ts';
 import { maskedForModel, maskerFor } from '../../core/calls/masking/task-masker.ts';
 import { answerOf } from '../../core/calls/results.ts';
 import type { CallResult } from '../../core/calls/types.ts';
-import type { Decision } from '../../core/journal/journals.ts';
+import type { Decision, Journals } from '../../core/journal/journals.ts';
 import type { EventData } from '../../core/state/events.ts';
 import type { Lease, RunEnding, RunEventType, RunPayload, RunWait } from '../../core/state/run-events.ts';
 import { runRow } from '../../core/state/run-status.ts';
 import type { Run } from '../../core/state/runs.ts';
 import type { State } from '../../core/state/state.ts';
 import type { Task } from '../../core/state/task.ts';
+import type { Catalogue } from '../../core/tools/catalogue.ts';
 import { Aliases } from '../../infra/masking/aliases.ts';
 import type { Masker } from '../../infra/masking/masker.ts';
+import type { Models } from '../../infra/models/models.ts';
 import type { Change } from '../../infra/store/changes.ts';
+import type { Store } from '../../infra/store/store.ts';
 import type { JsonObject } from '../../lib/json.ts';
 import { Refusal } from '../../lib/refusal.ts';
-import type { Services } from './services.ts';
+import type { Clock } from '../../lib/runtime.ts';
+import type { Extractor } from '../extraction/extractor.ts';
+import type { Knowledge } from '../knowledge/knowledge.ts';
+import type { Memory } from '../memory/memory.ts';
+import type { Intents } from '../tasks/intents.ts';
 
 export type Outcome = RunEnding | (RunWait & { status: 'waiting' });
 
@@ -33,9 +42,23 @@ export function isSetback(error: unknown): boolean {
   return error instanceof Refusal && (error.code === 'lease_lost' || error.code === 'store_unavailable');
 }
 
+interface ExecutionDeps {
+  config: LiveConfig;
+  store: Store;
+  journals: Journals;
+  catalogue: Catalogue;
+  intents: Intents;
+  calls: Calls;
+  models: Models;
+  extractor: Extractor;
+  knowledge: Knowledge;
+  memory: Memory;
+  clock: Clock;
+}
+
 /** One runner's work on a run, from taking its lease until it ends, waits or is lost. */
 export class Execution {
-  readonly services: Services;
+  readonly deps: ExecutionDeps;
   readonly caller: Caller & { lease: Lease };
   readonly signal: AbortSignal;
   readonly taskId: string;
@@ -45,8 +68,8 @@ export class Execution {
   readonly #halt = new AbortController();
   readonly #underWay = new Set<Promise<unknown>>();
 
-  constructor(services: Services, caller: Caller, state: State, { id, epoch }: Pick<Run, 'id' | 'epoch'>) {
-    this.services = services;
+  constructor(deps: ExecutionDeps, caller: Caller, state: State, { id, epoch }: Pick<Run, 'id' | 'epoch'>) {
+    this.deps = deps;
     this.signal = this.#halt.signal;
     this.caller = { ...caller, lease: { runId: id, epoch, signal: this.signal } };
     this.taskId = state.id;
@@ -85,7 +108,7 @@ export class Execution {
   }
 
   decide<T>(decision: Decision<T>): Promise<T> {
-    const { journals } = this.services;
+    const { journals } = this.deps;
     return this.track(journals.decide(this.taskId, this.caller, (tx) => ((this.state = tx.state), decision(tx))));
   }
 
@@ -99,7 +122,7 @@ export class Execution {
 
   /** Makes something for a model to read. It goes to the journal only if that takes a mask that the task lacks. */
   async masked<T>(make: (masker: Masker) => T): Promise<T> {
-    const config = this.services.config.current;
+    const config = this.deps.config.current;
     const added = new Aliases(this.state.aliases);
     const made = make(maskerFor(config, this.state, added.assign));
     return added.own.length === 0 ? made : this.decide((tx) => maskedForModel(config, tx, make));
@@ -112,7 +135,7 @@ export class Execution {
 
   /** Sends a call through the pipeline, or gives what the ledger holds under its id. */
   async call(callId: string, tool: string, args: JsonObject, fromModel = false): Promise<CallResult | Refusal | Held> {
-    const { calls, catalogue } = this.services;
+    const { calls, catalogue } = this.deps;
     const earlier = sendingOf(entryFor(this.state, callId) ?? {});
     // A person who says that a write did not happen has not asked for it to be sent again.
     const failure = earlier?.status === 'failed' && earlier.start.effect === 'write' && answerOf(earlier);

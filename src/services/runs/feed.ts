@@ -1,4 +1,4 @@
-import type { Core } from '../../core.ts';
+import type { Store } from '../../infra/store/store.ts';
 
 /** How often a store that other processes write to is looked at. */
 const POLL_MS = 200;
@@ -51,7 +51,7 @@ export class Feed {
   readonly #watches = new Map<string, Set<Watch>>();
   readonly #pollMs: number | undefined;
 
-  constructor({ store }: Pick<Core, 'store'>) {
+  constructor({ store }: { store: Store }) {
     this.#pollMs = store.shared ? POLL_MS : undefined;
   }
 

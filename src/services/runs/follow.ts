@@ -1,10 +1,13 @@
-import type { Core } from '../../core.ts';
+import type { LiveConfig } from '../../config/live.ts';
 import type { Caller } from '../../core/auth/caller.ts';
 import { oversees } from '../../core/auth/visibility.ts';
 import { EventMasker, SETS_THE_SCENE } from '../../core/calls/masking/event-masker.ts';
 import { unseal } from '../../core/journal/chain.ts';
+import type { Journals } from '../../core/journal/journals.ts';
 import type { JournalEvent } from '../../core/state/events.ts';
 import { type Run, runIdOf } from '../../core/state/runs.ts';
+import type { Catalogue } from '../../core/tools/catalogue.ts';
+import type { Store } from '../../infra/store/store.ts';
 import type { RunMessage, RunSummary, RunView } from '../../lib/contracts/runs.ts';
 import { textOf } from '../../lib/model-types.ts';
 import { isoTime } from '../../lib/time.ts';
@@ -33,9 +36,16 @@ function concerns(run: Run, event: JournalEvent): boolean {
   return named ? named === run.id : event.seq > (run.startSeq ?? Infinity) && !/^(fact|masks|audit)\./.test(event.type);
 }
 
+interface FollowerDeps {
+  config: LiveConfig;
+  store: Store;
+  journals: Journals;
+  catalogue: Catalogue;
+}
+
 /** One reader of a run. Events come from the store, so any replica can serve them, and are masked as in the audit trail. */
 export class Follower {
-  readonly #core: Core;
+  readonly #deps: FollowerDeps;
   readonly #caller: Caller;
   readonly #watch: Watch;
   readonly #following: Following;
@@ -46,8 +56,8 @@ export class Follower {
   /** The model request that is being answered, and whether any of its text has been sent. */
   #reply = { request: 0, begun: false };
 
-  constructor(core: Core, caller: Caller, watch: Watch, following: Following) {
-    this.#core = core;
+  constructor(deps: FollowerDeps, caller: Caller, watch: Watch, following: Following) {
+    this.#deps = deps;
     this.#caller = caller;
     this.#watch = watch;
     this.#following = following;
@@ -55,14 +65,14 @@ export class Follower {
 
   /** Sends the run as it stands, its events, and the run again whenever it has stopped. */
   async follow({ state_id, run_id }: RunSummary): Promise<void> {
-    const { journals } = this.#core;
+    const { journals } = this.#deps;
     const { signal, throughWaits, send } = this.#following;
     for (let begun = false, shownEpoch; !signal.aborted; begun = true) {
       const { run, epoch, view, last } = await journals.read(state_id, (state) => {
         const found = runToRead(this.#caller, state, run_id);
-        this.#masker ??= new EventMasker(this.#core, state.task?.type);
+        this.#masker ??= new EventMasker(this.#deps, state.task?.type);
         this.#getsTokens = !oversees(this.#caller, state);
-        const shown = runViewFor(this.#caller, this.#core, state, found);
+        const shown = runViewFor(this.#caller, this.#deps, state, found);
         return { run: found, epoch: found.epoch, view: shown, last: found.end?.seq ?? state.seq };
       });
       if (!begun) await send({ event: 'run', data: view });
@@ -80,7 +90,7 @@ export class Follower {
   async #readTo(last: number, taskId: string, run: Run): Promise<void> {
     const { after = 0, signal } = this.#following;
     while (this.#seq < last && !signal.aborted) {
-      const rows = await this.#core.store.journals.events(taskId, this.#seq, Math.min(PAGE, last - this.#seq));
+      const rows = await this.#deps.store.journals.events(taskId, this.#seq, Math.min(PAGE, last - this.#seq));
       if (rows.length === 0) return;
       for (const row of rows) {
         const isDue = row.seq > after && row.seq >= run.queued.seq;

@@ -1,10 +1,10 @@
 import { resolve } from 'node:path';
+import type { LiveConfig } from '../../config/live.ts';
 import type { TaskType } from '../../config/task-types.ts';
 import { type Refusal, refuse } from '../../lib/refusal.ts';
 import type { Agent } from './agent/agent.ts';
 import type { Feed } from './feed.ts';
 import type { Graph } from './graph.ts';
-import type { Services } from './services.ts';
 import type { Workflow } from './workflow/workflow.ts';
 
 export function unlessRunnable(name: string, { agent, workflow }: TaskType): Refusal | undefined {
@@ -16,20 +16,20 @@ export function unlessRunnable(name: string, { agent, workflow }: TaskType): Ref
 
 /** The graphs of the config. LangGraph is loaded with the first of them. */
 export class Graphs {
-  readonly #services: Services;
+  readonly #config: LiveConfig;
   readonly #feed: Feed;
   readonly #workflows = new Map<string, Promise<Workflow>>();
   #agent: Promise<Agent> | undefined;
 
-  constructor(services: Services, feed: Feed) {
-    this.#services = services;
+  constructor(deps: { config: LiveConfig }, feed: Feed) {
+    this.#config = deps.config;
     this.#feed = feed;
   }
 
   of({ workflow }: TaskType): Promise<Graph> {
     if (workflow === undefined)
       return (this.#agent ??= import('./agent/agent.ts').then(({ Agent }) => new Agent(this.#feed)));
-    const file = resolve(this.#services.config.current.dir, workflow);
+    const file = resolve(this.#config.current.dir, workflow);
     let loading = this.#workflows.get(file);
     if (!loading) {
       loading = import('./workflow/workflow.ts').then(({ Workflow }) => Workflow.load(file, workflow, this.#feed));
@@ -41,7 +41,7 @@ export class Graphs {
 
   /** Throws if a graph cannot be loaded. */
   async loadAll(): Promise<void> {
-    for (const type of Object.values(this.#services.config.current.task_types))
+    for (const type of Object.values(this.#config.current.task_types))
       if (type.agent ?? type.workflow) await this.of(type);
   }
 }

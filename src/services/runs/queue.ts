@@ -1,5 +1,6 @@
 import { createPostgresBackend, type Job, type JobsOptions, type PostgresPoolConfig, withBackend } from 'bullmq';
-import type { Core } from '../../core.ts';
+import type { Logger } from 'pino';
+import type { Store } from '../../infra/store/store.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { pause, within } from '../../lib/waiting.ts';
 import type { LocalDispatch } from './dispatch.ts';
@@ -43,20 +44,27 @@ function connectionTo(location: string): PostgresPoolConfig {
   };
 }
 
+interface RunQueueDeps {
+  store: Store;
+  log: Logger;
+}
+
 /**
  * Carries wakes between replicas, by BullMQ on the store's own PostgreSQL. A job is a task's id, and is done once a
  * runner with room has taken it. From there the run's lease in the journal says who has it.
  */
 export class RunQueue {
-  readonly #core: Core;
+  readonly #store: Store;
+  readonly #log: Logger;
   readonly #queue: InstanceType<typeof Queue>;
   readonly #unsent = new Map<string, JobsOptions>();
   #worker: PatientWorker | undefined;
   #sending: Promise<void> | undefined;
   #lastFailure: string | undefined;
 
-  private constructor(core: Core, connection: PostgresPoolConfig) {
-    this.#core = core;
+  private constructor(deps: RunQueueDeps, connection: PostgresPoolConfig) {
+    this.#store = deps.store;
+    this.#log = deps.log;
     this.#queue = new Queue(NAME, {
       connection: { ...connection, migrate: true },
       defaultJobOptions: { removeOnComplete: true, removeOnFail: true },
@@ -65,9 +73,9 @@ export class RunQueue {
   }
 
   /** With `runner`, this process also takes jobs. */
-  static async open(core: Core, location: string, runner?: LocalDispatch): Promise<RunQueue> {
+  static async open(deps: RunQueueDeps, location: string, runner?: LocalDispatch): Promise<RunQueue> {
     const connection = connectionTo(location);
-    const queue = new RunQueue(core, connection);
+    const queue = new RunQueue(deps, connection);
     try {
       await queue.#queue.waitUntilReady();
       if (runner) await queue.#feed(runner, connection);
@@ -123,9 +131,8 @@ export class RunQueue {
 
   /** The store reports its own failure. */
   readonly #failed = (error: unknown): undefined => {
-    const { store, log } = this.#core;
     const failure = messageOf(error);
-    if (!store.failure && failure !== this.#lastFailure) log.warn(`The queue of runs failed: ${failure}`);
+    if (!this.#store.failure && failure !== this.#lastFailure) this.#log.warn(`The queue of runs failed: ${failure}`);
     this.#lastFailure = failure;
   };
 }

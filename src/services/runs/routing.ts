@@ -1,13 +1,22 @@
-import type { Core } from '../../core.ts';
+import type { Logger } from 'pino';
+import type { LiveConfig } from '../../config/live.ts';
+import type { Store } from '../../infra/store/store.ts';
 import { type Dispatch, LocalDispatch } from './dispatch.ts';
 import type { RunQueue } from './queue.ts';
 import type { Runner } from './runner.ts';
 
 const RUNS_A_SWEEP = 1000;
 
+interface RoutingDeps {
+  processId: string;
+  config: LiveConfig;
+  store: Store;
+  log: Logger;
+}
+
 /** Sends each wake to this process's runner while that has room, and otherwise through the queue to another's. */
 export class Routing implements Dispatch {
-  readonly #core: Core;
+  readonly #deps: RoutingDeps;
   readonly #runner: Runner | undefined;
   readonly #local: LocalDispatch | undefined;
   readonly #location: string;
@@ -16,11 +25,11 @@ export class Routing implements Dispatch {
   #closed = false;
 
   /** With no `runner`, this process only accepts runs. */
-  constructor(core: Core, runner: Runner | undefined) {
-    this.#core = core;
+  constructor(deps: RoutingDeps, runner: Runner | undefined) {
+    this.#deps = deps;
     this.#runner = runner;
-    this.#local = runner && new LocalDispatch(runner.work, () => core.config.current.runs.concurrency);
-    this.#location = core.config.current.store;
+    this.#local = runner && new LocalDispatch(runner.work, () => deps.config.current.runs.concurrency);
+    this.#location = deps.config.current.store;
   }
 
   wake(taskId: string): void {
@@ -30,7 +39,7 @@ export class Routing implements Dispatch {
 
   /** Joins the queue once the config calls for it, and wakes the due runs that no live process is working on. */
   async sweep(): Promise<void> {
-    const { store, processId } = this.#core;
+    const { store, processId } = this.#deps;
     if (this.#needsQueue()) await (this.#opening = this.#openQueue());
     if (!this.#local || this.#closed) return;
     const queued: string[] = [];
@@ -49,13 +58,13 @@ export class Routing implements Dispatch {
   }
 
   #needsQueue(): boolean {
-    const { store, config } = this.#core;
+    const { store, config } = this.#deps;
     if (!store.shared || this.#queue || this.#closed) return false;
     return Object.values(config.current.task_types).some(({ agent, workflow }) => agent ?? workflow);
   }
 
   async #openQueue(): Promise<void> {
     const { RunQueue } = await import('./queue.ts');
-    this.#queue = await RunQueue.open(this.#core, this.#location, this.#local);
+    this.#queue = await RunQueue.open(this.#deps, this.#location, this.#local);
   }
 }

@@ -1,24 +1,54 @@
-import { throwIf, typeFor, checkOpen } from '../../core/auth/conditions.ts';
-import { bySystem } from '../../core/journal/journals.ts';
-import { RetryWhen, type JournalTransaction } from '../../core/journal/transaction.ts';
+import type { Logger } from 'pino';
+import type { LiveConfig } from '../../config/live.ts';
+import type { Access } from '../../core/auth/access.ts';
+import { checkOpen, throwIf, typeFor } from '../../core/auth/conditions.ts';
+import type { Calls } from '../../core/calls/calls.ts';
+import { bySystem, type Journals } from '../../core/journal/journals.ts';
+import { type JournalTransaction, RetryWhen } from '../../core/journal/transaction.ts';
 import { dueRun } from '../../core/state/run-status.ts';
 import type { State } from '../../core/state/state.ts';
+import type { Catalogue } from '../../core/tools/catalogue.ts';
+import type { Models } from '../../infra/models/models.ts';
+import type { ServerPool } from '../../infra/servers/pool.ts';
+import type { Store } from '../../infra/store/store.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { Refusal, refuse } from '../../lib/refusal.ts';
+import type { Clock } from '../../lib/runtime.ts';
+import type { Extractor } from '../extraction/extractor.ts';
+import type { Knowledge } from '../knowledge/knowledge.ts';
+import type { Memory } from '../memory/memory.ts';
+import type { Intents } from '../tasks/intents.ts';
 import { endRun } from './ending.ts';
 import { Execution, isSetback, type Outcome } from './execution.ts';
 import { type Graphs, unlessRunnable } from './graphs.ts';
-import type { Services } from './services.ts';
+
+interface RunnerDeps {
+  processId: string;
+  config: LiveConfig;
+  store: Store;
+  access: Access;
+  journals: Journals;
+  servers: ServerPool;
+  catalogue: Catalogue;
+  intents: Intents;
+  calls: Calls;
+  models: Models;
+  extractor: Extractor;
+  knowledge: Knowledge;
+  memory: Memory;
+  log: Logger;
+  clock: Clock;
+}
 
 /** Takes the leases of due runs, executes them, and records how they stopped. */
 export class Runner {
-  readonly #services: Services;
+  readonly #deps: RunnerDeps;
   readonly #graphs: Graphs;
   readonly #busy = new Map<string, Execution | undefined>();
   #stopped = false;
 
-  constructor(services: Services, graphs: Graphs) {
-    this.#services = services;
+  constructor(deps: RunnerDeps, graphs: Graphs) {
+    this.#deps = deps;
     this.#graphs = graphs;
   }
 
@@ -33,13 +63,13 @@ export class Runner {
     this.#busy.set(taskId, undefined);
     try {
       // A replay must find the tools that the run had.
-      await this.#services.servers.tried();
+      await this.#deps.servers.tried();
       for (let more = true; more;) {
         const execution = await this.#take(taskId);
         more = execution !== undefined && (await this.#execute(execution));
       }
     } catch (error) {
-      if (!isSetback(error)) this.#services.log.error({ err: error }, `A run of ${taskId} cannot go on.`);
+      if (!isSetback(error)) this.#deps.log.error({ err: error }, `A run of ${taskId} cannot go on.`);
     } finally {
       this.#busy.delete(taskId);
     }
@@ -58,7 +88,7 @@ export class Runner {
   }
 
   #take(taskId: string): Promise<Execution | undefined> {
-    const { journals, store, access, processId } = this.#services;
+    const { journals, store, access, processId } = this.#deps;
     const alive = new Map([[processId, false]]);
     return journals.decide(taskId, bySystem(), (tx) => {
       for (let run; !this.#stopped && (run = dueRun(tx.state));) {
@@ -69,7 +99,7 @@ export class Runner {
         const caller = access.resume(queued.actor.replace(/^\w+:/, 'run:'), queued.traceId, queued.data.traceparent);
         if (caller) {
           tx.record('run.started', { run_id: run.id, epoch: run.epoch + 1, process: processId }, caller);
-          return new Execution(this.#services, caller, tx.state, run);
+          return new Execution(this.#deps, caller, tx.state, run);
         }
         const error = refuse('forbidden', 'The key that started this run has been removed.').toRecord();
         endRun(tx, run, { status: 'failed', error });
@@ -91,14 +121,14 @@ export class Runner {
     } catch (error) {
       if (!isSetback(error)) throw error;
       await execution.idle();
-      return !this.#services.store.failure;
+      return !this.#deps.store.failure;
     } finally {
       execution.halt();
     }
   }
 
   async #outcomeOf(execution: Execution): Promise<Outcome> {
-    const { config, clock } = this.#services;
+    const { config, clock } = this.#deps;
     const { task, caller } = execution;
     try {
       throwIf(checkOpen(task, clock()));
@@ -109,7 +139,7 @@ export class Runner {
       if (isSetback(error)) throw error;
       const refusal = error instanceof Refusal ? error : refuse('run_failed', messageOf(error));
       if (refusal !== error && !execution.signal.aborted)
-        this.#services.log.warn({ err: error }, `The run ${execution.runId} failed.`);
+        this.#deps.log.warn({ err: error }, `The run ${execution.runId} failed.`);
       return { status: refusal.code === 'task_closed' ? 'cancelled' : 'failed', error: refusal.toRecord() };
     }
   }

@@ -1,12 +1,20 @@
+import type { Logger } from 'pino';
+import type { LiveConfig } from '../../config/live.ts';
+import type { Access } from '../../core/auth/access.ts';
 import { type Caller, requireKey } from '../../core/auth/caller.ts';
-import { throwIf, requireRoom, typeFor, checkOpen } from '../../core/auth/conditions.ts';
+import { checkOpen, requireRoom, throwIf, typeFor } from '../../core/auth/conditions.ts';
 import { taskIdFor, taskToActIn, visibilityOf } from '../../core/auth/visibility.ts';
+import type { Calls } from '../../core/calls/calls.ts';
 import { EventMasker } from '../../core/calls/masking/event-masker.ts';
-import { skipIfDamaged } from '../../core/journal/journals.ts';
+import { type Journals, skipIfDamaged } from '../../core/journal/journals.ts';
 import type { JournalTransaction } from '../../core/journal/transaction.ts';
 import { dueRun, mayMoveARun, mayStopARun } from '../../core/state/run-status.ts';
 import type { Run } from '../../core/state/runs.ts';
 import type { State } from '../../core/state/state.ts';
+import type { Catalogue } from '../../core/tools/catalogue.ts';
+import type { Models } from '../../infra/models/models.ts';
+import type { ServerPool } from '../../infra/servers/pool.ts';
+import type { Store } from '../../infra/store/store.ts';
 import type {
   ChatRequest,
   HistoryRequest,
@@ -19,7 +27,13 @@ import type {
 } from '../../lib/contracts/runs.ts';
 import { fingerprint, readableId } from '../../lib/ids.ts';
 import { type Refusal, refuse } from '../../lib/refusal.ts';
+import type { Clock } from '../../lib/runtime.ts';
+import type { Extractor } from '../extraction/extractor.ts';
+import type { Knowledge } from '../knowledge/knowledge.ts';
+import type { Memory } from '../memory/memory.ts';
+import type { Intents } from '../tasks/intents.ts';
 import { type Idempotency, NO_REPEAT } from '../tasks/open.ts';
+import type { Tasks } from '../tasks/tasks.ts';
 import { answerInterrupt } from './answers.ts';
 import { endRun } from './ending.ts';
 import { Feed } from './feed.ts';
@@ -27,15 +41,33 @@ import { Follower, type Following, hasStopped } from './follow.ts';
 import { Graphs, unlessRunnable } from './graphs.ts';
 import { Routing } from './routing.ts';
 import { Runner } from './runner.ts';
-import type { Services } from './services.ts';
 import { runNotFound, runSummary, runToRead, runViewFor } from './views.ts';
 
 const MAX_QUEUED_IN_A_TASK = 100;
 
+interface RunsDeps {
+  processId: string;
+  config: LiveConfig;
+  store: Store;
+  access: Access;
+  journals: Journals;
+  servers: ServerPool;
+  catalogue: Catalogue;
+  tasks: Tasks;
+  intents: Intents;
+  calls: Calls;
+  models: Models;
+  extractor: Extractor;
+  knowledge: Knowledge;
+  memory: Memory;
+  log: Logger;
+  clock: Clock;
+}
+
 /** The life of runs, as their callers see it. Everything here works from the journal, so any replica can serve it. */
 export class Runs {
   readonly graphs: Graphs;
-  readonly #services: Services;
+  readonly #deps: RunsDeps;
   readonly #feed: Feed;
   readonly #runner: Runner;
   readonly #dispatch: Routing;
@@ -44,13 +76,13 @@ export class Runs {
   #waits = true;
 
   /** Unless `executes`, this process only accepts runs, and leaves them to another. */
-  constructor(services: Services, executes: boolean) {
-    this.#services = services;
-    this.#feed = new Feed(services);
-    this.graphs = new Graphs(services, this.#feed);
-    this.#runner = new Runner(services, this.graphs);
-    this.#dispatch = new Routing(services, executes ? this.#runner : undefined);
-    services.journals.onCommit((events, state) => {
+  constructor(deps: RunsDeps, executes: boolean) {
+    this.#deps = deps;
+    this.#feed = new Feed(deps);
+    this.graphs = new Graphs(deps, this.#feed);
+    this.#runner = new Runner(deps, this.graphs);
+    this.#dispatch = new Routing(deps, executes ? this.#runner : undefined);
+    deps.journals.onCommit((events, state) => {
       if (!state.hasRuns) return;
       this.#feed.stir(state.id, events.some(mayStopARun));
       if (!events.some(mayMoveARun)) return;
@@ -66,7 +98,7 @@ export class Runs {
   /** Queues a run for a message. Once this has answered, the run is in the store and will be taken. */
   async start(caller: Caller, request: ChatRequest, idempotencyKey?: string): Promise<RunView> {
     requireKey(caller, 'start a run');
-    const { journals } = this.#services;
+    const { journals } = this.#deps;
     const { message, task_type, user_id } = request;
     const taskId = request.state_id ?? (await this.#openTask(caller, request, idempotencyKey));
     const idempotency = idempotencyKey && fingerprint(caller.key, idempotencyKey);
@@ -96,7 +128,7 @@ export class Runs {
 
   /** Newest first. */
   async list(caller: Caller, { state_id, limit, ...filter }: RunsRequest): Promise<RunList> {
-    const { store, config, tasks } = this.#services;
+    const { store, config, tasks } = this.#deps;
     const journalId = taskIdFor(caller, state_id);
     if (journalId) await tasks.read(caller, journalId);
     const visible = journalId ? undefined : visibilityOf(caller, config.current);
@@ -123,7 +155,7 @@ export class Runs {
 
   follow(caller: Caller, run: RunSummary, following: Following): Promise<void> {
     return this.#feed.watch(run.state_id, true, following.signal, (watch) =>
-      new Follower(this.#services, caller, watch, following).follow(run),
+      new Follower(this.#deps, caller, watch, following).follow(run),
     );
   }
 
@@ -144,9 +176,9 @@ export class Runs {
     requireKey(caller, "read a graph's state");
     const { state_id } = await this.read(caller, id);
     const { historyOf } = await import('./checkpoints/history.ts');
-    const { store, journals } = this.#services;
+    const { store, journals } = this.#deps;
     const { states, next } = await historyOf(store, state_id, id, page);
-    const masker = await journals.read(state_id, (state) => EventMasker.knowing(this.#services, state));
+    const masker = await journals.read(state_id, (state) => EventMasker.knowing(this.#deps, state));
     return {
       states: states.map(({ values, ...rest }) => ({ ...rest, values: masker.learn(values).mask(values) })),
       next,
@@ -155,7 +187,7 @@ export class Runs {
 
   /** Wakes the due runs that no live process holds, and lets go of those that another process has taken or ended. */
   async sweep(): Promise<void> {
-    const { store, journals, processId } = this.#services;
+    const { store, journals, processId } = this.#deps;
     const runner = this.#runner;
     for (const taskId of this.#parked) {
       if (runner.tasks.has(taskId) || this.#feed.isWatched(taskId)) continue;
@@ -180,29 +212,29 @@ export class Runs {
   async #openTask(caller: Caller, request: ChatRequest, idempotencyKey: Idempotency = NO_REPEAT): Promise<string> {
     const { task_type = '', user_id = '', initial_context = {} } = request;
     throwIf(this.#unlessStartable(caller, task_type));
-    const opened = await this.#services.tasks.open(caller, { task_type, user_id, initial_context }, idempotencyKey);
+    const opened = await this.#deps.tasks.open(caller, { task_type, user_id, initial_context }, idempotencyKey);
     return opened.state_id;
   }
 
   #unlessStartable(caller: Caller, typeName: string): Refusal | undefined {
-    const { config, models } = this.#services;
+    const { config, models } = this.#deps;
     const type = typeFor(caller, config.current, typeName);
     if (type.agent) models.get(type.agent.model);
     return unlessRunnable(typeName, type);
   }
 
   async #taskOf(id: string): Promise<string> {
-    const row = await this.#services.store.runs.get(id);
+    const row = await this.#deps.store.runs.get(id);
     if (!row) throw runNotFound(id);
     return row.journal_id;
   }
 
   #shown(caller: Caller, state: State, run: Run): RunView {
-    return runViewFor(caller, this.#services, state, run);
+    return runViewFor(caller, this.#deps, state, run);
   }
 
   #view(caller: Caller, taskId: string, id: string): Promise<RunView> {
-    return this.#services.journals.read(taskId, (state) => this.#shown(caller, state, runToRead(caller, state, id)));
+    return this.#deps.journals.read(taskId, (state) => this.#shown(caller, state, runToRead(caller, state, id)));
   }
 
   async #change(
@@ -211,7 +243,7 @@ export class Runs {
     action: string,
     change: (tx: JournalTransaction, run: Run) => void,
   ): Promise<RunView> {
-    return this.#services.journals.decide(await this.#taskOf(id), caller, (tx) => {
+    return this.#deps.journals.decide(await this.#taskOf(id), caller, (tx) => {
       const run = runToRead(caller, tx.state, id);
       taskToActIn(caller, tx.state);
       requireKey(caller, action);

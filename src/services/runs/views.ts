@@ -1,10 +1,11 @@
-import type { Core } from '../../core.ts';
+import type { LiveConfig } from '../../config/live.ts';
 import type { Caller } from '../../core/auth/caller.ts';
 import { canRead, oversees } from '../../core/auth/visibility.ts';
 import { EventMasker } from '../../core/calls/masking/event-masker.ts';
 import { statusOf } from '../../core/state/run-status.ts';
 import { type Run, unanswered } from '../../core/state/runs.ts';
 import type { State } from '../../core/state/state.ts';
+import type { Catalogue } from '../../core/tools/catalogue.ts';
 import type { JournalRow, RunRow } from '../../infra/store/tables.ts';
 import type { ListedRun, RunStatus, RunView } from '../../lib/contracts/runs.ts';
 import { type Refusal, refuse } from '../../lib/refusal.ts';
@@ -37,7 +38,12 @@ function waitOf(state: State, run: Run): Pick<RunView, 'approvals' | 'interrupts
 }
 
 /** Errors are masked. So is all the rest for an overseer, who would otherwise see more here than in the audit trail. */
-export function runViewFor(caller: Caller, core: Core, state: State, run: Run): RunView {
+export function runViewFor(
+  caller: Caller,
+  deps: { config: LiveConfig; catalogue: Catalogue },
+  state: State,
+  run: Run,
+): RunView {
   const view = runView(state, run);
   const { reply, output, interrupts, error, errors } = view;
   const hidden = oversees(caller, state) ? { reply, output, interrupts, error, errors } : { error, errors };
@@ -47,7 +53,7 @@ export function runViewFor(caller: Caller, core: Core, state: State, run: Run): 
       .every((value) => value === undefined)
   )
     return view;
-  return { ...view, ...EventMasker.knowing(core, state).learn(hidden).mask(hidden) };
+  return { ...view, ...EventMasker.knowing(deps, state).learn(hidden).mask(hidden) };
 }
 
 function runView(state: State, run: Run): RunView {

@@ -1,15 +1,17 @@
+import type { LiveConfig } from '../../config/live.ts';
 import { entry } from '../../config/load.ts';
 import type { Intent, TaskType } from '../../config/task-types.ts';
-import type { Core } from '../../core.ts';
 import type { Caller } from '../../core/auth/caller.ts';
-import { requireRoom, typeFor, checkOpen, checkValid } from '../../core/auth/conditions.ts';
+import { checkOpen, checkValid, requireRoom, typeFor } from '../../core/auth/conditions.ts';
 import { intentsAfter, intentsOf, isOpen } from '../../core/auth/grants.ts';
 import { taskIdFor, taskToActIn } from '../../core/auth/visibility.ts';
 import { maskRefusal } from '../../core/calls/masking/refusals.ts';
 import { maskerFor } from '../../core/calls/masking/task-masker.ts';
+import type { Journals } from '../../core/journal/journals.ts';
 import { RetryWhen } from '../../core/journal/transaction.ts';
 import type { Rules } from '../../core/rules/rules.ts';
 import type { Task } from '../../core/state/task.ts';
+import type { Catalogue } from '../../core/tools/catalogue.ts';
 import { unmask } from '../../infra/masking/unmask.ts';
 import type { DeclaredIntent, IntentRequest, Prompt } from '../../lib/contracts/tasks.ts';
 import { Refusal, refuse } from '../../lib/refusal.ts';
@@ -42,20 +44,29 @@ function unlessAllowed(
   return checkValid('invalid_params', intent.params, params);
 }
 
+interface IntentsDeps {
+  config: LiveConfig;
+  journals: Journals;
+  catalogue: Catalogue;
+}
+
 /** Moves tasks from step to step. */
 export class Intents {
-  readonly #core: Core;
+  readonly #config: LiveConfig;
+  readonly #journals: Journals;
+  readonly #catalogue: Catalogue;
   readonly #rules: Rules;
   readonly #prompts: Prompts;
 
-  constructor(core: Core, rules: Rules, prompts: Prompts) {
-    this.#core = core;
+  constructor(deps: IntentsDeps, rules: Rules, prompts: Prompts) {
+    this.#config = deps.config;
+    this.#journals = deps.journals;
+    this.#catalogue = deps.catalogue;
     this.#rules = rules;
     this.#prompts = prompts;
   }
 
   async declare(caller: Caller, request: IntentRequest): Promise<DeclaredIntent> {
-    const { journals, config, catalogue } = this.#core;
     const { intent } = request;
     const id = taskIdFor(caller, request.state_id);
     if (!id)
@@ -63,10 +74,10 @@ export class Intents {
         errors: [{ path: 'state_id', message: 'required' }],
       });
     const memo = new Map();
-    return journals.decide(id, caller, (tx) => {
+    return this.#journals.decide(id, caller, (tx) => {
       const task = taskToActIn(caller, tx.state);
       requireRoom(id, tx.seq);
-      const type = typeFor(caller, config.current, task.type);
+      const type = typeFor(caller, this.#config.current, task.type);
       const real = unmask(request.params, tx.state);
       const params = real instanceof Refusal ? request.params : real;
       const settings = entry(type.intents, intent);
@@ -77,9 +88,9 @@ export class Intents {
       if (written instanceof RetryWhen) return written;
       if (written instanceof Refusal) {
         tx.record('intent.refused', { intent, params, ...written.toRecord() });
-        throw maskRefusal(written, maskerFor(config.current, tx.state).learn(params, settings?.params.schema));
+        throw maskRefusal(written, maskerFor(this.#config.current, tx.state).learn(params, settings?.params.schema));
       }
-      const tools = catalogue
+      const tools = this.#catalogue
         .list()
         .map(({ name }) => name)
         .filter((name) => isOpen(type, intent, name) && caller.role.tools.has(name));
@@ -94,7 +105,7 @@ export class Intents {
     const material = memo.get(this.#prompts) as Material | undefined;
     const gathering = material ? undefined : this.#prompts.gather(step);
     if (gathering) return new RetryWhen(gathering.then((found) => memo.set(this.#prompts, found)));
-    const config = this.#core.config.current;
+    const config = this.#config.current;
     return (
       this.#rules.checkIntent({ caller, config, tx, task, type, memo }, name, params) ??
       this.#prompts.write(step, material)

@@ -1,11 +1,15 @@
-import type { Core } from '../../core.ts';
+import type { LiveConfig } from '../../config/live.ts';
+import type { Access } from '../../core/auth/access.ts';
 import { type Caller, requireKey, userFor } from '../../core/auth/caller.ts';
-import { throwIf, typeFor, checkValid } from '../../core/auth/conditions.ts';
+import { checkValid, throwIf, typeFor } from '../../core/auth/conditions.ts';
+import type { Journals } from '../../core/journal/journals.ts';
 import { RetryWhen } from '../../core/journal/transaction.ts';
 import type { Task } from '../../core/state/task.ts';
+import type { Store } from '../../infra/store/store.ts';
 import type { OpenedTask, OpenRequest } from '../../lib/contracts/tasks.ts';
 import { fingerprint, readableId } from '../../lib/ids.ts';
 import { refuse } from '../../lib/refusal.ts';
+import type { Clock } from '../../lib/runtime.ts';
 import { viewOf } from './views.ts';
 
 /** A double click or a blind retry comes within this time. */
@@ -52,17 +56,25 @@ function identitiesOf(owner: string, request: OpenRequest, print: string, idempo
   return [{ name: `request:${fingerprint(owner, print)}`, means }];
 }
 
+interface OpenTaskDeps {
+  config: LiveConfig;
+  store: Store;
+  access: Access;
+  journals: Journals;
+  clock: Clock;
+}
+
 /** Opens a task, or gives the one that the same request opened before. */
 export async function openTask(
-  core: Core,
+  deps: OpenTaskDeps,
   caller: Caller,
   request: OpenRequest,
   idempotencyKey?: Idempotency,
 ): Promise<OpenedTask> {
-  const { journals, store, access } = core;
+  const { journals, store, access } = deps;
   requireKey(caller, 'open tasks');
   userFor(caller, request.user_id);
-  const type = typeFor(caller, core.config.current, request.task_type);
+  const type = typeFor(caller, deps.config.current, request.task_type);
   throwIf(checkValid('invalid_context', type.context, request.initial_context));
   const print = fingerprint(request);
   const identities = identitiesOf(caller.key, request, print, idempotencyKey);
@@ -87,7 +99,7 @@ export async function openTask(
     return versions;
   };
 
-  const id = readableId('st', core.clock());
+  const id = readableId('st', deps.clock());
   let found: OpenedTask | number[] | undefined;
   journals.expectNew(id);
   return journals.decide(id, caller, (tx) => {

@@ -1,13 +1,16 @@
+import type { LiveConfig } from '../../config/live.ts';
 import type { TaskType } from '../../config/task-types.ts';
-import type { Core } from '../../core.ts';
+import type { Access } from '../../core/auth/access.ts';
 import { type Caller, requireKey } from '../../core/auth/caller.ts';
-import { throwIf, requireRoom, typeFor, checkOpen, checkValid } from '../../core/auth/conditions.ts';
+import { checkOpen, checkValid, requireRoom, throwIf, typeFor } from '../../core/auth/conditions.ts';
 import { taskToActIn, taskToRead, visibilityOf } from '../../core/auth/visibility.ts';
 import { EventMasker } from '../../core/calls/masking/event-masker.ts';
 import { voidApprovals } from '../../core/journal/close-approvals.ts';
-import { bySystem } from '../../core/journal/journals.ts';
+import { bySystem, type Journals } from '../../core/journal/journals.ts';
 import type { JournalTransaction } from '../../core/journal/transaction.ts';
 import type { Task } from '../../core/state/task.ts';
+import type { Catalogue } from '../../core/tools/catalogue.ts';
+import type { Store } from '../../infra/store/store.ts';
 import type {
   ListRequest,
   OpenedTask,
@@ -21,29 +24,39 @@ import type {
 } from '../../lib/contracts/tasks.ts';
 import { canonicalJson, type JsonObject } from '../../lib/json.ts';
 import { type Refusal, refuse } from '../../lib/refusal.ts';
+import type { Clock } from '../../lib/runtime.ts';
 import { type Idempotency, openTask } from './open.ts';
 import { rollBack, unlessSubjectKept } from './rollback.ts';
 import { summaryOf, viewOf } from './views.ts';
 
+interface TasksDeps {
+  config: LiveConfig;
+  store: Store;
+  access: Access;
+  journals: Journals;
+  catalogue: Catalogue;
+  clock: Clock;
+}
+
 /** The life cycle of tasks. */
 export class Tasks {
-  readonly #core: Core;
+  readonly #deps: TasksDeps;
 
-  constructor(core: Core) {
-    this.#core = core;
+  constructor(deps: TasksDeps) {
+    this.#deps = deps;
   }
 
   open(caller: Caller, request: OpenRequest, idempotencyKey?: Idempotency): Promise<OpenedTask> {
-    return openTask(this.#core, caller, request, idempotencyKey);
+    return openTask(this.#deps, caller, request, idempotencyKey);
   }
 
   read(caller: Caller, id: string): Promise<TaskView> {
-    return this.#core.journals.read(id, (state, now) => viewOf(taskToRead(caller, state), state, now));
+    return this.#deps.journals.read(id, (state, now) => viewOf(taskToRead(caller, state), state, now));
   }
 
   async list(caller: Caller, { search, problems, after, limit, ...equal }: ListRequest): Promise<TaskList> {
     requireKey(caller, 'list tasks');
-    const { store, config } = this.#core;
+    const { store, config } = this.#deps;
     const rows = await store.journals.tasks({
       visible: visibilityOf(caller, config.current),
       equal,
@@ -73,7 +86,7 @@ export class Tasks {
       if (context || expires_at || rotate)
         tx.record('task.updated', { context, expires_at, token_rotated: rotate || undefined });
       const { actor } = state.origin && state.origin.owner !== caller.key ? state.origin : caller;
-      const token = this.#core.access.tokenFor(id, actor, task.tokenGeneration);
+      const token = this.#deps.access.tokenFor(id, actor, task.tokenGeneration);
       return { ...viewOf(task, state, now), token };
     });
   }
@@ -81,14 +94,14 @@ export class Tasks {
   rollBack(caller: Caller, id: string, request: RollbackRequest): Promise<RolledBack> {
     return this.#change(caller, id, 'roll a task back', (tx, task, type) => {
       const { writes, ...view } = rollBack(tx, task, type, request);
-      const masker = EventMasker.knowing(this.#core, tx.state);
+      const masker = EventMasker.knowing(this.#deps, tx.state);
       return { ...view, writes: writes.map((write) => ({ ...write, args: masker.mask(write.args) })) };
     });
   }
 
   /** Closing a task that has already ended changes nothing. */
   close(caller: Caller, id: string): Promise<TaskView> {
-    return this.#core.journals.decide(id, caller, (tx) => {
+    return this.#deps.journals.decide(id, caller, (tx) => {
       const task = taskToActIn(caller, tx.state);
       requireKey(caller, 'close a task');
       if (task.status(tx.now) === 'open') {
@@ -101,7 +114,7 @@ export class Tasks {
 
   /** Writes into a task's journal that its deadline has passed, if it has. */
   expire(id: string): Promise<void> {
-    return this.#core.journals.decide(id, bySystem(), (tx) => {
+    return this.#deps.journals.decide(id, bySystem(), (tx) => {
       const { task } = tx.state;
       if (task && !task.ended && task.status(tx.now) === 'expired') tx.record('task.expired', {});
     });
@@ -113,12 +126,12 @@ export class Tasks {
     action: string,
     change: (tx: JournalTransaction, task: Task, type: TaskType) => T,
   ): Promise<T> {
-    return this.#core.journals.decide(id, caller, (tx) => {
+    return this.#deps.journals.decide(id, caller, (tx) => {
       const task = taskToActIn(caller, tx.state);
       requireKey(caller, action);
       requireRoom(id, tx.seq);
       throwIf(checkOpen(task, tx.now));
-      return change(tx, task, typeFor(caller, this.#core.config.current, task.type));
+      return change(tx, task, typeFor(caller, this.#deps.config.current, task.type));
     });
   }
 }

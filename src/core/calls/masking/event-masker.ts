@@ -1,37 +1,43 @@
+import type { LiveConfig } from '../../../config/live.ts';
 import { entry } from '../../../config/load.ts';
-import type { Core } from '../../../core.ts';
 import { type Alias, Aliases } from '../../../infra/masking/aliases.ts';
 import { Masker } from '../../../infra/masking/masker.ts';
 import { isObject, type JsonObject } from '../../../lib/json.ts';
 import type { ToolResult } from '../../../lib/mcp/connection.ts';
 import { valueOf } from '../../../lib/mcp/results.ts';
 import type { State } from '../../state/state.ts';
+import type { Catalogue } from '../../tools/catalogue.ts';
 import { schemasOfTool, type ToolSchemas } from './task-masker.ts';
 
 /** The events that say what is sensitive in all the others of their journal. */
 export const SETS_THE_SCENE = /^(task\.|intent\.declared|masks\.)/;
 
+interface EventMaskerDeps {
+  config: LiveConfig;
+  catalogue: Catalogue;
+}
+
 /** Masks the events of one journal. Their data may have any shape, since a journal that does not verify is shown too. */
 export class EventMasker {
-  readonly #core: Core;
+  readonly #deps: EventMaskerDeps;
   readonly #taskType: string | undefined;
   readonly #aliases = new Aliases();
   readonly #masker: Masker;
   readonly #tools = new Map<string, ToolSchemas>();
   #intent: string | undefined;
 
-  constructor(core: Core, taskType: string | undefined) {
-    this.#core = core;
+  constructor(deps: EventMaskerDeps, taskType: string | undefined) {
+    this.#deps = deps;
     this.#taskType = taskType;
-    this.#masker = new Masker(core.config.current.masking, this.#aliases.show);
+    this.#masker = new Masker(deps.config.current.masking, this.#aliases.show);
   }
 
   /**
    * For stored values that are shown outside the audit trail. It knows a journal's masks, steps and calls.
    * `shown` is the data of an event that the state may lack, such as a call with a large result.
    */
-  static knowing(core: Core, { task, aliases, calls }: State, shown?: object): Masker {
-    const events = new EventMasker(core, task?.type);
+  static knowing(deps: EventMaskerDeps, { task, aliases, calls }: State, shown?: object): Masker {
+    const events = new EventMasker(deps, task?.type);
     for (const alias of aliases?.own ?? []) events.#learnAlias(alias);
     for (const step of task?.steps ?? []) events.learn('task.updated', step);
     for (const { start, result } of calls.all) events.learn('call.finished', { ...start, result });
@@ -44,7 +50,7 @@ export class EventMasker {
     this.#masker.learn(data);
     if (!isObject(data)) return;
     if (type === 'intent.declared') this.#intent = String(data.intent);
-    const taskType = entry(this.#core.config.current.task_types, this.#taskType);
+    const taskType = entry(this.#deps.config.current.task_types, this.#taskType);
     const intent = entry(taskType?.intents ?? {}, typeof data.intent === 'string' ? data.intent : this.#intent);
     this.#masker.learn(data.context, taskType?.context.schema).learn(data.params, intent?.params.schema);
     if (type === 'output.extracted') this.#masker.learn(data.value, intent?.output?.output.schema);
@@ -63,7 +69,7 @@ export class EventMasker {
   }
 
   #learnCall(tool: string, { args, result, value }: JsonObject): void {
-    const schemas = this.#tools.get(tool) ?? schemasOfTool(this.#core, tool);
+    const schemas = this.#tools.get(tool) ?? schemasOfTool(this.#deps, tool);
     this.#tools.set(tool, schemas);
     this.#masker.learnMarks(args, schemas.inputs);
     const isResult = isObject(result) && Array.isArray(result.content) && result.content.every(isObject);

@@ -1,8 +1,9 @@
-import type { Core } from '../../../core.ts';
+import type { LiveConfig } from '../../../config/live.ts';
 import type { Masker } from '../../../infra/masking/masker.ts';
 import type { JsonObject } from '../../../lib/json.ts';
 import { Refusal } from '../../../lib/refusal.ts';
 import type { State } from '../../state/state.ts';
+import type { Catalogue } from '../../tools/catalogue.ts';
 import { maskerFor } from './task-masker.ts';
 
 /** One that was masked where more was known about it, and so is not masked again on its way out. */
@@ -18,7 +19,7 @@ export function maskRefusal(refusal: Refusal, masker: Masker): Refusal {
 
 /** A rule or a server may quote the arguments, or the task's context. */
 export function maskCallRefusal(
-  { config, catalogue }: Core,
+  { config, catalogue }: { config: LiveConfig; catalogue: Catalogue },
   refusal: Refusal,
   { tool, args }: { tool: string; args: JsonObject },
   state: State | undefined,

@@ -1,11 +1,12 @@
+import type { LiveConfig } from '../../../config/live.ts';
 import { type Config, entry } from '../../../config/load.ts';
-import type { Core } from '../../../core.ts';
 import { Aliases } from '../../../infra/masking/aliases.ts';
 import { Masker } from '../../../infra/masking/masker.ts';
 import type { JsonObject } from '../../../lib/json.ts';
 import { Refusal } from '../../../lib/refusal.ts';
 import type { JournalTransaction } from '../../journal/transaction.ts';
 import type { State } from '../../state/state.ts';
+import type { Catalogue } from '../../tools/catalogue.ts';
 import { REGISTERED } from '../../tools/history.ts';
 import { exposedName } from '../../tools/names.ts';
 import { SettingsIndex } from '../../tools/settings.ts';
@@ -36,7 +37,10 @@ export interface ToolSchemas {
 }
 
 /** Every schema that a tool has had. They come from the registry, so that marks hold while its server is away. */
-export function schemasOfTool({ catalogue, config }: Core, name: string): ToolSchemas {
+export function schemasOfTool(
+  { catalogue, config }: { config: LiveConfig; catalogue: Catalogue },
+  name: string,
+): ToolSchemas {
   const { servers, tools } = config.current;
   const recorded = [...Object.keys(servers), REGISTERED]
     .flatMap((server) => {

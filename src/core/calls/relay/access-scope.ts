@@ -1,8 +1,9 @@
+import type { LiveConfig } from '../../../config/live.ts';
 import type { TaskType } from '../../../config/task-types.ts';
 import type { Patterns } from '../../../config/values.ts';
-import type { Core } from '../../../core.ts';
 import type { Caller } from '../../auth/caller.ts';
 import { typeActedIn } from '../../auth/task-type.ts';
+import type { Journals } from '../../journal/journals.ts';
 
 /** Where a caller stands: under a role, and in a task of some type or outside any. */
 export interface AccessScope {
@@ -16,8 +17,12 @@ export interface Follower {
   caller(): Caller;
 }
 
-export async function reachOf(core: Core, caller: Caller, stateId?: string): Promise<AccessScope> {
-  return { caller, type: await typeActedIn(core, caller, stateId) };
+export async function reachOf(
+  deps: { config: LiveConfig; journals: Journals },
+  caller: Caller,
+  stateId?: string,
+): Promise<AccessScope> {
+  return { caller, type: await typeActedIn(deps, caller, stateId) };
 }
 
 export function mayGetPrompt({ caller, type }: AccessScope, name: string): boolean {

@@ -1,17 +1,20 @@
 import { randomUUID } from 'node:crypto';
-import type { Core } from '../../../core.ts';
+import type { Logger } from 'pino';
+import type { LiveConfig } from '../../../config/live.ts';
 import { ServerFault } from '../../../infra/servers/fault.ts';
+import type { ServerPool } from '../../../infra/servers/pool.ts';
 import { isObject, type JsonObject, MAX_DEPTH, nestsDeeperThan } from '../../../lib/json.ts';
 import type { Peer, RequestContext } from '../../../lib/mcp/connection.ts';
 import { CODE } from '../../../lib/mcp/protocol.ts';
 import { Refusal, refuse } from '../../../lib/refusal.ts';
 import { type Caller, ownerOf } from '../../auth/caller.ts';
-import { throwIf, requireRoom, typeFor, checkOpen } from '../../auth/conditions.ts';
+import { checkOpen, requireRoom, throwIf, typeFor } from '../../auth/conditions.ts';
 import { taskIdFor, taskToActIn } from '../../auth/visibility.ts';
+import type { Journals } from '../../journal/journals.ts';
 import type { RelayEventType } from '../../state/events.ts';
 import { directJournalId } from '../direct.ts';
 import { refusalOf } from '../send.ts';
-import { type Follower, mayGetPrompt, mayRead, type AccessScope, reachOf } from './access-scope.ts';
+import { type AccessScope, type Follower, mayGetPrompt, mayRead, reachOf } from './access-scope.ts';
 import { type Kind, Offers, type Target } from './listings.ts';
 
 export interface Asking {
@@ -25,18 +28,25 @@ export type Ref = { prompt: string } | { uri: string };
 
 type Send = (target: Target, context: RequestContext) => Promise<JsonObject>;
 
+interface RelayDeps {
+  config: LiveConfig;
+  journals: Journals;
+  servers: ServerPool;
+  log: Logger;
+}
+
 /** Resources, prompts and completions: checked against the role and the task, and journalled before they are answered. */
 export class Relay {
   readonly offers: Offers;
-  readonly #core: Core;
+  readonly #deps: RelayDeps;
 
-  constructor(core: Core) {
-    this.#core = core;
-    this.offers = new Offers(core.servers, core.log);
+  constructor(deps: RelayDeps) {
+    this.#deps = deps;
+    this.offers = new Offers(deps.servers, deps.log);
   }
 
   async list(kind: Kind, caller: Caller, stateId?: string): Promise<JsonObject[]> {
-    return this.offers.list(kind, await reachOf(this.#core, caller, stateId));
+    return this.offers.list(kind, await reachOf(this.#deps, caller, stateId));
   }
 
   readResource(asking: Asking, uri: string): Promise<JsonObject> {
@@ -91,13 +101,13 @@ export class Relay {
 
   /** Throws what may not be journalled in the task, and returns a refusal that may. */
   #inTask(caller: Caller, id: string): Promise<(AccessScope & { userId: string }) | Refusal> {
-    return this.#core.journals.read(id, (state, now) => {
+    return this.#deps.journals.read(id, (state, now) => {
       const task = taskToActIn(caller, state);
       requireRoom(id, state.seq);
       return (
         checkOpen(task, now) ?? {
           caller,
-          type: typeFor(caller, this.#core.config.current, task.type),
+          type: typeFor(caller, this.#deps.config.current, task.type),
           userId: task.userId,
         }
       );
@@ -125,7 +135,7 @@ export class Relay {
     args: JsonObject | undefined,
     send: Send,
   ): Promise<JsonObject> {
-    const { journals } = this.#core;
+    const { journals } = this.#deps;
     const taskId = taskIdFor(caller, stateId);
     const reach = taskId === undefined ? { caller, userId: caller.userId } : await this.#inTask(caller, taskId);
     const began = performance.now();

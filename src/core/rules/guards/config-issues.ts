@@ -1,5 +1,6 @@
+import type { Logger } from 'pino';
+import type { LiveConfig } from '../../../config/live.ts';
 import { type Config, entry } from '../../../config/load.ts';
-import type { Core } from '../../../core.ts';
 import type { Issue } from '../../../lib/issues.ts';
 import { argumentNames } from '../../../lib/schema/arguments.ts';
 import type { Catalogue } from '../../tools/catalogue.ts';
@@ -36,8 +37,14 @@ export function misfitGuards(config: Config, catalogue: Catalogue): ConfigIssue[
   return catalogue.list().flatMap((tool) => (tool.settings.guards ? misfitsOf(tool, config) : []));
 }
 
+interface WarnOfMisfitGuardsDeps {
+  config: LiveConfig;
+  catalogue: Catalogue;
+  log: Logger;
+}
+
 /** Logs each guard that does not fit, once, as soon as the tools and the config show it. */
-export function warnOfMisfitGuards({ catalogue, config, log }: Core): void {
+export function warnOfMisfitGuards({ catalogue, config, log }: WarnOfMisfitGuardsDeps): void {
   let told: string[] = [];
   catalogue.onChange(() => {
     const problems = misfitGuards(config.current, catalogue).map(({ message }) => message);

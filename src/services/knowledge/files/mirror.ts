@@ -1,13 +1,14 @@
 import { stat } from 'node:fs/promises';
+import type { Logger } from 'pino';
 import type { Config } from '../../../config/load.ts';
-import type { Core } from '../../../core.ts';
+import type { Store } from '../../../infra/store/store.ts';
 import { messageOf } from '../../../lib/errors.ts';
 import { Thread } from '../../../lib/thread.ts';
 import { batches } from '../batches.ts';
 import type { Index } from '../index/index.ts';
 import type { Embedder } from '../models/types.ts';
 import { listFiles, type Problem } from './list.ts';
-import type { Reading, readDocuments } from './read.ts';
+import type { readDocuments, Reading } from './read.ts';
 
 const FILES_AT_ONCE = 32;
 
@@ -15,25 +16,32 @@ interface Changed extends Required<Reading> {
   source: string;
 }
 
+interface MirrorDeps {
+  store: Store;
+  log: Logger;
+}
+
 /** Makes the index hold what the files under `knowledge.paths` hold. */
 export class Mirror {
   /** The files that the last pass could not take in. What each held when it was last read stays in the index. */
   problems: Problem[] = [];
-  readonly #core: Core;
+  readonly #store: Store;
+  readonly #log: Logger;
   readonly #index: Index;
   readonly #signal: AbortSignal;
   readonly #reader = new Thread<{ readDocuments: typeof readDocuments }>('services/knowledge/files/worker.js');
   /** What came of reading each file, for as long as its size and times stay the same. */
   readonly #seen = new Map<string, { stamp: string; digest?: string; problem?: string }>();
 
-  constructor(core: Core, index: Index, signal: AbortSignal) {
-    this.#core = core;
+  constructor(deps: MirrorDeps, index: Index, signal: AbortSignal) {
+    this.#store = deps.store;
+    this.#log = deps.log;
     this.#index = index;
     this.#signal = signal;
   }
 
   async pass({ knowledge, dir }: Config, embedder: () => Promise<Embedder | undefined>): Promise<void> {
-    const queries = this.#core.store.knowledge;
+    const queries = this.#store.knowledge;
     const { files, problems } = await listFiles(knowledge.paths, dir);
     const digests = new Map((await queries.files()).map(({ source, digest }) => [source, digest]));
     for (const source of digests.keys()) {
@@ -60,7 +68,7 @@ export class Mirror {
     }
     const told = new Set(this.problems.map(({ file, message }) => file + message));
     for (const { file, message } of problems)
-      if (!told.has(file + message)) this.#core.log.warn(`Knowledge: ${file} was not read. ${message}`);
+      if (!told.has(file + message)) this.#log.warn(`Knowledge: ${file} was not read. ${message}`);
     this.problems = problems;
   }
 
@@ -86,7 +94,7 @@ export class Mirror {
 
   /** A file is noted before its documents are written and given its digest after, so a crash between loses no track. */
   async #take(changed: Changed[], embedder?: Embedder): Promise<Problem[]> {
-    const queries = this.#core.store.knowledge;
+    const queries = this.#store.knowledge;
     await queries.noteFiles(changed.map(({ source }) => ({ source, digest: '' })));
     for (const { source, documents } of changed) await this.#prune(source, documents);
     const all = changed.flatMap(({ source, documents }) => documents.map((document) => ({ ...document, source })));
@@ -106,7 +114,7 @@ export class Mirror {
   /** Removes the documents that a file no longer holds. */
   async #prune(source: string, kept: { id: string }[]): Promise<void> {
     const ids = new Set(kept.map(({ id }) => id));
-    const stored = await this.#core.store.knowledge.documentsFrom(source);
+    const stored = await this.#store.knowledge.documentsFrom(source);
     await this.#index.remove(stored.filter(({ id }) => !ids.has(id)).map((row) => ({ ...row, source })));
   }
 }

@@ -1,7 +1,9 @@
-import type { Core } from '../../../core.ts';
+import type { LiveConfig } from '../../../config/live.ts';
+import type { Store } from '../../../infra/store/store.ts';
 import type { Hit } from '../../../lib/contracts/knowledge.ts';
 import { messageOf } from '../../../lib/errors.ts';
 import { refuse } from '../../../lib/refusal.ts';
+import type { Clock } from '../../../lib/runtime.ts';
 import { Thread } from '../../../lib/thread.ts';
 import { batches } from '../batches.ts';
 import type { Embedder } from '../models/types.ts';
@@ -23,17 +25,25 @@ function unavailable(error: unknown): never {
   throw refuse('store_unavailable', `The knowledge index cannot be read: ${messageOf(error)}`, { retry_after: 1 });
 }
 
+interface IndexDeps {
+  config: LiveConfig;
+  store: Store;
+  clock: Clock;
+}
+
 /** The passages in the store. Searches and ingests each have a thread, so neither waits for the other. */
 export class Index {
-  readonly #core: Core;
+  readonly #store: Store;
+  readonly #clock: Clock;
   readonly #signal: AbortSignal;
   readonly #planner: Thread<Planner>;
   readonly #searcher: Thread<Searcher>;
   #lastWrite: Promise<unknown> = Promise.resolve();
 
-  constructor(core: Core, signal: AbortSignal) {
-    const { store } = core.config.current;
-    this.#core = core;
+  constructor(deps: IndexDeps, signal: AbortSignal) {
+    const { store } = deps.config.current;
+    this.#store = deps.store;
+    this.#clock = deps.clock;
     this.#signal = signal;
     this.#planner = new Thread('services/knowledge/index/worker.js', { job: 'planner', store });
     this.#searcher = new Thread('services/knowledge/index/worker.js', { job: 'searcher', store });
@@ -53,9 +63,7 @@ export class Index {
     const latest = new Map(documents.map((document) => [document.id, document])).values();
     for (const batch of batches(latest, BATCH_BYTES, ({ text }) => Buffer.byteLength(text) + 500)) {
       this.#signal.throwIfAborted();
-      const splits = await this.#planner
-        .call('split', batch, embedder?.id ?? '', this.#core.clock())
-        .catch(unavailable);
+      const splits = await this.#planner.call('split', batch, embedder?.id ?? '', this.#clock()).catch(unavailable);
       if (splits.length === 0) continue;
       const held = await this.#write(embedder ? await this.#embedded(splits, embedder) : splits, []);
       written.changed += splits.length - held.length;
@@ -104,7 +112,7 @@ export class Index {
       for (;;) {
         this.#signal.throwIfAborted();
         const { writes, held } = await this.#planner.call('plan', splits, removals).catch(unavailable);
-        if (await this.#core.store.knowledge.commit(writes)) return held;
+        if (await this.#store.knowledge.commit(writes)) return held;
       }
     });
     this.#lastWrite = write.catch(() => {});

@@ -1,5 +1,5 @@
 import type { AgentConfig, TaskType } from '../../../config/task-types.ts';
-import { throwIf, typeFor, checkOpen } from '../../../core/auth/conditions.ts';
+import { checkOpen, throwIf, typeFor } from '../../../core/auth/conditions.ts';
 import { taskVariable } from '../../../core/rules/variables.ts';
 import type { RunEnding } from '../../../core/state/run-events.ts';
 import { unmaskReply } from '../../../infra/masking/unmask.ts';
@@ -28,8 +28,8 @@ export class Conversation {
   #opening = { system: '', tools: '', tokens: 0 };
 
   constructor(execution: Execution, feed: Feed) {
-    const { services, caller, task } = execution;
-    const type = typeFor(caller, services.config.current, task.type) as TaskType & { agent: AgentConfig };
+    const { deps, caller, task } = execution;
+    const type = typeFor(caller, deps.config.current, task.type) as TaskType & { agent: AgentConfig };
     this.execution = execution;
     this.agent = type.agent;
     this.#feed = feed;
@@ -113,10 +113,10 @@ export class Conversation {
 
   async #ask(): Promise<void> {
     const { execution } = this;
-    const { services, signal, taskId } = execution;
+    const { deps, signal, taskId } = execution;
     const { window } = this.#transcript;
-    throwIf(checkOpen(execution.task, services.clock()) ?? this.#unlessInBudget());
-    const model = services.models.get(this.agent.model);
+    throwIf(checkOpen(execution.task, deps.clock()) ?? this.#unlessInBudget());
+    const model = deps.models.get(this.agent.model);
     const system = await this.#instructions.text();
     const open = this.#toolbox.open;
     const opening = this.#open(system, open);

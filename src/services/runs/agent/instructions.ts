@@ -18,11 +18,11 @@ export class Instructions {
   }
 
   async text(): Promise<string> {
-    const { task, services } = this.#execution;
+    const { task, deps } = this.#execution;
     const { seq, params, intent = '' } = task.step;
     if (this.#made?.seq === seq) return this.#made.text;
     const { agent, memory } = this.#type;
-    const memories = memory ? await this.#execution.track(services.store.users.memories(task.userId)) : [];
+    const memories = memory ? await this.#execution.track(deps.store.users.memories(task.userId)) : [];
     const own = await this.#execution.masked((masker) => {
       const extras = extrasOf({ passages: [], history: [], memories }, learnFacts(masker, memories), masker);
       const scope = scopeOf({ task, name: intent, params }, masker);
@@ -40,9 +40,9 @@ export class Instructions {
 
   /** The prompt of an intent that the application declared. One that the model declares is that call's result. */
   async #unseenPrompt(params: JsonObject): Promise<string> {
-    const { task, services } = this.#execution;
+    const { task, deps } = this.#execution;
     const declared = task.steps.find((step) => step.params === params) ?? task.step;
-    const event = await this.#execution.track(services.journals.event(task.id, declared.seq));
+    const event = await this.#execution.track(deps.journals.event(task.id, declared.seq));
     return event.type === 'intent.declared' && !event.actor.startsWith('run:') ? event.data.prompt : '';
   }
 }

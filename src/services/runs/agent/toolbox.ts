@@ -41,8 +41,8 @@ export class Toolbox {
 
   /** Those that are open under the current intent, and whose servers can be called. */
   get open(): ModelTool[] {
-    const { services, caller, task } = this.#execution;
-    const tools = services.calls
+    const { deps, caller, task } = this.#execution;
+    const tools = deps.calls
       .toolsIn(caller, this.#type)
       .filter(({ name }) => isOpen(this.#type, task.step.intent, name));
     const repeatTool = repeatToolAmong(tools);
@@ -109,7 +109,7 @@ export class Toolbox {
   }
 
   #toolFor({ name }: Asked): Tool | undefined {
-    return this.#execution.services.catalogue.get(name, entry(this.#type.versions, name));
+    return this.#execution.deps.catalogue.get(name, entry(this.#type.versions, name));
   }
 
   async #resultOf(call: Asked, reply: Reply): Promise<ToolResult | Held> {
@@ -146,12 +146,12 @@ export class Toolbox {
   }
 
   async #declare(given: JsonObject): Promise<ToolResult> {
-    const { services, caller, taskId } = this.#execution;
+    const { deps, caller, taskId } = this.#execution;
     const params = entry(this.#type.intents, String(given.intent))?.params.schema;
     const args = withNestedValues(given, { type: 'object', properties: { params: { type: 'object' } } });
     if (params && isObject(args.params)) args.params = withNestedValues(args.params, params);
     const request = parse(intentRequest, { ...args, state_id: taskId }, 'input');
-    const { content } = intentResult(await this.#execution.track(services.intents.declare(caller, request)));
+    const { content } = intentResult(await this.#execution.track(deps.intents.declare(caller, request)));
     return { content };
   }
 

@@ -43,7 +43,7 @@ export class Transcript {
     const turns = [...this.#unread(seq)];
     const callIds = turns.flatMap(({ reply }) => (reply ? callsIn(reply) : [])).map(({ callId }) => callId);
     const missing = callIds.filter((id) => !this.results.has(id));
-    const { journals } = this.#execution.services;
+    const { journals } = this.#execution.deps;
     if (missing.length > 0)
       for (const [id, result] of await this.#execution.decide((tx) => recordedResults(journals, tx, missing)))
         this.results.set(id, result);

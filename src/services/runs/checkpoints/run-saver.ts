@@ -15,7 +15,7 @@ export class RunSaver extends StoreSaver {
   #head: { tuple?: CheckpointTuple } | undefined;
 
   constructor(execution: Execution) {
-    super(execution.services.store, { runId: execution.runId, write: (changes) => execution.store(changes) });
+    super(execution.deps.store, { runId: execution.runId, write: (changes) => execution.store(changes) });
     this.execution = execution;
     this.thread = { configurable: { thread_id: execution.taskId } };
   }

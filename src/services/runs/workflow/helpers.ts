@@ -32,8 +32,8 @@ async function ask(
   name: string | undefined,
   keep: Keep,
 ): Promise<string> {
-  const { services, signal, taskId, runId } = execution;
-  const model = services.models.get(name);
+  const { deps, signal, taskId, runId } = execution;
+  const model = deps.models.get(name);
   const messages = await execution.masked((masker) => masker.learn(given).mask(given));
   const request = await execution.record('model.requested', {
     model: model.name,
@@ -54,7 +54,7 @@ async function ask(
 
 /** The helpers for one attempt of the node at `place`. */
 export function helpersFor(execution: Execution, nodes: Nodes, place: string, feed: Feed): TaskHelpers {
-  const { services, caller, task, run, signal } = execution;
+  const { deps, caller, task, run, signal } = execution;
   const steps = nodes.stepsAt(place);
   const inTask = { state_id: task.id };
   return {
@@ -74,7 +74,7 @@ export function helpersFor(execution: Execution, nodes: Nodes, place: string, fe
     },
     intent: (intent, params = {}, { key } = {}) =>
       steps.once(['intent', intent, params], { key, lasts: true }, () =>
-        services.intents.declare(caller, parse(intentRequest, { ...inTask, intent, params: plain(params) }, 'intent')),
+        deps.intents.declare(caller, parse(intentRequest, { ...inTask, intent, params: plain(params) }, 'intent')),
       ),
     ask: (prompt, { key, model, system } = {}) =>
       steps.once(['ask', prompt, system], { key }, (keep) => {
@@ -89,11 +89,11 @@ export function helpersFor(execution: Execution, nodes: Nodes, place: string, fe
           input,
           prompt: await execution.masked((masker) => masker.learn(prompt).mask(prompt)),
         });
-        return services.extractor.extract(caller, request, { signal, standard: given, alsoRecord: keep });
+        return deps.extractor.extract(caller, request, { signal, standard: given, alsoRecord: keep });
       }) as Promise<Extraction<Value>>,
     search: (query, { key, ...options } = {}) =>
       steps.once(['search', query, options], { key }, () =>
-        services.knowledge.search({
+        deps.knowledge.search({
           ...options,
           query,
           taskType: task.type,
@@ -101,10 +101,10 @@ export function helpersFor(execution: Execution, nodes: Nodes, place: string, fe
         }),
       ),
     recall: ({ key } = {}) =>
-      steps.once(['recall'], { key }, async () => (await services.memory.read(caller, task.id)).facts),
+      steps.once(['recall'], { key }, async () => (await deps.memory.read(caller, task.id)).facts),
     remember: (facts, { key } = {}) =>
       steps.once(['remember', facts], { key, lasts: true }, async () => {
-        await services.memory.save(caller, task.id, plain(facts) as JsonObject);
+        await deps.memory.save(caller, task.id, plain(facts) as JsonObject);
       }),
     step: (name, work, { key } = {}) => steps.once([name], { key }, async () => work()),
   };
