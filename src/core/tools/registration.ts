@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { endpoint } from '../../config/api-servers.ts';
 import { type Config, entry } from '../../config/load.ts';
 import { type ServerConfig, serverKinds } from '../../config/servers.ts';
-import { Credentials } from '../../infra/servers/credentials.ts';
+import { ServerCredentials } from '../../infra/servers/credentials.ts';
 import { endpointOperation } from '../../infra/servers/http/endpoints.ts';
 import { RESERVED_HEADER } from '../../infra/servers/http/request.ts';
 import { messageOf } from '../../lib/errors.ts';
@@ -81,7 +81,7 @@ export function readRegistration(name: string, body: unknown, config: Config): C
 
   const server = must(['server'], () => serverFor(name, given, config));
   const { definition, parameters } = must([], () => endpointOperation(name, given, server.base_url));
-  const credentials = new Credentials(name, server);
+  const credentials = new ServerCredentials(name, server);
   const taken = parameters.find(
     (one) => one.in === 'header' && (RESERVED_HEADER.test(one.name) || credentials.owns(one.name)),
   );

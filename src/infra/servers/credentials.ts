@@ -1,10 +1,8 @@
 import type { CredentialsConfig, OAuthConfig } from '../../config/credentials.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { isObject, type JsonObject } from '../../lib/json.ts';
+import type { Credentials, HeaderMap } from '../../lib/mcp/connection.ts';
 import { ServerFault } from './fault.ts';
-
-/** Header values by lower-case name. */
-export type HeaderMap = Readonly<Record<string, string>>;
 
 const TOKEN_TIMEOUT_MS = 10_000;
 const RENEW_AHEAD_MS = 60_000;
@@ -21,8 +19,8 @@ export function headerText(text: string): string {
   return text.replace(/[^ -~]+|^ | $/g, (run) => encodeURIComponent(Buffer.from(run).toString()));
 }
 
-/** What Taskward presents to one server. Nothing that a caller sent gets in here but the task's user id. */
-export class Credentials {
+/** The credentials that the config gives for one server. Nothing that a caller sent gets in here but the user's id. */
+export class ServerCredentials implements Credentials {
   readonly #server: string;
   readonly #fixed: HeaderMap;
   readonly #oauth?: OAuthConfig;
@@ -30,27 +28,42 @@ export class Credentials {
   #token?: Token;
   #renewal?: Promise<Token>;
 
-  constructor(server: string, { headers, oauth, user_header }: CredentialsConfig) {
+  constructor(server: string, { headers = {}, oauth, user_header }: Partial<CredentialsConfig>) {
     this.#server = server;
     this.#fixed = Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]));
     this.#oauth = oauth;
     this.#userHeader = user_header?.toLowerCase();
   }
 
-  /** The headers for one request: at once, unless a token must be fetched first. Rejects with a `ServerFault`. */
-  headers(userId?: string): HeaderMap | Promise<HeaderMap> {
-    if (!this.#oauth) return this.#withUser(this.#fixed, userId);
+  headers(): HeaderMap | Promise<HeaderMap> {
+    if (!this.#oauth) return this.#fixed;
     const token = this.#token;
     const now = Date.now();
-    if (!token || now >= token.expiresAt) {
-      return this.#renew(this.#oauth).then(({ headers }) => this.#withUser(headers, userId));
-    }
+    if (!token || now >= token.expiresAt) return this.#renew(this.#oauth).then(({ headers }) => headers);
     if (now >= token.renewAt) {
       token.renewAt = now + RENEW_RETRY_MS;
       // A failure is reported by the first request that finds the token expired.
       this.#renew(this.#oauth).catch(() => {});
     }
-    return this.#withUser(token.headers, userId);
+    return token.headers;
+  }
+
+  /** The same with the user's id, if the config names a header for it. */
+  forUser(userId: string | undefined): Credentials {
+    const name = this.#userHeader;
+    if (!name || userId === undefined) return this;
+    // With % encoded too, two users never share a value.
+    const withUser = (headers: HeaderMap): HeaderMap => ({
+      ...headers,
+      [name]: headerText(userId.replaceAll('%', '%25')),
+    });
+    return {
+      headers: () => {
+        const headers = this.headers();
+        return headers instanceof Promise ? headers.then(withUser) : withUser(headers);
+      },
+      rejected: (sent) => this.rejected(sent),
+    };
   }
 
   /** Rejects if the token endpoint refuses the client, which no later request would mend. */
@@ -62,7 +75,6 @@ export class Credentials {
     }
   }
 
-  /** To be called after a 401, with what `headers` gave. True if asking again would give another token. */
   rejected(sent: HeaderMap): boolean {
     if (this.#token?.headers.authorization === sent.authorization) this.#token = undefined;
     return this.#oauth !== undefined;
@@ -72,12 +84,6 @@ export class Credentials {
   owns(header: string): boolean {
     const name = header.toLowerCase();
     return Object.hasOwn(this.#fixed, name) || name === this.#userHeader || (name === 'authorization' && !!this.#oauth);
-  }
-
-  #withUser(headers: HeaderMap, userId?: string): HeaderMap {
-    if (!this.#userHeader || userId === undefined) return headers;
-    // With % encoded too, two users never share a value.
-    return { ...headers, [this.#userHeader]: headerText(userId.replaceAll('%', '%25')) };
   }
 
   #renew(oauth: OAuthConfig): Promise<Token> {

@@ -1,4 +1,4 @@
-import type { Peer, RequestContext, ToolResult } from '../../lib/mcp/connection.ts';
+import type { Credentials, Peer, RequestContext, ToolResult } from '../../lib/mcp/connection.ts';
 import { LATE_RESULT_MS } from '../../lib/mcp/results.ts';
 import { spanText, within } from '../../lib/waiting.ts';
 import { ServerFault } from './fault.ts';
@@ -9,6 +9,7 @@ import { ServerFault } from './fault.ts';
  */
 export class InFlightRequest<T> implements RequestContext {
   readonly userId?: string;
+  readonly credentials?: Credentials;
   readonly idempotencyKey?: string;
   readonly traceId?: string;
   readonly traceparent?: string;
@@ -31,6 +32,7 @@ export class InFlightRequest<T> implements RequestContext {
 
   constructor(server: string, caller: RequestContext, idleMs: number, limitMs: number) {
     this.userId = caller.userId;
+    this.credentials = caller.credentials;
     this.idempotencyKey = caller.idempotencyKey;
     this.traceId = caller.traceId;
     this.traceparent = caller.traceparent;

@@ -1,5 +1,5 @@
 import type { ServerConfig } from '../../config/servers.ts';
-import type { Connect } from '../../lib/mcp/connection.ts';
+import type { Connect } from './connect-context.ts';
 
 /** Connects to a server of any kind. A kind's libraries load only when the config has such a server. */
 export const connect: Connect<ServerConfig> = async (config, context) => {

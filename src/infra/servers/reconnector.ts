@@ -4,6 +4,7 @@ import type { Health } from '../../lib/contracts/tools.ts';
 import { messageOf } from '../../lib/errors.ts';
 import type { Connection, ServerListing } from '../../lib/mcp/connection.ts';
 import { backoff, pause, spanText, within } from '../../lib/waiting.ts';
+import type { ServerCredentials } from './credentials.ts';
 import { connect } from './kinds.ts';
 
 /** A first attempt that takes longer goes on, but no longer holds up the gateway's readiness. */
@@ -16,6 +17,7 @@ export interface LinkOptions {
   dir: string;
   log: Logger;
   config: () => ServerConfig;
+  credentials: ServerCredentials;
   /** What to offer until the first connection is made. */
   offer?: ServerListing;
   onChange: () => void;
@@ -65,7 +67,7 @@ export class Reconnector {
 
   /** Connects, waits for the connection to end, and cleans up. Gives how long it was up. */
   async #serve(): Promise<number> {
-    const { name, dir, log, onChange } = this.#options;
+    const { name, dir, log, credentials, onChange } = this.#options;
     const config = this.#options.config();
     const attempt = new AbortController();
     let end!: (reason: string) => void;
@@ -80,6 +82,7 @@ export class Reconnector {
       name,
       dir,
       log,
+      credentials,
       otherWay,
       signal: attempt.signal,
       onLost: end,

@@ -7,6 +7,7 @@ import type { RefusalCode } from '../../lib/refusal.ts';
 import type { Runtime } from '../../lib/runtime.ts';
 import { spanText, within } from '../../lib/waiting.ts';
 import { Breaker, type Verdict } from './breaker.ts';
+import { ServerCredentials } from './credentials.ts';
 import { ServerFault } from './fault.ts';
 import { InFlightRequest } from './in-flight-request.ts';
 import { Reconnector } from './reconnector.ts';
@@ -41,6 +42,8 @@ function notSent(code: RefusalCode, message: string, retryAfterMs?: number): Ser
 /** A server of any kind under supervision: reconnection, time limits, a breaker and a queue. It never sends twice. */
 export class Server {
   readonly name: string;
+  /** A change to the settings behind these makes a new server. */
+  readonly credentials: ServerCredentials;
   #config: ServerConfig;
   readonly #log: Logger;
   readonly #link: Reconnector;
@@ -51,6 +54,7 @@ export class Server {
 
   constructor({ name, config, dir, runtime, onChange, replaces }: ServerOptions) {
     this.name = name;
+    this.credentials = new ServerCredentials(name, 'headers' in config ? config : {});
     this.#config = config;
     this.#log = runtime.log.child({ server: name });
     this.#watches = replaces ? replaces.#watches : new Watches();
@@ -65,6 +69,7 @@ export class Server {
       dir,
       log: this.#log,
       config: () => this.#config,
+      credentials: this.credentials,
       offer: replaces?.offer,
       onChange: () => {
         if (this.#retired) return;

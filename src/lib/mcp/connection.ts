@@ -1,4 +1,3 @@
-import type { Logger } from 'pino';
 import type { JsonObject } from '../json.ts';
 
 /** A tool as its server describes it, in MCP's shape. Nothing in it has been checked yet. */
@@ -47,6 +46,17 @@ export interface Peer {
   ask(requests: Record<string, { method: string; params?: JsonObject }>): Promise<Record<string, JsonObject>>;
 }
 
+/** Header values by lower-case name. */
+export type HeaderMap = Readonly<Record<string, string>>;
+
+/** What Taskward presents to a server over the network. */
+export interface Credentials {
+  /** The headers for one request: at once, unless a token must be fetched first. Rejects with a `ServerFault`. */
+  headers(): HeaderMap | Promise<HeaderMap>;
+  /** To be called after a 401, with what `headers` gave. True if asking again would give another token. */
+  rejected(sent: HeaderMap): boolean;
+}
+
 /** What goes with one request to a server. */
 export interface RequestContext {
   /** Aborts when the caller cancels or time runs out. The server is told, but a reply that still comes is returned. */
@@ -56,6 +66,8 @@ export interface RequestContext {
   peer?: Peer;
   /** The task's user, for servers that are configured to be told. */
   userId?: string;
+  /** Left out, the request is the connection's own, such as a handshake, and goes with the server's credentials. */
+  credentials?: Credentials;
   /** The task, for Taskward's own tools. */
   task?: { id: string; type: string; userId: string; step: { intent?: string } };
   /** The same for every sending of one call. */
@@ -82,22 +94,3 @@ export interface Connection {
   watchResource?(uri: string, onUpdate: () => void): Promise<() => void>;
   close(): Promise<void>;
 }
-
-export interface ConnectContext {
-  /** The server's name in the config. */
-  name: string;
-  /** The config file's folder, which relative paths start from. */
-  dir: string;
-  log: Logger;
-  /** Aborts when the attempt to connect is given up. */
-  signal: AbortSignal;
-  /** Set on every other attempt while attempts run out of time, so that another way of opening can be tried. */
-  otherWay?: boolean;
-  /** To be called once `offer` has changed. */
-  onChange(): void;
-  /** To be called if the link ends by itself. */
-  onLost(reason: string): void;
-}
-
-/** Opens a connection, or throws an error whose message tells an operator why not. */
-export type Connect<Config> = (config: Config, context: ConnectContext) => Promise<Connection>;

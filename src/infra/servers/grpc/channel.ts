@@ -9,8 +9,8 @@ import {
   type ServiceError,
 } from '@grpc/grpc-js';
 import type { GrpcConfig } from '../../../config/api-servers.ts';
+import type { HeaderMap } from '../../../lib/mcp/connection.ts';
 import { beforeSending, givenUp } from '../abort.ts';
-import type { HeaderMap } from '../credentials.ts';
 import { ServerFault } from '../fault.ts';
 
 const CONNECT_TIMEOUT_MS = 10_000;

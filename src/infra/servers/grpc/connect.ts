@@ -3,10 +3,11 @@ import type protobuf from 'protobufjs';
 import type { GrpcConfig } from '../../../config/api-servers.ts';
 import { messageOf } from '../../../lib/errors.ts';
 import type { JsonObject } from '../../../lib/json.ts';
-import type { Connect, RequestContext, ToolDefinition, ToolResult } from '../../../lib/mcp/connection.ts';
+import type { RequestContext, ToolDefinition, ToolResult } from '../../../lib/mcp/connection.ts';
 import { errorResult, jsonResult, LATE_RESULT_MS } from '../../../lib/mcp/results.ts';
 import { beforeSending } from '../abort.ts';
-import { Credentials, headerText } from '../credentials.ts';
+import type { Connect } from '../connect-context.ts';
+import { headerText } from '../credentials.ts';
 import { ServerFault, noSuchTool } from '../fault.ts';
 import { Channel, transportSecurity } from './channel.ts';
 import { createCodec } from './codec.ts';
@@ -59,13 +60,12 @@ function rpcsOf(services: protobuf.Service[]): Map<string, Rpc> {
 }
 
 /** Offers the unary methods of a gRPC service. */
-export const connect: Connect<GrpcConfig> = async (config, { name: server, dir }) => {
+export const connect: Connect<GrpcConfig> = async (config, { name: server, dir, credentials: own }) => {
   const { root, services } = await loadProtos(config, dir);
   const rpcs = rpcsOf(services);
   if (rpcs.size === 0) throw new Error(`${config.proto.join(', ')} declares no service with a unary method.`);
   const codec = createCodec(root);
-  const credentials = new Credentials(server, config);
-  await credentials.verify();
+  await own.verify();
   const channel = new Channel(server, config, await transportSecurity(config, dir));
   await channel.ready().catch((error: unknown) => {
     channel.close();
@@ -73,9 +73,9 @@ export const connect: Connect<GrpcConfig> = async (config, { name: server, dir }
   });
 
   async function send(rpc: Rpc, message: Buffer, context: RequestContext, mayRenew = true): Promise<ToolResult> {
-    const { signal, userId, idempotencyKey, traceparent } = context;
+    const { signal, credentials = own, idempotencyKey, traceparent } = context;
     const isRead = rpc.definition.annotations?.readOnlyHint;
-    const identity = await beforeSending(server, credentials.headers(userId), signal);
+    const identity = await beforeSending(server, credentials.headers(), signal);
     const headers =
       idempotencyKey && !isRead ? { ...identity, 'idempotency-key': headerText(idempotencyKey) } : identity;
     const reply = await channel.call({

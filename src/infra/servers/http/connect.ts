@@ -1,13 +1,12 @@
 import type { EndpointsConfig, OpenapiConfig } from '../../../config/api-servers.ts';
-import type { Connect } from '../../../lib/mcp/connection.ts';
-import { Credentials } from '../credentials.ts';
+import type { Connect } from '../connect-context.ts';
 import { HttpConnection } from './connection.ts';
 import { endpointOperation } from './endpoints.ts';
 import { RESERVED_HEADER } from './request.ts';
 
 /** Connects to an HTTP API. It is sent nothing until a tool is called, as no request is known to be harmless. */
 export const connect: Connect<OpenapiConfig | EndpointsConfig> = async (config, context) => {
-  const credentials = new Credentials(context.name, config);
+  const { credentials } = context;
   const isReserved = (header: string): boolean => RESERVED_HEADER.test(header) || credentials.owns(header);
   const operations =
     'openapi' in config

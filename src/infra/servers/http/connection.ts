@@ -1,10 +1,16 @@
 import { Agent } from 'undici';
 import { messageOf } from '../../../lib/errors.ts';
 import type { JsonObject } from '../../../lib/json.ts';
-import type { Connection, ServerListing, RequestContext, ToolResult } from '../../../lib/mcp/connection.ts';
+import type {
+  Connection,
+  Credentials,
+  ServerListing,
+  RequestContext,
+  ToolResult,
+} from '../../../lib/mcp/connection.ts';
 import { errorResult, LATE_RESULT_MS } from '../../../lib/mcp/results.ts';
 import { beforeSending } from '../abort.ts';
-import { type Credentials, headerText } from '../credentials.ts';
+import { headerText } from '../credentials.ts';
 import { ServerFault, noSuchTool } from '../fault.ts';
 import { exchange, type ExchangeOptions, type HttpResponse } from './exchange.ts';
 import { isSafe, type Operation } from './operation.ts';
@@ -13,7 +19,7 @@ import { resultOf, statusLine } from './response.ts';
 
 const MAX_REDIRECTS = 5;
 
-type Sending = ExchangeOptions & { userId?: string };
+type Sending = ExchangeOptions & { credentials: Credentials };
 
 /** The tools of one HTTP API, on a pool of kept-alive connections. */
 export class HttpConnection implements Connection {
@@ -34,7 +40,7 @@ export class HttpConnection implements Connection {
   }
 
   async call(tool: string, args: JsonObject, context: RequestContext): Promise<ToolResult> {
-    const { signal, userId, idempotencyKey, traceparent } = context;
+    const { signal, credentials = this.#credentials, idempotencyKey, traceparent } = context;
     const operation = this.#operations.get(tool);
     if (!operation) throw noSuchTool(this.#server, tool);
     let request: HttpRequest;
@@ -48,7 +54,7 @@ export class HttpConnection implements Connection {
     if (idempotencyKey && !isRead) request.headers['idempotency-key'] = headerText(idempotencyKey);
     if (traceparent) request.headers.traceparent = traceparent;
     const limits = { server: this.#server, maxBytes: this.#maxBytes };
-    const sending = { ...limits, signal, userId, lingerMs: isRead ? 0 : LATE_RESULT_MS };
+    const sending = { ...limits, signal, credentials, lingerMs: isRead ? 0 : LATE_RESULT_MS };
 
     let response = await this.#sendWithCredentials(request, sending);
     if (isRedirect(response)) response = await this.#follow(request, response, sending, isRead);
@@ -60,11 +66,11 @@ export class HttpConnection implements Connection {
   }
 
   async #sendWithCredentials(request: HttpRequest, sending: Sending, mayRenew = true): Promise<HttpResponse> {
-    const credentials = await beforeSending(this.#server, this.#credentials.headers(sending.userId), sending.signal);
+    const credentials = await beforeSending(this.#server, sending.credentials.headers(), sending.signal);
     const headers = { ...request.headers, ...credentials };
     if (credentials.cookie && request.headers.cookie) headers.cookie += `; ${request.headers.cookie}`;
     const response = await exchange(this.#agent, { ...request, headers }, sending);
-    const renew = response.status === 401 && this.#credentials.rejected(credentials) && mayRenew;
+    const renew = response.status === 401 && sending.credentials.rejected(credentials) && mayRenew;
     return renew ? this.#sendWithCredentials(request, sending, false) : response;
   }
 

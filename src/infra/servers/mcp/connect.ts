@@ -1,5 +1,6 @@
 import type { McpConfig, StdioConfig, UrlConfig } from '../../../config/mcp-servers.ts';
-import type { Connect, ConnectContext, Connection } from '../../../lib/mcp/connection.ts';
+import type { Connection } from '../../../lib/mcp/connection.ts';
+import type { Connect, ConnectContext } from '../connect-context.ts';
 import { McpConnection } from './connection.ts';
 import { greet } from './handshake.ts';
 import { Rpc } from './rpc.ts';
@@ -44,21 +45,14 @@ async function connectUrl(config: UrlConfig, context: ConnectContext): Promise<C
     import('./streamable.ts'),
     import('./sse.ts'),
   ]);
+  const http = (): InstanceType<typeof McpHttpClient> => new McpHttpClient(context.name, config, context.credentials);
   try {
-    return await open(
-      config,
-      context,
-      true,
-      (inbox) => new StreamableTransport(new McpHttpClient(context.name, config), inbox),
-    );
+    return await open(config, context, true, (inbox) => new StreamableTransport(http(), inbox));
   } catch (error) {
     if (!(error instanceof HttpStatusError && [400, 404, 405].includes(error.status))) throw error;
-    return open(
-      config,
-      context,
-      false,
-      (inbox) => new SseTransport(new McpHttpClient(context.name, config), inbox),
-    ).catch((second: unknown) => Promise.reject(config.type === 'sse' ? (second as Error) : error));
+    return open(config, context, false, (inbox) => new SseTransport(http(), inbox)).catch((sseError: unknown) => {
+      throw config.type === 'sse' ? sseError : error;
+    });
   }
 }
 

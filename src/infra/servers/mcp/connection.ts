@@ -1,14 +1,9 @@
 import { messageOf } from '../../../lib/errors.ts';
 import { type JsonObject, stringifyJson } from '../../../lib/json.ts';
-import type {
-  ConnectContext,
-  Connection,
-  ServerListing,
-  RequestContext,
-  ToolResult,
-} from '../../../lib/mcp/connection.ts';
+import type { Connection, ServerListing, RequestContext, ToolResult } from '../../../lib/mcp/connection.ts';
 import { CODE } from '../../../lib/mcp/protocol.ts';
 import { backoff, pause, within } from '../../../lib/waiting.ts';
+import type { ConnectContext } from '../connect-context.ts';
 import { ServerFault } from '../fault.ts';
 import { type Greeting, initialize } from './handshake.ts';
 import { readOffer } from './listing.ts';

@@ -2,8 +2,8 @@ import { StringDecoder } from 'node:string_decoder';
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
 import { Agent } from 'undici';
 import type { UrlConfig } from '../../../config/mcp-servers.ts';
+import type { Credentials } from '../../../lib/mcp/connection.ts';
 import { beforeSending } from '../abort.ts';
-import { Credentials } from '../credentials.ts';
 import { ServerFault, tooLarge } from '../fault.ts';
 import { exchange, type HttpResponse } from '../http/exchange.ts';
 import { faultOf, statusLine } from '../http/response.ts';
@@ -14,7 +14,7 @@ export interface WebRequest {
   path?: string;
   headers: Record<string, string>;
   body?: string;
-  userId?: string;
+  credentials?: Credentials;
   traceparent?: string;
   signal?: AbortSignal;
   lingerMs?: number;
@@ -43,24 +43,25 @@ export class McpHttpClient {
   readonly #credentials: Credentials;
   readonly #agent = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
 
-  constructor(name: string, config: UrlConfig) {
+  constructor(name: string, config: UrlConfig, credentials: Credentials) {
     this.name = name;
     this.url = new URL(config.url);
     this.#maxBytes = config.max_response;
-    this.#credentials = new Credentials(name, config);
+    this.#credentials = credentials;
   }
 
   async fetch(request: WebRequest, mayRepeat = true): Promise<HttpResponse> {
-    const { method, path = this.url.pathname + this.url.search, body, userId, signal, lingerMs = 0 } = request;
-    const credentials = await beforeSending(this.name, this.#credentials.headers(userId), signal);
-    const headers = { ...request.headers, ...credentials };
+    const { method, path = this.url.pathname + this.url.search, body, signal, lingerMs = 0 } = request;
+    const credentials = request.credentials ?? this.#credentials;
+    const presented = await beforeSending(this.name, credentials.headers(), signal);
+    const headers = { ...request.headers, ...presented };
     if (request.traceparent) headers.traceparent = request.traceparent;
     const response = await exchange(
       this.#agent,
       { method, origin: this.url.origin, path, headers, body },
       { server: this.name, maxBytes: this.#maxBytes, signal, lingerMs, stream: (head) => this.#reader(request, head) },
     );
-    const repeat = response.status === 401 ? this.#credentials.rejected(credentials) : this.#moved(response, path);
+    const repeat = response.status === 401 ? credentials.rejected(presented) : this.#moved(response, path);
     return repeat && mayRepeat ? this.fetch(request, false) : response;
   }
 

@@ -33,13 +33,13 @@ export class SseTransport implements Transport {
       .then((reason) => inbox.lose(reason));
   }
 
-  async send({ message, context: { userId, signal } = {} }: Outgoing): Promise<void> {
+  async send({ message, context: { credentials, signal } = {} }: Outgoing): Promise<void> {
     const response = await this.#web.fetch({
       method: 'POST',
       path: await beforeSending(this.#web.name, this.#path, signal),
       headers: { 'content-type': 'application/json' },
       body: stringifyJson(message),
-      userId,
+      credentials,
       signal,
       lingerMs: LATE_RESULT_MS,
     });

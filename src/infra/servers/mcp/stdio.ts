@@ -1,6 +1,6 @@
 import type { StdioConfig } from '../../../config/mcp-servers.ts';
 import { stringifyJson } from '../../../lib/json.ts';
-import type { ConnectContext } from '../../../lib/mcp/connection.ts';
+import type { ConnectContext } from '../connect-context.ts';
 import { tooLarge } from '../fault.ts';
 import { Child } from './child.ts';
 import { splitLines } from './lines.ts';

@@ -114,7 +114,7 @@ export class StreamableTransport implements Transport {
 
   #reading({ stateless, context }: Outgoing, id: number | undefined, place: Place): Partial<WebRequest> {
     return {
-      userId: context?.userId,
+      credentials: context?.credentials,
       traceparent: context?.traceparent,
       signal: context?.signal,
       // With a session, closing the stream would not cancel the request, only lose its result.

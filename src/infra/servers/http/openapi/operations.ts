@@ -3,7 +3,7 @@ import { HTTP_METHODS, type OpenapiConfig } from '../../../../config/api-servers
 import { httpUrl } from '../../../../config/credentials.ts';
 import { messageOf } from '../../../../lib/errors.ts';
 import { canonicalJson, type JsonObject } from '../../../../lib/json.ts';
-import type { ConnectContext } from '../../../../lib/mcp/connection.ts';
+import type { ConnectContext } from '../../connect-context.ts';
 import { isSafe, locate, mediaKind, type Operation, PLACEHOLDER } from '../operation.ts';
 import { Description, listOf, objectOf } from './document.ts';
 import { type Source, toolInput } from './input.ts';
