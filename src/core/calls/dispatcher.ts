@@ -6,6 +6,7 @@ import { ownerOf } from '../auth/caller.ts';
 import type { Decision, Journals } from '../journal/journals.ts';
 import { RetryWhen } from '../journal/transaction.ts';
 import type { CallOutcome, Cause } from '../state/events.ts';
+import { fingerprintField } from '../state/fingerprint.ts';
 import type { TotalRates } from './checks/rate.ts';
 import type { Fallbacks } from './fallbacks.ts';
 import { fencingCheck } from './fencing.ts';
@@ -87,7 +88,7 @@ export class Dispatcher {
         version: tool.version,
         effect: tool.effect,
         idempotent: tool.idempotent,
-        print: identity.print,
+        ...fingerprintField(identity.fingerprint),
         identity: identity.fields && identity.digest,
         repeats,
         process: this.#deps.processId,
@@ -148,13 +149,13 @@ export class Dispatcher {
     return answer;
   }
 
-  #endingOf({ tool, identity: { print }, resends }: CheckContext, sent: CallOutcome): CallOutcome {
-    if (sent.status === 'success' && sent.result) this.#fallbacks.remember(tool, print, sent.result);
+  #endingOf({ tool, identity, resends }: CheckContext, sent: CallOutcome): CallOutcome {
+    if (sent.status === 'success' && sent.result) this.#fallbacks.remember(tool, identity.fingerprint, sent.result);
     // A second sending that never arrives leaves the first one in doubt.
     if (resends && sent.status === 'failed') return { ...sent, status: 'unknown' };
     const changedNothing = sent.status === 'failed' || (sent.status === 'invalid_output' && tool.effect === 'read');
     const isServers = sent.refusal !== undefined && Refusal.from(sent.refusal).status >= 500;
-    const standIn = changedNothing && isServers && this.#fallbacks.answerFor(tool, print);
+    const standIn = changedNothing && isServers && this.#fallbacks.answerFor(tool, identity.fingerprint);
     if (!standIn || !sent.refusal) return sent;
     return { ...sent, status: 'degraded', result: standIn.result, refusal: { ...sent.refusal, hint: standIn.note } };
   }

@@ -5,7 +5,7 @@ import { jsonResult, textResult } from '../../lib/mcp/results.ts';
 import type { Clock } from '../../lib/runtime.ts';
 import type { Tool } from '../tools/tool.ts';
 
-/** What stands in when a tool cannot answer. A print names the user, so nobody is given another's result. */
+/** What stands in when a tool cannot answer. A fingerprint includes the user, so nobody is given another's result. */
 export class Fallbacks {
   readonly #clock: Clock;
   readonly #lastGood = new LRUCache<string, { result: ToolResult; at: number }>({
@@ -17,10 +17,10 @@ export class Fallbacks {
     this.#clock = clock;
   }
 
-  remember(tool: Tool, print: string, result: ToolResult): void {
+  remember(tool: Tool, fingerprint: string, result: ToolResult): void {
     const { fallback } = tool.settings;
     if (tool.effect === 'read' && fallback && 'cached' in fallback)
-      this.#lastGood.set(print + tool.version, { result, at: this.#clock() });
+      this.#lastGood.set(fingerprint + tool.version, { result, at: this.#clock() });
   }
 
   clear(): void {
@@ -28,12 +28,12 @@ export class Fallbacks {
   }
 
   /** The stand-in, with a note on what it is. */
-  answerFor(tool: Tool, print: string): { result: ToolResult; note: string } | undefined {
+  answerFor(tool: Tool, fingerprint: string): { result: ToolResult; note: string } | undefined {
     const { fallback } = tool.settings;
     if (!fallback) return;
     if ('value' in fallback)
       return { result: resultOf(fallback.value), note: 'This is a fixed stand-in; the tool gave no answer.' };
-    const kept = this.#lastGood.get(print + tool.version);
+    const kept = this.#lastGood.get(fingerprint + tool.version);
     if (!kept || this.#clock() - kept.at > fallback.cached) return;
     return { result: kept.result, note: `This is its last good result, from ${new Date(kept.at).toISOString()}.` };
   }

@@ -4,6 +4,7 @@ import { RetryWhen, type JournalTransaction } from '../journal/transaction.ts';
 import type { Approval } from '../state/approvals.ts';
 import { type Call, isUnrepeatable } from '../state/calls.ts';
 import type { EventData } from '../state/events.ts';
+import { fingerprintIn } from '../state/fingerprint.ts';
 import type { Identity } from '../state/identity.ts';
 import type { State } from '../state/state.ts';
 import { outcomeUnknown } from './checks/unknown-outcome.ts';
@@ -42,9 +43,9 @@ export function sendingOf({ call, approval }: Entry): Call | undefined {
   return approval && call && call.seq < approval.seq ? undefined : call;
 }
 
-export function unlessSameCall({ call, approval, joined }: Entry, print: string): Refusal | undefined {
+export function unlessSameCall({ call, approval, joined }: Entry, fingerprint: string): Refusal | undefined {
   const earlier = joined ?? call?.start ?? approval?.ask;
-  if (earlier?.print === print) return;
+  if (earlier && fingerprintIn(earlier) === fingerprint) return;
   return refuse(
     'call_id_reused',
     `This tool_call_id was already used for a call of ${earlier?.tool} with other arguments.`,

@@ -7,6 +7,8 @@ import { bySystem, type Journals, skipIfDamaged } from '../journal/journals.ts';
 import type { JournalTransaction } from '../journal/transaction.ts';
 import { type Call, isAnsweredWrite, outcomeOf } from '../state/calls.ts';
 import type { CallOutcome, Cause, EventData } from '../state/events.ts';
+import { fingerprintField, fingerprintIn } from '../state/fingerprint.ts';
+import { digestIn } from '../state/identity.ts';
 import type { UnknownOutcomes } from './checks/unknown-outcome.ts';
 import { type Receipts, recordUndelivered } from './receipts.ts';
 import type { Recipient } from './recipient.ts';
@@ -32,7 +34,7 @@ export function recordOutcome(
   durationMs = tx.now - call.startedAt,
   isListening = false,
 ): void {
-  const { tool_call_id, tool, args, user_id, version, print, idempotent } = call.start;
+  const { tool_call_id, tool, args, user_id, version, idempotent } = call.start;
   const { status, result, attempts, uncertain } = ending;
   const doubt = tx.state.approvals.doubting(tool_call_id);
   let { refusal } = ending;
@@ -67,7 +69,7 @@ export function recordOutcome(
       args,
       user_id,
       version,
-      print,
+      ...fingerprintField(fingerprintIn(call.start)),
       reasons,
     });
   }
@@ -127,7 +129,7 @@ export class Outcomes {
   /** Gives the caller's answer once it is stored. If the store fails, the ending is kept until it can be. */
   async record(dispatch: Dispatch, ending: CallOutcome, durationMs: number, recipient?: Recipient): Promise<Answer> {
     const { journalId, seq, start, cause } = dispatch;
-    if (ending.status === 'unknown') this.#doubts.suspect(start.identity ?? start.print);
+    if (ending.status === 'unknown') this.#doubts.suspect(digestIn(start));
     try {
       return await this.#journals.decide(journalId, cause, (tx) => {
         const retry = start.effect === 'write' ? tx.useSubject() : undefined;

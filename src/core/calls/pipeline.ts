@@ -11,6 +11,7 @@ import { type JournalTransaction, RetryWhen } from '../journal/transaction.ts';
 import type { Approval } from '../state/approvals.ts';
 import type { Call } from '../state/calls.ts';
 import type { CallFacts } from '../state/events.ts';
+import { fingerprintField } from '../state/fingerprint.ts';
 import { Identity } from '../state/identity.ts';
 import type { Task } from '../state/task.ts';
 import type { Catalogue } from '../tools/catalogue.ts';
@@ -62,7 +63,7 @@ export class Pipeline {
     const identity = this.#identityOf(passage, task);
     const { callId } = passage.request;
     const known = callId === undefined ? undefined : entryFor(tx.state, callId);
-    const reused = known && unlessSameCall(known, identity.print);
+    const reused = known && unlessSameCall(known, identity.fingerprint);
     if (reused) return refused(tx, passage, reused);
 
     const elsewhere = RetryNotes.joinedBy(passage);
@@ -132,7 +133,12 @@ export class Pipeline {
   }
 
   /** Records that a retry was answered from its first call, so that the retry's own id leads to that answer too. */
-  #join(tx: JournalTransaction, passage: CallContext, { print }: Identity, { answer, journalId }: Joined): Answer {
+  #join(
+    tx: JournalTransaction,
+    passage: CallContext,
+    { fingerprint }: Identity,
+    { answer, journalId }: Joined,
+  ): Answer {
     const { id, task } = tx.state;
     const { callId, request } = passage;
     const first_in = journalId === id ? undefined : journalId;
@@ -141,7 +147,12 @@ export class Pipeline {
     if (request.callId === undefined && (!task || isPoll)) return answer;
     if (!entryFor(tx.state, callId)) {
       requireRoom(id, tx.seq);
-      tx.record('call.joined', { ...factsOf(passage, task), print, repeat_of: callIdIn(answer), first_in });
+      tx.record('call.joined', {
+        ...factsOf(passage, task),
+        ...fingerprintField(fingerprint),
+        repeat_of: callIdIn(answer),
+        first_in,
+      });
     }
     return first_in && !(answer instanceof Refusal) ? { ...answer, callId, journalId: id } : answer;
   }
@@ -185,7 +196,7 @@ export class Pipeline {
       kind: 'rule',
       ...factsOf(attempt, task),
       version: tool.version,
-      print: identity.print,
+      ...fingerprintField(identity.fingerprint),
       identity: identity.fields && identity.digest,
       repeats,
       reasons,

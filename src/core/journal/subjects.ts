@@ -2,6 +2,7 @@ import type { Keyring } from '../../infra/store/signing/keyring.ts';
 import type { Store } from '../../infra/store/store.ts';
 import type { EventRow } from '../../infra/store/tables.ts';
 import type { EventOf } from '../state/events.ts';
+import { fingerprintField } from '../state/fingerprint.ts';
 import { Subject } from '../state/subject.ts';
 import { isBlank, payloadIsIntact, unseal } from './chain.ts';
 import { revive } from './erased-values.ts';
@@ -24,7 +25,7 @@ function restore({ writes }: Subject, row: EventRow, remains: Remains): void {
   const { tool, args, status } = write;
   const result = write.result === undefined ? undefined : { content: [], structuredContent: write.result };
   const event = unseal(row);
-  const start = { tool, args, effect: 'write', tool_call_id: '', print: '' };
+  const start = { tool, args, effect: 'write', tool_call_id: '', ...fingerprintField('') };
   writes.apply({ ...event, data: start } as EventOf<'call.started'>, 0);
   writes.apply(
     { ...event, type: 'call.finished', data: { call: row.seq, status, result } } as EventOf<'call.finished'>,

@@ -5,6 +5,7 @@ import type { JsonObject } from '../../lib/json.ts';
 import type { ToolResult } from '../../lib/mcp/connection.ts';
 import type { Extraction } from '../../lib/output/extraction.ts';
 import type { RefusalRecord } from '../../lib/refusal.ts';
+import type { Fingerprinted } from './fingerprint.ts';
 import type { Lease, RunEventData } from './run-events.ts';
 
 /**
@@ -33,7 +34,7 @@ export interface CallFacts {
 
 /** What a call that is sent or held says of earlier calls that are the same. */
 export interface Repetition {
-  /** Set if the tool has an `identity`: as `print`, but of those arguments alone. */
+  /** Set if the tool has an `identity`: the fingerprint of the user, the tool and those arguments alone. */
   identity?: string;
   /** The id that `task_repeat` was given. */
   repeats?: string;
@@ -122,14 +123,14 @@ export interface EventData extends RunEventData, Record<RelayEventType, Relayed>
   'fact.read': Judged & LookUp;
   'rule.observed': Judged & { rule: string; would: 'refuse' | 'approve'; message: string };
   'call.refused': CallFacts & RefusalRecord & { approval_id?: string };
+  /** Its fingerprint is of the user, the tool and the arguments, which is what makes two calls the same call. */
   'call.started': CallFacts &
+    Fingerprinted &
     Repetition & {
       server: string;
       version: string | number;
       effect: 'read' | 'write';
       idempotent: boolean;
-      /** A fingerprint of the user, the tool and the arguments: what makes two calls the same call. */
-      print: string;
       process: string;
       /** Counts the calls that this process has sent. */
       dispatch: number;
@@ -147,16 +148,16 @@ export interface EventData extends RunEventData, Record<RelayEventType, Relayed>
   /** `process` is giving an undelivered answer to a retry. */
   'call.delivered': AboutCall & { process: string };
   /** A retry was answered from its first call, which is in this journal or in `first_in`. Nothing was sent. */
-  'call.joined': CallFacts & { print: string; repeat_of: string; first_in?: string };
+  'call.joined': CallFacts & Fingerprinted & { repeat_of: string; first_in?: string };
   /** A person found out what came of a write that ended in an uncertain error. */
   'call.settled': AboutCall & { outcome: 'happened' | 'did_not_happen'; reason?: string };
   /** It comes a second time, with the same id, if the approved call could not be sent. */
   'approval.opened': CallFacts &
+    Fingerprinted &
     Repetition & {
       approval_id: string;
       kind: ApprovalKind;
       version: string | number;
-      print: string;
       /** The rules that asked, with their messages; for an unknown outcome, what happened. */
       reasons: { rule?: string; message: string }[];
       expires_at?: number;

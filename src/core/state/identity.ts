@@ -1,12 +1,18 @@
 import { Groups } from '../../lib/groups.ts';
 import { fingerprint } from '../../lib/ids.ts';
 import { canonicalJson, isObject, type JsonObject } from '../../lib/json.ts';
+import { type Fingerprinted, fingerprintIn } from './fingerprint.ts';
 
 /** What the journal holds of a call that was sent or held. */
-export interface Recorded {
+export interface Recorded extends Fingerprinted {
   tool: string;
   args: JsonObject;
-  print: string;
+  identity?: string;
+}
+
+/** What `Identity.digest` was when the call was recorded. */
+export function digestIn(call: Recorded): string {
+  return call.identity ?? fingerprintIn(call);
 }
 
 /** The argument that a name, which may be dotted, refers to. In a list, it refers to that of each item. */
@@ -24,7 +30,7 @@ export class Identity {
   /** The tool's `identity` setting. Without one, every argument counts. */
   readonly fields: readonly string[] | undefined;
   /** The fingerprint of the user, the tool and all the arguments. */
-  readonly print: string;
+  readonly fingerprint: string;
   /** The same with only the arguments that count. */
   readonly digest: string;
   readonly #user: unknown;
@@ -35,8 +41,8 @@ export class Identity {
     this.fields = fields;
     this.#user = user;
     this.#args = args;
-    this.print = fingerprint(user, tool, args);
-    this.digest = fields ? fingerprint(user, tool, this.#counted(args)) : this.print;
+    this.fingerprint = fingerprint(user, tool, args);
+    this.digest = fields ? fingerprint(user, tool, this.#counted(args)) : this.fingerprint;
   }
 
   /** Equal for the same call, whoever made it. */
@@ -45,8 +51,8 @@ export class Identity {
   }
 
   /** Whether another call is the same as this one, but perhaps for another user. An erased call is like no other. */
-  matchesAnyUser({ tool, args, print }: Recorded): boolean {
-    return tool === this.tool && print !== '' && this.keyOf(args) === this.keyOf();
+  matchesAnyUser(other: Recorded): boolean {
+    return other.tool === this.tool && fingerprintIn(other) !== '' && this.keyOf(other.args) === this.keyOf();
   }
 
   #counted(args: JsonObject): unknown {
@@ -58,8 +64,8 @@ export class Identity {
   }
 }
 
-export function isOfUser(user: unknown, { tool, args, print }: Recorded): boolean {
-  return print === fingerprint(user, tool, args);
+export function isOfUser(user: unknown, call: Recorded): boolean {
+  return fingerprintIn(call) === fingerprint(user, call.tool, call.args);
 }
 
 /**
@@ -69,19 +75,19 @@ export function isOfUser(user: unknown, { tool, args, print }: Recorded): boolea
 export class IdentityIndex<T> {
   readonly #list: readonly T[];
   readonly #recordOf: (item: T) => Recorded;
-  readonly #byPrint: Groups<T>;
+  readonly #byFingerprint: Groups<T>;
   #byFields: Map<string, Groups<T>> | undefined;
 
   constructor(list: readonly T[], recordOf: (item: T) => Recorded) {
     this.#list = list;
     this.#recordOf = recordOf;
-    this.#byPrint = new Groups(list, (item) => recordOf(item).print);
+    this.#byFingerprint = new Groups(list, (item) => fingerprintIn(recordOf(item)));
   }
 
   /** Oldest first. */
   get(identity: Identity): readonly T[] {
     if (this.#list.length === 0) return this.#list;
-    if (!identity.fields) return this.#byPrint.get(identity.print);
+    if (!identity.fields) return this.#byFingerprint.get(identity.fingerprint);
     const name = canonicalJson([identity.tool, identity.fields]);
     const groups = this.#byFields?.get(name) ?? new Groups(this.#list, (item) => this.#keyOf(item, identity));
     (this.#byFields ??= new Map()).set(name, groups);

@@ -1,6 +1,8 @@
 import type { Change } from '../../infra/store/changes.ts';
 import { isUnrepeatable } from './calls.ts';
 import type { JournalEvent } from './events.ts';
+import { fingerprintIn } from './fingerprint.ts';
+import { digestIn } from './identity.ts';
 import { isProblem } from './problems.ts';
 import { runRows } from './run-status.ts';
 import type { State } from './state.ts';
@@ -28,7 +30,7 @@ export function derivedRows(state: State, events: JournalEvent[]): Change[] {
 
 function unsettledRow({ id: journal_id, calls }: State, seq: number): Change[] {
   const call = calls.at(journal_id, seq);
-  const hold = call && isUnrepeatable(call) ? (call.start.identity ?? call.start.print) : null;
+  const hold = call && isUnrepeatable(call) ? digestIn(call.start) : null;
   if (call?.status === 'running')
     return [{ table: 'unsettled', put: { journal_id, seq, process: call.start.process, hold } }];
   if (call?.status === 'unknown' && hold)
@@ -46,7 +48,7 @@ function approvalRow(state: State, id: unknown): Change[] {
     id: approval.id,
     journal_id: state.id,
     status,
-    hold: ask.print,
+    hold: fingerprintIn(ask),
     created_at: openedAt,
     expires_at: ask.expires_at ?? null,
   };

@@ -1,6 +1,7 @@
 import type { JsonObject } from '../../lib/json.ts';
 import type { Message, ModelReply } from '../../lib/model-types.ts';
 import type { RefusalRecord } from '../../lib/refusal.ts';
+import type { Fingerprinted } from './fingerprint.ts';
 
 /** A runner's hold on a run. Whatever is appended under it is refused once the run's epoch has moved on. */
 export interface Lease {
@@ -58,7 +59,7 @@ interface Payloads {
   };
   'model.replied': ModelReply & { duration_ms: number };
   /** An outcome that the call ledger does not hold, kept so that a replay gets the same one. */
-  'step.recorded': { key: string; print?: string; value?: unknown; refusal?: RefusalRecord };
+  'step.recorded': Partial<Fingerprinted> & { key: string; value?: unknown; refusal?: RefusalRecord };
   /** `redo` lists the steps that the node's next attempt takes afresh. */
   'node.failed': { node: string; task_id: string; attempt: number; message: string; redo: string[] };
   'node.retried': { node: string; task_id: string; attempt: number };

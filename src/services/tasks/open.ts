@@ -27,13 +27,18 @@ interface Identity {
   means(task: Task, now: number): boolean;
 }
 
-function identitiesOf(owner: string, request: OpenRequest, print: string, idempotencyKey?: Idempotency): Identity[] {
+function identitiesOf(
+  owner: string,
+  request: OpenRequest,
+  requestFingerprint: string,
+  idempotencyKey?: Idempotency,
+): Identity[] {
   const identities: Identity[] = [];
   if (typeof idempotencyKey === 'string') {
     identities.push({
       name: `idempotency:${fingerprint(owner, idempotencyKey)}`,
       means: (task) => {
-        if (task.opened.request === print) return true;
+        if (task.opened.request === requestFingerprint) return true;
         throw refuse('conflict', 'This Idempotency-Key was used for a different request.', { hint: 'Use a new key.' });
       },
     });
@@ -53,7 +58,7 @@ function identitiesOf(owner: string, request: OpenRequest, print: string, idempo
   if (identities.length > 0 || idempotencyKey === NO_REPEAT) return identities;
   const means: Identity['means'] = (task, now) =>
     task.status(now) === 'open' && now - task.createdAt < REPEAT_WINDOW_MS;
-  return [{ name: `request:${fingerprint(owner, print)}`, means }];
+  return [{ name: `request:${fingerprint(owner, requestFingerprint)}`, means }];
 }
 
 interface OpenTaskDeps {
@@ -76,8 +81,8 @@ export async function openTask(
   userFor(caller, request.user_id);
   const type = typeFor(caller, deps.config.current, request.task_type);
   throwIf(checkValid('invalid_context', type.context, request.initial_context));
-  const print = fingerprint(request);
-  const identities = identitiesOf(caller.key, request, print, idempotencyKey);
+  const requestFingerprint = fingerprint(request);
+  const identities = identitiesOf(caller.key, request, requestFingerprint, idempotencyKey);
   const tokenOf = (task: Task): string => access.tokenFor(task.id, caller.actor, task.tokenGeneration);
 
   /** The task that holds one of the names, or else the versions under which they are free to be claimed. */
@@ -118,7 +123,7 @@ export async function openTask(
       expires_at:
         tx.now + (request.timeout_seconds ? Math.ceil(request.timeout_seconds * 1000) : Math.ceil(type.timeout)),
       max_retries: request.max_retries ?? type.max_retries,
-      request: print,
+      request: requestFingerprint,
     });
     identities.forEach(({ name }, index) => tx.claim(name, versions[index] ?? 1));
     const task = tx.state.task as Task;

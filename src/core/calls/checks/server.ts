@@ -7,6 +7,6 @@ export function serverIsAvailable(fallbacks: Fallbacks): Check {
   return (attempt) => {
     const { tool, identity, approved, resends } = attempt;
     const fault = needsApproval(attempt) ? undefined : tool.server.unavailable();
-    if (fault && (approved || resends || !fallbacks.answerFor(tool, identity.print))) return refusalOf(fault);
+    if (fault && (approved || resends || !fallbacks.answerFor(tool, identity.fingerprint))) return refusalOf(fault);
   };
 }

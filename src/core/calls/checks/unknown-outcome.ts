@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Store } from '../../../infra/store/store.ts';
 import { type Refusal, type RefusalDetails, refuse } from '../../../lib/refusal.ts';
 import { RetryWhen } from '../../journal/transaction.ts';
+import { digestIn } from '../../state/identity.ts';
 import type { CheckContext, Check } from '../types.ts';
 
 /** How often a write is asked about while the process that ran it is being given up for dead. */
@@ -51,20 +52,20 @@ export class UnknownOutcomes {
       }
       // The process that is running the same write may already be dead.
       for (const { start } of this.#store.shared ? log.running : [])
-        if ((start.identity ?? start.print) === identity.digest && start.process !== this.#processId)
+        if (digestIn(start) === identity.digest && start.process !== this.#processId)
           return new RetryWhen(log.nextEnd());
     }
     const known = memo.get(this);
     if (known === 'held') return outcomeUnknown(tool.name);
     // A shared store turns away the start of a write that is held there, which brings the call back to this check.
-    const isSuspect = this.#suspects.has(identity.digest) || this.#suspects.has(identity.print);
+    const isSuspect = this.#suspects.has(identity.digest) || this.#suspects.has(identity.fingerprint);
     if (known === 'passed' || (!known && isSuspect)) return new RetryWhen(this.#askStore(attempt));
     if (this.#store.shared) memo.set(this, 'passed');
   };
 
   async #askStore({ identity, memo }: CheckContext): Promise<void> {
     for (let tries = 1; ; tries++, await sleep(100)) {
-      const rows = await this.#store.processes.unsettled(this.#processId, [identity.digest, identity.print]);
+      const rows = await this.#store.processes.unsettled(this.#processId, [identity.digest, identity.fingerprint]);
       if (rows.length === 0) return void memo.set(this, 'clear');
       if (rows.some(({ process }) => process === null)) return void memo.set(this, 'held');
       if (!rows.some(({ orphan }) => orphan)) return void (await sleep(100));

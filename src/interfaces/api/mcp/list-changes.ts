@@ -21,16 +21,16 @@ interface Listener extends Follower {
 }
 
 /** A fingerprint of each list. */
-type Prints = Record<ListName, string>;
+type Fingerprints = Record<ListName, string>;
 
 /** Tells each listener when a list changes as that listener sees it, so nobody learns of what is hidden from them. */
 export class ListChanges {
   readonly #gateway: Gateway;
   readonly #offers: Offers;
-  readonly #listeners = new Map<Listener, Prints>();
-  readonly #toolPrints = new WeakMap<ToolDefinition, string>();
+  readonly #listeners = new Map<Listener, Fingerprints>();
+  readonly #toolFingerprints = new WeakMap<ToolDefinition, string>();
   /** The lists depend only on the role and the task type, which many listeners share. It is replaced at each change. */
-  #prints = new Map<Role, Map<TaskType | undefined, Prints>>();
+  #fingerprints = new Map<Role, Map<TaskType | undefined, Fingerprints>>();
   #timer: NodeJS.Timeout | undefined;
 
   constructor(gateway: Gateway, offers: Offers) {
@@ -42,7 +42,10 @@ export class ListChanges {
   }
 
   async follow(listener: Listener): Promise<() => void> {
-    this.#listeners.set(listener, this.#printsFor(await reachOf(this.#gateway, listener.caller(), listener.stateId)));
+    this.#listeners.set(
+      listener,
+      this.#fingerprintsFor(await reachOf(this.#gateway, listener.caller(), listener.stateId)),
+    );
     return () => this.#listeners.delete(listener);
   }
 
@@ -53,7 +56,7 @@ export class ListChanges {
   }
 
   readonly #changed = (): void => {
-    this.#prints = new Map();
+    this.#fingerprints = new Map();
     this.#timer ??= setTimeout(() => {
       this.#timer = undefined;
       for (const listener of this.#listeners.keys()) void this.#tell(listener);
@@ -62,7 +65,7 @@ export class ListChanges {
 
   async #tell(listener: Listener): Promise<void> {
     try {
-      const now = this.#printsFor(await reachOf(this.#gateway, listener.caller(), listener.stateId));
+      const now = this.#fingerprintsFor(await reachOf(this.#gateway, listener.caller(), listener.stateId));
       const before = this.#listeners.get(listener);
       if (!before) return;
       this.#listeners.set(listener, now);
@@ -74,25 +77,25 @@ export class ListChanges {
     }
   }
 
-  #printsFor(reach: AccessScope): Prints {
+  #fingerprintsFor(reach: AccessScope): Fingerprints {
     const { caller, type } = reach;
-    const byType = this.#prints.get(caller.role) ?? new Map<TaskType | undefined, Prints>();
-    const prints = byType.get(type) ?? {
+    const byType = this.#fingerprints.get(caller.role) ?? new Map<TaskType | undefined, Fingerprints>();
+    const fingerprints = byType.get(type) ?? {
       tools: fingerprint(
-        this.#gateway.calls.toolsIn(caller, type).map(({ definition }) => this.#printOf(definition)),
+        this.#gateway.calls.toolsIn(caller, type).map(({ definition }) => this.#fingerprintOf(definition)),
         type && intentTool(caller, type),
         this.#gateway.config.current.mcp.search_above,
       ),
       prompts: fingerprint(this.#offers.list('prompts', reach)),
       resources: fingerprint(this.#offers.list('resources', reach), this.#offers.list('resourceTemplates', reach)),
     };
-    this.#prints.set(caller.role, byType.set(type, prints));
-    return prints;
+    this.#fingerprints.set(caller.role, byType.set(type, fingerprints));
+    return fingerprints;
   }
 
-  #printOf(definition: ToolDefinition): string {
-    const print = this.#toolPrints.get(definition) ?? fingerprint(definition);
-    this.#toolPrints.set(definition, print);
-    return print;
+  #fingerprintOf(definition: ToolDefinition): string {
+    const known = this.#toolFingerprints.get(definition) ?? fingerprint(definition);
+    this.#toolFingerprints.set(definition, known);
+    return known;
   }
 }

@@ -18,12 +18,12 @@ interface Parked {
   errand: ProxiedRequest;
   result: Promise<Result>;
   /** Who made which request. Nobody else, and no other request, can take it up. */
-  print: string;
+  fingerprint: string;
   /** The input that the client has given towards the first of the errand's questions. */
   given: Map<string, JsonObject>;
 }
 
-function printOf({ link, method, params }: Exchange): string {
+function fingerprintOf({ link, method, params }: Exchange): string {
   return fingerprint(
     credentialOf(link.caller),
     link.stateId,
@@ -64,7 +64,7 @@ export class ProxiedRequests {
     if (requestState === undefined) return this.#untilAsked(exchange, { ...this.#start(exchange, work), given });
 
     const parked = typeof requestState === 'string' ? this.#parked.get(requestState) : undefined;
-    if (parked?.print !== printOf(exchange))
+    if (parked?.fingerprint !== fingerprintOf(exchange))
       throw invalidParams('This requestState has expired, has been used, or belongs to another request.');
     this.#parked.delete(requestState as string);
     parked.errand.follow(exchange);
@@ -93,7 +93,7 @@ export class ProxiedRequests {
   }
 
   /** The work's result or, should the server first ask for more than the client has given, a request for that. */
-  #untilAsked(exchange: Exchange, { errand, result, given }: Omit<Parked, 'print'>): Promise<Result> {
+  #untilAsked(exchange: Exchange, { errand, result, given }: Omit<Parked, 'fingerprint'>): Promise<Result> {
     return new Promise((resolve, reject) => {
       const consider = (): void => {
         const question: Question | undefined = errand.questions[0];
@@ -108,7 +108,7 @@ export class ProxiedRequests {
         }
         const requestState = randomBytes(32).toString('base64url');
         errand.onQuestion = exchange.onCancel = undefined;
-        this.#parked.set(requestState, { errand, result, given, print: printOf(exchange) });
+        this.#parked.set(requestState, { errand, result, given, fingerprint: fingerprintOf(exchange) });
         resolve({ resultType: 'input_required', inputRequests: Object.fromEntries(open), requestState });
       };
       result.then(resolve, reject);

@@ -2,6 +2,7 @@ import { entry } from '../../../config/load.ts';
 import type { AgentConfig, TaskType } from '../../../config/task-types.ts';
 import { intentsOf, isOpen } from '../../../core/auth/grants.ts';
 import { repeatToolAmong } from '../../../core/calls/repeat-tool.ts';
+import { type Fingerprinted, fingerprintField, fingerprintIn } from '../../../core/state/fingerprint.ts';
 import { INTENT_TOOL, REPEAT_TOOL } from '../../../core/tools/names.ts';
 import type { Tool } from '../../../core/tools/tool.ts';
 import { intentRequest } from '../../../lib/contracts/tasks.ts';
@@ -19,10 +20,9 @@ import { type Asked, callsIn, type Reply, resultOf, resultOfStep } from './outco
 import { page, PAGE_TOOL, pageRequest, search } from './paging.ts';
 import type { Transcript } from './transcript.ts';
 
-/** An answer that does not come from the call ledger. `print` marks the read that it asks to have confirmed. */
-interface Own {
+/** An answer that does not come from the call ledger. A fingerprint marks the read that it asks to have confirmed. */
+interface Own extends Partial<Fingerprinted> {
   value: ToolResult;
-  print?: string;
 }
 
 /** The tools of one execution of the agent: which the model is shown, and what comes of calling them. */
@@ -168,18 +168,18 @@ export class Toolbox {
     const { cut, largeResources } = this.#transcript;
     if (effect !== 'read' || !(settings.large ?? cut.size + largeResources.size > 0)) return;
     const { state, run } = this.#execution;
-    const print = fingerprint(name, args);
+    const readFingerprint = fingerprint(name, args);
     const handle = [...cut].find((id) => {
       const start = state.calls.withId(id)?.start;
-      return start?.tool === name && fingerprint(name, start.args) === print;
+      return start?.tool === name && fingerprint(name, start.args) === readFingerprint;
     });
     if (!settings.large && !handle && !Object.values(args).some((value) => largeResources.has(value))) return;
     const earlier = run.replies.filter(({ seq }) => seq < reply.seq).flatMap(callsIn);
-    if (earlier.some(({ callId }) => state.runs.steps.get(callId)?.print === print)) return;
+    if (earlier.some(({ callId }) => fingerprintIn(state.runs.steps.get(callId) ?? {}) === readFingerprint)) return;
     const instead = handle
       ? `Read the earlier result with ${PAGE_TOOL.name} and handle "${handle}"`
       : 'Narrow it if you can';
     const note = `Not run yet: the result of this call is known to be large. ${instead}, or make the same call again to confirm it.`;
-    return { value: errorResult(note), print };
+    return { value: errorResult(note), ...fingerprintField(readFingerprint) };
   }
 }

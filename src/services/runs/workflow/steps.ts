@@ -2,6 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { CallResult } from '../../../core/calls/types.ts';
 import type { JournalTransaction } from '../../../core/journal/transaction.ts';
 import { mayHaveWritten } from '../../../core/state/calls.ts';
+import { fingerprintField, fingerprintIn } from '../../../core/state/fingerprint.ts';
 import { fingerprint } from '../../../lib/ids.ts';
 import type { JsonObject } from '../../../lib/json.ts';
 import { Refusal, refuse } from '../../../lib/refusal.ts';
@@ -54,11 +55,11 @@ export class Steps {
   /** Does `work` once. `what` is all that the work depends on, and a replay must give the same. */
   once<T>(what: [name: string, ...unknown[]], naming: Naming, work: (keep: Keep) => Promise<T>): Promise<T> {
     const execution = this.#execution;
-    return this.#take(what, naming, async ({ key }, print) => {
+    return this.#take(what, naming, async ({ key }, stepFingerprint) => {
       let kept: { value: unknown } | undefined;
       const keep: Keep = (tx, value) => {
         kept = { value: plain(value) };
-        tx.record('step.recorded', { run_id: execution.runId, key, print, ...kept });
+        tx.record('step.recorded', { run_id: execution.runId, key, ...fingerprintField(stepFingerprint), ...kept });
       };
       const value = await work(keep);
       if (!kept) await execution.decide((tx) => keep(tx, value));
@@ -107,7 +108,7 @@ export class Steps {
   #take<R, T = R>(
     what: [name: string, ...unknown[]],
     { key: named, lasts }: Naming,
-    work: (taken: Taken, print: string) => Promise<R>,
+    work: (taken: Taken, stepFingerprint: string) => Promise<R>,
     read?: (result: R) => T,
   ): Promise<T> {
     // What is left of an attempt that has failed must not act beside the next one.
@@ -130,23 +131,27 @@ export class Steps {
   async #outcomeOf<R>(
     taken: Taken,
     what: [string, ...unknown[]],
-    work: (taken: Taken, print: string) => Promise<R>,
+    work: (taken: Taken, stepFingerprint: string) => Promise<R>,
   ): Promise<R> {
     const execution = this.#execution;
     this.#supervisor.check();
     if (this.#held) throw this.#hold();
-    const print = fingerprint(what);
+    const stepFingerprint = fingerprint(what);
     const recorded = execution.state.runs.steps.get(taken.key);
     // The step in this place was a call, and this one is not.
     const wasCall = !taken.callId && execution.state.calls.withId(this.#callIdFor(taken.key));
-    if (wasCall || (recorded && recorded.print !== print)) throw this.#diverged(what[0]);
+    if (wasCall || (recorded && fingerprintIn(recorded) !== stepFingerprint)) throw this.#diverged(what[0]);
     if (recorded?.refusal) throw Refusal.from(recorded.refusal);
     if (recorded) return structuredClone(recorded.value) as R;
     try {
-      return await work(taken, print);
+      return await work(taken, stepFingerprint);
     } catch (error) {
       if (error instanceof Refusal && !isSetback(error) && error.code !== 'replay_diverged')
-        await execution.record('step.recorded', { key: taken.key, print, refusal: error.toRecord() });
+        await execution.record('step.recorded', {
+          key: taken.key,
+          ...fingerprintField(stepFingerprint),
+          refusal: error.toRecord(),
+        });
       throw error;
     }
   }
