@@ -2,8 +2,8 @@
 // MODEL names the model. REPLIES names a file that keeps the replies, so that they can be scored again without it.
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import { model as modelSettings } from '../src/config/models.ts';
+import { ProviderHttpClient } from '../src/infra/models/http-client.ts';
 import { RemoteModel } from '../src/infra/models/remote.ts';
-import { Transport } from '../src/infra/models/transport.ts';
 import type { JsonObject } from '../src/lib/json.ts';
 import { Output } from '../src/lib/output/output.ts';
 import { compileSchema } from '../src/lib/schema/validate.ts';
@@ -20,7 +20,7 @@ async function repliesTo(all: Report[], base_url: string, schema_mode: boolean):
   const { MODEL: name = 'local', REPLIES: file } = process.env;
   const lines = file && existsSync(file) ? readFileSync(file, 'utf8').split('\n').filter(Boolean) : [];
   const kept = new Map(lines.map((line) => JSON.parse(line) as Kept).map((reply) => [reply.key, reply]));
-  const transport = new Transport();
+  const transport = new ProviderHttpClient();
   const settings = modelSettings.parse({
     name,
     base_url,

@@ -10,7 +10,7 @@ import { listen } from '../src/interfaces/api/listen.ts';
 import { HttpClient } from '../src/interfaces/client/http-client.ts';
 import type { DeclaredIntent } from '../src/lib/contracts/tasks.ts';
 import type { JsonObject } from '../src/lib/json.ts';
-import { countTokens } from '../src/lib/tokens.ts';
+import { countTokens } from '../src/lib/token-estimate.ts';
 import { ROOT } from './support/processes.ts';
 import { QUESTIONS } from './support/questions.ts';
 import { printTable } from './support/report.ts';

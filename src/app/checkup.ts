@@ -10,11 +10,11 @@ import { type PresumedWrites, presumedWrites } from '../core/tools/presumed-writ
 import { ServerPool } from '../infra/servers/pool.ts';
 import type { Server } from '../infra/servers/server.ts';
 import { messageOf } from '../lib/errors.ts';
-import type { Issue } from '../lib/issues.ts';
 import type { JsonObject } from '../lib/json.ts';
 import type { Runtime } from '../lib/runtime.ts';
 import { checkExamples } from '../lib/schema/examples.ts';
 import { compileSchema } from '../lib/schema/validate.ts';
+import type { Issue } from '../lib/zod-parsing.ts';
 import { modelIssues } from '../services/knowledge/models/models.ts';
 import { knowledgeServer } from '../services/knowledge/tool.ts';
 import { memoryServer } from '../services/memory/tool.ts';

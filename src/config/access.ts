@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { z } from 'zod';
-import type { Rate } from '../lib/rates.ts';
+import type { Rate } from '../lib/rate-limit.ts';
 import { httpUrl } from './credentials.ts';
 import { knowledgeGrant } from './knowledge.ts';
 import { compilePatterns, name, patterns, rate, scalarText } from './values.ts';
@@ -32,7 +32,7 @@ export const keySecret = z
   .string()
   .regex(/^[\x21-\x7e]+$/, 'expected a secret of visible ASCII characters, with no spaces');
 
-export interface Key {
+export interface KeyConfig {
   hash: string;
   secret?: string;
   role: string;
@@ -52,7 +52,7 @@ export const key = z
     role: name,
     rate: rate.optional().describe("The most requests that one process takes from it and its tasks' tokens."),
   })
-  .transform((given, context): Key => {
+  .transform((given, context): KeyConfig => {
     const { secret, hash } = given;
     if (!secret === !hash) {
       const message = secret ? 'give a secret or a hash, not both' : 'required, unless the key has a hash';
@@ -83,4 +83,4 @@ export const signIn = z.strictObject({
   rate: rate.optional().describe('The most requests that one process takes from each person.'),
 });
 
-export type SignIn = z.output<typeof signIn>;
+export type SignInConfig = z.output<typeof signIn>;

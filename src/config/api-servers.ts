@@ -79,7 +79,7 @@ export const grpcServer = z.strictObject({
 
 export const moduleServer = z.strictObject({ module: file });
 
-export type Endpoint = z.output<typeof endpoint>;
+export type EndpointConfig = z.output<typeof endpoint>;
 export type OpenapiConfig = z.output<typeof openapiServer>;
 export type EndpointsConfig = z.output<typeof endpointsServer>;
 export type GrpcConfig = z.output<typeof grpcServer>;

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { messageOf } from '../lib/errors.ts';
-import type { Issue } from '../lib/issues.ts';
-import { readText } from '../lib/text.ts';
-import { hasEndMark, signOfCut } from './cut-off.ts';
+import { readText } from '../lib/utf8.ts';
+import type { Issue } from '../lib/zod-parsing.ts';
+import { ReplacementWatcher, writerOf } from './file-writes.ts';
 import { type Config, parseConfig } from './load.ts';
-import { Replacements, writerOf } from './saves.ts';
+import { hasEndMark, signOfTruncation } from './truncation.ts';
 
 const POLL_MS = 250;
 const IF_WHOLE = 'If it is meant to end there, add a last line "...", which is how YAML marks the end, or restart.';
@@ -42,8 +42,8 @@ export class LiveConfig {
   async watch(env: NodeJS.ProcessEnv, signal: AbortSignal): Promise<void> {
     const { file } = this.current.source;
     const read = (): Promise<string | Error> => readText(file).catch((error: Error) => error);
-    const replacements = new Replacements(file, signal);
-    await replacements.forget();
+    const replacements = new ReplacementWatcher(file, signal);
+    await replacements.reset();
     let handled: string | Error = this.current.text;
     let previous: string | Error = handled;
     let awaited: string | undefined;
@@ -54,7 +54,7 @@ export class LiveConfig {
       previous = seen;
       if (neverExisted || !isStill) continue;
       // A new file is empty until its first write, which would show that it was not renamed into place.
-      const replaced = seen !== '' && (await replacements.happened());
+      const replaced = seen !== '' && (await replacements.wasReplaced());
       if (String(seen) === String(handled) && !replaced) continue;
 
       const marked = typeof seen === 'string' && hasEndMark(seen);
@@ -64,7 +64,7 @@ export class LiveConfig {
       awaited = writer;
       // The writer may have finished while it was being looked for.
       if (writer || String(await read()) !== String(seen)) continue;
-      await replacements.forget();
+      await replacements.reset();
       if (seen !== this.current.text || this.rejected) this.#reload(seen, env, marked || replaced);
       handled = seen;
     }
@@ -75,7 +75,7 @@ export class LiveConfig {
     try {
       if (text instanceof Error) throw text;
       const config = parseConfig(source.file, text, env);
-      const sign = isWhole ? undefined : signOfCut(this.current.text, text);
+      const sign = isWhole ? undefined : signOfTruncation(this.current.text, text);
       if (sign) throw new Error(`${source.file} may be only half saved: ${sign}. ${IF_WHOLE}`);
       const issues = this.#checks.flatMap((check) => check(config));
       if (config.store !== store) issues.push({ path: ['store'], message: 'the store changes only with a restart.' });

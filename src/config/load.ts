@@ -3,7 +3,7 @@ import { dirname, resolve } from 'node:path';
 import { stringify } from 'yaml';
 import { messageOf } from '../lib/errors.ts';
 import type { JsonObject } from '../lib/json.ts';
-import { readText } from '../lib/text.ts';
+import { readText } from '../lib/utf8.ts';
 import { type Settings, settings } from './schema.ts';
 import { isPostgresUrl } from './store-location.ts';
 import { variablesFor } from './variables.ts';

@@ -6,7 +6,7 @@ const history = z.strictObject({
   similar: z.int().min(0).max(20).default(2).describe('How many similar tasks to add to the latest one.'),
 });
 
-export type History = z.output<typeof history>;
+export type HistoryConfig = z.output<typeof history>;
 
 /** What an intent says about its prompt, apart from the template. */
 export const promptSettings = {

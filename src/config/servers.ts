@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { explain } from '../lib/issues.ts';
 import { isObject } from '../lib/json.ts';
 import type { Connection } from '../lib/mcp/connection.ts';
 import { didYouMean } from '../lib/suggest.ts';
+import { readableErrors } from '../lib/zod-parsing.ts';
 import { endpointsServer, grpcServer, moduleServer, openapiServer } from './api-servers.ts';
 import { stdioServer, urlServer } from './mcp-servers.ts';
 import { patterns, timeout } from './values.ts';
@@ -41,12 +41,12 @@ export const serverKinds = {
   module: moduleServer.extend(commonSettings),
 };
 
-type Kind = keyof typeof serverKinds;
+type ServerKind = keyof typeof serverKinds;
 type BuiltInConfig = z.output<z.ZodObject<typeof commonSettings>> & { open: () => Connection };
-export type ServerConfig = z.output<(typeof serverKinds)[Kind]> | BuiltInConfig;
+export type ServerConfig = z.output<(typeof serverKinds)[ServerKind]> | BuiltInConfig;
 export type BreakerConfig = z.output<typeof breaker>;
 
-const KINDS = Object.keys(serverKinds) as Kind[];
+const KINDS = Object.keys(serverKinds) as ServerKind[];
 
 /** A server of Taskward's own tools, which no config file can name. */
 export function builtInServer(connection: Connection): ServerConfig {
@@ -67,7 +67,7 @@ export const server = z.unknown().transform((value, context): ServerConfig => {
     context.addIssue({ code: 'custom', message: `a server has either ${kind} or ${other}.`, path: [other] });
     return z.NEVER;
   }
-  const { data, error } = serverKinds[kind].safeParse(value, { error: explain });
+  const { data, error } = serverKinds[kind].safeParse(value, { error: readableErrors });
   for (const issue of error?.issues ?? []) context.addIssue({ ...issue });
   return data ?? z.NEVER;
 });

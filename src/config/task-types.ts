@@ -8,7 +8,7 @@ import { isObject, type JsonObject } from '../lib/json.ts';
 import { Output } from '../lib/output/output.ts';
 import { compileSchema, type Validator } from '../lib/schema/validate.ts';
 import { didYouMean } from '../lib/suggest.ts';
-import { compileTemplate } from '../lib/template.ts';
+import { compileTemplate } from './prompt-template.ts';
 import { memory, promptSettings } from './prompts.ts';
 import { intentClauses, rules } from './rules.ts';
 import { agentLimits } from './runs.ts';

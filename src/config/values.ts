@@ -2,7 +2,7 @@ import bytes from 'bytes';
 import ms, { type StringValue } from 'ms';
 import picomatch from 'picomatch';
 import { z } from 'zod';
-import type { Rate } from '../lib/rates.ts';
+import type { Rate } from '../lib/rate-limit.ts';
 
 /** Node's timers overflow past this and fire at once. */
 const LONGEST_TIMER = 2 ** 31 - 1;

@@ -1,7 +1,7 @@
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
 import type { z } from 'zod';
 import { messageOf } from '../lib/errors.ts';
-import { explain, type Issue, issuesOf } from '../lib/issues.ts';
+import { readableErrors, type Issue, issuesOf } from '../lib/zod-parsing.ts';
 
 const VARIABLE = /\$(\$?)\{(\w+)(?::-([^}]*))?\}/g;
 
@@ -71,7 +71,7 @@ export class YamlSource {
     } catch (error) {
       throw new ConfigError([`${this.file}: ${messageOf(error)}`]);
     }
-    const { data, error } = schema.safeParse(value, { error: explain });
+    const { data, error } = schema.safeParse(value, { error: readableErrors });
     if (error) throw this.error(issuesOf(error));
     return data;
   }

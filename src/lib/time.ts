@@ -8,3 +8,8 @@ export function isoTime(at: number | null | undefined): string | null;
 export function isoTime(at: number | null | undefined): string | null {
   return at === null || at === undefined ? null : new Date(at).toISOString();
 }
+
+/** A length of time as the config would have it. */
+export function formatDuration(ms: number): string {
+  return ms < 1000 ? `${Math.round(ms)}ms` : `${Math.round(ms / 100) / 10}s`;
+}

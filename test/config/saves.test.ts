@@ -2,7 +2,7 @@ import { appendFileSync, mkdirSync, renameSync, rmSync, symlinkSync, writeFileSy
 import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { signOfCut } from '../../src/config/cut-off.ts';
+import { signOfTruncation } from '../../src/config/truncation.ts';
 import { startShop } from '../support/shop.ts';
 import { ADMIN, embedTaskward, project } from '../support/taskward.ts';
 
@@ -102,8 +102,8 @@ test('every cut of a file is noticed, whatever was edited above it, and ordinary
     old.replace(/tools:\n.*\n.*\n/, ''),
   ];
   for (const text of [old, ...edits]) {
-    expect(signOfCut(old, text)).toBeUndefined();
-    for (let end = 0; end < text.length; end++) expect(signOfCut(old, text.slice(0, end))).toBeDefined();
+    expect(signOfTruncation(old, text)).toBeUndefined();
+    for (let end = 0; end < text.length; end++) expect(signOfTruncation(old, text.slice(0, end))).toBeDefined();
   }
-  expect(signOfCut(old, `${old}http: {}\n`)).toBeUndefined();
+  expect(signOfTruncation(old, `${old}http: {}\n`)).toBeUndefined();
 });

@@ -5,8 +5,8 @@ import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { TaskwardClient } from '../../src/interfaces/client/index.ts';
 import { langChainTools } from '../../src/interfaces/client/langchain.ts';
+import { parseInput, checkExact } from '../../src/lib/exact-numbers.ts';
 import { parseJson, stringifyJson } from '../../src/lib/json.ts';
-import { parseInput, unlessExact } from '../../src/lib/numbers.ts';
 import { extract } from '../../src/lib/output/index.ts';
 import { json, startApi } from '../infra/servers/apis/support.ts';
 import { SESSIONS } from '../interfaces/api/mcp/serve.ts';
@@ -159,7 +159,7 @@ test('any number is refused exactly when passing it on would change its value', 
   const check = (number) => {
     const value = parseInput(`[${number}]`);
     const isKept = Number.isFinite(Number(number)) && new Big(String(parseJson(number))).eq(number);
-    expect(unlessExact(value, 'invalid_arguments') === undefined).toBe(isKept);
+    expect(checkExact(value, 'invalid_arguments') === undefined).toBe(isKept);
     if (isKept) expect(new Big(stringifyJson(value[0])).eq(number)).toBe(true);
   };
   fc.assert(fc.property(numbers, check), { seed: 3, numRuns: 5000 });

@@ -1,8 +1,8 @@
 import type { JournalEvent } from '../../../src/core/state/events.ts';
 import { isProblem } from '../../../src/core/state/problems.ts';
+import { textOf, toolCallsOf } from '../../../src/infra/models/types.ts';
 import type { AuditEvent, AuditPage } from '../../../src/lib/contracts/audit.ts';
 import { isObject } from '../../../src/lib/json.ts';
-import { textOf, toolCallsOf } from '../../../src/lib/model-types.ts';
 import type { RefusalRecord } from '../../../src/lib/refusal.ts';
 import { asText, gist } from '../lib/format.ts';
 import { t } from '../lib/text.ts';

@@ -1,5 +1,5 @@
+import { parseExactly } from '../../../src/lib/exact-numbers.ts';
 import { isObject, type JsonObject } from '../../../src/lib/json.ts';
-import { parseExactly } from '../../../src/lib/numbers.ts';
 import { Refusal } from '../../../src/lib/refusal.ts';
 import type { FieldError } from '../../../src/lib/refusal.ts';
 import { asText } from '../lib/format.ts';

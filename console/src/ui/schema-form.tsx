@@ -1,6 +1,6 @@
 import { type ReactNode, useId, useMemo, useState } from 'react';
+import { parseExactly } from '../../../src/lib/exact-numbers.ts';
 import { isObject, type JsonObject, stringifyJson } from '../../../src/lib/json.ts';
-import { parseExactly } from '../../../src/lib/numbers.ts';
 import { type FieldError, Refusal, refuse } from '../../../src/lib/refusal.ts';
 import { asText, visible } from '../lib/format.ts';
 import { onEnter } from '../lib/shortcuts.ts';

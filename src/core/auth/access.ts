@@ -3,10 +3,10 @@ import { ADMIN, hashOfSecret, type Role } from '../../config/access.ts';
 import type { LiveConfig } from '../../config/live.ts';
 import { type Config, entry } from '../../config/load.ts';
 import type { Keyring } from '../../infra/store/signing/keyring.ts';
-import { adminKey, type KeptSecret, randomSecret } from '../../infra/store/signing/secrets.ts';
+import { adminKey, type StoredSecret, randomSecret } from '../../infra/store/signing/secrets.ts';
 import { traceOf } from '../../lib/ids.ts';
 import { canonicalJson } from '../../lib/json.ts';
-import { secondsToWait, Windows } from '../../lib/rates.ts';
+import { secondsToWait, SlidingWindows } from '../../lib/rate-limit.ts';
 import { refuse } from '../../lib/refusal.ts';
 import type { Runtime } from '../../lib/runtime.ts';
 import { holderIn } from '../state/actors.ts';
@@ -26,7 +26,7 @@ function secretIn(authorization: string): string {
 /** Turns credentials into callers, under the keys, roles and sign-in in force. */
 export class Access {
   /** Made when the config names no key at the start, and good for as long as it names none. */
-  readonly adminKey: KeptSecret | undefined;
+  readonly adminKey: StoredSecret | undefined;
   /** An admin key that lasts as long as this process, for the command line on the same machine. */
   readonly operatorKey = randomSecret('twk_');
   readonly #config: LiveConfig;
@@ -34,7 +34,7 @@ export class Access {
   readonly #runtime: Runtime;
   readonly #passes: TokenSigner;
   readonly #signOuts: SignOuts;
-  readonly #requests = new Windows();
+  readonly #requests = new SlidingWindows();
   /** Secrets are looked up by their hash, so that the time a look-up takes tells nothing about them. */
   #byHash = new Map<string, Holder>();
   #byName = new Map<string, Holder>();

@@ -1,5 +1,5 @@
 import type { Role } from '../../config/access.ts';
-import type { Rate } from '../../lib/rates.ts';
+import type { Rate } from '../../lib/rate-limit.ts';
 import { type Refusal, refuse } from '../../lib/refusal.ts';
 import type { Lease } from '../state/run-events.ts';
 

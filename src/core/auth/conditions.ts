@@ -1,8 +1,8 @@
 import { type Config, entry } from '../../config/load.ts';
 import type { CompiledSchema, TaskType } from '../../config/task-types.ts';
 import type { JsonObject } from '../../lib/json.ts';
-import { findPlaceholders } from '../../lib/placeholders.ts';
 import { Refusal, refuse } from '../../lib/refusal.ts';
+import { findPlaceholders } from '../../lib/schema/placeholder-ids.ts';
 import { didYouMean } from '../../lib/suggest.ts';
 import type { Task } from '../state/task.ts';
 import type { Caller } from './caller.ts';

@@ -1,6 +1,6 @@
 import type { JWTPayload, JWTVerifyGetKey } from 'jose';
 import { LRUCache } from 'lru-cache';
-import type { SignIn } from '../../config/access.ts';
+import type { SignInConfig } from '../../config/access.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { type Refusal, refuse } from '../../lib/refusal.ts';
 import type { Runtime } from '../../lib/runtime.ts';
@@ -16,7 +16,7 @@ const COOLDOWN_MS = 1000;
 /** The failures that are the token's fault. Any other is the issuer's. */
 const BAD_TOKEN = /^ERR_(JW[ST]_|JOSE_(ALG_)?NOT_|JWKS_(NO|MULTIPLE)_MATCHING)/;
 
-export type Trust = Pick<SignIn, 'issuer' | 'audience' | 'jwks_url'>;
+export type Trust = Pick<SignInConfig, 'issuer' | 'audience' | 'jwks_url'>;
 
 export function isJwt(secret: string): boolean {
   return /^eyJ[\w-]*\.[\w-]+\.[\w-]*$/.test(secret);

@@ -1,5 +1,5 @@
 import type { JWTPayload } from 'jose';
-import type { SignIn } from '../../config/access.ts';
+import type { SignInConfig } from '../../config/access.ts';
 import { entry } from '../../config/load.ts';
 import { identifier } from '../../lib/contracts/common.ts';
 import { fingerprint } from '../../lib/ids.ts';
@@ -46,7 +46,7 @@ function userIn(claims: JsonObject, path: string): string {
 }
 
 /** Whom verified claims stand for. The first grant that they meet gives the role. */
-export function personOf(claims: JWTPayload, { issuer, grants }: SignIn): Person {
+export function personOf(claims: JWTPayload, { issuer, grants }: SignInConfig): Person {
   const grant = grants.find(({ when }) => Object.entries(when).every(([path, value]) => holds(claims, path, value)));
   if (!grant)
     throw refuse('forbidden', 'You are signed in, but have no role here.', {

@@ -30,7 +30,7 @@ export function fencingCheck(
   decidedAt: number,
 ): SendContext['recheck'] {
   if (start.effect === 'read') return undefined;
-  const isLeased = (since: number): boolean => !store.shared || store.processes.lease.unbrokenSince(since);
+  const isLeased = (since: number): boolean => !store.shared || store.processes.lease.heldSince(since);
   const askStore = async (): Promise<Refusal | undefined> => {
     if (store.shared) await store.processes.renew(start.process);
     const askedAt = performance.now();

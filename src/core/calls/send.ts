@@ -1,11 +1,11 @@
 import { ServerFault } from '../../infra/servers/fault.ts';
 import type { SendContext } from '../../infra/servers/server.ts';
+import { backoff, pause } from '../../lib/delays.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { isObject, type JsonObject, MAX_DEPTH, nestsDeeperThan } from '../../lib/json.ts';
 import type { ToolResult } from '../../lib/mcp/connection.ts';
 import { CODE } from '../../lib/mcp/protocol.ts';
 import { type Refusal, refuse } from '../../lib/refusal.ts';
-import { backoff, pause } from '../../lib/waiting.ts';
 import type { CallOutcome } from '../state/events.ts';
 import type { Tool } from '../tools/tool.ts';
 

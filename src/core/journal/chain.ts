@@ -67,7 +67,7 @@ export function isBlank(row: EventRow): boolean {
 /** Where the chain ends with `row` added after `previous`, or else what is wrong with it. */
 export function follow(keyring: Keyring, row: EventRow, previous: Tip, erased = false): Tip | string {
   if (row.seq !== previous.seq + 1) return `event ${previous.seq + 1} is missing`;
-  const signature = keyring.twinOf('event', linkText(row, previous.mac), row.key_id, row.mac);
+  const signature = keyring.secondSignatureOf('event', linkText(row, previous.mac), row.key_id, row.mac);
   if (!signature) return `event ${row.seq} was edited or moved`;
   const isSound = payloadIsIntact(row) || (erased && isBlank(row));
   return isSound ? { seq: row.seq, mac: row.mac, signature } : `the data of event ${row.seq} was edited`;

@@ -100,7 +100,7 @@ export class Committer {
     if (!first) return;
     if (await this.#commit(batch)) return batch.forEach((waiting) => waiting.resolve());
     if (batch.length === 1) return fail(first, new Conflict());
-    const taken = await this.#store.journals.taken(batch.flatMap(({ append }) => append.changes));
+    const taken = await this.#store.journals.conflicting(batch.flatMap(({ append }) => append.changes));
     if (taken.size > 0) {
       for (const { append } of batch) if (append.changes.some((change) => taken.has(change))) invalidate(append);
       return this.#write(batch);

@@ -1,5 +1,5 @@
 import type { Keyring } from '../../infra/store/signing/keyring.ts';
-import { Erased } from '../../lib/cel/values.ts';
+import { ErasedValue } from '../../lib/cel/values.ts';
 import { canonicalJson, isObject } from '../../lib/json.ts';
 
 /** The only key of an object that is stored in place of a value. It holds the value's keyed digest, or null. */
@@ -13,6 +13,6 @@ export function revive(kept: unknown, keyring: Keyring, keyId: string): unknown 
   if (!isObject(kept)) return kept;
   const digest = kept[ERASED];
   if (digest === null || typeof digest === 'string')
-    return new Erased(digest, (value, own) => keyring.verifies(PURPOSE, canonicalJson(value), keyId, own));
+    return new ErasedValue(digest, (value, own) => keyring.verifies(PURPOSE, canonicalJson(value), keyId, own));
   return Object.fromEntries(Object.entries(kept).map(([key, item]) => [key, revive(item, keyring, keyId)]));
 }

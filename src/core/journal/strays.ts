@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { Store } from '../../infra/store/store.ts';
-import { exactSubjectId, likelySpellings, subjectValue } from '../../lib/spelling.ts';
+import { subjectValue, exactSubjectId } from '../../infra/store/subject-ids.ts';
+import { likelySpellings } from '../../lib/comparable.ts';
 import type { Subject } from '../state/subject.ts';
 import type { Task } from '../state/task.ts';
 import type { Cache } from './cache.ts';
@@ -24,7 +25,8 @@ export class StrayClaims {
   /** Gives the subject `id` the claims under the task's spelling and those like it, unless that has been done. */
   gather({ opened: { subject_field: field }, step }: Task, id: string): RetryWhen | undefined {
     if (this.#exist === false) return;
-    if (!this.#exist) return new RetryWhen(this.#store.subjects.hasStrays().then((exist) => (this.#exist = exist)));
+    if (!this.#exist)
+      return new RetryWhen(this.#store.subjects.hasUnmergedClaims().then((exist) => (this.#exist = exist)));
     const value = subjectValue(field, step.context);
     const exact = exactSubjectId(field, value);
     if (this.#searched.get(exact)) return;

@@ -37,7 +37,7 @@ function restore({ writes }: Subject, row: EventRow, remains: Remains): void {
 export async function foldSubject(store: Store, keyring: Keyring, id: string): Promise<Subject | undefined> {
   const subject = new Subject(id);
   const rows = await store.journals.claimants(id);
-  const fence = await store.journals.fence(id);
+  const fence = await store.journals.lastGapMarker(id);
   const erased = new Map<string, Remains | undefined>();
   for (const row of rows) {
     if (row.version > fence && row.version !== Math.max(subject.version, fence) + 1) return;

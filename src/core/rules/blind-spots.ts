@@ -1,7 +1,7 @@
 import type { Config } from '../../config/load.ts';
 import type { TaskType } from '../../config/task-types.ts';
 import { type Node, operandsOf, someNode } from '../../lib/cel/syntax.ts';
-import type { Issue } from '../../lib/issues.ts';
+import type { Issue } from '../../lib/zod-parsing.ts';
 import { expressionsOf } from './history-reads.ts';
 import { placesIn } from './inspect.ts';
 import { shapeOfSchema } from './shapes.ts';

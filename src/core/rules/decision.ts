@@ -1,8 +1,8 @@
-import type { Decision } from '../../lib/contracts/rules.ts';
+import type { RuleDecision } from '../../lib/contracts/rules.ts';
 import type { Evaluation } from './evaluate.ts';
 
 /** For rules that were judged away from the gateway, where nothing can be waited for. */
-export function decisionOf({ refusal, asks, pending: [lacking] }: Evaluation): Decision {
+export function decisionOf({ refusal, asks, pending: [lacking] }: Evaluation): RuleDecision {
   if (lacking) return { outcome: 'unknown', by: [], message: lacking.message };
   const findings = refusal ? [refusal] : asks;
   if (!findings[0]) return { outcome: 'allow', by: [] };
@@ -13,6 +13,6 @@ export function decisionOf({ refusal, asks, pending: [lacking] }: Evaluation): D
   };
 }
 
-export function describeDecision({ outcome, by }: Decision): string {
+export function describeDecision({ outcome, by }: RuleDecision): string {
   return by.length > 0 ? `${outcome} (${by.join(', ')})` : outcome;
 }

@@ -1,7 +1,7 @@
 import { type Config, entry } from '../../config/load.ts';
 import { mapLeaves, type Rule } from '../../config/rules.ts';
 import type { Expression } from '../../lib/cel/expression.ts';
-import { Lazy, Pending } from '../../lib/cel/values.ts';
+import { Lazy, PendingValue } from '../../lib/cel/values.ts';
 import { messageOf } from '../../lib/errors.ts';
 import type { JsonObject } from '../../lib/json.ts';
 import type { Question } from './variables.ts';
@@ -9,7 +9,7 @@ import type { Question } from './variables.ts';
 /** The parts of a config that hold rules. */
 export type RuleSet = Pick<Config, 'rules' | 'task_types'>;
 
-/** What rules are put to: a live call, a recorded one or a test case. Its functions may throw `Pending`. */
+/** What rules are put to: a live call, a recorded one or a test case. Its functions may throw `PendingValue`. */
 export interface EvalContext {
   /** Every variable but `facts`. */
   variables: JsonObject;
@@ -32,7 +32,7 @@ export interface Evaluation {
   /** What rules in `observe` mode would have done. */
   observed: Finding[];
   /** While there is any, the rest is not final. */
-  pending: Pending[];
+  pending: PendingValue[];
 }
 
 /** The rules on a call, in the order that they are judged. */
@@ -78,7 +78,7 @@ function holds(expression: Expression, variables: JsonObject): boolean {
   return value;
 }
 
-function findingOf(rule: Rule, situation: EvalContext): Finding | Pending | undefined {
+function findingOf(rule: Rule, situation: EvalContext): Finding | PendingValue | undefined {
   const { name, require, approve_if, message } = rule;
   try {
     const variables = variablesOf(rule, situation);
@@ -87,7 +87,7 @@ function findingOf(rule: Rule, situation: EvalContext): Finding | Pending | unde
     if (approve_if && holds(approve_if, variables))
       return { rule, outcome: 'approve', message: message ?? `The rule ${name} asks for it.` };
   } catch (error) {
-    if (error instanceof Pending) return error;
+    if (error instanceof PendingValue) return error;
     const why = `The rule ${name} could not be checked: ${messageOf(error).replace(/\.$/, '')}.`;
     return { rule, outcome: 'refuse', message: message ? `${why} ${message}` : why, error };
   }
@@ -99,7 +99,7 @@ export function evaluate(rules: readonly Rule[], situation: EvalContext): Evalua
   for (const rule of rules) {
     const finding = findingOf(rule, situation);
     if (!finding) continue;
-    if (finding instanceof Pending) judgement.pending.push(finding);
+    if (finding instanceof PendingValue) judgement.pending.push(finding);
     else if (rule.mode === 'observe') judgement.observed.push(finding);
     else if (finding.outcome === 'approve') judgement.asks.push(finding);
     // An earlier rule that is still waiting may have a better reason to give than an error.

@@ -1,5 +1,5 @@
 import { entry } from '../../config/load.ts';
-import { Pending } from '../../lib/cel/values.ts';
+import { PendingValue } from '../../lib/cel/values.ts';
 import { canonicalJson, type JsonObject } from '../../lib/json.ts';
 import { valueOf } from '../../lib/mcp/results.ts';
 import { send } from '../calls/send.ts';
@@ -59,18 +59,18 @@ export class Facts {
     this.#catalogue = catalogue;
   }
 
-  /** Throws `Pending` until the answer is at hand. */
+  /** Throws `PendingValue` until the answer is at hand. */
   get(enquiry: RuleRequest, tool: string, args: JsonObject): LookUp {
     const { tx, memo, isWrite } = enquiry;
     const logs = tx.subject ? [tx.state.calls, tx.subject.writes] : [tx.state.calls];
     const busy = isWrite && logs.find(({ running }) => [...running].some(({ start }) => start.effect === 'write'));
-    if (busy) throw new Pending('a write is running', () => busy.nextEnd());
+    if (busy) throw new PendingValue('a write is running', () => busy.nextEnd());
 
     const name = lookUpKey(tool, args);
     const asOf = logs.map(({ writeEpoch }) => writeEpoch).join();
     const kept = memo.get(name) as { asOf: string; lookUp: LookUp } | undefined;
     if (kept && (!isWrite || kept.asOf === asOf)) return kept.lookUp;
-    throw new Pending(name, async () => {
+    throw new PendingValue(name, async () => {
       const underWay = this.#underWay.get(tx.state.calls) ?? new Map<string, Promise<LookUp>>();
       const key = `${asOf} ${name}`;
       const answer = underWay.get(key) ?? this.#ask(enquiry, tool, args).finally(() => underWay.delete(key));

@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import type { LiveConfig } from '../../config/live.ts';
 import type { Rule } from '../../config/rules.ts';
 import type { ServerPool } from '../../infra/servers/pool.ts';
-import { Pending } from '../../lib/cel/values.ts';
+import { PendingValue } from '../../lib/cel/values.ts';
 import type { JsonObject } from '../../lib/json.ts';
 import { Refusal, refuse } from '../../lib/refusal.ts';
 import type { Policy } from '../calls/calls.ts';
@@ -25,7 +25,7 @@ function refusalOf({ rule, message, error }: Finding, isApproved = false): Refus
   return refuse(code, message, { rule: rule.name });
 }
 
-function waitFor(pending: Pending[]): RetryWhen {
+function waitFor(pending: PendingValue[]): RetryWhen {
   const fetches = Promise.all(pending.flatMap(({ fetch }) => fetch?.() ?? []));
   return new RetryWhen(fetches.then((answers) => answers.find((answer) => answer === 'refresh')));
 }
@@ -52,7 +52,7 @@ export class Rules implements Policy {
     this.#facts = new Facts(deps.catalogue);
     this.#history = new History(
       ({ start }, log) =>
-        new Pending('a result', async () => loadResults(deps.journals, log.ofTool(start.tool))?.ready),
+        new PendingValue('a result', async () => loadResults(deps.journals, log.ofTool(start.tool))?.ready),
     );
   }
 
@@ -104,7 +104,7 @@ export class Rules implements Policy {
         calls: () => this.#history.of(tx.state.calls, 'all', resends),
         subjectWrites: () => {
           const retry = tx.useSubject();
-          if (retry) throw new Pending('the subject', () => retry.ready);
+          if (retry) throw new PendingValue('the subject', () => retry.ready);
           return this.#history.of(tx.subject?.writes ?? tx.state.calls, 'writes', resends);
         },
       }),

@@ -1,10 +1,10 @@
-import { equal, type Kind, kindOf } from '../../lib/cel/values.ts';
+import { equal, type CelKind, kindOf } from '../../lib/cel/values.ts';
 import type { JsonObject } from '../../lib/json.ts';
 import { flatten, type Part } from '../../lib/schema/flatten.ts';
 
 /** One form that a value may take. What is left out is not known. Schemas may be recursive, so parts come lazily. */
 export interface Form {
-  kinds?: Kind[];
+  kinds?: CelKind[];
   values?: unknown[];
   /** Text that starts with this. */
   prefix?: string;
@@ -21,9 +21,9 @@ export type Shape = Form[];
 export const ANY: Shape = [{}];
 
 const MAX_FORMS = 256;
-const KINDS: Record<string, Kind> = { object: 'map', array: 'list', boolean: 'bool', integer: 'number' };
+const KINDS: Record<string, CelKind> = { object: 'map', array: 'list', boolean: 'bool', integer: 'number' };
 
-export function ofKind(...kinds: Kind[]): Shape {
+export function ofKind(...kinds: CelKind[]): Shape {
   return [{ kinds }];
 }
 
@@ -42,12 +42,12 @@ export function listOf(item: Shape): Shape {
   return [{ kinds: ['list'], item: () => item }];
 }
 
-function mayBe(kind: Kind): (form: Form) => boolean {
+function mayBe(kind: CelKind): (form: Form) => boolean {
   return ({ kinds }) => kinds?.includes(kind) ?? true;
 }
 
 /** The kinds other than null, or nothing if the value may be of any. */
-export function kindsOf(shape: Shape): Kind[] | undefined {
+export function kindsOf(shape: Shape): CelKind[] | undefined {
   if (shape.some(({ kinds }) => !kinds)) return;
   return [...new Set(shape.flatMap(({ kinds = [] }) => kinds))].filter((kind) => kind !== 'null');
 }
@@ -112,7 +112,7 @@ export function shapeOfSchema(schema: JsonObject | undefined): Shape {
     const others = part.additionalProperties as Part | false | undefined;
     const names = [...required, ...Object.keys(properties ?? {})];
     const own: Form = {
-      kinds: part.types?.map((type) => KINDS[type] ?? (type as Kind)) ?? values?.map(kindOf),
+      kinds: part.types?.map((type) => KINDS[type] ?? (type as CelKind)) ?? values?.map(kindOf),
       values,
       fields:
         properties || names.length > 0 || others === false

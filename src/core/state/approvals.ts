@@ -1,4 +1,4 @@
-import type { Verdict } from '../../lib/contracts/approvals.ts';
+import type { ApprovalVerdict } from '../../lib/contracts/approvals.ts';
 import type { RefusalRecord } from '../../lib/refusal.ts';
 import type { EventData, EventOf, JournalEvent } from './events.ts';
 import { type Identity, IdentityIndex } from './identity.ts';
@@ -10,7 +10,7 @@ export interface Approval {
   actor: string;
   seq: number;
   openedAt: number;
-  decision?: { verdict: Verdict; by: string; at: number; reason?: string };
+  decision?: { verdict: ApprovalVerdict; by: string; at: number; reason?: string };
   /** Why the call was refused after all, when it was checked again on approval. */
   refusal?: RefusalRecord;
   /** Whether the caller has been told how it ended. */

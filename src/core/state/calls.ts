@@ -1,4 +1,4 @@
-import { Groups } from '../../lib/groups.ts';
+import { LazyGroups } from '../../lib/group-by.ts';
 import type { ToolResult } from '../../lib/mcp/connection.ts';
 import type { RefusalRecord, WriteOutcome } from '../../lib/refusal.ts';
 import type { AboutCall, EndStatus, EventData, EventOf, JournalEvent } from './events.ts';
@@ -82,9 +82,9 @@ export class CallsState {
   /** The `seq` of the last event that did so. */
   lastWriteSeq = 0;
   bytes = 0;
-  readonly #byId = new Groups(this.all, ({ start }) => start.tool_call_id);
+  readonly #byId = new LazyGroups(this.all, ({ start }) => start.tool_call_id);
   readonly #byIdentity = new IdentityIndex(this.all, ({ start }) => start);
-  readonly #byTool = new Groups(this.all, ({ start }) => start.tool);
+  readonly #byTool = new LazyGroups(this.all, ({ start }) => start.tool);
   #retries: Map<string, EventData['call.joined']> | undefined;
   #nextEnd: { ended: Promise<unknown>; wake?: () => void } | undefined;
 

@@ -1,5 +1,5 @@
 import type { Alias } from '../../infra/masking/aliases.ts';
-import type { ApprovalKind, Verdict } from '../../lib/contracts/approvals.ts';
+import type { ApprovalKind, ApprovalVerdict } from '../../lib/contracts/approvals.ts';
 import type { Usage } from '../../lib/contracts/common.ts';
 import type { JsonObject } from '../../lib/json.ts';
 import type { ToolResult } from '../../lib/mcp/connection.ts';
@@ -166,7 +166,7 @@ export interface EventData extends RunEventData, Record<RelayEventType, Relayed>
     };
   /** The same call came again and was answered from this approval. Only version 0.1.0 gave the retry's id here. */
   'approval.repeated': { approval_id: string; tool_call_id?: string };
-  'approval.decided': { approval_id: string; decision: Verdict; reason?: string };
+  'approval.decided': { approval_id: string; decision: ApprovalVerdict; reason?: string };
   /** Masks that a model is about to be shown for the first time. */
   'masks.added': { aliases: Alias[] };
   /** A fact that is `null` is forgotten. `marked` names those that hold a marked value. */

@@ -1,4 +1,4 @@
-import { Groups } from '../../lib/groups.ts';
+import { LazyGroups } from '../../lib/group-by.ts';
 import { fingerprint } from '../../lib/ids.ts';
 import { canonicalJson, isObject, type JsonObject } from '../../lib/json.ts';
 import { type Fingerprinted, fingerprintIn } from './fingerprint.ts';
@@ -75,13 +75,13 @@ export function isOfUser(user: unknown, call: Recorded): boolean {
 export class IdentityIndex<T> {
   readonly #list: readonly T[];
   readonly #recordOf: (item: T) => Recorded;
-  readonly #byFingerprint: Groups<T>;
-  #byFields: Map<string, Groups<T>> | undefined;
+  readonly #byFingerprint: LazyGroups<T>;
+  #byFields: Map<string, LazyGroups<T>> | undefined;
 
   constructor(list: readonly T[], recordOf: (item: T) => Recorded) {
     this.#list = list;
     this.#recordOf = recordOf;
-    this.#byFingerprint = new Groups(list, (item) => fingerprintIn(recordOf(item)));
+    this.#byFingerprint = new LazyGroups(list, (item) => fingerprintIn(recordOf(item)));
   }
 
   /** Oldest first. */
@@ -89,7 +89,7 @@ export class IdentityIndex<T> {
     if (this.#list.length === 0) return this.#list;
     if (!identity.fields) return this.#byFingerprint.get(identity.fingerprint);
     const name = canonicalJson([identity.tool, identity.fields]);
-    const groups = this.#byFields?.get(name) ?? new Groups(this.#list, (item) => this.#keyOf(item, identity));
+    const groups = this.#byFields?.get(name) ?? new LazyGroups(this.#list, (item) => this.#keyOf(item, identity));
     (this.#byFields ??= new Map()).set(name, groups);
     return groups.get(identity.keyOf()).filter((item) => identity.isOfSameUser(this.#recordOf(item)));
   }

@@ -1,5 +1,5 @@
+import type { ModelMessage, ModelReply } from '../../infra/models/types.ts';
 import type { JsonObject } from '../../lib/json.ts';
-import type { Message, ModelReply } from '../../lib/model-types.ts';
 import type { RefusalRecord } from '../../lib/refusal.ts';
 import type { Fingerprinted } from './fingerprint.ts';
 
@@ -51,7 +51,7 @@ interface Payloads {
     model: string;
     messages: number;
     /** A workflow's messages, which are nowhere else in the journal. */
-    prompt?: Message[];
+    prompt?: ModelMessage[];
     system?: string;
     tools?: string[];
     /** How many of the oldest turns had their results removed, and how many were left out whole. */

@@ -1,6 +1,6 @@
+import { subjectValue, subjectId } from '../../infra/store/subject-ids.ts';
 import type { TaskStatus } from '../../lib/contracts/tasks.ts';
 import type { JsonObject } from '../../lib/json.ts';
-import { subjectId, subjectValue } from '../../lib/spelling.ts';
 import type { EventOf, JournalEvent } from './events.ts';
 
 /** Where a task stood from event `seq` on: the part of it that a rollback can return to. */

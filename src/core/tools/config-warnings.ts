@@ -3,10 +3,10 @@ import type { LiveConfig } from '../../config/live.ts';
 import type { Config } from '../../config/load.ts';
 import { compilePatterns } from '../../config/values.ts';
 import type { ServerPool } from '../../infra/servers/pool.ts';
-import type { Issue } from '../../lib/issues.ts';
 import { isObject } from '../../lib/json.ts';
 import { argumentNames } from '../../lib/schema/arguments.ts';
 import { didYouMean } from '../../lib/suggest.ts';
+import type { Issue } from '../../lib/zod-parsing.ts';
 import type { Catalogue } from './catalogue.ts';
 import { unknownArgument } from './tool.ts';
 

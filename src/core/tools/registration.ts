@@ -6,12 +6,12 @@ import { ServerCredentials } from '../../infra/servers/credentials.ts';
 import { endpointOperation } from '../../infra/servers/http/endpoints.ts';
 import { RESERVED_HEADER } from '../../infra/servers/http/request.ts';
 import { messageOf } from '../../lib/errors.ts';
-import { explain, type Issue, issuesOf } from '../../lib/issues.ts';
 import type { JsonObject } from '../../lib/json.ts';
 import { type Refusal, refuse } from '../../lib/refusal.ts';
 import { checkExamples } from '../../lib/schema/examples.ts';
 import { compileSchema } from '../../lib/schema/validate.ts';
 import { didYouMean } from '../../lib/suggest.ts';
+import { readableErrors, type Issue, issuesOf } from '../../lib/zod-parsing.ts';
 import { type Contract, readContract } from './contract.ts';
 import { TOOL_NAME } from './names.ts';
 
@@ -73,7 +73,7 @@ export function readRegistration(name: string, body: unknown, config: Config): C
   };
   if (!TOOL_NAME.test(name))
     throw invalid([{ path: ['name'], message: 'expected up to 64 ASCII letters, digits, _ or -' }]);
-  const { data: given, error } = registration.safeParse(body, { error: explain });
+  const { data: given, error } = registration.safeParse(body, { error: readableErrors });
   if (error) throw invalid(issuesOf(error));
   // A full URL beside a server would carry that server's credentials anywhere.
   if ((given.server === undefined) !== (given.path === undefined))

@@ -1,9 +1,9 @@
-import { digitsOf, DOMAIN, type Kind, LETTERS } from './detect.ts';
+import { digitsOf, DOMAIN, type SensitiveKind, LETTERS } from './detect.ts';
 
 export type Scalar = string | number | bigint | boolean;
 
 /** A value to hide. One that is hidden because its field is marked has that field's name. */
-export type Sensitive = { value: Scalar } & ({ kind: Kind } | { kind: 'marked'; field: string });
+export type Sensitive = { value: Scalar } & ({ kind: SensitiveKind } | { kind: 'marked'; field: string });
 
 /** A mask that a task has been shown, and the value behind it. */
 export interface Alias {
@@ -66,7 +66,7 @@ export class Aliases {
     this.#byValue.set(String(alias.value), alias);
   }
 
-  behind(mask: string): Scalar | undefined {
+  resolve(mask: string): Scalar | undefined {
     return this.#byMask.get(mask)?.value;
   }
 

@@ -1,17 +1,17 @@
-import type { Masking } from '../../config/privacy.ts';
+import type { Masking } from '../../config/masking.ts';
 import { isCardNumber, isResidentId } from './checksums.ts';
-import { BUSINESS_LEAD, PHONE_LEAD, SECRET_WORDS } from './names.ts';
+import { BUSINESS_LEAD, PHONE_LEAD, SECRET_WORDS } from './field-names.ts';
 
-export type Kind = Masking['detect'][number];
+export type SensitiveKind = Masking['detect'][number];
 
-export interface Finding {
-  kind: Kind;
+export interface Detection {
+  kind: SensitiveKind;
   start: number;
   end: number;
 }
 
 interface Detector {
-  kind: Kind;
+  kind: SensitiveKind;
   /** What is found is the whole match, or its end if the pattern has a group. */
   pattern: RegExp;
   /** For a number: whether its digits bear the guess out. */
@@ -23,10 +23,10 @@ export const LETTERS = 'a-zA-ZÀ-žΆ-ӿ';
 export const DOMAIN = String.raw`(?:[${LETTERS}\d-]{1,63}\.){1,8}(?:[a-zA-Z]{2,24}|рф)`;
 
 /** A number stands alone unless it is part of a code (`ORD-138…`, `SF138…`), a sum of money or a longer number. */
-const OPENS = String.raw`(?<!(?<!\\)[nrt]|[^\Wnrt]|[#$¥￥€£+]|[A-Z\d]-|\d\.|\d\*{1,16})`;
-const CLOSES = String.raw`(?!(?!(?:x|ext)\d)[a-zA-Z\d]|(?:[-.]|\*{1,16})\d)`;
+const NUMBER_START = String.raw`(?<!(?<!\\)[nrt]|[^\Wnrt]|[#$¥￥€£+]|[A-Z\d]-|\d\.|\d\*{1,16})`;
+const NUMBER_END = String.raw`(?!(?!(?:x|ext)\d)[a-zA-Z\d]|(?:[-.]|\*{1,16})\d)`;
 /** What keyboards and word processors write in place of an ASCII character. */
-const TWINS = /[０-９＠＋－（）\u00a0\u2009\u202f\u3000]|(?<=\d)[\u2010-\u2013](?=\d{3,4}(?!\d))/g;
+const LOOKALIKES = /[０-９＠＋－（）\u00a0\u2009\u202f\u3000]|(?<=\d)[\u2010-\u2013](?=\d{3,4}(?!\d))/g;
 
 /** A company's service line, which policies quote and models must be able to pass on. */
 const TOLL_FREE = /^(?:\+?1[ .-])?\(?(?:400|8([03-8])\1)\)?[ .-]?\d{3}[ .-]?\d{4}$/;
@@ -34,8 +34,8 @@ const TOLL_FREE = /^(?:\+?1[ .-])?\(?(?:400|8([03-8])\1)\)?[ .-]?\d{3}[ .-]?\d{4
 /** What follows `password:` in a message about that field. */
 const PROSE = String.raw`(?:expected|must|required|missing|not|the|there|key|null|true|false|string|undefined)\b`;
 
-function number(kind: Kind, shape: string, confirm: Detector['confirm'] = () => true): Detector {
-  return { kind, pattern: new RegExp(`${OPENS}(?:${shape})${CLOSES}`, 'g'), confirm };
+function number(kind: SensitiveKind, shape: string, confirm: Detector['confirm'] = () => true): Detector {
+  return { kind, pattern: new RegExp(`${NUMBER_START}(?:${shape})${NUMBER_END}`, 'g'), confirm };
 }
 
 const secret = (pattern: RegExp): Detector => ({ kind: 'credential', pattern });
@@ -76,7 +76,7 @@ const DETECTORS: Detector[] = [
     kind: 'phone',
     pattern: new RegExp(
       String.raw`(?:${PHONE_LEAD})[\s.:：=#*"'-]{0,6}` +
-        String.raw`(?!\d{4}-\d\d-\d\d)(\+?\d(?:[ -]?\d){6,14})${CLOSES}`,
+        String.raw`(?!\d{4}-\d\d-\d\d)(\+?\d(?:[ -]?\d){6,14})${NUMBER_END}`,
       'gi',
     ),
   },
@@ -90,11 +90,11 @@ export function digitsOf(text: string): string {
 }
 
 /** The personal data and credentials in a text, in no order. Findings may overlap. */
-export function detect(text: string, kinds: readonly Kind[]): Finding[] {
+export function detect(text: string, kinds: readonly SensitiveKind[]): Detection[] {
   if (text.length < 6) return [];
   // One character stands for one, so places in the text stay the same.
-  const narrow = text.replace(TWINS, (twin) => twin.normalize('NFKC').replace(/\p{Pd}/u, '-'));
-  const findings: Finding[] = [];
+  const narrow = text.replace(LOOKALIKES, (twin) => twin.normalize('NFKC').replace(/\p{Pd}/u, '-'));
+  const findings: Detection[] = [];
   for (const { kind, pattern, confirm } of DETECTORS) {
     if (!kinds.includes(kind)) continue;
     for (let match; (match = pattern.exec(narrow));) {

@@ -1,13 +1,13 @@
-import { type Masking, snakeCase } from '../../config/privacy.ts';
+import { type Masking, snakeCase } from '../../config/masking.ts';
 import { isObject, type JsonObject, MAX_DEPTH, nestsDeeperThan, parseJson, stringifyJson } from '../../lib/json.ts';
 import type { Scalar, Sensitive } from './aliases.ts';
 import { isResidentId } from './checksums.ts';
 import { detect, digitsOf } from './detect.ts';
-import { findMarked } from './marks.ts';
-import { BARE_FIELD, BUSINESS_FIELD, ID_FIELD, PERSONAL_FIELD, PHONE_FIELD, SECRET_FIELD } from './names.ts';
-import { Phrases } from './phrases.ts';
+import { BARE_FIELD, BUSINESS_FIELD, ID_FIELD, PERSONAL_FIELD, PHONE_FIELD, SECRET_FIELD } from './field-names.ts';
+import { PhraseMatcher } from './phrases.ts';
+import { findMarked } from './schema-marks.ts';
 
-type Role = 'marked' | 'credential' | 'phone' | 'personal' | 'business' | 'id' | 'plain';
+type FieldRole = 'marked' | 'credential' | 'phone' | 'personal' | 'business' | 'id' | 'plain';
 
 const A_NUMBER = /^[\d ().+-]+X?$/i;
 const A_CODE = /^(?:[A-Z]{1,4} )?[\w./#-]{1,32}$/;
@@ -36,11 +36,11 @@ function jsonIn(text: string): unknown {
 export class Masker {
   readonly #settings: Masking;
   readonly #maskOf: (sensitive: Sensitive) => string;
-  readonly #roles = new Map<string, Role>();
+  readonly #roles = new Map<string, FieldRole>();
   readonly #whole: Set<string>;
   /** By field and value. */
   readonly #hiddenFields = new Map<string, Sensitive>();
-  readonly #hiddenPhrases = new Phrases<Sensitive>();
+  readonly #hiddenPhrases = new PhraseMatcher<Sensitive>();
 
   constructor(settings: Masking, maskOf: (sensitive: Sensitive) => string) {
     this.#settings = settings;
@@ -70,7 +70,7 @@ export class Masker {
     return this.#mask(value, '') as T;
   }
 
-  #learn(node: unknown, field: string, inherited?: Role): void {
+  #learn(node: unknown, field: string, inherited?: FieldRole): void {
     const role = inherited ?? this.#roleOf(field);
     const passedOn = role === 'marked' ? role : undefined;
     if (Array.isArray(node)) return node.forEach((item) => this.#learn(item, field, passedOn));
@@ -127,14 +127,14 @@ export class Masker {
     return at === 0 ? node : masked + text.slice(at);
   }
 
-  #roleOf(field: string): Role {
+  #roleOf(field: string): FieldRole {
     let role = this.#roles.get(field);
     if (!role) this.#roles.set(field, (role = field.length > 100 ? 'plain' : roleOf(snakeCase(field), this.#settings)));
     return role;
   }
 }
 
-function roleOf(name: string, { fields, keep_fields, detect: kinds }: Masking): Role {
+function roleOf(name: string, { fields, keep_fields, detect: kinds }: Masking): FieldRole {
   if (name === '') return 'plain';
   if (fields.has(name)) return 'marked';
   if (keep_fields.has(name)) return 'business';

@@ -20,9 +20,9 @@ export function unmask(given: JsonObject, task: { aliases?: Aliases } | undefine
   const real = mapLeaves(given, (leaf, path) => {
     if (typeof leaf !== 'string' || !leaf.includes('***')) return leaf;
     return (
-      task?.aliases?.behind(leaf) ??
+      task?.aliases?.resolve(leaf) ??
       leaf.replace(MASK, (mask) => {
-        const value = task?.aliases?.behind(mask);
+        const value = task?.aliases?.resolve(mask);
         if (value === undefined && (task || mask === leaf) && errors.length < 20)
           errors.push({ path: path.join('.'), message: `${mask} does not stand for a known value` });
         return String(value ?? mask);
@@ -38,5 +38,5 @@ export function unmask(given: JsonObject, task: { aliases?: Aliases } | undefine
 
 /** The same for JSON that a model wrote and that is yet to be parsed. An unknown mask stays as it is. */
 export function unmaskReply(text: string, aliases: Aliases | undefined): string {
-  return text.replace(MASK, (mask) => stringifyJson(String(aliases?.behind(mask) ?? mask)).slice(1, -1));
+  return text.replace(MASK, (mask) => stringifyJson(String(aliases?.resolve(mask) ?? mask)).slice(1, -1));
 }

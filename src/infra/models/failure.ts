@@ -11,7 +11,7 @@ interface CallError {
   code?: unknown;
 }
 
-export interface Failure {
+export interface ModelFailure {
   message: string;
   status?: number;
   retryable: boolean;
@@ -19,7 +19,7 @@ export interface Failure {
   waitMs?: number;
 }
 
-function askedWait({ responseHeaders = {}, responseBody = '' }: CallError): number | undefined {
+function retryAfterMs({ responseHeaders = {}, responseBody = '' }: CallError): number | undefined {
   const after = responseHeaders['retry-after'] ?? '';
   const ways = [
     Number(responseHeaders['retry-after-ms']),
@@ -31,7 +31,7 @@ function askedWait({ responseHeaders = {}, responseBody = '' }: CallError): numb
   return wait === undefined ? undefined : Math.max(0, wait);
 }
 
-export function failureOf(error: unknown): Failure {
+export function failureOf(error: unknown): ModelFailure {
   const call = error as CallError;
   const { statusCode, responseBody = '' } = call;
   const status = statusCode && statusCode >= 300 ? statusCode : undefined;
@@ -39,5 +39,5 @@ export function failureOf(error: unknown): Failure {
   // OpenAI answers 429 to an account with no credit, which no wait mends.
   const spent = responseBody.includes('insufficient_quota');
   const retryable = !spent && (error instanceof BrokenStream || (call.isRetryable ?? call.code !== undefined));
-  return { message, status, retryable, waitMs: askedWait(call) };
+  return { message, status, retryable, waitMs: retryAfterMs(call) };
 }

@@ -1,5 +1,5 @@
 import { isNumber } from 'lossless-json';
-import { exactNumber } from '../../lib/numbers.ts';
+import { exactNumber } from '../../lib/exact-numbers.ts';
 
 /**
  * Anthropic and Gemini carry a call's arguments as an object, which their libraries read with `JSON.parse`. A number

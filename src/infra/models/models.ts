@@ -1,16 +1,16 @@
 import type { LiveConfig } from '../../config/live.ts';
 import { entry } from '../../config/load.ts';
 import type { ModelConfig } from '../../config/models.ts';
-import type { Model } from '../../lib/model-types.ts';
 import { refuse } from '../../lib/refusal.ts';
 import { didYouMean } from '../../lib/suggest.ts';
+import { ProviderHttpClient } from './http-client.ts';
 import { RemoteModel } from './remote.ts';
-import { Transport } from './transport.ts';
+import type { Model } from './types.ts';
 
 /** The models of the config in force. A provider's library is loaded when one of its models is first asked. */
 export class Models {
   readonly #config: LiveConfig;
-  readonly #transport = new Transport();
+  readonly #transport = new ProviderHttpClient();
   readonly #made = new WeakMap<ModelConfig, Model>();
 
   constructor(config: LiveConfig) {

@@ -5,8 +5,8 @@ import type {
   SharedV3ProviderOptions,
 } from '@ai-sdk/provider';
 import { isObject } from '../../lib/json.ts';
-import type { Content, ImagePart, Message, ReplyPart, TextPart, WithState } from '../../lib/model-types.ts';
 import { hideLongNumbers } from './long-numbers.ts';
+import type { Content, ImagePart, ModelMessage, ReplyPart, TextPart, WithProviderState } from './types.ts';
 
 export interface PromptStyle {
   images: boolean;
@@ -42,7 +42,7 @@ function argumentsOf(text: string, { textArguments }: PromptStyle): unknown {
   }
 }
 
-function optionsOf({ state }: WithState): SharedV3ProviderOptions | undefined {
+function optionsOf({ state }: WithProviderState): SharedV3ProviderOptions | undefined {
   return state as SharedV3ProviderOptions | undefined;
 }
 
@@ -54,7 +54,7 @@ function assistantPart(part: ReplyPart, style: PromptStyle) {
 }
 
 /** Not every provider takes an image in a tool's result, so images follow the turn's results, in a user message. */
-export function toPrompt(messages: Message[], style: PromptStyle): LanguageModelV3Message[] {
+export function toPrompt(messages: ModelMessage[], style: PromptStyle): LanguageModelV3Message[] {
   const prompt: LanguageModelV3Message[] = [];
   const images: UserPart[] = [];
   messages.forEach((message, index) => {

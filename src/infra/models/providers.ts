@@ -1,13 +1,13 @@
 import type { JSONObject, LanguageModelV3, LanguageModelV3CallOptions } from '@ai-sdk/provider';
 import type { ModelConfig } from '../../config/models.ts';
 import type { JsonObject } from '../../lib/json.ts';
-import type { Dialect } from '../../lib/schema/providers.ts';
 import { keepingLongNumbers } from './long-numbers.ts';
+import type { SchemaDialect } from './provider-schemas.ts';
 import { reasoningLists } from './reasoning-lists.ts';
 
 /** One provider's library, and what differs in calling it. */
 export interface Provider extends Pick<LanguageModelV3, 'doGenerate' | 'doStream'> {
-  dialect: Dialect;
+  dialect: SchemaDialect;
   /** The key under which it reads `providerOptions`. */
   key: string;
   options?: JSONObject;

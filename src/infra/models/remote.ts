@@ -1,28 +1,28 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { LanguageModelV3CallOptions } from '@ai-sdk/provider';
 import type { ModelConfig } from '../../config/models.ts';
-import type { Model, ModelReply, ModelRequest } from '../../lib/model-types.ts';
 import { Refusal, refuse } from '../../lib/refusal.ts';
-import { ProviderSchemas } from '../../lib/schema/providers.ts';
-import { type Failure, failureOf } from './failure.ts';
+import { type ModelFailure, failureOf } from './failure.ts';
+import type { ProviderHttpClient } from './http-client.ts';
 import { toPrompt } from './prompt.ts';
+import { ProviderSchemas } from './provider-schemas.ts';
 import { loadProvider, type Provider } from './providers.ts';
-import { collect, toReply } from './reply.ts';
-import type { Transport } from './transport.ts';
+import { collectStream, toReply } from './reply.ts';
+import type { Model, ModelReply, ModelRequest } from './types.ts';
 
 /** A provider that asks for a longer wait is not waited for: the caller is told when to come back. */
 const LONGEST_WAIT_MS = 60_000;
 
-type Loaded = Provider & { schemas: ProviderSchemas };
+type LoadedProvider = Provider & { schemas: ProviderSchemas };
 
 /** A model behind a provider's API. */
 export class RemoteModel implements Model {
   readonly name: string;
   readonly #config: ModelConfig;
-  readonly #transport: Transport;
-  #provider: Promise<Loaded> | undefined;
+  readonly #transport: ProviderHttpClient;
+  #provider: Promise<LoadedProvider> | undefined;
 
-  constructor(config: ModelConfig, transport: Transport) {
+  constructor(config: ModelConfig, transport: ProviderHttpClient) {
     this.name = config.name;
     this.#config = config;
     this.#transport = transport;
@@ -58,12 +58,12 @@ export class RemoteModel implements Model {
     throw refuse('cancelled', `The request to the model ${this.name} was cancelled.`);
   }
 
-  async #load(): Promise<Loaded> {
+  async #load(): Promise<LoadedProvider> {
     const provider = await loadProvider(this.#config, this.#transport.fetch);
     return { ...provider, schemas: new ProviderSchemas(provider.dialect) };
   }
 
-  #callFor({ dialect, schemas, key, options }: Loaded, request: ModelRequest): LanguageModelV3CallOptions {
+  #callFor({ dialect, schemas, key, options }: LoadedProvider, request: ModelRequest): LanguageModelV3CallOptions {
     const { base_url, images = !base_url, schema_mode, max_tokens, temperature } = this.#config;
     const { messages, tools = [], toolChoice, schema, maxTokens = max_tokens } = request;
     // Many models can no longer call a tool once their reply is bound to a schema.
@@ -103,7 +103,7 @@ export class RemoteModel implements Model {
       const options = { ...call, abortSignal: controller.signal };
       if (!onText) return toReply(await provider.doGenerate(options));
       const { stream } = await provider.doStream({ ...options, includeRawChunks: true });
-      return toReply(await collect(stream, (text) => void (timer.refresh(), text && onText(text))));
+      return toReply(await collectStream(stream, (text) => void (timer.refresh(), text && onText(text))));
     } catch (error) {
       if (!controller.signal.aborted) throw error;
       throw refuse('timeout', `The model ${this.name} sent nothing for ${timeout / 1000} s.`, {
@@ -115,7 +115,7 @@ export class RemoteModel implements Model {
     }
   }
 
-  #refusal({ message, status, waitMs }: Failure): Refusal {
+  #refusal({ message, status, waitMs }: ModelFailure): Refusal {
     const { api_key, headers } = this.#config;
     const secrets = [api_key ?? '', ...Object.values(headers)].filter((secret) => secret.length >= 8);
     const said = secrets.reduce((text, secret) => text.replaceAll(secret, '***'), message);

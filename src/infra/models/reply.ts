@@ -6,14 +6,14 @@ import type {
   LanguageModelV3Text,
   LanguageModelV3ToolCall,
 } from '@ai-sdk/provider';
-import type { Finish, ModelReply, ReplyPart } from '../../lib/model-types.ts';
 import { showLongNumbers } from './long-numbers.ts';
+import type { FinishReason, ModelReply, ReplyPart } from './types.ts';
 
-type Result = Omit<LanguageModelV3GenerateResult, 'warnings'>;
-type Growing = Omit<LanguageModelV3Text | LanguageModelV3Reasoning, never>;
+type GenerateResult = Omit<LanguageModelV3GenerateResult, 'warnings'>;
+type StreamedPart = Omit<LanguageModelV3Text | LanguageModelV3Reasoning, never>;
 
 /** The values of the providers' finish reasons for a reply that ended where its model meant it to. */
-const NORMAL_ENDING = /^(?:stop|stop_sequence|end_turn|eos|eos_token|tool_calls|tool_use|function_call)$/i;
+const NORMAL_FINISH = /^(?:stop|stop_sequence|end_turn|eos|eos_token|tool_calls|tool_use|function_call)$/i;
 
 /** The parts of OpenAI's two formats that can hold a refusal, in a whole reply or in a piece of a stream. */
 interface MayRefuse {
@@ -32,10 +32,10 @@ function holdsRefusal(raw: unknown): boolean {
   return Array.isArray(output) && output.some(({ content }) => content?.some((part) => part.type === 'refusal'));
 }
 
-function finishOf({ content, finishReason: { unified, raw }, response }: Result): Finish {
+function finishOf({ content, finishReason: { unified, raw }, response }: GenerateResult): FinishReason {
   if (unified === 'content-filter' || holdsRefusal(response?.body)) return 'filtered';
   if (unified === 'length') return 'length';
-  if (unified === 'error' || (raw && !NORMAL_ENDING.test(raw))) return 'other';
+  if (unified === 'error' || (raw && !NORMAL_FINISH.test(raw))) return 'other';
   if (content.some(({ type }) => type === 'tool-call')) return 'tool_calls';
   return unified === 'other' && !raw ? 'other' : 'stop';
 }
@@ -50,7 +50,7 @@ function partsOf(part: LanguageModelV3Content): ReplyPart[] {
   return part.text || state ? [{ type: part.type, text: showLongNumbers(part.text), ...state }] : [];
 }
 
-export function toReply(result: Result): ModelReply {
+export function toReply(result: GenerateResult): ModelReply {
   const { content, usage, providerMetadata } = result;
   const { openaiCompatible } = providerMetadata ?? {};
   return {
@@ -69,15 +69,15 @@ export function toReply(result: Result): ModelReply {
 }
 
 /** Gathers a stream into what the same request gives unstreamed. `onPiece` gets the text of each piece, if it has any. */
-export async function collect(
+export async function collectStream(
   stream: AsyncIterable<LanguageModelV3StreamPart>,
   onPiece: (text: string) => void,
-): Promise<Result> {
+): Promise<GenerateResult> {
   const content: LanguageModelV3Content[] = [];
-  const open = new Map<string, Growing>();
+  const open = new Map<string, StreamedPart>();
   /** Calls that have begun. Some libraries never report one that is cut off, yet its model must hear what became of it. */
   const unfinished = new Map<string, LanguageModelV3ToolCall>();
-  let result: Result | undefined;
+  let result: GenerateResult | undefined;
   let refused = false;
   for await (const piece of stream) {
     if (piece.type === 'raw') {
@@ -102,7 +102,7 @@ export async function collect(
     if ((type !== 'text' && type !== 'reasoning') || !('id' in piece)) continue;
 
     const key = `${type} ${piece.id}`;
-    let part: Growing | undefined = open.get(key);
+    let part: StreamedPart | undefined = open.get(key);
     if (!part || piece.type.endsWith('-start')) {
       part = { type, text: '' };
       open.set(key, part);

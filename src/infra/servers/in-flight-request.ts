@@ -1,6 +1,7 @@
+import { within } from '../../lib/delays.ts';
 import type { Credentials, Peer, RequestContext, ToolResult } from '../../lib/mcp/connection.ts';
 import { LATE_RESULT_MS } from '../../lib/mcp/results.ts';
-import { spanText, within } from '../../lib/waiting.ts';
+import { formatDuration } from '../../lib/time.ts';
 import { ServerFault } from './fault.ts';
 
 /**
@@ -116,8 +117,9 @@ export class InFlightRequest<T> implements RequestContext {
     const now = performance.now();
     const idleLeft = this.#idleMs - (this.#questions > 0 ? 0 : now - this.#activeAt);
     const left = this.#limitMs - (now - this.#startedAt);
-    if (idleLeft < 1) this.#giveUp('silent', `${this.#server} did not answer within ${spanText(this.#idleMs)}.`);
-    else if (left < 1) this.#giveUp('overdue', `${this.#server} did not finish within ${spanText(this.#limitMs)}.`);
+    if (idleLeft < 1) this.#giveUp('silent', `${this.#server} did not answer within ${formatDuration(this.#idleMs)}.`);
+    else if (left < 1)
+      this.#giveUp('overdue', `${this.#server} did not finish within ${formatDuration(this.#limitMs)}.`);
     else this.#timer = setTimeout(this.#checkTime, Math.ceil(Math.min(idleLeft, left)));
   };
 

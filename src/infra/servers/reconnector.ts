@@ -1,9 +1,10 @@
 import type { Logger } from 'pino';
 import type { ServerConfig } from '../../config/servers.ts';
 import type { Health } from '../../lib/contracts/tools.ts';
+import { backoff, pause, within } from '../../lib/delays.ts';
 import { messageOf } from '../../lib/errors.ts';
 import type { Connection, ServerListing } from '../../lib/mcp/connection.ts';
-import { backoff, pause, spanText, within } from '../../lib/waiting.ts';
+import { formatDuration } from '../../lib/time.ts';
 import type { ServerCredentials } from './credentials.ts';
 import { connect } from './kinds.ts';
 
@@ -45,7 +46,7 @@ export class Reconnector {
     this.offer = options.offer ?? { tools: [] };
     const first = new Promise<void>((resolve) => (this.#markTried = resolve));
     this.tried = within(PATIENCE_MS, first).then(() => {
-      if (this.health.state === 'connecting') this.#down(`It has not answered in ${spanText(PATIENCE_MS)}.`);
+      if (this.health.state === 'connecting') this.#down(`It has not answered in ${formatDuration(PATIENCE_MS)}.`);
     });
     this.#running = this.#run();
   }
@@ -76,7 +77,7 @@ export class Reconnector {
     this.#otherWay = false;
     const timer = setTimeout(() => {
       this.#otherWay = !otherWay;
-      end(`It did not answer within ${spanText(config.connect_timeout)} (connect_timeout).`);
+      end(`It did not answer within ${formatDuration(config.connect_timeout)} (connect_timeout).`);
     }, config.connect_timeout);
     const connecting = connect(config, {
       name,

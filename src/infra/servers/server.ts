@@ -1,11 +1,12 @@
 import type { Logger } from 'pino';
 import type { ServerConfig } from '../../config/servers.ts';
 import type { Health } from '../../lib/contracts/tools.ts';
+import { within } from '../../lib/delays.ts';
 import type { JsonObject } from '../../lib/json.ts';
 import type { Connection, ServerListing, RequestContext, ToolResult } from '../../lib/mcp/connection.ts';
 import type { RefusalCode } from '../../lib/refusal.ts';
 import type { Runtime } from '../../lib/runtime.ts';
-import { spanText, within } from '../../lib/waiting.ts';
+import { formatDuration } from '../../lib/time.ts';
 import { Breaker, type Verdict } from './breaker.ts';
 import { ServerCredentials } from './credentials.ts';
 import { ServerFault } from './fault.ts';
@@ -176,7 +177,7 @@ export class Server {
     }
     const { waitMs } = this.#breaker;
     if (waitMs === 0) return undefined;
-    const message = `${this.name} keeps failing, so its breaker is open for another ${spanText(waitMs)}.`;
+    const message = `${this.name} keeps failing, so its breaker is open for another ${formatDuration(waitMs)}.`;
     return notSent('server_unavailable', message, waitMs);
   }
 

@@ -1,4 +1,4 @@
-import { addTo } from '../../lib/groups.ts';
+import { addTo } from '../../lib/group-by.ts';
 import type { Tables } from './tables.ts';
 
 /** The tables that an append writes, with their primary keys. In a `decides` table a taken key is a conflict. */

@@ -1,7 +1,7 @@
 import { type Expression, expressionBuilder, sql, type SqlBool } from 'kysely';
 import type { Change } from './changes.ts';
 import type { Query } from './dialect.ts';
-import { FENCE } from './removal.ts';
+import { GAP_MARKER } from './removal.ts';
 import type { ClaimRow, EventRow, HeadRow, JournalRow, Tables } from './tables.ts';
 
 /** Which journals a caller may see: those of `owner` and those of the `overseen` task types. Left out: all. */
@@ -22,7 +22,7 @@ function mentions(text: string): Expression<SqlBool> {
   return sql`lower(${fields}) like lower(${pattern}) escape '!'`;
 }
 
-export interface TaskFilter {
+export interface TaskRowFilter {
   visible?: Visibility;
   equal: Partial<Record<'user_id' | 'task_type' | 'status' | 'external_id', string>>;
   /** Part of the id, the user's id or the external id. */
@@ -110,7 +110,7 @@ export class JournalQueries {
   }
 
   /** Newest first. */
-  tasks({ visible, equal, search, problems, after, limit }: TaskFilter): Promise<JournalRow[]> {
+  tasks({ visible, equal, search, problems, after, limit }: TaskRowFilter): Promise<JournalRow[]> {
     return this.#query((db) => {
       let select = db
         .selectFrom('journals')
@@ -142,7 +142,7 @@ export class JournalQueries {
   }
 
   /** Those of the changes whose event or claim another append has already made. */
-  async taken(changes: Change[]): Promise<Set<Change>> {
+  async conflicting(changes: Change[]): Promise<Set<Change>> {
     const wanted = changes.flatMap((change) => {
       if (!('put' in change)) return [];
       if (change.table === 'events') return { change, name: change.put.journal_id, number: change.put.seq };
@@ -175,13 +175,13 @@ export class JournalQueries {
   }
 
   /** The version below which a name's claims may have gaps, since retention has removed some. */
-  async fence(name: string): Promise<number> {
+  async lastGapMarker(name: string): Promise<number> {
     const row = await this.#query((db) =>
       db
         .selectFrom('claims')
         .select('version')
         .where('name', '=', name)
-        .where('journal_id', '=', FENCE)
+        .where('journal_id', '=', GAP_MARKER)
         .orderBy('version', 'desc')
         .limit(1)
         .executeTakeFirst(),

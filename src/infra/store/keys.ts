@@ -2,20 +2,20 @@ import type { Query } from './dialect.ts';
 
 const PREFIX = 'key:';
 
-type Setting = (name: string, initial: string) => Promise<string>;
+type GetOrSetSetting = (name: string, initial: string) => Promise<string>;
 
 /** The ids of the secrets that have signed in this store, each with the time of its first use, oldest first. */
 export class KeyQueries {
   readonly #query: Query;
-  readonly #setting: Setting;
+  readonly #setting: GetOrSetSetting;
 
-  constructor(query: Query, setting: Setting) {
+  constructor(query: Query, setting: GetOrSetSetting) {
     this.#query = query;
     this.#setting = setting;
   }
 
   /** A new store takes `first` as its key. Of processes that start together with different ones, one wins. */
-  async known(first: string, now: number): Promise<Map<string, number>> {
+  async listOrAddFirst(first: string, now: number): Promise<Map<string, number>> {
     const all = await this.#all();
     if (all.size > 0) return all;
     return this.add(await this.#setting('first_key', first), now);
@@ -27,7 +27,7 @@ export class KeyQueries {
   }
 
   /** It may read every event, and is asked only at a start that lacks a secret. */
-  forgetUnlessUsed(id: string): Promise<boolean> {
+  removeIfUnused(id: string): Promise<boolean> {
     return this.#query(async (db) => {
       const used = await db.selectFrom('events').select('seq').where('key_id', '=', id).limit(1).executeTakeFirst();
       if (!used)

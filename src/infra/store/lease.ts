@@ -20,13 +20,13 @@ export class OwnLease {
   }
 
   /** Whether no other process can have found this one dead at any moment from `time` until now. */
-  unbrokenSince(time: number): boolean {
+  heldSince(time: number): boolean {
     return this.#since <= time && !this.#isSilent;
   }
 
   /** Whether the lease of another that has run out is that one's fault, and not the store's. */
-  get mayJudge(): boolean {
-    return this.unbrokenSince(performance.now() - GRACE_MS);
+  get mayExpireOthers(): boolean {
+    return this.heldSince(performance.now() - GRACE_MS);
   }
 
   get #isSilent(): boolean {

@@ -33,7 +33,7 @@ export class ProcessQueries {
   /** Selects the processes that count as alive. Just after a start or an outage, a lease that ran out still counts. */
   living(db: Kysely<Tables>): SelectQueryBuilder<Tables, 'processes', { id: string }> {
     const all = db.selectFrom('processes').select('id');
-    return this.lease.mayJudge ? all.where('alive_until', '>=', this.#dialect.now) : all;
+    return this.lease.mayExpireOthers ? all.where('alive_until', '>=', this.#dialect.now) : all;
   }
 
   /** Whether another live process has yet to follow the contract registry as far as `revision`. */

@@ -4,7 +4,7 @@ import { JOURNAL_CHILD_TABLES } from './journal-child-tables.ts';
 import type { JournalRow, Tables } from './tables.ts';
 
 /** Stands for a journal in a claim that only marks a gap: the versions before it may have been removed. */
-export const FENCE = '';
+export const GAP_MARKER = '';
 
 const REMOVALS = 'last_removal';
 
@@ -42,7 +42,7 @@ export class RemovalQueries {
   }
 
   /** A page of all journals. An index on their ends would slow every call down for a job that runs once an hour. */
-  ends(after: string, limit: number): Promise<Pick<JournalRow, 'id' | 'task_type' | 'ended_at'>[]> {
+  endTimes(after: string, limit: number): Promise<Pick<JournalRow, 'id' | 'task_type' | 'ended_at'>[]> {
     return this.#query((db) =>
       db
         .selectFrom('journals')
@@ -93,7 +93,7 @@ export class RemovalQueries {
           .select([
             'name',
             sql`max(version) + 1`.as('version'),
-            sql.lit(FENCE).as('journal_id'),
+            sql.lit(GAP_MARKER).as('journal_id'),
             sql.lit(0).as('seq'),
             sql.lit(0).as('leads'),
           ])

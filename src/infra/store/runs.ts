@@ -83,7 +83,7 @@ export class RunQueries {
   }
 
   /** The runs that are due, and are held by no live process other than `self`. Oldest first. */
-  unheld(self: string, limit: number): Promise<Pick<RunRow, 'journal_id' | 'process'>[]> {
+  claimable(self: string, limit: number): Promise<Pick<RunRow, 'journal_id' | 'process'>[]> {
     const { shared } = this.#dialect;
     return this.#query((db) => {
       const others = this.#processes.living(db).where('id', '!=', self);

@@ -1,15 +1,15 @@
 import { type Kysely, sql } from 'kysely';
-import { addTo } from '../../lib/groups.ts';
+import { addTo } from '../../lib/group-by.ts';
 import type { Dialect, Query } from './dialect.ts';
-import { FENCE } from './removal.ts';
+import { GAP_MARKER } from './removal.ts';
 import type { ClaimRow, Tables } from './tables.ts';
 
 /** The setting that a store has if 0.1.0 left claims in it whose subject is not known, since their user was erased. */
-export const HAS_STRAYS = 'stray_claims';
+export const HAS_UNMERGED_CLAIMS = 'stray_claims';
 
 const ROWS_AT_ONCE = 2000;
 
-interface Claim extends ClaimRow {
+interface TimedClaim extends ClaimRow {
   at: number | null;
 }
 
@@ -17,12 +17,12 @@ interface Claim extends ClaimRow {
  * One name's claims in their order, with times that never go back. A fence is dropped along with the gaps that it
  * excuses. Any other gap is marked, since it shows that a claim was removed behind Taskward's back.
  */
-function inOrder(claims: Claim[]): { claim: Claim; at: number; afterGap: boolean }[] {
+function inOrder(claims: TimedClaim[]): { claim: TimedClaim; at: number; afterGap: boolean }[] {
   claims.sort((a, b) => a.version - b.version);
-  const fence = claims.findLast(({ journal_id }) => journal_id === FENCE)?.version ?? 0;
+  const fence = claims.findLast(({ journal_id }) => journal_id === GAP_MARKER)?.version ?? 0;
   let at = 0;
   return claims.flatMap((claim, index) => {
-    if (claim.journal_id === FENCE) return [];
+    if (claim.journal_id === GAP_MARKER) return [];
     at = Math.max(at, claim.at ?? 0);
     return { claim, at, afterGap: claim.version > fence && claim.version !== (claims[index - 1]?.version ?? 0) + 1 };
   });
@@ -48,7 +48,7 @@ export async function moveClaims(db: Kysely<Tables>, moves: Map<string, string>)
     .execute();
   const versions = new Map(ends.map(({ name, version }) => [name, version]));
 
-  const byName = new Map<string, Claim[]>();
+  const byName = new Map<string, TimedClaim[]>();
   for (const claim of taken) addTo(byName, claim.name, claim);
   const merged = [...byName.values()].flatMap(inOrder).sort((a, b) => a.at - b.at);
   const rows = merged.map(({ claim: { name: from, journal_id, seq, leads }, afterGap }): ClaimRow => {
@@ -70,9 +70,9 @@ export class SubjectQueries {
     this.#dialect = dialect;
   }
 
-  async hasStrays(): Promise<boolean> {
+  async hasUnmergedClaims(): Promise<boolean> {
     return !!(await this.#query((db) =>
-      db.selectFrom('settings').select('name').where('name', '=', HAS_STRAYS).executeTakeFirst(),
+      db.selectFrom('settings').select('name').where('name', '=', HAS_UNMERGED_CLAIMS).executeTakeFirst(),
     ));
   }
 

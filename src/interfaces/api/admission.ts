@@ -1,6 +1,6 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest, onRequestHookHandler } from 'fastify';
 import type { Gateway } from '../../app/gateway.ts';
-import type { SignIn } from '../../config/access.ts';
+import type { SignInConfig } from '../../config/access.ts';
 import type { Caller } from '../../core/auth/caller.ts';
 import type { Tracer } from '../../core/calls/tracing.ts';
 import { Refusal, refuse } from '../../lib/refusal.ts';
@@ -9,13 +9,13 @@ const METADATA = '/.well-known/oauth-protected-resource';
 /** The paths that an MCP client may be pointed at. The empty one stands for the rest. */
 const RESOURCES = ['/mcp', '/sse', ''];
 
-function baseOf({ headers, host }: FastifyRequest, { public_url }: SignIn): string {
+function baseOf({ headers, host }: FastifyRequest, { public_url }: SignInConfig): string {
   const scheme = headers['x-forwarded-proto'] === 'https' ? 'https' : 'http';
   return public_url?.replace(/\/$/, '') ?? URL.parse(`${scheme}://${host}`)?.origin ?? '';
 }
 
 /** Tells an MCP client where to sign in: RFC 9728, section 5.1. */
-function challenge(request: FastifyRequest, signIn: SignIn): string {
+function challenge(request: FastifyRequest, signIn: SignInConfig): string {
   const resource = RESOURCES.find((path) => request.url.startsWith(path));
   const url = encodeURI(`${baseOf(request, signIn)}${METADATA}${resource}`);
   return [

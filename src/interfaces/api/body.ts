@@ -1,7 +1,7 @@
 import type { FastifyInstance } from 'fastify';
 import { messageOf } from '../../lib/errors.ts';
+import { parseInput, checkExact } from '../../lib/exact-numbers.ts';
 import { MAX_DEPTH, nestsDeeperThan } from '../../lib/json.ts';
-import { parseInput, unlessExact } from '../../lib/numbers.ts';
 import { refuse } from '../../lib/refusal.ts';
 
 declare module 'fastify' {
@@ -40,7 +40,7 @@ export function acceptJson(app: FastifyInstance): void {
       } catch (error) {
         return done(error as Error);
       }
-      const inexact = unlessExact(body, 'invalid_request');
+      const inexact = checkExact(body, 'invalid_request');
       done(inexact && !request.routeOptions.config.checksNumbers ? inexact : null, body);
     },
   );

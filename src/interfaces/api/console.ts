@@ -2,7 +2,7 @@ import type { FastifyInstance } from 'fastify';
 import type { Gateway } from '../../app/gateway.ts';
 import { signInContracts } from '../../lib/contracts/console.ts';
 import type { ResponseOf } from '../../lib/contracts/routes.ts';
-import { parse } from '../../lib/issues.ts';
+import { parseRequest } from '../../lib/zod-parsing.ts';
 import { addPages } from '../../ops/console/pages.ts';
 import { checkOrigin } from './origin.ts';
 
@@ -13,6 +13,6 @@ export function addConsole(app: FastifyInstance, { config, signIn }: Gateway, lo
   app.post('/console/sign-in', { bodyLimit: 1024 }, (request, reply): Promise<ResponseOf<'POST /console/sign-in'>> => {
     checkOrigin(request.headers, config.current, loopbackOnly);
     reply.header('cache-control', 'no-store');
-    return signIn.redeem(parse(body, request.body ?? {}, 'body').code);
+    return signIn.redeem(parseRequest(body, request.body ?? {}, 'body').code);
   });
 }

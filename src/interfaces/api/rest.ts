@@ -3,8 +3,8 @@ import type { FastifyInstance } from 'fastify';
 import type { Gateway } from '../../app/gateway.ts';
 import { identifier } from '../../lib/contracts/common.ts';
 import { type CONTRACTS, type Route, ROUTES } from '../../lib/contracts/routes.ts';
-import { parse } from '../../lib/issues.ts';
 import { type JsonObject, stringifyJson } from '../../lib/json.ts';
+import { parseRequest } from '../../lib/zod-parsing.ts';
 import { EventStream, hangUpOf } from './event-stream.ts';
 import { describeRoutes } from './openapi.ts';
 import { Answer, type Handlers, type RequestContext } from './route.ts';
@@ -47,12 +47,12 @@ function addRoute(app: FastifyInstance, gateway: Gateway, route: Route, streams:
     url: route.path.replace('{id}', ':id'),
     handler: async (request, reply) => {
       const { caller, params } = request;
-      const id = params.id === undefined ? undefined : parse(identifier, params.id, 'path');
-      const query = route.query && parse(route.query, request.query, 'query');
-      const body = route.body && parse(route.body, request.body ?? {}, 'body');
+      const id = params.id === undefined ? undefined : parseRequest(identifier, params.id, 'path');
+      const query = route.query && parseRequest(route.query, request.query, 'query');
+      const body = route.body && parseRequest(route.body, request.body ?? {}, 'body');
       const headers: JsonObject = {};
       for (const [name, schema] of headerSchemas)
-        headers[name] = parse(schema, request.headers[name.toLowerCase()], name);
+        headers[name] = parseRequest(schema, request.headers[name.toLowerCase()], name);
       const hangUp = (): AbortSignal => hangUpOf(reply.raw);
       const client = { hasHungUp: () => reply.raw.destroyed };
 

@@ -1,7 +1,7 @@
 import { text } from 'node:stream/consumers';
 import { messageOf } from '../../lib/errors.ts';
+import { parseExactly } from '../../lib/exact-numbers.ts';
 import { isObject, type JsonObject } from '../../lib/json.ts';
-import { parseExactly } from '../../lib/numbers.ts';
 
 export const FIELDS_HELP = 'name=text, name:=json, a JSON object, or - for one on standard input';
 

@@ -1,8 +1,8 @@
 import { createInterface } from 'node:readline';
 import type { Command } from 'commander';
 import type { RunView } from '../../lib/contracts/runs.ts';
+import { parseExactly } from '../../lib/exact-numbers.ts';
 import { stringifyJson } from '../../lib/json.ts';
-import { parseExactly } from '../../lib/numbers.ts';
 import { TaskwardClient } from '../client/client.ts';
 import type { HttpClient } from '../client/http-client.ts';
 import type { Chat } from '../client/types.ts';

@@ -1,8 +1,8 @@
 import type { JournalEvent } from '../../core/state/events.ts';
+import { textOf, toolCallsOf } from '../../infra/models/types.ts';
 import type { AuditEvent, AuditPage } from '../../lib/contracts/audit.ts';
 import { isObject, stringifyJson } from '../../lib/json.ts';
 import type { ToolResult } from '../../lib/mcp/connection.ts';
-import { textOf, toolCallsOf } from '../../lib/model-types.ts';
 import type { RefusalRecord } from '../../lib/refusal.ts';
 import { oneLine, paint } from './output.ts';
 

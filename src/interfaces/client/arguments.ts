@@ -1,8 +1,8 @@
+import { checkSendable } from '../../lib/exact-numbers.ts';
 import type { JsonObject } from '../../lib/json.ts';
-import { unlessSendable } from '../../lib/numbers.ts';
 
 /** Refuses arguments that hold a number which would not survive being written as JSON. */
-export function checkSendable(args: JsonObject | undefined): void {
-  const refusal = args && unlessSendable(args, 'program');
+export function requireSendable(args: JsonObject | undefined): void {
+  const refusal = args && checkSendable(args, 'program');
   if (refusal) throw refusal;
 }

@@ -1,5 +1,5 @@
 import type { JsonObject } from '../../lib/json.ts';
-import { checkSendable } from './arguments.ts';
+import { requireSendable } from './arguments.ts';
 import { HttpClient } from './http-client.ts';
 import { type Endpoint, RestClient } from './rest-client.ts';
 import { TaskClient } from './task.ts';
@@ -46,7 +46,7 @@ export class TaskwardClient {
     args?: JsonObject,
     options?: Api.CallOptions & { user_id?: string },
   ): Promise<Api.CallView<Content>> {
-    checkSendable(args);
+    requireSendable(args);
     const body = { tool_name: name, arguments: args, ...options };
     return this.http.request('POST /mcp/call', { body }) as Promise<Api.CallView<Content>>;
   }

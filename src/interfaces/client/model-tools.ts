@@ -1,8 +1,8 @@
+import { type ModelToolResult, toModelToolResult } from '../../infra/models/tool-result.ts';
+import { checkSendable } from '../../lib/exact-numbers.ts';
 import { fingerprint } from '../../lib/ids.ts';
 import { isObject, type JsonObject } from '../../lib/json.ts';
 import type { ContentBlock } from '../../lib/mcp/connection.ts';
-import { type Readable, readable } from '../../lib/mcp/readable.ts';
-import { unlessSendable } from '../../lib/numbers.ts';
 import { Refusal } from '../../lib/refusal.ts';
 import { intentResult } from '../../services/tasks/intent-tool.ts';
 import type { TaskClient } from './task.ts';
@@ -11,7 +11,7 @@ import type { CallView } from './types.ts';
 /** The random part of an id from OpenAI, Anthropic and the like. Other servers count from `call_0` in every turn. */
 const UNIQUE_ID = /[a-z\d]{16}|[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/i;
 
-export interface ModelAnswer extends Readable {
+export interface ModelAnswer extends ModelToolResult {
   /** Whether the tool did not do what it was asked: it failed, was refused, or waits for approval. */
   failed: boolean;
 }
@@ -32,7 +32,9 @@ function isBlocks(content: unknown): content is ContentBlock[] {
 }
 
 function answerOf({ status, content, degraded, note }: CallView): ModelAnswer {
-  const { text, images } = readable(isBlocks(content) ? { content } : { content: [], structuredContent: content });
+  const { text, images } = toModelToolResult(
+    isBlocks(content) ? { content } : { content: [], structuredContent: content },
+  );
   const warning = degraded ? `This result is degraded. ${degraded.message} ${degraded.hint ?? ''}\n` : '';
   return {
     text: warning + text + (note ? `\n${note}` : ''),
@@ -50,7 +52,7 @@ function refused(error: unknown): ModelAnswer {
 /** A framework reads the model's arguments with `JSON.parse`, so a large number may have been rounded already. */
 function checkingNumbers(tool: ModelTool): ModelTool {
   const run: ModelTool['run'] = (args, providerId) => {
-    const unsendable = unlessSendable(args, 'framework');
+    const unsendable = checkSendable(args, 'framework');
     return unsendable ? Promise.resolve(refused(unsendable)) : tool.run(args, providerId);
   };
   return { ...tool, run };
@@ -76,7 +78,10 @@ export async function modelTools(task: TaskClient): Promise<ModelTool[]> {
   const declare: ModelTool['run'] = ({ intent, params }) =>
     task
       .intent(intent as string, params as JsonObject)
-      .then((declared) => ({ ...readable({ content: intentResult(declared).content }), failed: false }), refused);
+      .then(
+        (declared) => ({ ...toModelToolResult({ content: intentResult(declared).content }), failed: false }),
+        refused,
+      );
   const { name, description = '', inputSchema: schema } = intentTool;
   return [{ name, description, schema, run: declare }, ...callable].map(checkingNumbers);
 }

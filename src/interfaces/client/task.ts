@@ -1,5 +1,5 @@
 import type { JsonObject } from '../../lib/json.ts';
-import { checkSendable } from './arguments.ts';
+import { requireSendable } from './arguments.ts';
 import { pathSegment, type RestClient } from './rest-client.ts';
 import type {
   AuditPage,
@@ -34,7 +34,7 @@ export class TaskClient {
 
   /** Declares the step that the task is on, and gives its prompt and its open tools. */
   async intent(intent: string, params?: JsonObject): Promise<DeclaredIntent> {
-    checkSendable(params);
+    requireSendable(params);
     return this.#http.request('POST /intent', { body: { state_id: this.id, intent, params } });
   }
 
@@ -45,7 +45,7 @@ export class TaskClient {
 
   /** Check `status`: a tool's own error and a wait for approval are results. Taskward's refusals are thrown. */
   async call<Content = unknown>(name: string, params?: JsonObject, options?: CallOptions): Promise<CallView<Content>> {
-    checkSendable(params);
+    requireSendable(params);
     const body = { state_id: this.id, params, ...options };
     return this.#http.request('POST /tool', { query: { name }, body }) as Promise<CallView<Content>>;
   }

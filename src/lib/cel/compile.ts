@@ -1,8 +1,8 @@
 import type { JsonObject } from '../json.ts';
 import { didYouMean } from '../suggest.ts';
-import { compilePattern, functionNamed, type Operation, operator } from './functions.ts';
+import { compilePattern, functionNamed, type CelOperation, operator } from './functions.ts';
 import { type Macro, macroOf, type Node, operandsOf, someNode, textOf } from './syntax.ts';
-import { equal, field, fromLibrary, kindOf, member, Pending, resolved } from './values.ts';
+import { equal, field, fromLibrary, kindOf, member, PendingValue, resolved } from './values.ts';
 
 /** Loops in loops over a long list from a model must not hold up the process. */
 const MAX_STEPS = 5_000_000;
@@ -21,26 +21,26 @@ export interface Frame {
   steps: number;
 }
 
-export interface Names {
+export interface NamesInScope {
   /** Left out, any name is taken for a variable. */
   variables?: readonly string[];
   locals: string[];
 }
 
-type Run<T = unknown> = (frame: Frame) => T;
+type Evaluator<T = unknown> = (frame: Frame) => T;
 
 function spend(frame: Frame, steps: number): void {
   if ((frame.steps += steps) > MAX_STEPS) throw new Error(`it takes more than ${MAX_STEPS} steps`);
 }
 
 /** Of two clauses that gave no answer, one that is only waiting may yet settle the whole. */
-function worse(first: unknown, second: unknown): unknown {
-  return first === undefined || (second instanceof Pending && !(first instanceof Pending)) ? second : first;
+function errorToReport(first: unknown, second: unknown): unknown {
+  return first === undefined || (second instanceof PendingValue && !(first instanceof PendingValue)) ? second : first;
 }
 
-function condition(node: Node, names: Names): Run<boolean> {
+function condition(node: Node, names: NamesInScope): Evaluator<boolean> {
   const run = compile(node, names);
-  if (ALWAYS_BOOL.has(node.op)) return run as Run<boolean>;
+  if (ALWAYS_BOOL.has(node.op)) return run as Evaluator<boolean>;
   return (frame) => {
     const value = run(frame);
     if (typeof value === 'boolean') return value;
@@ -49,7 +49,7 @@ function condition(node: Node, names: Names): Run<boolean> {
 }
 
 /** `||` if `settles` is true, and `&&` if not. As CEL has it, a side that settles the answer hides the other's error. */
-function either(left: Run<boolean>, right: Run<boolean>, settles: boolean): Run {
+function shortCircuit(left: Evaluator<boolean>, right: Evaluator<boolean>, settles: boolean): Evaluator {
   return (frame) => {
     try {
       if (left(frame) === settles) return settles;
@@ -57,7 +57,7 @@ function either(left: Run<boolean>, right: Run<boolean>, settles: boolean): Run 
       try {
         if (right(frame) === settles) return settles;
       } catch (second) {
-        throw worse(first, second);
+        throw errorToReport(first, second);
       }
       throw first;
     }
@@ -65,7 +65,7 @@ function either(left: Run<boolean>, right: Run<boolean>, settles: boolean): Run 
   };
 }
 
-function macro({ name, variable, range, body }: Macro, names: Names): Run {
+function macro({ name, variable, range, body }: Macro, names: NamesInScope): Evaluator {
   const slot = names.locals.length;
   const inner = { ...names, locals: [...names.locals, variable] };
   const source = compile(range, names);
@@ -89,7 +89,7 @@ function macro({ name, variable, range, body }: Macro, names: Names): Run {
         try {
           if (test(frame) === settles) return settles;
         } catch (error) {
-          failure = worse(failure, error);
+          failure = errorToReport(failure, error);
         }
       }
       if (failure) throw failure as Error;
@@ -107,7 +107,7 @@ function macro({ name, variable, range, body }: Macro, names: Names): Run {
   };
 }
 
-function variable(name: string, { variables, locals }: Names): Run {
+function variable(name: string, { variables, locals }: NamesInScope): Evaluator {
   const slot = locals.lastIndexOf(name);
   if (slot >= 0) return (frame) => frame.locals[slot];
   const kind = variables?.includes(name) ? undefined : member(TYPES, name);
@@ -120,7 +120,7 @@ function variable(name: string, { variables, locals }: Names): Run {
   };
 }
 
-function access(node: Node & { op: '.' | '.?' | '[]' | '[?]' }, names: Names, optional: boolean): Run {
+function access(node: Node & { op: '.' | '.?' | '[]' | '[?]' }, names: NamesInScope, optional: boolean): Evaluator {
   const [of, key] = node.args;
   const holder = compile(of, names);
   const keyOf = typeof key === 'string' ? undefined : compile(key, names);
@@ -133,15 +133,15 @@ function access(node: Node & { op: '.' | '.?' | '[]' | '[?]' }, names: Names, op
   };
 }
 
-function applied(node: Node, operation: Operation, names: Names): Run {
+function applied(node: Node, operation: CelOperation, names: NamesInScope): Evaluator {
   const operands = operandsOf(node).map((operand) => compile(operand, names));
-  const [left, right] = operands as [Run, Run];
+  const [left, right] = operands as [Evaluator, Evaluator];
   if (node.op === '==') return (frame) => equal(left(frame), right(frame));
   if (node.op === '!=') return (frame) => !equal(left(frame), right(frame));
   const { length } = operands;
   const searches = node.op === 'in';
   // Nearly every operation has one or two operands, and those are spared a list.
-  const run: Run = (frame) => {
+  const run: Evaluator = (frame) => {
     const a = length > 0 ? left(frame) : undefined;
     const b = length > 1 ? right(frame) : undefined;
     const rest = length > 2 ? operands.slice(2).map((operand) => operand(frame)) : undefined;
@@ -149,7 +149,7 @@ function applied(node: Node, operation: Operation, names: Names): Run {
     try {
       return rest ? operation(a, b, ...rest) : operation(a, b);
     } catch (cause) {
-      if (cause instanceof Pending) throw cause;
+      if (cause instanceof PendingValue) throw cause;
       const values = [a, b, ...(rest ?? [])].slice(0, length);
       throw new Error(`${textOf(node)} cannot be worked out from this ${values.map(kindOf).join(' and ')}`, { cause });
     }
@@ -160,7 +160,7 @@ function applied(node: Node, operation: Operation, names: Names): Run {
 }
 
 /** Turns a node into a closure. No error quotes a value, since the model reads them and may not see every value. */
-export function compile(node: Node, names: Names): Run {
+export function compile(node: Node, names: NamesInScope): Evaluator {
   switch (node.op) {
     case 'value': {
       const value = fromLibrary(node.args);
@@ -175,7 +175,7 @@ export function compile(node: Node, names: Names): Run {
       return access(node, names, node.op.includes('?'));
     case '&&':
     case '||':
-      return either(condition(node.args[0], names), condition(node.args[1], names), node.op === '||');
+      return shortCircuit(condition(node.args[0], names), condition(node.args[1], names), node.op === '||');
     case '?:': {
       const test = condition(node.args[0], names);
       const [yes, no] = [compile(node.args[1], names), compile(node.args[2], names)];

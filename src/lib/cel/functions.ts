@@ -3,25 +3,25 @@ import { LRUCache } from 'lru-cache';
 import { RE2JS } from 're2js';
 import { didYouMean } from '../suggest.ts';
 import { add, ARITHMETIC, isNumeric, type Numeric } from './numbers.ts';
-import { equal, fromLibrary, type Kind, kindOf, member, toLibrary } from './values.ts';
+import { equal, fromLibrary, type CelKind, kindOf, member, toLibrary } from './values.ts';
 
 /** Takes the receiver, if there is one, and then the arguments. It throws if they do not suit it. */
-export type Operation = (...values: unknown[]) => unknown;
+export type CelOperation = (...values: unknown[]) => unknown;
 
 export const library = new Environment({ unlistedVariablesAreDyn: true, enableOptionalTypes: true });
 
 const RFC_3339 = /^\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d))?$/i;
-const ORDERED = new Set<Kind>(['number', 'string', 'bool', 'timestamp', 'duration']);
+const ORDERED = new Set<CelKind>(['number', 'string', 'bool', 'timestamp', 'duration']);
 /** In characters; a match, in characters times the pattern's instructions. */
 const LONGEST = { pattern: 1000, duration: 64, match: 50_000_000 };
 
-function expect<T>(kind: Kind, value: unknown): T {
+function expect<T>(kind: CelKind, value: unknown): T {
   if (kindOf(value) !== kind) throw new TypeError(`expected a ${kind}`);
   return value as T;
 }
 
 /** Hands an operation to the library. `source` names its operands `v0`, `v1` and so on. */
-function delegate(source: string): Operation {
+function delegate(source: string): CelOperation {
   const evaluate = library.parse(source);
   return (...values) =>
     fromLibrary(evaluate(Object.fromEntries(values.map((value, index) => [`v${index}`, toLibrary(value)]))));
@@ -33,7 +33,7 @@ export function compilePattern(pattern: string): RE2JS {
   return RE2JS.compile(pattern);
 }
 
-function matches(): Operation {
+function matches(): CelOperation {
   const patterns = new LRUCache<string, RE2JS>({ max: 16, memoMethod: compilePattern });
   return (text, pattern) => {
     const machine = patterns.memo(expect('string', pattern));
@@ -66,22 +66,22 @@ function timestamp(value: unknown): Date {
   return date;
 }
 
-function duration(): Operation {
+function duration(): CelOperation {
   const parse = delegate('duration(v0)');
   return (text) => parse(expect<string>('string', text).length > LONGEST.duration ? '' : text);
 }
 
-function string(): Operation {
+function string(): CelOperation {
   const convert = delegate('string(v0)');
   return (value) => (value instanceof Date ? value.toISOString().replace('.000', '') : convert(value));
 }
 
-function search(method: 'startsWith' | 'endsWith' | 'includes'): () => Operation {
+function search(method: 'startsWith' | 'endsWith' | 'includes'): () => CelOperation {
   return () => (text, part) => expect<string>('string', text)[method](expect('string', part));
 }
 
 /** By `name/operands`, the functions that differ from the library's, or are too common in loops to hand to it. */
-const OWN: Record<string, () => Operation> = {
+const OWN: Record<string, () => CelOperation> = {
   'sum/1': () => sum,
   'size/1': () => size,
   'flatten/1': () => (list) => expect<unknown[]>('list', list).flat(),
@@ -101,7 +101,7 @@ const OWN: Record<string, () => Operation> = {
   'orValue/2': () => (value, other) => (value === undefined ? other : value),
 };
 
-export function functionNamed(name: string, operands: number, isMethod: boolean): Operation {
+export function functionNamed(name: string, operands: number, isMethod: boolean): CelOperation {
   const own = OWN[`${name}/${operands}`];
   if (own) return own();
   const { functions } = library.getDefinitions();
@@ -115,7 +115,7 @@ export function functionNamed(name: string, operands: number, isMethod: boolean)
   throw new Error(`there is no function "${name}".${didYouMean(name, ['sum', ...functions.map((f) => f.name)])}`);
 }
 
-function ordering(holds: (a: number, b: number) => boolean): Operation {
+function ordering(holds: (a: number, b: number) => boolean): CelOperation {
   return (a, b) => {
     const kind = kindOf(a);
     if (!ORDERED.has(kind)) throw new TypeError(`a ${kind} has no order`);
@@ -123,7 +123,7 @@ function ordering(holds: (a: number, b: number) => boolean): Operation {
   };
 }
 
-const COMPARISONS: Record<string, Operation> = {
+const COMPARISONS: Record<string, CelOperation> = {
   '==': equal,
   '!=': (a, b) => !equal(a, b),
   '<': ordering((a, b) => a < b),
@@ -138,7 +138,7 @@ const COMPARISONS: Record<string, Operation> = {
   '-_': (value) => -expect<number>('number', value),
 };
 
-export function operator(symbol: string): Operation {
+export function operator(symbol: string): CelOperation {
   const comparison = COMPARISONS[symbol];
   if (comparison) return comparison;
   const arithmetic = ARITHMETIC[symbol as keyof typeof ARITHMETIC];

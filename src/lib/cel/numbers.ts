@@ -12,7 +12,7 @@ export function isNumeric(value: unknown): value is Numeric {
 }
 
 /** There is no NaN and no infinity, since every comparison with them would quietly pass or fail. */
-export function normal(value: Numeric): Numeric {
+export function normalizeNumber(value: Numeric): Numeric {
   const near = Number(value);
   if (!Number.isFinite(near)) throw new RangeError('the result is not a finite number');
   return Number.isSafeInteger(near) ? near : value;
@@ -20,7 +20,7 @@ export function normal(value: Numeric): Numeric {
 
 function decimal(method: 'plus' | 'times' | 'div' | 'mod', a: Numeric, b: Numeric): Numeric {
   const result = Big(String(a))[method](String(b));
-  return normal(result.eq(result.round()) ? BigInt(result.toFixed()) : Number(result.toString()));
+  return normalizeNumber(result.eq(result.round()) ? BigInt(result.toFixed()) : Number(result.toString()));
 }
 
 function millionths(value: Numeric): number {

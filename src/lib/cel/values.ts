@@ -1,8 +1,9 @@
 import { Duration, UnsignedInt } from '@marcbachmann/cel-js/evaluator';
 import { isObject, type JsonObject } from '../json.ts';
-import { isNumeric, normal } from './numbers.ts';
+import { isNumeric, normalizeNumber } from './numbers.ts';
 
-export type Kind = 'null' | 'bool' | 'number' | 'string' | 'list' | 'map' | 'timestamp' | 'duration' | 'bytes' | 'type';
+export type CelKind =
+  'null' | 'bool' | 'number' | 'string' | 'list' | 'map' | 'timestamp' | 'duration' | 'bytes' | 'type';
 
 /** A variable or field that is worked out only if an expression reads it. */
 export class Lazy {
@@ -14,7 +15,7 @@ export class Lazy {
 }
 
 /** Thrown by a `Lazy` whose value is not at hand. The expression goes on, in case another clause settles it. */
-export class Pending extends Error {
+export class PendingValue extends Error {
   /** Starts getting the value. Left out, there is no way to. */
   readonly fetch?: () => Promise<unknown>;
 
@@ -25,7 +26,7 @@ export class Pending extends Error {
 }
 
 /** Stands for a value of an erased user. It can be tested for equality, and any other use of it throws. */
-export class Erased {
+export class ErasedValue {
   readonly #digest: string | null;
   readonly #matches: (value: unknown, digest: string) => boolean;
 
@@ -37,7 +38,7 @@ export class Erased {
 
   equals(other: unknown): boolean {
     if (this.#digest === null) return false;
-    return other instanceof Erased ? other.#digest === this.#digest : this.#matches(other, this.#digest);
+    return other instanceof ErasedValue ? other.#digest === this.#digest : this.#matches(other, this.#digest);
   }
 }
 
@@ -46,7 +47,7 @@ export function resolved(value: unknown): unknown {
 }
 
 /** An optional that holds nothing is `undefined`, and counts as null. */
-export function kindOf(value: unknown): Kind {
+export function kindOf(value: unknown): CelKind {
   if (typeof value === 'string') return 'string';
   if (typeof value === 'boolean') return 'bool';
   if (typeof value === 'symbol') return 'type';
@@ -55,7 +56,7 @@ export function kindOf(value: unknown): Kind {
   if (Array.isArray(value)) return 'list';
   if (value instanceof Date) return 'timestamp';
   if (value instanceof Duration) return 'duration';
-  if (value instanceof Erased) throw new Error('it needs a value that went when its user was erased');
+  if (value instanceof ErasedValue) throw new Error('it needs a value that went when its user was erased');
   return value instanceof Uint8Array ? 'bytes' : 'map';
 }
 
@@ -76,8 +77,8 @@ export function field(holder: unknown, name: string): unknown {
 export function equal(a: unknown, b: unknown): boolean {
   if (a === b) return true;
   if (typeof a === 'string' && typeof b === 'string') return false;
-  if (a instanceof Erased) return a.equals(b);
-  if (b instanceof Erased) return b.equals(a);
+  if (a instanceof ErasedValue) return a.equals(b);
+  if (b instanceof ErasedValue) return b.equals(a);
   const kind = kindOf(a);
   if (kind !== kindOf(b)) return false;
   // The loose comparison of a `number` with a `bigint` is exact.
@@ -92,8 +93,8 @@ export function equal(a: unknown, b: unknown): boolean {
 
 /** A value of the CEL library's, whose integers are all `bigint`. */
 export function fromLibrary(value: unknown): unknown {
-  if (value instanceof UnsignedInt) return normal(value.valueOf());
-  return isNumeric(value) ? normal(value) : value;
+  if (value instanceof UnsignedInt) return normalizeNumber(value.valueOf());
+  return isNumeric(value) ? normalizeNumber(value) : value;
 }
 
 export function toLibrary(value: unknown): unknown {

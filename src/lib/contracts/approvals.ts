@@ -16,7 +16,7 @@ const decision = z.enum([...DECISIONS.rule, ...DECISIONS.unknown_outcome]);
 
 /** A person's decision, or what ended an approval without one. */
 const verdict = z.enum([...decision.options, 'expired', 'voided', 'settled']);
-export type Verdict = z.output<typeof verdict>;
+export type ApprovalVerdict = z.output<typeof verdict>;
 
 const decideRequest = z.strictObject({ decision, reason: decisionReason });
 export type DecideRequest = z.output<typeof decideRequest>;

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 
-export type Method = 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+export type HttpMethod = 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
 
 /** What one REST route takes and answers. */
-export interface Contract {
+export interface RouteContract {
   /** Names the route's method in a generated client. */
   operationId: string;
   summary: string;
@@ -20,7 +20,7 @@ export interface Contract {
 }
 
 /** Contracts by method and path, as in `POST /approvals/{id}`. A path has no parameter but `{id}`. */
-export type ContractGroup = Record<`${Method} /${string}`, Contract>;
+export type ContractGroup = Record<`${HttpMethod} /${string}`, RouteContract>;
 
 /** The schemas that have a name in `/openapi.json`. Zod's global registry belongs to the program that embeds Taskward. */
 export const namedSchemas = z.registry<{ id: string }>();

@@ -72,7 +72,7 @@ const listRequest = z.strictObject({
 export type Stage = z.output<typeof stage>;
 export type Document = z.output<typeof document>;
 export type SearchRequest = z.output<typeof searchRequest>;
-export type ListRequest = z.output<typeof listRequest>;
+export type DocumentListRequest = z.output<typeof listRequest>;
 
 const hit = named(
   'Hit',
@@ -91,7 +91,7 @@ export type Hit = z.output<typeof hit>;
 const notices = z.array(z.string()).describe('What keeps the results from being all that the config promises.');
 
 const found = named('SearchResults', z.object({ results: z.array(hit), notices }));
-export type Found = z.output<typeof found>;
+export type SearchResponse = z.output<typeof found>;
 
 const documentView = named(
   'DocumentSummary',

@@ -4,7 +4,7 @@ import { auditContracts } from './audit.ts';
 import { callContracts } from './calls.ts';
 import { jsonObject } from './common.ts';
 import { consoleContracts, type signInContracts } from './console.ts';
-import type { Contract, ContractGroup, Method } from './contract.ts';
+import type { RouteContract, ContractGroup, HttpMethod } from './contract.ts';
 import { extractContracts } from './extract.ts';
 import { knowledgeContracts } from './knowledge.ts';
 import { ruleContracts } from './rules.ts';
@@ -29,9 +29,9 @@ export const CONTRACTS = {
   'GET /openapi.json': { operationId: 'getOpenApi', summary: 'Describe this interface', response: jsonObject },
 } satisfies ContractGroup;
 
-export interface Route extends Contract {
+export interface Route extends RouteContract {
   key: keyof typeof CONTRACTS;
-  method: Method;
+  method: HttpMethod;
   path: string;
 }
 
@@ -49,12 +49,12 @@ export type Contracts = typeof CONTRACTS & typeof signInContracts;
 export type RouteKey = keyof Contracts;
 
 /** The routes whose contracts have a given part, such as `events`. */
-export type RouteWith<Part extends keyof Contract> = {
+export type RouteWith<Part extends keyof RouteContract> = {
   [Key in RouteKey]: Part extends keyof Contracts[Key] ? Key : never;
 }[RouteKey];
 
 /** One part of a route's contract, or `never` if it has none. */
-export type PartOf<Key extends RouteKey, Part extends keyof Contract> =
+export type PartOf<Key extends RouteKey, Part extends keyof RouteContract> =
   Contracts[Key] extends Record<Part, infer Value> ? Value : never;
 
 export type ResponseOf<Key extends RouteKey> = z.output<PartOf<Key, 'response'>>;

@@ -32,7 +32,7 @@ const decision = named(
   }),
 );
 /** What comes of a call or an intent. */
-export type Decision = z.output<typeof decision>;
+export type RuleDecision = z.output<typeof decision>;
 
 const changed = z.object({ state_id: z.string(), seq: z.int(), at: timestamp, was: decision, now: decision });
 
@@ -57,7 +57,7 @@ const replay = named(
   }),
 );
 export type Replay = z.output<typeof replay>;
-export type Change = z.output<typeof change>;
+export type ReplayChange = z.output<typeof change>;
 
 export const ruleContracts = {
   'POST /rules/replay': {

@@ -124,7 +124,7 @@ const snapshot = named(
     next: z.array(z.string()).describe('The nodes that were to run next.'),
   }),
 );
-export type Snapshot = z.output<typeof snapshot>;
+export type RunSnapshot = z.output<typeof snapshot>;
 
 const runHistory = named(
   'RunHistory',

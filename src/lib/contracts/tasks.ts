@@ -54,7 +54,7 @@ const listRequest = z.strictObject({
   after: identifier.optional(),
   limit: pageSize(1000).default(100),
 });
-export type ListRequest = z.output<typeof listRequest>;
+export type TaskListRequest = z.output<typeof listRequest>;
 
 const taskSummary = named(
   'TaskSummary',

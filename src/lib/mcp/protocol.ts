@@ -37,7 +37,7 @@ export const CODE = {
 
 export type RequestId = string | number | bigint;
 
-export interface Message {
+export interface RpcMessage {
   id?: RequestId;
   method?: string;
   params?: JsonObject;
@@ -46,7 +46,7 @@ export interface Message {
 }
 
 /** The answer to one request, with the status that HTTP gives it. */
-export interface Reply {
+export interface RpcReply {
   json: string;
   status: number;
 }
@@ -86,7 +86,7 @@ export function idOf(value: unknown): RequestId | undefined {
 }
 
 /** Whether a value is a JSON-RPC request, notification or response. */
-export function isMessage(value: unknown): value is Message {
+export function isMessage(value: unknown): value is RpcMessage {
   if (!isObject(value) || value.jsonrpc !== '2.0') return false;
   const { id, method, params } = value;
   if (method === undefined) return 'error' in value || ('result' in value && isRequestId(id));
@@ -100,9 +100,9 @@ export function metaOf(params: JsonObject | undefined): JsonObject | undefined {
 /** Holds members of a result that are already JSON text, such as a list of 2,000 tools. */
 export const ENCODED = Symbol('encoded');
 
-export type Result = JsonObject & { [ENCODED]?: string };
+export type RpcResult = JsonObject & { [ENCODED]?: string };
 
-export function encodeResult(id: RequestId, result: Result): string {
+export function encodeResult(id: RequestId, result: RpcResult): string {
   const [members, encoded] = [stringifyJson(result), result[ENCODED]];
   const json = encoded === undefined ? members : `{${encoded}${members === '{}' ? '' : ','}${members.slice(1)}`;
   return `{"jsonrpc":"2.0","id":${stringifyJson(id)},"result":${json}}`;

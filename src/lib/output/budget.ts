@@ -1,4 +1,4 @@
-import { Unchecked } from '../schema/deadline.ts';
+import { UncheckableError } from '../schema/deadline.ts';
 
 const MAX_LANDMARKS = 50_000;
 
@@ -17,6 +17,6 @@ export class Budget {
   }
 
   spend(steps: number): void {
-    if ((this.#left -= steps) < 0) throw new Unchecked('could not be read: the reply is too tangled');
+    if ((this.#left -= steps) < 0) throw new UncheckableError('could not be read: the reply is too tangled');
   }
 }

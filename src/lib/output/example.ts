@@ -1,5 +1,5 @@
 import { stringifyJson } from '../json.ts';
-import type { Shape } from './shape.ts';
+import type { OutputShape } from './shape.ts';
 
 /** Past these, only what is required is written, and past twice these, nothing. */
 const ROOM = { depth: 4, values: 200 };
@@ -14,11 +14,11 @@ export class Example {
   readonly blanks = new Set<unknown>();
   #values = 0;
 
-  constructor(root: Shape) {
+  constructor(root: OutputShape) {
     this.text = this.#write(root, 'value', 0);
   }
 
-  #write(general: Shape, name: string, depth: number): string {
+  #write(general: OutputShape, name: string, depth: number): string {
     const forms = general.forms();
     const shape = forms.find((form) => form.type !== 'null') ?? general;
     const room = Math.max(depth / ROOM.depth, ++this.#values / ROOM.values);

@@ -1,11 +1,11 @@
 import { compileExpression } from '../cel/expression.ts';
 import { messageOf } from '../errors.ts';
+import { exactNumber } from '../exact-numbers.ts';
 import { canonicalJson, isObject, type JsonObject } from '../json.ts';
-import { exactNumber } from '../numbers.ts';
-import { linear } from '../schema/pattern.ts';
+import { compileRe2 } from '../schema/pattern.ts';
 import { didYouMean } from '../suggest.ts';
 import type { Filler } from './fit.ts';
-import type { Shape } from './shape.ts';
+import type { OutputShape } from './shape.ts';
 
 export type FallbackRule =
   /** The first group that took part in the match, or else the match; with `value`, that value if there is a match. */
@@ -26,7 +26,7 @@ export interface Sources {
 }
 
 /** `offers` gives the readings of one result, best first. */
-interface Rule {
+interface CompiledRule {
   source: string;
   offers: (sources: Sources) => unknown[];
 }
@@ -36,9 +36,9 @@ const KEYS = { pattern: ['pattern', 'from', 'value'], cel: ['cel'], default: ['d
 const SCALAR = /^(?:-?(?:0|[1-9]\d{0,200})(?:\.\d+)?|true|false)$/;
 const MAX_MATCHES = 100;
 
-function patternRule({ pattern, from = 'reply', value }: JsonObject): Rule {
+function patternRule({ pattern, from = 'reply', value }: JsonObject): CompiledRule {
   if (from !== 'reply' && from !== 'input') throw new Error('"from" must be reply or input');
-  const machine = typeof pattern === 'string' && linear(pattern);
+  const machine = typeof pattern === 'string' && compileRe2(pattern);
   if (!machine) throw new Error('"pattern" must be a regular expression with no lookaround or backreference');
   const groups = Array.from({ length: machine.groupCount() }, (_, index) => index + 1);
   const offers = (sources: Sources): unknown[] => {
@@ -58,7 +58,7 @@ function patternRule({ pattern, from = 'reply', value }: JsonObject): Rule {
   return { source: `a pattern over the ${from}`, offers };
 }
 
-function celRule({ cel }: JsonObject): Rule {
+function celRule({ cel }: JsonObject): CompiledRule {
   if (typeof cel !== 'string') throw new Error('"cel" must be text');
   const expression = compileExpression(cel, VARIABLES);
   const offers = ({ task, input, reply, value }: Sources): unknown[] => {
@@ -72,7 +72,7 @@ function celRule({ cel }: JsonObject): Rule {
   return { source: 'an expression', offers };
 }
 
-function compileRule(rule: unknown): Rule {
+function compileRule(rule: unknown): CompiledRule {
   const given = isObject(rule) ? Object.keys(rule) : [];
   const [kind, allowed] = Object.entries(KEYS).find(([name]) => given.includes(name)) ?? [];
   if (!isObject(rule) || !allowed) throw new Error('a rule is an object with one of: pattern, cel, default');
@@ -83,7 +83,7 @@ function compileRule(rule: unknown): Rule {
 }
 
 /** The shapes that the field at a path can have. */
-function shapesAt(root: Shape, path: string): Shape[] {
+function shapesAt(root: OutputShape, path: string): OutputShape[] {
   return path.split('.').reduce(
     (shapes, key) => {
       const forms = shapes.flatMap((shape) => shape.forms()).filter((form) => form.allows('object'));
@@ -97,7 +97,7 @@ function shapesAt(root: Shape, path: string): Shape[] {
   );
 }
 
-function rulesOf(root: Shape, path: string, given: unknown): Rule[] {
+function rulesOf(root: OutputShape, path: string, given: unknown): CompiledRule[] {
   const shapes = shapesAt(root, path);
   return [given].flat().map((rule) => {
     const fixed = isObject(rule) ? ('default' in rule ? rule.default : rule.value) : undefined;
@@ -109,8 +109,8 @@ function rulesOf(root: Shape, path: string, given: unknown): Rule[] {
 }
 
 /** Throws an error that names the field and the cause if a rule cannot be used. */
-export function compileFallbacks(root: Shape, fallbacks: JsonObject): (sources: Sources) => Filler {
-  const rules = new Map<string, Rule[]>();
+export function compileFallbacks(root: OutputShape, fallbacks: JsonObject): (sources: Sources) => Filler {
+  const rules = new Map<string, CompiledRule[]>();
   for (const [path, given] of Object.entries(fallbacks)) {
     try {
       rules.set(path, rulesOf(root, path, given));

@@ -1,6 +1,6 @@
 import type { JsonObject } from '../json.ts';
 import type { Budget } from './budget.ts';
-import type { Shape } from './shape.ts';
+import type { OutputShape } from './shape.ts';
 import { ABSENT, Fields, Flaw, plain, put, type Tree } from './tree.ts';
 
 /** What became of one field. A required field that could not be had is `missing`, and an optional one `dropped`. */
@@ -19,7 +19,7 @@ export interface Fitted {
 /** Offers values for fields that the reply does not give. */
 export interface Filler {
   /** The first offer that `shape` takes, with the words that say where it came from. */
-  fill(path: string, shape: Shape): { value: unknown; source: string } | undefined;
+  fill(path: string, shape: OutputShape): { value: unknown; source: string } | undefined;
   /** Whether it has offers for fields inside this one. */
   reachesInto(path: string): boolean;
 }
@@ -44,12 +44,12 @@ function count(notes: Note[], kind: Note['kind']): number {
 }
 
 /** Whether it has none of the branch's constants wrong. */
-function hasTags(tree: Tree, shape: Shape): boolean {
+function hasTags(tree: Tree, shape: OutputShape): boolean {
   return !(tree instanceof Fields) || shape.tags.every(([key, tag]) => !tree.has(key) || tree.get(key) === tag);
 }
 
 /** How far a value is from being meant for one branch of a union. Earlier numbers weigh more. */
-function distance(tree: Tree, shape: Shape, { value, notes }: Fitted): number[] {
+function distance(tree: Tree, shape: OutputShape, { value, notes }: Fitted): number[] {
   const members = tree instanceof Fields ? [...tree] : [];
   const unknown = members.filter(([key]) => !shape.field(key));
   const lacking = count(notes, 'missing');
@@ -68,13 +68,13 @@ class Fitter {
   notes: Note[] = [];
   readonly #options: FitOptions;
   /** What each union made of each value. Without it, a recursive union takes time exponential in the value's depth. */
-  readonly #chosen = new Map<Tree, Map<Shape, Fitted>>();
+  readonly #chosen = new Map<Tree, Map<OutputShape, Fitted>>();
 
   constructor(options: FitOptions) {
     this.#options = options;
   }
 
-  fit(tree: Tree, shape: Shape, path: string): unknown {
+  fit(tree: Tree, shape: OutputShape, path: string): unknown {
     if (tree instanceof Flaw) return tree;
     if (typeof tree !== 'object' || tree === null) return this.#checked(tree, shape);
     const isArray = Array.isArray(tree);
@@ -84,7 +84,7 @@ class Fitter {
     return isArray ? this.#array(tree, shape, path) : this.#object(tree, shape, path);
   }
 
-  #checked(value: unknown, shape: Shape): unknown {
+  #checked(value: unknown, shape: OutputShape): unknown {
     const problem = shape.problem(value);
     return problem === undefined ? value : new Flaw(problem);
   }
@@ -93,9 +93,9 @@ class Fitter {
     return mark < this.notes.length ? this.notes.slice(mark).find(({ kind }) => kind === 'missing') : undefined;
   }
 
-  #union(tree: Tree, shape: Shape, path: string): unknown {
+  #union(tree: Tree, shape: OutputShape, path: string): unknown {
     const outer = this.notes;
-    const known = this.#chosen.get(tree) ?? new Map<Shape, Fitted>();
+    const known = this.#chosen.get(tree) ?? new Map<OutputShape, Fitted>();
     let best = known.get(shape);
     let least = [Infinity];
     const tagged = best ? [] : shape.branches.filter((branch) => branch.allows('object') && hasTags(tree, branch));
@@ -113,7 +113,7 @@ class Fitter {
     return value;
   }
 
-  #array(items: Tree[], shape: Shape, path: string): unknown {
+  #array(items: Tree[], shape: OutputShape, path: string): unknown {
     const kept: unknown[] = [];
     for (const item of items) {
       const [index, mark] = [kept.length, this.notes.length];
@@ -126,12 +126,12 @@ class Fitter {
     return shape.checksWhole ? this.#checked(kept, shape) : kept;
   }
 
-  #member(tree: Tree, shape: Shape, path: string): unknown {
+  #member(tree: Tree, shape: OutputShape, path: string): unknown {
     const value = this.fit(tree, shape, path);
     return this.#options.veto?.(path, value) ?? value;
   }
 
-  #object(fields: Fields, general: Shape, path: string): unknown {
+  #object(fields: Fields, general: OutputShape, path: string): unknown {
     const shape = general.isConditional ? general.given(plain(fields) as JsonObject) : general;
     if (shape.branches.length > 0) return this.#union(fields, shape, path);
     // Nothing in a map would show that entries are lacking.
@@ -159,7 +159,7 @@ class Fitter {
   }
 
   /** One field's value, from the reply or else from a rule. Whatever it is not from the reply, a note says why. */
-  #field(tree: Tree | undefined, shape: Shape, path: string, required: boolean, lack?: Flaw): unknown {
+  #field(tree: Tree | undefined, shape: OutputShape, path: string, required: boolean, lack?: Flaw): unknown {
     const { filler, veto, absent = ABSENT } = this.#options;
     const mark = this.notes.length;
     const settle = (value: unknown): unknown => {
@@ -188,7 +188,7 @@ class Fitter {
   }
 }
 
-export function fit(tree: Tree, shape: Shape, options: FitOptions): Fitted {
+export function fit(tree: Tree, shape: OutputShape, options: FitOptions): Fitted {
   const fitter = new Fitter(options);
   const value = fitter.fit(tree, shape, '');
   return { value, notes: value instanceof Flaw ? [] : fitter.notes };

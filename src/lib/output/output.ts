@@ -1,18 +1,18 @@
 import type { Repair } from '../contracts/extract.ts';
 import { MAX_REPLY_LENGTH } from '../contracts/limits.ts';
 import { canonicalJson, type JsonObject } from '../json.ts';
-import { Unchecked } from '../schema/deadline.ts';
+import { UncheckableError } from '../schema/deadline.ts';
 import { Budget } from './budget.ts';
 import { Example } from './example.ts';
 import { type Extraction, extractionOf } from './extraction.ts';
 import { compileFallbacks, type Sources } from './fallbacks.ts';
+import { AnswerShape } from './find/answer-shape.ts';
 import { choose } from './find/choose.ts';
 import { scan } from './find/scan.ts';
-import { Target } from './find/target.ts';
 import { type Filler, fit, type FitOptions, type Note } from './fit.ts';
+import { markMisplacedMembers } from './misplaced-members.ts';
 import { promptFor } from './prompt.ts';
-import { Shapes } from './shape.ts';
-import { doubtStrays } from './strays.ts';
+import { OutputShapes } from './shape.ts';
 import { CONTESTED, Fields, Flaw, type Tree } from './tree.ts';
 
 const NO_ANSWER = new Flaw('is not in the reply, which holds no answer');
@@ -31,7 +31,7 @@ export interface ReadOptions {
   rejected?: Rejected;
 }
 
-interface Answer {
+interface ChosenAnswer {
   tree: Tree;
   repairs: Set<Repair>;
   spoken: string;
@@ -40,16 +40,16 @@ interface Answer {
 /** A schema and its fallback rules, compiled once: the prompt that asks for a value, and the reader of replies. */
 export class Output {
   readonly schema: JsonObject;
-  readonly #shapes: Shapes;
-  readonly #target: Target;
+  readonly #shapes: OutputShapes;
+  readonly #target: AnswerShape;
   readonly #fillerFor: ((sources: Sources) => Filler) | undefined;
   readonly #example: Example;
 
   /** Throws an error that names the cause if the schema or a rule cannot be used. */
   constructor(schema: JsonObject, fallbacks: JsonObject = {}) {
     this.schema = schema;
-    this.#shapes = new Shapes(schema);
-    this.#target = new Target(this.#shapes.root, schema);
+    this.#shapes = new OutputShapes(schema);
+    this.#target = new AnswerShape(this.#shapes.root, schema);
     if (this.#target.objects.length + this.#target.arrays.length === 0)
       throw new Error('the schema must describe an object or an array; make a single value a field of an object');
     this.#example = new Example(this.#shapes.root);
@@ -65,10 +65,10 @@ export class Output {
   read(text: string, options: ReadOptions = {}): Extraction {
     try {
       if (text.length > MAX_REPLY_LENGTH)
-        throw new Unchecked(`could not be read: the reply is over ${MAX_REPLY_LENGTH} characters long`);
+        throw new UncheckableError(`could not be read: the reply is over ${MAX_REPLY_LENGTH} characters long`);
       return this.#extract(this.#find(text, options), options, text.length);
     } catch (error) {
-      if (!(error instanceof Unchecked)) throw error;
+      if (!(error instanceof UncheckableError)) throw error;
       const notes = [...this.#shapes.root.required].map((path): Note => ({
         kind: 'missing',
         path,
@@ -80,7 +80,7 @@ export class Output {
     }
   }
 
-  #find(text: string, { truncated = false }: ReadOptions): Answer {
+  #find(text: string, { truncated = false }: ReadOptions): ChosenAnswer {
     const options = {
       names: this.#shapes.names,
       budget: new Budget(text.length),
@@ -90,11 +90,11 @@ export class Output {
     const { found, spoken } = scan(text, options);
     const { tree = NO_ANSWER, repairs = new Set<Repair>() } = choose(found, this.#target, options) ?? {};
     // A cut explains a lacking brace.
-    if (!truncated) doubtStrays(tree, this.#target.objects);
+    if (!truncated) markMisplacedMembers(tree, this.#target.objects);
     return { tree, repairs, spoken };
   }
 
-  #extract({ tree, repairs, spoken }: Answer, options: ReadOptions, length: number): Extraction {
+  #extract({ tree, repairs, spoken }: ChosenAnswer, options: ReadOptions, length: number): Extraction {
     const { truncated = false, input, task = null, rejected } = options;
     const { root } = this.#shapes;
     const veto: FitOptions['veto'] = (path, value) => {

@@ -3,7 +3,7 @@ import { Checker } from '../schema/checker.ts';
 import { typeOf } from '../schema/exact.ts';
 import { explain } from '../schema/explain.ts';
 import { flatten, type Part, type Trial } from '../schema/flatten.ts';
-import { wordsFor } from '../schema/messages.ts';
+import { messageFor } from '../schema/messages.ts';
 
 /** Keywords that are met by going through a value's members, so that the whole need not be checked again. */
 const STRUCTURAL = new Set([
@@ -13,13 +13,13 @@ const STRUCTURAL = new Set([
 const NOTHING: Part = { enum: [] };
 
 /** The shapes of one schema. Equal shapes are one object, so a recursive schema has only so many. */
-export class Shapes {
+export class OutputShapes {
   readonly checker: Checker;
-  readonly root: Shape;
+  readonly root: OutputShape;
   /** Every key that the schema names, at any depth. */
   readonly names = new Set<string>();
   readonly #indexes: Map<Part, number>;
-  readonly #made = new Map<string, Shape>();
+  readonly #made = new Map<string, OutputShape>();
 
   constructor(schema: JsonObject) {
     const parts = flatten(schema);
@@ -42,19 +42,19 @@ export class Shapes {
   }
 
   /** The shape of a value that must fit all of `given`. */
-  of(given: Part[]): Shape {
+  of(given: Part[]): OutputShape {
     const parts = new Set(given);
     for (const part of parts)
       for (const next of [...(part.parts ?? []).map((index) => this.partAt(index)), ...(part.allOf ?? [])])
         parts.add(next);
     const key = [...parts].map((part) => this.indexOf(part)).join();
-    if (!this.#made.has(key)) this.#made.set(key, new Shape(this, given, [...parts]));
-    return this.#made.get(key) as Shape;
+    if (!this.#made.has(key)) this.#made.set(key, new OutputShape(this, given, [...parts]));
+    return this.#made.get(key) as OutputShape;
   }
 }
 
 /** What a schema asks of the value at one place, with references and `allOf` followed. */
-export class Shape {
+export class OutputShape {
   readonly parts: Part[];
   readonly required: Set<string>;
   /** The keys that it names. */
@@ -67,14 +67,14 @@ export class Shape {
   readonly isConditional: boolean;
   /** How many of an array's first items have a shape of their own. */
   readonly prefix: number;
-  readonly #shapes: Shapes;
+  readonly #shapes: OutputShapes;
   readonly #tops: number[];
   readonly #patterns: string[];
-  readonly #members = new Map<string | number, Shape>();
-  #branches: Shape[] | undefined;
+  readonly #members = new Map<string | number, OutputShape>();
+  #branches: OutputShape[] | undefined;
   #tags: [string, unknown][] | undefined;
 
-  constructor(shapes: Shapes, given: Part[], parts: Part[]) {
+  constructor(shapes: OutputShapes, given: Part[], parts: Part[]) {
     this.#shapes = shapes;
     this.parts = parts;
     this.#tops = given.map((part) => shapes.indexOf(part));
@@ -89,7 +89,7 @@ export class Shape {
   }
 
   /** The alternatives of its first union that is still open, each with all else that it asks. */
-  get branches(): Shape[] {
+  get branches(): OutputShape[] {
     const partsOf = (union?: Trial[]): Part[] => union?.map(({ trial }) => this.#shapes.partAt(trial)) ?? [];
     return (this.#branches ??= (
       this.parts
@@ -99,8 +99,8 @@ export class Shape {
   }
 
   /** Itself, or with unions, the shapes that they come down to. At most `limit` are looked at. */
-  forms(limit = 256): Shape[] {
-    const all: Shape[] = [this];
+  forms(limit = 256): OutputShape[] {
+    const all: OutputShape[] = [this];
     for (const shape of all) if (all.length < limit) all.push(...shape.branches);
     return all.filter(({ branches }) => branches.length === 0);
   }
@@ -134,7 +134,7 @@ export class Shape {
   }
 
   /** With the `then`, `else` and dependent schemas that hold for this object. */
-  given(object: JsonObject): Shape {
+  given(object: JsonObject): OutputShape {
     const { checker } = this.#shapes;
     const added = this.parts.flatMap((part): (Part | undefined)[] => [
       part.if && (checker.fits(part.if.trial, object) ? part.then : part.else),
@@ -156,13 +156,13 @@ export class Shape {
   }
 
   /** The shape of a member, or nothing for a key that is to be dropped. */
-  field(key: string): Shape | undefined {
+  field(key: string): OutputShape | undefined {
     if (!this.keys.has(key)) return this.#entry(key);
     if (!this.#members.has(key)) this.#members.set(key, this.#fieldShape(key));
     return this.#members.get(key);
   }
 
-  item(index: number): Shape {
+  item(index: number): OutputShape {
     const place = Math.min(index, this.prefix);
     let shape = this.#members.get(place);
     const partOf = (part: Part): Part[] =>
@@ -178,17 +178,17 @@ export class Shape {
       const [error] = checker.errors(top, value, false);
       if (!error) continue;
       if (error.instancePath === '' && /^(?:types|enum|const|pattern|format|m..imum)$/.test(error.keyword))
-        return wordsFor(error);
+        return messageFor(error);
       const [{ path, message } = { path: '', message: '' }] = explain(checker, value, top);
       return path ? `is not valid: ${path} ${message}` : message;
     }
   }
 
-  #with(more: Part[]): Shape {
+  #with(more: Part[]): OutputShape {
     return this.#shapes.of([...this.#tops.map((index) => this.#shapes.partAt(index)), ...more]);
   }
 
-  #entry(key: string): Shape | undefined {
+  #entry(key: string): OutputShape | undefined {
     const { checker } = this.#shapes;
     const matched = this.#patterns.some((pattern) => checker.matches(pattern, key));
     if (!matched && (!this.isMap || this.parts.some((part) => part.additionalProperties === false))) return;
@@ -199,7 +199,7 @@ export class Shape {
     return this.#members.get(-1);
   }
 
-  #fieldShape(key: string): Shape {
+  #fieldShape(key: string): OutputShape {
     const partsFor = ({ properties = {}, patternProperties = {}, additionalProperties }: Part): Part[] => {
       const own = Object.entries(patternProperties).flatMap(([pattern, part]) =>
         this.#shapes.checker.matches(pattern, key) ? [part] : [],

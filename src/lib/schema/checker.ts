@@ -5,10 +5,10 @@ import { EXACT, type Test } from './exact.ts';
 import type { Part } from './flatten.ts';
 import { compileFormat } from './formats.ts';
 import { compilePattern, type TextTest } from './pattern.ts';
-import { type Judge, unevaluatedMisfits } from './unevaluated.ts';
+import { type PartChecker, invalidUnevaluatedKeys } from './unevaluated.ts';
 
 /** Runs the parts of one schema on Ajv. Each part is compiled when a value first reaches it. */
-export class Checker implements Judge {
+export class Checker implements PartChecker {
   readonly parts: Part[];
   readonly #deadline = new Deadline();
   readonly #patterns = new Map<string, TextTest>();
@@ -88,7 +88,7 @@ export class Checker implements Judge {
   }
 
   #keywords(): Record<string, (held: never, part: Part) => Test> {
-    const noMisfit = (part: Part, value: object): boolean => unevaluatedMisfits(this, part, value).length === 0;
+    const noMisfit = (part: Part, value: object): boolean => invalidUnevaluatedKeys(this, part, value).length === 0;
     return {
       ...EXACT,
       format: (name: string) => compileFormat(name, this.#deadline),

@@ -4,7 +4,7 @@ import { createContext, Script } from 'node:vm';
 export const MATCH_BUDGET_MS = 250;
 
 /** A value that could not be checked. It is refused, even where a mismatch would have passed, as under `not`. */
-export class Unchecked extends Error {}
+export class UncheckableError extends Error {}
 
 /** Cuts synchronous work off. V8 can interrupt a regular expression only from a `vm` timeout. */
 export class Deadline {
@@ -29,7 +29,7 @@ export class Deadline {
       script.runInContext(context, { timeout: Math.ceil(this.#leftMs) });
       return passed;
     } catch {
-      throw new Unchecked(`takes too long to check against ${what}; send shorter text`);
+      throw new UncheckableError(`takes too long to check against ${what}; send shorter text`);
     } finally {
       context.work = undefined;
     }

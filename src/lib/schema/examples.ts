@@ -1,5 +1,5 @@
-import type { Issue } from '../issues.ts';
 import { type JsonObject, stringifyJson } from '../json.ts';
+import type { Issue } from '../zod-parsing.ts';
 import { subschemasOf } from './keywords.ts';
 import { shorten } from './messages.ts';
 import { isPattern } from './pattern.ts';

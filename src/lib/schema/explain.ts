@@ -3,14 +3,14 @@ import type { JsonObject } from '../json.ts';
 import type { FieldError } from '../refusal.ts';
 import type { Checker } from './checker.ts';
 import type { Part, Trial } from './flatten.ts';
-import { notAmong, shorten, unknownProperty, wordsFor, wrongType } from './messages.ts';
-import { unevaluatedMisfits } from './unevaluated.ts';
+import { notAmong, shorten, unknownProperty, messageFor, wrongType } from './messages.ts';
+import { invalidUnevaluatedKeys } from './unevaluated.ts';
 
 export const MAX_ERRORS = 20;
 /** In a value with more members than this, only the first error is looked for. */
 const SMALL_VALUE = 5000;
 
-interface Finding {
+interface Violation {
   steps: string[];
   message: string;
   /** Set when the value is of another type, or not among fixed values: signs that another alternative was meant. */
@@ -31,14 +31,14 @@ function isSmall(value: unknown): boolean {
 class Explainer {
   readonly #checker: Checker;
   readonly #everyError: boolean;
-  readonly #known: Map<unknown, Finding[]>[] = [];
+  readonly #known: Map<unknown, Violation[]>[] = [];
 
   constructor(checker: Checker, everyError: boolean) {
     this.#checker = checker;
     this.#everyError = everyError;
   }
 
-  findings(part: number, value: unknown): Finding[] {
+  findings(part: number, value: unknown): Violation[] {
     const known = (this.#known[part] ??= new Map());
     const found = known.get(value) ?? [];
     if (known.has(value)) return found;
@@ -54,11 +54,11 @@ class Explainer {
     return found;
   }
 
-  #read(error: ErrorObject): Finding[] {
+  #read(error: ErrorObject): Violation[] {
     const { keyword, schema: held, data } = error;
     const params = error.params as Record<string, string>;
     const part = error.parentSchema as Part;
-    const at = (step: string | undefined, message: string): Finding[] => [{ steps: [step ?? ''], message }];
+    const at = (step: string | undefined, message: string): Violation[] => [{ steps: [step ?? ''], message }];
     switch (keyword) {
       // An error that says more always comes with these.
       case 'trial':
@@ -84,7 +84,7 @@ class Explainer {
         );
       case 'unevaluatedItems':
       case 'unevaluatedProperties':
-        return unevaluatedMisfits(this.#checker, part, data as object)
+        return invalidUnevaluatedKeys(this.#checker, part, data as object)
           .slice(0, MAX_ERRORS)
           .flatMap((key) =>
             this.findings((held as Trial).trial, (data as JsonObject)[key]).map(({ steps, message }) => ({
@@ -95,20 +95,20 @@ class Explainer {
     }
     const values = keyword === 'enum' ? (held as unknown[]) : keyword === 'const' ? [held] : undefined;
     const wanted = keyword === 'types' ? { types: part.types } : values && { values };
-    return [{ steps: [], message: wordsFor(error), wanted }];
+    return [{ steps: [], message: messageFor(error), wanted }];
   }
 
   /** What is wrong with the alternative that the value was meant for, or else what each would need. */
-  #nearest(trials: Trial[], value: unknown): Finding[] {
+  #nearest(trials: Trial[], value: unknown): Violation[] {
     const all = trials.map(({ trial }) => this.findings(trial, value));
-    const typesOf = (found: Finding[]): string[] =>
+    const typesOf = (found: Violation[]): string[] =>
       found.flatMap(({ steps, wanted }) => (steps.length === 0 && wanted?.types) || []);
     const ofItsType = all.filter((found) => typesOf(found).length === 0);
     if (ofItsType.length === 0 && all.length > 0) {
       const types = all.flatMap(typesOf);
       return [{ steps: [], message: wrongType(types, value), wanted: { types } }];
     }
-    const tagOf = (found: Finding[]): Finding | undefined =>
+    const tagOf = (found: Violation[]): Violation | undefined =>
       found.find(({ steps, wanted }) => steps.length <= 1 && wanted?.values);
     const meant = ofItsType.filter((found) => !tagOf(found));
     const candidates = meant.length > 0 ? meant : ofItsType;

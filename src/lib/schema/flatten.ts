@@ -1,8 +1,8 @@
 import { isObject, type JsonObject, nestsDeeperThan, stringifyJson } from '../json.ts';
 import { inCurrentDialect, isKnownDialect } from './dialects.ts';
-import { ASSERTIONS, HOLDS_LIST, HOLDS_MAP, HOLDS_ONE, type Schema } from './keywords.ts';
+import { ASSERTIONS, HOLDS_LIST, HOLDS_MAP, HOLDS_ONE, type JsonSchema } from './keywords.ts';
 import { isPattern } from './pattern.ts';
-import { type Place, References, type Resource } from './references.ts';
+import { type SchemaLocation, ReferenceResolver, type Resource } from './references.ts';
 
 export const LIMITS = { bytes: 4 * 2 ** 20, depth: 128, subschemas: 100_000, width: 1000 };
 
@@ -48,10 +48,10 @@ const TRIED = new Set([
 ]);
 
 /** The outermost holder of each dynamic anchor on the way to a schema. */
-type Scope = ReadonlyMap<string, Resource>;
+type DynamicScope = ReadonlyMap<string, Resource>;
 
-interface Visit extends Place {
-  scope: Scope;
+interface Visit extends SchemaLocation {
+  scope: DynamicScope;
   path: string;
 }
 
@@ -59,19 +59,19 @@ function invalid(path: string, problem: string): Error {
   return new Error(`the schema is not valid at ${path.slice(-200)}: ${problem}`);
 }
 
-function enter(scope: Scope, resource: Resource): Scope {
+function enter(scope: DynamicScope, resource: Resource): DynamicScope {
   const added = [...resource.dynamicAnchors.keys()].filter((name) => !scope.has(name));
   return added.length === 0 ? scope : new Map([...scope, ...added.map((name) => [name, resource] as const)]);
 }
 
 class Flattener {
-  readonly #references: References;
+  readonly #references: ReferenceResolver;
   readonly #visits: Visit[] = [];
   readonly #indexes = new Map<unknown, Map<string, number>>();
   #count = 0;
 
   constructor(document: JsonObject) {
-    this.#references = new References(document);
+    this.#references = new ReferenceResolver(document);
     this.#indexOf({ schema: document, resource: this.#references.root, scope: new Map(), path: '#' });
   }
 
@@ -171,7 +171,7 @@ function refuseLoops(parts: Part[]): void {
 }
 
 /** Checks a schema and takes it apart. The first part is the root. Throws an error that names the cause. */
-export function flatten(schema: Schema): Part[] {
+export function flatten(schema: JsonSchema): Part[] {
   if (nestsDeeperThan(LIMITS.depth, schema)) throw new Error(`the schema nests more than ${LIMITS.depth} levels deep`);
   if (stringifyJson(schema).length > LIMITS.bytes)
     throw new Error(`the schema is larger than ${LIMITS.bytes / 2 ** 20} MB`);

@@ -1,7 +1,7 @@
 import { isObject, type JsonObject } from '../json.ts';
 import { isPattern } from './pattern.ts';
 
-export type Schema = JsonObject | boolean;
+export type JsonSchema = JsonObject | boolean;
 
 /** Keywords by how they hold subschemas. `items` may also hold a list, and `dependencies` lists of names. */
 export const HOLDS_ONE = new Set([
@@ -22,16 +22,16 @@ function isNames(value: unknown): boolean {
   return Array.isArray(value) && value.every((name) => typeof name === 'string');
 }
 
-type Shape = [expected: string, fits: (value: unknown) => boolean];
+type KeywordCheck = [expected: string, fits: (value: unknown) => boolean];
 
-const number: Shape = ['a number', isNumeric];
-const count: Shape = [
+const number: KeywordCheck = ['a number', isNumeric];
+const count: KeywordCheck = [
   'a whole number, 0 or more',
   (value) => isNumeric(value) && value >= 0 && Number.isInteger(Number(value)),
 ];
 
 /** Keywords that assert something of a value, with what each must hold itself. */
-export const ASSERTIONS = new Map<string, Shape>(
+export const ASSERTIONS = new Map<string, KeywordCheck>(
   Object.entries({
     type: [
       `one or more of ${TYPES.join(', ')}`,
@@ -57,7 +57,7 @@ export const ASSERTIONS = new Map<string, Shape>(
     uniqueItems: ['true or false', (value) => typeof value === 'boolean'],
     required: ['a list of property names', isNames],
     dependentRequired: ['lists of property names', (value) => isObject(value) && Object.values(value).every(isNames)],
-  } satisfies Record<string, Shape>),
+  } satisfies Record<string, KeywordCheck>),
 );
 
 /** The object schemas directly inside one, each with the steps that lead to it. */

@@ -39,7 +39,7 @@ export function unknownProperty(name: string, { properties = {} }: Part): string
 }
 
 /** What a value must be. It never repeats the value, which may be large or secret. */
-export function wordsFor({ keyword, schema: held, data, message = 'is not valid' }: ErrorObject): string {
+export function messageFor({ keyword, schema: held, data, message = 'is not valid' }: ErrorObject): string {
   const limit = (): string => stringifyJson(held);
   switch (keyword) {
     case 'types':

@@ -8,7 +8,7 @@ const QUICK_STEPS = 2_000_000;
 /** An escape or a character class, either of which may hold brackets that mean nothing; or else one character. */
 const TOKEN = /\\.|\[(?:\\.|[^\\\]])*\]|./gsu;
 
-function attempt<T>(make: () => T): T | undefined {
+function undefinedOnError<T>(make: () => T): T | undefined {
   try {
     return make();
   } catch {
@@ -17,13 +17,15 @@ function attempt<T>(make: () => T): T | undefined {
 }
 
 /** Without the `u` flag, JavaScript takes needless escapes such as `\_`, which other languages' servers write. */
-function native(source: string): RegExp | undefined {
-  return attempt(() => new RegExp(source, 'u')) ?? attempt(() => new RegExp(source));
+function compileNative(source: string): RegExp | undefined {
+  return undefinedOnError(() => new RegExp(source, 'u')) ?? undefinedOnError(() => new RegExp(source));
 }
 
-export function linear(source: string): RE2JS | undefined {
+export function compileRe2(source: string): RE2JS | undefined {
   const dotAsInJavaScript = source.replace(TOKEN, (token) => (token === '.' ? '[^\\n\\r\\u2028\\u2029]' : token));
-  return attempt(() => RE2JS.compile(RE2JS.translateRegExp(native(source) ? dotAsInJavaScript : source)));
+  return undefinedOnError(() =>
+    RE2JS.compile(RE2JS.translateRegExp(compileNative(source) ? dotAsInJavaScript : source)),
+  );
 }
 
 /** Parts `^(?!a)(?=b)c` into the conditions `not ^a`, `^b` and `^c`, which RE2 can test although it has no lookahead. */
@@ -44,7 +46,7 @@ function conditionsOf(source: string): { source: string; wanted: boolean }[] {
 
 /** Whether JavaScript or RE2 can read it. RE2 adds what Python and Go servers write, such as `(?i)` and `(?P<name>)`. */
 export function isPattern(source: string): boolean {
-  return (native(source) ?? linear(source)) !== undefined;
+  return (compileNative(source) ?? compileRe2(source)) !== undefined;
 }
 
 /** Matches in linear time where RE2 can. Backreferences and other lookarounds run in JavaScript, under the deadline. */
@@ -52,9 +54,9 @@ export function compilePattern(source: string, deadline: Deadline): TextTest {
   const what = `the pattern ${source.slice(0, 200)}`;
   const tests: TextTest[] = [];
   for (const { source: part, wanted } of conditionsOf(source)) {
-    const machine = linear(part);
+    const machine = compileRe2(part);
     if (!machine) {
-      const expression = native(source);
+      const expression = compileNative(source);
       return (text) => deadline.run(what, text, () => (expression as RegExp).test(text));
     }
     const longest = QUICK_STEPS / machine.programSize();

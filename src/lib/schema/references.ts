@@ -10,7 +10,7 @@ export interface Resource {
   dynamicAnchors: Map<string, JsonObject>;
 }
 
-export interface Place {
+export interface SchemaLocation {
   schema: unknown;
   resource: Resource;
 }
@@ -28,7 +28,7 @@ function parse(reference: string, base: string): { uri: string; fragment: string
 }
 
 /** Finds what references point at, within one document. Nothing is fetched, and no `$id` is known outside it. */
-export class References {
+export class ReferenceResolver {
   readonly root: Resource;
   readonly #byUri = new Map<string, Resource>();
   readonly #byRoot = new Map<unknown, Resource>();
@@ -44,7 +44,7 @@ export class References {
     return this.#byRoot.get(schema);
   }
 
-  resolve(reference: string, from: Resource): (Place & { fragment: string }) | undefined {
+  resolve(reference: string, from: Resource): (SchemaLocation & { fragment: string }) | undefined {
     const { uri = '', fragment = '' } = parse(reference, from.uri) ?? {};
     let resource = uri === from.uri ? from : this.#byUri.get(uri);
     if (!resource) return;

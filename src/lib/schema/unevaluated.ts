@@ -1,14 +1,14 @@
 import type { JsonObject } from '../json.ts';
 import type { Part, Trial } from './flatten.ts';
 
-export interface Judge {
+export interface PartChecker {
   parts: Part[];
   fits(part: number, value: unknown): boolean;
   matches(pattern: string, text: string): boolean;
 }
 
 /** A part and all that apply to the same value through it: its references, and the alternatives that the value fits. */
-function applying(judge: Judge, start: Part, value: object): Set<Part> {
+function applying(judge: PartChecker, start: Part, value: object): Set<Part> {
   const found = new Set([start]);
   const passed = (tried?: Trial): number[] => (tried && judge.fits(tried.trial, value) ? [tried.trial] : []);
   for (const part of found) {
@@ -25,7 +25,7 @@ function applying(judge: Judge, start: Part, value: object): Set<Part> {
  * The properties or items that no other keyword speaks of, and that do not fit `unevaluatedProperties` or
  * `unevaluatedItems`. Ajv's own count passes some that the standard refuses, as beside `contains` or a failed `if`.
  */
-export function unevaluatedMisfits(judge: Judge, start: Part, value: object): string[] {
+export function invalidUnevaluatedKeys(judge: PartChecker, start: Part, value: object): string[] {
   const isList = Array.isArray(value);
   const keyword = isList ? 'unevaluatedItems' : 'unevaluatedProperties';
   const rest = start[keyword];

@@ -1,7 +1,7 @@
 import type { JsonObject } from '../json.ts';
 import type { FieldError } from '../refusal.ts';
 import { Checker } from './checker.ts';
-import { Unchecked } from './deadline.ts';
+import { UncheckableError } from './deadline.ts';
 import { explain } from './explain.ts';
 import { flatten } from './flatten.ts';
 
@@ -15,7 +15,7 @@ export function compileSchema(schema: JsonObject | boolean): Validator {
     try {
       return checker.fits(0, value) ? [] : explain(checker, value);
     } catch (error) {
-      if (error instanceof Unchecked) return [{ path: '', message: error.message }];
+      if (error instanceof UncheckableError) return [{ path: '', message: error.message }];
       if (error instanceof RangeError) return [{ path: '', message: 'is too large or nests too deeply to be checked' }];
       throw error;
     } finally {

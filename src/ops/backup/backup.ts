@@ -28,7 +28,7 @@ export class Backups {
     if (isPostgresUrl(file))
       throw new Error('A backup is a file. To copy the store into PostgreSQL, use `store move`.');
     if (existsSync(file)) throw new Error(`${file} exists already. Choose another name.`);
-    const { discard, finalizeBackup } = await import('../../infra/store/sqlite/finalize-backup.ts');
+    const { removeStoreFiles, finalizeBackup } = await import('../../infra/store/sqlite/finalize-backup.ts');
     const secret = this.#secretOf(location);
     const partial = `${file}.${process.pid}.partial`;
     try {
@@ -37,7 +37,7 @@ export class Backups {
       finalizeBackup(partial, file);
       return { ...copied, secret_file };
     } finally {
-      discard(partial);
+      removeStoreFiles(partial);
     }
   }
 

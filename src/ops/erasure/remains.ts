@@ -4,8 +4,8 @@ import { ANY_KEY, expressionsOf, type Read, readsOf } from '../../core/rules/his
 import { placesIn } from '../../core/rules/inspect.ts';
 import type { Keyring } from '../../infra/store/signing/keyring.ts';
 import { someNode } from '../../lib/cel/syntax.ts';
+import { comparable } from '../../lib/comparable.ts';
 import { canonicalJson, isObject, type JsonObject } from '../../lib/json.ts';
-import { comparable } from '../../lib/spelling.ts';
 
 const NUMERAL = /^[-+]?\d*\.?\d+(e[-+]?\d+)?$/i;
 

@@ -56,7 +56,7 @@ export class Retention {
     const unsettled = new Set((await removal.unsettled()).map(({ id }) => id));
     let removed = 0;
     for (let after: string | undefined = ''; after !== undefined && !signal.aborted; await yieldToOthers()) {
-      const page = await removal.ends(after, PAGE);
+      const page = await removal.endTimes(after, PAGE);
       const due = page
         .filter(({ task_type, id }) => task_type !== null || isDirectJournal(id))
         .filter(({ id, ended_at }) => ended_at !== null && ended_at < before && !unsettled.has(id))

@@ -2,18 +2,18 @@ import { lookUpKey } from '../../core/rules/facts.ts';
 import type { Question } from '../../core/rules/variables.ts';
 import { type CallsState, mayHaveWritten } from '../../core/state/calls.ts';
 import type { JournalEvent, LookUp } from '../../core/state/events.ts';
-import type { Decision } from '../../lib/contracts/rules.ts';
+import type { RuleDecision } from '../../lib/contracts/rules.ts';
 import type { JsonObject } from '../../lib/json.ts';
 import { valueOf } from '../../lib/mcp/results.ts';
 import type { RefusalRecord } from '../../lib/refusal.ts';
 
 /** The refusals that follow from rules and task types alone, and so can be decided again. */
 const REPLAYED = ['rule_refused', 'tool_outside_intent', 'intent_out_of_order'];
-const ALLOWED: Decision = { outcome: 'allow', by: [] };
+const ALLOWED: RuleDecision = { outcome: 'allow', by: [] };
 
 export interface Recorded {
   question: Question;
-  decision: Decision;
+  decision: RuleDecision;
 }
 
 function refused(question: Question, { code, rule, message }: RefusalRecord): Recorded | undefined {

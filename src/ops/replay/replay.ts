@@ -19,9 +19,9 @@ import type { Catalogue } from '../../core/tools/catalogue.ts';
 import type { ServerPool } from '../../infra/servers/pool.ts';
 import type { Keyring } from '../../infra/store/signing/keyring.ts';
 import type { Store } from '../../infra/store/store.ts';
-import type { Change, Replay, ReplayRequest } from '../../lib/contracts/rules.ts';
-import { parse } from '../../lib/issues.ts';
+import type { ReplayChange, Replay, ReplayRequest } from '../../lib/contracts/rules.ts';
 import { isoTime } from '../../lib/time.ts';
+import { parseRequest } from '../../lib/zod-parsing.ts';
 import { rerun, type Surroundings } from './rerun.ts';
 
 const PAGE = { journals: 500, changes: 5000, subjects: 100 };
@@ -72,7 +72,7 @@ interface ReplayDeps {
 
 /** Puts one page of the store's journals to other rules and task types. It calls no tool and records nothing. */
 export async function replay(deps: ReplayDeps, caller: Caller, request: ReplayRequest): Promise<Replay> {
-  const { rules, task_types } = parse(sections, request, 'body');
+  const { rules, task_types } = parseRequest(sections, request, 'body');
   requireAdmin(caller, 'replay the journals');
   const { store, keyring } = deps;
   const { state_id, task_type, since, after = '' } = request;
@@ -108,7 +108,7 @@ export async function replay(deps: ReplayDeps, caller: Caller, request: ReplayRe
       if (now.outcome !== was.outcome) {
         masker ??= maskerOf(deps, events, row?.task_type ?? undefined);
         const shown = masker.mask(event.type, { ...question, was, now }) as object;
-        found.changes.push({ state_id: id, seq: event.seq, at: isoTime(event.at), ...shown } as Change);
+        found.changes.push({ state_id: id, seq: event.seq, at: isoTime(event.at), ...shown } as ReplayChange);
       }
       if (performance.now() > turnEnds) turnEnds = (await yieldToOthers(), performance.now() + TURN_MS);
     }

@@ -10,16 +10,16 @@ import type { CallsState } from '../../core/state/calls.ts';
 import type { JournalEvent } from '../../core/state/events.ts';
 import { State } from '../../core/state/state.ts';
 import { Subject } from '../../core/state/subject.ts';
-import { Pending } from '../../lib/cel/values.ts';
-import type { Decision } from '../../lib/contracts/rules.ts';
+import { PendingValue } from '../../lib/cel/values.ts';
+import type { RuleDecision } from '../../lib/contracts/rules.ts';
 import { RecordedFacts, recordedIn } from './recorded.ts';
 
 /** One recorded decision, made again. */
 export interface Redecided {
   event: JournalEvent;
   question: Question;
-  was: Decision;
-  now: Decision;
+  was: RuleDecision;
+  now: RuleDecision;
   /** The rules that applied, and those of them in `observe` mode that would object. */
   rules: Rule[];
   observed: Rule[];
@@ -66,7 +66,7 @@ function barrier(config: RuleSet, { task }: State, question: Question): string |
 export async function* rerun(config: RuleSet, events: JournalEvent[], around: Surroundings): AsyncIterable<Redecided> {
   const state = new State(events[0]?.journalId ?? '');
   const facts = new RecordedFacts(state.calls);
-  const history = new History(() => new Pending('a result is not on record.'));
+  const history = new History(() => new PendingValue('a result is not on record.'));
   let subject: Timeline | undefined;
 
   const situationOf = (event: JournalEvent, question: Question, writes: CallsState): EvalContext => ({
@@ -80,7 +80,7 @@ export async function* rerun(config: RuleSet, events: JournalEvent[], around: Su
     }),
     lookUp(name, tool, args) {
       const lookUp = facts.get(tool, args(), writes);
-      if (!lookUp) throw new Pending(`facts.${name} needs an answer of ${tool} that is not on record.`);
+      if (!lookUp) throw new PendingValue(`facts.${name} needs an answer of ${tool} that is not on record.`);
       return factFrom(lookUp);
     },
   });
@@ -102,7 +102,7 @@ export async function* rerun(config: RuleSet, events: JournalEvent[], around: Su
           rules.filter(({ mode }) => mode === wanted),
           situation,
         );
-      const now: Decision = code ? { outcome: 'refuse', by: [code] } : decisionOf(judged('enforce'));
+      const now: RuleDecision = code ? { outcome: 'refuse', by: [code] } : decisionOf(judged('enforce'));
       yield { event, question, was, now, rules, observed: judged('observe').observed.map(({ rule }) => rule) };
     }
     facts.apply(event, writes);

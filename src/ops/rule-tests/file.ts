@@ -3,7 +3,7 @@ import { ConfigError, YamlSource } from '../../config/yaml.ts';
 import { STATUSES } from '../../core/rules/scope.ts';
 import { jsonObject } from '../../lib/contracts/common.ts';
 import { messageOf } from '../../lib/errors.ts';
-import { readText } from '../../lib/text.ts';
+import { readText } from '../../lib/utf8.ts';
 
 const time = z.iso
   .datetime({ offset: true, error: 'expected a time with its zone, such as 2027-01-01T09:00:00Z' })

@@ -6,7 +6,7 @@ import { evaluate, type Evaluation, rulesOn, type EvalContext } from '../../core
 import { inspectRules, rulesOtherThan } from '../../core/rules/inspect.ts';
 import { unconnectedTools } from '../../core/rules/known-tools.ts';
 import { type Question, variablesFor } from '../../core/rules/variables.ts';
-import { Pending } from '../../lib/cel/values.ts';
+import { PendingValue } from '../../lib/cel/values.ts';
 import { didYouMean } from '../../lib/suggest.ts';
 import { casesBeside, loadCases, type RuleCase } from './file.ts';
 
@@ -34,7 +34,7 @@ function situationOf(given: RuleCase, question: Question): EvalContext {
     }),
     lookUp(name) {
       if (Object.hasOwn(facts, name)) return facts[name];
-      throw new Pending(`a rule needs facts.${name}, which this case does not give.`);
+      throw new PendingValue(`a rule needs facts.${name}, which this case does not give.`);
     },
   };
 }

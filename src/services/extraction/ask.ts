@@ -1,5 +1,5 @@
+import { type ModelMessage, type Model, textOf } from '../../infra/models/types.ts';
 import type { Usage } from '../../lib/contracts/common.ts';
-import { type Message, type Model, textOf } from '../../lib/model-types.ts';
 import { contestedFields, correctionFor } from '../../lib/output/correction.ts';
 import type { Output } from '../../lib/output/output.ts';
 
@@ -13,7 +13,12 @@ export interface Reply {
 }
 
 /** Asks a model once, in its provider's schema mode where there is one. The reply is still to be read. */
-export async function askOnce(model: Model, output: Output, turns: Message[], signal?: AbortSignal): Promise<Reply> {
+export async function askOnce(
+  model: Model,
+  output: Output,
+  turns: ModelMessage[],
+  signal?: AbortSignal,
+): Promise<Reply> {
   const { message, finish, usage } = await model.ask({
     messages: [{ role: 'system', content: output.prompt }, ...turns],
     schema: output.schema,
@@ -24,12 +29,12 @@ export async function askOnce(model: Model, output: Output, turns: Message[], si
 
 /** Asks a model, and asks once more if its reply gives a field in more than one way. The fuller reply is used. */
 export async function askFor(model: Model, output: Output, prompt: string, signal?: AbortSignal): Promise<Reply> {
-  const question: Message = { role: 'user', content: prompt };
+  const question: ModelMessage = { role: 'user', content: prompt };
   const first = await askOnce(model, output, [question], signal);
   const reading = output.read(first.text, first);
   if (contestedFields(reading).length === 0) return first;
 
-  const turns: Message[] = [
+  const turns: ModelMessage[] = [
     question,
     { role: 'assistant', content: first.text },
     { role: 'user', content: correctionFor(reading) },

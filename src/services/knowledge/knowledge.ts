@@ -9,16 +9,16 @@ import type {
   Document,
   DocumentList,
   DocumentView,
-  Found,
+  SearchResponse,
   Hit,
   Ingested,
-  ListRequest,
+  DocumentListRequest,
   SearchRequest,
 } from '../../lib/contracts/knowledge.ts';
+import { within } from '../../lib/delays.ts';
 import { type JsonObject, parseJson } from '../../lib/json.ts';
 import { refuse } from '../../lib/refusal.ts';
 import type { Clock } from '../../lib/runtime.ts';
-import { within } from '../../lib/waiting.ts';
 import { Mirror } from './files/mirror.ts';
 import { Index } from './index/index.ts';
 import { type Loaded, SearchModels } from './models/models.ts';
@@ -80,7 +80,7 @@ export class Knowledge {
   }
 
   /** `search`, with what the asker should know about its results. */
-  async find(search: Search): Promise<Found> {
+  async find(search: Search): Promise<SearchResponse> {
     const behind = await this.#caughtUp();
     const { results, notices } = await retrieve(this.#index, await this.#load(), search);
     for (const notice of notices)
@@ -88,12 +88,12 @@ export class Knowledge {
     return { results, notices: [...behind, ...notices] };
   }
 
-  async answer(caller: Caller, { query, top_k, filter, task_type, without }: SearchRequest): Promise<Found> {
+  async answer(caller: Caller, { query, top_k, filter, task_type, without }: SearchRequest): Promise<SearchResponse> {
     requireGrant(caller, 'search');
     return this.find({ query, topK: top_k, filter, taskType: task_type, without });
   }
 
-  async list(caller: Caller, { after = '', limit }: ListRequest): Promise<DocumentList> {
+  async list(caller: Caller, { after = '', limit }: DocumentListRequest): Promise<DocumentList> {
     requireGrant(caller, 'search');
     const notices = await this.#caughtUp();
     const rows = await this.#deps.store.knowledge.documents(after, limit + 1);
@@ -126,7 +126,7 @@ export class Knowledge {
 
   /** Removes the documents of tasks that have ended, and those of `userId`. Says how many there were. */
   async removePrivate(userId?: string): Promise<number> {
-    const documents = await this.#deps.store.knowledge.unwanted(userId);
+    const documents = await this.#deps.store.knowledge.removableDocuments(userId);
     await this.#index.remove(documents);
     return documents.length;
   }

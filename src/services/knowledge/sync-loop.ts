@@ -1,9 +1,9 @@
 import type { Logger } from 'pino';
 import type { LiveConfig } from '../../config/live.ts';
 import type { Config } from '../../config/load.ts';
+import { pause } from '../../lib/delays.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { canonicalJson } from '../../lib/json.ts';
-import { pause } from '../../lib/waiting.ts';
 import { watchFiles } from './files/watch.ts';
 
 /** Lets a save finish, and a copy of many files become few passes. */

@@ -3,7 +3,7 @@ import { builtInServersOf, KNOWLEDGE } from '../../config/built-ins.ts';
 import { type Config, entry } from '../../config/load.ts';
 import { builtInServer, type ServerConfig } from '../../config/servers.ts';
 import { ServerFault } from '../../infra/servers/fault.ts';
-import { type Found, query } from '../../lib/contracts/knowledge.ts';
+import { type SearchResponse, query } from '../../lib/contracts/knowledge.ts';
 import type { Connection, ToolDefinition } from '../../lib/mcp/connection.ts';
 import { jsonResult } from '../../lib/mcp/results.ts';
 import { Refusal } from '../../lib/refusal.ts';
@@ -24,7 +24,7 @@ const definition: ToolDefinition = {
 /** The server of `knowledge_search`. The model gives the words; the task and its intent decide which documents. */
 export function knowledgeServer(
   live: { current: Config },
-  find: (search: Search) => Promise<Found>,
+  find: (search: Search) => Promise<SearchResponse>,
 ): Record<string, ServerConfig> {
   const call: Connection['call'] = async (_tool, args, { task }) => {
     const { query, top_k } = args as z.output<typeof input>;

@@ -1,9 +1,9 @@
+import type { Template, TemplateScope } from '../../config/prompt-template.ts';
 import { clip } from '../../infra/masking/clip.ts';
 import type { Prompt } from '../../lib/contracts/tasks.ts';
 import { type JsonObject, mapLeaves, stringifyJson } from '../../lib/json.ts';
-import { DATA_NOTE, dataBlock, MASK_NOTE } from '../../lib/prompt-data.ts';
-import type { Template, TemplateScope } from '../../lib/template.ts';
-import { countTokens } from '../../lib/tokens.ts';
+import { countTokens } from '../../lib/token-estimate.ts';
+import { DATA_NOTE, dataBlock, MASK_NOTE } from '../../lib/untrusted-text.ts';
 
 /** Values are not cut shorter than this, so that ids stay whole. */
 const SHORTEST_VALUE = 64;

@@ -1,4 +1,5 @@
 import type { LiveConfig } from '../../config/live.ts';
+import type { TemplateScope } from '../../config/prompt-template.ts';
 import type { Intent, TaskType } from '../../config/task-types.ts';
 import { maskedForModel, maskerFor } from '../../core/calls/masking/task-masker.ts';
 import type { Journals } from '../../core/journal/journals.ts';
@@ -11,7 +12,6 @@ import type { Prompt } from '../../lib/contracts/tasks.ts';
 import { messageOf } from '../../lib/errors.ts';
 import type { JsonObject } from '../../lib/json.ts';
 import { type Refusal, refuse } from '../../lib/refusal.ts';
-import type { TemplateScope } from '../../lib/template.ts';
 import type { Knowledge } from '../knowledge/knowledge.ts';
 import { Analyzer } from '../knowledge/terms.ts';
 import { assemble } from './assemble.ts';

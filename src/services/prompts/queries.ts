@@ -1,8 +1,8 @@
+import type { TemplateScope } from '../../config/prompt-template.ts';
 import type { Intent } from '../../config/task-types.ts';
 import { MASK } from '../../infra/masking/aliases.ts';
 import type { Hit } from '../../lib/contracts/knowledge.ts';
 import { mapLeaves } from '../../lib/json.ts';
-import type { TemplateScope } from '../../lib/template.ts';
 
 const MOST_CHARACTERS = 1000;
 const PASSAGES = 3;

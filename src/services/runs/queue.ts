@@ -1,8 +1,8 @@
 import { createPostgresBackend, type Job, type JobsOptions, type PostgresPoolConfig, withBackend } from 'bullmq';
 import type { Logger } from 'pino';
 import type { Store } from '../../infra/store/store.ts';
+import { pause, within } from '../../lib/delays.ts';
 import { messageOf } from '../../lib/errors.ts';
-import { pause, within } from '../../lib/waiting.ts';
 import type { LocalDispatch } from './dispatch.ts';
 
 const { Queue, Worker } = withBackend(createPostgresBackend);

@@ -43,7 +43,7 @@ export class Routing implements Dispatch {
     if (this.#needsQueue()) await (this.#opening = this.#openQueue());
     if (!this.#local || this.#closed) return;
     const queued: string[] = [];
-    for (const { journal_id: taskId, process } of await store.runs.unheld(processId, RUNS_A_SWEEP)) {
+    for (const { journal_id: taskId, process } of await store.runs.claimable(processId, RUNS_A_SWEEP)) {
       if (this.#runner?.tasks.has(taskId)) continue;
       // A run that was cut off does not wait behind new ones, and one that this process let go of is no other's to take.
       if (process !== null || !this.#queue) this.#local.wake(taskId);

@@ -12,7 +12,7 @@ import type { Task } from '../../core/state/task.ts';
 import type { Catalogue } from '../../core/tools/catalogue.ts';
 import type { Store } from '../../infra/store/store.ts';
 import type {
-  ListRequest,
+  TaskListRequest,
   OpenedTask,
   OpenRequest,
   RollbackRequest,
@@ -54,7 +54,7 @@ export class Tasks {
     return this.#deps.journals.read(id, (state, now) => viewOf(taskToRead(caller, state), state, now));
   }
 
-  async list(caller: Caller, { search, problems, after, limit, ...equal }: ListRequest): Promise<TaskList> {
+  async list(caller: Caller, { search, problems, after, limit, ...equal }: TaskListRequest): Promise<TaskList> {
     requireKey(caller, 'list tasks');
     const { store, config } = this.#deps;
     const rows = await store.journals.tasks({

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { comparable } from '../../../src/lib/spelling.ts';
+import { comparable } from '../../../src/lib/comparable.ts';
 import { startShop } from '../../support/shop.ts';
 import { describeStores, embedTaskward } from '../../support/taskward.ts';
 import { cap, deskWith, refund } from './support.ts';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { masking } from '../../../src/config/privacy.ts';
+import { masking } from '../../../src/config/masking.ts';
 import { Aliases } from '../../../src/infra/masking/aliases.ts';
 import { Masker } from '../../../src/infra/masking/masker.ts';
 import { unmask } from '../../../src/infra/masking/unmask.ts';

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
+import { ProviderSchemas } from '../../../src/infra/models/provider-schemas.ts';
+import { textOf, toolCallsOf } from '../../../src/infra/models/types.ts';
 import { parseJson, stringifyJson } from '../../../src/lib/json.ts';
-import { textOf, toolCallsOf } from '../../../src/lib/model-types.ts';
-import { ProviderSchemas } from '../../../src/lib/schema/providers.ts';
 import { startModel } from '../../support/model.ts';
 import { freePort } from '../../support/ports.ts';
 import { embedTaskward } from '../../support/taskward.ts';

@@ -4,7 +4,7 @@ import { pino } from 'pino';
 import { expect, inject, test } from 'vitest';
 import { copyStore } from '../../../src/infra/store/copy/copy.ts';
 import { COPIED, TABLES } from '../../../src/infra/store/copy/tables.ts';
-import { openAdapter } from '../../../src/infra/store/knowledge/adapters.ts';
+import { openKnowledgeAdapter } from '../../../src/infra/store/knowledge/adapters.ts';
 import { openDialect } from '../../../src/infra/store/open.ts';
 import { Backups } from '../../../src/ops/backup/backup.ts';
 import { startModel } from '../../support/model.ts';
@@ -72,7 +72,7 @@ describeStores('a backup', (store) => {
     const [from, between, to] = [await project(), await project({}, { store }), await project()];
     await (await embedTaskward(from)).close();
     const vector = Float32Array.from({ length: 70 }, (_, index) => (index % 3) - 0.75);
-    const adapter = await openAdapter(from.location);
+    const adapter = await openKnowledgeAdapter(from.location);
     const hex = (bytes) => `x'${Buffer.from(bytes).toString('hex')}'`;
     await from.sql(`insert into knowledge_vectors values (1, ${hex(adapter.toVector(vector))})`);
     await adapter.close();

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { countTokens } from '../../../src/lib/tokens.ts';
+import { countTokens } from '../../../src/lib/token-estimate.ts';
 import { helpDesk, HELPDESK, RIVAL, startShop } from '../../support/shop.ts';
 import { describeStores, embedTaskward, movableClock } from '../../support/taskward.ts';
 

@@ -1,7 +1,7 @@
 import { type ReactNode, useEffect, useMemo, useRef } from 'react';
+import { textOf } from '../../../../src/infra/models/types.ts';
 import type { AuditPage } from '../../../../src/lib/contracts/audit.ts';
 import { isObject } from '../../../../src/lib/json.ts';
-import { textOf } from '../../../../src/lib/model-types.ts';
 import { StepLine } from '../../journal/step-line.tsx';
 import { dataOf, type KnownEvent, type Step, stepsOf } from '../../journal/steps.ts';
 import { asText } from '../../lib/format.ts';

@@ -1,8 +1,8 @@
 import { X } from 'lucide-react';
 import { Fragment, type ReactNode, useState } from 'react';
 import { ownerIn } from '../../../../src/core/state/actors.ts';
+import { textOf, toolCallsOf } from '../../../../src/infra/models/types.ts';
 import type { JsonObject } from '../../../../src/lib/json.ts';
-import { textOf, toolCallsOf } from '../../../../src/lib/model-types.ts';
 import type { KnownEvent, Step } from '../../journal/steps.ts';
 import { count, dateTime, duration, visible } from '../../lib/format.ts';
 import { href } from '../../lib/router.ts';

@@ -1,7 +1,7 @@
 import { Wrench } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { ToolList, ToolView } from '../../../../src/lib/contracts/tools.ts';
-import { addTo } from '../../../../src/lib/groups.ts';
+import { addTo } from '../../../../src/lib/group-by.ts';
 import { LIVE_MS, useGet } from '../../lib/api.ts';
 import { visible } from '../../lib/format.ts';
 import { type Place, setParams } from '../../lib/router.ts';

@@ -1,4 +1,4 @@
-import { secondsToWait, Windows, type Rate } from '../../../lib/rates.ts';
+import { secondsToWait, SlidingWindows, type Rate } from '../../../lib/rate-limit.ts';
 import { type Refusal, refuse } from '../../../lib/refusal.ts';
 import type { Check } from '../types.ts';
 
@@ -32,7 +32,7 @@ export const withinRate: Check = ({ task, tool, tx }) => {
 
 /** All the callers of this process together call a tool no more often than its `total_rate`. */
 export class TotalRates {
-  readonly #calls = new Windows();
+  readonly #calls = new SlidingWindows();
 
   readonly check: Check = ({ tool, tx }) => {
     const { total_rate: rate } = tool.settings;

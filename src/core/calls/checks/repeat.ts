@@ -1,4 +1,4 @@
-import { secondsToWait, type Rate } from '../../../lib/rates.ts';
+import { secondsToWait, type Rate } from '../../../lib/rate-limit.ts';
 import { Refusal, refuse } from '../../../lib/refusal.ts';
 import type { Journals } from '../../journal/journals.ts';
 import { RetryWhen } from '../../journal/transaction.ts';

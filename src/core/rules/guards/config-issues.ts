@@ -1,8 +1,8 @@
 import type { Logger } from 'pino';
 import type { LiveConfig } from '../../../config/live.ts';
 import { type Config, entry } from '../../../config/load.ts';
-import type { Issue } from '../../../lib/issues.ts';
 import { argumentNames } from '../../../lib/schema/arguments.ts';
+import type { Issue } from '../../../lib/zod-parsing.ts';
 import type { Catalogue } from '../../tools/catalogue.ts';
 import type { Tool } from '../../tools/tool.ts';
 import { misfit, postsOn } from './guards.ts';

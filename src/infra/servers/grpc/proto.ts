@@ -4,7 +4,7 @@ import { dirname, resolve } from 'node:path';
 import protobuf from 'protobufjs';
 import type { GrpcConfig } from '../../../config/api-servers.ts';
 import { messageOf } from '../../../lib/errors.ts';
-import { readText } from '../../../lib/text.ts';
+import { readText } from '../../../lib/utf8.ts';
 
 /** Every message, enum and service in a namespace, however deep. */
 export function declarationsIn(namespace: protobuf.NamespaceBase): protobuf.ReflectionObject[] {

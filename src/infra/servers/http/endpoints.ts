@@ -1,10 +1,10 @@
-import type { Endpoint } from '../../../config/api-servers.ts';
+import type { EndpointConfig } from '../../../config/api-servers.ts';
 import { isObject, type JsonObject } from '../../../lib/json.ts';
 import type { ToolDefinition } from '../../../lib/mcp/connection.ts';
 import { isSafe, locate, mediaKind, type Operation, type Parameter, placeholders } from './operation.ts';
 
 /** The contract of an endpoint that was declared by hand. */
-export function endpointDefinition(name: string, endpoint: Endpoint): ToolDefinition {
+export function endpointDefinition(name: string, endpoint: EndpointConfig): ToolDefinition {
   const { description, method, input_schema, output_schema, effect } = endpoint;
   const required = urlParameters(endpoint).map(({ argument }) => argument);
   const properties = Object.fromEntries(required.map((argument) => [argument, { type: ['string', 'integer'] }]));
@@ -17,7 +17,7 @@ export function endpointDefinition(name: string, endpoint: Endpoint): ToolDefini
   };
 }
 
-function urlParameters({ url, path, arguments: placed }: Endpoint): Parameter[] {
+function urlParameters({ url, path, arguments: placed }: EndpointConfig): Parameter[] {
   return placeholders({ path: url ?? path ?? '', query: '' }).map((name) => {
     const renamed = Object.entries(placed).find(([, place]) => place.in === 'path' && place.name === name);
     return { argument: renamed?.[0] ?? name, name, in: 'path' };
@@ -32,7 +32,7 @@ function fileFields(schema: unknown): Map<string, { file: boolean }> {
   return new Map(Object.entries(propertiesOf(schema)).map(([name, each]) => [name, { file: isFile(each) }]));
 }
 
-export function endpointOperation(name: string, endpoint: Endpoint, baseUrl?: string): Operation {
+export function endpointOperation(name: string, endpoint: EndpointConfig, baseUrl?: string): Operation {
   const { method, path, body: whole, content_type: contentType, input_schema } = endpoint;
   const base = endpoint.url ?? baseUrl;
   if (base === undefined) throw new Error(`The endpoint ${name} has a path, so its server needs a base_url.`);

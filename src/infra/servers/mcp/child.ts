@@ -7,7 +7,7 @@ import { stripVTControlCharacters } from 'node:util';
 import spawn from 'cross-spawn';
 import type { Logger } from 'pino';
 import type { StdioConfig } from '../../../config/mcp-servers.ts';
-import { within } from '../../../lib/waiting.ts';
+import { within } from '../../../lib/delays.ts';
 
 const IS_WINDOWS = process.platform === 'win32';
 /** How long a server has to leave after the end of its input, and again after SIGTERM. */

@@ -1,8 +1,8 @@
+import { backoff, pause, within } from '../../../lib/delays.ts';
 import { messageOf } from '../../../lib/errors.ts';
 import { type JsonObject, stringifyJson } from '../../../lib/json.ts';
 import type { Connection, ServerListing, RequestContext, ToolResult } from '../../../lib/mcp/connection.ts';
 import { CODE } from '../../../lib/mcp/protocol.ts';
-import { backoff, pause, within } from '../../../lib/waiting.ts';
 import type { ConnectContext } from '../connect-context.ts';
 import { ServerFault } from '../fault.ts';
 import { type Greeting, initialize } from './handshake.ts';

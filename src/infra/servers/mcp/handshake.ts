@@ -1,7 +1,7 @@
+import { within } from '../../../lib/delays.ts';
 import { isObject, type JsonObject } from '../../../lib/json.ts';
 import type { Peer } from '../../../lib/mcp/connection.ts';
 import { META, SERVER_INFO, STATELESS, WITH_SESSIONS } from '../../../lib/mcp/protocol.ts';
-import { within } from '../../../lib/waiting.ts';
 import type { Rpc } from './rpc.ts';
 
 /** What a server said of itself. */

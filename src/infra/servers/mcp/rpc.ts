@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import { InFlightMap } from '../../../lib/in-flight-map.ts';
 import { isObject, type JsonObject, parseJson } from '../../../lib/json.ts';
 import type { RequestContext } from '../../../lib/mcp/connection.ts';
-import { CODE, isMessage, type Message } from '../../../lib/mcp/protocol.ts';
+import { CODE, isMessage, type RpcMessage } from '../../../lib/mcp/protocol.ts';
 import { LATE_RESULT_MS } from '../../../lib/mcp/results.ts';
 import { givenUp, onAbort } from '../abort.ts';
 import { ServerFault } from '../fault.ts';
@@ -80,7 +80,7 @@ export class Rpc implements Inbox {
   }
 
   /** Sends a notification or a response. Nothing waits on one, so one that does not arrive is only logged. */
-  async tell(message: Message): Promise<void> {
+  async tell(message: RpcMessage): Promise<void> {
     const context = { signal: AbortSignal.timeout(10_000) };
     await this.transport
       .send({ message: { jsonrpc: '2.0', ...message }, context })
@@ -142,7 +142,7 @@ export class Rpc implements Inbox {
     void this.tell({ method: 'notifications/cancelled', params: { requestId: id } });
   }
 
-  #take(message: Message, about?: number): void {
+  #take(message: RpcMessage, about?: number): void {
     const { id, method, params = {}, result, error } = message;
     if (method === undefined) {
       const pending = this.#settle(Number(id ?? NaN));

@@ -1,6 +1,6 @@
 import { messageOf } from '../../../lib/errors.ts';
 import type { RequestContext } from '../../../lib/mcp/connection.ts';
-import { CODE, type Message } from '../../../lib/mcp/protocol.ts';
+import { CODE, type RpcMessage } from '../../../lib/mcp/protocol.ts';
 
 const QUESTIONS = new Set(['elicitation/create', 'sampling/createMessage', 'roots/list']);
 const NAMES_NO_CALL =
@@ -39,10 +39,10 @@ export function latestCall(contexts: RequestContext[]): Addressee {
 
 /** The response to a request that a server with sessions makes of its client. */
 export async function answer(
-  { method = '', params }: Message,
+  { method = '', params }: RpcMessage,
   caller: Addressee,
-): Promise<Pick<Message, 'result' | 'error'>> {
-  const error = (message: string, code: number = CODE.refused): Message => ({ error: { code, message } });
+): Promise<Pick<RpcMessage, 'result' | 'error'>> {
+  const error = (message: string, code: number = CODE.refused): RpcMessage => ({ error: { code, message } });
   if (method === 'ping') return { result: {} };
   if (!QUESTIONS.has(method)) return error('Method not found.', CODE.methodNotFound);
   const peer = typeof caller === 'object' ? caller.peer : undefined;

@@ -1,7 +1,7 @@
+import { pause } from '../../../lib/delays.ts';
 import { stringifyJson } from '../../../lib/json.ts';
-import { encodeHeaders, mirroredArguments, mirroredOf } from '../../../lib/mcp/headers.ts';
+import { encodeHeaders, mirroredArguments, mirroredOf } from '../../../lib/mcp/mirrored-headers.ts';
 import { LATE_RESULT_MS } from '../../../lib/mcp/results.ts';
-import { pause } from '../../../lib/waiting.ts';
 import { beforeSending } from '../abort.ts';
 import { ServerFault } from '../fault.ts';
 import type { HttpResponse } from '../http/exchange.ts';

@@ -1,10 +1,10 @@
 import type { JsonObject } from '../../../lib/json.ts';
 import type { RequestContext } from '../../../lib/mcp/connection.ts';
-import type { Message } from '../../../lib/mcp/protocol.ts';
+import type { RpcMessage } from '../../../lib/mcp/protocol.ts';
 import type { ServerFault } from '../fault.ts';
 
 export interface Outgoing {
-  message: Message & { jsonrpc: '2.0' };
+  message: RpcMessage & { jsonrpc: '2.0' };
   /** Set for a request of the stateless revision. */
   stateless?: boolean;
   /** The tool's, which may ask for some arguments to be repeated in headers. */

@@ -1,9 +1,9 @@
 import { resolve } from 'node:path';
 import type { ModuleConfig } from '../../../config/api-servers.ts';
 import { messageOf } from '../../../lib/errors.ts';
+import { importFile } from '../../../lib/import-file.ts';
 import { isObject, type JsonObject } from '../../../lib/json.ts';
 import type { ToolDefinition } from '../../../lib/mcp/connection.ts';
-import { importFile } from '../../../lib/modules.ts';
 import type { Connect } from '../connect-context.ts';
 import { noSuchTool } from '../fault.ts';
 import type { LocalTool, Schema } from './define-tool.ts';

@@ -2,7 +2,7 @@ import { type Kysely, sql } from 'kysely';
 import { isPostgresUrl, shownLocation } from '../../../config/store-location.ts';
 import { messageOf } from '../../../lib/errors.ts';
 import type { Dialect } from '../dialect.ts';
-import { type Adapter, openAdapter } from '../knowledge/adapters.ts';
+import { type KnowledgeAdapter, openKnowledgeAdapter } from '../knowledge/adapters.ts';
 import { migrate } from '../migrations.ts';
 import { isUnfinished, openDialect } from '../open.ts';
 import type { Tables } from '../tables.ts';
@@ -47,7 +47,7 @@ async function copyTables(
   db: Kysely<Tables>,
   tables: Table[],
   target: Dialect,
-  adapter: Adapter,
+  adapter: KnowledgeAdapter,
 ): Promise<number> {
   let copied = 0;
   for (const table of tables) {
@@ -77,14 +77,14 @@ export async function copyStore(from: string, to: string): Promise<number> {
   const opened: { close(): Promise<void> }[] = [];
   const kept = <T extends { close(): Promise<void> }>(thing: T): T => (opened.unshift(thing), thing);
   try {
-    const source = kept(await blaming(unreadable, openAdapter(from)));
+    const source = kept(await blaming(unreadable, openKnowledgeAdapter(from)));
     const version = await blaming(unreadable, source.snapshot(versionOf));
     if (await source.snapshot(isUnfinished)) throw new Error(`${unreadable}: it is a copy that was interrupted.`);
     const target = kept(await blaming(unusable, openDialect(to)));
     const tables = await blaming(unusable, prepare(target, version));
     if (version !== (await versionOf(target.db)))
       throw new Error(`${unreadable}: it was written by a newer version of Taskward. Upgrade this one.`);
-    const adapter = kept(await openAdapter(to));
+    const adapter = kept(await openKnowledgeAdapter(to));
     return await blaming(
       'The copy was interrupted, and may be started again',
       source.snapshot((db) => copyTables(from, db, tables, target, adapter)),

@@ -1,6 +1,6 @@
 import { type Kysely, type SelectQueryBuilder, sql } from 'kysely';
 import type { Row } from '../changes.ts';
-import type { Adapter } from '../knowledge/adapters.ts';
+import type { KnowledgeAdapter } from '../knowledge/adapters.ts';
 import type { Tables } from '../tables.ts';
 
 const BATCH = { rows: 5000, bytes: 8 * 2 ** 20 };
@@ -33,7 +33,7 @@ function sizeOf(row: Row): number {
 export async function* batchesOf(
   source: { db: Kysely<Tables>; isPostgres: boolean },
   table: keyof Tables,
-  target: Adapter,
+  target: KnowledgeAdapter,
 ): AsyncIterable<Row[]> {
   const select = source.db.selectFrom(table).selectAll() as Select;
   let batch: Row[] = [];

@@ -2,26 +2,26 @@ import { type Expression, Kysely, type RawBuilder, SqliteDialect, sql } from 'ky
 import { isPostgresUrl } from '../../../config/store-location.ts';
 import type { Tables } from '../tables.ts';
 
-type Stored = Uint8Array | string;
+type StoredVector = Uint8Array | string;
 
 /** What differs between the databases in reading the index. */
-export interface Adapter {
+export interface KnowledgeAdapter {
   /** Runs reads that all see the store as it was at one moment. */
   snapshot<T>(read: (db: Kysely<Tables>) => Promise<T>): Promise<T>;
   /** Loads the vector extension, or throws an error that names the fix. */
   enableVectors(): Promise<void>;
   /** `column in (…)` for a list of any length. */
   among(column: string, values: (string | number)[]): RawBuilder<boolean>;
-  toVector(vector: Float32Array): Stored;
+  toVector(vector: Float32Array): StoredVector;
   cosineDistance(vector: Float32Array): Expression<number>;
   close(): Promise<void>;
 }
 
-async function sqlite(file: string): Promise<Adapter> {
+async function sqlite(file: string): Promise<KnowledgeAdapter> {
   const { default: Database } = await import('better-sqlite3');
   const database = new Database(file, { readonly: true });
   const db = new Kysely<Tables>({ dialect: new SqliteDialect({ database }) });
-  const toVector = ({ buffer, byteOffset, byteLength }: Float32Array): Stored =>
+  const toVector = ({ buffer, byteOffset, byteLength }: Float32Array): StoredVector =>
     new Uint8Array(buffer, byteOffset, byteLength);
   let loaded: Promise<void> | undefined;
   return {
@@ -34,10 +34,11 @@ async function sqlite(file: string): Promise<Adapter> {
   };
 }
 
-async function postgres(url: string): Promise<Adapter> {
+async function postgres(url: string): Promise<KnowledgeAdapter> {
   const dialect = (await import('../postgres.ts')).openPostgres(url);
   const { db } = dialect;
-  const toVector = (vector: Float32Array): Stored => `{${Array.from(vector, (each) => each.toPrecision(7)).join()}}`;
+  const toVector = (vector: Float32Array): StoredVector =>
+    `{${Array.from(vector, (each) => each.toPrecision(7)).join()}}`;
   const create = () => sql`create extension if not exists vector`.execute(db);
   let enabled = false;
   return {
@@ -61,6 +62,6 @@ async function postgres(url: string): Promise<Adapter> {
 }
 
 /** Connections of its own, for a worker thread. */
-export function openAdapter(location: string): Promise<Adapter> {
+export function openKnowledgeAdapter(location: string): Promise<KnowledgeAdapter> {
   return isPostgresUrl(location) ? postgres(location) : sqlite(location);
 }

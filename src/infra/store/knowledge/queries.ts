@@ -41,7 +41,7 @@ export class KnowledgeQueries {
   }
 
   /** The posted documents of tasks that have ended or are gone, and those of `userId`. */
-  unwanted(userId?: string): Promise<Pick<DocumentRow, 'id' | 'source' | 'passages'>[]> {
+  removableDocuments(userId?: string): Promise<Pick<DocumentRow, 'id' | 'source' | 'passages'>[]> {
     return this.#query((db) => {
       const posted = db
         .selectFrom('knowledge_documents as document')
@@ -59,7 +59,7 @@ export class KnowledgeQueries {
     return this.#query((db) => db.selectFrom('knowledge_files').selectAll().execute());
   }
 
-  noteFiles(files: FileRow[]): Promise<void> {
+  putFiles(files: FileRow[]): Promise<void> {
     const rows = files.map((file) => ({ ...file }));
     return this.#query(() =>
       this.#dialect.write([
@@ -68,7 +68,7 @@ export class KnowledgeQueries {
     );
   }
 
-  async forgetFile(source: string): Promise<void> {
+  async removeFile(source: string): Promise<void> {
     await this.#query((db) => db.deleteFrom('knowledge_files').where('source', '=', source).execute());
   }
 }

@@ -1,16 +1,16 @@
 import type { Kysely } from 'kysely';
 import type { Tables } from '../tables.ts';
-import type { Adapter } from './adapters.ts';
+import type { KnowledgeAdapter } from './adapters.ts';
 import type { BlockRow, DocumentRow, PassageRow, PostingRow, SketchRow } from './tables.ts';
 
 export type FoundRow = Omit<PassageRow, 'terms'> & Pick<DocumentRow, 'title' | 'metadata'>;
 
 /** The index as it was at one moment. These reads can be slow, so they belong on a worker thread. */
-export class Snapshot {
+export class IndexSnapshot {
   readonly #db: Kysely<Tables>;
-  readonly #adapter: Adapter;
+  readonly #adapter: KnowledgeAdapter;
 
-  constructor(db: Kysely<Tables>, adapter: Adapter) {
+  constructor(db: Kysely<Tables>, adapter: KnowledgeAdapter) {
     this.#db = db;
     this.#adapter = adapter;
   }

@@ -1,7 +1,7 @@
 import { type Kysely, type Migration, sql } from 'kysely';
 import { isObject, type JsonObject, parseJson } from '../../../lib/json.ts';
-import { exactSubjectId, subjectId, subjectValue } from '../../../lib/spelling.ts';
-import { HAS_STRAYS, moveClaims } from '../subjects.ts';
+import { subjectValue, exactSubjectId, subjectId } from '../subject-ids.ts';
+import { HAS_UNMERGED_CLAIMS, moveClaims } from '../subjects.ts';
 import type { Tables } from '../tables.ts';
 
 const CLAIMS_AT_ONCE = 200;
@@ -64,7 +64,7 @@ async function mergePage(db: Kysely<Tables>, after: string): Promise<string | un
   if (page.some(({ name }) => !names.has(name))) {
     await db
       .insertInto('settings')
-      .values({ name: HAS_STRAYS, value: '' })
+      .values({ name: HAS_UNMERGED_CLAIMS, value: '' })
       .onConflict((conflict) => conflict.doNothing())
       .execute();
   }

@@ -40,7 +40,7 @@ export class Keyring {
   }
 
   /** The twin of a first signature, if that signature is right. */
-  twinOf(purpose: string, text: string, keyId: string, signature: string): string | undefined {
+  secondSignatureOf(purpose: string, text: string, keyId: string, signature: string): string | undefined {
     const key = this.#byId.get(keyId);
     if (!key) return undefined;
     const [first, second] = signTwice(key, purpose, text);
@@ -49,7 +49,7 @@ export class Keyring {
   }
 
   verifies(purpose: string, text: string, keyId: string, signature: string): boolean {
-    return this.twinOf(purpose, text, keyId, signature) !== undefined;
+    return this.secondSignatureOf(purpose, text, keyId, signature) !== undefined;
   }
 }
 

@@ -6,7 +6,7 @@ import { isPostgresUrl } from '../../../config/store-location.ts';
 import type { Store } from '../store.ts';
 import { Keyring } from './keyring.ts';
 
-export interface KeptSecret {
+export interface StoredSecret {
   value: string;
   file: string;
   /** Whether it was made just now. */
@@ -24,7 +24,7 @@ export function writePrivately(file: string, text: string): void {
   renameSync(`${file}.${process.pid}`, file);
 }
 
-function keptSecret(file: string, prefix?: string): KeptSecret {
+function readOrCreateSecret(file: string, prefix?: string): StoredSecret {
   const fresh = !existsSync(file);
   if (fresh) writePrivately(file, `${randomSecret(prefix)}\n`);
   const value = readFileSync(file, 'utf8').trim();
@@ -33,8 +33,8 @@ function keptSecret(file: string, prefix?: string): KeptSecret {
 }
 
 /** The key of a config that names none. */
-export function adminKey({ dataDir }: Config): KeptSecret {
-  return keptSecret(join(dataDir, 'admin.key'), 'twk_');
+export function adminKey({ dataDir }: Config): StoredSecret {
+  return readOrCreateSecret(join(dataDir, 'admin.key'), 'twk_');
 }
 
 /** Where a SQLite store keeps its secret while `TASKWARD_SECRET` is not set. */
@@ -51,7 +51,7 @@ export function keyringFor(location: string, env: NodeJS.ProcessEnv): Keyring {
     );
   }
   const previous = env.TASKWARD_PREVIOUS_SECRETS?.split(',').map((secret) => secret.trim());
-  return new Keyring(given || keptSecret(secretFileOf(location)).value, previous?.filter(Boolean));
+  return new Keyring(given || readOrCreateSecret(secretFileOf(location)).value, previous?.filter(Boolean));
 }
 
 /** The keyring of this store. A secret that its journals need, and that is not given, stops the start. */
@@ -62,7 +62,7 @@ export async function openKeyring(
   now: number,
 ): Promise<Keyring> {
   const keyring = keyringFor(location, env);
-  const known = await store.keys.known(keyring.id, now);
+  const known = await store.keys.listOrAddFirst(keyring.id, now);
   if (!keyring.ids.some((id) => known.has(id))) {
     const source = env.TASKWARD_SECRET ? 'TASKWARD_SECRET' : `The secret in ${secretFileOf(location)}`;
     throw new Error(
@@ -71,7 +71,7 @@ export async function openKeyring(
     );
   }
   for (const id of known.keys()) {
-    if (keyring.ids.includes(id) || (await store.keys.forgetUnlessUsed(id))) continue;
+    if (keyring.ids.includes(id) || (await store.keys.removeIfUnused(id))) continue;
     throw new Error(
       `Some of this store's events are signed with a secret that is not given (key ${id}). ` +
         'Add it to TASKWARD_PREVIOUS_SECRETS.',

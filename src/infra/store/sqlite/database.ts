@@ -7,7 +7,7 @@ import { LRUCache } from 'lru-cache';
 const BUSY_TIMEOUT_MS = 1000;
 
 /** One statement, to be run for each `width` of `values`. They are in one flat list, which is quick to post to a thread. */
-export interface Repeated {
+export interface RepeatedStatement {
   sql: string;
   width: number;
   values: unknown[];
@@ -19,7 +19,7 @@ export class SqliteDatabase {
   readonly #statements = new LRUCache<string, Database.Statement>({ max: 200 });
   readonly #file: string;
   readonly #inode: number;
-  readonly writeAll: (writes: Repeated[]) => void;
+  readonly writeAll: (writes: RepeatedStatement[]) => void;
 
   constructor(file: string, readonly: boolean) {
     const database = (this.#database = new Database(file, { readonly, timeout: BUSY_TIMEOUT_MS }));
@@ -31,7 +31,7 @@ export class SqliteDatabase {
       // Every commit rewrites the same few pages, so a longer log is copied back in hardly more time than a short one.
       database.pragma('wal_autocheckpoint = 4000');
     }
-    const transaction = database.transaction((writes: Repeated[]) => {
+    const transaction = database.transaction((writes: RepeatedStatement[]) => {
       for (const { sql, width, values } of writes) {
         const statement = this.#prepared(sql);
         for (let at = 0; at < values.length; at += width) statement.run(...values.slice(at, at + width));

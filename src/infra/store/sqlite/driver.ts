@@ -1,6 +1,6 @@
 import type { CompiledQuery, DatabaseConnection, Driver, QueryResult } from 'kysely';
-import { Thread } from '../../../lib/thread.ts';
-import { type Repeated, SqliteDatabase } from './database.ts';
+import { Thread } from '../../../lib/worker-thread.ts';
+import { type RepeatedStatement, SqliteDatabase } from './database.ts';
 
 /**
  * Writes go to a thread of their own, so that the event loop never waits for the disk.
@@ -24,7 +24,7 @@ export class SplitDriver implements Driver {
     this.#reader = new SqliteDatabase(this.#file, true);
   }
 
-  async writeAll(writes: Repeated[]): Promise<void> {
+  async writeAll(writes: RepeatedStatement[]): Promise<void> {
     while (this.#transaction) await this.#transaction.ended;
     await this.#writer.call('writeAll', writes);
   }

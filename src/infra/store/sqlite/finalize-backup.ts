@@ -10,6 +10,6 @@ export function finalizeBackup(file: string, to: string): void {
 }
 
 /** Removes what is left of a store that nothing has open. */
-export function discard(file: string): void {
+export function removeStoreFiles(file: string): void {
   for (const ending of ['', '-wal', '-shm', '.lock']) rmSync(file + ending, { force: true });
 }

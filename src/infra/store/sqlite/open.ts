@@ -6,7 +6,7 @@ import { type BulkWrite, onConflict } from '../changes.ts';
 import type { Dialect } from '../dialect.ts';
 import { StoreInUse } from '../in-use.ts';
 import type { Tables } from '../tables.ts';
-import type { Repeated } from './database.ts';
+import type { RepeatedStatement } from './database.ts';
 import { SplitDriver } from './driver.ts';
 
 /** Holds an OS lock on a file beside the store. It goes with the process, and leaves the store open to readers. */
@@ -34,7 +34,7 @@ function statementFor(write: BulkWrite): string {
   return `insert into ${table} (${columns.join()}) values (${columns.map(() => '?').join()}) ${onConflict(write)}`;
 }
 
-function repeated(write: BulkWrite): Repeated {
+function repeated(write: BulkWrite): RepeatedStatement {
   const values: unknown[] = [];
   for (const row of write.rows) for (const column of write.columns) values.push(row[column]);
   return { sql: statementFor(write), width: write.columns.length, values };

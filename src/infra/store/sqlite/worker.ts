@@ -1,5 +1,5 @@
 import { workerData } from 'node:worker_threads';
-import { serve } from '../../../lib/thread.ts';
+import { serve } from '../../../lib/worker-thread.ts';
 import { SqliteDatabase } from './database.ts';
 
 const { file, readonly } = workerData as { file: string; readonly: boolean };

@@ -1,21 +1,21 @@
 import { StringDecoder } from 'node:string_decoder';
 import { createParser } from 'eventsource-parser';
 import { Agent, type Dispatcher, request } from 'undici';
+import { backoff, pause, within } from '../../../lib/delays.ts';
 import { messageOf } from '../../../lib/errors.ts';
 import { isObject, type JsonObject, parseJson } from '../../../lib/json.ts';
-import { encodeHeaders, mirroredOf } from '../../../lib/mcp/headers.ts';
+import { encodeHeaders, mirroredOf } from '../../../lib/mcp/mirrored-headers.ts';
 import {
   CODE,
   encodeError,
   idOf,
   isMessage,
-  type Message,
+  type RpcMessage,
   META,
   metaOf,
   type RequestId,
   RpcError,
 } from '../../../lib/mcp/protocol.ts';
-import { backoff, pause, within } from '../../../lib/waiting.ts';
 
 /** How long requests that are under way may go on once the client has closed its end. */
 const DRAIN_MS = 10_000;
@@ -64,7 +64,7 @@ export class Bridge {
     } catch (error) {
       return this.refuse(undefined, CODE.parse, `This line is not valid JSON: ${messageOf(error)}`);
     }
-    const message: Message = isMessage(value) ? value : { id: idOf(value) };
+    const message: RpcMessage = isMessage(value) ? value : { id: idOf(value) };
     const cancelled = message.method === 'notifications/cancelled' && this.#cancellable.get(message.params?.requestId);
     if (cancelled) return cancelled.abort();
     const hangUp = metaOf(message.params)?.[META.revision] === undefined ? undefined : new AbortController();
@@ -107,7 +107,13 @@ export class Bridge {
     await this.#agent.destroy();
   }
 
-  async #post(line: string, message: Message, headers: Headers, signal?: AbortSignal, mayRepeat = true): Promise<void> {
+  async #post(
+    line: string,
+    message: RpcMessage,
+    headers: Headers,
+    signal?: AbortSignal,
+    mayRepeat = true,
+  ): Promise<void> {
     const post = (): Promise<Dispatcher.ResponseData> =>
       this.#fetch('POST', { ...headers, 'content-type': 'application/json' }, line, signal);
     // Listening is no reason to take the place of a gateway that may only be restarting.

@@ -7,12 +7,12 @@ import {
   invalidParams,
   isMessage,
   idOf,
-  type Reply,
+  type RpcReply,
   LOG_LEVELS,
   META,
-  type Message,
+  type RpcMessage,
   type RequestId,
-  type Result,
+  type RpcResult,
   REVISIONS,
   RpcError,
   SERVER_INFO,
@@ -29,7 +29,7 @@ import { Subscriptions } from './subscriptions.ts';
 import { ToolMethods } from './tools.ts';
 
 interface Method {
-  handle(exchange: Exchange): Result | Promise<Result>;
+  handle(exchange: Exchange): RpcResult | Promise<RpcResult>;
   /** Left out, it is in every revision. */
   only?: 'stateless' | 'sessions';
   /** Whether its result must tell a stateless client how to cache it. */
@@ -90,7 +90,7 @@ export class Endpoint {
   }
 
   /** Takes one message. Only a request is answered, and not once it has been cancelled. Never rejects. */
-  receive(message: unknown, link: TransportContext): Promise<Reply | undefined> | Reply | undefined {
+  receive(message: unknown, link: TransportContext): Promise<RpcReply | undefined> | RpcReply | undefined {
     if (!isMessage(message)) {
       const error = new RpcError(CODE.invalidRequest, 'This is not a JSON-RPC 2.0 message.', { status: 400 });
       return this.failure(idOf(message), error);
@@ -102,7 +102,7 @@ export class Endpoint {
   }
 
   /** Whatever was thrown, as a JSON-RPC error. */
-  failure(id: RequestId | undefined, thrown: unknown): Reply {
+  failure(id: RequestId | undefined, thrown: unknown): RpcReply {
     if (thrown instanceof RpcError) return { json: encodeError(id, thrown), status: thrown.status };
     const refusal = asRefusal(thrown, this.#gateway);
     const code = refusal.status === 400 ? CODE.invalidParams : refusal.status >= 500 ? CODE.internal : CODE.refused;
@@ -119,8 +119,8 @@ export class Endpoint {
     link: TransportContext,
     id: RequestId,
     name: string,
-    params: Message['params'],
-  ): Promise<Reply | undefined> {
+    params: RpcMessage['params'],
+  ): Promise<RpcReply | undefined> {
     const { session } = link;
     let exchange: Exchange | undefined;
     try {
@@ -141,7 +141,7 @@ export class Endpoint {
     }
   }
 
-  #initialize({ link, params }: Exchange): Result {
+  #initialize({ link, params }: Exchange): RpcResult {
     const asked = textParam(params.protocolVersion, 'protocolVersion');
     const revision = WITH_SESSIONS.find((known) => known === asked) ?? WITH_SESSIONS[0];
     const capabilities = carried(objectParam(params.capabilities, 'capabilities'));
@@ -152,7 +152,7 @@ export class Endpoint {
   }
 }
 
-function setLevel({ link: { session }, params: { level } }: Exchange): Result {
+function setLevel({ link: { session }, params: { level } }: Exchange): RpcResult {
   if (typeof level !== 'string' || !LOG_LEVELS.includes(level))
     throw invalidParams(`level must be one of: ${LOG_LEVELS.join(', ')}.`);
   if (session) session.logLevel = level;
@@ -160,9 +160,9 @@ function setLevel({ link: { session }, params: { level } }: Exchange): Result {
 }
 
 /** Adds what 2026-07-28 asks of every result. What one caller may see is never for another, nor sure to last. */
-function stamped(result: Result, { cacheable }: Method): Result {
+function stamped(result: RpcResult, { cacheable }: Method): RpcResult {
   result.resultType ??= 'complete';
   if (cacheable && result.resultType === 'complete') Object.assign(result, { ttlMs: 0, cacheScope: 'private' });
-  ((result._meta ??= {}) as Result)[META.serverInfo] = SERVER_INFO;
+  ((result._meta ??= {}) as RpcResult)[META.serverInfo] = SERVER_INFO;
   return result;
 }

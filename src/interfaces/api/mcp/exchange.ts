@@ -2,7 +2,7 @@ import type { IncomingHttpHeaders } from 'node:http';
 import type { Caller } from '../../../core/auth/caller.ts';
 import { traceOf } from '../../../lib/ids.ts';
 import { isObject, type JsonObject } from '../../../lib/json.ts';
-import { mirroredOf, mismatch } from '../../../lib/mcp/headers.ts';
+import { mirroredOf, checkMirroredHeaders } from '../../../lib/mcp/mirrored-headers.ts';
 import {
   CODE,
   LOG_LEVELS,
@@ -65,7 +65,7 @@ export class Exchange {
       return;
     }
     if (typeof named !== 'string') throw malformed(`needs ${META.revision}`);
-    const wrong = mismatch(link.headers, mirroredOf(this));
+    const wrong = checkMirroredHeaders(link.headers, mirroredOf(this));
     if (wrong) throw wrong;
     if (named !== STATELESS) throw unsupportedRevision(named);
     if (!isObject(capabilities)) throw malformed(`needs ${META.capabilities}`);

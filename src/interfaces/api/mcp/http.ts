@@ -5,8 +5,8 @@ import { isObject } from '../../../lib/json.ts';
 import {
   CODE,
   idOf,
-  type Message,
-  type Reply,
+  type RpcMessage,
+  type RpcReply,
   REVISIONS,
   RpcError,
   STATELESS,
@@ -113,12 +113,12 @@ export class HttpTransport {
       return this.#endpoint.sessions.get(caller, String(id));
   }
 
-  #batch(messages: unknown[], link: TransportContext): Promise<(Reply | undefined)[]> {
+  #batch(messages: unknown[], link: TransportContext): Promise<(RpcReply | undefined)[]> {
     if ((link.session?.revision ?? link.revision) > UNNAMED_REVISION)
       throw invalidRequest(`MCP has had no batches since ${UNNAMED_REVISION}. Send one message at a time.`);
     if (messages.length === 0 || messages.length > MAX_BATCH)
       throw invalidRequest(`A batch holds 1 to ${MAX_BATCH} messages.`);
-    if (messages.some((message) => (message as Message | null)?.method === 'initialize'))
+    if (messages.some((message) => (message as RpcMessage | null)?.method === 'initialize'))
       throw invalidRequest('initialize cannot be part of a batch.');
     return Promise.all(messages.map(async (message) => this.#endpoint.receive(message, { ...link })));
   }

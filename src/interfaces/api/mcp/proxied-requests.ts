@@ -4,7 +4,7 @@ import { LRUCache } from 'lru-cache';
 import { fingerprint } from '../../../lib/ids.ts';
 import { InFlightMap } from '../../../lib/in-flight-map.ts';
 import { isObject, type JsonObject } from '../../../lib/json.ts';
-import { invalidParams, type Result } from '../../../lib/mcp/protocol.ts';
+import { invalidParams, type RpcResult } from '../../../lib/mcp/protocol.ts';
 import type { Exchange } from './exchange.ts';
 import { ProxiedRequest, type Question } from './proxied-request.ts';
 import { credentialOf } from './sessions.ts';
@@ -16,7 +16,7 @@ const MAX_SPARE = 1024;
 
 interface Parked {
   errand: ProxiedRequest;
-  result: Promise<Result>;
+  result: Promise<RpcResult>;
   /** Who made which request. Nobody else, and no other request, can take it up. */
   fingerprint: string;
   /** The input that the client has given towards the first of the errand's questions. */
@@ -56,7 +56,7 @@ export class ProxiedRequests {
     },
   });
 
-  run(exchange: Exchange, work: (errand: ProxiedRequest) => Promise<Result>): Promise<Result> {
+  run(exchange: Exchange, work: (errand: ProxiedRequest) => Promise<RpcResult>): Promise<RpcResult> {
     if (!exchange.stateless) return this.#start(exchange, work).result;
     const { requestState } = exchange.params;
     if (requestState === undefined && !exchange.askable) return this.#start(exchange, work).result;
@@ -77,7 +77,7 @@ export class ProxiedRequests {
     this.#parked.clear();
   }
 
-  #start(exchange: Exchange, work: (errand: ProxiedRequest) => Promise<Result>): Pick<Parked, 'errand' | 'result'> {
+  #start(exchange: Exchange, work: (errand: ProxiedRequest) => Promise<RpcResult>): Pick<Parked, 'errand' | 'result'> {
     const controller = this.#spare.pop() ?? new AbortController();
     const errand = new ProxiedRequest(exchange, controller);
     const result = work(errand);
@@ -93,7 +93,7 @@ export class ProxiedRequests {
   }
 
   /** The work's result or, should the server first ask for more than the client has given, a request for that. */
-  #untilAsked(exchange: Exchange, { errand, result, given }: Omit<Parked, 'fingerprint'>): Promise<Result> {
+  #untilAsked(exchange: Exchange, { errand, result, given }: Omit<Parked, 'fingerprint'>): Promise<RpcResult> {
     return new Promise((resolve, reject) => {
       const consider = (): void => {
         const question: Question | undefined = errand.questions[0];

@@ -3,7 +3,7 @@ import type { Asking, Relay } from '../../../core/calls/relay/relay.ts';
 import type { FaultFacts } from '../../../infra/servers/fault.ts';
 import { isObject } from '../../../lib/json.ts';
 import type { ContentBlock } from '../../../lib/mcp/connection.ts';
-import { CODE, invalidParams, type Result, RpcError } from '../../../lib/mcp/protocol.ts';
+import { CODE, invalidParams, type RpcResult, RpcError } from '../../../lib/mcp/protocol.ts';
 import { Refusal } from '../../../lib/refusal.ts';
 import { blocksFor } from './content.ts';
 import type { Exchange } from './exchange.ts';
@@ -33,16 +33,16 @@ export class RelayMethods {
     this.#errands = errands;
   }
 
-  async list({ link }: Exchange, kind: Kind): Promise<Result> {
+  async list({ link }: Exchange, kind: Kind): Promise<RpcResult> {
     return { [kind]: await this.#relay.list(kind, link.caller, link.stateId) };
   }
 
-  readResource(exchange: Exchange): Promise<Result> {
+  readResource(exchange: Exchange): Promise<RpcResult> {
     const uri = textParam(exchange.params.uri, 'uri');
     return this.#run(exchange, (asking) => this.#relay.readResource(asking, uri));
   }
 
-  getPrompt(exchange: Exchange): Promise<Result> {
+  getPrompt(exchange: Exchange): Promise<RpcResult> {
     const { params, revision } = exchange;
     const [name, args] = [textParam(params.name, 'name'), objectParam(params.arguments, 'arguments')];
     return this.#run(exchange, async (asking) => {
@@ -56,7 +56,7 @@ export class RelayMethods {
     });
   }
 
-  complete(exchange: Exchange): Promise<Result> {
+  complete(exchange: Exchange): Promise<RpcResult> {
     const { params } = exchange;
     const { type, name, uri } = objectParam(params.ref, 'ref');
     if (type !== 'ref/prompt' && type !== 'ref/resource')
@@ -71,7 +71,7 @@ export class RelayMethods {
     );
   }
 
-  #run(exchange: Exchange, work: (asking: Asking) => Promise<Result>): Promise<Result> {
+  #run(exchange: Exchange, work: (asking: Asking) => Promise<RpcResult>): Promise<RpcResult> {
     const { caller, stateId } = exchange.link;
     return this.#errands.run(exchange, (errand) =>
       work({ caller, stateId, signal: errand.signal, peer: errand }).catch((error: unknown) => {

@@ -1,5 +1,5 @@
 import type { ServerResponse } from 'node:http';
-import type { Reply } from '../../../lib/mcp/protocol.ts';
+import type { RpcReply } from '../../../lib/mcp/protocol.ts';
 import { EVENT_STREAM_HEADERS } from '../event-stream.ts';
 
 /** Where messages to a client go. */
@@ -71,7 +71,7 @@ export class Response implements Channel {
   }
 
   /** Ends the answer. `emptyStatus` is for when there is nothing to say. */
-  reply(reply: Reply | undefined, emptyStatus = 202): void {
+  reply(reply: RpcReply | undefined, emptyStatus = 202): void {
     const raw = this.#raw;
     if (raw.writableEnded) return;
     if (this.#streaming) {
@@ -86,7 +86,7 @@ export class Response implements Channel {
     } else raw.writeHead(emptyStatus, { 'content-length': 0 }).end();
   }
 
-  replyToBatch(replies: (Reply | undefined)[]): void {
+  replyToBatch(replies: (RpcReply | undefined)[]): void {
     const all = replies.flatMap((reply) => reply?.json ?? []);
     if (!this.#streaming && all.length > 0) return this.reply({ json: `[${all.join(',')}]`, status: 200 });
     for (const json of all) this.send(json);

@@ -2,9 +2,9 @@ import { z } from 'zod';
 import type { ToolSearch } from '../../../core/tools/search.ts';
 import type { Tool } from '../../../core/tools/tool.ts';
 import { jsonObject } from '../../../lib/contracts/common.ts';
-import { parse } from '../../../lib/issues.ts';
 import { type JsonObject, stringifyJson } from '../../../lib/json.ts';
 import type { ToolDefinition, ToolResult } from '../../../lib/mcp/connection.ts';
+import { parseRequest } from '../../../lib/zod-parsing.ts';
 import { text } from './content.ts';
 
 export const SEARCH_TOOL = 'tool_search';
@@ -40,7 +40,7 @@ export function searchModeTools(tools: Tool[]): ToolDefinition[] {
 }
 
 export async function searchResult(search: ToolSearch, tools: Tool[], args: JsonObject): Promise<ToolResult> {
-  const { query, limit } = parse(searchInput, args, 'input');
+  const { query, limit } = parseRequest(searchInput, args, 'input');
   const found = await search.find(query, tools);
   const structuredContent = { tools: found.slice(0, limit).map(({ definition }) => definition), matches: found.length };
   const note = found.length === 0 ? 'No tool matches. Try other words.' : stringifyJson(structuredContent);

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { InFlightMap } from '../../../lib/in-flight-map.ts';
 import { isObject, type JsonObject } from '../../../lib/json.ts';
-import { encodeCall, type Message, type RequestId } from '../../../lib/mcp/protocol.ts';
+import { encodeCall, type RpcMessage, type RequestId } from '../../../lib/mcp/protocol.ts';
 import type { Channel } from './response.ts';
 
 /** How many answered writes a session remembers, for a cancellation that crossed its answer on the way. */
@@ -22,7 +22,7 @@ export class Session {
   readonly watches = new Map<string, Promise<() => void>>();
   /** The stream for what belongs to no request, while the client holds one open. */
   standing: Channel | undefined;
-  readonly #asked = new Map<RequestId | undefined, (answer: Message) => void>();
+  readonly #asked = new Map<RequestId | undefined, (answer: RpcMessage) => void>();
   readonly #answeredWrites: { id: RequestId; cancel(): void }[] = [];
 
   constructor(id: string, owner: string, revision: string, capabilities: JsonObject) {
@@ -62,7 +62,7 @@ export class Session {
     (this.running.get(id) ?? this.#answeredWrites.findLast((answered) => answered.id === id))?.cancel();
   }
 
-  answered(response: Message): void {
+  answered(response: RpcMessage): void {
     this.#asked.get(response.id)?.(response);
     this.#asked.delete(response.id);
   }

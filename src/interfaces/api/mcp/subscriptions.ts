@@ -2,7 +2,7 @@ import type { Gateway } from '../../../app/gateway.ts';
 import type { Follower } from '../../../core/calls/relay/access-scope.ts';
 import type { Relay } from '../../../core/calls/relay/relay.ts';
 import type { JsonObject } from '../../../lib/json.ts';
-import { encodeCall, invalidParams, META, type Result } from '../../../lib/mcp/protocol.ts';
+import { encodeCall, invalidParams, META, type RpcResult } from '../../../lib/mcp/protocol.ts';
 import { Refusal, refuse } from '../../../lib/refusal.ts';
 import type { Exchange, TransportContext } from './exchange.ts';
 import { ListChanges, type ListName, LISTS } from './list-changes.ts';
@@ -39,7 +39,7 @@ export class Subscriptions {
     );
   }
 
-  async subscribe(exchange: Exchange): Promise<Result> {
+  async subscribe(exchange: Exchange): Promise<RpcResult> {
     const { link, params } = exchange;
     const { session } = link;
     const uri = textParam(params.uri, 'uri');
@@ -57,13 +57,13 @@ export class Subscriptions {
     return {};
   }
 
-  unsubscribe({ link, params }: Exchange): Result {
+  unsubscribe({ link, params }: Exchange): RpcResult {
     link.session?.unwatch(textParam(params.uri, 'uri'));
     return {};
   }
 
   /** `subscriptions/listen`, whose result comes only when the gateway ends it. */
-  async listen(exchange: Exchange): Promise<Result> {
+  async listen(exchange: Exchange): Promise<RpcResult> {
     const { link, id, params } = exchange;
     const filter = objectParam(params.notifications, 'notifications');
     const uris = urisOf(filter);

@@ -6,13 +6,13 @@ import { INTENT_TOOL } from '../../../core/tools/names.ts';
 import { ToolSearch } from '../../../core/tools/search.ts';
 import type { Tool } from '../../../core/tools/tool.ts';
 import { intentRequest } from '../../../lib/contracts/tasks.ts';
-import { parse } from '../../../lib/issues.ts';
+import { checkExact } from '../../../lib/exact-numbers.ts';
 import { type JsonObject, stringifyJson } from '../../../lib/json.ts';
 import type { ToolDefinition, ToolResult } from '../../../lib/mcp/connection.ts';
-import { mirroredArguments, mismatch } from '../../../lib/mcp/headers.ts';
-import { ENCODED, invalidParams, type Result } from '../../../lib/mcp/protocol.ts';
-import { unlessExact } from '../../../lib/numbers.ts';
+import { mirroredArguments, checkMirroredHeaders } from '../../../lib/mcp/mirrored-headers.ts';
+import { ENCODED, invalidParams, type RpcResult } from '../../../lib/mcp/protocol.ts';
 import { Refusal, refuse } from '../../../lib/refusal.ts';
+import { parseRequest } from '../../../lib/zod-parsing.ts';
 import { intentResult, intentTool } from '../../../services/tasks/intent-tool.ts';
 import { asRefusal } from '../problems.ts';
 import { resultFor } from './content.ts';
@@ -46,7 +46,7 @@ export class ToolMethods {
     this.#search = new ToolSearch(gateway.catalogue);
   }
 
-  async list({ link: { caller, stateId }, stateless }: Exchange): Promise<Result> {
+  async list({ link: { caller, stateId }, stateless }: Exchange): Promise<RpcResult> {
     const { tools, type } = await this.#gateway.calls.tools(caller, stateId);
     const listed = this.#areTooMany(tools)
       ? searchModeTools(tools).map(stringifyJson)
@@ -57,23 +57,23 @@ export class ToolMethods {
     return { [ENCODED]: `"tools":[${listed.join(',')}]` };
   }
 
-  async call(exchange: Exchange): Promise<Result> {
+  async call(exchange: Exchange): Promise<RpcResult> {
     const { link, stateless } = exchange;
     const wanted = wantedBy(exchange);
     const definition = stateless ? this.#gateway.catalogue.get(wanted.name)?.definition : undefined;
     const wrong =
       definition &&
       this.#encode(definition, true).includes('"x-mcp-header"') &&
-      mismatch(link.headers, mirroredArguments(definition.inputSchema, wanted.args));
+      checkMirroredHeaders(link.headers, mirroredArguments(definition.inputSchema, wanted.args));
     // A caller who may not use the tool must not learn from this that it exists.
     if (wrong && (await this.#visible(exchange)).some(({ name }) => name === wanted.name)) throw wrong;
     return this.#errands.run(exchange, (errand) => this.#answer(exchange, errand, wanted));
   }
 
-  async #answer(exchange: Exchange, errand: ProxiedRequest, wanted: Wanted): Promise<Result> {
+  async #answer(exchange: Exchange, errand: ProxiedRequest, wanted: Wanted): Promise<RpcResult> {
     let result: ToolResult;
     try {
-      throwIf(unlessExact(wanted.args, 'invalid_arguments'));
+      throwIf(checkExact(wanted.args, 'invalid_arguments'));
       const mayBeSearchMode = wanted.name === SEARCH_TOOL || wanted.name === CALL_TOOL;
       result = await (mayBeSearchMode
         ? this.#runInSearchMode(exchange, errand, wanted)
@@ -85,7 +85,7 @@ export class ToolMethods {
       if (missing) throw missing;
       result = refusalResult(asRefusal(error, this.#gateway), wanted.callId);
     }
-    return resultFor(exchange.revision, result) as unknown as Result;
+    return resultFor(exchange.revision, result) as unknown as RpcResult;
   }
 
   async #run(
@@ -95,7 +95,9 @@ export class ToolMethods {
   ): Promise<ToolResult> {
     const { calls, catalogue, intents } = this.#gateway;
     if (name === INTENT_TOOL && taskIdFor(caller, stateId))
-      return intentResult(await intents.declare(caller, parse(intentRequest, { ...args, state_id: stateId }, 'input')));
+      return intentResult(
+        await intents.declare(caller, parseRequest(intentRequest, { ...args, state_id: stateId }, 'input')),
+      );
     const call = await calls.call(caller, {
       tool: name,
       args,
@@ -116,7 +118,7 @@ export class ToolMethods {
     if (isOff || (!this.#areTooMany(tools) && tools.some(({ name }) => name === wanted.name)))
       return this.#run(exchange, errand, wanted);
     if (wanted.name === SEARCH_TOOL) return searchResult(this.#search, tools, wanted.args);
-    const { name, arguments: args } = parse(callInput, wanted.args, 'input');
+    const { name, arguments: args } = parseRequest(callInput, wanted.args, 'input');
     return this.#run(exchange, errand, { ...wanted, name, args }).catch((error: unknown) => {
       if (!isUnknownTool(error)) throw error;
       throw refuse('not_found', 'Unknown tool.', { hint: `Use a name from ${SEARCH_TOOL}.` });

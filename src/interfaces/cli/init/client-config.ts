@@ -2,7 +2,7 @@ import { homedir } from 'node:os';
 import { basename, dirname, resolve, sep } from 'node:path';
 import { parse, type ParseError, printParseErrorCode } from 'jsonc-parser';
 import { isObject, type JsonObject } from '../../../lib/json.ts';
-import { readText } from '../../../lib/text.ts';
+import { readText } from '../../../lib/utf8.ts';
 
 const PLACEHOLDER = /\$\{([^}]*)\}/g;
 

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { parseEnv } from 'node:util';
 import { writePrivately } from '../../../infra/store/signing/secrets.ts';
-import { decodeText } from '../../../lib/text.ts';
+import { decodeText } from '../../../lib/utf8.ts';
 
 /** The variables that a new config refers to, on their way to its secrets file. What that file has is kept. */
 export class Secrets {

@@ -1,8 +1,8 @@
 // The answer is chosen by the structure of a reply alone. What its prose says of a value is never read.
 import { CUT, Fields, Flaw } from '../tree.ts';
-import { common } from './rivals.ts';
-import type { Found, ScanOptions } from './scan.ts';
-import type { Target } from './target.ts';
+import type { AnswerShape } from './answer-shape.ts';
+import { consensusOf } from './consensus.ts';
+import type { FoundValue, ScanOptions } from './scan.ts';
 import { unwrap } from './unwrap.ts';
 
 /** A key, so that the value after it is a member of an object that could not be read. */
@@ -13,7 +13,7 @@ export interface ChoiceOptions extends ScanOptions {
 }
 
 /** The values that may be the answer, without those that are parts of a broken object. */
-function valuesIn(found: Found[], target: Target, options: ScanOptions): Found[] {
+function valuesIn(found: FoundValue[], target: AnswerShape, options: ScanOptions): FoundValue[] {
   let isMember = false;
   return found.flatMap((each) => {
     // The values of a list share the key of the first.
@@ -26,13 +26,13 @@ function valuesIn(found: Found[], target: Target, options: ScanOptions): Found[]
 }
 
 /** An object needs one of the schema's fields, unless the length limit came first. An array needs the right elements. */
-function isCandidate({ tree }: Found, target: Target, truncated: boolean): boolean {
+function isCandidate({ tree }: FoundValue, target: AnswerShape, truncated: boolean): boolean {
   if (tree instanceof Fields) return tree.size > 0 || (truncated && tree.flaw === CUT);
   return !Array.isArray(tree) || tree.length === 0 || tree.some((item, index) => target.takesItem(item, index));
 }
 
 /** `{}`, `[]` and `[1]` turn up inside sentences, as blanks, check boxes and citations. They count only on their own. */
-function isIncidental({ tree, before, after }: Found): boolean {
+function isIncidental({ tree, before, after }: FoundValue): boolean {
   const slight = Array.isArray(tree)
     ? tree.every((item) => item instanceof Flaw) || (tree.length === 1 && typeof tree[0] === 'number')
     : tree instanceof Fields && tree.size === 0 && !tree.flaw;
@@ -42,13 +42,13 @@ function isIncidental({ tree, before, after }: Found): boolean {
 }
 
 /** The reply's answer, if it has one: a lone candidate, or what all of its candidates agree on. */
-export function choose(found: Found[], target: Target, options: ChoiceOptions): Found | undefined {
+export function choose(found: FoundValue[], target: AnswerShape, options: ChoiceOptions): FoundValue | undefined {
   const values = valuesIn(found, target, options);
   const candidates = values.filter((each) => isCandidate(each, target, options.truncated));
   const rivals = candidates.every(isIncidental) ? values.filter((each) => !isIncidental(each)) : candidates;
   const [first, ...others] = rivals;
   if (!first) return;
-  const answer = others.length === 0 ? first : common(first, others);
+  const answer = others.length === 0 ? first : consensusOf(first, others);
   if (found.length > 1 || others.length > 0) answer.repairs.add('other_candidates');
   return answer;
 }

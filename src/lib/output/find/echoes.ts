@@ -1,10 +1,10 @@
 import { CUT, Fields, same, type Tree, UNREADABLE } from '../tree.ts';
-import type { Target } from './target.ts';
+import type { AnswerShape } from './answer-shape.ts';
 
 /** Keywords that an answer is unlikely to have as keys. */
-const TELLS = ['$schema', '$defs', 'properties', 'items', 'additionalProperties', 'anyOf', 'oneOf'];
+const TELLTALE_KEYWORDS = ['$schema', '$defs', 'properties', 'items', 'additionalProperties', 'anyOf', 'oneOf'];
 const KEYWORDS = new Set([
-  ...TELLS,
+  ...TELLTALE_KEYWORDS,
   ...['$id', '$ref', 'definitions', 'type', 'title', 'description', 'default', 'examples'],
   ...['required', 'patternProperties', 'allOf'],
 ]);
@@ -23,8 +23,8 @@ export function describesFields(tree: Tree | undefined): boolean {
   return tree instanceof Fields && tree.size > 0 && [...tree.values()].every(looksLikeSchema);
 }
 
-export function echoesSchema(fields: Fields, target: Target): boolean {
-  const tells = TELLS.filter((key) => fields.has(key));
+export function echoesSchema(fields: Fields, target: AnswerShape): boolean {
+  const tells = TELLTALE_KEYWORDS.filter((key) => fields.has(key));
   const takesAnything = target.objects.some((form) => form.isMap && !form.says('additionalProperties'));
   // The answer may itself be a schema, and then only the very one that was given is an echo.
   if (tells.length > 0 && (takesAnything || tells.every((key) => target.names(key))))
@@ -41,7 +41,7 @@ export function withoutKeywords(fields: Fields): Fields {
 }
 
 /** Whether it gives types or blanks where the texts should be. */
-export function isBlankForm(fields: Fields, keys: string[], target: Target): boolean {
+export function isBlankForm(fields: Fields, keys: string[], target: AnswerShape): boolean {
   let [blanks, unquoted] = [0, 0];
   for (const key of target.isMap ? [] : keys) {
     const held = fields.get(key);

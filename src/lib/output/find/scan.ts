@@ -1,15 +1,15 @@
 import type { Repair } from '../../contracts/extract.ts';
 import type { Budget } from '../budget.ts';
-import { readClean } from '../read/clean.ts';
 import { Cursor } from '../read/cursor.ts';
 import { decodeFrom, isEncoded, stringEnd } from '../read/encoded.ts';
-import { startsValue } from '../read/endings.ts';
+import { readValidJson } from '../read/valid-json.ts';
+import { startsValue } from '../read/value-end.ts';
 import { readContainer } from '../read/values.ts';
 import { CUT, Fields, type Tree } from '../tree.ts';
 import { isMention, LANDMARK, pastReasoning } from './reasoning.ts';
 
 /** An object or array in a reply, with the prose on either side of it. */
-export interface Found {
+export interface FoundValue {
   tree: Tree;
   before: string;
   after: string;
@@ -17,7 +17,7 @@ export interface Found {
 }
 
 export interface Scan {
-  found: Found[];
+  found: FoundValue[];
   /** The reply without its reasoning. */
   spoken: string;
 }
@@ -45,7 +45,7 @@ function isCut(tree: Tree): boolean {
 export function scan(text: string, options: ScanOptions, encodings = 0): Scan {
   const cursor = new Cursor(text, options.names, options.budget);
   const quotedUntil = /^\s*"/.test(text) ? stringEnd(text, text.indexOf('"') + 1) : 0;
-  let found: Found[] = [];
+  let found: FoundValue[] = [];
   let [spoken, spokenFrom, prose, proseFrom] = ['', 0, '', 0];
   const endProse = (at: number): string => {
     const whole = prose + text.slice(proseFrom, at);
@@ -82,14 +82,14 @@ export function scan(text: string, options: ScanOptions, encodings = 0): Scan {
     } else if (opensValue(cursor, start, options.arrays)) {
       const repairs = new Set<Repair>();
       Object.assign(cursor, { at: start, repairs, doubtFrom: Infinity });
-      const clean = values++ === 0 ? readClean(text, start) : undefined;
+      const clean = values++ === 0 ? readValidJson(text, start) : undefined;
       const tree = clean?.tree ?? readContainer(cursor);
       if (clean) cursor.at = clean.end;
       options.budget.spend(cursor.at - start);
       if (isCut(tree)) repairs.add('cut_off');
       found.push({ tree, before: endProse(start), after: '', repairs });
       // What never closed may have been given up, and have swallowed a fresh start.
-      at = proseFrom = isCut(tree) ? Math.min(cursor.at, cursor.doubtFrom) : cursor.at;
+      at = proseFrom = isCut(tree) ? Math.min(cursor.at, cursor.malformedFrom) : cursor.at;
     }
   }
   endProse(text.length);

@@ -1,29 +1,29 @@
 import { CUT, Fields, Flaw, type Tree } from '../tree.ts';
+import type { AnswerShape } from './answer-shape.ts';
 import { describesFields, echoesSchema, isBlankForm, withoutKeywords } from './echoes.ts';
-import { type Found, scan, type ScanOptions } from './scan.ts';
-import type { Target } from './target.ts';
+import { type FoundValue, scan, type ScanOptions } from './scan.ts';
 
 const CALL = /^(?:arguments|args|parameters|input)$/;
 const MAX_WRAPPERS = 8;
 
-type Member = [key: string, held: Tree];
+type TreeEntry = [key: string, held: Tree];
 
 function holdsJson(held: Tree): held is string {
   return typeof held === 'string' && /^\s*[{[`]/.test(held);
 }
 
 /** The arguments, if it is a tool call. Its `name` is the tool's, even where the schema has a field of that name. */
-function argumentsOf(call: Fields, keys: string[], others: Member[]): Member | undefined {
+function argumentsOf(call: Fields, keys: string[], others: TreeEntry[]): TreeEntry | undefined {
   const isNamed = ['name', 'tool', 'function', 'action'].some((key) => typeof call.get(key) === 'string');
   if (!isNamed || others.length > 4 || !keys.every((key) => /^(?:name|type|id)$/.test(key))) return;
   return others.find(([key, held]) => CALL.test(key) && (held === CUT || held instanceof Fields || holdsJson(held)));
 }
 
 /** The values that may be the answer: the one that was found, or those that it wraps. */
-export function unwrap(found: Found, target: Target, options: ScanOptions, depth = 0): Found[] {
+export function unwrap(found: FoundValue, target: AnswerShape, options: ScanOptions, depth = 0): FoundValue[] {
   const { tree } = found;
   const isSole = tree instanceof Fields && tree.size === 1 && !tree.flaw;
-  const inside = (held: Tree): Found[] => {
+  const inside = (held: Tree): FoundValue[] => {
     if (depth >= MAX_WRAPPERS) return [];
     const trees = holdsJson(held) ? scan(held, options).found.map((each) => each.tree) : [held];
     return trees
@@ -62,7 +62,7 @@ export function unwrap(found: Found, target: Target, options: ScanOptions, depth
   if (keys.length === 0) return target.isElement(tree) ? [] : wrapped.filter(mayWrap).flatMap(inside);
 
   // It has some of the schema's keys, and may also hold objects with more of them.
-  const lead = (inner: Found): number => target.keysOf(inner.tree).length - keys.length;
+  const lead = (inner: FoundValue): number => target.keysOf(inner.tree).length - keys.length;
   const fuller = wrapped
     .filter((held) => held instanceof Fields)
     .flatMap(inside)

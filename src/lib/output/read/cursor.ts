@@ -2,7 +2,7 @@ import type { Repair } from '../../contracts/extract.ts';
 import type { Budget } from '../budget.ts';
 import { unescape } from './escapes.ts';
 
-export interface Key {
+export interface ParsedKey {
   name: string;
   /** The character that opened it, or nothing for a bare key. */
   quote: string;
@@ -31,8 +31,8 @@ export class Cursor {
   at = 0;
   repairs = new Set<Repair>();
   /** Where the value being read first stopped looking like JSON. */
-  doubtFrom = Infinity;
-  #lastKey: { at: number; key?: Key | 'cut' } = { at: -1 };
+  malformedFrom = Infinity;
+  #lastKey: { at: number; key?: ParsedKey | 'cut' } = { at: -1 };
 
   constructor(text: string, names: ReadonlySet<string>, budget: Budget) {
     this.text = text;
@@ -93,12 +93,12 @@ export class Cursor {
   }
 
   /** The key and colon at a place, or `cut` if the text ends in what may be one. */
-  keyAt(at: number): Key | 'cut' | undefined {
+  keyAt(at: number): ParsedKey | 'cut' | undefined {
     if (this.#lastKey.at !== at) this.#lastKey = { at, key: this.#readKey(at) };
     return this.#lastKey.key;
   }
 
-  #readKey(at: number): Key | 'cut' | undefined {
+  #readKey(at: number): ParsedKey | 'cut' | undefined {
     KEY.lastIndex = at;
     const found = KEY.exec(this.text);
     if (!found) return this.match(OPEN_KEY, at) === undefined ? undefined : 'cut';

@@ -1,8 +1,8 @@
 import { AMBIGUOUS, CUT, type Flaw, UNREADABLE } from '../tree.ts';
 import type { Cursor } from './cursor.ts';
-import { endsValue, type Place } from './endings.ts';
 import { unescape } from './escapes.ts';
-import { skip } from './junk.ts';
+import { skip } from './skip.ts';
+import { endsValue, type ValuePosition } from './value-end.ts';
 
 /** For each opening quote: an escape, or a character that may close it. */
 const CLOSERS: Record<string, RegExp> = {
@@ -71,7 +71,7 @@ function unclosed(cursor: Cursor, start: number, key: number, quotes: InnerQuote
 }
 
 /** Reads the string that the cursor is at. It does not move if that turns out to be the next key. */
-export function readString(cursor: Cursor, place: Place): string | Flaw {
+export function readString(cursor: Cursor, place: ValuePosition): string | Flaw {
   const { text } = cursor;
   const opener = text.charAt(cursor.at);
   const closers = CLOSERS[opener] as RegExp;
@@ -111,7 +111,7 @@ export function readString(cursor: Cursor, place: Place): string | Flaw {
       quotes.add(text, at, at === start);
     }
   }
-  if (quotes.count > 0) cursor.doubtFrom = Math.min(cursor.doubtFrom, start);
+  if (quotes.count > 0) cursor.malformedFrom = Math.min(cursor.malformedFrom, start);
   cursor.at = text.length;
   return CUT;
 }

@@ -1,10 +1,10 @@
+import { exactNumber } from '../../exact-numbers.ts';
 import { MAX_DEPTH } from '../../json.ts';
-import { exactNumber } from '../../numbers.ts';
 import { AMBIGUOUS, CONTESTED, CUT, Fields, Flaw, same, type Tree, UNREADABLE } from '../tree.ts';
-import type { Cursor, Key } from './cursor.ts';
-import { endsValue, type Place } from './endings.ts';
-import { skip } from './junk.ts';
+import type { Cursor, ParsedKey } from './cursor.ts';
+import { skip } from './skip.ts';
 import { opensString, readString } from './strings.ts';
+import { endsValue, type ValuePosition } from './value-end.ts';
 
 const WORD = /(?:[^\s\p{Cf},，、;；}｝\]］/"]|\/(?![/*])){1,400}/uy;
 const NUMBER = /^-?(?:(?:0|[1-9]\d*)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?$/;
@@ -26,12 +26,12 @@ function numberOf(word: string): Tree {
 }
 
 function skipJunk(cursor: Cursor): void {
-  cursor.doubtFrom = Math.min(cursor.doubtFrom, cursor.at);
+  cursor.malformedFrom = Math.min(cursor.malformedFrom, cursor.at);
   cursor.at = skip(cursor, cursor.at, 'member');
 }
 
 /** A number or a literal. Text without quotes is never taken for a string, since nothing says where it ends. */
-function readWord(cursor: Cursor, place: Place): Tree {
+function readWord(cursor: Cursor, place: ValuePosition): Tree {
   const word = cursor.match(WORD, cursor.at) ?? '';
   const end = cursor.at + word.length;
   const literal = LITERALS.get(word.toLowerCase());
@@ -47,7 +47,7 @@ function readWord(cursor: Cursor, place: Place): Tree {
   return value;
 }
 
-function readValue(cursor: Cursor, place: Place): Tree {
+function readValue(cursor: Cursor, place: ValuePosition): Tree {
   const mark = cursor.next();
   if (opensString(mark)) return readString(cursor, place);
   if (mark === '{' || mark === '[') return readContainer(cursor, place.depth + 1);
@@ -55,7 +55,7 @@ function readValue(cursor: Cursor, place: Place): Tree {
   return mark === ',' || mark === '}' || mark === ']' ? UNREADABLE : readWord(cursor, place);
 }
 
-function readMember(cursor: Cursor, fields: Fields, { name, quote, end }: Key, depth: number): void {
+function readMember(cursor: Cursor, fields: Fields, { name, quote, end }: ParsedKey, depth: number): void {
   if (quote !== '"') cursor.repairs.add('quotes');
   cursor.at = end - 1;
   cursor.step();
@@ -108,13 +108,13 @@ function readObject(cursor: Cursor, depth: number): Fields {
     }
     last = key?.name;
     if (key && mayHaveEnded) fields.set(key.name, AMBIGUOUS);
-    if (key && cursor.doubtFrom < cursor.at) afterJunk.push(key.name);
+    if (key && cursor.malformedFrom < cursor.at) afterJunk.push(key.name);
   }
 }
 
 function readArray(cursor: Cursor, depth: number): Tree {
   const items: Tree[] = [];
-  const place: Place = { closer: ']', depth };
+  const place: ValuePosition = { closer: ']', depth };
   let flaw: Flaw | undefined;
   for (let commas = 0; ;) {
     const from = cursor.at;

@@ -1,7 +1,7 @@
 import { parse as parseYaml } from 'yaml';
 import { messageOf } from '../../../lib/errors.ts';
 import { isObject, type JsonObject, parseJson } from '../../../lib/json.ts';
-import { decodeText } from '../../../lib/text.ts';
+import { decodeText } from '../../../lib/utf8.ts';
 
 /** A file's documents, as yet unchecked. The id and the title default to the file's. */
 type Reader = (bytes: Buffer) => JsonObject[] | Promise<JsonObject[]>;

@@ -3,7 +3,7 @@ import type { Logger } from 'pino';
 import type { Config } from '../../../config/load.ts';
 import type { Store } from '../../../infra/store/store.ts';
 import { messageOf } from '../../../lib/errors.ts';
-import { Thread } from '../../../lib/thread.ts';
+import { Thread } from '../../../lib/worker-thread.ts';
 import { batches } from '../batches.ts';
 import type { Index } from '../index/index.ts';
 import type { Embedder } from '../models/types.ts';
@@ -47,7 +47,7 @@ export class Mirror {
     for (const source of digests.keys()) {
       if (files.has(source)) continue;
       await this.#prune(source, []);
-      await queries.forgetFile(source);
+      await queries.removeFile(source);
       this.#seen.delete(source);
     }
     try {
@@ -95,7 +95,7 @@ export class Mirror {
   /** A file is noted before its documents are written and given its digest after, so a crash between loses no track. */
   async #take(changed: Changed[], embedder?: Embedder): Promise<Problem[]> {
     const queries = this.#store.knowledge;
-    await queries.noteFiles(changed.map(({ source }) => ({ source, digest: '' })));
+    await queries.putFiles(changed.map(({ source }) => ({ source, digest: '' })));
     for (const { source, documents } of changed) await this.#prune(source, documents);
     const all = changed.flatMap(({ source, documents }) => documents.map((document) => ({ ...document, source })));
     const owners = new Map(all.toReversed().map(({ id, source }): [string, string | null] => [id, source]));
@@ -105,7 +105,7 @@ export class Mirror {
     const clashes = new Map(
       all.filter(({ id, source }) => owners.get(id) !== source).map(({ id, source }) => [source, id]),
     );
-    await queries.noteFiles(
+    await queries.putFiles(
       changed.map(({ source, digest }) => ({ source, digest: clashes.has(source) ? '' : digest })),
     );
     return [...clashes].map(([file, id]) => ({ file, message: `The id ${id} belongs to ${owners.get(id)}.` }));

@@ -3,7 +3,7 @@ import { readFile, stat } from 'node:fs/promises';
 import { basename, extname } from 'node:path';
 import { entry } from '../../../config/load.ts';
 import { type Document, document } from '../../../lib/contracts/knowledge.ts';
-import { explain, issuesOf } from '../../../lib/issues.ts';
+import { readableErrors, issuesOf } from '../../../lib/zod-parsing.ts';
 import { READERS } from './formats.ts';
 
 const MAX_FILE_MB = 256;
@@ -31,7 +31,7 @@ export async function readDocuments(file: string, name: string, knownDigest?: st
     const where = typeof line === 'number' ? `Line ${line}: ` : '';
     fields.id ??= typeof line === 'number' ? `${name}#${line}` : name;
     fields.title ??= where ? '' : basename(file, extension);
-    const { data, error } = document.safeParse(fields, { error: explain });
+    const { data, error } = document.safeParse(fields, { error: readableErrors });
     if (error) {
       const issues = issuesOf(error).map(({ path, message }) => `${path.join('.')}: ${message}`);
       throw new Error(where + issues.join('; '));

@@ -1,4 +1,4 @@
-import { serve } from '../../../lib/thread.ts';
+import { serve } from '../../../lib/worker-thread.ts';
 import { readDocuments } from './read.ts';
 
 serve(() => ({ readDocuments }));

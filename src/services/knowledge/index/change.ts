@@ -1,8 +1,8 @@
-import type { Adapter } from '../../../infra/store/knowledge/adapters.ts';
-import type { Snapshot } from '../../../infra/store/knowledge/snapshot.ts';
+import type { KnowledgeAdapter } from '../../../infra/store/knowledge/adapters.ts';
+import type { IndexSnapshot } from '../../../infra/store/knowledge/snapshot.ts';
 import type { PassageRow } from '../../../infra/store/knowledge/tables.ts';
 import type { IndexWrites } from '../../../infra/store/knowledge/writes.ts';
-import { addTo } from '../../../lib/groups.ts';
+import { addTo } from '../../../lib/group-by.ts';
 import { BLOCK_SIZE, blockOf, entryOf, idIn, pack, unpack } from './postings.ts';
 import { sketchOf } from './sketches.ts';
 
@@ -15,7 +15,7 @@ export interface NewPassage extends Omit<PassageRow, 'id' | 'terms'> {
 /** Works out the rows that take some passages out of the index and put others in. */
 export class PassageChange {
   readonly #writes: IndexWrites;
-  readonly #adapter: Adapter;
+  readonly #adapter: KnowledgeAdapter;
   readonly #lengths: Uint16Array;
   /** The entries to add, by block and term. A list that only loses entries is here too, with none. */
   readonly #touched = new Map<number, Map<string, number[]>>();
@@ -23,7 +23,7 @@ export class PassageChange {
   #lastId = -1;
 
   /** `lengths` must have room for every passage that is added. */
-  constructor(writes: IndexWrites, adapter: Adapter, lengths: Uint16Array, removed: PassageRow[]) {
+  constructor(writes: IndexWrites, adapter: KnowledgeAdapter, lengths: Uint16Array, removed: PassageRow[]) {
     this.#writes = writes;
     this.#adapter = adapter;
     this.#lengths = lengths;
@@ -52,7 +52,7 @@ export class PassageChange {
     } else if (this.#removed.has(id)) this.#removeVector(id);
   }
 
-  async finish(snapshot: Snapshot): Promise<void> {
+  async finish(snapshot: IndexSnapshot): Promise<void> {
     for (const id of this.#removed) {
       if (this.#lengths[id]) continue;
       this.#writes.remove('knowledge_passages', { id });

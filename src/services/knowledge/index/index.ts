@@ -4,7 +4,7 @@ import type { Hit } from '../../../lib/contracts/knowledge.ts';
 import { messageOf } from '../../../lib/errors.ts';
 import { refuse } from '../../../lib/refusal.ts';
 import type { Clock } from '../../../lib/runtime.ts';
-import { Thread } from '../../../lib/thread.ts';
+import { Thread } from '../../../lib/worker-thread.ts';
 import { batches } from '../batches.ts';
 import type { Embedder } from '../models/types.ts';
 import { inContext } from '../passages.ts';

@@ -1,10 +1,10 @@
 import type { BulkWrite } from '../../../infra/store/changes.ts';
-import type { Adapter } from '../../../infra/store/knowledge/adapters.ts';
-import { Snapshot } from '../../../infra/store/knowledge/snapshot.ts';
+import type { KnowledgeAdapter } from '../../../infra/store/knowledge/adapters.ts';
+import { IndexSnapshot } from '../../../infra/store/knowledge/snapshot.ts';
 import type { DocumentRow } from '../../../infra/store/knowledge/tables.ts';
 import { IndexWrites } from '../../../infra/store/knowledge/writes.ts';
 import type { Document } from '../../../lib/contracts/knowledge.ts';
-import { addTo } from '../../../lib/groups.ts';
+import { addTo } from '../../../lib/group-by.ts';
 import { fingerprint } from '../../../lib/ids.ts';
 import { type JsonObject, parseJson, stringifyJson } from '../../../lib/json.ts';
 import { inContext, type Passage, passagesOf } from '../passages.ts';
@@ -37,10 +37,10 @@ export interface Plan {
 
 /** The work of an ingest that takes time. It lives on a worker thread, and only reads the store. */
 export class Planner {
-  readonly #adapter: Promise<Adapter>;
+  readonly #adapter: Promise<KnowledgeAdapter>;
   readonly #analyzer = new Analyzer();
 
-  constructor(adapter: Promise<Adapter>) {
+  constructor(adapter: Promise<KnowledgeAdapter>) {
     this.#adapter = adapter;
   }
 
@@ -114,8 +114,8 @@ export class Planner {
     });
   }
 
-  async #read<T>(read: (snapshot: Snapshot, adapter: Adapter) => Promise<T>): Promise<T> {
+  async #read<T>(read: (snapshot: IndexSnapshot, adapter: KnowledgeAdapter) => Promise<T>): Promise<T> {
     const adapter = await this.#adapter;
-    return adapter.snapshot((db) => read(new Snapshot(db, adapter), adapter));
+    return adapter.snapshot((db) => read(new IndexSnapshot(db, adapter), adapter));
   }
 }

@@ -1,8 +1,8 @@
-import type { Adapter } from '../../../infra/store/knowledge/adapters.ts';
-import { Snapshot } from '../../../infra/store/knowledge/snapshot.ts';
+import type { KnowledgeAdapter } from '../../../infra/store/knowledge/adapters.ts';
+import { IndexSnapshot } from '../../../infra/store/knowledge/snapshot.ts';
 import type { BlockRow, PostingRow } from '../../../infra/store/knowledge/tables.ts';
 import type { Hit } from '../../../lib/contracts/knowledge.ts';
-import { addTo } from '../../../lib/groups.ts';
+import { addTo } from '../../../lib/group-by.ts';
 import { type JsonObject, parseJson } from '../../../lib/json.ts';
 import { Analyzer } from '../terms.ts';
 import type { Search } from '../types.ts';
@@ -41,12 +41,12 @@ function maskOf(size: number, lists: Map<string, PostingRow[]>, asked: string[][
 
 /** Ranks passages by keywords, and by a vector if it is given one. It lives on a worker thread. */
 export class Searcher {
-  readonly #adapter: Promise<Adapter>;
+  readonly #adapter: Promise<KnowledgeAdapter>;
   readonly #analyzer = new Analyzer();
   readonly #sketches = new Sketches();
   #shape: Shape | undefined;
 
-  constructor(adapter: Promise<Adapter>) {
+  constructor(adapter: Promise<KnowledgeAdapter>) {
     this.#adapter = adapter;
   }
 
@@ -58,7 +58,7 @@ export class Searcher {
     const adapter = await this.#adapter;
     if (lookup.embedded) await adapter.enableVectors();
     return adapter.snapshot(async (db) => {
-      const snapshot = new Snapshot(db, adapter);
+      const snapshot = new IndexSnapshot(db, adapter);
       return hitsOf(snapshot, await this.#rank(snapshot, lookup), lookup.topK);
     });
   }
@@ -67,7 +67,7 @@ export class Searcher {
     await (await this.#adapter).close();
   }
 
-  async #rank(snapshot: Snapshot, lookup: Lookup): Promise<Ranking> {
+  async #rank(snapshot: IndexSnapshot, lookup: Lookup): Promise<Ranking> {
     const { query, filter = {}, taskType, without, embedded } = lookup;
     const shape = await this.#shapeAt(snapshot);
     const terms = this.#analyzer.termsOf(without?.includes('keywords') ? '' : query);
@@ -89,7 +89,7 @@ export class Searcher {
     return fuse(byWords, new Map(alike.filter(([, cosine]) => cosine > 0)));
   }
 
-  async #shapeAt(snapshot: Snapshot): Promise<Shape> {
+  async #shapeAt(snapshot: IndexSnapshot): Promise<Shape> {
     const revision = await snapshot.revision();
     if (this.#shape?.revision === revision) return this.#shape;
     const blocks = await snapshot.blocks();
@@ -97,7 +97,7 @@ export class Searcher {
   }
 }
 
-async function hitsOf(snapshot: Snapshot, ranking: Ranking, topK: number): Promise<Hit[]> {
+async function hitsOf(snapshot: IndexSnapshot, ranking: Ranking, topK: number): Promise<Hit[]> {
   const rows = new Map((await snapshot.passages([...ranking.keys()])).map((row) => [row.id, row]));
   const seen = new Set<string>();
   const scored = [...ranking].map(([id, score]) => {

@@ -1,4 +1,4 @@
-import type { Snapshot } from '../../../infra/store/knowledge/snapshot.ts';
+import type { IndexSnapshot } from '../../../infra/store/knowledge/snapshot.ts';
 import type { BlockRow } from '../../../infra/store/knowledge/tables.ts';
 import { BLOCK_SIZE } from './postings.ts';
 import { best } from './ranking.ts';
@@ -38,7 +38,7 @@ export class Sketches {
 
   /** The passages, of those that `mask` lets through, whose sketches are most like the vector's. */
   async shortlist(
-    snapshot: Snapshot,
+    snapshot: IndexSnapshot,
     blocks: Block[],
     { model, vector }: { model: string; vector: Float32Array },
     mask?: Uint8Array,
@@ -49,7 +49,7 @@ export class Sketches {
     return [...best(agreement, mask, SHORTLIST).keys()];
   }
 
-  async #read(snapshot: Snapshot, { block, revision }: Block, model: string, width: number): Promise<Held> {
+  async #read(snapshot: IndexSnapshot, { block, revision }: Block, model: string, width: number): Promise<Held> {
     const version = `${revision} ${model}`;
     const kept = this.#held.get(block);
     if (kept?.version === version) return kept;

@@ -1,6 +1,6 @@
 import type { EmbeddingsConfig } from '../../../config/knowledge.ts';
 import { failureOf } from '../../../infra/models/failure.ts';
-import { backoff, pause } from '../../../lib/waiting.ts';
+import { backoff, pause } from '../../../lib/delays.ts';
 import type { Encoder } from './types.ts';
 
 const RETRIES = 2;

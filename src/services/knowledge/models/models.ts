@@ -1,13 +1,13 @@
 import { isAbsolute, resolve } from 'node:path';
 import type { EmbeddingsConfig, LocalModelConfig } from '../../../config/knowledge.ts';
 import type { Config } from '../../../config/load.ts';
-import { Transport } from '../../../infra/models/transport.ts';
+import { ProviderHttpClient } from '../../../infra/models/http-client.ts';
+import { within } from '../../../lib/delays.ts';
 import { messageOf } from '../../../lib/errors.ts';
-import type { Issue } from '../../../lib/issues.ts';
 import { canonicalJson } from '../../../lib/json.ts';
 import { type RefusalCode, refuse } from '../../../lib/refusal.ts';
-import { Thread } from '../../../lib/thread.ts';
-import { within } from '../../../lib/waiting.ts';
+import { Thread } from '../../../lib/worker-thread.ts';
+import type { Issue } from '../../../lib/zod-parsing.ts';
 import { openEmbedder, usageOf } from './embedder.ts';
 import { endpointEncoder } from './endpoint.ts';
 import type { LocalModel, LocalModels } from './local.ts';
@@ -34,7 +34,7 @@ function located(config: LocalModelConfig, task: LocalModel['task'], dir: string
 /** The models that the config names, loaded once. A failure is a refusal that names the setting and the fix. */
 export class SearchModels {
   readonly #closing: AbortSignal;
-  readonly #transport = new Transport();
+  readonly #transport = new ProviderHttpClient();
   readonly #thread = new Thread<LocalModels>('services/knowledge/models/worker.js');
   #lastCall: Promise<unknown> = Promise.resolve();
   #kept: { key: string; loaded: Promise<Loaded> } | undefined;

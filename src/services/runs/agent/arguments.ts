@@ -1,8 +1,8 @@
 import type { Tool } from '../../../core/tools/tool.ts';
 import { messageOf } from '../../../lib/errors.ts';
+import { parseExactly, parseInput, checkExact } from '../../../lib/exact-numbers.ts';
 import { isObject, type JsonObject, MAX_DEPTH, nestsDeeperThan } from '../../../lib/json.ts';
-import { parseExactly, parseInput, unlessExact } from '../../../lib/numbers.ts';
-import { type Shape, Shapes } from '../../../lib/output/shape.ts';
+import { type OutputShape, OutputShapes } from '../../../lib/output/shape.ts';
 import { type Refusal, refuse } from '../../../lib/refusal.ts';
 import { type Asked, callsIn, type Reply } from './outcomes.ts';
 
@@ -27,7 +27,9 @@ function mayBeEmpty(tool: Tool | undefined): boolean {
   if (tool?.effect !== 'write') return true;
   const { properties, additionalProperties } = tool.definition.inputSchema;
   const takesNoOthers = additionalProperties === false || (isObject(properties) && !additionalProperties);
-  return takesNoOthers && new Shapes(tool.definition.inputSchema).root.forms().every(({ keys }) => keys.size === 0);
+  return (
+    takesNoOthers && new OutputShapes(tool.definition.inputSchema).root.forms().every(({ keys }) => keys.size === 0)
+  );
 }
 
 /** What a model wrote for a call, or why the call is not to be made. Nothing is repaired. */
@@ -39,7 +41,7 @@ export function parseArguments(call: Asked, reply: Reply, tool: Tool | undefined
   try {
     const value = call.arguments && parseInput(call.arguments);
     if (nestsDeeperThan(MAX_DEPTH, value)) problem = `nests more than ${MAX_DEPTH} levels deep`;
-    else if (isObject(value)) return unlessExact(value, 'invalid_arguments') ?? value;
+    else if (isObject(value)) return checkExact(value, 'invalid_arguments') ?? value;
   } catch (error) {
     problem = messageOf(error);
   }
@@ -48,7 +50,7 @@ export function parseArguments(call: Asked, reply: Reply, tool: Tool | undefined
   });
 }
 
-function parsedIfItFits(text: string, shapes: Shape[]): unknown {
+function parsedIfItFits(text: string, shapes: OutputShape[]): unknown {
   try {
     const parsed = parseExactly(text);
     if (typeof parsed === 'string' || nestsDeeperThan(MAX_DEPTH, parsed)) return text;
@@ -59,12 +61,12 @@ function parsedIfItFits(text: string, shapes: Shape[]): unknown {
   }
 }
 
-function unquoted(value: unknown, shapes: Shape[]): unknown {
+function unquoted(value: unknown, shapes: OutputShape[]): unknown {
   const forms = shapes.flatMap((shape) => shape.forms());
   if (forms.length === 0) return value;
   if (typeof value === 'string')
     return forms.some((form) => form.allows('string')) ? value : parsedIfItFits(value, shapes);
-  const members = (of: (form: Shape) => Shape | undefined, type: 'object' | 'array'): Shape[] => [
+  const members = (of: (form: OutputShape) => OutputShape | undefined, type: 'object' | 'array'): OutputShape[] => [
     ...new Set(forms.flatMap((form) => (form.allows(type) && of(form)) || [])),
   ];
   if (Array.isArray(value))
@@ -87,5 +89,5 @@ function unquoted(value: unknown, shapes: Shape[]): unknown {
 
 /** Models send nested values as JSON text. Such text is parsed only where no string may stand and the value fits. */
 export function withNestedValues(args: JsonObject, schema: JsonObject): JsonObject {
-  return unquoted(args, [new Shapes(schema).root]) as JsonObject;
+  return unquoted(args, [new OutputShapes(schema).root]) as JsonObject;
 }

@@ -1,5 +1,5 @@
+import type { ModelMessage, ToolMessage } from '../../../infra/models/types.ts';
 import { stringifyJson } from '../../../lib/json.ts';
-import type { Message, ToolMessage } from '../../../lib/model-types.ts';
 import { PAGE_TOOL, tokensIn } from './paging.ts';
 
 const TOKENS_AN_IMAGE = 1600;
@@ -10,12 +10,12 @@ const AFTERWARDS = 0.6;
 
 /** A user's message, or a reply with the results of all its calls. It is kept or left out whole. */
 export interface Turn {
-  messages: Message[];
+  messages: ModelMessage[];
   /** The handle of each result, in order. */
   handles: string[];
 }
 
-function tokensOf({ content }: Message): number {
+function tokensOf({ content }: ModelMessage): number {
   if (typeof content === 'string') return tokensIn(content);
   return content.reduce(
     (sum, part) => sum + (part.type === 'image' ? TOKENS_AN_IMAGE : tokensIn(stringifyJson(part))),
@@ -24,7 +24,7 @@ function tokensOf({ content }: Message): number {
 }
 
 function emptied({ messages, handles }: Turn): Turn {
-  const empty = (result: ToolMessage, handle?: string): Message => ({
+  const empty = (result: ToolMessage, handle?: string): ModelMessage => ({
     ...result,
     content: `[Removed to save room. To read it again, call ${PAGE_TOOL.name} with handle "${handle}".]`,
   });
@@ -49,7 +49,7 @@ export class Window {
     return this.#emptied > 0 ? { emptied: this.#emptied, dropped: this.#dropped } : undefined;
   }
 
-  get messages(): Message[] {
+  get messages(): ModelMessage[] {
     const kept = this.#turns.filter((_turn, index) => index >= this.#dropped || index === this.#question);
     const messages = kept.flatMap((turn) => turn.messages);
     if (this.#dropped === 0) return messages;

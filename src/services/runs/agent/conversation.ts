@@ -3,8 +3,8 @@ import { checkOpen, throwIf, typeFor } from '../../../core/auth/conditions.ts';
 import { taskVariable } from '../../../core/rules/variables.ts';
 import type { RunEnding } from '../../../core/state/run-events.ts';
 import { unmaskReply } from '../../../infra/masking/unmask.ts';
+import { type ModelToolDefinition, textOf } from '../../../infra/models/types.ts';
 import { stringifyJson } from '../../../lib/json.ts';
-import { type ModelTool, textOf } from '../../../lib/model-types.ts';
 import { contestedFields, correctionFor } from '../../../lib/output/correction.ts';
 import type { Extraction } from '../../../lib/output/extraction.ts';
 import { type Refusal, refuse } from '../../../lib/refusal.ts';
@@ -103,7 +103,7 @@ export class Conversation {
   }
 
   /** What is new in the opening of a request, which is journalled only when it changes. */
-  #open(system: string, tools: ModelTool[]): { system?: string; tools?: string[] } {
+  #open(system: string, tools: ModelToolDefinition[]): { system?: string; tools?: string[] } {
     const before = this.#opening;
     const names = tools.map(({ name }) => name);
     if (system === before.system && names.join() === before.tools) return {};

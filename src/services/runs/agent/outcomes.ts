@@ -5,9 +5,9 @@ import type { Journals } from '../../../core/journal/journals.ts';
 import { RetryWhen, type JournalTransaction } from '../../../core/journal/transaction.ts';
 import type { EventOf } from '../../../core/state/events.ts';
 import type { Step } from '../../../core/state/runs.ts';
+import { toolCallsOf, type ToolCallPart } from '../../../infra/models/types.ts';
 import type { ToolResult } from '../../../lib/mcp/connection.ts';
 import { errorResult } from '../../../lib/mcp/results.ts';
-import { toolCallsOf, type ToolCallPart } from '../../../lib/model-types.ts';
 import { Refusal } from '../../../lib/refusal.ts';
 
 export type Reply = EventOf<'model.replied'>;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { ModelTool } from '../../../lib/model-types.ts';
+import type { ModelToolDefinition } from '../../../infra/models/types.ts';
 
 /** Errs on the high side for prose, and is about right for JSON and for Chinese. */
 const BYTES_A_TOKEN = 3;
@@ -11,7 +11,7 @@ export const pageRequest = z.object({
   search: z.string().nullish().describe('Text to look for, in any case. Gives the places where it stands.'),
 });
 
-export const PAGE_TOOL: ModelTool = {
+export const PAGE_TOOL: ModelToolDefinition = {
   name: 'task_result',
   description: 'Read more of an earlier result that was cut or removed, or search in it.',
   inputSchema: z.toJSONSchema(pageRequest, { io: 'input' }),

@@ -5,14 +5,14 @@ import { repeatToolAmong } from '../../../core/calls/repeat-tool.ts';
 import { type Fingerprinted, fingerprintField, fingerprintIn } from '../../../core/state/fingerprint.ts';
 import { INTENT_TOOL, REPEAT_TOOL } from '../../../core/tools/names.ts';
 import type { Tool } from '../../../core/tools/tool.ts';
+import type { ModelToolDefinition } from '../../../infra/models/types.ts';
 import { intentRequest } from '../../../lib/contracts/tasks.ts';
 import { fingerprint } from '../../../lib/ids.ts';
-import { parse } from '../../../lib/issues.ts';
 import { isObject, type JsonObject } from '../../../lib/json.ts';
 import type { ToolResult } from '../../../lib/mcp/connection.ts';
 import { errorResult, textResult } from '../../../lib/mcp/results.ts';
-import type { ModelTool } from '../../../lib/model-types.ts';
 import { Refusal, refuse } from '../../../lib/refusal.ts';
+import { parseRequest } from '../../../lib/zod-parsing.ts';
 import { intentResult, intentTool } from '../../tasks/intent-tool.ts';
 import { type Execution, Held, isSetback } from '../execution.ts';
 import { parseArguments, withNestedValues } from './arguments.ts';
@@ -30,7 +30,7 @@ export class Toolbox {
   readonly #execution: Execution;
   readonly #type: TaskType & { agent: AgentConfig };
   readonly #transcript: Transcript;
-  readonly #own: ModelTool[] = [];
+  readonly #own: ModelToolDefinition[] = [];
 
   constructor(execution: Execution, type: TaskType & { agent: AgentConfig }, transcript: Transcript) {
     this.#execution = execution;
@@ -40,7 +40,7 @@ export class Toolbox {
   }
 
   /** Those that are open under the current intent, and whose servers can be called. */
-  get open(): ModelTool[] {
+  get open(): ModelToolDefinition[] {
     const { deps, caller, task } = this.#execution;
     const tools = deps.calls
       .toolsIn(caller, this.#type)
@@ -49,7 +49,7 @@ export class Toolbox {
     return [...tools.map(({ definition }) => definition), ...this.#own, ...(repeatTool ? [repeatTool] : [])];
   }
 
-  get paging(): ModelTool[] {
+  get paging(): ModelToolDefinition[] {
     return this.#transcript.cut.size > 0 || this.#transcript.window.compacted ? [PAGE_TOOL] : [];
   }
 
@@ -150,13 +150,13 @@ export class Toolbox {
     const params = entry(this.#type.intents, String(given.intent))?.params.schema;
     const args = withNestedValues(given, { type: 'object', properties: { params: { type: 'object' } } });
     if (params && isObject(args.params)) args.params = withNestedValues(args.params, params);
-    const request = parse(intentRequest, { ...args, state_id: taskId }, 'input');
+    const request = parseRequest(intentRequest, { ...args, state_id: taskId }, 'input');
     const { content } = intentResult(await this.#execution.track(deps.intents.declare(caller, request)));
     return { content };
   }
 
   #page(args: JsonObject): ToolResult {
-    const { handle, offset, search: wanted } = parse(pageRequest, args, 'input');
+    const { handle, offset, search: wanted } = parseRequest(pageRequest, args, 'input');
     const text = this.#transcript.texts.get(handle);
     if (text === undefined) return errorResult(`There is no result with the handle "${handle}".`);
     const room = this.#type.agent.result_tokens / 2;

@@ -1,9 +1,9 @@
 import type { AgentConfig } from '../../../config/task-types.ts';
 import type { Run } from '../../../core/state/runs.ts';
+import { toModelToolResult } from '../../../infra/models/tool-result.ts';
+import { type ModelMessage, type ModelReply, textOf, type ToolMessage } from '../../../infra/models/types.ts';
 import { fingerprint } from '../../../lib/ids.ts';
 import type { ToolResult } from '../../../lib/mcp/connection.ts';
-import { readable } from '../../../lib/mcp/readable.ts';
-import { type Message, type ModelReply, textOf, type ToolMessage } from '../../../lib/model-types.ts';
 import type { Execution } from '../execution.ts';
 import { Window } from './compaction.ts';
 import { type Asked, callsIn, recordedResults, type Reply } from './outcomes.ts';
@@ -88,7 +88,7 @@ export class Transcript {
     }
   }
 
-  #messagesOf(reply: Reply): Message[] {
+  #messagesOf(reply: Reply): ModelMessage[] {
     const { message } = reply.data;
     const calls = callsIn(reply);
     if (calls.length > 0) return [message, ...calls.map((call) => this.#answer(call))];
@@ -101,7 +101,7 @@ export class Transcript {
   #answer({ id, name, callId }: Asked): ToolMessage {
     const result = this.results.get(callId) as ToolResult;
     const limit = this.#agent.result_tokens;
-    const { text: whole, images } = readable(result);
+    const { text: whole, images } = toModelToolResult(result);
     this.#ids.add(id);
     this.texts.set(callId, whole);
     for (const { type, uri, size } of result.content)

@@ -1,12 +1,12 @@
 import type { CheckpointTuple } from '@langchain/langgraph-checkpoint';
 import type { Store } from '../../../infra/store/store.ts';
-import type { HistoryRequest, RunHistory, Snapshot } from '../../../lib/contracts/runs.ts';
+import type { HistoryRequest, RunHistory, RunSnapshot } from '../../../lib/contracts/runs.ts';
 import type { JsonObject } from '../../../lib/json.ts';
 import { Chain, newestFirst } from './chain.ts';
 import { isStateField, nodesDueAt, plain } from './channels.ts';
 import { StoreSaver } from './saver.ts';
 
-function snapshotOf({ checkpoint, metadata }: CheckpointTuple): Snapshot {
+function snapshotOf({ checkpoint, metadata }: CheckpointTuple): RunSnapshot {
   const fields = Object.entries(checkpoint.channel_values).filter(([channel]) => isStateField(channel));
   const values = plain(Object.fromEntries(fields)) as JsonObject;
   return {

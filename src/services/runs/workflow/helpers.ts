@@ -1,15 +1,15 @@
 import type { CallResult } from '../../../core/calls/types.ts';
 import { MASK } from '../../../infra/masking/aliases.ts';
+import { toModelToolResult } from '../../../infra/models/tool-result.ts';
+import { type ModelMessage, textOf } from '../../../infra/models/types.ts';
 import { extractRequest } from '../../../lib/contracts/extract.ts';
 import { intentRequest } from '../../../lib/contracts/tasks.ts';
-import { parse } from '../../../lib/issues.ts';
+import { checkSendable } from '../../../lib/exact-numbers.ts';
 import { type JsonObject, MAX_DEPTH, nestsDeeperThan } from '../../../lib/json.ts';
-import { readable } from '../../../lib/mcp/readable.ts';
-import { type Message, textOf } from '../../../lib/model-types.ts';
-import { unlessSendable } from '../../../lib/numbers.ts';
 import type { Extraction } from '../../../lib/output/extraction.ts';
 import { jsonSchemaOf } from '../../../lib/output/standard.ts';
 import { refuse } from '../../../lib/refusal.ts';
+import { parseRequest } from '../../../lib/zod-parsing.ts';
 import { plain } from '../checkpoints/channels.ts';
 import type { Execution } from '../execution.ts';
 import type { Feed } from '../feed.ts';
@@ -18,7 +18,7 @@ import type { Keep } from './steps.ts';
 import type { ExtractOptions, TaskHelpers, ToolAnswer } from './task-helpers.ts';
 
 function answerOf<Content>(tool: string, { status, result, outcome }: CallResult): ToolAnswer<Content> {
-  const { text } = readable(result);
+  const { text } = toModelToolResult(result);
   if (status === 'error') throw refuse('tool_error', `${tool} failed: ${text}`, { outcome });
   // The ledger's copy is the one that rules see.
   const content = structuredClone(result.structuredContent ?? result.content) as Content;
@@ -28,7 +28,7 @@ function answerOf<Content>(tool: string, { status, result, outcome }: CallResult
 async function ask(
   execution: Execution,
   feed: Feed,
-  given: Message[],
+  given: ModelMessage[],
   name: string | undefined,
   keep: Keep,
 ): Promise<string> {
@@ -42,7 +42,7 @@ async function ask(
   });
   const began = performance.now();
   const reply = await model.ask({ messages, signal, onText: feed.teller(taskId, request) });
-  const text = textOf(reply.message).replace(MASK, (mask) => String(execution.state.aliases?.behind(mask) ?? mask));
+  const text = textOf(reply.message).replace(MASK, (mask) => String(execution.state.aliases?.resolve(mask) ?? mask));
   const isWhole = reply.finish === 'stop' || reply.finish === 'tool_calls';
   await execution.decide((tx) => {
     tx.record('model.replied', { run_id: runId, ...reply, duration_ms: Math.round(performance.now() - began) });
@@ -68,22 +68,29 @@ export function helpersFor(execution: Execution, nodes: Nodes, place: string, fe
     call: (tool, args = {}, { key } = {}) => {
       if (nestsDeeperThan(MAX_DEPTH, args))
         throw new TypeError(`The arguments for ${tool} nest too deep, or in a circle.`);
-      const unsendable = unlessSendable(args, 'program');
+      const unsendable = checkSendable(args, 'program');
       if (unsendable) return Promise.reject(unsendable);
       return steps.call(tool, plain(args) as JsonObject, key, (result) => answerOf(tool, result));
     },
     intent: (intent, params = {}, { key } = {}) =>
       steps.once(['intent', intent, params], { key, lasts: true }, () =>
-        deps.intents.declare(caller, parse(intentRequest, { ...inTask, intent, params: plain(params) }, 'intent')),
+        deps.intents.declare(
+          caller,
+          parseRequest(intentRequest, { ...inTask, intent, params: plain(params) }, 'intent'),
+        ),
       ),
     ask: (prompt, { key, model, system } = {}) =>
       steps.once(['ask', prompt, system], { key }, (keep) => {
-        const opening: Message[] = system ? [{ role: 'system', content: system }] : [];
+        const opening: ModelMessage[] = system ? [{ role: 'system', content: system }] : [];
         return ask(execution, feed, [...opening, { role: 'user', content: prompt }], model, keep);
       }),
     extract: <Value>(given: object, { key, ...options }: ExtractOptions) =>
       steps.once(['extract', options.prompt, options.text], { key }, async (keep) => {
-        const request = parse(extractRequest, { ...inTask, ...options, schema: jsonSchemaOf(given) }, 'extraction');
+        const request = parseRequest(
+          extractRequest,
+          { ...inTask, ...options, schema: jsonSchemaOf(given) },
+          'extraction',
+        );
         const { prompt, input = prompt } = request;
         Object.assign(request, {
           input,

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { exactSubjectId } from '../../../../src/lib/spelling.ts';
+import { exactSubjectId } from '../../../../src/infra/store/subject-ids.ts';
 import { describeStores, embedTaskward, project } from '../../../support/taskward.ts';
 import { refund, SECRET } from './desk.ts';
 import { releasedProject } from './support.ts';

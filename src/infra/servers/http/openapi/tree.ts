@@ -1,7 +1,7 @@
 import { CORE_SCHEMA, load, Type } from 'js-yaml';
 import { messageOf } from '../../../../lib/errors.ts';
 import { parseJson } from '../../../../lib/json.ts';
-import { readText } from '../../../../lib/text.ts';
+import { readText } from '../../../../lib/utf8.ts';
 
 const MAX_VALUES = 10_000_000;
 

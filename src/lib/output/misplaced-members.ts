@@ -1,19 +1,19 @@
 // Where braces do not pair up, a member may have landed in the wrong object. That matters only if both name it.
-import type { Shape } from './shape.ts';
+import type { OutputShape } from './shape.ts';
 import { AMBIGUOUS, Fields, Flaw, type Tree } from './tree.ts';
 
-type Names = (key: string) => boolean;
+type KeyTest = (key: string) => boolean;
 
-function namesOf(shapes: Shape[]): Names {
+function namesOf(shapes: OutputShape[]): KeyTest {
   return (key) => shapes.some((shape) => shape.keys.has(key));
 }
 
-function formsUnder(shapes: Shape[], key: string): Shape[] {
+function formsUnder(shapes: OutputShape[], key: string): OutputShape[] {
   return shapes.flatMap((shape) => shape.field(key)?.forms() ?? []);
 }
 
 /** If `inner` lacks its closing brace, then its last members are those of the object around it. */
-function doubtLast(inner: Fields, shapes: Shape[], outerLacks: Names): void {
+function markLastMembers(inner: Fields, shapes: OutputShape[], outerLacks: KeyTest): void {
   for (const key of [...inner.keys()].slice(1).reverse()) {
     if (outerLacks(key)) inner.set(key, AMBIGUOUS);
     else if (shapes.some((shape) => shape.field(key))) return;
@@ -21,14 +21,14 @@ function doubtLast(inner: Fields, shapes: Shape[], outerLacks: Names): void {
 }
 
 /** If an object was never opened, or closed too early, then the members after it are its own. */
-function doubtFollowing(fields: Fields, shapes: Shape[]): void {
+function markFollowingMembers(fields: Fields, shapes: OutputShape[]): void {
   const isOwn = namesOf(shapes);
-  let lacks: Names | undefined;
+  let lacks: KeyTest | undefined;
   for (const [key, held] of fields) {
     if (lacks?.(key)) fields.set(key, AMBIGUOUS);
     else if (isOwn(key)) {
       const forms = formsUnder(shapes, key);
-      if (held instanceof Fields) doubtFollowing(held, forms);
+      if (held instanceof Fields) markFollowingMembers(held, forms);
       const names = namesOf([...forms, ...forms.flatMap((form) => form.item(0).forms())]);
       lacks = (next) => names(next) && (held instanceof Flaw || (held instanceof Fields && !held.has(next)));
     } else if (held instanceof Flaw) lacks = isOwn;
@@ -36,9 +36,9 @@ function doubtFollowing(fields: Fields, shapes: Shape[]): void {
 }
 
 /** Marks as ambiguous the members that could belong to either of two objects. */
-export function doubtStrays(tree: Tree, shapes: Shape[]): void {
+export function markMisplacedMembers(tree: Tree, shapes: OutputShape[]): void {
   if (!(tree instanceof Fields)) return;
-  if (tree.braces === 'spare') return doubtFollowing(tree, shapes);
+  if (tree.braces === 'spare') return markFollowingMembers(tree, shapes);
   if (!tree.braces && !tree.flaw) return;
   const isOwn = namesOf(shapes);
   const members = [...tree];
@@ -48,7 +48,7 @@ export function doubtStrays(tree: Tree, shapes: Shape[]): void {
     // The lacking brace may be further in, wherever this object's own members could end.
     if (tree.braces && (next === undefined || !isOwn(next) || tree.get(next) === AMBIGUOUS)) held.braces = 'short';
     const forms = formsUnder(shapes, key);
-    if (held.braces) doubtLast(held, forms, (name) => isOwn(name) && !tree.has(name));
-    doubtStrays(held, forms);
+    if (held.braces) markLastMembers(held, forms, (name) => isOwn(name) && !tree.has(name));
+    markMisplacedMembers(held, forms);
   }
 }

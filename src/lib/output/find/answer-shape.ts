@@ -1,18 +1,18 @@
 import type { JsonObject } from '../../json.ts';
 import { typeOf } from '../../schema/exact.ts';
-import type { Shape } from '../shape.ts';
+import type { OutputShape } from '../shape.ts';
 import { Fields, Flaw, type Tree, treeOf } from '../tree.ts';
 
 /** What an answer to one schema looks like from outside. */
-export class Target {
+export class AnswerShape {
   /** The schema itself, to know it by if it is echoed. */
   readonly schema: Tree;
-  readonly objects: Shape[];
-  readonly arrays: Shape[];
+  readonly objects: OutputShape[];
+  readonly arrays: OutputShape[];
   /** Whether no form of it names a key. */
   readonly isMap: boolean;
 
-  constructor(root: Shape, schema: JsonObject) {
+  constructor(root: OutputShape, schema: JsonObject) {
     const forms = root.forms();
     this.schema = treeOf(schema);
     this.objects = forms.filter((form) => form.allows('object') && (form.says('types') || !form.says('items')));
@@ -27,7 +27,7 @@ export class Target {
   /** The keys of an object that speak for its being the answer. */
   keysOf(tree: Tree, forms = this.objects): string[] {
     if (!(tree instanceof Fields)) return [];
-    const belongs = (form: Shape, key: string): boolean => {
+    const belongs = (form: OutputShape, key: string): boolean => {
       const field = form.field(key);
       // A map takes any key, so there the value has to tell an entry from a wrapper.
       if (!field || form.keys.has(key) || !(tree.get(key) instanceof Fields)) return field !== undefined;
@@ -38,7 +38,7 @@ export class Target {
 
   /** Whether it is a field that holds neither an object nor an array. */
   takesOnlyScalars(key: string): boolean {
-    const nests = (form: Shape): boolean => form.allows('object') || form.allows('array');
+    const nests = (form: OutputShape): boolean => form.allows('object') || form.allows('array');
     return this.names(key) && !this.objects.some((form) => form.field(key)?.forms().some(nests));
   }
 

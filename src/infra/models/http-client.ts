@@ -4,7 +4,7 @@ import type { Dispatcher } from 'undici';
 const MAX_REPLY_BYTES = 64 * 2 ** 20;
 
 /** Pooled connections to the providers, behind as much of `fetch` as their libraries use. */
-export class Transport {
+export class ProviderHttpClient {
   #pool: Promise<Dispatcher> | undefined;
   closed = false;
 

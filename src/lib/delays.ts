@@ -19,8 +19,3 @@ export function within<T>(ms: number, work: Promise<T>, { ref = true } = {}): Pr
   });
   return Promise.race([work, late]).finally(() => clearTimeout(timer));
 }
-
-/** A length of time as the config would have it. */
-export function spanText(ms: number): string {
-  return ms < 1000 ? `${Math.round(ms)}ms` : `${Math.round(ms / 100) / 10}s`;
-}

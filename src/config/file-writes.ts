@@ -19,7 +19,7 @@ export async function writerOf(file: string): Promise<string | undefined> {
 }
 
 /** Knows when a file has been put in place whole: by a rename, or by a swapped symlink as Kubernetes does it. */
-export class Replacements {
+export class ReplacementWatcher {
   readonly #file: string;
   #target: string | undefined;
   #renamed = false;
@@ -39,12 +39,12 @@ export class Replacements {
   }
 
   /** Whether the file has been replaced since `forget`. */
-  async happened(): Promise<boolean> {
+  async wasReplaced(): Promise<boolean> {
     const target = await realpath(this.#file).catch(none);
     return this.#renamed || (this.#target !== undefined && target !== this.#target);
   }
 
-  async forget(): Promise<void> {
+  async reset(): Promise<void> {
     this.#renamed = false;
     this.#target = await realpath(this.#file).catch(none);
   }

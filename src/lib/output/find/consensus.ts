@@ -1,8 +1,8 @@
 import { CONTESTED, Fields, same } from '../tree.ts';
-import type { Found } from './scan.ts';
+import type { FoundValue } from './scan.ts';
 
 /** What several candidates agree on. A field on which they differ, or which one of them lacks, is contested. */
-export function common(first: Found, others: Found[]): Found {
+export function consensusOf(first: FoundValue, others: FoundValue[]): FoundValue {
   const all = [first, ...others];
   const repairs = new Set(all.flatMap((each) => [...each.repairs]));
   const trees = all.map(({ tree }) => tree);

@@ -9,7 +9,7 @@ export interface Issue {
 }
 
 /** Words Zod's issues for people. Pass it as `error` when parsing. It never repeats a value, which may be a secret. */
-export const explain: z.core.$ZodErrorMap = (issue) => {
+export const readableErrors: z.core.$ZodErrorMap = (issue) => {
   if (issue.code === 'unrecognized_keys') {
     const known = Object.keys((issue.inst as z.ZodObject).shape);
     // One line a key, which `issuesOf` parts again.
@@ -42,13 +42,13 @@ function withoutNulls(value: unknown, { issues }: z.ZodError): object | undefine
 }
 
 /** Parses one part of a request, or refuses it field by field. */
-export function parse<T>(schema: z.ZodType<T>, value: unknown, part: string): T {
+export function parseRequest<T>(schema: z.ZodType<T>, value: unknown, part: string): T {
   // Zod is several times faster without an error map, so that is passed only to word a failure.
   const quick = schema.safeParse(value);
   if (quick.success) return quick.data;
   const rest = withoutNulls(value, quick.error);
-  if (rest) return parse(schema, rest, part);
-  const issues = issuesOf(schema.safeParse(value, { error: explain }).error ?? quick.error).slice(0, 50);
+  if (rest) return parseRequest(schema, rest, part);
+  const issues = issuesOf(schema.safeParse(value, { error: readableErrors }).error ?? quick.error).slice(0, 50);
   const errors = issues.map(({ path, message }) => ({ path: path.join('.'), message }));
   throw refuse('invalid_request', `The request's ${part} is not valid.`, { errors });
 }

@@ -30,7 +30,7 @@ function problemWith(digits: string): string {
 }
 
 /** Puts the nearest number in place of each symbol, which stands for digits that have no exact value. */
-function settle(holder: Record<string, unknown>): FieldError[] {
+function replaceInexact(holder: Record<string, unknown>): FieldError[] {
   const errors: FieldError[] = [];
   for (const [key, held] of Object.entries(holder)) {
     if (typeof held === 'symbol') {
@@ -38,7 +38,7 @@ function settle(holder: Record<string, unknown>): FieldError[] {
       holder[key] = nearestNumber(digits);
       if (errors.length < MAX_ERRORS) errors.push({ path: key, message: problemWith(digits) });
     } else if (typeof held === 'object' && held !== null) {
-      const inner = settle(held as Record<string, unknown>).slice(0, MAX_ERRORS - errors.length);
+      const inner = replaceInexact(held as Record<string, unknown>).slice(0, MAX_ERRORS - errors.length);
       errors.push(...inner.map(({ path, message }) => ({ path: `${key}.${path}`, message })));
     }
   }
@@ -46,14 +46,14 @@ function settle(holder: Record<string, unknown>): FieldError[] {
   return errors;
 }
 
-/** Reads JSON that a client or a model sent. `unlessExact` then tells whether any part of it had to be rounded. */
+/** Reads JSON that a client or a model sent. `checkExact` then tells whether any part of it had to be rounded. */
 export function parseInput(text: string): unknown {
   if (!mayRound(text)) return JSON.parse(text);
   const parseNumber = (digits: string): unknown => exactNumber(digits) ?? Symbol(digits);
   const value = parse(text, null, { parseNumber, onDuplicateKey: ({ newValue }) => newValue });
   if (typeof value === 'symbol')
     throw refuse('invalid_request', `The number ${problemWith(value.description as string)}.`);
-  if (typeof value === 'object' && value !== null) settle(value as Record<string, unknown>);
+  if (typeof value === 'object' && value !== null) replaceInexact(value as Record<string, unknown>);
   return value;
 }
 
@@ -63,7 +63,7 @@ function refusalOf(code: 'invalid_request' | 'invalid_arguments', errors: FieldE
 }
 
 /** Takes what `parseInput` gave, or an object or array inside that. A copy is not recognised. */
-export function unlessExact(value: unknown, code: 'invalid_request' | 'invalid_arguments'): Refusal | undefined {
+export function checkExact(value: unknown, code: 'invalid_request' | 'invalid_arguments'): Refusal | undefined {
   const errors = inexact.get(value as object);
   const hint = 'Nothing was sent. Give the number as text if the field takes text. Up to 15 digits always fit.';
   return errors && refusalOf(code, errors, hint);
@@ -72,7 +72,7 @@ export function unlessExact(value: unknown, code: 'invalid_request' | 'invalid_a
 /** `parseJson` that throws in place of rounding a number. */
 export function parseExactly(text: string): unknown {
   const value = parseInput(text);
-  const refusal = unlessExact(value, 'invalid_request');
+  const refusal = checkExact(value, 'invalid_request');
   if (refusal) throw refusal;
   return value;
 }
@@ -82,7 +82,7 @@ export function parseExactly(text: string): unknown {
  * lost digits before it got here. A program's `1e18` is trusted. A framework's is not, since the model may have
  * written 1000000000000000001.
  */
-export function unlessSendable(args: unknown, from: 'program' | 'framework'): Refusal | undefined {
+export function checkSendable(args: unknown, from: 'program' | 'framework'): Refusal | undefined {
   const errors: FieldError[] = [];
   const isDoubtful = (value: number): boolean => {
     if (Math.abs(value) <= Number.MAX_SAFE_INTEGER) return false;

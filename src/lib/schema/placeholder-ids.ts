@@ -1,16 +1,16 @@
-import { isObject, type JsonObject } from './json.ts';
-import type { FieldError } from './refusal.ts';
-import { partsOf } from './schema/parts.ts';
+import { isObject, type JsonObject } from '../json.ts';
+import type { FieldError } from '../refusal.ts';
+import { partsOf } from './parts.ts';
 
 const ID_FIELD = /(^|[_-])(ids?|uuids?|numbers?|no)$|[a-z](Ids?|IDs?|Uuid|Numbers?|No)$|^IDS?$/;
-const STAND_IN =
+const PLACEHOLDER =
   /^(|null|nil|none|nan|undefined|unknown|n\/a|tbd|todo|placeholder|string|missing|not[ _]?(provided|available|specified)|x{3,}|[?.…-]+|<[^<>@]*>|\$?\{[^"]*\}|\[[a-z _]*\]|(your|insert)[ _](\w+[ _])?(id|number)([ _]here)?|未知|未提供|无|空|待定)$/i;
 
-function isStandIn(field: string, value: unknown): boolean {
+function isPlaceholder(field: string, value: unknown): boolean {
   if (typeof value !== 'string' || value.length > 64) return false;
   const text = value.trim();
   // A GUID in braces is a real id.
-  return (STAND_IN.test(text) && !/^\{[\da-f-]{32,36}\}$/i.test(text)) || text.toLowerCase() === field.toLowerCase();
+  return (PLACEHOLDER.test(text) && !/^\{[\da-f-]{32,36}\}$/i.test(text)) || text.toLowerCase() === field.toLowerCase();
 }
 
 /** Required id fields that hold what a model writes when it lacks the value: `"NULL"`, `"<order_id>"`, `""`. */
@@ -30,7 +30,8 @@ export function findPlaceholders(root: JsonObject, value: unknown): FieldError[]
       if (!isId && typeof child !== 'object') continue;
       const own = parts.map(({ properties }) => (isObject(properties) ? properties[field] : undefined));
       const listed = own.some((schema) => isObject(schema) && ('enum' in schema || 'const' in schema));
-      const standIn = isId && !listed ? [child as unknown].flat().find((item) => isStandIn(field, item)) : undefined;
+      const standIn =
+        isId && !listed ? [child as unknown].flat().find((item) => isPlaceholder(field, item)) : undefined;
       if (typeof standIn === 'string')
         found.push({ path: path + field, message: `"${standIn}" is a placeholder, not a real value` });
       visit(own, child, `${path}${field}.`);

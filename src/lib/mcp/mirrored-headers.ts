@@ -1,9 +1,9 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { isObject, type JsonObject } from '../json.ts';
-import { CODE, META, type Message, metaOf, RpcError } from './protocol.ts';
+import { CODE, META, type RpcMessage, metaOf, RpcError } from './protocol.ts';
 
 /** Headers that repeat parts of a stateless request's body, for proxies to route by. The values are not yet encoded. */
-export type Mirrored = Record<string, unknown>;
+export type MirroredHeaders = Record<string, unknown>;
 
 const ENCODED = /^=\?base64\?(.*)\?=$/;
 const NAMED_BY: Record<string, string | undefined> = {
@@ -12,7 +12,7 @@ const NAMED_BY: Record<string, string | undefined> = {
   'resources/read': 'uri',
 };
 
-export function mirroredOf({ method = '', params }: Message): Mirrored {
+export function mirroredOf({ method = '', params }: RpcMessage): MirroredHeaders {
   const member = NAMED_BY[method];
   return {
     'mcp-protocol-version': metaOf(params)?.[META.revision],
@@ -22,7 +22,7 @@ export function mirroredOf({ method = '', params }: Message): Mirrored {
 }
 
 /** The arguments that a tool's schema marks with `x-mcp-header`. */
-export function mirroredArguments(schema: unknown, value: unknown, found: Mirrored = {}): Mirrored {
+export function mirroredArguments(schema: unknown, value: unknown, found: MirroredHeaders = {}): MirroredHeaders {
   if (!isObject(schema) || !isObject(schema.properties) || !isObject(value)) return found;
   for (const [name, property] of Object.entries(schema.properties)) {
     if (!isObject(property) || !Object.hasOwn(value, name)) continue;
@@ -33,7 +33,7 @@ export function mirroredArguments(schema: unknown, value: unknown, found: Mirror
   return found;
 }
 
-export function encodeHeaders(mirrored: Mirrored): Record<string, string> {
+export function encodeHeaders(mirrored: MirroredHeaders): Record<string, string> {
   const headers: Record<string, string> = {};
   for (const [name, value] of Object.entries(mirrored)) {
     if (value === undefined || typeof value === 'object') continue;
@@ -54,7 +54,7 @@ function agrees(header: unknown, value: unknown): boolean {
 }
 
 /** The error for the first header that is missing or says other than the body. Its data has the right headers. */
-export function mismatch(headers: IncomingHttpHeaders, mirrored: Mirrored): RpcError | undefined {
+export function checkMirroredHeaders(headers: IncomingHttpHeaders, mirrored: MirroredHeaders): RpcError | undefined {
   for (const name in mirrored) {
     const value = mirrored[name];
     if (value === undefined || typeof value === 'object' || agrees(headers[name], value)) continue;

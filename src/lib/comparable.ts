@@ -1,5 +1,4 @@
-import { fingerprint } from './ids.ts';
-import { isObject, type JsonObject } from './json.ts';
+import { isObject } from './json.ts';
 
 /** The case of this many letters is varied in a search for other spellings, which makes 256 of them. */
 const VARIED_LETTERS = 8;
@@ -19,21 +18,6 @@ export function comparable(value: unknown): unknown {
     .normalize('NFKC')
     .replace(/\p{White_Space}/gu, ' ')
     .trim();
-}
-
-/** What a context gives for its task's subject, if anything. */
-export function subjectValue(field: string | undefined, context: JsonObject): unknown {
-  return field !== undefined && Object.hasOwn(context, field) ? (context[field] ?? undefined) : undefined;
-}
-
-/** The name under which 0.1.0 stored a subject, which differs for each spelling. */
-export function exactSubjectId(field: string | undefined, value: unknown): string {
-  return `subject:${fingerprint(field, typeof value === 'number' || typeof value === 'bigint' ? String(value) : value)}`;
-}
-
-/** The name that a subject's writes claim. */
-export function subjectId(field: string | undefined, value: unknown): string {
-  return exactSubjectId(field, comparable(value));
 }
 
 /** A value as it is, and the ways in which others are most likely to have spelled it. */

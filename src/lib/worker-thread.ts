@@ -3,12 +3,12 @@ import { MessageChannel, type MessagePort, parentPort, receiveMessageOnPort, Wor
 import { PACKAGE } from './runtime.ts';
 
 type Methods<T> = { [K in keyof T as T[K] extends (...args: never[]) => unknown ? K : never]: T[K] };
-type Call<T, K extends keyof Methods<T>> = Extract<Methods<T>[K], (...args: never[]) => unknown>;
+type MethodOf<T, K extends keyof Methods<T>> = Extract<Methods<T>[K], (...args: never[]) => unknown>;
 
-type Request = [id: number, method: string, args: unknown[]];
-type Reply = [id: number, value: unknown, error?: { message: string; code?: unknown }];
+type ThreadRequest = [id: number, method: string, args: unknown[]];
+type ThreadReply = [id: number, value: unknown, error?: { message: string; code?: unknown }];
 
-interface Link {
+interface RunningWorker {
   worker: Worker;
   port: MessagePort;
 }
@@ -18,7 +18,7 @@ export class Thread<T> {
   readonly #entry: string;
   readonly #data: unknown;
   readonly #waiting = new Map<number, { resolve(value: never): void; reject(error: Error): void }>();
-  #link: Link | undefined;
+  #link: RunningWorker | undefined;
   #lastId = 0;
 
   /** `entry` is a `worker.js` that calls `serve`, by its path in the build. `data` becomes its `workerData`. */
@@ -29,11 +29,11 @@ export class Thread<T> {
 
   call<K extends keyof Methods<T> & string>(
     method: K,
-    ...args: Parameters<Call<T, K>>
-  ): Promise<Awaited<ReturnType<Call<T, K>>>> {
+    ...args: Parameters<MethodOf<T, K>>
+  ): Promise<Awaited<ReturnType<MethodOf<T, K>>>> {
     return new Promise((resolve, reject) => {
       const { worker, port } = (this.#link ??= this.#start());
-      port.postMessage([++this.#lastId, method, args] satisfies Request);
+      port.postMessage([++this.#lastId, method, args] satisfies ThreadRequest);
       // An idle thread does not keep the process alive.
       if (this.#waiting.size === 0) worker.ref();
       this.#waiting.set(this.#lastId, { resolve, reject });
@@ -43,7 +43,7 @@ export class Thread<T> {
   /** Takes the answers that have come, ahead of their turn in the event loop. */
   poll(): void {
     for (let received; this.#link && (received = receiveMessageOnPort(this.#link.port));)
-      this.#take(received.message as Reply);
+      this.#take(received.message as ThreadReply);
   }
 
   get running(): boolean {
@@ -55,7 +55,7 @@ export class Thread<T> {
     await this.#link?.worker.terminate();
   }
 
-  #start(): Link {
+  #start(): RunningWorker {
     const worker = new Worker(this.#entry, { workerData: this.#data, execArgv: [] });
     // A worker's own port cannot be polled.
     const { port1: port, port2: theirs } = new MessageChannel();
@@ -73,7 +73,7 @@ export class Thread<T> {
     return { worker, port };
   }
 
-  readonly #take = ([id, value, error]: Reply): void => {
+  readonly #take = ([id, value, error]: ThreadReply): void => {
     const waiting = this.#waiting.get(id);
     this.#waiting.delete(id);
     if (this.#waiting.size === 0) this.#link?.worker.unref();
@@ -85,17 +85,17 @@ export class Thread<T> {
 /** On a worker thread, answers a `Thread`'s calls with the object that `create` makes for the first of them. */
 export function serve(create: () => object): void {
   let target: Record<string, (...args: unknown[]) => unknown> | undefined;
-  const answer = async (port: MessagePort, [id, method, args]: Request): Promise<void> => {
+  const answer = async (port: MessagePort, [id, method, args]: ThreadRequest): Promise<void> => {
     try {
       target ??= create() as NonNullable<typeof target>;
-      port.postMessage([id, await target[method]?.(...args)] satisfies Reply);
+      port.postMessage([id, await target[method]?.(...args)] satisfies ThreadReply);
     } catch (error) {
       // An error's own fields do not survive the crossing.
       const { message, code } = error as NodeJS.ErrnoException;
-      port.postMessage([id, undefined, { message, code }] satisfies Reply);
+      port.postMessage([id, undefined, { message, code }] satisfies ThreadReply);
     }
   };
   parentPort?.once('message', (port: MessagePort) =>
-    port.on('message', (request: Request) => void answer(port, request)),
+    port.on('message', (request: ThreadRequest) => void answer(port, request)),
   );
 }

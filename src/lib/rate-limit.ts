@@ -8,7 +8,7 @@ export function secondsToWait({ windowMs }: Rate, oldest: number | undefined, no
 }
 
 /** Sliding windows by name, in this process. */
-export class Windows {
+export class SlidingWindows {
   /** For each name, a ring of the times of its latest uses, in which `next` is the oldest. */
   readonly #rings = new LRUCache<string, { times: number[]; next: number }>({
     maxSize: 100_000,

@@ -1,5 +1,5 @@
+import { mayRound } from '../../exact-numbers.ts';
 import { type JsonObject, MAX_DEPTH } from '../../json.ts';
-import { mayRound } from '../../numbers.ts';
 import { Fields, type Tree } from '../tree.ts';
 import { hasUnsureEscape } from './escapes.ts';
 
@@ -17,7 +17,7 @@ function colonsAfterQuotes(json: string): number {
  * The quick way, for the usual reply: valid JSON from `start` to the last bracket. It gives nothing wherever
  * `JSON.parse` may have lost something, which is a repeated key, a long number or a backslash.
  */
-export function readClean(text: string, start: number): { tree: Tree; end: number } | undefined {
+export function readValidJson(text: string, start: number): { tree: Tree; end: number } | undefined {
   const end = text.lastIndexOf(text[start] === '{' ? '}' : ']') + 1;
   const json = text.slice(start, end);
   if (!OPENS_CLEANLY.test(json.slice(0, 100)) || /["”']\s*[,}\]]|^["']/.test(text.slice(end, end + 300))) return;

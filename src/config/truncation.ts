@@ -18,7 +18,7 @@ function entriesOf(node: unknown): [string, unknown][] {
 }
 
 /** Only the blocks that run to the end of a file can have been cut, so only each one's last entry is followed. */
-function lostFrom(old: unknown, now: unknown, path: string[]): string[] | undefined {
+function truncatedPath(old: unknown, now: unknown, path: string[]): string[] | undefined {
   if (isCollection(now) && now.flow) return;
   if (isScalar(old)) {
     const isShortened = isScalar(now) && now.source !== old.source && old.source?.startsWith(now.source ?? '');
@@ -28,17 +28,17 @@ function lostFrom(old: unknown, now: unknown, path: string[]): string[] | undefi
   const [oldLast] = before.at(-1) ?? [];
   if (oldLast !== undefined && !after.some(([key]) => key === oldLast)) return [...path, oldLast];
   const [key, value] = after.at(-1) ?? [];
-  return key === undefined ? undefined : lostFrom(new Map(before).get(key), value, [...path, key]);
+  return key === undefined ? undefined : truncatedPath(new Map(before).get(key), value, [...path, key]);
 }
 
 /**
  * How `text` looks like the first part of a save over `old`, if it does. The first part of a YAML file is often valid
  * YAML, so this cannot be told from an edit that takes the file's end away on purpose.
  */
-export function signOfCut(old: string, text: string): string | undefined {
+export function signOfTruncation(old: string, text: string): string | undefined {
   if (hasEndMark(old)) return 'it lacks the last line "..." of the config in force';
   const [before, after] = [old, text].map((each) => parseDocument(each).contents);
-  const lost = lostFrom(before, after, []);
+  const lost = truncatedPath(before, after, []);
   if (lost) return `it stops short of the end of ${lost.join('.')}`;
   if (old.endsWith('\n') && !text.endsWith('\n') && !(isCollection(after) && after.flow))
     return 'its last line has no line break';

@@ -1,8 +1,8 @@
 import { createRequire } from 'node:module';
 import type * as LiquidJs from 'liquidjs';
-import { type JsonObject, stringifyJson } from './json.ts';
-import { inlineData } from './prompt-data.ts';
-import { didYouMean } from './suggest.ts';
+import { type JsonObject, stringifyJson } from '../lib/json.ts';
+import { didYouMean } from '../lib/suggest.ts';
+import { inlineData } from '../lib/untrusted-text.ts';
 
 export interface TemplateScope {
   params: JsonObject;

@@ -1,11 +1,11 @@
-import { canonicalJson, isObject, type JsonObject, stringifyJson } from '../json.ts';
-import { subschemasOf } from './keywords.ts';
-import { References } from './references.ts';
+import { canonicalJson, isObject, type JsonObject, stringifyJson } from '../../lib/json.ts';
+import { subschemasOf } from '../../lib/schema/keywords.ts';
+import { ReferenceResolver } from '../../lib/schema/references.ts';
 
 /** `compatible` is any server that speaks Chat Completions, and so may stand in front of any of the others. */
-export type Dialect = 'openai' | 'compatible' | 'anthropic' | 'gemini';
+export type SchemaDialect = 'openai' | 'compatible' | 'anthropic' | 'gemini';
 
-export interface OutputSchema {
+export interface ProviderOutputSchema {
   schema: JsonObject;
   /** Whether it lies within the subset that OpenAI's strict mode takes. */
   strict: boolean;
@@ -42,7 +42,7 @@ function copyOf(original: JsonObject): JsonObject {
 
 /** One object schema with the fields of every branch. What that cannot express is said in its description. */
 function withPlainRoot(root: JsonObject): JsonObject {
-  const references = new References(root);
+  const references = new ReferenceResolver(root);
   const fields = new Map<string, Map<string, unknown>>();
   const rules: string[] = [];
   const seen = new Set<JsonObject>();
@@ -107,10 +107,10 @@ function forGrammar(pattern: string): string | undefined {
 
 /** Each provider's copy of a schema. The original is never changed, and is what values are checked against. */
 export class ProviderSchemas {
-  readonly #dialect: Dialect;
+  readonly #dialect: SchemaDialect;
   readonly #tools = new WeakMap<JsonObject, JsonObject>();
 
-  constructor(dialect: Dialect) {
+  constructor(dialect: SchemaDialect) {
     this.#dialect = dialect;
   }
 
@@ -121,7 +121,7 @@ export class ProviderSchemas {
   }
 
   /** Nothing if the provider's schema mode cannot express it. */
-  forOutput(original: JsonObject): OutputSchema | undefined {
+  forOutput(original: JsonObject): ProviderOutputSchema | undefined {
     let schema = copyOf(original);
     if (this.#dialect === 'gemini') return { schema, strict: false };
     const branches = partsIn(schema.oneOf ?? schema.anyOf);

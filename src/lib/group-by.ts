@@ -5,7 +5,7 @@ export function addTo<K, V>(groups: Map<K, V[]>, key: K, value: V): void {
 }
 
 /** Groups a list that only grows. It catches up when it is asked, so one that nobody asks costs nothing. */
-export class Groups<V> {
+export class LazyGroups<V> {
   readonly #list: readonly V[];
   readonly #keyOf: (value: V) => string;
   #groups: Map<string, V[]> | undefined;

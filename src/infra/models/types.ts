@@ -1,5 +1,5 @@
-import type { Usage } from './contracts/common.ts';
-import type { JsonObject } from './json.ts';
+import type { Usage } from '../../lib/contracts/common.ts';
+import type { JsonObject } from '../../lib/json.ts';
 
 export interface TextPart {
   type: 'text';
@@ -16,11 +16,11 @@ export interface ImagePart {
 export type Content = string | (TextPart | ImagePart)[];
 
 /** What a provider wants back on later requests, such as a signature or encrypted reasoning. Keep it as it is. */
-export interface WithState {
+export interface WithProviderState {
   state?: Record<string, JsonObject>;
 }
 
-export interface ToolCallPart extends WithState {
+export interface ToolCallPart extends WithProviderState {
   type: 'tool_call';
   /** Providers repeat ids. It may be replaced, as long as the call's result carries the same one. */
   id: string;
@@ -29,9 +29,10 @@ export interface ToolCallPart extends WithState {
   arguments: string;
 }
 
-export type ReplyPart = (TextPart & WithState) | ({ type: 'reasoning'; text: string } & WithState) | ToolCallPart;
+export type ReplyPart =
+  (TextPart & WithProviderState) | ({ type: 'reasoning'; text: string } & WithProviderState) | ToolCallPart;
 
-export interface AssistantMessage extends WithState {
+export interface AssistantMessage extends WithProviderState {
   role: 'assistant';
   content: string | ReplyPart[];
 }
@@ -46,10 +47,10 @@ export interface ToolMessage {
 }
 
 /** Plain JSON, so a message can be journalled and sent again by another process. */
-export type Message =
+export type ModelMessage =
   { role: 'system'; content: string } | { role: 'user'; content: Content } | AssistantMessage | ToolMessage;
 
-export interface ModelTool {
+export interface ModelToolDefinition {
   name: string;
   description?: string;
   /** The original. Its provider's copy is made once for each object, so pass the same one every time. */
@@ -57,8 +58,8 @@ export interface ModelTool {
 }
 
 export interface ModelRequest {
-  messages: Message[];
-  tools?: ModelTool[];
+  messages: ModelMessage[];
+  tools?: ModelToolDefinition[];
   toolChoice?: 'auto' | 'none' | 'required';
   /** Asks for the provider's schema mode, where it has one that takes this schema. The reply still needs checking. */
   schema?: JsonObject;
@@ -70,12 +71,12 @@ export interface ModelRequest {
 }
 
 /** After `length`, `filtered` or `other`, the text and a call's arguments may be cut off, even if they are valid JSON. */
-export type Finish = 'stop' | 'tool_calls' | 'length' | 'filtered' | 'other';
+export type FinishReason = 'stop' | 'tool_calls' | 'length' | 'filtered' | 'other';
 
 export interface ModelReply {
   /** The turn to send back in later requests. */
   message: AssistantMessage & { content: ReplyPart[] };
-  finish: Finish;
+  finish: FinishReason;
   /** Zero where the provider does not say. */
   usage: Usage;
 }

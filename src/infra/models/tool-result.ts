@@ -1,13 +1,13 @@
-import { isObject, stringifyJson } from '../json.ts';
-import type { ImagePart } from '../model-types.ts';
-import type { ContentBlock, ToolResult } from './connection.ts';
+import { isObject, stringifyJson } from '../../lib/json.ts';
+import type { ContentBlock, ToolResult } from '../../lib/mcp/connection.ts';
+import type { ImagePart } from './types.ts';
 
 /** A data URL, or base64 that starts as a PNG, JPEG, GIF, WebP or PDF file does. */
 const ENCODED =
   /(?:data:([\w.+/-]{1,100});base64,|(?<![\w+/])(?=iVBORw0KGgo|\/9j\/|R0lGOD|UklGR|JVBER))([\w+/]{256,}=*)/g;
 
 /** A result as a model can take it. */
-export interface Readable {
+export interface ModelToolResult {
   text: string;
   images: ImagePart[];
 }
@@ -40,7 +40,7 @@ function saysMore(structured: unknown, texts: string[]): boolean {
   return structured !== undefined && !wraps && !texts.some((text) => /^\s*(\{|\[\s*[[{"\d\]-])/.test(text));
 }
 
-export function readable({ content, structuredContent }: ToolResult): Readable {
+export function toModelToolResult({ content, structuredContent }: ToolResult): ModelToolResult {
   const parts = content.map(partOf);
   const texts = parts.filter((part) => typeof part === 'string');
   if (saysMore(structuredContent, texts)) {

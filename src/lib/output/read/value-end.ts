@@ -1,7 +1,7 @@
 import type { Cursor } from './cursor.ts';
 
 /** Where a value stands. */
-export interface Place {
+export interface ValuePosition {
   closer: '}' | ']';
   depth: number;
   /** Whether its own key has no quotes. */
@@ -28,14 +28,14 @@ function hidesQuote(gap: string, quote: string): boolean {
   return pieces.length % 2 === 0 && pieces.slice(1).some((piece) => /^\s*(?:[,}\]#/]|$)/.test(piece));
 }
 
-function goesOnAfterBracket(cursor: Cursor, at: number, { depth, settled }: Place): boolean {
+function goesOnAfterBracket(cursor: Cursor, at: number, { depth, settled }: ValuePosition): boolean {
   if (depth === 1) return !!settled || cursor.match(TAIL, at) === undefined;
   const next = cursor.pastSpace(at);
   if (/[,}\]{[]/.test(cursor.mark(next)) || cursor.endsAt(next) || cursor.breaksLine(at, next)) return true;
   return cursor.keyAt(next) !== undefined;
 }
 
-function startsMember(cursor: Cursor, at: number, place: Place, parted: boolean): boolean {
+function startsMember(cursor: Cursor, at: number, place: ValuePosition, parted: boolean): boolean {
   if (place.closer === ']') return parted && startsValue(cursor, at);
   const key = cursor.keyAt(at);
   if (key === undefined || key === 'cut') return key === 'cut' && parted;
@@ -46,7 +46,7 @@ function startsMember(cursor: Cursor, at: number, place: Place, parted: boolean)
 }
 
 /** Whether the text from `at` on reads as what follows a whole value, and not as more of that value. */
-export function endsValue(cursor: Cursor, at: number, place: Place, quote?: string): boolean {
+export function endsValue(cursor: Cursor, at: number, place: ValuePosition, quote?: string): boolean {
   let next = cursor.pastSpace(at);
   if (quote && next > at + 1 && hidesQuote(cursor.text.slice(at, next), quote)) return false;
   let parted = cursor.breaksLine(at, next);
