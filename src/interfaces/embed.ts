@@ -9,12 +9,15 @@ import { TaskwardClient } from './client/client.ts';
 import { RestClient, type Transport } from './client/rest-client.ts';
 
 export interface TaskwardOptions extends Partial<Runtime> {
-  /** The path of a config file, or its settings. Left out, it is `taskward.yaml` if there is one. */
+  /** The path of a config file, or the settings themselves. The default is `taskward.yaml`, if that exists. */
   config?: string | JsonObject;
   env?: NodeJS.ProcessEnv;
 }
 
-/** A gateway in this process. It is its own client, under an admin's key; `as` gives one under any other. */
+/**
+ * A gateway in this process, which is also a client of itself with an admin's key. `as` returns a client with another
+ * key.
+ */
 export class Taskward extends TaskwardClient {
   readonly #gateway: Gateway;
   readonly #closers: (() => PromiseLike<unknown>)[];
@@ -41,7 +44,8 @@ export class Taskward extends TaskwardClient {
 
   /** Stops listening, ends the servers and closes the store. */
   close(): Promise<void> {
-    return (this.#closing ??= Promise.all(this.#closers.map((close) => close())).then(() => this.#gateway.close()));
+    this.#closing ??= Promise.all(this.#closers.map((close) => close())).then(() => this.#gateway.close());
+    return this.#closing;
   }
 }
 

@@ -3,13 +3,13 @@ import { fastify, type FastifyInstance } from 'fastify';
 import type { Gateway } from '../../app/gateway.ts';
 import type { Caller } from '../../core/auth/caller.ts';
 import { refuse } from '../../lib/refusal.ts';
-import { addResourceMetadata, admission } from './admission.ts';
+import { addResourceMetadata, authenticate } from './authenticate.ts';
 import { acceptJson, MAX_BODY_BYTES } from './body.ts';
 import { shedLoad } from './capacity.ts';
 import { Connections } from './connections.ts';
 import { addConsole } from './console.ts';
 import { addMcp } from './mcp/routes.ts';
-import { checkOrigin } from './origin.ts';
+import { requireAllowedOrigin } from './origin.ts';
 import { addProbes } from './probes.ts';
 import { asRefusal, sendProblem } from './problems.ts';
 import { addRest } from './rest.ts';
@@ -24,7 +24,10 @@ declare module 'fastify' {
   }
 }
 
-/** The HTTP interface. `loopbackOnly` says whether it will listen on loopback alone. A runner has `probesOnly`. */
+/**
+ * Builds the HTTP app. `loopbackOnly` says whether it will listen only on loopback. With `probesOnly`, as on a runner,
+ * it serves only the probes and metrics.
+ */
 export function createApp(gateway: Gateway, loopbackOnly: boolean, probesOnly = false): FastifyInstance {
   const app = fastify({
     bodyLimit: MAX_BODY_BYTES,
@@ -46,20 +49,23 @@ export function createApp(gateway: Gateway, loopbackOnly: boolean, probesOnly = 
   addResourceMetadata(app, gateway);
   addConsole(app, gateway, loopbackOnly);
 
-  // A client that follows a run comes back to another replica, so closing need not wait for the run.
+  // Event streams are ended at shutdown. A client that follows a run reconnects to another replica.
   const streams = new Set<ServerResponse>();
-  app.addHook('preClose', (done) => done(void streams.forEach((stream) => stream.end())));
+  app.addHook('preClose', (done) => {
+    for (const stream of streams) stream.end();
+    done();
+  });
 
-  app.register((guarded, _options, done) => {
-    guarded.addHook('onRequest', (request, _reply, next) => {
-      checkOrigin(request.headers, gateway.config.current, loopbackOnly);
+  app.register((authenticated, _options, done) => {
+    authenticated.addHook('onRequest', (request, _reply, next) => {
+      requireAllowedOrigin(request.headers, gateway.config.current, loopbackOnly);
       next();
     });
-    guarded.addHook('onRequest', admission(gateway, gateway.tracer));
-    guarded.addHook('onRequest', shedLoad(gateway, app.connections));
-    addRest(guarded, gateway, streams);
-    addMcp(guarded, gateway);
-    guarded.setNotFoundHandler(({ method, url }, reply) =>
+    authenticated.addHook('onRequest', authenticate(gateway, gateway.tracer));
+    authenticated.addHook('onRequest', shedLoad(gateway, app.connections));
+    addRest(authenticated, gateway, streams);
+    addMcp(authenticated, gateway);
+    authenticated.setNotFoundHandler(({ method, url }, reply) =>
       sendProblem(reply, refuse('not_found', `There is no route ${method} ${url.split('?')[0]}.`)),
     );
     done();

@@ -6,7 +6,7 @@ import { refuse } from '../../lib/refusal.ts';
 
 declare module 'fastify' {
   interface FastifyContextConfig {
-    /** Set on a route that answers for itself when a number in its body could not be kept exactly. */
+    /** Set on a route that reports for itself any number in its body that cannot be represented exactly. */
     checksNumbers?: true;
   }
 }

@@ -9,7 +9,7 @@ export const CAPACITY = { connections: 10_000, appends: 4096, bodyBytes: 256 * 2
 
 /** Smaller bodies are bounded well enough by the number of connections. */
 const COUNTED_BYTES = 16 * 2 ** 10;
-/** What a body is taken to weigh when it comes in chunks, with no length. */
+/** The size assumed for a chunked body, which has no `Content-Length`. */
 const UNKNOWN_BYTES = 2 ** 18;
 
 function overloaded(cause: string): Refusal {
@@ -19,14 +19,14 @@ function overloaded(cause: string): Refusal {
   });
 }
 
-/** Turns a request away before its body is read, while the process has all the work that it can hold. */
+/** A hook that refuses a request before its body is read, while the process is at one of its limits. */
 export function shedLoad(
   { journals }: { journals: Journals },
   connections: Connections,
   limits = CAPACITY,
 ): onRequestHookHandler {
   let bodyBytes = 0;
-  const hold = (bytes: number, response: ServerResponse): void => {
+  const reserve = (bytes: number, response: ServerResponse): void => {
     bodyBytes += bytes;
     response.once('close', () => (bodyBytes -= bytes));
   };
@@ -39,7 +39,7 @@ export function shedLoad(
     const bytes = Number(headers['content-length'] ?? (headers['transfer-encoding'] ? UNKNOWN_BYTES : 0));
     if (bytes > COUNTED_BYTES && bytes <= MAX_BODY_BYTES) {
       if (bodyBytes + bytes > limits.bodyBytes) return next(overloaded('it has too many large requests in hand'));
-      hold(bytes, reply.raw);
+      reserve(bytes, reply.raw);
     }
     next();
   };

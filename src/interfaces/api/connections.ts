@@ -4,10 +4,10 @@ import type { Socket } from 'node:net';
 /** A client that reads nothing of its answer for this long, or up to twice this long, is cut off. */
 const STALLED_MS = 60_000;
 
-/** A server's open connections. */
+/** Tracks a server's open connections, and drops those whose client has stopped reading. */
 export class Connections {
   readonly #server: Server;
-  /** For each, how much had been sent when it was last found with more waiting. */
+  /** For each socket, the bytes that had been sent at the last check, if more were waiting to be sent then. */
   readonly #open = new Map<Socket, number | undefined>();
 
   constructor(server: Server, stalledMs = STALLED_MS) {

@@ -23,11 +23,11 @@ interface ServerSentEvent {
 type Send<Message> = (message: Message) => Promise<void>;
 
 /** Aborts when the response has ended, or its client has gone. */
-export function hangUpOf(response: ServerResponse): AbortSignal {
-  const gone = new AbortController();
-  if (response.destroyed) gone.abort();
-  response.on('close', () => gone.abort());
-  return gone.signal;
+export function disconnectSignalOf(response: ServerResponse): AbortSignal {
+  const controller = new AbortController();
+  if (response.destroyed) controller.abort();
+  response.on('close', () => controller.abort());
+  return controller.signal;
 }
 
 interface EventStreamDeps {
@@ -43,9 +43,11 @@ export class EventStream<Message extends ServerSentEvent> {
     this.#produce = produce;
   }
 
-  /** Goes no faster than the client reads. A failure is the last event, `error`, which holds a problem. */
+  /**
+   * Writes the events with backpressure. A failure is sent as a last event, `error`, whose data is an RFC 9457 problem.
+   */
   async writeTo(response: ServerResponse, deps: EventStreamDeps): Promise<void> {
-    const signal = hangUpOf(response);
+    const signal = disconnectSignalOf(response);
     const write = (text: string): boolean => response.writableEnded || response.write(text);
     const send: Send<ServerSentEvent> = async ({ event, id, data }) => {
       if (!write(`${id === undefined ? '' : `id: ${id}\n`}event: ${event}\ndata: ${stringifyJson(data)}\n\n`))

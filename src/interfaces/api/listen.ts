@@ -4,13 +4,16 @@ import { messageOf } from '../../lib/errors.ts';
 import { createApp } from './app.ts';
 import { isLoopback } from './origin.ts';
 
-/** Inside the 30 s that Kubernetes gives a pod, with time left to end the servers. */
+/**
+ * How long in-flight requests get at shutdown. Kubernetes gives a pod 30 s, and the servers must be stopped in that
+ * time too.
+ */
 const DRAIN_MS = 20_000;
 
 export interface Listener {
   /** Where a client on this machine reaches it. */
   url: string;
-  /** Takes no more requests, and gives those under way time to end. */
+  /** Stops accepting requests, and gives those in flight time to finish. */
   close(): Promise<void>;
 }
 
@@ -30,14 +33,14 @@ export async function listen(
   return {
     url: `http://${reachable.includes(':') ? `[${reachable}]` : reachable}:${bound}`,
     close: async () => {
-      const cutOff = setTimeout(() => app.server.closeAllConnections(), DRAIN_MS);
+      const forceClose = setTimeout(() => app.server.closeAllConnections(), DRAIN_MS);
       // A connection that was busy when closing began would otherwise be kept alive.
-      const reaper = setInterval(() => app.connections.closeIdle(), 50);
-      const impatience = setTimeout(() => gateway.runs.stopWaiting(), DRAIN_MS - 1000);
+      const closeIdle = setInterval(() => app.connections.closeIdle(), 50);
+      const stopWaiting = setTimeout(() => gateway.runs.stopWaiting(), DRAIN_MS - 1000);
       await app.close();
-      clearTimeout(impatience);
-      clearTimeout(cutOff);
-      clearInterval(reaper);
+      clearTimeout(stopWaiting);
+      clearTimeout(forceClose);
+      clearInterval(closeIdle);
     },
   };
 }

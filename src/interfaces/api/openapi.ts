@@ -8,17 +8,20 @@ import { VERSION } from '../../lib/runtime.ts';
 
 type JsonSchema = z.core.JSONSchema.BaseSchema;
 
-/** Rewrites what generators of clients would get wrong. */
-function suitGenerators({ jsonSchema }: { jsonSchema: JsonSchema }): void {
+/** Rewrites the parts of a schema that client generators would get wrong. */
+function adaptForGenerators({ jsonSchema }: { jsonSchema: JsonSchema }): void {
   dropIntegerBounds(jsonSchema);
-  // They take an object that says nothing of its members for an empty one.
+  // Generators treat an object with no `properties` as an empty one.
   if (jsonSchema.type === 'object' && !jsonSchema.properties) jsonSchema.additionalProperties ??= true;
   // A format says the same as its pattern, and Python's regular expressions, among others, have no `\p{…}`.
   if (jsonSchema.format || jsonSchema.pattern?.includes('\\p{')) delete jsonSchema.pattern;
 }
 
-/** As an input, an object of an answer allows further members, so a generated client survives a new field. */
-const CONVERSION = { io: 'input', unrepresentable: 'any', override: suitGenerators } as const;
+/**
+ * Responses are converted as inputs too. Their objects then allow extra members, so a generated client survives a new
+ * field.
+ */
+const CONVERSION = { io: 'input', unrepresentable: 'any', override: adaptForGenerators } as const;
 
 const uriOf = (name: string): string => `#/components/schemas/${name}`;
 
@@ -56,7 +59,8 @@ function responsesOf({ response, events, statuses = { 200: 'The answer.' } }: Ro
 
 function operationOf(route: Route): JsonObject {
   const { operationId, summary, path, query, headers, body } = route;
-  // A body is named by its title. As a component, its fields with defaults would be generated as required ones.
+  // A request body is inline with a title. If it were a component, generators would make its fields with defaults
+  // required.
   const title = `${operationId.charAt(0).toUpperCase()}${operationId.slice(1)}Request`;
   return {
     operationId,
@@ -74,7 +78,8 @@ function operationOf(route: Route): JsonObject {
 /** The routes' contracts as OpenAPI 3.1. */
 export function describeRoutes(routes: Route[]): JsonObject {
   const paths: Record<string, JsonObject> = {};
-  for (const route of routes) (paths[route.path] ??= {})[route.method.toLowerCase()] = operationOf(route);
+  for (const route of routes)
+    paths[route.path] = { ...paths[route.path], [route.method.toLowerCase()]: operationOf(route) };
   return {
     openapi: '3.1.0',
     info: { title: 'Taskward', version: VERSION },

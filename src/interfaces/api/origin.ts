@@ -12,7 +12,11 @@ export function isLoopback(hostname: string): boolean {
  * Keeps web pages from reaching the gateway through a visitor's browser, as by DNS rebinding.
  * A gateway that listens beyond loopback answers to any host name until `http.hosts` lists some.
  */
-export function checkOrigin({ host = '', origin }: IncomingHttpHeaders, { http }: Config, loopbackOnly: boolean): void {
+export function requireAllowedOrigin(
+  { host = '', origin }: IncomingHttpHeaders,
+  { http }: Config,
+  loopbackOnly: boolean,
+): void {
   const hostname = host.toLowerCase().replace(/:\d+$/, '');
   const known = isLoopback(hostname) || (http.hosts?.some((name) => name.toLowerCase() === hostname) ?? !loopbackOnly);
   if (!known)

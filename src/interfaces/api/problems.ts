@@ -7,7 +7,10 @@ import { stringifyJson } from '../../lib/json.ts';
 import { Refusal, refuse } from '../../lib/refusal.ts';
 import { MAX_BODY_BYTES } from './body.ts';
 
-/** Whatever was thrown, as a masked refusal. The cause of a fault of Taskward's own goes to the log, not to the caller. */
+/**
+ * Converts any thrown value into a masked refusal. The cause of an internal error is logged, and is not shown to the
+ * caller.
+ */
 export function asRefusal(error: unknown, { log, config }: { config: LiveConfig; log: Logger }): Refusal {
   if (error instanceof Refusal) return maskRefusal(error, maskerFor(config.current));
   const { statusCode = 500, message } = error as FastifyError;

@@ -5,9 +5,9 @@ import { identifier } from '../../lib/contracts/common.ts';
 import { type CONTRACTS, type Route, ROUTES } from '../../lib/contracts/routes.ts';
 import { type JsonObject, stringifyJson } from '../../lib/json.ts';
 import { parseRequest } from '../../lib/zod-parsing.ts';
-import { EventStream, hangUpOf } from './event-stream.ts';
+import { EventStream, disconnectSignalOf } from './event-stream.ts';
 import { describeRoutes } from './openapi.ts';
-import { Answer, type Handlers, type RequestContext } from './route.ts';
+import { WithStatus, type Handlers, type RequestContext } from './route.ts';
 import { approvalHandlers } from './routes/approvals.ts';
 import { auditHandlers } from './routes/audit.ts';
 import { callHandlers } from './routes/calls.ts';
@@ -35,13 +35,13 @@ const HANDLERS: Handlers<typeof CONTRACTS> = {
   'GET /openapi.json': () => describeRoutes(ROUTES),
 };
 
-/** A handler of any route. Parsing by the same route's contract gives it the types that it asks for. */
+/** A handler with its types erased. The cast is safe because each request is parsed by the handler's own contract. */
 type AnyHandler = (request: RequestContext & Record<'id' | 'query' | 'headers' | 'body', unknown>) => unknown;
 
 function addRoute(app: FastifyInstance, gateway: Gateway, route: Route, streams: Set<ServerResponse>): void {
   const handle = HANDLERS[route.key] as AnyHandler;
   const headerSchemas = Object.entries(route.headers ?? {});
-  const [usualStatus = 200] = Object.keys(route.statuses ?? {}).map(Number);
+  const [defaultStatus = 200] = Object.keys(route.statuses ?? {}).map(Number);
   app.route<{ Params: { id?: string } }>({
     method: route.method,
     url: route.path.replace('{id}', ':id'),
@@ -53,15 +53,16 @@ function addRoute(app: FastifyInstance, gateway: Gateway, route: Route, streams:
       const headers: JsonObject = {};
       for (const [name, schema] of headerSchemas)
         headers[name] = parseRequest(schema, request.headers[name.toLowerCase()], name);
-      const hangUp = (): AbortSignal => hangUpOf(reply.raw);
+      const disconnectSignal = (): AbortSignal => disconnectSignalOf(reply.raw);
       const client = { hasHungUp: () => reply.raw.destroyed };
 
-      const answer = await handle({ gateway, caller, id, query, headers, body, hangUp, client });
+      const answer = await handle({ gateway, caller, id, query, headers, body, disconnectSignal, client });
       if (answer instanceof EventStream) {
         streams.add(reply.hijack().raw);
         return answer.writeTo(reply.raw, gateway).finally(() => streams.delete(reply.raw));
       }
-      const sent = answer instanceof Answer ? (answer as Answer<number, unknown>) : new Answer(usualStatus, answer);
+      const sent =
+        answer instanceof WithStatus ? (answer as WithStatus<number, unknown>) : new WithStatus(defaultStatus, answer);
       return reply
         .code(sent.status)
         .type('application/json; charset=utf-8')

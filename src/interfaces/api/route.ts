@@ -9,13 +9,13 @@ import type { EventStream } from './event-stream.ts';
 export interface RequestContext {
   gateway: Gateway;
   caller: Caller;
-  /** Gives a signal that aborts when the client has gone. */
-  hangUp: () => AbortSignal;
+  /** Returns a signal that aborts when the client disconnects. */
+  disconnectSignal: () => AbortSignal;
   client: ClientConnection;
 }
 
-/** An answer whose status depends on what happened. */
-export class Answer<Status extends number, Body> {
+/** A response body with its HTTP status, for a route that has more than one success status. */
+export class WithStatus<Status extends number, Body> {
   readonly status: Status;
   readonly body: Body;
 
@@ -34,12 +34,12 @@ interface ParsedRequest<Key extends RouteKey> extends RequestContext {
 }
 
 /** What a route's contract lets its handler answer with. */
-type Reply<Key extends RouteKey> =
+type HandlerResult<Key extends RouteKey> =
   | ResponseOf<Key>
-  | (Key extends RouteWith<'statuses'> ? Answer<keyof PartOf<Key, 'statuses'> & number, ResponseOf<Key>> : never)
+  | (Key extends RouteWith<'statuses'> ? WithStatus<keyof PartOf<Key, 'statuses'> & number, ResponseOf<Key>> : never)
   | (Key extends RouteWith<'events'> ? EventStream<MessageOf<Key>> : never);
 
 /** One handler for each contract of a group. A handler calls one function and renders what it gives. */
 export type Handlers<Group> = {
-  [Key in keyof Group & RouteKey]: (request: ParsedRequest<Key>) => Reply<Key> | Promise<Reply<Key>>;
+  [Key in keyof Group & RouteKey]: (request: ParsedRequest<Key>) => HandlerResult<Key> | Promise<HandlerResult<Key>>;
 };

@@ -2,9 +2,9 @@ import type { Command } from 'commander';
 import type { ApprovalView } from '../../lib/contracts/approvals.ts';
 import { stringifyJson } from '../../lib/json.ts';
 import type { Decided, Decision } from '../client/types.ts';
-import { act } from './act.ts';
 import { asClient, type ClientOptions } from './options.ts';
 import { collect, labelled, oneLine, printable } from './output.ts';
+import { runAndPrint } from './run-and-print.ts';
 
 /** Each decision's command is its name with hyphens. */
 const DECISIONS = {
@@ -27,7 +27,7 @@ const commandOf = (decision: string): string => decision.replaceAll('_', '-');
 async function list(options: ClientOptions & { task?: string }): Promise<void> {
   const { table } = await import('./table.ts');
   const headings = ['ID', 'OPENED (UTC)', 'USER', 'TOOL', 'WHY', 'ARGUMENTS'];
-  await act(
+  await runAndPrint(
     options,
     async (client) => ({ approvals: await collect(client.approvals({ state_id: options.task })) }),
     ({ approvals }) => (approvals.length > 0 ? table(headings, approvals.map(rowOf)) : 'No approvals are open.'),
@@ -45,10 +45,10 @@ function rowOf({ id, created_at, user_id, tool, kind, reasons, args }: ApprovalV
   ];
 }
 
-/** Nothing is cut short here, since a person approves what this shows. */
+/** Nothing is truncated here, since a person approves what this shows. */
 function details(approval: ApprovalView): string {
   const { id, kind, decision, state_id, task_type, tool, version, reasons, args } = approval;
-  const answers = Object.entries(DECISIONS).flatMap(([name, fits]) => (fits.kind === kind ? commandOf(name) : []));
+  const answers = Object.entries(DECISIONS).flatMap(([name, spec]) => (spec.kind === kind ? commandOf(name) : []));
   const fields: [string, string | null | undefined][] = [
     ['Status', decision ? `${decision}, by ${approval.decided_by} at ${approval.decided_at}` : 'open'],
     ['Reason', approval.reason],
@@ -64,7 +64,7 @@ function details(approval: ApprovalView): string {
   return labelled(id, fields);
 }
 
-function outcome({ id, decision, tool, result, refusal }: Decided): string {
+function describeDecided({ id, decision, tool, result, refusal }: Decided): string {
   const call = refusal
     ? `\nThe call of ${tool} ended as ${refusal.code}: ${refusal.detail}`
     : result && `\n${tool} answered ${result.status}: ${oneLine(stringifyJson(result.content), 500)}`;
@@ -82,14 +82,14 @@ export function addApprovals(program: Command): void {
     .action(list);
   asClient(approvals.command('show <id>'))
     .description('print one approval in full')
-    .action((id: string, options: ClientOptions) => act(options, (client) => client.approval(id), details));
+    .action((id: string, options: ClientOptions) => runAndPrint(options, (client) => client.approval(id), details));
 
   for (const [decision, { sends, help }] of Object.entries(DECISIONS)) {
     asClient(approvals.command(`${commandOf(decision)} <id>`))
       .description(sends ? `${help}; exits with 1 unless the call succeeds` : help)
       .option('--reason <text>', 'why, for the journal')
       .action((id: string, options: ClientOptions & { reason?: string }) =>
-        act(
+        runAndPrint(
           { ...options, needsServers: sends },
           async (client) => {
             const decided = await client.decide(id, {
@@ -99,7 +99,7 @@ export function addApprovals(program: Command): void {
             if (sends && decided.result?.status !== 'success') process.exitCode = 1;
             return decided;
           },
-          outcome,
+          describeDecided,
         ),
       );
   }

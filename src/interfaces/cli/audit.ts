@@ -18,7 +18,7 @@ async function verify(client: HttpClient, id: string | undefined): Promise<Verif
   return verifyAll((after) => client.request('GET /audit/verify', { query: { after } }));
 }
 
-export function report({ journals, events, damaged }: Verification): string {
+export function describeVerification({ journals, events, damaged }: Verification): string {
   if (damaged.length === 0) return `Verified ${journals} journals with ${events} events.`;
   const lines = damaged.map(({ state_id, problem }) => printable(`${state_id}: ${problem}`));
   return [...lines, `${damaged.length} of ${journals} journals do not verify.`].join('\n');
@@ -37,8 +37,10 @@ async function audit(
   const found = await withGateway<Verification | AuditPage>(options, (client) =>
     id === 'verify' ? verify(client, only) : readJournal(client, id, options.unmasked),
   );
-  console.log(options.json ? stringifyJson(found) : 'damaged' in found ? report(found) : timeline(found));
-  if ('damaged' in found ? found.damaged.length > 0 : !found.verified) process.exitCode = 1;
+  if (options.json) console.log(stringifyJson(found));
+  else console.log('damaged' in found ? describeVerification(found) : timeline(found));
+  const verified = 'damaged' in found ? found.damaged.length === 0 : found.verified;
+  if (!verified) process.exitCode = 1;
 }
 
 export function addAudit(program: Command): void {

@@ -5,7 +5,7 @@ import { FIELDS_HELP, readFields } from './fields.ts';
 import { asClient, type ClientOptions } from './options.ts';
 import { printable } from './output.ts';
 
-interface CallOptions extends ClientOptions {
+interface CallCommandOptions extends ClientOptions {
   task?: string;
   id?: string;
   user?: string;
@@ -21,8 +21,8 @@ Examples:
   taskward call shop_refund order_id=A1001 amount:=20 --task st-20270101-k7m2qx9d4b --id refund-1
   taskward call shop_lookup '{"order_id": "A1001"}'`;
 
-/** Text as it is, and anything else as JSON. */
-function shown(content: unknown): string {
+/** Formats a result's content: text blocks as they are, and anything else as JSON. */
+function formatContent(content: unknown): string {
   const isText = (block: unknown): block is { text: string } =>
     isObject(block) && block.type === 'text' && typeof block.text === 'string';
   return Array.isArray(content) && content.length > 0 && content.every(isText)
@@ -30,7 +30,7 @@ function shown(content: unknown): string {
     : stringifyJson(content);
 }
 
-async function call(tool: string, words: string[], options: CallOptions): Promise<void> {
+async function call(tool: string, words: string[], options: CallCommandOptions): Promise<void> {
   const args = await readFields(words);
   const common = { tool_call_id: options.id, version: options.toolVersion };
   const { withGateway } = await import('./connect.ts');
@@ -41,8 +41,8 @@ async function call(tool: string, words: string[], options: CallOptions): Promis
       : client.call(tool, args, { ...common, user_id: options.user });
   });
   const { status, content, approval_id } = called;
-  // What goes to a file or a pipe is the result itself, unchanged.
-  const output = options.json ? stringifyJson(called) : shown(content);
+  // Control characters are escaped only for a terminal. A file or a pipe gets the result unchanged.
+  const output = options.json ? stringifyJson(called) : formatContent(content);
   console.log(process.stdout.isTTY ? printable(output) : output);
   if (status === 'success') return;
   console.error(

@@ -3,25 +3,28 @@ import { StoreInUse } from '../../infra/store/in-use.ts';
 import { HttpClient } from '../client/http-client.ts';
 import type { Endpoint } from '../client/rest-client.ts';
 import type { ClientOptions } from './options.ts';
-import { announce, findRunning } from './running.ts';
+import { writeServerFile, findRunning } from './server-file.ts';
 
-/** How long a shared gateway waits for another that has the store, and is still starting or stopping. */
+/** How long a shared gateway waits for the store while another process that holds it is starting or stopping. */
 const HANDOVER_MS = 30_000;
 
-interface ReachOptions extends ClientOptions {
+interface ConnectOptions extends ClientOptions {
   needsServers?: boolean;
-  /** For work that is of no use once the gateway has stopped. */
+  /** Set by a command whose result is useless once the gateway stops, so that it never starts a temporary one. */
   mustBeRunning?: boolean;
   /** Whether other commands may work through a gateway that this one starts. */
   shared?: boolean;
 }
 
-export interface Reached extends Endpoint {
+export interface GatewayConnection extends Endpoint {
   /** Set if the gateway runs in this process. */
   close?(): Promise<void>;
 }
 
-async function startGateway(config: Config, { needsServers = false, shared }: ReachOptions): Promise<Reached> {
+async function startGateway(
+  config: Config,
+  { needsServers = false, shared }: ConnectOptions,
+): Promise<GatewayConnection> {
   const [{ createGateway }, { listen }, { createLog }] = await Promise.all([
     import('../../app/gateway.ts'),
     import('../api/listen.ts'),
@@ -32,9 +35,9 @@ async function startGateway(config: Config, { needsServers = false, shared }: Re
   try {
     const [listener] = await Promise.all([listen(gateway, { port: 0 }), gateway.servers.tried()]);
     const endpoint = { url: listener.url, key: gateway.access.operatorKey };
-    const withdraw = shared ? announce(config, endpoint, log) : undefined;
+    const removeServerFile = shared ? writeServerFile(config, endpoint, log) : undefined;
     const close = (): Promise<void> => {
-      withdraw?.();
+      removeServerFile?.();
       return listener.close().finally(() => gateway.close());
     };
     return { ...endpoint, close };
@@ -44,8 +47,11 @@ async function startGateway(config: Config, { needsServers = false, shared }: Re
   }
 }
 
-/** The running server, or else a gateway in this process. The key is `TASKWARD_KEY` if set, or else the operator's. */
-export async function reachGateway(options: ReachOptions): Promise<Reached> {
+/**
+ * Connects to the running server, or else starts a gateway in this process. Uses `TASKWARD_KEY` if it is set, and
+ * otherwise the operator's key.
+ */
+export async function connectToGateway(options: ConnectOptions): Promise<GatewayConnection> {
   const key = process.env.TASKWARD_KEY;
   if (options.url) {
     if (!key) throw new Error('With --url, set TASKWARD_KEY to a key of that gateway.');
@@ -58,16 +64,16 @@ export async function reachGateway(options: ReachOptions): Promise<Reached> {
       const running = await findRunning(config);
       if (!running && options.mustBeRunning)
         throw new Error('Taskward is not running. Start it with `taskward serve`, or give --url.');
-      const reached = running ?? (await startGateway(config, options));
-      return { ...reached, key: key || reached.key };
+      const connection = running ?? (await startGateway(config, options));
+      return { ...connection, key: key || connection.key };
     } catch (error) {
       if (!((error as Error).cause instanceof StoreInUse) || Date.now() > deadline) throw error;
     }
   }
 }
 
-/** Does a command's work through a gateway, which lasts as long as the work does if it had to be started. */
-export async function withGateway<T>(options: ReachOptions, work: (client: HttpClient) => Promise<T>): Promise<T> {
-  const reached = await reachGateway(options);
-  return work(new HttpClient(reached)).finally(() => reached.close?.());
+/** Runs `work` with a client of the gateway. If a gateway had to be started, it is closed afterwards. */
+export async function withGateway<T>(options: ConnectOptions, work: (client: HttpClient) => Promise<T>): Promise<T> {
+  const connection = await connectToGateway(options);
+  return work(new HttpClient(connection)).finally(() => connection.close?.());
 }

@@ -3,7 +3,7 @@ import type { SignInLink } from '../../lib/contracts/console.ts';
 import { stringifyJson } from '../../lib/json.ts';
 import { asClient, type ClientOptions } from './options.ts';
 
-export function invitation(url: string, { path }: SignInLink): string {
+export function signInMessage(url: string, { path }: SignInLink): string {
   return `Open the console with this link, which works once, within 15 minutes:\n  ${url}${path}`;
 }
 
@@ -12,7 +12,7 @@ async function printLink(options: ClientOptions): Promise<void> {
   await withGateway({ ...options, mustBeRunning: true }, async (client) => {
     const link = await client.request('POST /console/links');
     const json = { url: client.url + link.path, expires_at: link.expires_at };
-    console.log(options.json ? stringifyJson(json) : invitation(client.url, link));
+    console.log(options.json ? stringifyJson(json) : signInMessage(client.url, link));
   });
 }
 

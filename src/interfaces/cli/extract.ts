@@ -26,7 +26,7 @@ Examples:
   cat reply.txt | taskward extract --schema order.json --fallbacks '{priority: {default: normal}}'
   taskward extract --schema order.json --prompt "The printer in room 204 jams."`;
 
-async function jsonIn(file: string): Promise<JsonObject> {
+async function readJsonObject(file: string): Promise<JsonObject> {
   const text = await readText(file);
   try {
     const value = parseJson(text);
@@ -37,9 +37,9 @@ async function jsonIn(file: string): Promise<JsonObject> {
   }
 }
 
-async function objectFrom(given: string | undefined, what: string): Promise<JsonObject | undefined> {
+async function readObjectOption(given: string | undefined, what: string): Promise<JsonObject | undefined> {
   if (given === undefined) return;
-  if (/\.json$/i.test(given)) return jsonIn(given);
+  if (/\.json$/i.test(given)) return readJsonObject(given);
   const [{ YamlSource }, { z }] = await Promise.all([import('../../config/yaml.ts'), import('zod')]);
   const source = given.trimStart().startsWith('{')
     ? new YamlSource(what, given)
@@ -52,7 +52,7 @@ async function objectFrom(given: string | undefined, what: string): Promise<Json
   );
 }
 
-async function replyIn(file = '-'): Promise<string> {
+async function readReply(file = '-'): Promise<string> {
   if (file !== '-') return readText(file);
   if (process.stdin.isTTY) throw new Error('Name a file that holds the reply, pipe the reply in, or give --prompt.');
   return decodeText(await buffer(process.stdin), 'Standard input');
@@ -62,12 +62,12 @@ async function extract(file: string | undefined, options: ExtractOptions): Promi
   const { truncated, input, prompt, model, task: state_id } = options;
   if (options.schema === undefined && state_id === undefined)
     throw new Error('Give --schema, or a --task whose intent has an output.');
-  const schema = await objectFrom(options.schema, '--schema');
-  const fallbacks = await objectFrom(options.fallbacks, '--fallbacks');
-  const text = prompt === undefined || file !== undefined ? await replyIn(file) : undefined;
+  const schema = await readObjectOption(options.schema, '--schema');
+  const fallbacks = await readObjectOption(options.fallbacks, '--fallbacks');
+  const text = prompt === undefined || file !== undefined ? await readReply(file) : undefined;
 
   let extraction: Extracted;
-  // With nothing to ask and nothing to journal, no gateway is needed.
+  // No gateway is needed if no model is asked and nothing is journalled.
   if (schema && text !== undefined && !(fallbacks ?? prompt ?? model ?? state_id)) {
     const { Output } = await import('../../lib/output/output.ts');
     extraction = new Output(schema).read(text, { truncated, input });

@@ -9,7 +9,8 @@ function json(source: string, what: string): unknown {
   try {
     return parseExactly(source);
   } catch (error) {
-    throw new Error(`${what} cannot be read as JSON: ${messageOf(error)}`, { cause: error });
+    const problem = error instanceof SyntaxError ? 'is not JSON' : 'cannot be read as JSON';
+    throw new Error(`${what} ${problem}: ${messageOf(error)}`, { cause: error });
   }
 }
 
@@ -23,7 +24,7 @@ async function entriesOf(word: string): Promise<[string, unknown][]> {
   return Object.entries(object);
 }
 
-/** The object that words on a command line spell out. */
+/** Builds an object from command-line arguments in the forms that `FIELDS_HELP` lists. */
 export async function readFields(words: string[]): Promise<JsonObject> {
   return Object.fromEntries((await Promise.all(words.map(entriesOf))).flat());
 }

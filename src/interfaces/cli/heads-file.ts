@@ -7,7 +7,7 @@ import { type ExportedHead, exportedHead, type HeadsVerification } from '../../l
 import { JOURNALS_A_PAGE } from '../../lib/contracts/limits.ts';
 import type { HttpClient } from '../client/http-client.ts';
 
-/** Writes a gateway's heads as JSON lines, and gives their number. The file is whole or absent. */
+/** Writes the head of every journal as JSON lines, and returns how many there are. The file is written atomically. */
 export async function saveHeads(client: HttpClient, file: string): Promise<number> {
   let count = 0;
   async function* lines(): AsyncIterable<string> {
@@ -26,22 +26,22 @@ export async function saveHeads(client: HttpClient, file: string): Promise<numbe
   return count;
 }
 
-function headIn(line: string, place: string): ExportedHead {
+function parseHead(line: string, location: string): ExportedHead {
   try {
     return exportedHead.parse(JSON.parse(line));
   } catch (error) {
     const [issue] = error instanceof ZodError ? error.issues : [];
     const reason = issue ? `${issue.path.join('.')} ${issue.message}`.trim() : 'it is not UTF-8 JSON';
-    throw new Error(`${place}: expected a line as \`taskward store heads\` writes: ${reason}.`, { cause: error });
+    throw new Error(`${location}: expected a line as \`taskward store heads\` writes: ${reason}.`, { cause: error });
   }
 }
 
-async function* pagesIn(file: string): AsyncIterable<ExportedHead[]> {
+async function* readPages(file: string): AsyncIterable<ExportedHead[]> {
   const page: ExportedHead[] = [];
   let number = 0;
   for await (const line of createInterface({ input: createReadStream(file), crlfDelay: Infinity })) {
     number++;
-    if (line.trim()) page.push(headIn(line.trim(), `${file}:${number}`));
+    if (line.trim()) page.push(parseHead(line.trim(), `${file}:${number}`));
     if (page.length === JOURNALS_A_PAGE) yield page.splice(0);
   }
   if (page.length > 0) yield page;
@@ -49,7 +49,7 @@ async function* pagesIn(file: string): AsyncIterable<ExportedHead[]> {
 
 export async function verifySavedHeads(client: HttpClient, file: string): Promise<HeadsVerification> {
   const total: HeadsVerification = { journals: 0, events: 0, past_retention: 0, damaged: [] };
-  for await (const heads of pagesIn(file)) {
+  for await (const heads of readPages(file)) {
     const page = await client.request('POST /audit/heads', { body: { heads } });
     for (const count of ['journals', 'events', 'past_retention'] as const) total[count] += page[count];
     total.damaged.push(...page.damaged);

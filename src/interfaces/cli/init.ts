@@ -1,6 +1,6 @@
 import { relative } from 'node:path';
 import { type Command, Option } from 'commander';
-import type { Initialised } from './init/init.ts';
+import type { InitResult } from './init/init.ts';
 import { counted, paint, printable } from './output.ts';
 
 const EXAMPLES = `
@@ -10,7 +10,7 @@ Examples:
   taskward init --from .vscode/mcp.json
   taskward init shop --example returns`;
 
-function report({ config, servers, notes, client }: Initialised, from: string | undefined): string {
+function report({ config, servers, notes, client }: InitResult, from: string | undefined): string {
   const file = relative('.', config);
   const flag = file === 'taskward.yaml' ? '' : ` --config ${JSON.stringify(file)}`;
   const place = from ? `in place of the servers in ${from}` : "in your MCP client's config";

@@ -26,7 +26,7 @@ interface SearchOptions extends ClientOptions {
   taskType?: string;
 }
 
-async function through<T>(options: ClientOptions, work: (client: HttpClient) => Promise<T>): Promise<T> {
+async function withClient<T>(options: ClientOptions, work: (client: HttpClient) => Promise<T>): Promise<T> {
   return (await import('./connect.ts')).withGateway(options, work);
 }
 
@@ -54,14 +54,14 @@ async function add(paths: string[], options: AddOptions): Promise<void> {
     format: '{bar} {percentage}% of {total} files, {eta_formatted} left',
     clearOnComplete: true,
   });
-  await through(options, async (client) => {
+  await withClient(options, async (client) => {
     bar.start(files.size, 0);
     for (const [name, file] of files) {
-      const reading = await readDocuments(file, name).catch(
-        (error: unknown) => void problems.push({ file: name, message: messageOf(error) }),
-      );
+      const parsed = await readDocuments(file, name).catch((error: unknown) => {
+        problems.push({ file: name, message: messageOf(error) });
+      });
       const all =
-        reading?.documents?.map((each) => ({ ...each, metadata: { ...options.meta, ...each.metadata } })) ?? [];
+        parsed?.documents?.map((each) => ({ ...each, metadata: { ...options.meta, ...each.metadata } })) ?? [];
       for (const documents of batches(all, REQUEST_LENGTH, ({ text }) => text.length + 200)) {
         const answer = await client.request('POST /knowledge', { body: { documents } });
         total.indexed += answer.indexed;
@@ -78,7 +78,7 @@ async function add(paths: string[], options: AddOptions): Promise<void> {
 }
 
 async function list(options: ClientOptions): Promise<void> {
-  const all = await through(options, async (client) => {
+  const all = await withClient(options, async (client) => {
     const pages = await collect(client.pages('GET /knowledge', { query: { limit: 1000 } }));
     return { ...pages.at(-1), documents: pages.flatMap(({ documents }) => documents) };
   });
@@ -96,7 +96,7 @@ async function list(options: ClientOptions): Promise<void> {
 
 async function search(words: string[], options: SearchOptions): Promise<void> {
   const body = { query: words.join(' '), top_k: options.topK, filter: options.filter, task_type: options.taskType };
-  const found = await through(options, (client) => client.request('POST /knowledge/search', { body }));
+  const found = await withClient(options, (client) => client.request('POST /knowledge/search', { body }));
   if (options.json) return console.log(stringifyJson(found));
   const shown = found.results.map(
     ({ document_id, title, text, score }) =>
@@ -107,7 +107,7 @@ async function search(words: string[], options: SearchOptions): Promise<void> {
 }
 
 async function remove(ids: string[], options: ClientOptions): Promise<void> {
-  await through(options, async (client) => {
+  await withClient(options, async (client) => {
     for (const id of ids) {
       const removed = await client.request('DELETE /knowledge/{id}', { id });
       console.log(options.json ? stringifyJson(removed) : `Removed ${printable(id)}.`);

@@ -1,6 +1,9 @@
 import { styleText } from 'node:util';
 
-/** Users' text must not move a terminal's cursor, change its colours or reverse its direction. */
+/**
+ * Escapes control characters, so that users' text cannot move a terminal's cursor, change its colours or reverse its
+ * direction.
+ */
 export function printable(text: string): string {
   return text.replace(
     /[^\P{Cc}\n\t]|\p{Bidi_Control}/gu,
@@ -33,6 +36,9 @@ export function labelled(heading: string, fields: [label: string, text: string |
 /** The first `limit` items of a list. */
 export async function collect<T>(items: AsyncIterable<T>, limit = Infinity): Promise<T[]> {
   const collected: T[] = [];
-  for await (const item of items) if (collected.push(item) >= limit) break;
+  for await (const item of items) {
+    collected.push(item);
+    if (collected.length >= limit) break;
+  }
   return collected;
 }

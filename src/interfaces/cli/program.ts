@@ -18,7 +18,7 @@ import { addStore } from './store.ts';
 import { addTasks } from './tasks.ts';
 import { addTools } from './tools.ts';
 
-/** Each imports what it needs when it runs, so that `--help` stays quick. */
+/** Each command imports what it needs only when it runs, so that `--help` stays quick. */
 const COMMANDS = [
   addInit,
   addCheck,

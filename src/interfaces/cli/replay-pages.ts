@@ -3,10 +3,12 @@ import type { Config } from '../../config/load.ts';
 import type { Replay } from '../../lib/contracts/rules.ts';
 import type { HttpClient } from '../client/http-client.ts';
 
-/** The two sections as they were written. The rest of a config, with its secrets, is not sent. */
-const written = z.object({ rules: z.unknown().optional(), task_types: z.unknown().optional() });
+/**
+ * The two sections that a replay needs, as they were written. The rest of the config, with its secrets, is not sent.
+ */
+const replayedSections = z.object({ rules: z.unknown().optional(), task_types: z.unknown().optional() });
 
-function joined(total: Replay, page: Replay): Replay {
+function mergePages(total: Replay, page: Replay): Replay {
   const observed = new Map(Object.entries(total.observed));
   for (const [rule, count] of Object.entries(page.observed)) observed.set(rule, (observed.get(rule) ?? 0) + count);
   return {
@@ -20,16 +22,16 @@ function joined(total: Replay, page: Replay): Replay {
   };
 }
 
-/** Has a gateway replay its journals under `changed`, page by page. */
+/** Asks a gateway to replay its journals under the `changed` config, and merges the pages of results. */
 export async function replayThrough(
   client: HttpClient,
   changed: Config,
   only: { state_id?: string; task_type?: string; since?: string },
 ): Promise<Replay> {
-  const { rules, task_types } = changed.source.parse(written);
+  const { rules, task_types } = changed.source.parse(replayedSections);
   const page = (after?: string): Promise<Replay> =>
     client.request('POST /rules/replay', { body: { rules, task_types: task_types ?? {}, ...only, after } });
   let total = await page();
-  while (total.next !== undefined) total = joined(total, await page(total.next));
+  while (total.next !== undefined) total = mergePages(total, await page(total.next));
   return total;
 }

@@ -44,13 +44,11 @@ function replayLines(found: Replay, show: (value: unknown) => string): string[] 
   const { journals, decisions, changes, observed, idle, damaged } = found;
   const unknown = changes.filter(({ now }) => now.outcome === 'unknown').length;
   return [
-    ...changes.flatMap(({ state_id, seq, was, now, ...asked }) => [
-      `${state_id} #${seq}  ${oneLine('tool' in asked ? `${asked.tool} ${show(asked.args)}` : `intent ${asked.intent}`, 160)}`,
-      oneLine(`${describeDecision(was)} → ${describeDecision(now)} ${now.message ?? ''}`.trim(), 300).replace(
-        /^/,
-        '  ',
-      ),
-    ]),
+    ...changes.flatMap(({ state_id, seq, was, now, ...request }) => {
+      const action = 'tool' in request ? `${request.tool} ${show(request.args)}` : `intent ${request.intent}`;
+      const change = `${describeDecision(was)} → ${describeDecision(now)} ${now.message ?? ''}`.trim();
+      return [`${state_id} #${seq}  ${oneLine(action, 160)}`, `  ${oneLine(change, 300)}`];
+    }),
     ...listed(
       'Observed',
       Object.entries(observed).map(([rule, count]) => `${rule} would object ${counted(count, 'time')}`),
@@ -76,7 +74,7 @@ async function replay(file: string | undefined, options: ReplayOptions): Promise
   const found = await withGateway(options, (client) =>
     replayThrough(client, changed, { state_id: options.task, task_type: options.type, since }),
   );
-  for (const misfit of found.misfits) console.error(printable(`warning: ${changed.source.describe(misfit)}`));
+  for (const issue of found.misfits) console.error(printable(`warning: ${changed.source.describe(issue)}`));
   console.log(options.json ? stringifyJson(found) : replayLines(found, stringifyJson).join('\n'));
   if (options.exitCode && found.changes.length + found.misfits.length + found.damaged.length > 0) process.exitCode = 1;
 }

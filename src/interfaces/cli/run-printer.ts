@@ -7,24 +7,26 @@ import { summary } from './timeline.ts';
 
 const SHOWN = /^(call\.|intent\.|approval\.|node\.failed|output\.)/;
 
-/** Shows one run as it goes. What is said goes to standard output, and what is done to standard error. */
+const STATUS_PHRASES: Partial<Record<RunView['status'], string>> = { waiting: 'waits', cancelled: 'was cancelled' };
+
+/** Prints one run as it goes. The model's text goes to standard output, and its actions go to standard error. */
 export class RunPrinter {
   /** The id of the last event. */
-  last = 0;
+  lastEventId = 0;
   readonly #json: boolean;
   /** The text of the model's latest reply, and whether its line is still open. */
-  #said = '';
-  #speaking = false;
+  #replyText = '';
+  #lineIsOpen = false;
 
   constructor(json: boolean) {
     this.#json = json;
   }
 
-  /** Gives the run once it has ended or waits. */
+  /** Prints the messages, and returns the run once it has ended or is waiting. */
   async follow(messages: AsyncIterable<RunMessage>): Promise<RunView> {
     let run: RunView | undefined;
     for await (const message of messages) {
-      if ('id' in message) this.last = message.id;
+      if ('id' in message) this.lastEventId = message.id;
       if (message.event === 'run') run = message.data;
       else if (!this.#json) this.#show(message);
     }
@@ -35,10 +37,10 @@ export class RunPrinter {
   finish(run: RunView): void {
     if (this.#json) return console.log(stringifyJson(run));
     const { status, reply, output, error, run_id, state_id, approvals = [], interrupts = [] } = run;
-    if (reply && reply !== this.#said) console.log(printable(reply));
+    if (reply && reply !== this.#replyText) console.log(printable(reply));
     if (output !== undefined) console.log(printable(stringifyJson(output)));
     const notes = [
-      `The run ${run_id} in ${state_id} ${status === 'waiting' ? 'waits' : status === 'cancelled' ? 'was cancelled' : status}.`,
+      `The run ${run_id} in ${state_id} ${STATUS_PHRASES[status] ?? status}.`,
       ...(error ? [Refusal.from(error).toText()] : []),
       ...approvals.map(({ id }) => `See: taskward approvals show ${id}`),
       ...interrupts.map(({ value }) => `Answer ${stringifyJson(value)} with POST /runs/${run_id}/resume.`),
@@ -49,12 +51,13 @@ export class RunPrinter {
   #show({ event, data }: RunMessage): void {
     if (event === 'token') {
       const { text } = data;
-      this.#said = (this.#speaking ? this.#said : '') + text;
-      this.#speaking = true;
-      return void process.stdout.write(printable(text));
+      this.#replyText = (this.#lineIsOpen ? this.#replyText : '') + text;
+      this.#lineIsOpen = true;
+      process.stdout.write(printable(text));
+      return;
     }
-    if (this.#speaking) process.stdout.write('\n');
-    this.#speaking = false;
+    if (this.#lineIsOpen) process.stdout.write('\n');
+    this.#lineIsOpen = false;
     if (!SHOWN.test(event)) return;
     const line = `${event} ${summary({ type: event, data } as JournalEvent)}`;
     console.error(paint('dim', `  ${oneLine(line, (process.stderr.columns || 160) - 2)}`));

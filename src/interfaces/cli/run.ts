@@ -25,10 +25,10 @@ interface RunOptions extends ClientOptions {
   context?: string[];
 }
 
-/** Gives the next line that is typed, or nothing at the end of the input. */
+/** Returns the next line of input, or undefined at its end. */
 type Ask = (prompt: string) => Promise<string | undefined>;
 
-function valueIn(line: string): unknown {
+function parseAnswer(line: string): unknown {
   try {
     return parseExactly(line);
   } catch {
@@ -36,8 +36,8 @@ function valueIn(line: string): unknown {
   }
 }
 
-/** Has the person at the terminal move a waiting run on. Answers whether they did. */
-async function moveOn(
+/** Asks the user for the answer or approval that a run waits for. Returns whether they gave one. */
+async function promptToResume(
   client: TaskwardClient,
   { run_id, approvals = [], interrupts = [] }: RunView,
   ask: Ask,
@@ -45,7 +45,7 @@ async function moveOn(
   const [interrupt] = interrupts;
   if (interrupt) {
     const line = await ask(`${printable(stringifyJson(interrupt.value))}\nanswer> `);
-    if (line) await client.resume(run_id, { value: valueIn(line), interrupt_id: interrupt.id, wait: false });
+    if (line) await client.resume(run_id, { value: parseAnswer(line), interrupt_id: interrupt.id, wait: false });
     return !!line;
   }
   const approval = approvals.find(({ kind }) => kind === 'rule');
@@ -59,36 +59,38 @@ async function moveOn(
   return !!decision;
 }
 
-async function converse(
+async function chat(
   http: HttpClient,
-  opening: Omit<Chat, 'message'>,
-  given: string | undefined,
+  target: Omit<Chat, 'message'>,
+  onlyMessage: string | undefined,
   json = false,
 ): Promise<void> {
   const client = new TaskwardClient(http);
-  const isPerson = process.stdin.isTTY && !json;
-  const input = createInterface({ input: process.stdin, output: isPerson ? process.stdout : undefined });
+  const isInteractive = process.stdin.isTTY && !json;
+  const input = createInterface({ input: process.stdin, output: isInteractive ? process.stdout : undefined });
   const lines = input[Symbol.asyncIterator]();
   const ask: Ask = async (prompt) => {
     input.setPrompt(prompt);
-    if (isPerson) input.prompt();
+    if (isInteractive) input.prompt();
     return (await lines.next()).value as string | undefined;
   };
-  // Ctrl-C leaves the run as it is: it goes on in the server, or when one is next started.
+  // Ctrl-C does not cancel the run. It continues in the server, or when a server is next started.
   input.on('SIGINT', () => process.kill(process.pid, 'SIGINT'));
   try {
-    for (let message; (message = given ?? (await ask('> '))) !== undefined;) {
-      if (given === undefined && !message.trim()) continue;
+    for (;;) {
+      const message = onlyMessage ?? (await ask('> '));
+      if (message === undefined) return;
+      if (onlyMessage === undefined && !message.trim()) continue;
       const printer = new RunPrinter(json);
-      let run = await printer.follow(http.events('POST /api/v1/chat', { body: { ...opening, message, stream: true } }));
-      while (run.status === 'waiting' && isPerson && (await moveOn(client, run, ask)))
+      let run = await printer.follow(http.events('POST /api/v1/chat', { body: { ...target, message, stream: true } }));
+      while (run.status === 'waiting' && isInteractive && (await promptToResume(client, run, ask)))
         run = await printer.follow(
-          http.events('GET /runs/{id}/events', { id: run.run_id, query: { after: printer.last } }),
+          http.events('GET /runs/{id}/events', { id: run.run_id, query: { after: printer.lastEventId } }),
         );
       printer.finish(run);
       if (run.status !== 'completed') process.exitCode = run.status === 'waiting' ? 2 : 1;
-      if (given !== undefined || run.status === 'waiting') return;
-      opening = { state_id: run.state_id };
+      if (onlyMessage !== undefined || run.status === 'waiting') return;
+      target = { state_id: run.state_id };
     }
   } finally {
     input.close();
@@ -108,7 +110,7 @@ export function addRun(program: Command): void {
       const named = /^st-\d{8}-\w+$/.test(task) ? { state_id: task } : { task_type: task, user_id: options.user };
       const { withGateway } = await import('./connect.ts');
       await withGateway({ ...options, needsServers: true }, (http) =>
-        converse(http, { ...named, initial_context }, message, options.json),
+        chat(http, { ...named, initial_context }, message, options.json),
       );
     });
 }

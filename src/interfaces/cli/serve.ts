@@ -2,7 +2,7 @@ import { setFlagsFromString } from 'node:v8';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Gateway } from '../../app/gateway.ts';
 import { isPostgresUrl } from '../../config/store-location.ts';
-import { invitation } from './console.ts';
+import { signInMessage } from './console.ts';
 import { type ConfigOptions, withConfig } from './options.ts';
 
 interface ServeOptions extends ConfigOptions {
@@ -31,21 +31,21 @@ export function stopRequested(): Promise<void> {
 
 async function explainSignIn(gateway: Gateway, url: string): Promise<void> {
   const { adminKey, operatorKey } = gateway.access;
-  // Whatever is not a terminal may be a log.
+  // The key is printed only to a terminal, because any other output may be a log.
   if (adminKey?.fresh && process.stdout.isTTY) console.log(`Made an admin key: ${adminKey.value}`);
   if (adminKey) console.log(`The config names no keys, so the admin key is the one in ${adminKey.file}`);
   if ((await gateway.signIn.isFirstStart()) && (adminKey || process.stdout.isTTY)) {
     const admin = gateway.access.authenticate(`Bearer ${adminKey?.value ?? operatorKey}`);
-    console.log(invitation(url, await gateway.signIn.link(admin)));
+    console.log(signInMessage(url, await gateway.signIn.link(admin)));
   } else console.log('For a link that signs you in to the console, run `taskward console`.');
 }
 
 async function serve({ config: file, host, port, only }: ServeOptions): Promise<void> {
-  const [{ loadConfig }, { createGateway }, { listen }, { announce }] = await Promise.all([
+  const [{ loadConfig }, { createGateway }, { listen }, { writeServerFile }] = await Promise.all([
     import('../../config/load.ts'),
     import('../../app/gateway.ts'),
     import('../api/listen.ts'),
-    import('./running.ts'),
+    import('./server-file.ts'),
   ]);
   const config = await loadConfig(file, process.env);
   if (only === 'runner' && !isPostgresUrl(config.store))
@@ -56,28 +56,29 @@ async function serve({ config: file, host, port, only }: ServeOptions): Promise<
     gateway.log.warn(
       'No runner can share a SQLite store, so runs stay queued until Taskward is started without --only.',
     );
-  // Requests wait for the disk together, so V8 would take their objects for long-lived and make them in the old
-  // generation, where each keeps its whole request alive. That costs a tenth of the calls a second, and 100 MB.
+  // Many requests wait for one disk sync, so V8 would judge their objects long-lived and allocate them in the old
+  // generation, where each keeps its whole request alive. That costs a tenth of the throughput, and 100 MB.
   setFlagsFromString('--no-allocation-site-pretenuring');
-  let withdraw: (() => void) | undefined;
+  let removeServerFile: (() => void) | undefined;
   try {
     const listener = await listen(gateway, { host, port, probesOnly: only === 'runner' });
     if (gateway.store.shared) console.log(`The journal names this replica ${gateway.processId}.`);
     if (only !== 'runner') {
-      withdraw = announce(config, { url: listener.url, key: gateway.access.operatorKey }, gateway.log);
+      removeServerFile = writeServerFile(config, { url: listener.url, key: gateway.access.operatorKey }, gateway.log);
       await explainSignIn(gateway, listener.url);
     }
-    await Promise.race([
-      stopped,
-      gateway.servers.tried().then(() => {
+    try {
+      const ready = gateway.servers.tried().then(() => {
         gateway.rules.book.verify();
         console.log(`${only === 'runner' ? 'A Taskward runner' : 'Taskward'} is serving on ${listener.url}`);
-      }),
-    ])
-      .then(() => stopped)
-      .finally(() => listener.close());
+      });
+      await Promise.race([stopped, ready]);
+      await stopped;
+    } finally {
+      await listener.close();
+    }
   } finally {
-    withdraw?.();
+    removeServerFile?.();
     await gateway.close();
   }
   // A tool module may have left a timer or a socket open.

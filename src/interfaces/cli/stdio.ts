@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import type { Command } from 'commander';
 import type { TaskType } from '../../config/task-types.ts';
 import type { Target } from '../api/mcp/bridge.ts';
-import type { Reached } from './connect.ts';
+import type { GatewayConnection } from './connect.ts';
 import { type ClientOptions, withGatewayUrl } from './options.ts';
 import { stopRequested } from './serve.ts';
 
@@ -17,10 +17,10 @@ async function requireKeyUnderRules({ config: file, url, task }: StdioOptions): 
   if (process.env.TASKWARD_KEY || url || task) return;
   const { loadConfig } = await import('../../config/load.ts');
   const { task_types } = await loadConfig(file, process.env);
-  const ruled = Object.entries(task_types).flatMap(([name, type]) => (hasRules(type) ? name : []));
-  if (ruled.length === 0) return;
+  const typesWithRules = Object.entries(task_types).flatMap(([name, type]) => (hasRules(type) ? name : []));
+  if (typesWithRules.length === 0) return;
   throw new Error(
-    `TASKWARD_KEY is not set, so the model would act as an admin, outside the rules of ${ruled.join(', ')}.\n` +
+    `TASKWARD_KEY is not set, so the model would act as an admin, outside the rules of ${typesWithRules.join(', ')}.\n` +
       `Add "env": { "TASKWARD_KEY": "…" } to this server's entry in your MCP client. Give it a task token, or the ` +
       'secret of an entry under `keys` whose role has only what the model needs. Or name a task with --task.',
   );
@@ -28,7 +28,7 @@ async function requireKeyUnderRules({ config: file, url, task }: StdioOptions): 
 
 async function serveStdio(options: StdioOptions): Promise<void> {
   await requireKeyUnderRules(options);
-  const [{ reachGateway }, { Bridge }, { CODE }, { MAX_BODY_BYTES }, { splitLines }] = await Promise.all([
+  const [{ connectToGateway }, { Bridge }, { CODE }, { MAX_BODY_BYTES }, { splitLines }] = await Promise.all([
     import('./connect.ts'),
     import('../api/mcp/bridge.ts'),
     import('../../lib/mcp/protocol.ts'),
@@ -36,13 +36,13 @@ async function serveStdio(options: StdioOptions): Promise<void> {
     import('../../infra/servers/mcp/lines.ts'),
   ]);
   const { stdin, stdout, stderr } = process;
-  // What a tool module prints must not land among the messages.
+  // Standard output carries the protocol, so anything that a tool module prints goes to standard error.
   globalThis.console = new Console(stderr);
   const stopped = Promise.race([stopRequested(), new Promise((resolve) => stdout.on('error', resolve))]);
 
-  let gateway: Reached | undefined;
+  let gateway: GatewayConnection | undefined;
   const locate = async (): Promise<Target> => {
-    if (!gateway?.close) gateway = await reachGateway({ ...options, needsServers: true, shared: true });
+    if (!gateway?.close) gateway = await connectToGateway({ ...options, needsServers: true, shared: true });
     const headers = { authorization: `Bearer ${gateway.key}`, ...(options.task && { 'taskward-state': options.task }) };
     return { url: `${gateway.url}/mcp`, headers };
   };
@@ -50,7 +50,7 @@ async function serveStdio(options: StdioOptions): Promise<void> {
   const tooLong = `A message may be at most ${MAX_BODY_BYTES / 2 ** 20} MiB.`;
   const read = splitLines(MAX_BODY_BYTES, {
     line: (text) => bridge.receive(text),
-    tooLong: () => bridge.refuse(undefined, CODE.invalidRequest, tooLong),
+    tooLong: () => bridge.sendError(undefined, CODE.invalidRequest, tooLong),
   });
   const ended = once(stdin.on('data', read), 'end').then(() => {
     read(Buffer.from('\n'));

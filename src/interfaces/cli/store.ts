@@ -3,17 +3,20 @@ import type { Command } from 'commander';
 import { isPostgresUrl, isStoreLocation, shownLocation } from '../../config/store-location.ts';
 import type { Verification } from '../../lib/contracts/audit.ts';
 import type { Backups, Copied } from '../../ops/backup/backup.ts';
-import { report } from './audit.ts';
+import { describeVerification } from './audit.ts';
 import { asClient, type ClientOptions, withConfig } from './options.ts';
 import { counted } from './output.ts';
 
-function conclude(found: Verification, { json }: ClientOptions, notes: (string | false | undefined)[]): void {
-  console.log(json ? JSON.stringify(found) : [report(found), ...notes].filter(Boolean).join('\n'));
+function printVerification(found: Verification, { json }: ClientOptions, notes: (string | false | undefined)[]): void {
+  console.log(json ? JSON.stringify(found) : [describeVerification(found), ...notes].filter(Boolean).join('\n'));
   if (found.damaged.length > 0) process.exitCode = 1;
 }
 
-/** `run` gives what was copied, where to, and what the user should know. */
-function copying(run: (backups: Backups, store: string, other: string) => Promise<[Copied, string, string?]>) {
+/**
+ * Builds the action of a command that copies a store. `run` returns what was copied, its destination and an optional
+ * note for the user.
+ */
+function copyAction(run: (backups: Backups, store: string, other: string) => Promise<[Copied, string, string?]>) {
   return async (given: string, options: ClientOptions): Promise<void> => {
     if (!isStoreLocation(given)) throw new Error('Expected a postgres:// URL or the path of a file.');
     const [{ loadConfig }, { Backups }, { createLog }] = await Promise.all([
@@ -26,7 +29,11 @@ function copying(run: (backups: Backups, store: string, other: string) => Promis
     const [copied, to, note] = await run(backups, store, isPostgresUrl(given) ? given : resolve(given));
     const { rows, secret_file: file } = copied;
     const secret = isPostgresUrl(to) ? `Set TASKWARD_SECRET to the text of ${file}.` : `Its secret is in ${file}.`;
-    conclude(copied, options, [`Copied ${counted(rows, 'row')} to ${shownLocation(to)}.`, file && secret, note]);
+    printVerification(copied, options, [
+      `Copied ${counted(rows, 'row')} to ${shownLocation(to)}.`,
+      file && secret,
+      note,
+    ]);
   };
 }
 
@@ -44,7 +51,7 @@ async function verify(file: string, options: ClientOptions): Promise<void> {
     import('./heads-file.ts'),
   ]);
   const found = await withGateway(options, (client) => verifySavedHeads(client, file));
-  conclude(found, options, [
+  printVerification(found, options, [
     found.past_retention > 0 && `${found.past_retention} of them are gone, being past retention.`,
   ]);
 }
@@ -65,11 +72,11 @@ export function addStore(program: Command): void {
   const copy = (name: string): Command => withConfig(store.command(name)).option('--json', 'print JSON');
   copy('backup <file>')
     .description('copy the store to a new file, also while it is in use')
-    .action(copying(async (backups, store, file) => [await backups.backUp(store, file), file]));
+    .action(copyAction(async (backups, store, file) => [await backups.backUp(store, file), file]));
   copy('restore <file>')
     .description("copy a backup into the config's store, which must be empty")
     .action(
-      copying(async (backups, store, file) => [
+      copyAction(async (backups, store, file) => [
         await backups.restore(file, store),
         store,
         'Writes made after the backup are unknown here, so an open task or run could make them again. ' +
@@ -79,7 +86,7 @@ export function addStore(program: Command): void {
   copy('move <to>')
     .description('copy the stopped store to an empty postgres:// database or SQLite file')
     .action(
-      copying(async (backups, store, to) => [
+      copyAction(async (backups, store, to) => [
         await backups.move(store, to),
         to,
         'Point `store` in the config there, and do not serve the old one again.',

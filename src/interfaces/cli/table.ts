@@ -2,15 +2,16 @@ import stringWidth from 'string-width';
 import { paint, printable } from './output.ts';
 
 const GAP = '  ';
-const NARROWEST = 20;
+const MIN_LAST_COLUMN_WIDTH = 20;
 
-/** Cuts between graphemes, to what takes at most `width` columns. */
-function cut(text: string, width: number): string {
+/** Truncates text between graphemes, so that it takes at most `width` terminal columns. */
+function truncate(text: string, width: number): string {
   if (text.length <= 8 * width && stringWidth(text) <= width) return text;
   let kept = '';
   let used = 0;
   for (const { segment } of new Intl.Segmenter().segment(text.slice(0, 8 * width))) {
-    if ((used += stringWidth(segment)) >= width) break;
+    used += stringWidth(segment);
+    if (used >= width) break;
     kept += segment;
   }
   return `${kept}…`;
@@ -26,11 +27,11 @@ export function table(headings: string[], rows: string[][], width = process.stdo
     .slice(0, -1)
     .map((_, column) => lines.reduce((most, line) => Math.max(most, stringWidth(line[column] ?? '')), 0));
   const room = Math.max(
-    NARROWEST,
+    MIN_LAST_COLUMN_WIDTH,
     widths.reduce((left, taken) => left - taken - GAP.length, width),
   );
   const fit = (cell: string, wanted: number | undefined): string =>
-    wanted === undefined ? cut(cell, room) : cell + ' '.repeat(wanted - stringWidth(cell));
+    wanted === undefined ? truncate(cell, room) : cell + ' '.repeat(wanted - stringWidth(cell));
   return lines
     .map((line) =>
       line

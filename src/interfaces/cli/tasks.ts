@@ -1,10 +1,10 @@
 import { type Command, Option } from 'commander';
 import { stringifyJson } from '../../lib/json.ts';
 import type { TaskFilter, TaskView } from '../client/types.ts';
-import { act } from './act.ts';
 import { FIELDS_HELP, readFields } from './fields.ts';
 import { asClient, type ClientOptions, toCount } from './options.ts';
 import { collect, labelled, oneLine, printable } from './output.ts';
+import { runAndPrint } from './run-and-print.ts';
 
 const EXAMPLES = `
 A field is ${FIELDS_HELP}.
@@ -34,7 +34,7 @@ async function list(
 ): Promise<void> {
   const { table } = await import('./table.ts');
   const filter = { user_id: options.user, task_type: options.type, status: options.status };
-  await act(
+  await runAndPrint(
     options,
     async (client) => ({ tasks: await collect(client.tasks(filter), options.limit) }),
     ({ tasks }) => {
@@ -53,12 +53,12 @@ async function list(
 
 async function open(task_type: string, words: string[], options: ClientOptions & { user: string }): Promise<void> {
   const body = { task_type, user_id: options.user, initial_context: await readFields(words) };
-  await act(options, ({ http }) => http.request('POST /state', { body }), details);
+  await runAndPrint(options, ({ http }) => http.request('POST /state', { body }), details);
 }
 
 async function declare(id: string, intent: string, words: string[], options: ClientOptions): Promise<void> {
   const params = await readFields(words);
-  await act(
+  await runAndPrint(
     { ...options, needsServers: true },
     (client) => client.task(id).intent(intent, params),
     ({ prompt, tools }) => printable(`${prompt}\n\nOpen tools: ${tools.join(', ') || 'none'}.`.trim()),
@@ -67,7 +67,7 @@ async function declare(id: string, intent: string, words: string[], options: Cli
 
 async function rollBack(id: string, to: string, words: string[], options: ClientOptions): Promise<void> {
   const request = { to: /^\d+$/.test(to) ? Number(to) : to, context: await readFields(words) };
-  await act(
+  await runAndPrint(
     options,
     (client) => client.task(id).rollback(request),
     (task) => {
@@ -91,7 +91,7 @@ export function addTasks(program: Command): void {
     .action(list);
   asClient(tasks.command('show <state_id>'))
     .description('print one task')
-    .action((id: string, options: ClientOptions) => act(options, (client) => client.task(id).read(), details));
+    .action((id: string, options: ClientOptions) => runAndPrint(options, (client) => client.task(id).read(), details));
   asClient(tasks.command('open <task_type> [context...]'))
     .description('open a task, and print it with its token')
     .requiredOption('--user <user_id>', 'whom it is for')
@@ -103,12 +103,12 @@ export function addTasks(program: Command): void {
     .description('move its deadline on')
     .argument('<seconds>', 'by how much', toCount)
     .action((id: string, extend_seconds: number, options: ClientOptions) =>
-      act(options, (client) => client.task(id).update({ extend_seconds }), details),
+      runAndPrint(options, (client) => client.task(id).update({ extend_seconds }), details),
     );
   asClient(tasks.command('rollback <state_id> <to> [corrections...]'))
     .description('go back to "start", an intent or an event, and correct the context')
     .action(rollBack);
   asClient(tasks.command('close <state_id>'))
     .description('close a task')
-    .action((id: string, options: ClientOptions) => act(options, (client) => client.task(id).close(), details));
+    .action((id: string, options: ClientOptions) => runAndPrint(options, (client) => client.task(id).close(), details));
 }

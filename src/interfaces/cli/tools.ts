@@ -15,11 +15,11 @@ Examples:
 /** Prints what `ask` gives: as JSON, or as the lines that `render` makes of it. */
 async function print<T>(
   options: ClientOptions,
-  ask: (client: HttpClient) => Promise<T>,
+  request: (client: HttpClient) => Promise<T>,
   render: (answer: T) => string[] | Promise<string[]>,
 ): Promise<void> {
   const { withGateway } = await import('./connect.ts');
-  const answer = await withGateway({ ...options, needsServers: true }, ask);
+  const answer = await withGateway({ ...options, needsServers: true }, request);
   console.log(options.json ? stringifyJson(answer) : (await render(answer)).join('\n'));
 }
 
@@ -41,7 +41,7 @@ async function listing({ tools, held = [], problems = [] }: ToolList): Promise<s
   ];
 }
 
-/** Nothing is cut short here, since a person accepts what this shows. */
+/** Nothing is truncated here, since a person accepts what this shows. */
 function changes(diff: Difference[]): string[] {
   const line = (sign: string, path: string, value: unknown): string =>
     printable(`  ${sign} ${path.replaceAll('\n', '\\n')}: ${stringifyJson(value)}`);
@@ -72,11 +72,12 @@ function details({
   return [
     paint('bold', name),
     ...fields.flatMap(([label, text]) => (text ? `${paint('dim', label.padEnd(9))}${printable(text)}` : [])),
-    ...versions.flatMap(({ version, status, seen_at, actor, diff }, index) => [
-      `\n${version}  ${status.replace('_', ' ')}  ${seen_at}  ${printable(actor)}`,
-      // What matters of a held version is how it differs from the one that is served.
-      ...changes(version === held?.version ? held.diff : index > 0 ? diff : []),
-    ]),
+    ...versions.flatMap(({ version, status, seen_at, actor, diff }, index) => {
+      const heading = `\n${version}  ${status.replace('_', ' ')}  ${seen_at}  ${printable(actor)}`;
+      // A held version is compared with the one that is served. Any other is compared with the one before it.
+      if (version === held?.version) return [heading, ...changes(held.diff)];
+      return index > 0 ? [heading, ...changes(diff)] : [heading];
+    }),
     ...(held ? [`\nAccept it with: taskward tools accept ${name} ${held.version}`] : []),
   ];
 }

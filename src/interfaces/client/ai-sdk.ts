@@ -6,15 +6,15 @@ import type { TaskClient } from './task.ts';
 
 function outputOf({ text, images, failed }: ModelAnswer): ToolResultOutput {
   if (failed || images.length === 0) return { type: failed ? 'error-text' : 'text', value: text };
-  const pictures = images.map(({ mimeType, data }) => ({ type: 'image-data' as const, mediaType: mimeType, data }));
-  return { type: 'content', value: [...(text ? [{ type: 'text' as const, text }] : []), ...pictures] };
+  const imageParts = images.map(({ mimeType, data }) => ({ type: 'image-data' as const, mediaType: mimeType, data }));
+  return { type: 'content', value: [...(text ? [{ type: 'text' as const, text }] : []), ...imageParts] };
 }
 
-function asAiTool(own: ModelTool): Tool<JsonObject, ModelAnswer> {
+function asAiTool(modelTool: ModelTool): Tool<JsonObject, ModelAnswer> {
   return tool({
-    description: own.description,
-    inputSchema: jsonSchema<JsonObject>(own.schema),
-    execute: (args, { toolCallId }) => own.run(args, toolCallId),
+    description: modelTool.description,
+    inputSchema: jsonSchema<JsonObject>(modelTool.schema),
+    execute: (args, { toolCallId }) => modelTool.run(args, toolCallId),
     toModelOutput: ({ output }) => outputOf(output),
   });
 }

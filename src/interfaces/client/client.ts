@@ -31,7 +31,7 @@ export class TaskwardClient {
     return new TaskClient(this.http, id);
   }
 
-  /** Newest first. */
+  /** Lists tasks, newest first. */
   async *tasks(filter?: Api.TaskFilter): AsyncGenerator<Api.TaskSummary> {
     for await (const page of this.http.pages('GET /state', { query: filter })) yield* page.tasks;
   }
@@ -51,7 +51,7 @@ export class TaskwardClient {
     return this.http.request('POST /mcp/call', { body }) as Promise<Api.CallView<Content>>;
   }
 
-  /** The open ones, oldest first. */
+  /** Lists the open approvals, oldest first. */
   async *approvals(filter?: { state_id?: string }): AsyncGenerator<Api.ApprovalView> {
     for await (const page of this.http.pages('GET /approvals', { query: filter })) yield* page.approvals;
   }
@@ -64,7 +64,7 @@ export class TaskwardClient {
     return this.http.request('POST /approvals/{id}', { id, body });
   }
 
-  /** Starts a run, and answers when it ends or waits. */
+  /** Starts a run, and resolves when it ends or waits for a person. */
   chat(body: Api.Chat, options?: Api.Idempotent): Promise<Api.RunView> {
     return this.http.request('POST /api/v1/chat', { body, headers: { 'Idempotency-Key': options?.idempotencyKey } });
   }
@@ -85,7 +85,7 @@ export class TaskwardClient {
     return this.http.request('POST /extract', { body });
   }
 
-  /** They can be found once this resolves. */
+  /** Indexes documents. They can be searched once this resolves. */
   async addKnowledge(documents: Api.KnowledgeDocument[]): Promise<void> {
     await this.http.request('POST /knowledge', { body: { documents } });
   }

@@ -1,7 +1,10 @@
 import { messageOf } from '../../lib/errors.ts';
 import { type Endpoint, isEventStream, RestClient, type Transport } from './rest-client.ts';
 
-/** It sets no time limit, where `fetch` would give up on a long call after five minutes. The gateway has its own. */
+/**
+ * Uses undici with no time limit, because `fetch` gives up on a long call after five minutes. The gateway applies its
+ * own limits.
+ */
 const overHttp: Transport = async ({ url, ...options }) => {
   const { request } = await import('undici');
   try {

@@ -5,13 +5,13 @@ import type { JsonObject } from '../../lib/json.ts';
 import { type ModelTool, modelTools } from './model-tools.ts';
 import type { TaskClient } from './task.ts';
 
-function asLangChainTool(own: ModelTool): StructuredToolInterface {
-  const { name, description, schema } = own;
+function asLangChainTool(modelTool: ModelTool): StructuredToolInterface {
+  const { name, description, schema } = modelTool;
   const run = async (args: unknown, { toolCall }: ToolRunnableConfig): Promise<ToolMessage | string> => {
-    const { text, images, failed } = await own.run(args as JsonObject, toolCall?.id);
+    const { text, images, failed } = await modelTool.run(args as JsonObject, toolCall?.id);
     if (!toolCall?.id) return text;
-    const pictures = images.map(({ mimeType, data }) => ({ type: 'image', mimeType, data }));
-    const content = images.length > 0 ? [{ type: 'text', text }, ...pictures] : text;
+    const imageParts = images.map(({ mimeType, data }) => ({ type: 'image', mimeType, data }));
+    const content = images.length > 0 ? [{ type: 'text', text }, ...imageParts] : text;
     return new ToolMessage({ name, tool_call_id: toolCall.id, content, status: failed ? 'error' : 'success' });
   };
   return tool(run, { name, description, schema, verboseParsingErrors: true });

@@ -8,7 +8,10 @@ import { intentResult } from '../../services/tasks/intent-tool.ts';
 import type { TaskClient } from './task.ts';
 import type { CallView } from './types.ts';
 
-/** The random part of an id from OpenAI, Anthropic and the like. Other servers count from `call_0` in every turn. */
+/**
+ * Matches the random part of a call id from OpenAI, Anthropic and similar providers. Other model servers count from
+ * `call_0` in every turn, so their ids cannot serve as idempotency keys.
+ */
 const UNIQUE_ID = /[a-z\d]{16}|[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/i;
 
 export interface ModelAnswer extends ModelToolResult {
@@ -16,7 +19,7 @@ export interface ModelAnswer extends ModelToolResult {
   failed: boolean;
 }
 
-/** A task's tool in the terms that every agent framework needs. */
+/** A task's tool in a form that each framework's adapter can wrap. */
 export interface ModelTool {
   name: string;
   description: string;
@@ -43,17 +46,20 @@ function answerOf({ status, content, degraded, note }: CallView): ModelAnswer {
   };
 }
 
-/** A refusal says what to do next, so the model is given it. Anything else is for the program. */
-function refused(error: unknown): ModelAnswer {
+/**
+ * Turns a refusal into an answer for the model, since it says what to do next. Any other error is thrown to the
+ * program.
+ */
+function refusalAsAnswer(error: unknown): ModelAnswer {
   if (!(error instanceof Refusal) || error.code === 'unauthenticated') throw error;
   return { text: error.toText(), images: [], failed: true };
 }
 
 /** A framework reads the model's arguments with `JSON.parse`, so a large number may have been rounded already. */
-function checkingNumbers(tool: ModelTool): ModelTool {
+function withNumberCheck(tool: ModelTool): ModelTool {
   const run: ModelTool['run'] = (args, providerId) => {
     const unsendable = checkSendable(args, 'framework');
-    return unsendable ? Promise.resolve(refused(unsendable)) : tool.run(args, providerId);
+    return unsendable ? Promise.resolve(refusalAsAnswer(unsendable)) : tool.run(args, providerId);
   };
   return { ...tool, run };
 }
@@ -67,21 +73,22 @@ export async function modelTools(task: TaskClient): Promise<ModelTool[]> {
       description,
       schema,
       run(args, providerId = '') {
-        // A framework that runs a step again after a crash then gets the stored result, and not a second write.
+        // With a stable id, a framework that repeats a step after a crash gets the stored result instead of a second
+        // write.
         const tool_call_id =
           !idempotent && UNIQUE_ID.test(providerId) ? fingerprint(providerId, name, args) : undefined;
-        return task.call(name, args, { tool_call_id, from_model: true }).then(answerOf, refused);
+        return task.call(name, args, { tool_call_id, from_model: true }).then(answerOf, refusalAsAnswer);
       },
     }),
   );
-  if (!intentTool) return callable.map(checkingNumbers);
+  if (!intentTool) return callable.map(withNumberCheck);
   const declare: ModelTool['run'] = ({ intent, params }) =>
     task
       .intent(intent as string, params as JsonObject)
       .then(
         (declared) => ({ ...toModelToolResult({ content: intentResult(declared).content }), failed: false }),
-        refused,
+        refusalAsAnswer,
       );
   const { name, description = '', inputSchema: schema } = intentTool;
-  return [{ name, description, schema, run: declare }, ...callable].map(checkingNumbers);
+  return [{ name, description, schema, run: declare }, ...callable].map(withNumberCheck);
 }

@@ -1,4 +1,4 @@
-// It runs in Node and in the console's pages, so it imports nothing of either, and only the types of the contracts.
+// This file runs both in Node and in the browser, so it uses the APIs of neither and imports only the contracts' types.
 import type {
   BodyOf,
   MessageOf,
@@ -33,10 +33,10 @@ export interface HttpResponse {
   body: string | AsyncIterable<Uint8Array>;
 }
 
-/** Takes one request to a gateway: over the network, or within this process. */
+/** Sends one request to a gateway, over the network or within this process. */
 export type Transport = (request: HttpRequest) => Promise<HttpResponse>;
 
-/** A member that is ruled out if the route has no such part, and is optional if it may be empty. */
+/** A property that is forbidden if the route has no such part, and optional if the part may be empty. */
 type Member<Name extends string, Part, Value> = [Part] extends [never]
   ? { [_ in Name]?: undefined }
   : Partial<Value> extends Value
@@ -54,7 +54,7 @@ export type RequestParts<Key extends RouteKey> = { signal?: AbortSignal } & (Key
 /** The parts as an argument, which may be left out if the route needs none of them. */
 export type PartsArgument<Parts> = Partial<Parts> extends Parts ? [parts?: Parts] : [parts: Parts];
 
-/** The routes whose answers give the `after` of their next page as `next`. */
+/** The paginated routes. Each response has a cursor, `next`, which the following request passes as `after`. */
 type PagedRoute = {
   [Key in RouteWith<'query'>]: 'after' extends keyof QueryOf<Key> ? Key : never;
 }[RouteWith<'query'>] &
@@ -111,7 +111,7 @@ export class RestClient {
     return this.#json(route, parts) as Promise<ResponseOf<Key>>;
   }
 
-  /** Every page of a list. The next is fetched when it is asked for. */
+  /** Yields every page of a list, and fetches each only when it is needed. */
   async *pages<Key extends PagedRoute>(
     route: Key,
     ...[parts]: PartsArgument<RequestParts<Key>>

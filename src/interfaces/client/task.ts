@@ -16,13 +16,13 @@ import type {
   ToolList,
 } from './types.ts';
 
-/** One task. Under its token, only `update`, `rollback` and `close` are out of reach. */
+/** A client of one task. The task's own token can call every method except `update`, `rollback` and `close`. */
 export class TaskClient {
   readonly id: string;
   readonly #http: RestClient;
 
   constructor(http: RestClient, id: string) {
-    // An id that no path can hold is refused here, and not by the first request.
+    // Throws now for an id that cannot be part of a URL, instead of at the first request.
     pathSegment(id);
     this.id = id;
     this.#http = http;
@@ -43,7 +43,7 @@ export class TaskClient {
     return this.#http.request('GET /tools', { query: { state_id: this.id } });
   }
 
-  /** Check `status`: a tool's own error and a wait for approval are results. Taskward's refusals are thrown. */
+  /** Calls a tool. A tool's own error and a wait for approval are returned, so check `status`. Refusals are thrown. */
   async call<Content = unknown>(name: string, params?: JsonObject, options?: CallOptions): Promise<CallView<Content>> {
     requireSendable(params);
     const body = { state_id: this.id, params, ...options };

@@ -22,6 +22,6 @@ export type Resume = BodyOf<'POST /runs/{id}/resume'>;
 export type KnowledgeDocument = BodyOf<'POST /knowledge'>['documents'][number];
 
 export interface Idempotent {
-  /** Repeating a request under the same key gives what the first one made. */
+  /** A request that is repeated with the same key returns what the first one created. */
   idempotencyKey?: string;
 }

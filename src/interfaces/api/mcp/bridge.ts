@@ -17,7 +17,7 @@ import {
   RpcError,
 } from '../../../lib/mcp/protocol.ts';
 
-/** How long requests that are under way may go on once the client has closed its end. */
+/** How long in-flight requests may continue after the client has closed its input. */
 const DRAIN_MS = 10_000;
 
 type Headers = Record<string, string>;
@@ -25,31 +25,33 @@ type Headers = Record<string, string>;
 export interface Target {
   /** The gateway's `/mcp`. */
   url: string;
-  /** The credential, and the task if one is named. */
+  /** The `Authorization` header, and `Taskward-State` if the client acts inside a task. */
   headers: Headers;
 }
 
 export interface BridgeOptions {
   target: Target;
-  /** Finds the gateway anew, when the one before has gone. */
+  /** Finds or starts a gateway after the previous one has stopped. */
   relocate(): Promise<Target>;
-  /** Takes one message for the client. */
+  /** Writes one message to the client. */
   write(json: string): void;
 }
 
-/** Carries one stdio client's messages to a gateway's `/mcp`, adding what HTTP needs. The text itself is not changed. */
+/**
+ * Proxies one stdio client's messages to a gateway's `/mcp`. It adds the HTTP headers and leaves the JSON unchanged.
+ */
 export class Bridge {
   readonly #options: BridgeOptions;
   readonly #agent = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
   readonly #closing = new AbortController();
-  /** Stateless requests, which are cancelled by hanging up. */
+  /** Stateless requests by id. Such a request is cancelled by closing its HTTP connection. */
   readonly #cancellable = new Map<unknown, AbortController>();
-  readonly #underWay = new Set<Promise<void>>();
+  readonly #inFlight = new Set<Promise<void>>();
   #target: Target;
   #relocating: Promise<Target> | undefined;
-  #session: Headers = {};
-  /** What follows `initialize` waits for its session. */
-  #opening: Promise<void> = Promise.resolve();
+  #sessionHeaders: Headers = {};
+  /** Messages that follow `initialize` wait for this, because they need its session id. */
+  #initialized: Promise<void> = Promise.resolve();
 
   constructor(options: BridgeOptions) {
     this.#options = options;
@@ -62,48 +64,52 @@ export class Bridge {
     try {
       value = parseJson(line.trim());
     } catch (error) {
-      return this.refuse(undefined, CODE.parse, `This line is not valid JSON: ${messageOf(error)}`);
+      return this.sendError(undefined, CODE.parse, `This line is not valid JSON: ${messageOf(error)}`);
     }
     const message: RpcMessage = isMessage(value) ? value : { id: idOf(value) };
-    const cancelled = message.method === 'notifications/cancelled' && this.#cancellable.get(message.params?.requestId);
-    if (cancelled) return cancelled.abort();
-    const hangUp = metaOf(message.params)?.[META.revision] === undefined ? undefined : new AbortController();
-    const id = isMessage(value) && !value.method ? undefined : message.id;
-    if (hangUp && id !== undefined) this.#cancellable.set(id, hangUp);
-    const sent = this.#opening
-      .then(() =>
-        this.#post(line, message, hangUp ? encodeHeaders(mirroredOf(message)) : this.#session, hangUp?.signal),
-      )
+    const toCancel = message.method === 'notifications/cancelled' && this.#cancellable.get(message.params?.requestId);
+    if (toCancel) return toCancel.abort();
+    const isResponse = isMessage(value) && !value.method;
+    this.#forward(line, message, isResponse ? undefined : message.id);
+  }
+
+  /** Posts a message to the gateway. `id` is set if the client expects a response. */
+  #forward(line: string, message: RpcMessage, id: RequestId | undefined): void {
+    const isStateless = metaOf(message.params)?.[META.revision] !== undefined;
+    const controller = isStateless ? new AbortController() : undefined;
+    if (controller && id !== undefined) this.#cancellable.set(id, controller);
+    const sent = this.#initialized
+      .then(() => {
+        const headers = isStateless ? encodeHeaders(mirroredOf(message)) : this.#sessionHeaders;
+        return this.#post(line, message, headers, controller?.signal);
+      })
       .catch((error: unknown) => {
-        if (id === undefined || hangUp?.signal.aborted) return;
-        this.refuse(
-          id,
-          CODE.internal,
-          `Taskward gave no answer, so the request may or may not have run: ${messageOf(error)}`,
-        );
+        if (id === undefined || controller?.signal.aborted) return;
+        const reason = `Taskward gave no answer, so the request may or may not have run: ${messageOf(error)}`;
+        this.sendError(id, CODE.internal, reason);
       })
       .finally(() => {
         this.#cancellable.delete(id);
-        this.#underWay.delete(sent);
+        this.#inFlight.delete(sent);
       });
-    if (message.method === 'initialize') this.#opening = sent;
-    if (message.method !== 'subscriptions/listen') this.#underWay.add(sent);
+    if (message.method === 'initialize') this.#initialized = sent;
+    if (message.method !== 'subscriptions/listen') this.#inFlight.add(sent);
   }
 
-  refuse(id: RequestId | undefined, code: number, message: string): void {
+  sendError(id: RequestId | undefined, code: number, message: string): void {
     this.#options.write(encodeError(id, new RpcError(code, message)));
   }
 
-  /** Resolves once the requests under way have been answered, or have had their time. */
+  /** Resolves when every in-flight request has been answered, or after `DRAIN_MS`. */
   async drain(): Promise<void> {
-    await within(DRAIN_MS, Promise.all(this.#underWay));
+    await within(DRAIN_MS, Promise.all(this.#inFlight));
   }
 
   /** Ends the session, which cancels whatever still runs. */
   async close(): Promise<void> {
     this.#closing.abort();
-    if (this.#session['mcp-session-id'])
-      await this.#fetch('DELETE', this.#session, undefined, AbortSignal.timeout(1000)).catch(() => {});
+    if (this.#sessionHeaders['mcp-session-id'])
+      await this.#fetch('DELETE', this.#sessionHeaders, undefined, AbortSignal.timeout(1000)).catch(() => {});
     await this.#agent.destroy();
   }
 
@@ -112,67 +118,77 @@ export class Bridge {
     message: RpcMessage,
     headers: Headers,
     signal?: AbortSignal,
-    mayRepeat = true,
+    mayResend = true,
   ): Promise<void> {
     const post = (): Promise<Dispatcher.ResponseData> =>
       this.#fetch('POST', { ...headers, 'content-type': 'application/json' }, line, signal);
-    // Listening is no reason to take the place of a gateway that may only be restarting.
-    const response = await (message.method === 'subscriptions/listen' ? post() : this.#wherever(post));
+    // A subscription alone does not start a new gateway, because the old one may only be restarting.
+    const response = await (message.method === 'subscriptions/listen' ? post() : this.#postWithFailover(post));
     const session = response.headers['mcp-session-id'];
-    if (typeof session === 'string') this.#session = { 'mcp-session-id': session };
-    if (isStream(response)) return this.#pass(response);
+    if (typeof session === 'string') this.#sessionHeaders = { 'mcp-session-id': session };
+    if (isStream(response)) return this.#forwardEvents(response);
     const json = await response.body.text();
     if (response.statusCode < 300) {
       if (json) this.#options.write(json);
-      if (session) void this.#listen();
+      if (session) void this.#keepStreamOpen();
       return;
     }
     const { error, detail, hint } = (json.startsWith('{') ? parseJson(json) : {}) as JsonObject;
     if (!isObject(error)) {
-      const why = [detail ?? `${this.#target.url} answered ${response.statusCode}.`, hint].filter(Boolean).join(' ');
-      return message.id === undefined ? undefined : this.refuse(message.id, CODE.refused, why);
+      const reason = [detail ?? `${this.#target.url} answered ${response.statusCode}.`, hint].filter(Boolean).join(' ');
+      if (message.id !== undefined) this.sendError(message.id, CODE.refused, reason);
+      return;
     }
-    // Only the gateway knows which arguments a tool wants repeated in headers. It says so before anything runs.
-    if (error.code === CODE.headerMismatch && mayRepeat && isObject(error.data))
+    // Only the gateway knows which arguments must be mirrored in headers. Its error lists them and comes before the
+    // tool runs, so it is safe to send the request again.
+    if (error.code === CODE.headerMismatch && mayResend && isObject(error.data))
       return this.#post(line, message, { ...headers, ...(error.data.headers as Headers) }, signal, false);
     this.#options.write(json);
   }
 
-  /** Sends again only what the gateway cannot have taken: it was not there, or has restarted with another key. */
-  async #wherever(post: () => Promise<Dispatcher.ResponseData>): Promise<Dispatcher.ResponseData> {
+  /**
+   * Sends a request, and sends it once more to a newly located gateway if it certainly did not run. That is so when the
+   * connection was refused, or when the gateway has restarted with another key.
+   */
+  async #postWithFailover(post: () => Promise<Dispatcher.ResponseData>): Promise<Dispatcher.ResponseData> {
     const tried = this.#target;
     const response = await post().catch((error: NodeJS.ErrnoException) => {
       if (error.code !== 'ECONNREFUSED') throw error;
     });
     if (response && response.statusCode !== 401) return response;
     await response?.body.dump();
-    if (this.#target === tried)
-      this.#target = await (this.#relocating ??= this.#options
-        .relocate()
-        .finally(() => (this.#relocating = undefined)));
+    if (this.#target === tried) {
+      // Requests that fail together share one search for the gateway.
+      this.#relocating ??= this.#options.relocate().finally(() => {
+        this.#relocating = undefined;
+      });
+      this.#target = await this.#relocating;
+    }
     return post();
   }
 
-  /** Keeps the session's standing stream open, across restarts of the gateway. */
-  async #listen(): Promise<void> {
-    const [session, { signal }] = [this.#session, this.#closing];
+  /** Keeps the session's standalone SSE stream open, and reconnects after the gateway restarts. */
+  async #keepStreamOpen(): Promise<void> {
+    const session = this.#sessionHeaders;
+    const { signal } = this.#closing;
     let failures = 0;
     do {
       failures++;
       try {
         const response = await this.#fetch('GET', session);
-        if (!isStream(response)) await response.body.dump();
-        else {
+        if (isStream(response)) {
           failures = 1;
-          await this.#pass(response);
+          await this.#forwardEvents(response);
+        } else {
+          await response.body.dump();
         }
       } catch {
-        // A request that the client makes meanwhile is what tells it that the gateway is away.
+        // The client learns that the gateway is down when its next request fails, so nothing is reported here.
       }
-    } while (session === this.#session && (await pause(backoff(failures), signal)));
+    } while (session === this.#sessionHeaders && (await pause(backoff(failures), signal)));
   }
 
-  async #pass({ body }: Dispatcher.ResponseData): Promise<void> {
+  async #forwardEvents({ body }: Dispatcher.ResponseData): Promise<void> {
     const decoder = new StringDecoder();
     const parser = createParser({ onEvent: ({ data }) => this.#options.write(data) });
     for await (const chunk of body) parser.feed(decoder.write(chunk as Buffer));

@@ -6,7 +6,10 @@ export function text(value: string): ContentBlock {
   return { type: 'text', text: value };
 }
 
-/** A block as a revision can hold it: itself, or a note that says what it was and something in its place. */
+/**
+ * Converts a content block for a protocol revision. If the revision lacks the block's type, a substitute is returned
+ * with a note that says so.
+ */
 export function blocksFor(revision: string, block: ContentBlock): ContentBlock[] {
   if (block.type === 'resource_link' && revision < '2025-06-18') {
     const { type: _type, ...link } = block;
@@ -22,12 +25,12 @@ export function blocksFor(revision: string, block: ContentBlock): ContentBlock[]
 }
 
 /** Moves the structured result into the text, unless the text holds it already. */
-export function withoutStructure({ structuredContent, ...result }: ToolResult): ToolResult {
+export function structuredContentAsText({ structuredContent, ...result }: ToolResult): ToolResult {
   if (structuredContent === undefined) return result;
   const json = stringifyJson(structuredContent);
-  const tight = (value: unknown): string => String(value).replace(/\s/g, '');
-  const wanted = tight(json);
-  if (result.content.some((block) => block.type === 'text' && tight(block.text) === wanted)) return result;
+  const withoutSpaces = (value: unknown): string => String(value).replace(/\s/g, '');
+  const compactJson = withoutSpaces(json);
+  if (result.content.some((block) => block.type === 'text' && withoutSpaces(block.text) === compactJson)) return result;
   return { ...result, content: [...result.content, text(`The structured result, as text: ${json}`)] };
 }
 
@@ -36,6 +39,6 @@ export function resultFor(revision: string, result: ToolResult): ToolResult {
   if (revision === STATELESS) return result;
   const { structuredContent } = result;
   if (revision >= '2025-06-18')
-    return structuredContent === undefined || isObject(structuredContent) ? result : withoutStructure(result);
-  return withoutStructure({ ...result, content: result.content.flatMap((block) => blocksFor(revision, block)) });
+    return structuredContent === undefined || isObject(structuredContent) ? result : structuredContentAsText(result);
+  return structuredContentAsText({ ...result, content: result.content.flatMap((block) => blocksFor(revision, block)) });
 }

@@ -19,24 +19,24 @@ import {
   WITH_SESSIONS,
 } from '../../../lib/mcp/protocol.ts';
 import { asRefusal } from '../problems.ts';
-import { carried } from './capabilities.ts';
-import { Exchange, type TransportContext } from './exchange.ts';
+import { proxiedCapabilities } from './capabilities.ts';
+import { ClientRequest, type TransportContext } from './client-request.ts';
 import { objectParam, textParam } from './params.ts';
 import { ProxiedRequests } from './proxied-requests.ts';
-import { RelayMethods } from './relayed.ts';
+import { RelayMethods } from './relay-methods.ts';
 import { Sessions } from './sessions.ts';
 import { Subscriptions } from './subscriptions.ts';
-import { ToolMethods } from './tools.ts';
+import { ToolMethods } from './tool-methods.ts';
 
-interface Method {
-  handle(exchange: Exchange): RpcResult | Promise<RpcResult>;
-  /** Left out, it is in every revision. */
+interface MethodHandler {
+  handle(request: ClientRequest): RpcResult | Promise<RpcResult>;
+  /** Restricts the method to one kind of revision. By default it exists in all of them. */
   only?: 'stateless' | 'sessions';
   /** Whether its result must tell a stateless client how to cache it. */
   cacheable?: true;
 }
 
-/** Always all of them, since a server that offers one may connect at any time. */
+/** Every capability is always declared, because a server that has it may connect at any time. */
 const CAPABILITIES = {
   tools: { listChanged: true },
   prompts: { listChanged: true },
@@ -45,22 +45,23 @@ const CAPABILITIES = {
   logging: {},
 };
 
-/** MCP as clients see it, in every revision and over any transport. */
+/** The gateway's MCP server. It dispatches JSON-RPC messages to their handlers, for every revision and transport. */
 export class Endpoint {
   readonly sessions: Sessions;
   readonly subscriptions: Subscriptions;
   readonly #gateway: Gateway;
-  readonly #errands = new ProxiedRequests();
-  readonly #methods: Map<string, Method>;
+  readonly #proxiedRequests = new ProxiedRequests();
+  readonly #methods: Map<string, MethodHandler>;
 
   constructor(gateway: Gateway) {
-    const tools = new ToolMethods(gateway, this.#errands);
+    const tools = new ToolMethods(gateway, this.#proxiedRequests);
     const relay = new Relay(gateway);
-    const relayed = new RelayMethods(relay, this.#errands);
-    const subscriptions = (this.subscriptions = new Subscriptions(gateway, relay));
+    const relayed = new RelayMethods(relay, this.#proxiedRequests);
+    const subscriptions = new Subscriptions(gateway, relay);
+    this.subscriptions = subscriptions;
     this.#gateway = gateway;
     this.sessions = new Sessions(gateway.keyring);
-    this.#methods = new Map<string, Method>([
+    this.#methods = new Map<string, MethodHandler>([
       [
         'server/discover',
         {
@@ -69,100 +70,110 @@ export class Endpoint {
           handle: () => ({ supportedVersions: REVISIONS, capabilities: CAPABILITIES }),
         },
       ],
-      ['initialize', { only: 'sessions', handle: (exchange) => this.#initialize(exchange) }],
+      ['initialize', { only: 'sessions', handle: (request) => this.#initialize(request) }],
       ['ping', { only: 'sessions', handle: () => ({}) }],
       ['logging/setLevel', { only: 'sessions', handle: setLevel }],
-      ['tools/list', { cacheable: true, handle: (exchange) => tools.list(exchange) }],
-      ['tools/call', { handle: (exchange) => tools.call(exchange) }],
-      ['prompts/list', { cacheable: true, handle: (exchange) => relayed.list(exchange, 'prompts') }],
-      ['prompts/get', { handle: (exchange) => relayed.getPrompt(exchange) }],
-      ['resources/list', { cacheable: true, handle: (exchange) => relayed.list(exchange, 'resources') }],
+      ['tools/list', { cacheable: true, handle: (request) => tools.list(request) }],
+      ['tools/call', { handle: (request) => tools.call(request) }],
+      ['prompts/list', { cacheable: true, handle: (request) => relayed.list(request, 'prompts') }],
+      ['prompts/get', { handle: (request) => relayed.getPrompt(request) }],
+      ['resources/list', { cacheable: true, handle: (request) => relayed.list(request, 'resources') }],
       [
         'resources/templates/list',
-        { cacheable: true, handle: (exchange) => relayed.list(exchange, 'resourceTemplates') },
+        { cacheable: true, handle: (request) => relayed.list(request, 'resourceTemplates') },
       ],
-      ['resources/read', { cacheable: true, handle: (exchange) => relayed.readResource(exchange) }],
-      ['completion/complete', { handle: (exchange) => relayed.complete(exchange) }],
-      ['resources/subscribe', { only: 'sessions', handle: (exchange) => subscriptions.subscribe(exchange) }],
-      ['resources/unsubscribe', { only: 'sessions', handle: (exchange) => subscriptions.unsubscribe(exchange) }],
-      ['subscriptions/listen', { only: 'stateless', handle: (exchange) => subscriptions.listen(exchange) }],
+      ['resources/read', { cacheable: true, handle: (request) => relayed.readResource(request) }],
+      ['completion/complete', { handle: (request) => relayed.complete(request) }],
+      ['resources/subscribe', { only: 'sessions', handle: (request) => subscriptions.subscribe(request) }],
+      ['resources/unsubscribe', { only: 'sessions', handle: (request) => subscriptions.unsubscribe(request) }],
+      ['subscriptions/listen', { only: 'stateless', handle: (request) => subscriptions.listen(request) }],
     ]);
   }
 
-  /** Takes one message. Only a request is answered, and not once it has been cancelled. Never rejects. */
-  receive(message: unknown, link: TransportContext): Promise<RpcReply | undefined> | RpcReply | undefined {
+  /** Handles one message. Returns a reply only for a request that was not cancelled, and never rejects. */
+  receive(message: unknown, transport: TransportContext): Promise<RpcReply | undefined> | RpcReply | undefined {
     if (!isMessage(message)) {
       const error = new RpcError(CODE.invalidRequest, 'This is not a JSON-RPC 2.0 message.', { status: 400 });
       return this.failure(idOf(message), error);
     }
     const { id, method, params } = message;
-    if (method === undefined) link.session?.answered(message);
-    else if (id !== undefined) return this.#answer(link, id, method, params);
-    else if (method === 'notifications/cancelled') link.session?.cancel(params?.requestId as RequestId);
+    if (method === undefined) transport.session?.handleResponse(message);
+    else if (id !== undefined) return this.#handleRequest(transport, id, method, params);
+    else if (method === 'notifications/cancelled') transport.session?.cancel(params?.requestId as RequestId);
   }
 
-  /** Whatever was thrown, as a JSON-RPC error. */
+  /** Converts any thrown value into a JSON-RPC error reply. */
   failure(id: RequestId | undefined, thrown: unknown): RpcReply {
     if (thrown instanceof RpcError) return { json: encodeError(id, thrown), status: thrown.status };
     const refusal = asRefusal(thrown, this.#gateway);
-    const code = refusal.status === 400 ? CODE.invalidParams : refusal.status >= 500 ? CODE.internal : CODE.refused;
+    const code = rpcCodeFor(refusal.status);
     const status = refusal.code === 'unauthenticated' || refusal.code === 'store_unavailable' ? refusal.status : 200;
     return { json: encodeError(id, new RpcError(code, refusal.toText(), { data: refusal.toProblem() })), status };
   }
 
   close(): void {
-    this.#errands.close();
+    this.#proxiedRequests.close();
     this.subscriptions.close();
   }
 
-  async #answer(
-    link: TransportContext,
+  async #handleRequest(
+    transport: TransportContext,
     id: RequestId,
     name: string,
     params: RpcMessage['params'],
   ): Promise<RpcReply | undefined> {
-    const { session } = link;
-    let exchange: Exchange | undefined;
+    const { session } = transport;
+    let request: ClientRequest | undefined;
     try {
-      exchange = link.exchange = new Exchange(link, id, name, params);
-      const { stateless } = exchange;
+      request = new ClientRequest(transport, id, name, params);
+      transport.request = request;
+      const { stateless } = request;
 
       const method = this.#methods.get(name);
       if (!method || method.only === (stateless ? 'sessions' : 'stateless'))
         throw new RpcError(CODE.methodNotFound, 'Method not found.', { status: stateless ? 404 : 200 });
-      session?.running.set(id, exchange);
-      const result = await method.handle(exchange);
-      if (!exchange.cancelled)
-        return { json: encodeResult(id, stateless ? stamped(result, method) : result), status: 200 };
+      session?.running.set(id, request);
+      const result = await method.handle(request);
+      if (!request.cancelled)
+        return { json: encodeResult(id, stateless ? withStatelessFields(result, method) : result), status: 200 };
     } catch (error) {
-      if (!exchange?.cancelled) return this.failure(id, error);
+      if (!request?.cancelled) return this.failure(id, error);
     } finally {
-      if (session?.running.get(id) === exchange) session?.running.delete(id);
+      if (session?.running.get(id) === request) session?.running.delete(id);
     }
   }
 
-  #initialize({ link, params }: Exchange): RpcResult {
-    const asked = textParam(params.protocolVersion, 'protocolVersion');
-    const revision = WITH_SESSIONS.find((known) => known === asked) ?? WITH_SESSIONS[0];
-    const capabilities = carried(objectParam(params.capabilities, 'capabilities'));
+  #initialize({ transport, params }: ClientRequest): RpcResult {
+    const requested = textParam(params.protocolVersion, 'protocolVersion');
+    const revision = WITH_SESSIONS.find((known) => known === requested) ?? WITH_SESSIONS[0];
+    const capabilities = proxiedCapabilities(objectParam(params.capabilities, 'capabilities'));
     // On the HTTP+SSE transport the session began with its stream.
-    if (link.session) Object.assign(link.session, { revision, capabilities });
-    else link.session = this.sessions.open(link.caller, revision, capabilities);
+    if (transport.session) Object.assign(transport.session, { revision, capabilities });
+    else transport.session = this.sessions.open(transport.caller, revision, capabilities);
     return { protocolVersion: revision, capabilities: CAPABILITIES, serverInfo: SERVER_INFO };
   }
 }
 
-function setLevel({ link: { session }, params: { level } }: Exchange): RpcResult {
+function rpcCodeFor(httpStatus: number): number {
+  if (httpStatus === 400) return CODE.invalidParams;
+  return httpStatus >= 500 ? CODE.internal : CODE.refused;
+}
+
+function setLevel({ transport: { session }, params: { level } }: ClientRequest): RpcResult {
   if (typeof level !== 'string' || !LOG_LEVELS.includes(level))
     throw invalidParams(`level must be one of: ${LOG_LEVELS.join(', ')}.`);
   if (session) session.logLevel = level;
   return {};
 }
 
-/** Adds what 2026-07-28 asks of every result. What one caller may see is never for another, nor sure to last. */
-function stamped(result: RpcResult, { cacheable }: Method): RpcResult {
+/**
+ * Adds the fields that 2026-07-28 requires of every result. Lists depend on the caller and can change at any time, so
+ * they are marked private with a TTL of zero.
+ */
+function withStatelessFields(result: RpcResult, { cacheable }: MethodHandler): RpcResult {
   result.resultType ??= 'complete';
   if (cacheable && result.resultType === 'complete') Object.assign(result, { ttlMs: 0, cacheScope: 'private' });
-  ((result._meta ??= {}) as RpcResult)[META.serverInfo] = SERVER_INFO;
+  result._meta ??= {};
+  (result._meta as RpcResult)[META.serverInfo] = SERVER_INFO;
   return result;
 }

@@ -12,18 +12,18 @@ import {
   STATELESS,
   unsupportedRevision,
 } from '../../../lib/mcp/protocol.ts';
+import type { TransportContext } from './client-request.ts';
 import type { Endpoint } from './endpoint.ts';
-import type { TransportContext } from './exchange.ts';
 import { idParam } from './params.ts';
-import { Response } from './response.ts';
+import { McpResponse } from './response.ts';
 import type { Session } from './session.ts';
 import { noSuchSession } from './sessions.ts';
 
-/** What a client that sends no `MCP-Protocol-Version` speaks. It is the last revision with batches. */
-const UNNAMED_REVISION = '2025-03-26';
+/** The revision assumed when a client sends no `MCP-Protocol-Version`. It is the last one with batches. */
+const DEFAULT_REVISION = '2025-03-26';
 const MAX_BATCH = 100;
 
-type Handler = (request: FastifyRequest, response: Response) => void | Promise<void>;
+type HttpHandler = (request: FastifyRequest, response: McpResponse) => void | Promise<void>;
 
 function invalidRequest(message: string, status = 400): RpcError {
   return new RpcError(CODE.invalidRequest, message, { status });
@@ -32,79 +32,81 @@ function invalidRequest(message: string, status = 400): RpcError {
 /** Streamable HTTP, and the HTTP+SSE transport of 2024-11-05. */
 export class HttpTransport {
   readonly #endpoint: Endpoint;
-  readonly #open = new InFlightMap<Response>();
-  #ticker: NodeJS.Timeout | undefined;
+  readonly #openResponses = new InFlightMap<McpResponse>();
+  #keepAliveTimer: NodeJS.Timeout | undefined;
 
   constructor(endpoint: Endpoint, config: LiveConfig) {
     this.#endpoint = endpoint;
     const tick = (): void => {
-      for (const response of this.#open.values()) response.keepAlive();
-      this.#ticker = setTimeout(tick, config.current.mcp.keep_alive).unref();
+      for (const response of this.#openResponses.values()) response.keepAlive();
+      this.#keepAliveTimer = setTimeout(tick, config.current.mcp.keep_alive).unref();
     };
     tick();
   }
 
   /** Runs a handler outside Fastify's reply, which cannot decide late between JSON and a stream. */
-  handler(handle: Handler): (request: FastifyRequest, reply: FastifyReply) => void {
-    const run = async (request: FastifyRequest, response: Response): Promise<void> => {
-      const key = this.#open.add(response);
+  handler(handle: HttpHandler): (request: FastifyRequest, reply: FastifyReply) => void {
+    const run = async (request: FastifyRequest, response: McpResponse): Promise<void> => {
+      const key = this.#openResponses.add(response);
       try {
         await handle(request, response);
       } catch (error) {
         response.reply(this.#endpoint.failure(idOf(request.body), error));
       }
-      this.#open.delete(key);
+      this.#openResponses.delete(key);
     };
-    return (request, reply) => void run(request, new Response(reply.hijack().raw, request.headers.accept));
+    return (request, reply) => void run(request, new McpResponse(reply.hijack().raw, request.headers.accept));
   }
 
-  readonly post: Handler = async (request, response) => {
+  readonly post: HttpHandler = async (request, response) => {
     const { body } = request;
     const initializes = isObject(body) && body.method === 'initialize';
-    const link = linkOf(request, response, initializes ? undefined : this.#sessionOf(request));
-    if (Array.isArray(body)) return response.replyToBatch(await this.#batch(body, link));
-    // Only in the stateless revision is hanging up a way to cancel.
-    if (link.revision === STATELESS) response.onAbandon(() => link.exchange?.cancel());
-    const reply = await this.#endpoint.receive(body, link);
-    if (initializes && link.session) response.setHeader('mcp-session-id', link.session.id);
-    if (link.exchange?.cancelled) response.stream();
+    const transport = transportContextOf(request, response, initializes ? undefined : this.#sessionOf(request));
+    if (Array.isArray(body)) return response.replyToBatch(await this.#batch(body, transport));
+    // Closing the connection cancels a request only in the stateless revision.
+    if (transport.revision === STATELESS) response.onDisconnect(() => transport.request?.cancel());
+    const reply = await this.#endpoint.receive(body, transport);
+    if (initializes && transport.session) response.setHeader('mcp-session-id', transport.session.id);
+    if (transport.request?.cancelled) response.stream();
     response.reply(reply);
   };
 
-  readonly get: Handler = (request, response) => {
+  readonly get: HttpHandler = (request, response) => {
     const session = this.#sessionOf(request);
-    if (session) return this.#stand(request, response, session);
+    if (session) return this.#serveStream(request, response, session);
     if (request.headers['mcp-protocol-version'] === undefined) return this.openSse(request, response);
-    throw onlyPost(response);
+    throw postOnlyError(response);
   };
 
-  readonly delete: Handler = (request, response) => {
+  readonly delete: HttpHandler = (request, response) => {
     const session = this.#sessionOf(request);
-    if (!session) throw onlyPost(response);
+    if (!session) throw postOnlyError(response);
     session.end();
     for (const running of session.running.values()) running.cancel();
     response.reply(undefined, 200);
   };
 
-  readonly openSse: Handler = async (request, response) => {
+  readonly openSse: HttpHandler = async (request, response) => {
     const session = this.#endpoint.sessions.open(request.caller, '2024-11-05', {});
-    const greet = (): unknown => response.send(`mcp/messages?session=${session.id}`, 'endpoint');
-    await this.#stand(request, response, session, greet).finally(() => session.end());
+    const onOpen = (): unknown => response.send(`mcp/messages?session=${session.id}`, 'endpoint');
+    await this.#serveStream(request, response, session, onOpen).finally(() => session.end());
   };
 
-  readonly postToSse: Handler = async (request, response) => {
+  readonly postToSse: HttpHandler = async (request, response) => {
     const { body, caller, query } = request;
     const session = this.#endpoint.sessions.get(caller, String((query as { session?: unknown }).session));
-    const { standing } = session;
-    if (!standing) throw noSuchSession();
-    const link = { ...linkOf(request, response, session), channel: standing };
-    const replies = Array.isArray(body) ? this.#batch(body, link) : Promise.all([this.#endpoint.receive(body, link)]);
+    const { standaloneStream } = session;
+    if (!standaloneStream) throw noSuchSession();
+    const transport = { ...transportContextOf(request, response, session), channel: standaloneStream };
+    const replies = Array.isArray(body)
+      ? this.#batch(body, transport)
+      : Promise.all([this.#endpoint.receive(body, transport)]);
     response.reply(undefined);
-    for (const reply of await replies) if (reply) standing.send(reply.json);
+    for (const reply of await replies) if (reply) standaloneStream.send(reply.json);
   };
 
   close(): void {
-    clearTimeout(this.#ticker);
+    clearTimeout(this.#keepAliveTimer);
   }
 
   #sessionOf({ caller, headers }: FastifyRequest): Session | undefined {
@@ -113,43 +115,51 @@ export class HttpTransport {
       return this.#endpoint.sessions.get(caller, String(id));
   }
 
-  #batch(messages: unknown[], link: TransportContext): Promise<(RpcReply | undefined)[]> {
-    if ((link.session?.revision ?? link.revision) > UNNAMED_REVISION)
-      throw invalidRequest(`MCP has had no batches since ${UNNAMED_REVISION}. Send one message at a time.`);
+  #batch(messages: unknown[], transport: TransportContext): Promise<(RpcReply | undefined)[]> {
+    if ((transport.session?.revision ?? transport.revision) > DEFAULT_REVISION)
+      throw invalidRequest(`MCP has had no batches since ${DEFAULT_REVISION}. Send one message at a time.`);
     if (messages.length === 0 || messages.length > MAX_BATCH)
       throw invalidRequest(`A batch holds 1 to ${MAX_BATCH} messages.`);
     if (messages.some((message) => (message as RpcMessage | null)?.method === 'initialize'))
       throw invalidRequest('initialize cannot be part of a batch.');
-    return Promise.all(messages.map(async (message) => this.#endpoint.receive(message, { ...link })));
+    return Promise.all(messages.map(async (message) => this.#endpoint.receive(message, { ...transport })));
   }
 
-  /** Makes this the session's standing stream, in place of any that it had, for as long as it is open. */
-  async #stand(request: FastifyRequest, response: Response, session: Session, greet?: () => unknown): Promise<void> {
+  /**
+   * Makes this response the session's standalone SSE stream, replacing any earlier one. Resolves when the stream
+   * closes.
+   */
+  async #serveStream(
+    request: FastifyRequest,
+    response: McpResponse,
+    session: Session,
+    onOpen?: () => unknown,
+  ): Promise<void> {
     if (!response.mayStream) throw invalidRequest('Send "Accept: text/event-stream".', 406);
     const closed = response.closed();
-    const stop = await this.#endpoint.subscriptions.stand(linkOf(request, response, session));
-    session.standing?.end();
-    session.standing = response;
+    const stop = await this.#endpoint.subscriptions.notifyListChanges(transportContextOf(request, response, session));
+    session.standaloneStream?.end();
+    session.standaloneStream = response;
     response.stream();
-    greet?.();
+    onOpen?.();
     await closed;
-    if (session.standing === response) session.standing = undefined;
+    if (session.standaloneStream === response) session.standaloneStream = undefined;
     stop();
   }
 }
 
-function linkOf(
+function transportContextOf(
   { caller, headers }: FastifyRequest,
-  channel: Response,
+  channel: McpResponse,
   session: Session | undefined,
 ): TransportContext {
-  const revision = String(headers['mcp-protocol-version'] ?? UNNAMED_REVISION);
+  const revision = String(headers['mcp-protocol-version'] ?? DEFAULT_REVISION);
   if (!REVISIONS.includes(revision)) throw unsupportedRevision(revision);
   const stateId = idParam(headers['taskward-state'], 'Taskward-State');
   return { caller, headers, stateId, session, revision, channel };
 }
 
-function onlyPost(response: Response): RpcError {
+function postOnlyError(response: McpResponse): RpcError {
   response.setHeader('allow', 'POST');
   return invalidRequest('Without a session, /mcp takes only POST.', 405);
 }

@@ -11,37 +11,37 @@ import { intentTool } from '../../../services/tasks/intent-tool.ts';
 export const LISTS = ['tools', 'prompts', 'resources'] as const;
 export type ListName = (typeof LISTS)[number];
 
-/** Changes that come together, as when several servers start, are told once. */
-const SETTLE_MS = 25;
+/** Changes within this time, as when several servers start, are sent as one notification. */
+const DEBOUNCE_MS = 25;
 
-interface Listener extends Follower {
+interface ListListener extends Follower {
   onChange(list: ListName): unknown;
-  /** Its credential has lapsed, or the gateway is closing. */
+  /** Called when the listener's credential is no longer valid, or the gateway is closing. */
   onEnd(): void;
 }
 
 /** A fingerprint of each list. */
 type Fingerprints = Record<ListName, string>;
 
-/** Tells each listener when a list changes as that listener sees it, so nobody learns of what is hidden from them. */
+/** Notifies a listener only when its own view of a list changes, so that it learns nothing about hidden entries. */
 export class ListChanges {
   readonly #gateway: Gateway;
-  readonly #offers: Offers;
-  readonly #listeners = new Map<Listener, Fingerprints>();
+  readonly #listings: Offers;
+  readonly #listeners = new Map<ListListener, Fingerprints>();
   readonly #toolFingerprints = new WeakMap<ToolDefinition, string>();
-  /** The lists depend only on the role and the task type, which many listeners share. It is replaced at each change. */
+  /** Cached by role and task type, which are all that the lists depend on. The cache is dropped at each change. */
   #fingerprints = new Map<Role, Map<TaskType | undefined, Fingerprints>>();
   #timer: NodeJS.Timeout | undefined;
 
   constructor(gateway: Gateway, offers: Offers) {
     this.#gateway = gateway;
-    this.#offers = offers;
-    gateway.catalogue.onChange(this.#changed);
-    gateway.servers.onChange(this.#changed);
-    gateway.config.follow(this.#changed);
+    this.#listings = offers;
+    gateway.catalogue.onChange(this.#onChange);
+    gateway.servers.onChange(this.#onChange);
+    gateway.config.follow(this.#onChange);
   }
 
-  async follow(listener: Listener): Promise<() => void> {
+  async follow(listener: ListListener): Promise<() => void> {
     this.#listeners.set(
       listener,
       this.#fingerprintsFor(await reachOf(this.#gateway, listener.caller(), listener.stateId)),
@@ -55,15 +55,15 @@ export class ListChanges {
     clearTimeout(this.#timer);
   }
 
-  readonly #changed = (): void => {
+  readonly #onChange = (): void => {
     this.#fingerprints = new Map();
     this.#timer ??= setTimeout(() => {
       this.#timer = undefined;
-      for (const listener of this.#listeners.keys()) void this.#tell(listener);
-    }, SETTLE_MS).unref();
+      for (const listener of this.#listeners.keys()) void this.#notify(listener);
+    }, DEBOUNCE_MS).unref();
   };
 
-  async #tell(listener: Listener): Promise<void> {
+  async #notify(listener: ListListener): Promise<void> {
     try {
       const now = this.#fingerprintsFor(await reachOf(this.#gateway, listener.caller(), listener.stateId));
       const before = this.#listeners.get(listener);
@@ -77,8 +77,8 @@ export class ListChanges {
     }
   }
 
-  #fingerprintsFor(reach: AccessScope): Fingerprints {
-    const { caller, type } = reach;
+  #fingerprintsFor(scope: AccessScope): Fingerprints {
+    const { caller, type } = scope;
     const byType = this.#fingerprints.get(caller.role) ?? new Map<TaskType | undefined, Fingerprints>();
     const fingerprints = byType.get(type) ?? {
       tools: fingerprint(
@@ -86,8 +86,8 @@ export class ListChanges {
         type && intentTool(caller, type),
         this.#gateway.config.current.mcp.search_above,
       ),
-      prompts: fingerprint(this.#offers.list('prompts', reach)),
-      resources: fingerprint(this.#offers.list('resources', reach), this.#offers.list('resourceTemplates', reach)),
+      prompts: fingerprint(this.#listings.list('prompts', scope)),
+      resources: fingerprint(this.#listings.list('resources', scope), this.#listings.list('resourceTemplates', scope)),
     };
     this.#fingerprints.set(caller.role, byType.set(type, fingerprints));
     return fingerprints;

@@ -13,7 +13,7 @@ export function objectParam(value: unknown, name: string): JsonObject {
   return value;
 }
 
-/** Text that is fit to be stored, if any was given. */
+/** Validates an optional identifier that will be stored. */
 export function idParam(value: unknown, name: string): string | undefined {
   if (value === undefined || value === null) return;
   const { data } = identifier.safeParse(value);

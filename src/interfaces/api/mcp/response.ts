@@ -13,12 +13,14 @@ export interface Channel {
 /** A client that leaves this much unread is cut off, so that it cannot fill the gateway's memory. */
 const MAX_UNREAD_BYTES = 64 * 2 ** 20;
 
-/** One HTTP answer. It is plain JSON, unless something must be sent before the result: then it is an event stream. */
-export class Response implements Channel {
+/**
+ * One HTTP response. It is plain JSON unless a message must be sent before the result, which makes it an SSE stream.
+ */
+export class McpResponse implements Channel {
   readonly #raw: ServerResponse;
   readonly #accept: string;
   #streaming = false;
-  #quiet = false;
+  #sawKeepAliveTick = false;
 
   constructor(raw: ServerResponse, accept = '*/*') {
     this.#raw = raw;
@@ -38,8 +40,10 @@ export class Response implements Channel {
   }
 
   /** Calls back if the client hangs up before the answer is complete. */
-  onAbandon(listener: () => void): void {
-    this.#raw.on('close', () => this.#raw.writableEnded || listener());
+  onDisconnect(listener: () => void): void {
+    this.#raw.on('close', () => {
+      if (!this.#raw.writableEnded) listener();
+    });
   }
 
   closed(): Promise<void> {
@@ -54,7 +58,8 @@ export class Response implements Channel {
     if (!this.mayStream) return false;
     raw.writeHead(200, EVENT_STREAM_HEADERS);
     raw.flushHeaders();
-    return (this.#streaming = true);
+    this.#streaming = true;
+    return true;
   }
 
   send(data: string, event = 'message'): boolean {
@@ -64,13 +69,13 @@ export class Response implements Channel {
     return true;
   }
 
-  /** Sends a comment, unless this is an answer that began since the last time and may still be plain JSON. */
+  /** Sends an SSE comment. A response is skipped the first time, so that a quick call can still be plain JSON. */
   keepAlive(): void {
-    if ((this.#streaming || this.#quiet) && this.stream()) this.#raw.write(':\n\n');
-    this.#quiet = true;
+    if ((this.#streaming || this.#sawKeepAliveTick) && this.stream()) this.#raw.write(':\n\n');
+    this.#sawKeepAliveTick = true;
   }
 
-  /** Ends the answer. `emptyStatus` is for when there is nothing to say. */
+  /** Ends the response. `emptyStatus` is the HTTP status if there is no reply to send. */
   reply(reply: RpcReply | undefined, emptyStatus = 202): void {
     const raw = this.#raw;
     if (raw.writableEnded) return;

@@ -22,7 +22,7 @@ export function addMcp(app: FastifyInstance, gateway: Gateway): void {
   app.post('/mcp', options, http.handler(http.post));
   app.get('/mcp', options, http.handler(http.get));
   app.delete('/mcp', options, http.handler(http.delete));
-  // Some clients choose the HTTP+SSE transport by this ending of the URL.
+  // Some clients choose the HTTP+SSE transport when the URL ends in `/sse`.
   app.get('/sse', options, http.handler(http.openSse));
   app.post('/mcp/messages', options, http.handler(http.postToSse));
   app.addHook('preClose', (done) => {

@@ -25,7 +25,7 @@ function schemaOf(input: z.ZodType): JsonObject {
   return z.toJSONSchema(input, { io: 'input', unrepresentable: 'any' });
 }
 
-/** The two tools that a client sees in place of `tools`. */
+/** Returns the search and call tools, which replace `tools` in a list that is too long. */
 export function searchModeTools(tools: Tool[]): ToolDefinition[] {
   const sources = [...new Set(tools.map(({ server }) => server.name))].slice(0, MAX_SOURCES_NAMED).join(', ');
   return [

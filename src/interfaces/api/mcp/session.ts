@@ -4,10 +4,10 @@ import { isObject, type JsonObject } from '../../../lib/json.ts';
 import { encodeCall, type RpcMessage, type RequestId } from '../../../lib/mcp/protocol.ts';
 import type { Channel } from './response.ts';
 
-/** How many answered writes a session remembers, for a cancellation that crossed its answer on the way. */
+/** How many answered writes a session remembers, in case a cancellation arrives after the response was sent. */
 const ANSWERS_KEPT = 16;
 
-/** A client on a revision that begins with `initialize`. */
+/** The state of one client on a revision that begins with `initialize`. */
 export class Session {
   readonly id: string;
   /** The credential that it belongs to. */
@@ -16,13 +16,13 @@ export class Session {
   capabilities: JsonObject;
   logLevel: string | undefined;
   ended = false;
-  /** The client's requests that are under way. */
+  /** The client's in-flight requests. */
   readonly running = new InFlightMap<{ cancel(): void }, RequestId>();
-  /** The resources that it has subscribed to, each with what ends the subscription. */
+  /** Its resource subscriptions by URI, each with the function that unsubscribes. */
   readonly watches = new Map<string, Promise<() => void>>();
-  /** The stream for what belongs to no request, while the client holds one open. */
-  standing: Channel | undefined;
-  readonly #asked = new Map<RequestId | undefined, (answer: RpcMessage) => void>();
+  /** The SSE stream for messages that belong to no request, while the client holds one open. */
+  standaloneStream: Channel | undefined;
+  readonly #awaitingResponse = new Map<RequestId | undefined, (answer: RpcMessage) => void>();
   readonly #answeredWrites: { id: RequestId; cancel(): void }[] = [];
 
   constructor(id: string, owner: string, revision: string, capabilities: JsonObject) {
@@ -32,39 +32,44 @@ export class Session {
     this.capabilities = capabilities;
   }
 
-  /** Puts a request to the client, on `channel` or else on the standing stream. It is withdrawn if `over` resolves. */
-  ask(channel: Channel, method: string, params: JsonObject | undefined, over: Promise<void>): Promise<JsonObject> {
+  /**
+   * Sends a request to the client, on `channel` or else on the standalone stream. The request is cancelled if
+   * `whenEnded` resolves first.
+   */
+  ask(channel: Channel, method: string, params: JsonObject | undefined, whenEnded: Promise<void>): Promise<JsonObject> {
     const id = randomUUID();
-    const send = (json: string): boolean => channel.send(json) || (this.standing?.send(json) ?? false);
-    // A server on 2026-07-28 gives a link no id, and the revision before it requires one.
-    const asked = params?.mode === 'url' ? { elicitationId: id, ...params } : params;
+    const send = (json: string): boolean => channel.send(json) || (this.standaloneStream?.send(json) ?? false);
+    // A URL elicitation has no id in 2026-07-28, but the revision before it requires one.
+    const sentParams = params?.mode === 'url' ? { elicitationId: id, ...params } : params;
     return new Promise((resolve, reject) => {
-      if (!send(encodeCall(method, asked, id)))
+      if (!send(encodeCall(method, sentParams, id)))
         return reject(new Error('The client has no open stream to be asked on.'));
-      this.#asked.set(id, ({ result, error }) => {
+      this.#awaitingResponse.set(id, ({ result, error }) => {
         if (isObject(result)) return resolve(result);
         const { message = 'The client gave no result.', code } = isObject(error) ? error : {};
         reject(Object.assign(new Error(String(message)), { code }));
       });
-      void over.then(() => {
-        if (!this.#asked.delete(id)) return;
+      void whenEnded.then(() => {
+        if (!this.#awaitingResponse.delete(id)) return;
         send(encodeCall('notifications/cancelled', { requestId: id }));
         reject(new Error('The request ended before the client answered.'));
       });
     });
   }
 
-  keepAnswered(id: RequestId, cancel: () => void): void {
-    if (this.#answeredWrites.push({ id, cancel }) > ANSWERS_KEPT) this.#answeredWrites.shift();
+  rememberAnswered(id: RequestId, cancel: () => void): void {
+    this.#answeredWrites.push({ id, cancel });
+    if (this.#answeredWrites.length > ANSWERS_KEPT) this.#answeredWrites.shift();
   }
 
   cancel(id: RequestId): void {
-    (this.running.get(id) ?? this.#answeredWrites.findLast((answered) => answered.id === id))?.cancel();
+    const request = this.running.get(id) ?? this.#answeredWrites.findLast((write) => write.id === id);
+    request?.cancel();
   }
 
-  answered(response: RpcMessage): void {
-    this.#asked.get(response.id)?.(response);
-    this.#asked.delete(response.id);
+  handleResponse(response: RpcMessage): void {
+    this.#awaitingResponse.get(response.id)?.(response);
+    this.#awaitingResponse.delete(response.id);
   }
 
   unwatch(uri: string): void {
@@ -75,10 +80,10 @@ export class Session {
     this.watches.delete(uri);
   }
 
-  /** Gives up its stream and subscriptions. Requests that are under way go on. */
+  /** Closes the session's stream and subscriptions. In-flight requests continue. */
   end(): void {
     this.ended = true;
-    this.standing?.end();
+    this.standaloneStream?.end();
     for (const uri of this.watches.keys()) this.unwatch(uri);
   }
 }

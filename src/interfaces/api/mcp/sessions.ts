@@ -8,7 +8,7 @@ import { Session } from './session.ts';
 
 const MAX_IDLE_SESSIONS = 10_000;
 
-/** Tells credentials apart: each key, and each task's token. */
+/** Returns an id that is different for each key and for each task's token. */
 export function credentialOf({ actor, tokenFor }: Caller): string {
   return tokenFor === undefined ? actor : `${tokenFor} ${actor}`;
 }
@@ -18,21 +18,22 @@ export function noSuchSession(): RpcError {
 }
 
 /**
- * A session's id holds what `initialize` settled, signed together with its credential. So it is good for that
- * credential alone, and in any process with the same secret: after a restart, or on another replica.
+ * A session id encodes the revision and capabilities that `initialize` agreed on, signed together with the credential.
+ * Only that credential can use it, and any process with the same secret can restore the session from it, after a
+ * restart or on another replica.
  */
 export class Sessions {
   readonly #keyring: Keyring;
-  /** Those that newer ones have pushed out of `#recent`, but that have a stream or a request open. */
+  /** Sessions that were evicted from `#recent` while they had a stream or a request open. */
   readonly #busy = new Map<string, Session>();
   readonly #recent = new LRUCache<string, Session>({
     max: MAX_IDLE_SESSIONS,
     dispose: (session) => {
       this.#busy.set(session.id, session);
-      for (const kept of this.#busy.values()) {
-        if (kept.standing || kept.running.size > 0) continue;
-        this.#busy.delete(kept.id);
-        kept.end();
+      for (const busy of this.#busy.values()) {
+        if (busy.standaloneStream || busy.running.size > 0) continue;
+        this.#busy.delete(busy.id);
+        busy.end();
       }
     },
   });
@@ -43,33 +44,33 @@ export class Sessions {
 
   open(caller: Caller, revision: string, capabilities: JsonObject): Session {
     const owner = credentialOf(caller);
-    const terms = Buffer.from(JSON.stringify([randomUUID(), revision, capabilities])).toString('base64url');
-    const id = `${terms}.${this.#keyring.sign('mcp-session', `${terms} ${owner}`)}`;
-    return this.#keep(new Session(id, owner, revision, capabilities));
+    const payload = Buffer.from(JSON.stringify([randomUUID(), revision, capabilities])).toString('base64url');
+    const id = `${payload}.${this.#keyring.sign('mcp-session', `${payload} ${owner}`)}`;
+    return this.#cache(new Session(id, owner, revision, capabilities));
   }
 
   get(caller: Caller, id: string): Session {
     const owner = credentialOf(caller);
-    const session = this.#recent.get(id) ?? this.#busy.get(id) ?? this.#revive(id, owner);
+    const session = this.#recent.get(id) ?? this.#busy.get(id) ?? this.#restore(id, owner);
     if (session?.owner === owner && !session.ended) return session;
     throw noSuchSession();
   }
 
-  #revive(id: string, owner: string): Session | undefined {
+  #restore(id: string, owner: string): Session | undefined {
     const dot = id.lastIndexOf('.');
-    const terms = id.slice(0, dot);
+    const payload = id.slice(0, dot);
     const signedBy = (key: string): boolean =>
-      this.#keyring.verifies('mcp-session', `${terms} ${owner}`, key, id.slice(dot + 1));
+      this.#keyring.verifies('mcp-session', `${payload} ${owner}`, key, id.slice(dot + 1));
     if (!this.#keyring.ids.some(signedBy)) return;
-    const [, revision, capabilities] = JSON.parse(Buffer.from(terms, 'base64url').toString()) as [
+    const [, revision, capabilities] = JSON.parse(Buffer.from(payload, 'base64url').toString()) as [
       string,
       string,
       JsonObject,
     ];
-    return this.#keep(new Session(id, owner, revision, capabilities));
+    return this.#cache(new Session(id, owner, revision, capabilities));
   }
 
-  #keep(session: Session): Session {
+  #cache(session: Session): Session {
     this.#recent.set(session.id, session);
     return session;
   }

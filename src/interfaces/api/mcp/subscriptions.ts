@@ -4,24 +4,24 @@ import type { Relay } from '../../../core/calls/relay/relay.ts';
 import type { JsonObject } from '../../../lib/json.ts';
 import { encodeCall, invalidParams, META, type RpcResult } from '../../../lib/mcp/protocol.ts';
 import { Refusal, refuse } from '../../../lib/refusal.ts';
-import type { Exchange, TransportContext } from './exchange.ts';
+import type { ClientRequest, TransportContext } from './client-request.ts';
 import { ListChanges, type ListName, LISTS } from './list-changes.ts';
 import { objectParam, textParam } from './params.ts';
-import { asRpcError } from './relayed.ts';
+import { asRpcError } from './relay-methods.ts';
 import { credentialOf } from './sessions.ts';
 
 const UPDATED = 'notifications/resources/updated';
-/** For one credential. */
+/** The most streams that one credential may hold open. */
 const MAX_STREAMS = 1000;
-/** For one session or one `subscriptions/listen`. */
+/** The most resources that one session or one `subscriptions/listen` may subscribe to. */
 const MAX_WATCHES = 1000;
 
-/** What clients are told without having just asked: that a list or a resource has changed. */
+/** Notifies clients that a list or a resource has changed. */
 export class Subscriptions {
   readonly #gateway: Gateway;
   readonly #relay: Relay;
   readonly #changes: ListChanges;
-  readonly #streamsOf = new Map<string, number>();
+  readonly #streamCounts = new Map<string, number>();
 
   constructor(gateway: Gateway, relay: Relay) {
     this.#gateway = gateway;
@@ -29,74 +29,81 @@ export class Subscriptions {
     this.#changes = new ListChanges(gateway, relay.offers);
   }
 
-  /** Reports list changes on a session's standing stream, until the returned function is called. */
-  stand(link: TransportContext): Promise<() => void> {
-    const { channel } = link;
+  /** Sends list changes on a session's standalone stream, until the returned function is called. */
+  notifyListChanges(transport: TransportContext): Promise<() => void> {
+    const { channel } = transport;
     return this.#follow(
-      link,
+      transport,
       (list) => channel.send(encodeCall(`notifications/${list}/list_changed`)),
       () => channel.end(),
     );
   }
 
-  async subscribe(exchange: Exchange): Promise<RpcResult> {
-    const { link, params } = exchange;
-    const { session } = link;
+  async subscribe(request: ClientRequest): Promise<RpcResult> {
+    const { transport, params } = request;
+    const { session } = transport;
     const uri = textParam(params.uri, 'uri');
     if (!session) throw invalidParams('A subscription needs a session. Send initialize first.');
     session.unwatch(uri);
     if (session.watches.size >= MAX_WATCHES) throw tooManyWatches();
-    const watch = this.#relay.watch(this.#followerOf(link), uri, () =>
-      session.standing?.send(encodeCall(UPDATED, { uri })),
+    const watch = this.#relay.watch(this.#followerOf(transport), uri, () =>
+      session.standaloneStream?.send(encodeCall(UPDATED, { uri })),
     );
     session.watches.set(uri, watch);
     await watch.catch((error: unknown) => {
       if (session.watches.get(uri) === watch) session.watches.delete(uri);
-      throw asRpcError(error, exchange);
+      throw asRpcError(error, request);
     });
     return {};
   }
 
-  unsubscribe({ link, params }: Exchange): RpcResult {
-    link.session?.unwatch(textParam(params.uri, 'uri'));
+  unsubscribe({ transport, params }: ClientRequest): RpcResult {
+    transport.session?.unwatch(textParam(params.uri, 'uri'));
     return {};
   }
 
-  /** `subscriptions/listen`, whose result comes only when the gateway ends it. */
-  async listen(exchange: Exchange): Promise<RpcResult> {
-    const { link, id, params } = exchange;
+  /** Handles `subscriptions/listen`, which streams notifications and returns only when the subscription ends. */
+  async listen(request: ClientRequest): Promise<RpcResult> {
+    const { transport, id, params } = request;
     const filter = objectParam(params.notifications, 'notifications');
     const uris = urisOf(filter);
     const lists = LISTS.filter((list) => filter[`${list}ListChanged`] === true);
     const _meta = { [META.subscription]: id };
     const encode = (method: string, members?: JsonObject): string => encodeCall(method, { ...members, _meta });
-    /** Nothing may come before the acknowledgement. */
-    let held: Set<string> | undefined = new Set();
-    const send = (json: string): unknown => held?.add(json) ?? link.channel.send(json);
+    /** Notifications are buffered until the acknowledgement has been sent, because it must come first. */
+    let buffered: Set<string> | undefined = new Set();
+    const send = (json: string): void => {
+      if (buffered) buffered.add(json);
+      else transport.channel.send(json);
+    };
     let end!: () => void;
-    const ended = new Promise<void>((resolve) => (end = exchange.onCancel = resolve));
+    const ended = new Promise<void>((resolve) => {
+      end = resolve;
+    });
+    request.onCancel = end;
 
-    const onList = (list: ListName): unknown =>
-      lists.includes(list) && send(encode(`notifications/${list}/list_changed`));
-    const stops = [await this.#follow(link, onList, end)];
+    const onListChange = (list: ListName): void => {
+      if (lists.includes(list)) send(encode(`notifications/${list}/list_changed`));
+    };
+    const unsubscribers = [await this.#follow(transport, onListChange, end)];
     try {
       const watches = await Promise.allSettled(
-        uris.map((uri) => this.#relay.watch(this.#followerOf(link), uri, () => send(encode(UPDATED, { uri })))),
+        uris.map((uri) => this.#relay.watch(this.#followerOf(transport), uri, () => send(encode(UPDATED, { uri })))),
       );
-      for (const watch of watches) if (watch.status === 'fulfilled') stops.push(watch.value);
-      for (const watch of watches) if (watch.status === 'rejected' && !isDeclined(watch.reason)) throw watch.reason;
+      for (const watch of watches) if (watch.status === 'fulfilled') unsubscribers.push(watch.value);
+      for (const watch of watches) if (watch.status === 'rejected' && !isRefused(watch.reason)) throw watch.reason;
       const notifications = {
         ...Object.fromEntries(lists.map((list) => [`${list}ListChanged`, true])),
         ...(uris.length > 0 && { resourceSubscriptions: uris.filter((_, at) => watches[at]?.status === 'fulfilled') }),
       };
-      if (!link.channel.send(encode('notifications/subscriptions/acknowledged', { notifications })))
+      if (!transport.channel.send(encode('notifications/subscriptions/acknowledged', { notifications })))
         throw invalidParams('A subscription is a stream. Send "Accept: text/event-stream".');
-      for (const json of held) link.channel.send(json);
-      held = undefined;
+      for (const json of buffered) transport.channel.send(json);
+      buffered = undefined;
       await ended;
       return { _meta: { ..._meta } };
     } finally {
-      for (const stop of stops) stop();
+      for (const stop of unsubscribers) stop();
     }
   }
 
@@ -113,20 +120,24 @@ export class Subscriptions {
     };
   }
 
-  async #follow(link: TransportContext, onChange: (list: ListName) => unknown, onEnd: () => void): Promise<() => void> {
-    const owner = credentialOf(link.caller);
-    const stop = await this.#changes.follow({ ...this.#followerOf(link), onChange, onEnd });
-    const count = (by: number): number => {
-      const streams = (this.#streamsOf.get(owner) ?? 0) + by;
-      if (streams > 0) this.#streamsOf.set(owner, streams);
-      else this.#streamsOf.delete(owner);
+  async #follow(
+    transport: TransportContext,
+    onChange: (list: ListName) => unknown,
+    onEnd: () => void,
+  ): Promise<() => void> {
+    const owner = credentialOf(transport.caller);
+    const stop = await this.#changes.follow({ ...this.#followerOf(transport), onChange, onEnd });
+    const adjustCount = (by: number): number => {
+      const streams = (this.#streamCounts.get(owner) ?? 0) + by;
+      if (streams > 0) this.#streamCounts.set(owner, streams);
+      else this.#streamCounts.delete(owner);
       return streams;
     };
     const release = (): void => {
-      count(-1);
+      adjustCount(-1);
       stop();
     };
-    if (count(1) <= MAX_STREAMS) return release;
+    if (adjustCount(1) <= MAX_STREAMS) return release;
     release();
     throw refuse('rate_limited', `One key or token may listen on at most ${MAX_STREAMS} streams at once.`);
   }
@@ -142,7 +153,10 @@ function urisOf({ resourceSubscriptions: uris = [] }: JsonObject): string[] {
   return [...new Set(uris.map((uri) => textParam(uri, 'Each of resourceSubscriptions')))];
 }
 
-/** A resource that cannot be watched is left out of the acknowledgement. */
-function isDeclined(error: unknown): boolean {
+/**
+ * Whether a subscription was refused. Such a resource is left out of the acknowledgement, and the request does not
+ * fail.
+ */
+function isRefused(error: unknown): boolean {
   return error instanceof Refusal && error.code !== 'store_unavailable';
 }

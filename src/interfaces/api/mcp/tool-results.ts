@@ -5,19 +5,20 @@ import { isObject, type JsonObject } from '../../../lib/json.ts';
 import type { ToolResult } from '../../../lib/mcp/connection.ts';
 import type { Refusal } from '../../../lib/refusal.ts';
 import { compileSchema, type Validator } from '../../../lib/schema/validate.ts';
-import { text, withoutStructure } from './content.ts';
+import { text, structuredContentAsText } from './content.ts';
 
-const listedChecks = new WeakMap<JsonObject, Validator>();
+const outputValidators = new WeakMap<JsonObject, Validator>();
 
-function fitsListed(schema: JsonObject, value: JsonObject): boolean {
-  const check = listedChecks.get(schema) ?? compileSchema(schema);
-  listedChecks.set(schema, check);
-  return check(value).length === 0;
+function fitsOutputSchema(schema: JsonObject, value: JsonObject): boolean {
+  const validate = outputValidators.get(schema) ?? compileSchema(schema);
+  outputValidators.set(schema, validate);
+  return validate(value).length === 0;
 }
 
 /**
- * A stand-in says what it is in its text and in its structured result, since a client may show its model only one.
- * Clients check the latter against the output schema, and let only an error go without it.
+ * Marks a fallback's result as degraded in both its text and its structured content, since a client may show its model
+ * only one of them. Clients validate structured content against the output schema and accept its absence only in an
+ * error, so a marked result that no longer fits the schema is sent as an error.
  */
 function degraded({ result, cause }: CallResult, tool: Tool | undefined): ToolResult {
   const note = ['This result is degraded.', cause?.message, cause?.hint].filter(Boolean).join(' ');
@@ -25,12 +26,12 @@ function degraded({ result, cause }: CallResult, tool: Tool | undefined): ToolRe
   const schema = tool?.definition.outputSchema;
   if (isObject(result.structuredContent)) {
     const structuredContent = { ...result.structuredContent, [DEGRADED]: note };
-    if (!schema || fitsListed(schema, structuredContent)) return { ...marked, structuredContent };
+    if (!schema || fitsOutputSchema(schema, structuredContent)) return { ...marked, structuredContent };
   }
-  return { ...withoutStructure(marked), ...(schema && { isError: true }) };
+  return { ...structuredContentAsText(marked), ...(schema && { isError: true }) };
 }
 
-/** How a call ended, as an MCP result. `tool` is asked for only when a fallback has answered. */
+/** Converts a call's result into an MCP result. `tool` is called only if a fallback answered. */
 export function callResult(call: CallResult, tool: () => Tool | undefined): ToolResult {
   const { status, callId, journalId, approvalId, outcome, repeatOf } = call;
   const { content, structuredContent, isError, _meta } =

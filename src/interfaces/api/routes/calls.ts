@@ -2,10 +2,10 @@ import type { CallRequest, CallResult } from '../../../core/calls/types.ts';
 import { callView } from '../../../core/calls/views.ts';
 import type { callContracts, CallOptions, CallView } from '../../../lib/contracts/calls.ts';
 import { refuse } from '../../../lib/refusal.ts';
-import { Answer, type Handlers } from '../route.ts';
+import { WithStatus, type Handlers } from '../route.ts';
 
-function answer(call: CallResult): Answer<200 | 202, CallView> {
-  return new Answer(call.status === 'pending' ? 202 : 200, callView(call));
+function respond(call: CallResult): WithStatus<200 | 202, CallView> {
+  return new WithStatus(call.status === 'pending' ? 202 : 200, callView(call));
 }
 
 function optionsIn({ tool_call_id, from_model, version, timeout }: CallOptions): Partial<CallRequest> {
@@ -21,15 +21,15 @@ export const callHandlers: Handlers<typeof callContracts> = {
         hint: 'Open a task with POST /state, or use POST /mcp/call for a call outside any task.',
       });
     }
-    return answer(await gateway.calls.call(caller, { tool: query.name, args, stateId, client, ...optionsIn(body) }));
+    return respond(await gateway.calls.call(caller, { tool: query.name, args, stateId, client, ...optionsIn(body) }));
   },
   'POST /mcp/call': async ({ gateway, caller, body, headers, client }) => {
     const { tool_name: tool, arguments: args, user_id: userId } = body;
     const stateId = headers['Taskward-State'];
-    return answer(await gateway.calls.call(caller, { tool, args, stateId, userId, client, ...optionsIn(body) }));
+    return respond(await gateway.calls.call(caller, { tool, args, stateId, userId, client, ...optionsIn(body) }));
   },
   'GET /calls/{id}': async ({ gateway, caller, id, query }) =>
-    answer(await gateway.calls.get(caller, id, query.state_id)),
+    respond(await gateway.calls.get(caller, id, query.state_id)),
   'POST /calls/{id}/outcome': ({ gateway, caller, id, query, body }) =>
     gateway.approvals.settleCall(caller, id, { ...query, ...body }),
 };

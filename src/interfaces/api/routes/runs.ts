@@ -1,7 +1,7 @@
 import type { runContracts, RunMessage, RunView } from '../../../lib/contracts/runs.ts';
 import { hasStopped } from '../../../services/runs/follow.ts';
 import { EventStream } from '../event-stream.ts';
-import { Answer, type Handlers, type RequestContext } from '../route.ts';
+import { WithStatus, type Handlers, type RequestContext } from '../route.ts';
 
 function eventsOf(
   { gateway, caller }: RequestContext,
@@ -12,20 +12,20 @@ function eventsOf(
   return new EventStream((send, signal) => gateway.runs.follow(caller, run, { after, throughWaits, send, signal }));
 }
 
-async function answer(
-  { gateway, caller, hangUp }: RequestContext,
+async function respond(
+  { gateway, caller, disconnectSignal }: RequestContext,
   run: RunView,
   wait: boolean,
-): Promise<Answer<200 | 202, RunView>> {
-  const view = wait ? await gateway.runs.stopped(caller, run, hangUp()) : run;
-  return new Answer(wait && hasStopped(view) ? 200 : 202, view);
+): Promise<WithStatus<200 | 202, RunView>> {
+  const view = wait ? await gateway.runs.stopped(caller, run, disconnectSignal()) : run;
+  return new WithStatus(wait && hasStopped(view) ? 200 : 202, view);
 }
 
 export const runHandlers: Handlers<typeof runContracts> = {
   'POST /api/v1/chat': async (request) => {
     const { gateway, caller, body, headers } = request;
     const run = await gateway.runs.start(caller, body, headers['Idempotency-Key']);
-    return body.stream ? eventsOf(request, run, headers['Last-Event-ID']) : answer(request, run, body.wait);
+    return body.stream ? eventsOf(request, run, headers['Last-Event-ID']) : respond(request, run, body.wait);
   },
   'GET /runs': ({ gateway, caller, query }) => gateway.runs.list(caller, query),
   'GET /runs/{id}': ({ gateway, caller, id }) => gateway.runs.read(caller, id),
@@ -37,7 +37,7 @@ export const runHandlers: Handlers<typeof runContracts> = {
   'GET /runs/{id}/history': ({ gateway, caller, id, query }) => gateway.runs.history(caller, id, query),
   'POST /runs/{id}/resume': async (request) => {
     const { gateway, caller, id, body } = request;
-    return answer(request, await gateway.runs.resume(caller, id, body), body.wait);
+    return respond(request, await gateway.runs.resume(caller, id, body), body.wait);
   },
   'POST /runs/{id}/cancel': ({ gateway, caller, id }) => gateway.runs.cancel(caller, id),
 };

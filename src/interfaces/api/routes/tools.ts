@@ -1,12 +1,12 @@
 import type { toolContracts } from '../../../lib/contracts/tools.ts';
-import { Answer, type Handlers } from '../route.ts';
+import { WithStatus, type Handlers } from '../route.ts';
 
 export const toolHandlers: Handlers<typeof toolContracts> = {
   'GET /tools': ({ gateway, caller, query }) => gateway.tools.list(caller, query.state_id),
   'GET /tools/{id}': ({ gateway, caller, id }) => gateway.tools.read(caller, id),
   'PUT /tools/{id}': async ({ gateway, caller, id, body }) => {
     const { created, tool } = await gateway.tools.register(caller, id, body);
-    return new Answer(created ? 201 : 200, tool);
+    return new WithStatus(created ? 201 : 200, tool);
   },
   'DELETE /tools/{id}': ({ gateway, caller, id }) => gateway.tools.withdraw(caller, id),
   'POST /tools/{id}/accept': ({ gateway, caller, id, body }) =>

@@ -29,8 +29,9 @@ export async function readClientConfig(file: string): Promise<ClientConfig> {
   }
   const folder = dirname(resolve(file));
   const expands = basename(file) === '.mcp.json';
-  const isProjects = ['.vscode', '.cursor'].includes(basename(folder)) && dirname(folder) !== homedir();
-  const workspace = expands ? folder : isProjects ? dirname(folder) : undefined;
+  const isProjectSettings = ['.vscode', '.cursor'].includes(basename(folder)) && dirname(folder) !== homedir();
+  const projectFolder = isProjectSettings ? dirname(folder) : undefined;
+  const workspace = expands ? folder : projectFolder;
   for (const section of SECTIONS) {
     const servers = section.reduce((node, key) => (isObject(node) ? node[key] : undefined), json);
     if (isObject(servers)) return { section, servers, workspace, expands };
@@ -40,11 +41,14 @@ export async function readClientConfig(file: string): Promise<ClientConfig> {
   );
 }
 
-/** Turns a client's `${…}` into Taskward's. `ask` gives the variable for a value that the client would prompt for. */
-export function translate(
+/**
+ * Rewrites a client's `${…}` placeholders in Taskward's syntax. `variableFor` names the variable for a value that the
+ * client would prompt for.
+ */
+export function translatePlaceholders(
   text: string,
   { workspace = '.', expands }: ClientConfig,
-  ask: (id: string) => string,
+  variableFor: (id: string) => string,
 ): string {
   const known = new Map([
     ['workspaceFolder', workspace],
@@ -56,7 +60,7 @@ export function translate(
   return text.replace(PLACEHOLDER, (whole, inside: string) => {
     const [, kind, name = ''] = /^(env|input):(.+)$/.exec(inside) ?? [];
     // To these clients, a variable that is not set is empty.
-    if (kind) return kind === 'env' ? `\${${name}:-}` : `\${${ask(name)}}`;
+    if (kind) return kind === 'env' ? `\${${name}:-}` : `\${${variableFor(name)}}`;
     // Anything else is passed on as it is, perhaps for a shell to fill in.
     return known.get(inside) ?? (!expands && /^\w+(:-|$)/.test(inside) ? `$${whole}` : whole);
   });

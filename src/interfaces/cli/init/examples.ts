@@ -16,18 +16,21 @@ import { didYouMean } from '../../../lib/suggest.ts';
 const EXAMPLES = ['returns', 'work-order', 'weekly-report'];
 const IMPORTED = /(?:from|import) '((?:@[\w-]+\/)?[\w-]+)[/']/g;
 
-function installed(name: string, from: string): string | undefined {
+function findPackage(name: string, from: string): string | undefined {
   const folders = createRequire(join(from, 'package.json')).resolve.paths(name) ?? [];
   return folders.map((folder) => join(folder, name)).find((folder) => existsSync(folder));
 }
 
-/** Links in the packages that a folder cannot reach, as `npm link` would, so that it runs with nothing installed. */
-function link(names: Iterable<string>, dir: string): void {
+/**
+ * Symlinks the packages that `dir` cannot resolve, as `npm link` would, so that the example runs without an install.
+ */
+function linkPackages(names: Iterable<string>, dir: string): void {
   for (const name of names) {
-    const [own, wanted] = [name === 'taskward' ? PACKAGE : installed(name, PACKAGE), join(dir, 'node_modules', name)];
-    if (!own || installed(name, dir)) continue;
-    mkdirSync(dirname(wanted), { recursive: true });
-    symlinkSync(realpathSync(own), wanted, 'junction');
+    const target = name === 'taskward' ? PACKAGE : findPackage(name, PACKAGE);
+    const path = join(dir, 'node_modules', name);
+    if (!target || findPackage(name, dir)) continue;
+    mkdirSync(dirname(path), { recursive: true });
+    symlinkSync(realpathSync(target), path, 'junction');
   }
 }
 
@@ -40,13 +43,15 @@ export function copyExample(name: string, dir: string): void {
     .filter((entry) => entry.isFile())
     .map((entry) => join(entry.parentPath, entry.name).slice(source.length + 1))
     .filter((file) => !file.startsWith('.taskward') && file !== 'demo.ts');
-  const taken = files.find((file) => existsSync(join(dir, file)));
-  if (taken)
-    throw new Error(`${join(dir, taken)} already exists. Name an empty folder: taskward init FOLDER --example ${name}`);
+  const existing = files.find((file) => existsSync(join(dir, file)));
+  if (existing)
+    throw new Error(
+      `${join(dir, existing)} already exists. Name an empty folder: taskward init FOLDER --example ${name}`,
+    );
 
   for (const file of files) cpSync(join(source, file), join(dir, file));
   // The code is in ES modules, which a folder has to declare.
   if (!existsSync(join(dir, 'package.json'))) writeFileSync(join(dir, 'package.json'), '{ "type": "module" }\n');
   const code = files.filter((file) => /\.m?[jt]s$/.test(file)).map((file) => readFileSync(join(source, file), 'utf8'));
-  link(new Set(['tsx', ...Array.from(code.join().matchAll(IMPORTED), ([, imported = '']) => imported)]), dir);
+  linkPackages(new Set(['tsx', ...Array.from(code.join().matchAll(IMPORTED), ([, imported = '']) => imported)]), dir);
 }

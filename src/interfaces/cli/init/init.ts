@@ -11,7 +11,7 @@ import { Secrets } from './secrets.ts';
 import { importServers } from './servers.ts';
 import { starter } from './starter.ts';
 
-export interface Initialised {
+export interface InitResult {
   config: string;
   servers: string[];
   notes: string[];
@@ -19,33 +19,37 @@ export interface Initialised {
   client?: JsonObject;
 }
 
-/** A desktop client starts commands in a folder and with a `PATH` of its own, so every path is whole. */
-function clientLines(section: string[], config: string, key: string): JsonObject {
+/**
+ * Builds the entry for a desktop client's config. Every path is absolute, because the client has its own working
+ * directory and `PATH`.
+ */
+function clientEntry(section: string[], config: string, key: string): JsonObject {
   const args = [join(PACKAGE, 'dist/cli/main.js'), 'stdio', '--config', config];
   const taskward = { command: process.execPath, args, env: { TASKWARD_KEY: key } };
   return section.reduceRight<JsonObject>((inner, name) => ({ [name]: inner }), { taskward });
 }
 
-async function writeStarter(dir: string, config: string, from: string | undefined): Promise<Initialised> {
+async function writeStarter(dir: string, config: string, from: string | undefined): Promise<InitResult> {
   const client = from === undefined ? { section: ['mcpServers'], servers: {} } : await readClientConfig(from);
   const secrets = new Secrets(secretsFileIn(dir));
   const { servers, notes } = importServers(client, dir, secrets);
   const key = randomSecret('twk_');
-  const [admin = '', assistant = ''] = [
-    secrets.add('TASKWARD_ADMIN_KEY', randomSecret('twk_')),
-    secrets.add('TASKWARD_ASSISTANT_KEY', key),
-  ];
+  const admin = secrets.add('TASKWARD_ADMIN_KEY', randomSecret('twk_')) ?? '';
+  const assistant = secrets.add('TASKWARD_ASSISTANT_KEY', key) ?? '';
   secrets.save();
   writeFileSync(config, starter(servers, { admin, assistant }), { flag: 'wx' });
   if (secrets.blank.length > 0) notes.push(`Fill in ${secrets.blank.join(', ')} in ${secrets.file}.`);
-  return { config, servers: Object.keys(servers), notes, client: clientLines(client.section, config, key) };
+  return { config, servers: Object.keys(servers), notes, client: clientEntry(client.section, config, key) };
 }
 
-/** Sets up a folder with a config: an example's, or a starter with a desktop client's servers. It replaces no config. */
+/**
+ * Writes a config into a folder: an example's, or a starter with a desktop client's servers. It never overwrites a
+ * config.
+ */
 export async function init(
   folder: string,
   { example, from }: { example?: string; from?: string },
-): Promise<Initialised> {
+): Promise<InitResult> {
   const dir = resolve(folder);
   const config = join(dir, 'taskward.yaml');
   if (existsSync(config)) throw new Error(`${config} already exists. Remove it, or name another folder.`);

@@ -3,10 +3,12 @@ import { parseEnv } from 'node:util';
 import { writePrivately } from '../../../infra/store/signing/secrets.ts';
 import { decodeText } from '../../../lib/utf8.ts';
 
-/** The variables that a new config refers to, on their way to its secrets file. What that file has is kept. */
+/**
+ * Collects the variables that a new config refers to, and saves them in its secrets file. Existing entries are kept.
+ */
 export class Secrets {
   readonly file: string;
-  /** Those that somebody has yet to fill in. */
+  /** The variables that the user still has to fill in. */
   readonly blank: string[] = [];
   readonly values: NodeJS.ProcessEnv;
   readonly #lines: string[];
@@ -18,14 +20,14 @@ export class Secrets {
     this.#lines = text ? [text] : [];
   }
 
-  /** Gives the variable's name, or nothing if the file's format has no way to quote the value. */
+  /** Adds a variable and returns its name, or undefined if the file's format cannot quote the value. */
   add(wanted: string, value: string): string | undefined {
     const stem = wanted
       .toUpperCase()
       .replace(/\W+/g, '_')
       .replace(/^(?=\d)/, '_');
     let name = stem;
-    // The environment would take the place of the file's value.
+    // A name that is set in the environment is avoided too, because that value would override the file's.
     for (let n = 2; name in this.values || (value !== '' && name in process.env); n++) name = `${stem}_${n}`;
     const line = ["'", '`', '"']
       .map((quote) => `${name}=${quote}${value}${quote}`)

@@ -1,12 +1,12 @@
 import { relative, resolve } from 'node:path';
 import { isObject, type JsonObject } from '../../../lib/json.ts';
-import { type ClientConfig, translate } from './client-config.ts';
+import { type ClientConfig, translatePlaceholders } from './client-config.ts';
 import type { Secrets } from './secrets.ts';
 
 const SECRET_NAME = /key|token|secret|passw|auth|credential|cookie|dsn|(^|_)pat$/i;
 /** A URL with a password or a key in it, or an option such as `--api-key=…`. */
 const SECRET_VALUE = /:\/\/[^/\s]*:[^/\s]*@|(key|token|secret|passw\w*)=./i;
-const CARRIED = ['type', 'command', 'args', 'env', 'cwd', 'url', 'serverUrl', 'headers', 'disabled'];
+const SUPPORTED_KEYS = ['type', 'command', 'args', 'env', 'cwd', 'url', 'serverUrl', 'headers', 'disabled'];
 
 export interface Imported {
   servers: Record<string, JsonObject>;
@@ -26,38 +26,44 @@ export function importServers(client: ClientConfig, dir: string, secrets: Secret
   const { servers, workspace } = client;
   const imported: Imported = { servers: {}, notes: [] };
   const inputs = new Map<string, string>();
-  const ask = (id: string): string => inputs.set(id, inputs.get(id) ?? secrets.add(id, '') ?? id).get(id) ?? id;
+  const variableFor = (id: string): string => {
+    const variable = inputs.get(id) ?? secrets.add(id, '') ?? id;
+    inputs.set(id, variable);
+    return variable;
+  };
 
   const convert = (server: string, entry: JsonObject): JsonObject => {
-    const carry = (value: unknown, name: string): unknown => {
+    const convertValue = (value: unknown, name: string): unknown => {
       if (typeof value !== 'string') return value;
-      const text = translate(value, client, ask);
+      const text = translatePlaceholders(value, client, variableFor);
       const isSecret = text !== '' && !text.includes('${') && (SECRET_NAME.test(name) || SECRET_VALUE.test(text));
       const variable = isSecret && secrets.add(`${server}_${name}`, text);
       return variable ? `\${${variable}}` : text;
     };
-    const carryAll = (values: unknown): unknown => {
+    const convertValues = (values: unknown): unknown => {
       if (!isObject(values)) return values ?? undefined;
       const given = Object.entries(values).filter(([, value]) => value !== null);
-      return Object.fromEntries(given.map(([name, value]) => [name, carry(value, name)]));
+      return Object.fromEntries(given.map(([name, value]) => [name, convertValue(value, name)]));
     };
     const { command, args, env, cwd = workspace, url = entry.serverUrl, headers } = entry;
-    if (!command) return { url: carry(url, 'url'), headers: carryAll(headers) };
+    if (!command) return { url: convertValue(url, 'url'), headers: convertValues(headers) };
     const optionBefore = (index: number): string =>
       /^--?([\w-]+)$/.exec(String((args as unknown[])[index - 1]))?.[1] ?? 'arg';
-    const folder = typeof cwd === 'string' && relative(dir, resolve(workspace ?? dir, translate(cwd, client, ask)));
+    const folder =
+      typeof cwd === 'string' &&
+      relative(dir, resolve(workspace ?? dir, translatePlaceholders(cwd, client, variableFor)));
     return {
-      command: carry(command, 'command'),
-      args: Array.isArray(args) ? args.map((arg, index) => carry(arg, optionBefore(index))) : args,
-      env: carryAll(env),
+      command: convertValue(command, 'command'),
+      args: Array.isArray(args) ? args.map((arg, index) => convertValue(arg, optionBefore(index))) : args,
+      env: convertValues(env),
       cwd: folder || undefined,
     };
   };
 
   for (const [given, entry] of Object.entries(servers)) {
-    const why = whyLeftOut(entry);
-    if (why || !isObject(entry)) {
-      imported.notes.push(`${given} was left out: ${why}.`);
+    const reason = whyLeftOut(entry);
+    if (reason || !isObject(entry)) {
+      imported.notes.push(`${given} was left out: ${reason}.`);
       continue;
     }
     const stem =
@@ -68,10 +74,11 @@ export function importServers(client: ClientConfig, dir: string, secrets: Secret
     let name = stem;
     for (let n = 2; Object.hasOwn(imported.servers, name); n++) name = `${stem}-${n}`;
     imported.servers[name] = convert(name, entry);
-    const others = Object.keys(entry).filter((key) => !CARRIED.includes(key));
+    const others = Object.keys(entry).filter((key) => !SUPPORTED_KEYS.includes(key));
     if (others.length > 0) imported.notes.push(`${given}: Taskward has no setting for ${others.join(', ')}.`);
-    const off = [entry.disabledTools, entry.excludeTools].flat().filter((tool) => typeof tool === 'string');
-    if (off.length > 0) imported.notes.push(`${given}: name its tools in \`allow\` to keep ${off.join(', ')} off.`);
+    const disabledNames = [entry.disabledTools, entry.excludeTools].flat().filter((tool) => typeof tool === 'string');
+    if (disabledNames.length > 0)
+      imported.notes.push(`${given}: name its tools in \`allow\` to keep ${disabledNames.join(', ')} off.`);
   }
   return imported;
 }

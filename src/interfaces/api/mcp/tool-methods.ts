@@ -15,8 +15,8 @@ import { Refusal, refuse } from '../../../lib/refusal.ts';
 import { parseRequest } from '../../../lib/zod-parsing.ts';
 import { intentResult, intentTool } from '../../../services/tasks/intent-tool.ts';
 import { asRefusal } from '../problems.ts';
+import type { ClientRequest } from './client-request.ts';
 import { resultFor } from './content.ts';
-import type { Exchange } from './exchange.ts';
 import { idParam, objectParam, textParam } from './params.ts';
 import type { ProxiedRequest } from './proxied-request.ts';
 import type { ProxiedRequests } from './proxied-requests.ts';
@@ -25,30 +25,30 @@ import { callResult, refusalResult } from './tool-results.ts';
 
 const MAX_NAME_LENGTH = 256;
 
-/** One `tools/call`, as its params have it. */
-interface Wanted {
+/** The parsed params of one `tools/call`. */
+interface CallParams {
   name: string;
   args: JsonObject;
   callId: string | undefined;
   version: string | number | undefined;
 }
 
-/** `tools/list` and `tools/call`. */
+/** Handles `tools/list` and `tools/call`. */
 export class ToolMethods {
   readonly #gateway: Gateway;
-  readonly #errands: ProxiedRequests;
+  readonly #proxiedRequests: ProxiedRequests;
   readonly #search: ToolSearch;
   readonly #encoded = new WeakMap<ToolDefinition, string>();
 
-  constructor(gateway: Gateway, errands: ProxiedRequests) {
+  constructor(gateway: Gateway, proxiedRequests: ProxiedRequests) {
     this.#gateway = gateway;
-    this.#errands = errands;
+    this.#proxiedRequests = proxiedRequests;
     this.#search = new ToolSearch(gateway.catalogue);
   }
 
-  async list({ link: { caller, stateId }, stateless }: Exchange): Promise<RpcResult> {
+  async list({ transport: { caller, stateId }, stateless }: ClientRequest): Promise<RpcResult> {
     const { tools, type } = await this.#gateway.calls.tools(caller, stateId);
-    const listed = this.#areTooMany(tools)
+    const listed = this.#needsSearchMode(tools)
       ? searchModeTools(tools).map(stringifyJson)
       : tools.map(({ definition }) => this.#encode(definition, stateless));
     const repeatTool = type && repeatToolAmong(tools);
@@ -57,41 +57,44 @@ export class ToolMethods {
     return { [ENCODED]: `"tools":[${listed.join(',')}]` };
   }
 
-  async call(exchange: Exchange): Promise<RpcResult> {
-    const { link, stateless } = exchange;
-    const wanted = wantedBy(exchange);
-    const definition = stateless ? this.#gateway.catalogue.get(wanted.name)?.definition : undefined;
-    const wrong =
-      definition &&
-      this.#encode(definition, true).includes('"x-mcp-header"') &&
-      checkMirroredHeaders(link.headers, mirroredArguments(definition.inputSchema, wanted.args));
+  async call(request: ClientRequest): Promise<RpcResult> {
+    const callParams = parseCallParams(request);
+    const headerError = this.#checkArgumentHeaders(request, callParams);
     // A caller who may not use the tool must not learn from this that it exists.
-    if (wrong && (await this.#visible(exchange)).some(({ name }) => name === wanted.name)) throw wrong;
-    return this.#errands.run(exchange, (errand) => this.#answer(exchange, errand, wanted));
+    if (headerError && (await this.#visibleTools(request)).some(({ name }) => name === callParams.name))
+      throw headerError;
+    return this.#proxiedRequests.run(request, (proxied) => this.#callAndRender(request, proxied, callParams));
   }
 
-  async #answer(exchange: Exchange, errand: ProxiedRequest, wanted: Wanted): Promise<RpcResult> {
+  /** Returns an error if a stateless request lacks the headers in which its tool wants arguments mirrored. */
+  #checkArgumentHeaders({ transport, stateless }: ClientRequest, { name, args }: CallParams): Error | undefined {
+    const definition = stateless ? this.#gateway.catalogue.get(name)?.definition : undefined;
+    if (!definition || !this.#encode(definition, true).includes('"x-mcp-header"')) return undefined;
+    return checkMirroredHeaders(transport.headers, mirroredArguments(definition.inputSchema, args));
+  }
+
+  async #callAndRender(request: ClientRequest, proxied: ProxiedRequest, callParams: CallParams): Promise<RpcResult> {
     let result: ToolResult;
     try {
-      throwIf(checkExact(wanted.args, 'invalid_arguments'));
-      const mayBeSearchMode = wanted.name === SEARCH_TOOL || wanted.name === CALL_TOOL;
+      throwIf(checkExact(callParams.args, 'invalid_arguments'));
+      const mayBeSearchMode = callParams.name === SEARCH_TOOL || callParams.name === CALL_TOOL;
       result = await (mayBeSearchMode
-        ? this.#runInSearchMode(exchange, errand, wanted)
-        : this.#run(exchange, errand, wanted));
+        ? this.#runInSearchMode(request, proxied, callParams)
+        : this.#run(request, proxied, callParams));
     } catch (error) {
-      if (!(error instanceof Refusal) || isForTheClient(error)) throw error;
+      if (!(error instanceof Refusal) || isHttpError(error)) throw error;
       if (isUnknownTool(error)) throw unknownTool();
-      const missing = errand.explain(error);
-      if (missing) throw missing;
-      result = refusalResult(asRefusal(error, this.#gateway), wanted.callId);
+      const capabilityError = proxied.missingCapabilityError(error);
+      if (capabilityError) throw capabilityError;
+      result = refusalResult(asRefusal(error, this.#gateway), callParams.callId);
     }
-    return resultFor(exchange.revision, result) as unknown as RpcResult;
+    return resultFor(request.revision, result) as unknown as RpcResult;
   }
 
   async #run(
-    { link: { caller, stateId } }: Exchange,
+    { transport: { caller, stateId } }: ClientRequest,
     peer: ProxiedRequest,
-    { name, args, callId, version }: Wanted,
+    { name, args, callId, version }: CallParams,
   ): Promise<ToolResult> {
     const { calls, catalogue, intents } = this.#gateway;
     if (name === INTENT_TOOL && taskIdFor(caller, stateId))
@@ -111,26 +114,29 @@ export class ToolMethods {
     return callResult(call, () => catalogue.get(name, version));
   }
 
-  /** The two tools go on working when a list has become short again, since a client may not have read it anew. */
-  async #runInSearchMode(exchange: Exchange, errand: ProxiedRequest, wanted: Wanted): Promise<ToolResult> {
-    const tools = await this.#visible(exchange);
+  /**
+   * The search and call tools keep working after the list has become short again, because a client may still hold the
+   * old list.
+   */
+  async #runInSearchMode(request: ClientRequest, proxied: ProxiedRequest, callParams: CallParams): Promise<ToolResult> {
+    const tools = await this.#visibleTools(request);
     const isOff = this.#gateway.config.current.mcp.search_above === undefined;
-    if (isOff || (!this.#areTooMany(tools) && tools.some(({ name }) => name === wanted.name)))
-      return this.#run(exchange, errand, wanted);
-    if (wanted.name === SEARCH_TOOL) return searchResult(this.#search, tools, wanted.args);
-    const { name, arguments: args } = parseRequest(callInput, wanted.args, 'input');
-    return this.#run(exchange, errand, { ...wanted, name, args }).catch((error: unknown) => {
+    if (isOff || (!this.#needsSearchMode(tools) && tools.some(({ name }) => name === callParams.name)))
+      return this.#run(request, proxied, callParams);
+    if (callParams.name === SEARCH_TOOL) return searchResult(this.#search, tools, callParams.args);
+    const { name, arguments: args } = parseRequest(callInput, callParams.args, 'input');
+    return this.#run(request, proxied, { ...callParams, name, args }).catch((error: unknown) => {
       if (!isUnknownTool(error)) throw error;
       throw refuse('not_found', 'Unknown tool.', { hint: `Use a name from ${SEARCH_TOOL}.` });
     });
   }
 
-  #areTooMany(tools: Tool[]): boolean {
+  #needsSearchMode(tools: Tool[]): boolean {
     return tools.length > (this.#gateway.config.current.mcp.search_above ?? Infinity);
   }
 
-  async #visible({ link }: Exchange): Promise<Tool[]> {
-    return (await this.#gateway.calls.tools(link.caller, link.stateId)).tools;
+  async #visibleTools({ transport }: ClientRequest): Promise<Tool[]> {
+    return (await this.#gateway.calls.tools(transport.caller, transport.stateId)).tools;
   }
 
   #encode(definition: ToolDefinition, stateless: boolean): string {
@@ -139,12 +145,15 @@ export class ToolMethods {
     if (!stateless && outputSchema && outputSchema.type !== 'object')
       return stringifyJson({ ...definition, outputSchema: undefined });
     let json = this.#encoded.get(definition);
-    if (json === undefined) this.#encoded.set(definition, (json = stringifyJson(definition)));
+    if (json === undefined) {
+      json = stringifyJson(definition);
+      this.#encoded.set(definition, json);
+    }
     return json;
   }
 }
 
-function wantedBy({ params, meta }: Exchange): Wanted {
+function parseCallParams({ params, meta }: ClientRequest): CallParams {
   const name = textParam(params.name, 'name');
   if (name.length > MAX_NAME_LENGTH) throw unknownTool();
   const version = meta['taskward/version'] ?? meta.version;
@@ -156,8 +165,11 @@ function wantedBy({ params, meta }: Exchange): Wanted {
   };
 }
 
-/** A client or a proxy can act on these by their HTTP status. What may have run is for the model to read. */
-function isForTheClient({ code, details: { outcome = 'not_sent' } }: Refusal): boolean {
+/**
+ * Whether a refusal is sent as an HTTP error, which a client or a proxy can act on. If the call may have run, the
+ * refusal is a tool result instead, so that the model reads it.
+ */
+function isHttpError({ code, details: { outcome = 'not_sent' } }: Refusal): boolean {
   return code === 'unauthenticated' || (code === 'store_unavailable' && outcome === 'not_sent');
 }
 
@@ -165,7 +177,7 @@ function isUnknownTool(error: unknown): boolean {
   return error instanceof Refusal && (error.code === 'tool_not_found' || error.code === 'tool_not_allowed');
 }
 
-/** The same for a tool that is hidden from the caller as for one that does not exist. */
+/** A hidden tool gets the same error as one that does not exist. */
 function unknownTool(): Error {
   return invalidParams('Unknown tool. Use a name from tools/list.');
 }

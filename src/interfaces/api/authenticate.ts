@@ -6,18 +6,18 @@ import type { Tracer } from '../../core/calls/tracing.ts';
 import { Refusal, refuse } from '../../lib/refusal.ts';
 
 const METADATA = '/.well-known/oauth-protected-resource';
-/** The paths that an MCP client may be pointed at. The empty one stands for the rest. */
+/** The paths that an MCP client may be pointed at. The empty one matches every other path. */
 const RESOURCES = ['/mcp', '/sse', ''];
 
-function baseOf({ headers, host }: FastifyRequest, { public_url }: SignInConfig): string {
+function baseUrlOf({ headers, host }: FastifyRequest, { public_url }: SignInConfig): string {
   const scheme = headers['x-forwarded-proto'] === 'https' ? 'https' : 'http';
   return public_url?.replace(/\/$/, '') ?? URL.parse(`${scheme}://${host}`)?.origin ?? '';
 }
 
-/** Tells an MCP client where to sign in: RFC 9728, section 5.1. */
+/** Builds the `WWW-Authenticate` header that tells an MCP client where to sign in (RFC 9728, section 5.1). */
 function challenge(request: FastifyRequest, signIn: SignInConfig): string {
   const resource = RESOURCES.find((path) => request.url.startsWith(path));
-  const url = encodeURI(`${baseOf(request, signIn)}${METADATA}${resource}`);
+  const url = encodeURI(`${baseUrlOf(request, signIn)}${METADATA}${resource}`);
   return [
     `Bearer resource_metadata="${url}"`,
     ...(signIn.scopes ? [`scope="${signIn.scopes.join(' ')}"`] : []),
@@ -25,7 +25,7 @@ function challenge(request: FastifyRequest, signIn: SignInConfig): string {
   ].join(', ');
 }
 
-/** Open to anyone, since a client reads it in order to get a token. */
+/** Serves the OAuth resource metadata. It needs no credential, since a client reads it in order to get a token. */
 export function addResourceMetadata(app: FastifyInstance, { config }: Gateway): void {
   for (const path of RESOURCES) {
     app.get(METADATA + path, (request, reply) => {
@@ -33,7 +33,7 @@ export function addResourceMetadata(app: FastifyInstance, { config }: Gateway): 
       if (!sign_in) throw refuse('not_found', 'This gateway takes keys and task tokens, and has no sign-in.');
       reply.header('access-control-allow-origin', '*').header('cache-control', 'no-store');
       return {
-        resource: baseOf(request, sign_in) + path,
+        resource: baseUrlOf(request, sign_in) + path,
         resource_name: 'Taskward',
         authorization_servers: [sign_in.issuer],
         bearer_methods_supported: ['header'],
@@ -43,7 +43,7 @@ export function addResourceMetadata(app: FastifyInstance, { config }: Gateway): 
   }
 }
 
-function traced(
+function startRequestSpan(
   tracer: Tracer,
   caller: Caller,
   { method, routeOptions }: FastifyRequest,
@@ -61,14 +61,14 @@ function traced(
   return { ...caller, traceparent: span.traceparent };
 }
 
-/** Sets `request.caller`, or refuses the request before its body is read. */
-export function admission({ access, config, metrics }: Gateway, tracer?: Tracer): onRequestHookHandler {
+/** A hook that sets `request.caller`, or refuses the request before its body is read. */
+export function authenticate({ access, config, metrics }: Gateway, tracer?: Tracer): onRequestHookHandler {
   return (request, reply, next) => {
-    const letIn = (caller: Caller): void => {
-      request.caller = tracer ? traced(tracer, caller, request, reply) : caller;
+    const accept = (caller: Caller): void => {
+      request.caller = tracer ? startRequestSpan(tracer, caller, request, reply) : caller;
       next();
     };
-    const turnAway = (error: unknown): void => {
+    const reject = (error: unknown): void => {
       const { sign_in } = config.current;
       if (error instanceof Refusal) metrics?.turnedAway(error.code);
       if (error instanceof Refusal && error.status === 401 && sign_in)
@@ -79,9 +79,9 @@ export function admission({ access, config, metrics }: Gateway, tracer?: Tracer)
     try {
       caller = access.admit(request.headers.authorization, request.headers.traceparent);
     } catch (error) {
-      return turnAway(error);
+      return reject(error);
     }
-    if (caller instanceof Promise) caller.then(letIn, turnAway);
-    else letIn(caller);
+    if (caller instanceof Promise) caller.then(accept, reject);
+    else accept(caller);
   };
 }

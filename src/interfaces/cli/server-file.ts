@@ -7,25 +7,30 @@ import { writePrivately } from '../../infra/store/signing/secrets.ts';
 import { messageOf } from '../../lib/errors.ts';
 import type { Endpoint } from '../client/rest-client.ts';
 
-/** Whoever can read this file can read the store and its secret too, so the key in it gives nothing more away. */
-function noticeOf({ store, dataDir, source }: Config): string {
+/**
+ * The file that holds a running server's URL and operator key. Anyone who can read it can also read the store and its
+ * secret, so the key exposes nothing more.
+ */
+function serverFileOf({ store, dataDir, source }: Config): string {
   return join(dataDir, `${basename(isPostgresUrl(store) ? source.file : store)}.server.json`);
 }
 
-/** Tells the other commands where the server of this config is, until the returned function is called. */
-export function announce(config: Config, endpoint: Endpoint, log: Logger): (() => void) | undefined {
+/** Writes the file through which other commands find this server. Returns a function that removes it. */
+export function writeServerFile(config: Config, endpoint: Endpoint, log: Logger): (() => void) | undefined {
   try {
-    writePrivately(noticeOf(config), JSON.stringify({ ...endpoint, pid: process.pid }));
-    return () => rmSync(noticeOf(config), { force: true });
+    writePrivately(serverFileOf(config), JSON.stringify({ ...endpoint, pid: process.pid }));
+    return () => rmSync(serverFileOf(config), { force: true });
   } catch (error) {
     log.info(`Other commands will need --url to find this server: ${messageOf(error)}`);
   }
 }
 
-/** The server of this config, if it is running. One that was killed leaves its notice behind. */
+/**
+ * Finds this config's server, if it is running. A killed server leaves its file behind, so the process is checked too.
+ */
 export async function findRunning(config: Config): Promise<Endpoint | undefined> {
   try {
-    const { pid, ...endpoint } = JSON.parse(readFileSync(noticeOf(config), 'utf8')) as Endpoint & { pid: number };
+    const { pid, ...endpoint } = JSON.parse(readFileSync(serverFileOf(config), 'utf8')) as Endpoint & { pid: number };
     process.kill(pid, 0);
     await fetch(`${endpoint.url}/livez`, { signal: AbortSignal.timeout(10_000) });
     return endpoint;

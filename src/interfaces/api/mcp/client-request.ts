@@ -13,22 +13,22 @@ import {
   STATELESS,
   unsupportedRevision,
 } from '../../../lib/mcp/protocol.ts';
-import { carried } from './capabilities.ts';
+import { proxiedCapabilities } from './capabilities.ts';
 import type { Channel } from './response.ts';
 import type { Session } from './session.ts';
 
-/** What the transport knows of one message, beside its text. */
+/** What the transport knows about one message, apart from its JSON. */
 export interface TransportContext {
   caller: Caller;
   headers: IncomingHttpHeaders;
-  /** The task that a key's holder names. */
+  /** The task named in the `Taskward-State` header. */
   stateId: string | undefined;
   session: Session | undefined;
   /** The revision of a request that neither names its own nor has a session. */
   revision: string;
   channel: Channel;
-  /** Set once the message has been understood as a request. */
-  exchange?: Exchange;
+  /** Set once the message has been parsed as a request, so that the transport can cancel it. */
+  request?: ClientRequest;
 }
 
 const NONE: JsonObject = Object.freeze({});
@@ -37,9 +37,9 @@ function malformed(problem: string): RpcError {
   return new RpcError(CODE.invalidParams, `The request's _meta ${problem}.`, { status: 400 });
 }
 
-/** One request from a client, in the same terms for every revision. */
-export class Exchange {
-  readonly link: TransportContext;
+/** One JSON-RPC request from a client, normalised so that handlers need not know its protocol revision. */
+export class ClientRequest {
+  readonly transport: TransportContext;
   readonly id: RequestId;
   readonly method: string;
   readonly params: JsonObject;
@@ -49,41 +49,42 @@ export class Exchange {
   cancelled = false;
   onCancel: (() => void) | undefined;
 
-  constructor(link: TransportContext, id: RequestId, method: string, params: JsonObject | undefined) {
+  constructor(transport: TransportContext, id: RequestId, method: string, params: JsonObject | undefined) {
     const meta = metaOf(params) ?? NONE;
-    this.link = link;
+    this.transport = transport;
     this.id = id;
     this.method = method;
     this.params = params ?? NONE;
     this.meta = meta;
     const trace = meta.traceparent === undefined ? undefined : traceOf(meta.traceparent);
-    if (trace?.parent) link.caller = { ...link.caller, traceId: trace.traceId, traceparent: trace.parent };
-    const { [META.revision]: named, [META.capabilities]: capabilities, [META.logLevel]: level } = meta;
-    if (named === undefined && link.revision !== STATELESS && method !== 'server/discover') {
-      this.revision = link.session?.revision ?? link.revision;
-      this.capabilities = link.session?.capabilities ?? NONE;
+    if (trace?.parent) transport.caller = { ...transport.caller, traceId: trace.traceId, traceparent: trace.parent };
+    const { [META.revision]: namedRevision, [META.capabilities]: capabilities, [META.logLevel]: level } = meta;
+    if (namedRevision === undefined && transport.revision !== STATELESS && method !== 'server/discover') {
+      this.revision = transport.session?.revision ?? transport.revision;
+      this.capabilities = transport.session?.capabilities ?? NONE;
       return;
     }
-    if (typeof named !== 'string') throw malformed(`needs ${META.revision}`);
-    const wrong = checkMirroredHeaders(link.headers, mirroredOf(this));
-    if (wrong) throw wrong;
-    if (named !== STATELESS) throw unsupportedRevision(named);
+    if (typeof namedRevision !== 'string') throw malformed(`needs ${META.revision}`);
+    const headerError = checkMirroredHeaders(transport.headers, mirroredOf(this));
+    if (headerError) throw headerError;
+    if (namedRevision !== STATELESS) throw unsupportedRevision(namedRevision);
     if (!isObject(capabilities)) throw malformed(`needs ${META.capabilities}`);
     if (level !== undefined && !LOG_LEVELS.includes(level as string)) throw malformed('names an unknown log level');
-    this.revision = named;
-    this.capabilities = carried(capabilities);
+    this.revision = namedRevision;
+    this.capabilities = proxiedCapabilities(capabilities);
   }
 
   get stateless(): boolean {
     return this.revision === STATELESS;
   }
 
-  get askable(): boolean {
+  /** Whether a server may send this client requests of its own: elicitation, sampling or roots. */
+  get acceptsServerRequests(): boolean {
     return Object.keys(this.capabilities).length > 0;
   }
 
   get logLevel(): string | undefined {
-    return this.stateless ? (this.meta[META.logLevel] as string | undefined) : this.link.session?.logLevel;
+    return this.stateless ? (this.meta[META.logLevel] as string | undefined) : this.transport.session?.logLevel;
   }
 
   cancel(): void {
