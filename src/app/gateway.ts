@@ -5,7 +5,10 @@ import type { Config } from '../config/load.ts';
 import { Approvals } from '../core/approvals/approvals.ts';
 import { Access } from '../core/auth/access.ts';
 import { Calls } from '../core/calls/calls.ts';
+import { TotalRates } from '../core/calls/checks/rate.ts';
+import { RESULT_FILTERS } from '../core/calls/result-filters.ts';
 import type { Tracer } from '../core/calls/tracing.ts';
+import { Upstream } from '../core/calls/upstream.ts';
 import { Journals } from '../core/journal/journals.ts';
 import { warnOfMisfitGuards } from '../core/rules/guards/config-issues.ts';
 import { Rules } from '../core/rules/rules.ts';
@@ -70,6 +73,7 @@ export interface Gateway extends Runtime {
   catalogue: Catalogue;
   /** Set if traces are exported. */
   tracer?: Tracer;
+  upstream: Upstream;
   models: Models;
   knowledge: Knowledge;
   tasks: Tasks;
@@ -125,7 +129,9 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
     const knowledge = new Knowledge({ config, store, log, clock });
     started.push(() => knowledge.close());
     const tasks = new Tasks({ config, store, access, journals, catalogue, clock });
-    const rules = new Rules({ config, journals, servers, catalogue, log });
+    const upstream = new Upstream((server, userId) => server.credentials.forUser(userId), RESULT_FILTERS);
+    const totalRates = new TotalRates();
+    const rules = new Rules({ config, journals, servers, catalogue, upstream, totalRates, log });
     const intents = new Intents(
       { config, journals, catalogue },
       rules,
@@ -136,7 +142,10 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
     const retention = new Retention({ config, store, log, clock }, caches);
     const extractor = new Extractor({ config, journals }, models, intents);
     extractor.onUnrecorded = metrics?.extracted;
-    const calls = new Calls({ processId, config, store, journals, catalogue, tracer, log, clock }, rules);
+    const calls = new Calls(
+      { processId, config, store, journals, catalogue, upstream, totalRates, tracer, log, clock },
+      rules,
+    );
     const approvals = new Approvals({ config, store, access, journals, catalogue, clock }, calls);
 
     const runs = new Runs(
@@ -218,6 +227,7 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
       servers,
       catalogue,
       tracer,
+      upstream,
       models,
       knowledge,
       tasks,

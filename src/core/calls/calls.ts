@@ -19,7 +19,7 @@ import type { Tool } from '../tools/tool.ts';
 import { argumentsFit } from './checks/arguments.ts';
 import { intentAllowsTool } from './checks/intent.ts';
 import { Originals } from './checks/original.ts';
-import { TotalRates, withinRate } from './checks/rate.ts';
+import { type TotalRates, withinRate } from './checks/rate.ts';
 import { notLooping, notMadeAlready, notRejected } from './checks/repeat.ts';
 import { serverIsAvailable } from './checks/server.ts';
 import { UnknownOutcomes } from './checks/unknown-outcome.ts';
@@ -37,6 +37,7 @@ import { uncertainRepeatIsHeld } from './repeat-tool.ts';
 import { Retries, RetryNotes } from './retries.ts';
 import type { Tracer } from './tracing.ts';
 import type { Answer, CallContext, CallRequest, CallResult, Check } from './types.ts';
+import type { Upstream } from './upstream.ts';
 
 /** Checks that the config's guards and rules add, and whether those could ask for approval outside a task. */
 export interface Policy {
@@ -50,6 +51,8 @@ interface CallsDeps {
   store: Store;
   journals: Journals;
   catalogue: Catalogue;
+  upstream: Upstream;
+  totalRates: TotalRates;
   tracer?: Tracer;
   log: Logger;
   clock: Clock;
@@ -66,7 +69,6 @@ export class Calls {
   constructor(deps: CallsDeps, policy: Policy) {
     const doubts = new UnknownOutcomes(deps.store, deps.processId);
     const fallbacks = new Fallbacks(deps.clock);
-    const totalRates = new TotalRates();
     deps.journals.onForget(() => fallbacks.clear());
     const receipts = (this.#receipts = new Receipts(deps.store, deps.journals));
     const retries = new Retries(deps.journals, receipts, deps.processId);
@@ -81,7 +83,7 @@ export class Calls {
       notRejected,
       notMadeAlready(deps.journals),
       withinRate,
-      totalRates.check,
+      deps.totalRates.check,
       notLooping,
       ...policy.checks,
       originals.joinOnSubject,
@@ -89,7 +91,7 @@ export class Calls {
       serverIsAvailable(fallbacks),
     ]);
     this.endings = new Outcomes(deps, doubts, receipts);
-    this.dispatcher = new Dispatcher(deps, this.endings, fallbacks, totalRates);
+    this.dispatcher = new Dispatcher(deps, this.endings, fallbacks);
   }
 
   /** Checks, journals and sends one call. Throws a `Refusal`. */

@@ -2,7 +2,6 @@ import type { Store } from '../../infra/store/store.ts';
 import { fingerprint } from '../../lib/ids.ts';
 import { InFlightMap } from '../../lib/in-flight-map.ts';
 import { Refusal, refuse } from '../../lib/refusal.ts';
-import { ownerOf } from '../auth/caller.ts';
 import type { Decision, Journals } from '../journal/journals.ts';
 import { RetryWhen } from '../journal/transaction.ts';
 import type { CallOutcome, Cause } from '../state/events.ts';
@@ -10,17 +9,18 @@ import { fingerprintField } from '../state/fingerprint.ts';
 import type { TotalRates } from './checks/rate.ts';
 import type { Fallbacks } from './fallbacks.ts';
 import { fencingCheck } from './fencing.ts';
+import { toolCall } from './operations.ts';
 import type { Dispatch, Outcomes } from './outcomes.ts';
-import { send } from './send.ts';
 import { traceCall, type Tracer } from './tracing.ts';
 import type { Answer, CheckContext } from './types.ts';
-
-const RETRIES_OUTSIDE_A_TASK = 2;
+import type { Upstream } from './upstream.ts';
 
 interface DispatcherDeps {
   processId: string;
   store: Store;
   journals: Journals;
+  upstream: Upstream;
+  totalRates: TotalRates;
   tracer?: Tracer;
 }
 
@@ -29,15 +29,13 @@ export class Dispatcher {
   readonly #deps: DispatcherDeps;
   readonly #endings: Outcomes;
   readonly #fallbacks: Fallbacks;
-  readonly #rates: TotalRates;
   readonly #sending = new InFlightMap<Promise<unknown>>();
   #dispatches = 0;
 
-  constructor(deps: DispatcherDeps, endings: Outcomes, fallbacks: Fallbacks, rates: TotalRates) {
+  constructor(deps: DispatcherDeps, endings: Outcomes, fallbacks: Fallbacks) {
     this.#deps = deps;
     this.#endings = endings;
     this.#fallbacks = fallbacks;
-    this.#rates = rates;
   }
 
   /** Runs `admit` as a decision. An attempt that it lets through is started in the same append, and then sent. */
@@ -99,7 +97,7 @@ export class Dispatcher {
       caller,
     );
     attempt.onRecorded?.();
-    this.#rates.count(tool.name, tool.settings.total_rate, tx.now);
+    this.#deps.totalRates.count(tool, tx.now);
     // A call that was sent has its end recorded, whatever has become of its run.
     const cause = caller.lease ? { ...caller, lease: undefined } : caller;
     return { journalId: tx.state.id, seq: resends?.seq ?? seq, start, cause };
@@ -107,29 +105,20 @@ export class Dispatcher {
 
   async #send(attempt: CheckContext, dispatch: Dispatch, decidedAt: number): Promise<Answer> {
     const { caller, request, task, tool, callId, recipient, approved } = attempt;
-    const userId = task?.userId ?? request.userId;
     const began = performance.now();
     const elapsed = (): number => Math.round((performance.now() - began) * 100) / 100;
     const { tracer } = this.#deps;
     const span = tracer && traceCall(tracer, caller, dispatch.journalId, dispatch.start);
-    const sent = await send({
-      tool,
-      args: request.args,
-      context: {
-        signal: request.signal,
-        // Cutting such a write off would leave its outcome unknown, where letting it end leaves an answer for a retry.
-        runsToItsEnd: tool.effect === 'write' && !tool.idempotent,
-        peer: request.peer,
-        userId,
-        task,
-        idempotencyKey: fingerprint(dispatch.journalId, callId),
-        traceId: caller.traceId,
-        traceparent: (span ?? caller).traceparent,
-        owner: ownerOf(caller, userId),
-        recheck: fencingCheck(this.#deps, dispatch, caller, decidedAt),
-      },
-      maxRetries: task?.opened.max_retries ?? RETRIES_OUTSIDE_A_TASK,
+    const sent = await this.#deps.upstream.send(toolCall(tool, request.args), {
+      caller,
+      task,
+      userId: request.userId,
+      signal: request.signal,
+      peer: request.peer,
       timeoutMs: request.timeoutMs,
+      idempotencyKey: fingerprint(dispatch.journalId, callId),
+      traceparent: span?.traceparent,
+      beforeSend: fencingCheck(this.#deps, dispatch, caller, decidedAt),
     });
     span?.end(sent);
     // The answer to an approval goes to the person who gave it, and is still owed to the caller.

@@ -28,7 +28,7 @@ export function fencingCheck(
   { journalId, seq, start }: Dispatch,
   { lease }: Caller,
   decidedAt: number,
-): SendContext['recheck'] {
+): SendContext['beforeSend'] {
   if (start.effect === 'read') return undefined;
   const isLeased = (since: number): boolean => !store.shared || store.processes.lease.heldSince(since);
   const askStore = async (): Promise<Refusal | undefined> => {

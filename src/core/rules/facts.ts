@@ -2,15 +2,21 @@ import { entry } from '../../config/load.ts';
 import { PendingValue } from '../../lib/cel/values.ts';
 import { canonicalJson, type JsonObject } from '../../lib/json.ts';
 import { valueOf } from '../../lib/mcp/results.ts';
-import { send } from '../calls/send.ts';
+import type { TotalRates } from '../calls/checks/rate.ts';
+import { toolCall } from '../calls/operations.ts';
 import type { CheckContext } from '../calls/types.ts';
+import type { Upstream } from '../calls/upstream.ts';
 import { RetryWhen } from '../journal/transaction.ts';
 import type { CallsState } from '../state/calls.ts';
 import type { LookUp } from '../state/events.ts';
 import type { Catalogue } from '../tools/catalogue.ts';
 import { guardsAllow } from './guards/guards.ts';
 
-const RETRIES_OUTSIDE_A_TASK = 2;
+export interface FactsDeps {
+  catalogue: Catalogue;
+  upstream: Upstream;
+  totalRates: TotalRates;
+}
 
 /** The request that facts are looked up for: a call, or the declaring of an intent. */
 export interface RuleRequest extends Pick<CheckContext, 'caller' | 'config' | 'tx' | 'task' | 'type' | 'memo'> {
@@ -50,13 +56,13 @@ export function factFrom(lookUp: LookUp): unknown {
  * subject is running, and looks again if one comes between, so that parallel writes never pass on the same old fact.
  */
 export class Facts {
-  readonly #catalogue: Catalogue;
+  readonly #deps: FactsDeps;
   readonly #guards = guardsAllow();
   /** The requests of one task share a look-up while it is under way. */
   readonly #underWay = new WeakMap<CallsState, Map<string, Promise<LookUp>>>();
 
-  constructor(catalogue: Catalogue) {
-    this.#catalogue = catalogue;
+  constructor(deps: FactsDeps) {
+    this.#deps = deps;
   }
 
   /** Throws `PendingValue` until the answer is at hand. */
@@ -81,9 +87,9 @@ export class Facts {
 
   /** The arguments may be the model's, so they must fit the contract and pass the guards. No fallback stands in. */
   async #ask(enquiry: RuleRequest, name: string, args: JsonObject): Promise<LookUp> {
-    const { caller, config, task, type, userId } = enquiry;
+    const { caller, config, tx, task, type, userId } = enquiry;
     const asked = { tool: name, args };
-    const tool = this.#catalogue.get(name, type && entry(type.versions, name));
+    const tool = this.#deps.catalogue.get(name, type && entry(type.versions, name));
     if (!tool) return { ...asked, failure: 'unavailable' };
     if (tool.effect !== 'read') return { ...asked, failure: 'not_a_read' };
     if (tool.checkInput(args).length > 0) return { ...asked, failure: 'arguments' };
@@ -91,12 +97,12 @@ export class Facts {
     if (objection instanceof RetryWhen) return objection.ready.then(() => this.#ask(enquiry, name, args));
     if (objection) return { ...asked, failure: 'arguments' };
 
-    const { status, result, refusal } = await send({
-      tool,
-      args,
-      context: { userId: task?.userId ?? userId, traceId: caller.traceId, traceparent: caller.traceparent },
-      maxRetries: task?.opened.max_retries ?? RETRIES_OUTSIDE_A_TASK,
-    });
+    const { upstream, totalRates } = this.#deps;
+    const overRate = totalRates.check({ tool, tx });
+    if (overRate) return { ...asked, failure: 'unavailable', value: overRate.message };
+    totalRates.count(tool, tx.now);
+
+    const { status, result, refusal } = await upstream.send(toolCall(tool, args), { caller, task, userId });
     const value = result && valueOf(result);
     if (status === 'success') return { ...asked, value };
     return { ...asked, failure: status === 'error' ? 'error' : 'unavailable', value: refusal?.message ?? value };

@@ -12,9 +12,8 @@ import type { Journals } from '../journal/journals.ts';
 import { RetryWhen } from '../journal/transaction.ts';
 import type { Call } from '../state/calls.ts';
 import type { LookUp } from '../state/events.ts';
-import type { Catalogue } from '../tools/catalogue.ts';
 import { evaluate, type Evaluation, type Finding, rulesOn } from './evaluate.ts';
-import { factFrom, Facts, NoFact, type RuleRequest } from './facts.ts';
+import { factFrom, Facts, type FactsDeps, NoFact, type RuleRequest } from './facts.ts';
 import { guardsAllow } from './guards/guards.ts';
 import { RuleIndex } from './rule-index.ts';
 import { History, type Question, variablesFor } from './variables.ts';
@@ -30,11 +29,10 @@ function waitFor(pending: PendingValue[]): RetryWhen {
   return new RetryWhen(fetches.then((answers) => answers.find((answer) => answer === 'refresh')));
 }
 
-interface RulesDeps {
+interface RulesDeps extends FactsDeps {
   config: LiveConfig;
   journals: Journals;
   servers: ServerPool;
-  catalogue: Catalogue;
   log: Logger;
 }
 
@@ -49,7 +47,7 @@ export class Rules implements Policy {
   constructor(deps: RulesDeps) {
     this.book = new RuleIndex(deps);
     this.#config = deps.config;
-    this.#facts = new Facts(deps.catalogue);
+    this.#facts = new Facts(deps);
     this.#history = new History(
       ({ start }, log) =>
         new PendingValue('a result', async () => loadResults(deps.journals, log.ofTool(start.tool))?.ready),

@@ -23,7 +23,7 @@ export interface SendContext extends RequestContext {
   /** The longest that this caller will wait. */
   limitMs?: number;
   /** Asked just before sending. It gives a promise only if it has to find out whether the request may still go. */
-  recheck?: (hasWaited: boolean) => Promise<ServerFault | undefined> | undefined;
+  beforeSend?: (hasWaited: boolean) => Promise<ServerFault | undefined> | undefined;
 }
 
 export interface ServerOptions {
@@ -205,7 +205,7 @@ export class Server {
       if (fault && taken) this.#slots.release();
       if (fault) throw fault;
     }
-    const unsure = context.recheck?.(mustWait);
+    const unsure = context.beforeSend?.(mustWait);
     const objection = unsure && ((await unsure) ?? this.#cancelled(context) ?? this.#outage());
     if (objection) {
       this.#slots.release();

@@ -23,7 +23,7 @@ export interface ToolResult {
   isError?: boolean;
   _meta?: JsonObject;
   /** Set by a connection on an error with which the server turned the call down before the tool ran. */
-  turnedDown?: true;
+  rejectedByProtocol?: true;
 }
 
 /** Everything that a server offers. The last three are in MCP's shapes. */

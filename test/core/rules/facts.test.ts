@@ -77,3 +77,24 @@ test("what was looked up is journalled for overseers, and withheld from the task
   expect(await taskward.task(task.id).events('fact.read')).toMatchObject([{ data: { value: { owner: 'bob' } } }]);
   expect((await taskward.as(task.token).get(`/audit/${task.id}`)).text).not.toContain('"bob"');
 });
+
+test("a lookup is made for its task, so a rule can read the user's memory", async () => {
+  const rule = {
+    tools: ['shop_refund'],
+    facts: { memory: { tool: 'user_memory_read' } },
+    require: 'has(facts.memory.facts.verified)',
+  };
+  const { taskward, task } = await startWith([], { free: { memory: true, rules: [rule] } });
+  expect((await task.call('shop_refund', refund(1))).status).toBe(403);
+  await taskward.patch(`/state/${task.id}/memory`, { facts: { verified: true } });
+  expect((await task.call('shop_refund', refund(1))).status).toBe(200);
+});
+
+test("lookups and calls share a tool's total_rate", async () => {
+  const { shop, task } = await startWith([whenLate], { tools: { shop_track: { total_rate: '2/60s' } } });
+  shop.on.track = () => answerWith({ late: true });
+  const statuses = [];
+  for (const amount of [1, 2, 3]) statuses.push((await task.call('shop_refund', refund(amount))).status);
+  statuses.push((await task.call('shop_track', { tracking_number: 'SF123456789CN' })).status);
+  expect([statuses, shop.received('track').length]).toEqual([[200, 200, 403, 429], 2]);
+});

@@ -1,6 +1,7 @@
 import { secondsToWait, SlidingWindows, type Rate } from '../../../lib/rate-limit.ts';
 import { type Refusal, refuse } from '../../../lib/refusal.ts';
-import type { Check } from '../types.ts';
+import type { Tool } from '../../tools/tool.ts';
+import type { Check, CheckContext } from '../types.ts';
 
 function unlessRoom(
   tool: string,
@@ -30,16 +31,17 @@ export const withinRate: Check = ({ task, tool, tx }) => {
   );
 };
 
-/** All the callers of this process together call a tool no more often than its `total_rate`. */
+/** All the callers of this process together call a tool no more often than its `total_rate`. Fact lookups count too. */
 export class TotalRates {
   readonly #calls = new SlidingWindows();
 
-  readonly check: Check = ({ tool, tx }) => {
+  readonly check = ({ tool, tx }: Pick<CheckContext, 'tool' | 'tx'>): Refusal | undefined => {
     const { total_rate: rate } = tool.settings;
     return rate && unlessRoom(tool.name, 'by all callers together', rate, this.#calls.oldest(tool.name, rate), tx.now);
   };
 
-  count(tool: string, rate: Rate | undefined, now: number): void {
-    if (rate) this.#calls.count(tool, rate, now);
+  /** To be called in the same turn as the check that passed, so that requests that race cannot all pass. */
+  count({ name, settings }: Tool, now: number): void {
+    if (settings.total_rate) this.#calls.count(name, settings.total_rate, now);
   }
 }

@@ -1,6 +1,6 @@
 import type { Fallbacks } from '../fallbacks.ts';
-import { refusalOf } from '../send.ts';
 import { type Check, needsApproval } from '../types.ts';
+import { refusalOf } from '../upstream.ts';
 
 /** A server that is down, or whose breaker is open, is not called. An approval is never spent on a fallback. */
 export function serverIsAvailable(fallbacks: Fallbacks): Check {

@@ -3,21 +3,23 @@ import type { Logger } from 'pino';
 import type { LiveConfig } from '../../../config/live.ts';
 import { ServerFault } from '../../../infra/servers/fault.ts';
 import type { ServerPool } from '../../../infra/servers/pool.ts';
-import { isObject, type JsonObject, MAX_DEPTH, nestsDeeperThan } from '../../../lib/json.ts';
-import type { Peer, RequestContext } from '../../../lib/mcp/connection.ts';
+import { isObject, type JsonObject } from '../../../lib/json.ts';
+import type { Peer } from '../../../lib/mcp/connection.ts';
 import { CODE } from '../../../lib/mcp/protocol.ts';
 import { Refusal, refuse } from '../../../lib/refusal.ts';
-import { type Caller, ownerOf } from '../../auth/caller.ts';
-import { checkOpen, requireRoom, throwIf, typeFor } from '../../auth/conditions.ts';
+import type { Caller } from '../../auth/caller.ts';
+import { checkOpen, requireRoom, typeFor } from '../../auth/conditions.ts';
 import { taskIdFor, taskToActIn } from '../../auth/visibility.ts';
 import type { Journals } from '../../journal/journals.ts';
-import type { RelayEventType } from '../../state/events.ts';
+import type { Relayed, RelayEventType } from '../../state/events.ts';
+import type { Task } from '../../state/task.ts';
 import { directJournalId } from '../direct.ts';
-import { refusalOf } from '../send.ts';
+import { mcpRequest, type Operation } from '../operations.ts';
+import type { Upstream } from '../upstream.ts';
 import { type AccessScope, type Follower, mayGetPrompt, mayRead, reachOf } from './access-scope.ts';
 import { type Kind, Offers, type Target } from './listings.ts';
 
-export interface Asking {
+export interface RelayRequest {
   caller: Caller;
   stateId: string | undefined;
   signal?: AbortSignal;
@@ -26,12 +28,15 @@ export interface Asking {
 
 export type Ref = { prompt: string } | { uri: string };
 
-type Send = (target: Target, context: RequestContext) => Promise<JsonObject>;
+type Scope = AccessScope & { task?: Task };
+
+type OperationOn = (target: Target) => Operation<JsonObject>;
 
 interface RelayDeps {
   config: LiveConfig;
   journals: Journals;
   servers: ServerPool;
+  upstream: Upstream;
   log: Logger;
 }
 
@@ -49,27 +54,26 @@ export class Relay {
     return this.offers.list(kind, await reachOf(this.#deps, caller, stateId));
   }
 
-  readResource(asking: Asking, uri: string): Promise<JsonObject> {
-    return this.#pass('resource.requested', asking, { uri }, undefined, async ({ server }, context) =>
-      withList('contents', server.name, await server.request('resources/read', { uri }, context)),
+  readResource(request: RelayRequest, uri: string): Promise<JsonObject> {
+    return this.#relay('resource.requested', request, { uri }, undefined, ({ server }) =>
+      mcpRequest(server, 'resources/read', { uri }, 'contents'),
     );
   }
 
-  getPrompt(asking: Asking, prompt: string, args: JsonObject): Promise<JsonObject> {
-    return this.#pass('prompt.requested', asking, { prompt }, args, async ({ server, own }, context) =>
-      withList('messages', server.name, await server.request('prompts/get', { name: own, arguments: args }, context)),
+  getPrompt(request: RelayRequest, prompt: string, args: JsonObject): Promise<JsonObject> {
+    return this.#relay('prompt.requested', request, { prompt }, args, ({ server, own }) =>
+      mcpRequest(server, 'prompts/get', { name: own, arguments: args }, 'messages'),
     );
   }
 
   /** `args` has the request's `argument` and `context`. A server that has no completions gives none. */
-  complete(asking: Asking, about: Ref, args: JsonObject): Promise<JsonObject> {
-    return this.#pass('completion.requested', asking, about, args, ({ server, own }, context) => {
+  complete(request: RelayRequest, about: Ref, args: JsonObject): Promise<JsonObject> {
+    return this.#relay('completion.requested', request, about, args, ({ server, own }) => {
       const ref = 'uri' in about ? { type: 'ref/resource', uri: own } : { type: 'ref/prompt', name: own };
-      return server.request('completion/complete', { ref, ...args }, context).catch((error: unknown) => {
-        if (error instanceof ServerFault && error.facts.rpcError?.code === CODE.methodNotFound)
-          return { completion: { values: [] } };
-        throw error;
-      });
+      return {
+        server,
+        send: (context) => server.request('completion/complete', { ref, ...args }, context).catch(noCompletions),
+      };
     });
   }
 
@@ -83,93 +87,97 @@ export class Relay {
       return !(reach instanceof Refusal) && mayRead(reach, uri) && onUpdate();
     };
     let stop = (): void => {};
-    await this.#pass(
-      'subscription.requested',
-      { caller: follower.caller(), stateId },
-      { uri },
-      undefined,
-      async ({ server }) => {
+    const subscribe = ({ server }: Target): Operation<JsonObject> => ({
+      server,
+      async send() {
         stop = await server.watchResource(uri, () => void report().catch(() => {}));
         return {};
       },
-    ).catch((error: unknown) => {
+    });
+    try {
+      await this.#relay(
+        'subscription.requested',
+        { caller: follower.caller(), stateId },
+        { uri },
+        undefined,
+        subscribe,
+      );
+    } catch (error) {
       stop();
       throw error;
-    });
+    }
     return stop;
   }
 
-  /** Throws what may not be journalled in the task, and returns a refusal that may. */
-  #inTask(caller: Caller, id: string): Promise<(AccessScope & { userId: string }) | Refusal> {
+  /** Throws a refusal that may not be journalled in the task, and returns one that may. */
+  #inTask(caller: Caller, id: string): Promise<Scope | Refusal> {
     return this.#deps.journals.read(id, (state, now) => {
       const task = taskToActIn(caller, state);
       requireRoom(id, state.seq);
-      return (
-        checkOpen(task, now) ?? {
-          caller,
-          type: typeFor(caller, this.#deps.config.current, task.type),
-          userId: task.userId,
-        }
-      );
+      return checkOpen(task, now) ?? { caller, task, type: typeFor(caller, this.#deps.config.current, task.type) };
     });
   }
 
   /** What the caller may not use gets the same answer as what does not exist. */
-  #targetOf(reach: AccessScope, ref: Ref): Target {
-    const target =
-      'uri' in ref
-        ? mayRead(reach, ref.uri) && this.offers.resource(ref.uri)
-        : mayGetPrompt(reach, ref.prompt) && this.offers.prompt(ref.prompt);
-    if (target) return target;
-    throw 'uri' in ref
-      ? refuse('not_found', 'Resource not found.', {
-          hint: 'Use a URI from resources/list or resources/templates/list.',
-        })
-      : refuse('not_found', 'Unknown prompt.', { hint: 'Use a name from prompts/list.' });
+  #targetOf(scope: AccessScope, ref: Ref): Target | Refusal {
+    if ('uri' in ref) {
+      const hint = 'Use a URI from resources/list or resources/templates/list.';
+      return (
+        (mayRead(scope, ref.uri) && this.offers.resource(ref.uri)) ||
+        refuse('not_found', 'Resource not found.', { hint })
+      );
+    }
+    const hint = 'Use a name from prompts/list.';
+    return (
+      (mayGetPrompt(scope, ref.prompt) && this.offers.prompt(ref.prompt)) ||
+      refuse('not_found', 'Unknown prompt.', { hint })
+    );
   }
 
-  async #pass(
+  async #relay(
     type: RelayEventType,
-    { caller, stateId, signal, peer }: Asking,
+    request: RelayRequest,
     ref: Ref,
     args: JsonObject | undefined,
-    send: Send,
+    operationOn: OperationOn,
   ): Promise<JsonObject> {
     const { journals } = this.#deps;
-    const taskId = taskIdFor(caller, stateId);
-    const reach = taskId === undefined ? { caller, userId: caller.userId } : await this.#inTask(caller, taskId);
+    const { caller } = request;
+    const taskId = taskIdFor(caller, request.stateId);
+    const scope = taskId === undefined ? { caller } : await this.#inTask(caller, taskId);
     const began = performance.now();
-    let target: Target | undefined;
-    let result: JsonObject | undefined;
-    let refusal: Refusal | undefined;
-    try {
-      if (reach instanceof Refusal) throw reach;
-      target = this.#targetOf(reach, ref);
-      const { userId } = reach;
-      const { traceId, traceparent } = caller;
-      result = await send(target, { signal, peer, userId, owner: ownerOf(caller, userId), traceId, traceparent });
-    } catch (error) {
-      refusal = asRefusal(error);
-    }
+    const { server, result, refusal } = await this.#send(scope, request, ref, operationOn);
+    const duration_ms = Math.round(performance.now() - began);
+
     const id = taskId ?? directJournalId(caller.key, randomUUID());
     if (taskId === undefined) journals.expectNew(id);
-    const duration_ms = Math.round(performance.now() - began);
-    const data = { ...ref, args, server: target?.server.name, duration_ms, result, refusal: refusal?.toRecord() };
-    await journals.decide(id, caller, (tx) => tx.record(type, data));
-    throwIf(refusal);
+    await journals.decide(id, caller, (tx) => tx.record(type, { ...ref, args, server, duration_ms, result, refusal }));
+    if (refusal) throw Refusal.from(refusal);
     return { ...result, _meta: { ...(isObject(result?._meta) && result._meta), 'taskward/audit_id': id } };
+  }
+
+  /** A server's own error goes with the refusal, as `server_error`. */
+  async #send(
+    scope: Scope | Refusal,
+    { caller, signal, peer }: RelayRequest,
+    ref: Ref,
+    operationOn: OperationOn,
+  ): Promise<Pick<Relayed, 'server' | 'result' | 'refusal'>> {
+    if (scope instanceof Refusal) return { refusal: scope.toRecord() };
+    const target = this.#targetOf(scope, ref);
+    if (target instanceof Refusal) return { refusal: target.toRecord() };
+    const request = { caller, task: scope.task, userId: caller.userId, signal, peer };
+    const { result, refusal, rpcError } = await this.#deps.upstream.send(operationOn(target), request);
+    return {
+      server: target.server.name,
+      result,
+      refusal: refusal && { ...refusal, hint: undefined, server_error: rpcError },
+    };
   }
 }
 
-function withList(member: string, server: string, result: JsonObject): JsonObject {
-  if (Array.isArray(result[member]) && !nestsDeeperThan(MAX_DEPTH, result)) return result;
-  throw refuse('invalid_output', `${server} answered without a well-formed list of ${member}.`);
-}
-
-/** A server's own error goes with the refusal, as `server_error`. */
-function asRefusal(error: unknown): Refusal {
-  if (error instanceof Refusal) return error;
-  if (!(error instanceof ServerFault)) throw error;
-  const { code, message, details } = refusalOf(error);
-  return refuse(code, message, { ...details, hint: undefined, server_error: error.facts.rpcError });
+function noCompletions(error: unknown): JsonObject {
+  if (error instanceof ServerFault && error.facts.rpcError?.code === CODE.methodNotFound)
+    return { completion: { values: [] } };
+  throw error;
 }

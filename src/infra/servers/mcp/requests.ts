@@ -40,7 +40,10 @@ export class Requests {
       if (!rpcError || mayHaveRun || NOT_THE_TOOLS.has(rpcError.code)) throw error;
       // The links that a person must follow first are in the error's data alone.
       const links = rpcError.code === CODE.linkToFollow ? ` ${stringifyJson(rpcError.data)}` : '';
-      return { ...errorResult(rpcError.message + links), turnedDown: BEFORE_THE_TOOL.has(rpcError.code) || undefined };
+      return {
+        ...errorResult(rpcError.message + links),
+        rejectedByProtocol: BEFORE_THE_TOOL.has(rpcError.code) || undefined,
+      };
     }
   }
 

@@ -1,5 +1,5 @@
 import type { Kind } from '../../../core/calls/relay/listings.ts';
-import type { Asking, Relay } from '../../../core/calls/relay/relay.ts';
+import type { RelayRequest, Relay } from '../../../core/calls/relay/relay.ts';
 import type { FaultFacts } from '../../../infra/servers/fault.ts';
 import { isObject } from '../../../lib/json.ts';
 import type { ContentBlock } from '../../../lib/mcp/connection.ts';
@@ -77,7 +77,7 @@ export class RelayMethods {
     );
   }
 
-  #run(request: ClientRequest, work: (context: Asking) => Promise<RpcResult>): Promise<RpcResult> {
+  #run(request: ClientRequest, work: (context: RelayRequest) => Promise<RpcResult>): Promise<RpcResult> {
     const { caller, stateId } = request.transport;
     return this.#proxiedRequests.run(request, (proxied) =>
       work({ caller, stateId, signal: proxied.signal, peer: proxied }).catch((error: unknown) => {

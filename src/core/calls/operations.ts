@@ -1,0 +1,38 @@
+import type { FaultFacts } from '../../infra/servers/fault.ts';
+import type { SendContext, Server } from '../../infra/servers/server.ts';
+import type { JsonObject } from '../../lib/json.ts';
+import type { ToolResult } from '../../lib/mcp/connection.ts';
+import type { CallOutcome } from '../state/events.ts';
+import type { Tool } from '../tools/tool.ts';
+
+/** One thing to ask of a server. */
+export interface Operation<Result extends object> {
+  server: Server;
+  /** Set for a tool call. Any other operation is a read. */
+  tool?: Tool;
+  /** The member of the result that must be a list, such as the `contents` of a resource. */
+  listMember?: string;
+  send(context: SendContext): Promise<Result>;
+}
+
+export interface UpstreamOutcome<Result extends object = ToolResult> extends Omit<CallOutcome, 'result'> {
+  result?: Result;
+  /** The server's own JSON-RPC error, if it failed with one. */
+  rpcError?: FaultFacts['rpcError'];
+  /** How a write of unknown outcome really ended, should its result still come. */
+  late?: Promise<UpstreamOutcome<Result> | undefined>;
+}
+
+export function toolCall(tool: Tool, args: JsonObject): Operation<ToolResult> {
+  return { server: tool.server, tool, send: (context) => tool.invoke(args, context) };
+}
+
+/** Any other MCP request, such as `resources/read`. */
+export function mcpRequest(
+  server: Server,
+  method: string,
+  params: JsonObject,
+  listMember?: string,
+): Operation<JsonObject> {
+  return { server, listMember, send: (context) => server.request(method, params, context) };
+}

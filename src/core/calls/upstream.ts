@@ -1,0 +1,145 @@
+import { ServerFault } from '../../infra/servers/fault.ts';
+import type { SendContext, Server } from '../../infra/servers/server.ts';
+import { backoff, pause } from '../../lib/delays.ts';
+import { messageOf } from '../../lib/errors.ts';
+import { isObject } from '../../lib/json.ts';
+import type { Credentials } from '../../lib/mcp/connection.ts';
+import { CODE } from '../../lib/mcp/protocol.ts';
+import { type Refusal, refuse } from '../../lib/refusal.ts';
+import { type Caller, ownerOf } from '../auth/caller.ts';
+import type { Task } from '../state/task.ts';
+import type { Operation, UpstreamOutcome } from './operations.ts';
+import type { ResultFilter } from './result-filters.ts';
+
+const RETRIES_OUTSIDE_A_TASK = 2;
+const BACKOFF = { firstMs: 100, mostMs: 5000 };
+
+/** Chooses what Taskward presents to a server when it acts for a user, or for nobody. */
+export type CredentialSource = (server: Server, userId: string | undefined) => Credentials;
+
+/** Whom a request is made for, and how the caller follows it. */
+export interface UpstreamRequest extends Pick<SendContext, 'signal' | 'peer' | 'idempotencyKey' | 'beforeSend'> {
+  caller: Caller;
+  task?: Task;
+  /** Outside a task: the user. */
+  userId?: string;
+  /** The span to send the request under. Left out, it is the caller's. */
+  traceparent?: string;
+  /** The longest that the caller will wait, over all attempts. */
+  timeoutMs?: number;
+}
+
+export function refusalOf({ code, message, facts }: ServerFault): Refusal {
+  const retry_after = facts.retryAfterMs === undefined ? undefined : Math.ceil(facts.retryAfterMs / 1000);
+  const hint = facts.transient ? 'Try the same call again later, or go on without this tool.' : undefined;
+  const { code: rpcCode, data } = facts.rpcError ?? {};
+  const required_capabilities =
+    rpcCode === CODE.missingCapability && isObject(data) ? data.requiredCapabilities : undefined;
+  return refuse(code, message, { hint, retry_after, required_capabilities });
+}
+
+/** The one way to reach a server, for tool calls, fact lookups, resource reads, prompts and completions. */
+export class Upstream {
+  readonly #credentialsFor: CredentialSource;
+  readonly #resultFilters: ResultFilter[];
+
+  constructor(credentialsFor: CredentialSource, resultFilters: ResultFilter[]) {
+    this.#credentialsFor = credentialsFor;
+    this.#resultFilters = resultFilters;
+  }
+
+  /**
+   * Chooses the credentials, sends the request and passes its result through the filters. Only a tool that is a read
+   * or is idempotent is tried again. It never throws: a failure is an outcome too.
+   */
+  async send<Result extends object>(
+    operation: Operation<Result>,
+    request: UpstreamRequest,
+  ): Promise<UpstreamOutcome<Result>> {
+    const { server, tool } = operation;
+    const isWrite = tool?.effect === 'write';
+    const mayRetry = tool !== undefined && (!isWrite || tool.idempotent) && server.available;
+    const retries = mayRetry ? (request.task?.opened.max_retries ?? RETRIES_OUTSIDE_A_TASK) : 0;
+    const deadline = performance.now() + (request.timeoutMs ?? Infinity);
+    // What an earlier attempt of a write did to the world is not undone by a later one that fails.
+    let earlierWrite: UpstreamOutcome<Result> | undefined;
+    let mayHaveWritten = false;
+
+    for (let attempts = 1; ; attempts++) {
+      let outcome: UpstreamOutcome<Result>;
+      let fault: ServerFault | undefined;
+      try {
+        const result = await operation.send(this.#contextFor(operation, request, deadline));
+        outcome = this.#filter(operation, result);
+        if (outcome.status !== 'invalid_output') return { attempts, ...outcome };
+        if (isWrite) earlierWrite = outcome;
+      } catch (error) {
+        fault = asFault(operation, error);
+        mayHaveWritten ||= isWrite && fault.facts.mayHaveRun;
+        outcome = earlierWrite ?? this.#failure(operation, fault, mayHaveWritten);
+      }
+      const isRetried = attempts <= retries && (await waitToRetry(request, attempts, deadline, fault));
+      if (!isRetried) return { attempts, ...outcome };
+    }
+  }
+
+  #contextFor({ server, tool }: Operation<object>, request: UpstreamRequest, deadline: number): SendContext {
+    const { caller, task, signal, peer, idempotencyKey, beforeSend } = request;
+    const userId = task?.userId ?? request.userId;
+    return {
+      credentials: this.#credentialsFor(server, userId),
+      userId,
+      owner: ownerOf(caller, userId),
+      task,
+      signal,
+      // Cutting such a write off would leave its outcome unknown, while letting it end leaves an answer for a retry.
+      runsToItsEnd: tool?.effect === 'write' && !tool.idempotent,
+      peer,
+      idempotencyKey,
+      traceId: caller.traceId,
+      traceparent: request.traceparent ?? caller.traceparent,
+      timeoutMs: tool?.settings.timeout,
+      limitMs: request.timeoutMs && Math.max(1, deadline - performance.now()),
+      beforeSend,
+    };
+  }
+
+  #filter<Result extends object>(operation: Operation<Result>, result: Result): UpstreamOutcome<Result> {
+    let outcome: UpstreamOutcome<Result> = { status: 'success', result };
+    for (const filter of this.#resultFilters) outcome = filter(outcome, operation);
+    return outcome;
+  }
+
+  #failure<Result extends object>(
+    operation: Operation<Result>,
+    fault: ServerFault,
+    mayHaveWritten: boolean,
+  ): UpstreamOutcome<Result> {
+    const refusal = refusalOf(fault).toRecord();
+    if (!mayHaveWritten) return { status: 'failed', refusal, rpcError: fault.facts.rpcError };
+    // An error that comes after a timeout may be about the cancellation, so only a result settles the outcome.
+    const late = fault.facts.late?.then((result) =>
+      result && !result.isError ? this.#filter(operation, result as Result) : undefined,
+    );
+    return { status: 'unknown', refusal, late };
+  }
+}
+
+function asFault({ server, tool }: Operation<object>, error: unknown): ServerFault {
+  if (error instanceof ServerFault) return error;
+  const message = `${(tool ?? server).name} failed: ${messageOf(error)}`;
+  return new ServerFault('server_failed', message, { mayHaveRun: true, transient: false });
+}
+
+/** Backs off before another attempt. Gives false if there should be none. Without a `fault`, the output was invalid. */
+async function waitToRetry(
+  { signal, beforeSend }: UpstreamRequest,
+  attempts: number,
+  deadline: number,
+  fault: ServerFault | undefined,
+): Promise<boolean> {
+  if (fault && !fault.facts.transient) return false;
+  const waitMs = Math.max(fault?.facts.retryAfterMs ?? 0, backoff(attempts, BACKOFF));
+  if (waitMs > BACKOFF.mostMs || performance.now() + waitMs >= deadline) return false;
+  return (await pause(waitMs, signal)) && !(await beforeSend?.(true));
+}
