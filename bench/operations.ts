@@ -5,9 +5,9 @@ import { join } from 'node:path';
 import { pino } from 'pino';
 import { createGateway, type Gateway } from '../src/app/gateway.ts';
 import { parseConfig } from '../src/config/load.ts';
-import type { CommitListener, Journals } from '../src/core/journal/journals.ts';
+import type { CommitListener } from '../src/core/journal/journals.ts';
 import { Backups } from '../src/ops/backup/backup.ts';
-import { logCalls } from '../src/ops/telemetry/call-log.ts';
+import { callLogger } from '../src/ops/telemetry/call-log.ts';
 import { Metrics } from '../src/ops/telemetry/metrics.ts';
 import { findPostgres, startPostgres } from '../test/support/postgres.ts';
 import { ECHO } from './support/processes.ts';
@@ -33,13 +33,8 @@ async function microsecondsACall(gateway: Gateway): Promise<number> {
   const stop = gateway.journals.onCommit((...commit) => commits.push(commit));
   await fill(gateway, 1);
   stop();
-  const listeners: CommitListener[] = [];
-  const deps = {
-    ...gateway,
-    journals: { onCommit: (each: CommitListener) => listeners.push(each), onRestore: () => {} } as unknown as Journals,
-  };
-  new Metrics(deps);
-  logCalls(deps);
+  const metrics = new Metrics(gateway);
+  const listeners: CommitListener[] = [(events, state) => metrics.countEvents(events, state), callLogger(gateway)];
   const before = process.cpuUsage();
   for (let round = 0; round < ROUNDS; round++)
     for (const commit of commits) for (const listener of listeners) listener(...commit);

@@ -73,7 +73,8 @@ export async function checkUp(
   const errors = [...schemasIn(config)].flatMap(([schema, ...path]) => (schema ? schemaIssues(schema, path) : []));
   const warnings = blindSpots(config);
   const pool = new ServerPool(runtime);
-  const catalogue = new Catalogue({ runtime, servers: pool });
+  const catalogue = new Catalogue(pool, runtime.log);
+  pool.onChange(() => catalogue.refresh());
   try {
     catalogue.configure(config.tools);
     const live = { current: config };

@@ -3,7 +3,7 @@ import { ADMIN, hashOfSecret, type Role } from '../../config/access.ts';
 import type { LiveConfig } from '../../config/live.ts';
 import { type Config, entry } from '../../config/load.ts';
 import type { Keyring } from '../../infra/store/signing/keyring.ts';
-import { adminKey, type StoredSecret, randomSecret } from '../../infra/store/signing/secrets.ts';
+import { adminKey, randomSecret, type StoredSecret } from '../../infra/store/signing/secrets.ts';
 import { traceOf } from '../../lib/ids.ts';
 import { canonicalJson } from '../../lib/json.ts';
 import { secondsToWait, SlidingWindows } from '../../lib/rate-limit.ts';
@@ -11,9 +11,9 @@ import { refuse } from '../../lib/refusal.ts';
 import type { Runtime } from '../../lib/runtime.ts';
 import { holderIn } from '../state/actors.ts';
 import { type Caller, type Session, unauthenticated } from './caller.ts';
-import { Issuer, isJwt } from './issuer.ts';
+import { isJwt, Issuer } from './issuer.ts';
 import { personOf } from './people.ts';
-import { TokenSigner, sessionEnded } from './token-signer.ts';
+import { sessionEnded, TokenSigner } from './token-signer.ts';
 
 type Holder = Pick<Caller, 'key' | 'roleName' | 'role' | 'rate'>;
 type SignOuts = { isSignedOut(digest: string): Promise<boolean> };
@@ -50,7 +50,6 @@ export class Access {
     this.#runtime = runtime;
     this.#passes = new TokenSigner(keyring, runtime.clock);
     this.adminKey = Object.keys(config.current.keys).length === 0 ? adminKey(config.current) : undefined;
-    config.follow((current) => this.#index(current));
   }
 
   /** Lets a request in, and counts it against its key's rate. Only a console session or a new JWT makes it wait. */
@@ -155,7 +154,8 @@ export class Access {
     return name === 'admin' ? ADMIN : (entry(this.#config.current.roles, name) as Role);
   }
 
-  #index({ keys, sign_in }: Config): void {
+  /** Must be called with the first config, and after every reload. */
+  configure({ keys, sign_in }: Config): void {
     this.#accepted.clear();
     const adminBy = (secret: string): Config['keys'][string] => ({ hash: hashOfSecret(secret), role: 'admin' });
     const generated = this.adminKey && Object.keys(keys).length === 0 && { admin: adminBy(this.adminKey.value) };

@@ -1,4 +1,3 @@
-import type { Logger } from 'pino';
 import type { LiveConfig } from '../../config/live.ts';
 import type { Config } from '../../config/load.ts';
 import type { Rule } from '../../config/rules.ts';
@@ -35,7 +34,6 @@ interface RuleIndexDeps {
   config: LiveConfig;
   servers: ServerPool;
   catalogue: Catalogue;
-  log: Logger;
 }
 
 /**
@@ -52,15 +50,18 @@ export class RuleIndex {
     this.#config = deps.config;
     this.#servers = deps.servers;
     this.#catalogue = deps.catalogue;
-    const { config, catalogue, log } = deps;
-    config.checkEdits((edited) => inspectRules(edited, knownTools(edited, catalogue, deps.servers)));
-    let told: string[] = [];
-    catalogue.onChange(() => {
-      this.#edition = undefined;
-      const lines = this.#editionOf(config.current).misfits.map((misfit) => config.current.source.describe(misfit));
-      for (const line of lines) if (!told.includes(line)) log.error(line);
-      told = lines;
-    });
+  }
+
+  /** The rules of `config` that do not fit the tools as they are now. */
+  inspect(config: Config): ConfigIssue[] {
+    return inspectRules(config, knownTools(config, this.#catalogue, this.#servers));
+  }
+
+  /** Drops the cached snapshot after the tools have changed, and describes each rule that does not fit them. */
+  refresh(): string[] {
+    this.#edition = undefined;
+    const { config, misfits } = this.#editionOf(this.#config.current);
+    return misfits.map((misfit) => config.source.describe(misfit));
   }
 
   /** Throws a `ConfigError` if a rule does not fit the config, or the tools of the servers that have connected. */
@@ -91,7 +92,7 @@ export class RuleIndex {
   #editionOf(config: Config): Snapshot {
     const tools = this.#catalogue.list();
     if (this.#edition?.config === config && this.#edition.tools === tools) return this.#edition;
-    const misfits = inspectRules(config, knownTools(config, this.#catalogue, this.#servers));
+    const misfits = this.inspect(config);
     return (this.#edition = { config, tools, misfits, pages: new Map() });
   }
 }

@@ -1,4 +1,3 @@
-import type { Logger } from 'pino';
 import type { LiveConfig } from '../../config/live.ts';
 import type { Rule } from '../../config/rules.ts';
 import type { ServerPool } from '../../infra/servers/pool.ts';
@@ -33,7 +32,6 @@ interface RulesDeps extends FactsDeps {
   config: LiveConfig;
   journals: Journals;
   servers: ServerPool;
-  log: Logger;
 }
 
 /** Puts calls and intents to the config's rules, and journals what those looked up and observed. */

@@ -1,14 +1,15 @@
+import type { Logger } from 'pino';
 import type { ToolSettings } from '../../config/tools.ts';
 import type { ServerPool } from '../../infra/servers/pool.ts';
 import type { Server } from '../../infra/servers/server.ts';
 import { stringifyJson } from '../../lib/json.ts';
-import type { Runtime } from '../../lib/runtime.ts';
+import { reportNew } from '../../lib/report-new.ts';
 import type { Contract } from './contract.ts';
 import { History, isRegisteredServer, REGISTERED } from './history.ts';
 import { leftOut, type Problem, type Reading, readOffer } from './listings.ts';
 import { isReserved } from './names.ts';
 import { SettingsIndex } from './settings.ts';
-import { registeredStandings, runnerOf, type ToolEntry, standingsOf } from './tool-entry.ts';
+import { registeredStandings, runnerOf, standingsOf, type ToolEntry } from './tool-entry.ts';
 import { createTool, type Tool } from './tool.ts';
 
 /** Every tool by its exposed name: what the servers list, under the registry's history and the config's settings. */
@@ -17,9 +18,8 @@ export class Catalogue {
   readonly history = new History();
   /** Tools that are left out or were repaired. */
   problems: readonly Problem[] = [];
-  readonly #runtime: Runtime;
+  readonly #logNewProblems: (problems: readonly Problem[]) => void;
   readonly #servers: ServerPool;
-  readonly #unfollow: () => void;
   readonly #listeners = new Set<() => void>();
   readonly #readings = new WeakMap<Server, { listed: unknown; allow: string; reading: Reading }>();
   #settings = new SettingsIndex({});
@@ -31,10 +31,13 @@ export class Catalogue {
   #list: readonly Tool[] = [];
   #signature = '';
 
-  constructor({ runtime, servers }: { runtime: Runtime; servers: ServerPool }) {
-    this.#runtime = runtime;
+  /** `refresh` must be called whenever a server changes. */
+  constructor(servers: ServerPool, log: Logger) {
+    this.#logNewProblems = reportNew<Problem>(
+      ({ server, message }) => log.warn({ server }, message),
+      ({ message }) => message,
+    );
     this.#servers = servers;
-    this.#unfollow = servers.onChange(() => this.refresh());
     this.refresh();
   }
 
@@ -77,14 +80,12 @@ export class Catalogue {
   }
 
   close(): void {
-    this.#unfollow();
     this.#listeners.clear();
   }
 
   refresh(): void {
     const problems = this.#takeStock();
-    const told = new Set(this.problems.map(({ message }) => message));
-    for (const { server, message } of problems) if (!told.has(message)) this.#runtime.log.warn({ server }, message);
+    this.#logNewProblems(problems);
     this.problems = problems;
 
     const list = [...this.#standings.values()]

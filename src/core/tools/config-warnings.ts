@@ -1,5 +1,3 @@
-import type { Logger } from 'pino';
-import type { LiveConfig } from '../../config/live.ts';
 import type { Config } from '../../config/load.ts';
 import { compilePatterns } from '../../config/values.ts';
 import type { ServerPool } from '../../infra/servers/pool.ts';
@@ -85,22 +83,8 @@ export function doubtsAbout(config: Config, catalogue: Catalogue, pool: ServerPo
   ];
 }
 
-interface WarnOfIdleSettingsDeps {
-  config: LiveConfig;
-  servers: ServerPool;
-  catalogue: Catalogue;
-  log: Logger;
-}
-
-/** Logs the doubts about `tools:`, since a limit or a guard under a misspelt name protects nothing. */
-export function warnOfIdleSettings({ config, catalogue, servers, log }: WarnOfIdleSettingsDeps): void {
-  let told = new Set<string>();
-  catalogue.onChange(() => {
-    const { current } = config;
-    const lines = settingDoubts(current, catalogue, nameCheck(current, catalogue, servers)).map((issue) =>
-      current.source.describe(issue),
-    );
-    for (const line of lines) if (!told.has(line)) log.warn(line);
-    told = new Set(lines);
-  });
+/** The warnings about `tools:`, since a limit or a guard under a misspelt name protects nothing. */
+export function toolSettingWarnings(config: Config, catalogue: Catalogue, servers: ServerPool): string[] {
+  const issues = settingDoubts(config, catalogue, nameCheck(config, catalogue, servers));
+  return issues.map((issue) => config.source.describe(issue));
 }

@@ -38,7 +38,6 @@ interface RegistryDeps {
 export class Registry {
   readonly #deps: RegistryDeps;
   readonly #revisions: Revisions;
-  readonly #unfollow: () => void;
   /** What each server listed when that was last recorded. Two processes that see different lists do not take turns. */
   readonly #recorded = new Map<string, string>();
 
@@ -50,8 +49,11 @@ export class Registry {
       deps.catalogue.refresh();
       void this.#acknowledge();
     });
-    // What fails here is tried again by the next `sync`.
-    this.#unfollow = deps.servers.onChange(() => void (this.#unrecorded().length > 0 && this.sync().catch(() => {})));
+  }
+
+  /** Starts a `sync` if a server's list has changed. A failure is tried again by the next one. */
+  syncIfChanged(): void {
+    if (this.#unrecorded().length > 0) this.sync().catch(() => {});
   }
 
   /** Catches up with the store, and records the lists that have changed. */
@@ -100,7 +102,6 @@ export class Registry {
   }
 
   close(): Promise<void> {
-    this.#unfollow();
     return this.#revisions.idle();
   }
 

@@ -49,7 +49,12 @@ export class Audit {
 
   constructor(deps: AuditDeps) {
     this.#deps = deps;
-    this.#pages = new Pages(deps);
+    this.#pages = new Pages(deps.store, deps.keyring);
+  }
+
+  /** Must be called when something has been removed from the store. */
+  clearCache(): void {
+    this.#pages.clearCache();
   }
 
   async read(

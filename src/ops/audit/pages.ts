@@ -1,7 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { SETS_THE_SCENE } from '../../core/calls/masking/event-masker.ts';
 import type { Tip } from '../../core/journal/chain.ts';
-import type { Journals } from '../../core/journal/journals.ts';
 import { ENOUGH, walk } from '../../core/journal/reader.ts';
 import { EMPTIED } from '../../core/journal/verify.ts';
 import type { Keyring } from '../../infra/store/signing/keyring.ts';
@@ -27,12 +26,6 @@ interface Bookmark {
   verifiedAt: number;
 }
 
-interface PagesDeps {
-  store: Store;
-  keyring: Keyring;
-  journals: Journals;
-}
-
 /**
  * Reads journals a page at a time. A first page verifies the whole chain. The next goes on from where that one ended and
  * verifies its own events, so that reading a long journal through takes linear time.
@@ -46,10 +39,13 @@ export class Pages {
       [...scene.values()].reduce((sum, row) => sum + 500 + (row.payload?.length ?? 0), 5000),
   });
 
-  constructor(deps: PagesDeps) {
-    this.#store = deps.store;
-    this.#keyring = deps.keyring;
-    deps.journals.onForget(() => this.#bookmarks.clear());
+  constructor(store: Store, keyring: Keyring) {
+    this.#store = store;
+    this.#keyring = keyring;
+  }
+
+  clearCache(): void {
+    this.#bookmarks.clear();
   }
 
   async read(id: string, after: number, limit: number): Promise<Page> {

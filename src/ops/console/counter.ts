@@ -1,4 +1,3 @@
-import type { Journals } from '../../core/journal/journals.ts';
 import type { JournalEvent } from '../../core/state/events.ts';
 import type { State } from '../../core/state/state.ts';
 import type { Catalogue } from '../../core/tools/catalogue.ts';
@@ -27,7 +26,6 @@ function causeOf(refusal: RefusalRecord): string {
 interface CounterDeps {
   processId: string;
   store: Store;
-  journals: Journals;
   catalogue: Catalogue;
   clock: Clock;
 }
@@ -55,9 +53,10 @@ export class Counter {
     this.#store = deps.store;
     this.#catalogue = deps.catalogue;
     this.#clock = deps.clock;
-    deps.journals.onCommit((events, state) => {
-      for (const event of events) this.#count(event, events, state);
-    });
+  }
+
+  countEvents(events: JournalEvent[], state: State): void {
+    for (const event of events) this.#count(event, events, state);
   }
 
   async catchUp(): Promise<void> {

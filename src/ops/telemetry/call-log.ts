@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import type { LiveConfig } from '../../config/live.ts';
-import type { Journals } from '../../core/journal/journals.ts';
+import type { CommitListener } from '../../core/journal/journals.ts';
 import type { JournalEvent } from '../../core/state/events.ts';
 import type { Catalogue } from '../../core/tools/catalogue.ts';
 import { stringifyJson } from '../../lib/json.ts';
@@ -10,9 +10,8 @@ function bytesOf(value: unknown): number {
   return value === undefined ? 0 : Buffer.byteLength(stringifyJson(value));
 }
 
-interface LogCallsDeps {
+interface CallLoggerDeps {
   config: LiveConfig;
-  journals: Journals;
   catalogue: Catalogue;
   log: Logger;
 }
@@ -21,11 +20,11 @@ interface LogCallsDeps {
  * Logs a line for each call that fails or is refused, and under `log_calls` for every call.
  * It holds no argument, result or message, since erasure does not reach a log. `state_id` and `seq` lead to those.
  */
-export function logCalls({ journals, catalogue, config, log }: LogCallsDeps): void {
+export function callLogger({ catalogue, config, log }: CallLoggerDeps): CommitListener {
   const write = ({ traceId, journalId, seq, actor }: JournalEvent, fields: object, message: string): void =>
     log.info({ trace_id: traceId, state_id: journalId, seq, actor, ...fields }, message);
 
-  journals.onCommit((events, state) => {
+  return (events, state) => {
     for (const event of events) {
       if (event.type === 'call.refused' && log.isLevelEnabled('info')) {
         const { code, args } = event.data;
@@ -42,5 +41,5 @@ export function logCalls({ journals, catalogue, config, log }: LogCallsDeps): vo
       const fields = { server: call.start.server, tool, outcome, code: refusal?.code, attempts, duration_ms, ...sizes };
       write(event, fields, outcome === 'success' ? 'A call succeeded.' : 'A call failed.');
     }
-  });
+  };
 }

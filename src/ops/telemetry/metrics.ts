@@ -3,7 +3,6 @@ import { collectDefaultMetrics, Registry } from 'prom-client';
 import type { LiveConfig } from '../../config/live.ts';
 import { entry } from '../../config/load.ts';
 import { type Caller, isAdmin } from '../../core/auth/caller.ts';
-import type { Journals } from '../../core/journal/journals.ts';
 import type { JournalEvent } from '../../core/state/events.ts';
 import type { State } from '../../core/state/state.ts';
 import type { Catalogue } from '../../core/tools/catalogue.ts';
@@ -24,7 +23,6 @@ const STORE_WAIT_MS = 2000;
 interface MetricsDeps {
   config: LiveConfig;
   store: Store;
-  journals: Journals;
   servers: ServerPool;
   catalogue: Catalogue;
 }
@@ -46,10 +44,14 @@ export class Metrics {
     this.#catalogue = deps.catalogue;
     // Prometheus cannot see the first step of a series that starts above zero.
     for (const status of ['complete', 'filled', 'partial']) this.#of.outputs.inc({ status }, 0);
-    deps.journals.onRestore((ms) => this.#of.restoreTime.observe(ms / 1000));
-    deps.journals.onCommit((events, state) => {
-      for (const event of events) this.#count(event, events, state);
-    });
+  }
+
+  countEvents(events: JournalEvent[], state: State): void {
+    for (const event of events) this.#count(event, events, state);
+  }
+
+  observeRestore(ms: number): void {
+    this.#of.restoreTime.observe(ms / 1000);
   }
 
   turnedAway(code: string): void {

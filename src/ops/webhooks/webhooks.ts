@@ -62,11 +62,12 @@ export class Webhooks {
 
   constructor(deps: WebhooksDeps) {
     this.#deps = deps;
-    deps.journals.deriveRows((events) => this.#rowsFor(events));
-    deps.journals.onCommit((events) => {
-      for (const webhook of deps.config.current.webhooks)
-        if (events.some((event) => wants(webhook, event))) this.#wake(idOf(webhook));
-    });
+  }
+
+  /** Starts to deliver the outbox rows of events that have just been committed. */
+  deliverSoon(events: JournalEvent[]): void {
+    for (const webhook of this.#deps.config.current.webhooks)
+      if (events.some((event) => wants(webhook, event))) this.#wake(idOf(webhook));
   }
 
   /** Starts on what is due: retries, and what another process left. It does not wait for any receiver. */
@@ -90,7 +91,8 @@ export class Webhooks {
     await idle();
   }
 
-  #rowsFor(events: JournalEvent[]): Change[] {
+  /** The rows to store in the same transaction as these events. */
+  outboxRows(events: JournalEvent[]): Change[] {
     return this.#deps.config.current.webhooks.flatMap((config) =>
       events
         .filter((event) => wants(config, event))

@@ -8,12 +8,12 @@ import type { Store } from '../../infra/store/store.ts';
 import type {
   Document,
   DocumentList,
+  DocumentListRequest,
   DocumentView,
-  SearchResponse,
   Hit,
   Ingested,
-  DocumentListRequest,
   SearchRequest,
+  SearchResponse,
 } from '../../lib/contracts/knowledge.ts';
 import { within } from '../../lib/delays.ts';
 import { type JsonObject, parseJson } from '../../lib/json.ts';
@@ -72,6 +72,11 @@ export class Knowledge {
   start(): void {
     this.#serving = true;
     this.#keep();
+  }
+
+  /** Must be called after every reload of the config. */
+  configure(config: Config): void {
+    this.#keeper?.configure(config);
   }
 
   /** For Taskward's own parts, which have already decided that the asker may. */

@@ -36,7 +36,7 @@ export class SyncLoop {
     this.#log = deps.log;
     this.#signal = signal;
     this.#pass = pass;
-    deps.config.follow((config) => this.#follow(config));
+    this.configure(deps.config.current);
   }
 
   /** To be called once the signal has aborted. */
@@ -46,7 +46,8 @@ export class SyncLoop {
     await this.#unwatch?.();
   }
 
-  #follow(config: Config): void {
+  /** Starts a pass if the `knowledge` settings have changed. */
+  configure(config: Config): void {
     const settings = canonicalJson(config.knowledge);
     if (settings === this.#settings) return;
     this.#settings = settings;

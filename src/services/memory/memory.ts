@@ -34,7 +34,8 @@ function unlessWithinLimits(given: JsonObject, after: JsonObject): Refusal | und
     });
 }
 
-function memoryRows(events: JournalEvent[], { id, task }: State): Change[] {
+/** The rows to store in the same transaction as these events. */
+export function memoryRows(events: JournalEvent[], { id, task }: State): Change[] {
   const changes: Change[] = [];
   for (const { type, at, data } of events) {
     if (type !== 'memory.saved' || !task) continue;
@@ -70,7 +71,6 @@ export class Memory {
     this.#config = deps.config;
     this.#store = deps.store;
     this.#journals = deps.journals;
-    deps.journals.deriveRows(memoryRows);
   }
 
   /** The facts of a task's user, with their real values. A task's token may read them only if its type has `memory`. */

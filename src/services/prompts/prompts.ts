@@ -2,10 +2,8 @@ import type { LiveConfig } from '../../config/live.ts';
 import type { TemplateScope } from '../../config/prompt-template.ts';
 import type { Intent, TaskType } from '../../config/task-types.ts';
 import { maskedForModel, maskerFor } from '../../core/calls/masking/task-masker.ts';
-import type { Journals } from '../../core/journal/journals.ts';
 import type { JournalTransaction } from '../../core/journal/transaction.ts';
 import type { Task } from '../../core/state/task.ts';
-import type { Catalogue } from '../../core/tools/catalogue.ts';
 import type { Masker } from '../../infra/masking/masker.ts';
 import type { Store } from '../../infra/store/store.ts';
 import type { Prompt } from '../../lib/contracts/tasks.ts';
@@ -18,7 +16,6 @@ import { assemble } from './assemble.ts';
 import { extrasOf, learnFacts, type Material } from './extras.ts';
 import { chooseHistory, TASKS_COMPARED } from './history.ts';
 import { bestOf, queriesOf } from './queries.ts';
-import { summaryRows } from './summaries.ts';
 
 const DEFAULT_BUDGET = 8000;
 const NO_MATERIAL: Material = { passages: [], history: [], memories: [] };
@@ -48,13 +45,6 @@ function overBudget(intent: string, budget: number): Refusal {
   });
 }
 
-interface PromptsDeps {
-  config: LiveConfig;
-  store: Store;
-  journals: Journals;
-  catalogue: Catalogue;
-}
-
 /** Makes the prompts of intents. */
 export class Prompts {
   readonly #config: LiveConfig;
@@ -62,11 +52,10 @@ export class Prompts {
   readonly #knowledge: Knowledge;
   readonly #analyzer = new Analyzer();
 
-  constructor(deps: PromptsDeps, knowledge: Knowledge) {
-    this.#config = deps.config;
-    this.#store = deps.store;
+  constructor(config: LiveConfig, store: Store, knowledge: Knowledge) {
+    this.#config = config;
+    this.#store = store;
     this.#knowledge = knowledge;
-    deps.journals.deriveRows((events, state) => summaryRows(deps, events, state));
   }
 
   /** Fetches what the step draws on, if it draws on anything. */

@@ -51,7 +51,7 @@ export class Feed {
   readonly #watches = new Map<string, Set<Watch>>();
   readonly #pollMs: number | undefined;
 
-  constructor({ store }: { store: Store }) {
+  constructor(store: Store) {
     this.#pollMs = store.shared ? POLL_MS : undefined;
   }
 

@@ -21,8 +21,8 @@ export class Graphs {
   readonly #workflows = new Map<string, Promise<Workflow>>();
   #agent: Promise<Agent> | undefined;
 
-  constructor(deps: { config: LiveConfig }, feed: Feed) {
-    this.#config = deps.config;
+  constructor(config: LiveConfig, feed: Feed) {
+    this.#config = config;
     this.#feed = feed;
   }
 

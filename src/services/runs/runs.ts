@@ -1,19 +1,16 @@
-import type { Logger } from 'pino';
 import type { LiveConfig } from '../../config/live.ts';
-import type { Access } from '../../core/auth/access.ts';
 import { type Caller, requireKey } from '../../core/auth/caller.ts';
 import { checkOpen, requireRoom, throwIf, typeFor } from '../../core/auth/conditions.ts';
 import { taskIdFor, taskToActIn, visibilityOf } from '../../core/auth/visibility.ts';
-import type { Calls } from '../../core/calls/calls.ts';
 import { EventMasker } from '../../core/calls/masking/event-masker.ts';
 import { type Journals, skipIfDamaged } from '../../core/journal/journals.ts';
 import type { JournalTransaction } from '../../core/journal/transaction.ts';
+import type { JournalEvent } from '../../core/state/events.ts';
 import { dueRun, mayMoveARun, mayStopARun } from '../../core/state/run-status.ts';
 import type { Run } from '../../core/state/runs.ts';
 import type { State } from '../../core/state/state.ts';
 import type { Catalogue } from '../../core/tools/catalogue.ts';
 import type { Models } from '../../infra/models/models.ts';
-import type { ServerPool } from '../../infra/servers/pool.ts';
 import type { Store } from '../../infra/store/store.ts';
 import type {
   ChatRequest,
@@ -27,20 +24,15 @@ import type {
 } from '../../lib/contracts/runs.ts';
 import { fingerprint, readableId } from '../../lib/ids.ts';
 import { type Refusal, refuse } from '../../lib/refusal.ts';
-import type { Clock } from '../../lib/runtime.ts';
-import type { Extractor } from '../extraction/extractor.ts';
-import type { Knowledge } from '../knowledge/knowledge.ts';
-import type { Memory } from '../memory/memory.ts';
-import type { Intents } from '../tasks/intents.ts';
 import { type Idempotency, NO_REPEAT } from '../tasks/open.ts';
 import type { Tasks } from '../tasks/tasks.ts';
 import { answerInterrupt } from './answers.ts';
 import { endRun } from './ending.ts';
-import { Feed } from './feed.ts';
+import type { Feed } from './feed.ts';
 import { Follower, type Following, hasStopped } from './follow.ts';
-import { Graphs, unlessRunnable } from './graphs.ts';
-import { Routing } from './routing.ts';
-import { Runner } from './runner.ts';
+import { unlessRunnable } from './graphs.ts';
+import type { Routing } from './routing.ts';
+import type { Runner } from './runner.ts';
 import { runNotFound, runSummary, runToRead, runViewFor } from './views.ts';
 
 const MAX_QUEUED_IN_A_TASK = 100;
@@ -49,24 +41,14 @@ interface RunsDeps {
   processId: string;
   config: LiveConfig;
   store: Store;
-  access: Access;
   journals: Journals;
-  servers: ServerPool;
   catalogue: Catalogue;
   tasks: Tasks;
-  intents: Intents;
-  calls: Calls;
   models: Models;
-  extractor: Extractor;
-  knowledge: Knowledge;
-  memory: Memory;
-  log: Logger;
-  clock: Clock;
 }
 
 /** The life of runs, as their callers see it. Everything here works from the journal, so any replica can serve it. */
 export class Runs {
-  readonly graphs: Graphs;
   readonly #deps: RunsDeps;
   readonly #feed: Feed;
   readonly #runner: Runner;
@@ -75,24 +57,24 @@ export class Runs {
   readonly #parked = new Set<string>();
   #waits = true;
 
-  /** Unless `executes`, this process only accepts runs, and leaves them to another. */
-  constructor(deps: RunsDeps, executes: boolean) {
+  constructor(deps: RunsDeps, feed: Feed, runner: Runner, dispatch: Routing) {
     this.#deps = deps;
-    this.#feed = new Feed(deps);
-    this.graphs = new Graphs(deps, this.#feed);
-    this.#runner = new Runner(deps, this.graphs);
-    this.#dispatch = new Routing(deps, executes ? this.#runner : undefined);
-    deps.journals.onCommit((events, state) => {
-      if (!state.hasRuns) return;
-      this.#feed.stir(state.id, events.some(mayStopARun));
-      if (!events.some(mayMoveARun)) return;
-      this.#runner.haltIfLost(state);
-      const { current } = state.runs;
-      if (current && !current.holder) this.#parked.add(state.id);
-      else this.#parked.delete(state.id);
-      const due = dueRun(state);
-      if (due && !due.holder) this.#dispatch.wake(state.id);
-    });
+    this.#feed = feed;
+    this.#runner = runner;
+    this.#dispatch = dispatch;
+  }
+
+  /** Tells readers of new events, halts a run that this process has lost, and wakes a runner for a run that is due. */
+  afterCommit(events: JournalEvent[], state: State): void {
+    if (!state.hasRuns) return;
+    this.#feed.stir(state.id, events.some(mayStopARun));
+    if (!events.some(mayMoveARun)) return;
+    this.#runner.haltIfLost(state);
+    const { current } = state.runs;
+    if (current && !current.holder) this.#parked.add(state.id);
+    else this.#parked.delete(state.id);
+    const due = dueRun(state);
+    if (due && !due.holder) this.#dispatch.wake(state.id);
   }
 
   /** Queues a run for a message. Once this has answered, the run is in the store and will be taken. */

@@ -3,7 +3,7 @@ import type { ServerPool } from '../../../infra/servers/pool.ts';
 import type { Server } from '../../../infra/servers/server.ts';
 import { isObject, type JsonObject } from '../../../lib/json.ts';
 import { exposedName } from '../../tools/names.ts';
-import { mayGetPrompt, mayRead, type AccessScope } from './access-scope.ts';
+import { type AccessScope, mayGetPrompt, mayRead } from './access-scope.ts';
 import { exactness, fitsTemplate } from './templates.ts';
 
 /** The member that tells the items of each list apart. */
@@ -33,7 +33,11 @@ export class Offers {
   constructor(servers: ServerPool, log: Logger) {
     this.#servers = servers;
     this.#log = log;
-    servers.onChange(() => this.#indexes.clear());
+  }
+
+  /** Must be called whenever a server changes. */
+  invalidate(): void {
+    this.#indexes.clear();
   }
 
   /** What the caller may use, of the servers that can be asked. */

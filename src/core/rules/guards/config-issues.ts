@@ -1,5 +1,3 @@
-import type { Logger } from 'pino';
-import type { LiveConfig } from '../../../config/live.ts';
 import { type Config, entry } from '../../../config/load.ts';
 import { argumentNames } from '../../../lib/schema/arguments.ts';
 import type { Issue } from '../../../lib/zod-parsing.ts';
@@ -35,20 +33,4 @@ function misfitsOf(tool: Tool, config: Config): ConfigIssue[] {
 /** Where the guards of a config do not fit its tools. */
 export function misfitGuards(config: Config, catalogue: Catalogue): ConfigIssue[] {
   return catalogue.list().flatMap((tool) => (tool.settings.guards ? misfitsOf(tool, config) : []));
-}
-
-interface WarnOfMisfitGuardsDeps {
-  config: LiveConfig;
-  catalogue: Catalogue;
-  log: Logger;
-}
-
-/** Logs each guard that does not fit, once, as soon as the tools and the config show it. */
-export function warnOfMisfitGuards({ catalogue, config, log }: WarnOfMisfitGuardsDeps): void {
-  let told: string[] = [];
-  catalogue.onChange(() => {
-    const problems = misfitGuards(config.current, catalogue).map(({ message }) => message);
-    for (const problem of problems) if (!told.includes(problem)) log.warn(problem);
-    told = problems;
-  });
 }

@@ -1,20 +1,19 @@
 import type { Gateway } from '../../../app/gateway.ts';
-import { Relay } from '../../../core/calls/relay/relay.ts';
 import {
   CODE,
   encodeError,
   encodeResult,
+  idOf,
   invalidParams,
   isMessage,
-  idOf,
-  type RpcReply,
   LOG_LEVELS,
   META,
-  type RpcMessage,
   type RequestId,
-  type RpcResult,
   REVISIONS,
   RpcError,
+  type RpcMessage,
+  type RpcReply,
+  type RpcResult,
   SERVER_INFO,
   WITH_SESSIONS,
 } from '../../../lib/mcp/protocol.ts';
@@ -55,7 +54,7 @@ export class Endpoint {
 
   constructor(gateway: Gateway) {
     const tools = new ToolMethods(gateway, this.#proxiedRequests);
-    const relay = new Relay(gateway);
+    const { relay } = gateway;
     const relayed = new RelayMethods(relay, this.#proxiedRequests);
     const subscriptions = new Subscriptions(gateway, relay);
     this.subscriptions = subscriptions;

@@ -3,6 +3,7 @@ import type { Logger } from 'pino';
 import type { Config } from '../../../config/load.ts';
 import type { Store } from '../../../infra/store/store.ts';
 import { messageOf } from '../../../lib/errors.ts';
+import { reportNew } from '../../../lib/report-new.ts';
 import { Thread } from '../../../lib/worker-thread.ts';
 import { batches } from '../batches.ts';
 import type { Index } from '../index/index.ts';
@@ -27,6 +28,10 @@ export class Mirror {
   problems: Problem[] = [];
   readonly #store: Store;
   readonly #log: Logger;
+  readonly #logNewProblems = reportNew<Problem>(
+    ({ file, message }) => this.#log.warn(`Knowledge: ${file} was not read. ${message}`),
+    ({ file, message }) => file + message,
+  );
   readonly #index: Index;
   readonly #signal: AbortSignal;
   readonly #reader = new Thread<{ readDocuments: typeof readDocuments }>('services/knowledge/files/worker.js');
@@ -66,9 +71,7 @@ export class Mirror {
       // The parsers are large, and seldom needed again.
       await this.#reader.stop();
     }
-    const told = new Set(this.problems.map(({ file, message }) => file + message));
-    for (const { file, message } of problems)
-      if (!told.has(file + message)) this.#log.warn(`Knowledge: ${file} was not read. ${message}`);
+    this.#logNewProblems(problems);
     this.problems = problems;
   }
 

@@ -1,0 +1,183 @@
+import { randomUUID } from 'node:crypto';
+import { LiveConfig } from '../config/live.ts';
+import { Approvals } from '../core/approvals/approvals.ts';
+import { Access } from '../core/auth/access.ts';
+import { Calls } from '../core/calls/calls.ts';
+import { TotalRates } from '../core/calls/checks/rate.ts';
+import { Relay } from '../core/calls/relay/relay.ts';
+import { RESULT_FILTERS } from '../core/calls/result-filters.ts';
+import type { Tracer } from '../core/calls/tracing.ts';
+import { Upstream } from '../core/calls/upstream.ts';
+import { Journals } from '../core/journal/journals.ts';
+import { Rules } from '../core/rules/rules.ts';
+import { Catalogue } from '../core/tools/catalogue.ts';
+import { Registry } from '../core/tools/registry.ts';
+import { Models } from '../infra/models/models.ts';
+import { ServerPool } from '../infra/servers/pool.ts';
+import type { Keyring } from '../infra/store/signing/keyring.ts';
+import { Store } from '../infra/store/store.ts';
+import type { Runtime } from '../lib/runtime.ts';
+import { Audit } from '../ops/audit/audit.ts';
+import { Counter } from '../ops/console/counter.ts';
+import { SignIn } from '../ops/console/sign-in.ts';
+import { Caches } from '../ops/erasure/caches.ts';
+import { Erasure } from '../ops/erasure/erasure.ts';
+import { Retention } from '../ops/erasure/retention.ts';
+import type { Metrics } from '../ops/telemetry/metrics.ts';
+import { Tools } from '../ops/tools/tools.ts';
+import { Webhooks } from '../ops/webhooks/webhooks.ts';
+import { Extractor } from '../services/extraction/extractor.ts';
+import { Knowledge } from '../services/knowledge/knowledge.ts';
+import { knowledgeServer } from '../services/knowledge/tool.ts';
+import { Memory } from '../services/memory/memory.ts';
+import { memoryServer } from '../services/memory/tool.ts';
+import { Prompts } from '../services/prompts/prompts.ts';
+import { Feed } from '../services/runs/feed.ts';
+import { Graphs } from '../services/runs/graphs.ts';
+import { Routing } from '../services/runs/routing.ts';
+import { Runner } from '../services/runs/runner.ts';
+import { Runs } from '../services/runs/runs.ts';
+import { Intents } from '../services/tasks/intents.ts';
+import { Tasks } from '../services/tasks/tasks.ts';
+
+/** What the gateway has opened before it builds anything. */
+interface Resources extends Runtime {
+  config: LiveConfig;
+  store: Store;
+  keyring: Keyring;
+  /** Set if traces are exported. */
+  tracer?: Tracer;
+}
+
+/** The object graph. Only this layer and the interfaces above it see the whole of it. */
+export interface Components extends Resources {
+  /** Names this process in the journal and in its lease. */
+  processId: string;
+  access: Access;
+  journals: Journals;
+  servers: ServerPool;
+  catalogue: Catalogue;
+  registry: Registry;
+  rules: Rules;
+  calls: Calls;
+  relay: Relay;
+  approvals: Approvals;
+  models: Models;
+  knowledge: Knowledge;
+  memory: Memory;
+  tasks: Tasks;
+  intents: Intents;
+  extractor: Extractor;
+  graphs: Graphs;
+  runs: Runs;
+  tools: Tools;
+  audit: Audit;
+  caches: Caches;
+  erasure: Erasure;
+  retention: Retention;
+  webhooks: Webhooks;
+  counter: Counter;
+  signIn: SignIn;
+  metrics?: Metrics;
+  /** Gives the pool the servers of the config, the built-in ones and the registered ones. */
+  connectServers: () => void;
+}
+
+/** Constructs every component, lowest layer first. Nothing is subscribed or started yet. */
+export async function buildComponents(
+  resources: Resources,
+  options: { connect: boolean; execute: boolean; metrics: boolean },
+): Promise<Components> {
+  const { log, clock, config, store, keyring, tracer } = resources;
+  const runtime = { log, clock };
+  const processId = randomUUID().slice(0, 13);
+
+  const access = new Access(config, keyring, store.console, runtime);
+  const journals = new Journals(runtime, store, keyring);
+  const servers = new ServerPool(runtime);
+  const catalogue = new Catalogue(servers, log);
+  const registry = new Registry({ processId, store, servers, catalogue, log, clock }, connectServers);
+  const upstream = new Upstream((server, userId) => server.credentials.forUser(userId), RESULT_FILTERS);
+  const totalRates = new TotalRates();
+  const rules = new Rules({ config, journals, servers, catalogue, upstream, totalRates });
+  const calls = new Calls(
+    { processId, config, store, journals, catalogue, upstream, totalRates, tracer, log, clock },
+    rules,
+  );
+  const relay = new Relay({ config, journals, servers, upstream, log });
+  const approvals = new Approvals({ config, store, access, journals, catalogue, clock }, calls);
+
+  const models = new Models(config);
+  const knowledge = new Knowledge({ config, store, log, clock });
+  const memory = new Memory({ config, store, journals });
+  const tasks = new Tasks({ config, store, access, journals, catalogue, clock });
+  const intents = new Intents({ config, journals, catalogue }, rules, new Prompts(config, store, knowledge));
+  const extractor = new Extractor({ config, journals }, models, intents);
+
+  const feed = new Feed(store);
+  const graphs = new Graphs(config, feed);
+  const runner = new Runner(
+    {
+      processId,
+      config,
+      store,
+      access,
+      journals,
+      servers,
+      catalogue,
+      intents,
+      calls,
+      models,
+      extractor,
+      knowledge,
+      memory,
+      log,
+      clock,
+    },
+    graphs,
+  );
+  const routing = new Routing({ processId, config, store, log }, options.execute ? runner : undefined);
+  const runs = new Runs({ processId, config, store, journals, catalogue, tasks, models }, feed, runner, routing);
+
+  const caches = new Caches({ store, journals });
+  const metricsModule = options.metrics ? await import('../ops/telemetry/metrics.ts') : undefined;
+
+  function connectServers(): void {
+    if (!options.connect) return;
+    const { current } = config;
+    const builtIn = { ...knowledgeServer(config, (search) => knowledge.find(search)), ...memoryServer(config, memory) };
+    servers.configure({ ...builtIn, ...current.servers, ...registry.servers(current) }, current.dir);
+  }
+
+  return {
+    ...resources,
+    processId,
+    access,
+    journals,
+    servers,
+    catalogue,
+    registry,
+    rules,
+    calls,
+    relay,
+    approvals,
+    models,
+    knowledge,
+    memory,
+    tasks,
+    intents,
+    extractor,
+    graphs,
+    runs,
+    caches,
+    tools: new Tools({ config, journals, servers, catalogue }, registry),
+    audit: new Audit({ config, store, keyring, journals, catalogue }),
+    erasure: new Erasure({ config, store, keyring, journals, catalogue, clock }, caches, knowledge),
+    retention: new Retention({ config, store, log, clock }, caches),
+    webhooks: new Webhooks({ config, store, journals, log, clock }),
+    counter: new Counter({ processId, store, catalogue, clock }),
+    signIn: new SignIn({ processId, store, access, clock }),
+    metrics: metricsModule && new metricsModule.Metrics({ config, store, servers, catalogue }),
+    connectServers,
+  };
+}

@@ -1,0 +1,71 @@
+import { skipIfDamaged } from '../core/journal/journals.ts';
+import { Scheduler } from '../lib/scheduler.ts';
+import type { Components } from './components.ts';
+import type { Shutdown } from './shutdown.ts';
+
+const TASKS_PER_SWEEP = 1000;
+
+interface StartOptions {
+  env: NodeJS.ProcessEnv;
+  connect: boolean;
+  resume: boolean;
+  execute: boolean;
+  reload: boolean;
+}
+
+/** Starts the background jobs, and then connects the servers and takes up runs. */
+export async function start(components: Components, options: StartOptions, shutdown: Shutdown): Promise<void> {
+  const { config, servers, catalogue, registry, rules, calls, models, knowledge, graphs, runs, log } = components;
+  const scheduler = new Scheduler(log);
+  await holdLease(components, shutdown);
+  shutdown.add(() => scheduler.stop());
+  await startMaintenance(components, scheduler);
+
+  shutdown.add(
+    () => calls.dispatcher.idle(),
+    () => servers.close(),
+    () => models.close(),
+    () => runs.close(),
+  );
+  config.follow((current) => catalogue.configure(current.tools));
+  // The pinned contracts are read before any server can list a changed one.
+  await scheduler.start(() => registry.sync());
+  rules.book.verify();
+  config.follow(components.connectServers);
+  if (options.connect) knowledge.start();
+  if (options.resume && options.execute) await graphs.loadAll();
+  if (options.resume) await scheduler.start(() => runs.sweep());
+  if (options.reload) void config.watch(options.env, scheduler.signal);
+}
+
+/** Shows the other processes on a shared store that this one is alive. The lease outlasts every other job. */
+async function holdLease({ store, processId, log }: Components, shutdown: Shutdown): Promise<void> {
+  if (!store.shared) return;
+  const renewal = new Scheduler(log);
+  await renewal.start(() => store.processes.renew(processId));
+  shutdown.add(async () => {
+    await renewal.stop();
+    // A lease that cannot be released expires by itself.
+    await store.processes.release(processId).catch(() => {});
+  });
+}
+
+async function startMaintenance(components: Components, scheduler: Scheduler): Promise<void> {
+  const { calls, webhooks, caches, counter, knowledge, retention } = components;
+  await scheduler.start(() => calls.endings.catchUp());
+  await scheduler.start(() => recordExpiries(components));
+  await scheduler.start(() => webhooks.catchUp());
+  await scheduler.start(() => caches.catchUp());
+  await scheduler.start(() => counter.catchUp());
+  await scheduler.start(() => knowledge.removePrivate());
+  await scheduler.start(() => retention.catchUp(scheduler.signal));
+}
+
+/** Journals the approvals and tasks whose deadlines have passed. A deadline is enforced whether or not this has run. */
+async function recordExpiries({ store, clock, tasks, approvals }: Components): Promise<void> {
+  if (store.failure) await store.check();
+  const lapsed = await store.approvals.overdue(clock());
+  await Promise.all(lapsed.map(({ journal_id }) => approvals.expire(journal_id).catch(skipIfDamaged)));
+  const overdue = await store.journals.overdue(clock(), TASKS_PER_SWEEP);
+  await Promise.all(overdue.map((id) => tasks.expire(id).catch(skipIfDamaged)));
+}

@@ -1,0 +1,67 @@
+import { misfitGuards } from '../core/rules/guards/config-issues.ts';
+import { toolSettingWarnings } from '../core/tools/config-warnings.ts';
+import { reportNew } from '../lib/report-new.ts';
+import { callLogger } from '../ops/telemetry/call-log.ts';
+import { traceEvent } from '../ops/telemetry/spans.ts';
+import { memoryRows } from '../services/memory/memory.ts';
+import { summaryRows } from '../services/prompts/summaries.ts';
+import type { Components } from './components.ts';
+import type { Shutdown } from './shutdown.ts';
+
+/** Subscribes the components to each other. The listeners of one source are called in the order given here. */
+export function subscribe(components: Components, shutdown: Shutdown): void {
+  followConfig(components);
+  followServers(components, shutdown);
+  followCatalogue(components);
+  reportTelemetry(components);
+  followJournals(components);
+}
+
+function followConfig({ config, access, rules, knowledge }: Components): void {
+  config.checkEdits((edited) => rules.book.inspect(edited));
+  config.follow((current) => access.configure(current));
+  config.follow((current) => knowledge.configure(current));
+}
+
+function followServers({ servers, catalogue, registry, relay }: Components, shutdown: Shutdown): void {
+  shutdown.add(
+    servers.onChange(() => catalogue.refresh()),
+    servers.onChange(() => registry.syncIfChanged()),
+    servers.onChange(() => relay.offers.invalidate()),
+  );
+}
+
+/** Some mistakes in the config show only once a server has listed its tools. Each is logged when it first appears. */
+function followCatalogue({ config, catalogue, servers, rules, log }: Components): void {
+  const logRuleErrors = reportNew((line) => log.error(line));
+  const logSettingWarnings = reportNew((line) => log.warn(line));
+  const logGuardWarnings = reportNew((line) => log.warn(line));
+  catalogue.onChange(() => {
+    logRuleErrors(rules.book.refresh());
+    logSettingWarnings(toolSettingWarnings(config.current, catalogue, servers));
+    logGuardWarnings(misfitGuards(config.current, catalogue).map(({ message }) => message));
+  });
+}
+
+function followJournals({ journals, config, catalogue, runs, webhooks, counter, audit }: Components): void {
+  // These rows are stored in the same transaction as the events that they come from.
+  journals.deriveRows((events, state) => summaryRows({ config, catalogue }, events, state));
+  journals.deriveRows(memoryRows);
+  journals.deriveRows((events) => webhooks.outboxRows(events));
+
+  journals.onCommit((events, state) => runs.afterCommit(events, state));
+  journals.onCommit((events) => webhooks.deliverSoon(events));
+  journals.onCommit((events, state) => counter.countEvents(events, state));
+
+  journals.onForget(() => audit.clearCache());
+}
+
+function reportTelemetry({ journals, config, catalogue, log, metrics, tracer, extractor }: Components): void {
+  if (metrics) {
+    journals.onRestore((ms) => metrics.observeRestore(ms));
+    journals.onCommit((events, state) => metrics.countEvents(events, state));
+    extractor.onUnrecorded = metrics.extracted;
+  }
+  journals.onCommit(callLogger({ config, catalogue, log }));
+  if (tracer) journals.onCommit((events, _state, cause) => events.forEach((event) => traceEvent(tracer, event, cause)));
+}
