@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { Config } from '../config/load.ts';
-import { blindSpots } from '../core/rules/blind-spots.ts';
-import { misfitGuards } from '../core/rules/guards/config-issues.ts';
+import { guardIssues } from '../core/rules/guards/config-issues.ts';
+import { historyWarnings } from '../core/rules/history-warnings.ts';
 import { inspectRules } from '../core/rules/inspect.ts';
 import { knownTools } from '../core/rules/known-tools.ts';
 import { Catalogue } from '../core/tools/catalogue.ts';
@@ -71,7 +71,7 @@ export async function checkUp(
   { connect = true, registered = [] }: CheckupOptions = {},
 ): Promise<Checkup> {
   const errors = [...schemasIn(config)].flatMap(([schema, ...path]) => (schema ? schemaIssues(schema, path) : []));
-  const warnings = blindSpots(config);
+  const warnings = historyWarnings(config);
   const pool = new ServerPool(runtime);
   const catalogue = new Catalogue(pool, runtime.log);
   pool.onChange(() => catalogue.refresh());
@@ -84,11 +84,11 @@ export async function checkUp(
     if (connect) errors.push(...(await modelIssues(config)), ...(await workflowIssues(config)));
     await settled(pool);
     const known = knownTools(config, catalogue, pool);
-    known.unheard.push(...registered);
+    known.unconnectedPrefixes.push(...registered);
     errors.push(...pool.all().flatMap(outage), ...inspectRules(config, known));
     for (const { server, leftOut, message } of catalogue.problems)
       (leftOut ? errors : warnings).push({ path: ['servers', server], message });
-    for (const misfit of misfitGuards(config, catalogue)) (misfit.certain ? errors : warnings).push(misfit);
+    for (const misfit of guardIssues(config, catalogue)) (misfit.certain ? errors : warnings).push(misfit);
     if (connect) warnings.push(...doubtsAbout(config, catalogue, pool, registered));
     const servers = pool.all().map(({ name, health }) => ({
       name,

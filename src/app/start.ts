@@ -30,7 +30,7 @@ export async function start(components: Components, options: StartOptions, shutd
   config.follow((current) => catalogue.configure(current.tools));
   // The pinned contracts are read before any server can list a changed one.
   await scheduler.start(() => registry.sync());
-  rules.book.verify();
+  rules.index.verify();
   config.follow(components.connectServers);
   if (options.connect) knowledge.start();
   if (options.resume && options.execute) await graphs.loadAll();
@@ -52,7 +52,7 @@ async function holdLease({ store, processId, log }: Components, shutdown: Shutdo
 
 async function startMaintenance(components: Components, scheduler: Scheduler): Promise<void> {
   const { calls, webhooks, caches, counter, knowledge, retention } = components;
-  await scheduler.start(() => calls.endings.catchUp());
+  await scheduler.start(() => calls.outcomes.catchUp());
   await scheduler.start(() => recordExpiries(components));
   await scheduler.start(() => webhooks.catchUp());
   await scheduler.start(() => caches.catchUp());

@@ -1,4 +1,4 @@
-import { misfitGuards } from '../core/rules/guards/config-issues.ts';
+import { guardIssues } from '../core/rules/guards/config-issues.ts';
 import { toolSettingWarnings } from '../core/tools/config-warnings.ts';
 import { reportNew } from '../lib/report-new.ts';
 import { callLogger } from '../ops/telemetry/call-log.ts';
@@ -18,7 +18,7 @@ export function subscribe(components: Components, shutdown: Shutdown): void {
 }
 
 function followConfig({ config, access, rules, knowledge }: Components): void {
-  config.checkEdits((edited) => rules.book.inspect(edited));
+  config.checkEdits((edited) => rules.index.inspect(edited));
   config.follow((current) => access.configure(current));
   config.follow((current) => knowledge.configure(current));
 }
@@ -27,7 +27,7 @@ function followServers({ servers, catalogue, registry, relay }: Components, shut
   shutdown.add(
     servers.onChange(() => catalogue.refresh()),
     servers.onChange(() => registry.syncIfChanged()),
-    servers.onChange(() => relay.offers.invalidate()),
+    servers.onChange(() => relay.listings.invalidate()),
   );
 }
 
@@ -37,9 +37,9 @@ function followCatalogue({ config, catalogue, servers, rules, log }: Components)
   const logSettingWarnings = reportNew((line) => log.warn(line));
   const logGuardWarnings = reportNew((line) => log.warn(line));
   catalogue.onChange(() => {
-    logRuleErrors(rules.book.refresh());
+    logRuleErrors(rules.index.refresh());
     logSettingWarnings(toolSettingWarnings(config.current, catalogue, servers));
-    logGuardWarnings(misfitGuards(config.current, catalogue).map(({ message }) => message));
+    logGuardWarnings(guardIssues(config.current, catalogue).map(({ message }) => message));
   });
 }
 

@@ -57,7 +57,7 @@ export async function createTaskward({ config, ...options }: TaskwardOptions = {
   const gateway = await createGateway({ ...options, config: loaded, reload: isFile });
   try {
     await gateway.servers.tried();
-    gateway.rules.book.verify();
+    gateway.rules.index.verify();
     return new Taskward(gateway);
   } catch (error) {
     await gateway.close();

@@ -128,14 +128,14 @@ export class Approvals {
       const call = entryFor(state, callId)?.call;
       if (!call) throw refuse('not_found', 'No call with this tool_call_id was sent.');
       const { tool_call_id, tool } = call.start;
-      const doubt = state.approvals.doubting(tool_call_id);
-      if (!doubt && call.effectOfError !== 'uncertain')
+      const openQuestion = state.approvals.doubting(tool_call_id);
+      if (!openQuestion && call.effectOfError !== 'uncertain')
         throw refuse('conflict', `The outcome of this call of ${tool} is not in question.`, {
           outcome: outcomeOf(call),
         });
       const loading = tx.useSubject();
       if (loading) return loading;
-      if (doubt) settle(tx, doubt, { decision: outcome, reason });
+      if (openQuestion) settle(tx, openQuestion, { decision: outcome, reason });
       else tx.record('call.settled', { call: call.seq, tool_call_id, tool, outcome, reason });
       return { tool_call_id, state_id: journalId, outcome, decided_by: decider.actor };
     });
@@ -159,7 +159,7 @@ export class Approvals {
     const caller = this.#deps.access.resume(resends?.actor ?? approval.actor, traceId, traceparent);
     if (!caller) throw refuse('forbidden', 'The key that made this call has been removed, so the call cannot be sent.');
     const call: CallRequest = { tool: ask.tool, args: ask.args, userId: ask.user_id, version: ask.version };
-    const passage: CallContext = {
+    const context: CallContext = {
       caller,
       config: this.#deps.config.current,
       request: call,
@@ -169,7 +169,7 @@ export class Approvals {
       recipient: new Recipient(call, this.#deps.clock, true),
       memo,
     };
-    const verdict = this.#calls.pipeline.check(tx, passage, task, { approved: approval, resends });
+    const verdict = this.#calls.pipeline.check(tx, context, task, { approved: approval, resends });
     if (verdict instanceof RetryWhen) return verdict;
     // What may pass in a moment, and any doubt about a write, leaves the approval open.
     if (verdict instanceof Refusal && (resends || verdict.details.retry_after || verdict.status >= 500)) throw verdict;
@@ -178,7 +178,7 @@ export class Approvals {
     if (!(verdict instanceof Refusal)) return verdict;
     // The answer that a repeat holds is for the caller, and not for the person who decides.
     delete verdict.details.answer;
-    return recordRefusal(tx, passage, verdict, approval.id);
+    return recordRefusal(tx, context, verdict, approval.id);
   }
 
   async #journalOf(id: string): Promise<string> {
@@ -234,7 +234,7 @@ function settle(tx: JournalTransaction, { id, ask }: Approval, request: DecideRe
   if (retry) return retry;
   tx.record('approval.decided', { approval_id: id, ...request });
   if (ask.kind !== 'unknown_outcome') return;
-  const ending: CallOutcome =
+  const outcome: CallOutcome =
     request.decision === 'happened'
       ? {
           status: 'success',
@@ -246,5 +246,5 @@ function settle(tx: JournalTransaction, { id, ask }: Approval, request: DecideRe
             hint: 'It may be made again.',
           }).toRecord(),
         };
-  recordOutcome(tx, tx.state.calls.withId(ask.tool_call_id) as Call, ending);
+  recordOutcome(tx, tx.state.calls.withId(ask.tool_call_id) as Call, outcome);
 }

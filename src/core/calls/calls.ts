@@ -34,7 +34,7 @@ import { Pipeline } from './pipeline.ts';
 import { Receipts } from './receipts.ts';
 import { Recipient } from './recipient.ts';
 import { uncertainRepeatIsHeld } from './repeat-tool.ts';
-import { Retries, RetryNotes } from './retries.ts';
+import { Retries, RetrySearch } from './retries.ts';
 import type { Tracer } from './tracing.ts';
 import type { Answer, CallContext, CallRequest, CallResult, Check } from './types.ts';
 import type { Upstream } from './upstream.ts';
@@ -42,7 +42,7 @@ import type { Upstream } from './upstream.ts';
 /** Checks that the config's guards and rules add, and whether those could ask for approval outside a task. */
 export interface Policy {
   checks: Check[];
-  mayAskDirectly(tool: string): boolean;
+  mayHoldDirectCall(tool: string): boolean;
 }
 
 interface CallsDeps {
@@ -62,22 +62,22 @@ interface CallsDeps {
 export class Calls {
   readonly pipeline: Pipeline;
   readonly dispatcher: Dispatcher;
-  readonly endings: Outcomes;
+  readonly outcomes: Outcomes;
   readonly #deps: CallsDeps;
   readonly #receipts: Receipts;
 
   constructor(deps: CallsDeps, policy: Policy) {
-    const doubts = new UnknownOutcomes(deps.store, deps.processId);
+    const unknownOutcomes = new UnknownOutcomes(deps.store, deps.processId);
     const fallbacks = new Fallbacks(deps.clock);
     deps.journals.onForget(() => fallbacks.clear());
     const receipts = (this.#receipts = new Receipts(deps.store, deps.journals));
     const retries = new Retries(deps.journals, receipts, deps.processId);
-    const originals = new Originals(deps.store, retries, (tool) => policy.mayAskDirectly(tool));
+    const originals = new Originals(deps.store, retries, (tool) => policy.mayHoldDirectCall(tool));
     this.#deps = deps;
     this.pipeline = new Pipeline(deps.catalogue, retries, [
       originals.outsideTasks,
       originals.findOnSubject,
-      doubts.check,
+      unknownOutcomes.check,
       intentAllowsTool,
       argumentsFit,
       notRejected,
@@ -90,15 +90,15 @@ export class Calls {
       uncertainRepeatIsHeld,
       serverIsAvailable(fallbacks),
     ]);
-    this.endings = new Outcomes(deps, doubts, receipts);
-    this.dispatcher = new Dispatcher(deps, this.endings, fallbacks);
+    this.outcomes = new Outcomes(deps, unknownOutcomes, receipts);
+    this.dispatcher = new Dispatcher(deps, this.outcomes, fallbacks);
   }
 
   /** Checks, journals and sends one call. Throws a `Refusal`. */
   async call(caller: Caller, request: CallRequest): Promise<CallResult> {
     const taskId = taskIdFor(caller, request.stateId);
     if (caller.userId !== undefined) request = { ...request, userId: userFor(caller, request.userId) };
-    const passage: CallContext = {
+    const context: CallContext = {
       caller,
       request,
       config: this.#deps.config.current,
@@ -108,21 +108,21 @@ export class Calls {
       recipient: new Recipient(request, this.#deps.clock, caller.lease !== undefined),
       memo: new Map(),
     };
-    const journalId = taskId ?? this.#journalOutsideTask(passage);
+    const journalId = taskId ?? this.#journalOutsideTask(context);
     let state: State | undefined;
     let answer: Answer | undefined;
     try {
       answer = await this.dispatcher.run(journalId, caller, (tx) => {
         state = tx.state;
-        return this.pipeline.admit(tx, passage, taskId !== undefined);
+        return this.pipeline.admit(tx, context, taskId !== undefined);
       });
     } catch (error) {
       throw error instanceof Refusal ? this.#withOutcome(Refusal.from(error.toRecord()), request) : error;
     } finally {
-      this.#noteReceipt(passage, answer !== undefined);
+      this.#noteReceipt(context, answer !== undefined);
     }
     if (!(answer instanceof Refusal)) return answer;
-    if (!taskId) answer.details.audit_id = RetryNotes.joinedBy(passage)?.journalId ?? journalId;
+    if (!taskId) answer.details.audit_id = RetrySearch.joinedBy(context)?.journalId ?? journalId;
     throw maskCallRefusal(this.#deps, this.#withOutcome(answer, request), request, state);
   }
 
@@ -177,11 +177,11 @@ export class Calls {
 
   /** Notes whether the answer to a write is reaching its caller. */
   #noteReceipt({ recipient, request }: CallContext, isAnswered: boolean): void {
-    const { given } = recipient;
-    if (!given) return;
-    if (!isAnswered || !recipient.isListening) return this.#receipts.lost(given);
-    this.#receipts.delivered(given);
-    request.client?.onLateCancel?.(() => this.#receipts.lost(given));
+    const { receiptFor } = recipient;
+    if (!receiptFor) return;
+    if (!isAnswered || !recipient.isListening) return this.#receipts.lost(receiptFor);
+    this.#receipts.delivered(receiptFor);
+    request.client?.onLateCancel?.(() => this.#receipts.lost(receiptFor));
   }
 
   /** Whatever may have run has said so by now, so any other refusal of a write is of one that was not sent. */

@@ -27,14 +27,14 @@ interface DispatcherDeps {
 /** Carries out the calls that the pipeline admits: journal, send, journal. */
 export class Dispatcher {
   readonly #deps: DispatcherDeps;
-  readonly #endings: Outcomes;
+  readonly #outcomes: Outcomes;
   readonly #fallbacks: Fallbacks;
-  readonly #sending = new InFlightMap<Promise<unknown>>();
+  readonly #inFlight = new InFlightMap<Promise<unknown>>();
   #dispatches = 0;
 
-  constructor(deps: DispatcherDeps, endings: Outcomes, fallbacks: Fallbacks) {
+  constructor(deps: DispatcherDeps, outcomes: Outcomes, fallbacks: Fallbacks) {
     this.#deps = deps;
-    this.#endings = endings;
+    this.#outcomes = outcomes;
     this.#fallbacks = fallbacks;
   }
 
@@ -53,27 +53,27 @@ export class Dispatcher {
       // The start may have been stored though the store did not say so. It must not be left looking like a sent call.
       const refusal = refuse('store_unavailable', 'The store failed before this call was sent.').toRecord();
       if (dispatch)
-        this.#endings.recordLater(dispatch, { status: dispatch.start.resends ? 'unknown' : 'failed', refusal });
+        this.#outcomes.recordLater(dispatch, { status: dispatch.start.resends ? 'unknown' : 'failed', refusal });
       throw error;
     }
     if (!('tool' in admitted)) return admitted;
     const sending = this.#send(admitted, dispatch as Dispatch, decidedAt);
-    const key = this.#sending.add(sending);
+    const key = this.#inFlight.add(sending);
     try {
       return await sending;
     } finally {
-      this.#sending.delete(key);
+      this.#inFlight.delete(key);
     }
   }
 
   /** Resolves once every call that has been sent has ended and been recorded. */
   async idle(): Promise<void> {
-    await Promise.allSettled(this.#sending.values());
-    await this.#endings.idle();
+    await Promise.allSettled(this.#inFlight.values());
+    await this.#outcomes.idle();
   }
 
-  #start(attempt: CheckContext): Dispatch {
-    const { tx, caller, request, callId, task, tool, identity, repeats, resends, approved } = attempt;
+  #start(context: CheckContext): Dispatch {
+    const { tx, caller, request, callId, task, tool, identity, repeats, resends, approved } = context;
     const { seq, data: start } = tx.record(
       'call.started',
       {
@@ -96,15 +96,15 @@ export class Dispatcher {
       },
       caller,
     );
-    attempt.onRecorded?.();
+    context.onRecorded?.();
     this.#deps.totalRates.count(tool, tx.now);
     // A call that was sent has its end recorded, whatever has become of its run.
     const cause = caller.lease ? { ...caller, lease: undefined } : caller;
     return { journalId: tx.state.id, seq: resends?.seq ?? seq, start, cause };
   }
 
-  async #send(attempt: CheckContext, dispatch: Dispatch, decidedAt: number): Promise<Answer> {
-    const { caller, request, task, tool, callId, recipient, approved } = attempt;
+  async #send(context: CheckContext, dispatch: Dispatch, decidedAt: number): Promise<Answer> {
+    const { caller, request, task, tool, callId, recipient, approved } = context;
     const began = performance.now();
     const elapsed = (): number => Math.round((performance.now() - began) * 100) / 100;
     const { tracer } = this.#deps;
@@ -122,30 +122,30 @@ export class Dispatcher {
     });
     span?.end(sent);
     // The answer to an approval goes to the person who gave it, and is still owed to the caller.
-    const answer = this.#endings.record(
+    const answer = this.#outcomes.record(
       dispatch,
-      this.#endingOf(attempt, sent),
+      this.#withFallback(context, sent),
       elapsed(),
       approved ? undefined : recipient,
     );
     void sent.late
-      ?.then(async (ending) => {
+      ?.then(async (outcome) => {
         await answer.catch(() => {});
-        if (ending) await this.#endings.record(dispatch, ending, elapsed());
+        if (outcome) await this.#outcomes.record(dispatch, outcome, elapsed());
       })
       // A store that is down is given the result later, and there is nobody left to tell.
       .catch(() => {});
     return answer;
   }
 
-  #endingOf({ tool, identity, resends }: CheckContext, sent: CallOutcome): CallOutcome {
+  #withFallback({ tool, identity, resends }: CheckContext, sent: CallOutcome): CallOutcome {
     if (sent.status === 'success' && sent.result) this.#fallbacks.remember(tool, identity.fingerprint, sent.result);
     // A second sending that never arrives leaves the first one in doubt.
     if (resends && sent.status === 'failed') return { ...sent, status: 'unknown' };
     const changedNothing = sent.status === 'failed' || (sent.status === 'invalid_output' && tool.effect === 'read');
     const isServers = sent.refusal !== undefined && Refusal.from(sent.refusal).status >= 500;
-    const standIn = changedNothing && isServers && this.#fallbacks.answerFor(tool, identity.fingerprint);
-    if (!standIn || !sent.refusal) return sent;
-    return { ...sent, status: 'degraded', result: standIn.result, refusal: { ...sent.refusal, hint: standIn.note } };
+    const fallback = changedNothing && isServers && this.#fallbacks.answerFor(tool, identity.fingerprint);
+    if (!fallback || !sent.refusal) return sent;
+    return { ...sent, status: 'degraded', result: fallback.result, refusal: { ...sent.refusal, hint: fallback.note } };
   }
 }

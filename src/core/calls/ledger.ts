@@ -8,18 +8,18 @@ import { fingerprintIn } from '../state/fingerprint.ts';
 import type { Identity } from '../state/identity.ts';
 import type { State } from '../state/state.ts';
 import { outcomeUnknown } from './checks/unknown-outcome.ts';
-import { answerOf, answerWhileUnsent, asRepeat, loadResults } from './results.ts';
+import { answerOf, heldCallAnswer, asRepeat, loadResults } from './results.ts';
 import type { Answer } from './types.ts';
 
 /** What a journal already holds about a call: its sending, the approval that it was put up for, or both. */
-export interface Entry {
+export interface LedgerEntry {
   call?: Call;
   approval?: Approval;
   /** Set if the id is that of a retry. The rest is then the first call's, unless that is in another journal. */
   joined?: EventData['call.joined'];
 }
 
-export function entryFor(state: State, callId: string): Entry | undefined {
+export function entryFor(state: State, callId: string): LedgerEntry | undefined {
   const approval = state.approvals.withCallId(callId);
   const call = state.calls.withId(approval?.ask.tool_call_id ?? callId);
   if (call ?? approval) return { approval, call };
@@ -28,7 +28,7 @@ export function entryFor(state: State, callId: string): Entry | undefined {
 }
 
 /** The last same call that a retry could be meant for: one that is held or was, or a write that may have run. */
-export function latestLike(state: State, identity: Identity): Entry | undefined {
+export function latestLike(state: State, identity: Identity): LedgerEntry | undefined {
   const approval = state.approvals.like(identity).at(-1);
   const call = state.calls.like(identity).findLast(isUnrepeatable);
   if (approval && !approval.collected) {
@@ -39,11 +39,11 @@ export function latestLike(state: State, identity: Identity): Entry | undefined 
 }
 
 /** The entry's call, unless it has since been put to a person again. */
-export function sendingOf({ call, approval }: Entry): Call | undefined {
+export function sentCallOf({ call, approval }: LedgerEntry): Call | undefined {
   return approval && call && call.seq < approval.seq ? undefined : call;
 }
 
-export function unlessSameCall({ call, approval, joined }: Entry, fingerprint: string): Refusal | undefined {
+export function checkSameCall({ call, approval, joined }: LedgerEntry, fingerprint: string): Refusal | undefined {
   const earlier = joined ?? call?.start ?? approval?.ask;
   if (earlier && fingerprintIn(earlier) === fingerprint) return;
   return refuse(
@@ -54,7 +54,7 @@ export function unlessSameCall({ call, approval, joined }: Entry, fingerprint: s
 }
 
 /** Whether repeating the call sends it again: it changed nothing and brought nothing, or it is safe to repeat. */
-export function maySendAgain({ call, approval }: Entry): boolean {
+export function maySendAgain({ call, approval }: LedgerEntry): boolean {
   if (approval && !approval.collected) return false;
   return (
     call?.status === 'failed' ||
@@ -64,14 +64,18 @@ export function maySendAgain({ call, approval }: Entry): boolean {
 }
 
 /** The stored answer. A call that is still running is waited for. */
-export function storedAnswer(journals: Journals, { state }: JournalTransaction, entry: Entry = {}): Answer | RetryWhen {
+export function storedAnswer(
+  journals: Journals,
+  { state }: JournalTransaction,
+  entry: LedgerEntry = {},
+): Answer | RetryWhen {
   const answer = firstAnswer(journals, state, entry);
   return entry.joined && !(answer instanceof RetryWhen) ? asRepeat(answer) : answer;
 }
 
-function firstAnswer(journals: Journals, state: State, entry: Entry): Answer | RetryWhen {
-  const call = sendingOf(entry);
-  if (!call && entry.approval) return answerWhileUnsent(state.id, entry.approval);
+function firstAnswer(journals: Journals, state: State, entry: LedgerEntry): Answer | RetryWhen {
+  const call = sentCallOf(entry);
+  if (!call && entry.approval) return heldCallAnswer(state.id, entry.approval);
   if (!call) return refuse('not_found', 'There is no call with this tool_call_id.');
   const { tool, tool_call_id, idempotent } = call.start;
   if (call.status === 'running') return new RetryWhen(state.calls.nextEnd());

@@ -1,4 +1,4 @@
-import type { FaultFacts } from '../../infra/servers/fault.ts';
+import type { FaultDetails } from '../../infra/servers/fault.ts';
 import type { SendContext, Server } from '../../infra/servers/server.ts';
 import type { JsonObject } from '../../lib/json.ts';
 import type { ToolResult } from '../../lib/mcp/connection.ts';
@@ -6,7 +6,7 @@ import type { CallOutcome } from '../state/events.ts';
 import type { Tool } from '../tools/tool.ts';
 
 /** One thing to ask of a server. */
-export interface Operation<Result extends object> {
+export interface UpstreamOperation<Result extends object> {
   server: Server;
   /** Set for a tool call. Any other operation is a read. */
   tool?: Tool;
@@ -18,12 +18,12 @@ export interface Operation<Result extends object> {
 export interface UpstreamOutcome<Result extends object = ToolResult> extends Omit<CallOutcome, 'result'> {
   result?: Result;
   /** The server's own JSON-RPC error, if it failed with one. */
-  rpcError?: FaultFacts['rpcError'];
+  rpcError?: FaultDetails['rpcError'];
   /** How a write of unknown outcome really ended, should its result still come. */
   late?: Promise<UpstreamOutcome<Result> | undefined>;
 }
 
-export function toolCall(tool: Tool, args: JsonObject): Operation<ToolResult> {
+export function toolCall(tool: Tool, args: JsonObject): UpstreamOperation<ToolResult> {
   return { server: tool.server, tool, send: (context) => tool.invoke(args, context) };
 }
 
@@ -33,6 +33,6 @@ export function mcpRequest(
   method: string,
   params: JsonObject,
   listMember?: string,
-): Operation<JsonObject> {
+): UpstreamOperation<JsonObject> {
   return { server, listMember, send: (context) => server.request(method, params, context) };
 }

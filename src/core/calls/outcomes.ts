@@ -30,14 +30,14 @@ export interface Dispatch {
 export function recordOutcome(
   tx: JournalTransaction,
   call: Call,
-  ending: CallOutcome,
+  outcome: CallOutcome,
   durationMs = tx.now - call.startedAt,
   isListening = false,
 ): void {
   const { tool_call_id, tool, args, user_id, version, idempotent } = call.start;
-  const { status, result, attempts, uncertain } = ending;
-  const doubt = tx.state.approvals.doubting(tool_call_id);
-  let { refusal } = ending;
+  const { status, result, attempts, uncertain } = outcome;
+  const openQuestion = tx.state.approvals.doubting(tool_call_id);
+  let { refusal } = outcome;
   const approval_id = status === 'unknown' && !idempotent ? readableId('ap', tx.now) : undefined;
   if (refusal && status === 'unknown') {
     const next = approval_id
@@ -55,9 +55,9 @@ export function recordOutcome(
     result,
     refusal,
     uncertain,
-    undelivered: (!isListening && isAnsweredWrite(endedAs(call, ending))) || undefined,
+    undelivered: (!isListening && isAnsweredWrite(endedAs(call, outcome))) || undefined,
   });
-  if (doubt) tx.record('approval.decided', { approval_id: doubt.id, decision: 'settled' });
+  if (openQuestion) tx.record('approval.decided', { approval_id: openQuestion.id, decision: 'settled' });
   if (status === 'failed' && refusal && Refusal.from(refusal).status === 503) reopenApproval(tx, call);
   if (approval_id) {
     const reasons = [{ message: refusal?.message ?? '' }];
@@ -88,8 +88,8 @@ function reopenApproval(tx: JournalTransaction, call: Call): void {
 }
 
 /** What a caller is told of a write that was sent, when its end cannot be recorded. */
-function unrecorded({ start }: Dispatch, ending: CallOutcome, cause: Refusal | undefined): Refusal {
-  const outcome = outcomeOf(endedAs({ start }, ending));
+function unrecorded({ start }: Dispatch, ended: CallOutcome, cause: Refusal | undefined): Refusal {
+  const outcome = outcomeOf(endedAs({ start }, ended));
   const what = outcome === 'done' ? 'ran' : outcome === 'unknown' ? 'may have run' : 'changed nothing';
   const message = `This call of ${start.tool} ${what}, but its answer could not be recorded. ${cause?.message ?? ''}`;
   return refuse(cause?.code ?? 'internal_error', message.trim(), {
@@ -113,23 +113,23 @@ export class Outcomes {
   readonly #store: Store;
   readonly #journals: Journals;
   readonly #log: Logger;
-  readonly #doubts: UnknownOutcomes;
+  readonly #unknownOutcomes: UnknownOutcomes;
   readonly #receipts: Receipts;
-  readonly #unrecorded: { dispatch: Dispatch; ending: CallOutcome; durationMs: number }[] = [];
+  readonly #unrecorded: { dispatch: Dispatch; outcome: CallOutcome; durationMs: number }[] = [];
 
-  constructor(deps: OutcomesDeps, doubts: UnknownOutcomes, receipts: Receipts) {
+  constructor(deps: OutcomesDeps, unknownOutcomes: UnknownOutcomes, receipts: Receipts) {
     this.#processId = deps.processId;
     this.#store = deps.store;
     this.#journals = deps.journals;
     this.#log = deps.log;
-    this.#doubts = doubts;
+    this.#unknownOutcomes = unknownOutcomes;
     this.#receipts = receipts;
   }
 
   /** Gives the caller's answer once it is stored. If the store fails, the ending is kept until it can be. */
-  async record(dispatch: Dispatch, ending: CallOutcome, durationMs: number, recipient?: Recipient): Promise<Answer> {
+  async record(dispatch: Dispatch, outcome: CallOutcome, durationMs: number, recipient?: Recipient): Promise<Answer> {
     const { journalId, seq, start, cause } = dispatch;
-    if (ending.status === 'unknown') this.#doubts.suspect(digestIn(start));
+    if (outcome.status === 'unknown') this.#unknownOutcomes.add(digestIn(start));
     try {
       return await this.#journals.decide(journalId, cause, (tx) => {
         const retry = start.effect === 'write' ? tx.useSubject() : undefined;
@@ -143,17 +143,17 @@ export class Outcomes {
         }
         // Another process may have given this one up for dead, or a person may have decided. A real result is the truth.
         const wasRunning = call.status === 'running';
-        if (wasRunning || (call.status !== ending.status && ending.status !== 'unknown'))
-          recordOutcome(tx, call, ending, durationMs, wasRunning && recipient?.isListening);
-        if (recipient && isAnsweredWrite(call) && !call.undelivered) recipient.given = { journalId, seq };
-        return answerOf(call, ending.result);
+        if (wasRunning || (call.status !== outcome.status && outcome.status !== 'unknown'))
+          recordOutcome(tx, call, outcome, durationMs, wasRunning && recipient?.isListening);
+        if (recipient && isAnsweredWrite(call) && !call.undelivered) recipient.receiptFor = { journalId, seq };
+        return answerOf(call, outcome.result);
       });
     } catch (error) {
       const refusal = error instanceof Refusal ? error : undefined;
-      if (refusal?.code === 'store_unavailable') this.recordLater(dispatch, ending, durationMs);
+      if (refusal?.code === 'store_unavailable') this.recordLater(dispatch, outcome, durationMs);
       if (start.effect === 'read') throw error;
       if (!refusal) this.#log.error({ err: error }, 'The end of a write could not be recorded.');
-      throw unrecorded(dispatch, ending, refusal);
+      throw unrecorded(dispatch, outcome, refusal);
     }
   }
 
@@ -163,8 +163,8 @@ export class Outcomes {
     await this.#journals.idle();
   }
 
-  recordLater(dispatch: Dispatch, ending: CallOutcome, durationMs = 0): void {
-    this.#unrecorded.push({ dispatch, ending, durationMs });
+  recordLater(dispatch: Dispatch, outcome: CallOutcome, durationMs = 0): void {
+    this.#unrecorded.push({ dispatch, outcome, durationMs });
   }
 
   /** Records the endings that the store could not take, and ends the calls of processes that are gone. */
@@ -173,17 +173,17 @@ export class Outcomes {
     await Promise.all(
       this.#unrecorded
         .splice(0)
-        .map(({ dispatch, ending, durationMs }) => settle(this.record(dispatch, ending, durationMs))),
+        .map(({ dispatch, outcome, durationMs }) => settle(this.record(dispatch, outcome, durationMs))),
     );
     await this.#receipts.save();
     const rows = await this.#store.processes.unsettled(this.#processId);
-    this.#doubts.refresh(rows.flatMap(({ hold }) => hold ?? []));
+    this.#unknownOutcomes.refresh(rows.flatMap(({ hold }) => hold ?? []));
     await Promise.all(
-      rows.filter(({ orphan }) => orphan).map((row) => settle(this.#giveUp(row.journal_id, row.seq, row.process))),
+      rows.filter(({ orphan }) => orphan).map((row) => settle(this.#endOrphan(row.journal_id, row.seq, row.process))),
     );
   }
 
-  #giveUp(journalId: string, seq: number, process: string | null): Promise<void> {
+  #endOrphan(journalId: string, seq: number, process: string | null): Promise<void> {
     return this.#journals.decide(journalId, bySystem(), (tx) => {
       const call = tx.state.calls.at(journalId, seq);
       // The process died between storing the answer and giving it.

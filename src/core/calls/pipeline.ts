@@ -17,10 +17,10 @@ import type { Task } from '../state/task.ts';
 import type { Catalogue } from '../tools/catalogue.ts';
 import { REPEAT_TOOL } from '../tools/names.ts';
 import type { Tool } from '../tools/tool.ts';
-import { entryFor, maySendAgain, unlessSameCall } from './ledger.ts';
+import { entryFor, maySendAgain, checkSameCall } from './ledger.ts';
 import { asRepeatedWrite } from './repeat-tool.ts';
-import { answerWhileUnsent, asRepeat } from './results.ts';
-import { callIdIn, type Joined, type Retries, RetryNotes } from './retries.ts';
+import { heldCallAnswer, asRepeat } from './results.ts';
+import { callIdIn, type Joined, type Retries, RetrySearch } from './retries.ts';
 import { type Answer, type CallContext, type Check, type CheckContext, needsApproval } from './types.ts';
 
 export function factsOf({ request, callId }: CallContext, task?: Task): CallFacts {
@@ -30,13 +30,13 @@ export function factsOf({ request, callId }: CallContext, task?: Task): CallFact
 /** The answer that a repeat's refusal holds is in the journal already, and is left out. */
 export function recordRefusal(
   tx: JournalTransaction,
-  passage: CallContext,
+  context: CallContext,
   refusal: Refusal,
   approvalId?: string,
 ): Refusal {
   const { answer: _answer, ...record } = refusal.toRecord();
-  const data = { ...record, ...factsOf(passage, tx.state.task), ...(approvalId && { approval_id: approvalId }) };
-  tx.record('call.refused', data, passage.caller);
+  const data = { ...record, ...factsOf(context, tx.state.task), ...(approvalId && { approval_id: approvalId }) };
+  tx.record('call.refused', data, context.caller);
   return refusal;
 }
 
@@ -53,54 +53,54 @@ export class Pipeline {
   }
 
   /** Gives an answer that needs no sending, or an attempt that has passed every check. A refusal is journalled. */
-  admit(tx: JournalTransaction, given: CallContext, inTask: boolean): Answer | CheckContext | RetryWhen {
-    const task = inTask ? taskToActIn(given.caller, tx.state) : undefined;
+  admit(tx: JournalTransaction, original: CallContext, inTask: boolean): Answer | CheckContext | RetryWhen {
+    const task = inTask ? taskToActIn(original.caller, tx.state) : undefined;
     expireApprovals(tx);
-    const passage = resolve(tx, given, task);
-    if (passage instanceof RetryWhen) return passage;
-    if (passage instanceof Refusal) return refused(tx, given, passage);
+    const context = resolve(tx, original, task);
+    if (context instanceof RetryWhen) return context;
+    if (context instanceof Refusal) return refused(tx, original, context);
 
-    const identity = this.#identityOf(passage, task);
-    const { callId } = passage.request;
+    const identity = this.#identityOf(context, task);
+    const { callId } = context.request;
     const known = callId === undefined ? undefined : entryFor(tx.state, callId);
-    const reused = known && unlessSameCall(known, identity.fingerprint);
-    if (reused) return refused(tx, passage, reused);
+    const reused = known && checkSameCall(known, identity.fingerprint);
+    if (reused) return refused(tx, context, reused);
 
-    const elsewhere = RetryNotes.joinedBy(passage);
-    if (elsewhere) return this.#join(tx, passage, identity, elsewhere);
-    if (known && !maySendAgain(known)) return this.#retries.byId(tx, known, passage);
-    const answer = this.#retries.byIdentity(tx, passage, identity);
+    const otherTask = RetrySearch.joinedBy(context);
+    if (otherTask) return this.#join(tx, context, identity, otherTask);
+    if (known && !maySendAgain(known)) return this.#retries.byId(tx, known, context);
+    const answer = this.#retries.byIdentity(tx, context, identity);
     if (answer instanceof RetryWhen) return answer;
-    if (answer) return this.#join(tx, passage, identity, { answer: asRepeat(answer), journalId: tx.state.id });
+    if (answer) return this.#join(tx, context, identity, { answer: asRepeat(answer), journalId: tx.state.id });
 
     requireRoom(tx.state.id, tx.seq);
     const resends = known?.call?.status === 'unknown' ? known.call : undefined;
-    const verdict = this.check(tx, passage, task, { identity, resends });
-    if (verdict instanceof Refusal) return recordRefusal(tx, passage, verdict);
+    const verdict = this.check(tx, context, task, { identity, resends });
+    if (verdict instanceof Refusal) return recordRefusal(tx, context, verdict);
     return verdict instanceof RetryWhen || !needsApproval(verdict) ? verdict : this.#askForApproval(verdict);
   }
 
   /** Runs the checks, in order, and records nothing. */
   check(
     tx: JournalTransaction,
-    passage: CallContext,
+    context: CallContext,
     task: Task | undefined,
     known: { identity?: Identity; resends?: Call; approved?: Approval },
   ): CheckContext | Refusal | RetryWhen {
-    const { caller, config, request } = passage;
+    const { caller, config, request } = context;
     const ended = task && checkOpen(task, tx.now);
     if (ended) return ended;
     if (request.signal?.aborted) return refuse('cancelled', 'The call was cancelled before it was sent.');
     const type = task && findType(caller, config, task.type);
     if (type instanceof Refusal) return type;
-    const tool = this.#toolFor(passage, type);
+    const tool = this.#toolFor(context, type);
     if (tool instanceof Refusal) return tool;
     const retry = tool.effect === 'write' ? tx.useSubject() : undefined;
     if (retry) return retry;
 
-    const { callId, deliberate, repeats, recipient, memo } = passage;
-    const { identity = this.#identityOf(passage, task), resends, approved } = known;
-    const attempt: CheckContext = {
+    const { callId, deliberate, repeats, recipient, memo } = context;
+    const { identity = this.#identityOf(context, task), resends, approved } = known;
+    const checkContext: CheckContext = {
       caller,
       config,
       request,
@@ -117,14 +117,14 @@ export class Pipeline {
       original: undefined,
       resends,
       approved,
-      asks: [],
+      approvalReasons: [],
       onRecorded: undefined,
     };
     for (const check of this.#checks) {
-      const objection = check(attempt);
+      const objection = check(checkContext);
       if (objection) return objection;
     }
-    return attempt;
+    return checkContext;
   }
 
   #identityOf({ caller, request }: CallContext, task: Task | undefined): Identity {
@@ -135,12 +135,12 @@ export class Pipeline {
   /** Records that a retry was answered from its first call, so that the retry's own id leads to that answer too. */
   #join(
     tx: JournalTransaction,
-    passage: CallContext,
+    context: CallContext,
     { fingerprint }: Identity,
     { answer, journalId }: Joined,
   ): Answer {
     const { id, task } = tx.state;
-    const { callId, request } = passage;
+    const { callId, request } = context;
     const first_in = journalId === id ? undefined : journalId;
     const isPoll = !first_in && !(answer instanceof Refusal) && answer.status === 'pending';
     // Without an id of its own, a retry outside a task or of a held call leaves nothing that is worth an event.
@@ -148,7 +148,7 @@ export class Pipeline {
     if (!entryFor(tx.state, callId)) {
       requireRoom(id, tx.seq);
       tx.record('call.joined', {
-        ...factsOf(passage, task),
+        ...factsOf(context, task),
         ...fingerprintField(fingerprint),
         repeat_of: callIdIn(answer),
         first_in,
@@ -187,14 +187,14 @@ export class Pipeline {
     });
   }
 
-  #askForApproval(attempt: CheckContext): Answer {
-    const { tx, config, task, tool, identity, repeats, deliberate, asks: reasons } = attempt;
+  #askForApproval(checkContext: CheckContext): Answer {
+    const { tx, config, task, tool, identity, repeats, deliberate, approvalReasons: reasons } = checkContext;
     const approval_id = readableId('ap', tx.now);
     const expires_at = tx.now + Math.ceil(config.approvals.expire_after);
     tx.record('approval.opened', {
       approval_id,
       kind: 'rule',
-      ...factsOf(attempt, task),
+      ...factsOf(checkContext, task),
       version: tool.version,
       ...fingerprintField(identity.fingerprint),
       identity: identity.fields && identity.digest,
@@ -203,25 +203,25 @@ export class Pipeline {
       expires_at,
       deliberate: deliberate || undefined,
     });
-    attempt.onRecorded?.();
-    return answerWhileUnsent(tx.state.id, tx.state.approvals.get(approval_id) as Approval);
+    checkContext.onRecorded?.();
+    return heldCallAnswer(tx.state.id, tx.state.approvals.get(approval_id) as Approval);
   }
 }
 
 /** The call that a request stands for: the write that `task_repeat` names, or the request with its masks resolved. */
 function resolve(
   tx: JournalTransaction,
-  passage: CallContext,
+  context: CallContext,
   task: Task | undefined,
 ): CallContext | Refusal | RetryWhen {
-  const { request } = passage;
-  if (task && request.tool === REPEAT_TOOL) return asRepeatedWrite(tx, task, passage);
+  const { request } = context;
+  if (task && request.tool === REPEAT_TOOL) return asRepeatedWrite(tx, task, context);
   const args = unmask(request.args, task && tx.state);
   if (args instanceof Refusal) return args;
-  return args === request.args ? passage : { ...passage, request: { ...request, args } };
+  return args === request.args ? context : { ...context, request: { ...request, args } };
 }
 
-function refused(tx: JournalTransaction, passage: CallContext, refusal: Refusal): Refusal {
+function refused(tx: JournalTransaction, context: CallContext, refusal: Refusal): Refusal {
   requireRoom(tx.state.id, tx.seq);
-  return recordRefusal(tx, passage, refusal);
+  return recordRefusal(tx, context, refusal);
 }

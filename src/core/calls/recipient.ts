@@ -11,7 +11,7 @@ export interface ClientConnection {
   onLateCancel?(listener: () => void): void;
 }
 
-interface Request {
+interface ClientRequest {
   signal?: AbortSignal;
   client?: ClientConnection;
 }
@@ -19,18 +19,18 @@ interface Request {
 /** One caller's wait for the answer to a call. */
 export class Recipient {
   /** The write whose answer this caller is being given, which then needs a receipt. */
-  given: CallRef | undefined;
+  receiptFor: CallRef | undefined;
   readonly arrivedAt: number;
-  readonly #request: Request;
+  readonly #request: ClientRequest;
   readonly #clock: Clock;
   readonly #deadline: number;
 
   /** A run reads its answers from the journal, and so is `patient`. */
-  constructor(request: Request, clock: Clock, patient: boolean) {
+  constructor(request: ClientRequest, clock: Clock, neverTimesOut: boolean) {
     this.#request = request;
     this.#clock = clock;
     this.arrivedAt = clock();
-    this.#deadline = patient ? Infinity : this.arrivedAt + PROMPT_MS;
+    this.#deadline = neverTimesOut ? Infinity : this.arrivedAt + PROMPT_MS;
   }
 
   get hasLeft(): boolean {

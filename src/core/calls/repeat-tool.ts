@@ -45,11 +45,11 @@ function callNamed({ state, subject }: JournalTransaction, task: Task, id: strin
 export function asRepeatedWrite(
   tx: JournalTransaction,
   task: Task,
-  passage: CallContext,
+  context: CallContext,
 ): CallContext | Refusal | RetryWhen {
   const loading = tx.useSubject();
   if (loading) return loading;
-  const { data } = input.safeParse(passage.request.args);
+  const { data } = input.safeParse(context.request.args);
   const first = data && callNamed(tx, task, data.tool_call_id);
   if (first?.start.effect !== 'write') {
     return refuse('invalid_arguments', `${REPEAT_TOOL} takes the id of a write that this task has been answered for.`, {
@@ -63,15 +63,17 @@ export function asRepeatedWrite(
   const same = tx.state.calls.like(new Identity(task.userId, tool, args));
   const isSpent = same.some((call) => call.start.repeats === repeats && mayHaveWritten(call));
   const deliberate = mayHaveWritten(first) && first.status !== 'running' && !isSpent;
-  return { ...passage, request: { ...passage.request, tool, args, version: undefined }, repeats, deliberate };
+  return { ...context, request: { ...context.request, tool, args, version: undefined }, repeats, deliberate };
 }
 
 /** Nobody knows whether a write that ended in an uncertain error ran, so only a person may have it sent again. */
-export const uncertainRepeatIsHeld: Check = (attempt) => {
-  const { repeats, tx, identity, tool, asks } = attempt;
+export const uncertainRepeatIsHeld: Check = (context) => {
+  const { repeats, tx, identity, tool, approvalReasons } = context;
   if (repeats === undefined) return;
   const last =
-    tx.state.calls.like(identity).findLast(isUnrepeatable) ?? (tx.subject && originalOnSubject(attempt, tx.subject));
+    tx.state.calls.like(identity).findLast(isUnrepeatable) ?? (tx.subject && originalOnSubject(context, tx.subject));
   if (last?.effectOfError === 'uncertain')
-    asks.push({ message: `The same call of ${tool.name} ended in an error before, and may have run all the same.` });
+    approvalReasons.push({
+      message: `The same call of ${tool.name} ended in an error before, and may have run all the same.`,
+    });
 };

@@ -1,16 +1,16 @@
 import { type JsonObject, MAX_DEPTH, nestsDeeperThan } from '../../lib/json.ts';
 import type { ToolResult } from '../../lib/mcp/connection.ts';
 import { type FieldError, type RefusalRecord, refuse } from '../../lib/refusal.ts';
-import type { Operation, UpstreamOutcome } from './operations.ts';
+import type { UpstreamOperation, UpstreamOutcome } from './operations.ts';
 
 /** A step after a server has answered. It is given the outcome so far, and returns that or a changed one. */
 export type ResultFilter = <Result extends object>(
   outcome: UpstreamOutcome<Result>,
-  operation: Operation<Result>,
+  operation: UpstreamOperation<Result>,
 ) => UpstreamOutcome<Result>;
 
 function invalidOutput(
-  { server, tool, listMember = 'values' }: Operation<object>,
+  { server, tool, listMember = 'values' }: UpstreamOperation<object>,
   errors: FieldError[],
 ): RefusalRecord {
   if (!tool)

@@ -57,17 +57,17 @@ export function asRepeat(answer: Answer): Answer {
 
 /** What a model must be told beside a result: that it is not fresh, or that its write may have run despite its error. */
 export function noteOn({ callId, journalId, status, outcome, repeatOf }: CallResult): string | undefined {
-  const notes: string[] = [];
+  const search: string[] = [];
   if (repeatOf !== undefined && status !== 'pending') {
-    notes.push('This is the answer to the same call made earlier. Nothing was sent again.');
+    search.push('This is the answer to the same call made earlier. Nothing was sent again.');
     if (!isDirectJournal(journalId))
-      notes.push(`Only if it must run a second time, call ${REPEAT_TOOL} with tool_call_id "${callId}".`);
+      search.push(`Only if it must run a second time, call ${REPEAT_TOOL} with tool_call_id "${callId}".`);
   }
   if (outcome === 'unknown')
-    notes.push(
+    search.push(
       'The write may have run despite this error. Do not send it again, even reworded, before you have checked.',
     );
-  return notes.join(' ') || undefined;
+  return search.join(' ') || undefined;
 }
 
 /** A result with its note as a last block. */
@@ -77,7 +77,7 @@ export function withNote(call: CallResult, result = call.result): ToolResult {
 }
 
 /** What the caller is told of a call that was put to a person and has not been sent. */
-export function answerWhileUnsent(journalId: string, { id, ask, openedAt, decision, refusal }: Approval): Answer {
+export function heldCallAnswer(journalId: string, { id, ask, openedAt, decision, refusal }: Approval): Answer {
   const details = { approval_id: id, tool_call_id: ask.tool_call_id };
   if (!decision) {
     const why = ask.reasons.map(({ message }) => message).join(' ');

@@ -3,7 +3,7 @@ import type { Journals } from '../journal/journals.ts';
 import { RetryWhen, type JournalTransaction } from '../journal/transaction.ts';
 import { type Call, isAnsweredWrite, isUnrepeatable } from '../state/calls.ts';
 import type { Identity } from '../state/identity.ts';
-import { type Entry, entryFor, latestLike, sendingOf, storedAnswer } from './ledger.ts';
+import { type LedgerEntry, entryFor, latestLike, sentCallOf, storedAnswer } from './ledger.ts';
 import type { Receipts } from './receipts.ts';
 import { asRepeat } from './results.ts';
 import type { Answer, CallContext } from './types.ts';
@@ -18,7 +18,7 @@ export interface Joined {
 }
 
 /** What one request has found out about the calls that it may be a retry of. It lasts over the passes of a decision. */
-export class RetryNotes {
+export class RetrySearch {
   /** The calls whose answers it is owed, since it came while they ran. */
   readonly awaited = new Set<string>();
   /** The calls of which it is known whether their answers were lost. */
@@ -27,22 +27,22 @@ export class RetryNotes {
   readonly dismissed = new Set<string>();
   joined: Joined | undefined;
 
-  static of({ memo }: Pick<CallContext, 'memo'>): RetryNotes {
-    if (!memo.has(RetryNotes)) memo.set(RetryNotes, new RetryNotes());
-    return memo.get(RetryNotes) as RetryNotes;
+  static of({ memo }: Pick<CallContext, 'memo'>): RetrySearch {
+    if (!memo.has(RetrySearch)) memo.set(RetrySearch, new RetrySearch());
+    return memo.get(RetrySearch) as RetrySearch;
   }
 
   static joinedBy({ memo }: CallContext): Joined | undefined {
-    return (memo.get(RetryNotes) as RetryNotes | undefined)?.joined;
+    return (memo.get(RetrySearch) as RetrySearch | undefined)?.joined;
   }
 }
 
-export function noteKey({ journalId, seq }: { journalId: string; seq: number }): string {
+export function callKey({ journalId, seq }: { journalId: string; seq: number }): string {
   return `${journalId} ${seq}`;
 }
 
 /** How a retry stands to a first call in another task. */
-export interface Elsewhere {
+export interface OtherTask {
   /** Whether the retry's task has written since. */
   overtaken: boolean;
   /** Whether the retry's task was told before that the first call is held. */
@@ -62,109 +62,110 @@ export class Retries {
   }
 
   /** Answers a call whose id the journal knows. */
-  byId(tx: JournalTransaction, entry: Entry, passage: CallContext): Answer | RetryWhen {
+  byId(tx: JournalTransaction, entry: LedgerEntry, context: CallContext): Answer | RetryWhen {
     const { first_in: journalId, repeat_of: callId = '' } = entry.joined ?? {};
-    if (!journalId) return this.#handOver(tx, entry, passage);
-    return this.#ask(journalId, passage, (other) => this.#handOver(other, entryFor(other.state, callId), passage));
+    if (!journalId) return this.#handOver(tx, entry, context);
+    return this.#decideIn(journalId, context, (other) => this.#handOver(other, entryFor(other.state, callId), context));
   }
 
   /** Answers a call from the same one in its own journal, if that owes it an answer. */
-  byIdentity(tx: JournalTransaction, passage: CallContext, identity: Identity): Answer | RetryWhen | undefined {
+  byIdentity(tx: JournalTransaction, context: CallContext, identity: Identity): Answer | RetryWhen | undefined {
     const entry = latestLike(tx.state, identity);
     if (!entry) return;
-    const call = sendingOf(entry);
+    const call = sentCallOf(entry);
     // Even a deliberate repeat joins an open approval, so that nobody is asked the same question twice.
-    if (passage.deliberate && (call || entry.approval?.decision)) return;
+    if (context.deliberate && (call || entry.approval?.decision)) return;
     const overtaken = !!call && tx.state.calls.hasWriteAfter(call);
-    if (call && !overtaken && passage.repeats !== undefined && call.start.repeats === passage.repeats)
-      return this.#handOver(tx, entry, passage);
-    return this.#ifOwed(tx, entry, passage, overtaken);
+    if (call && !overtaken && context.repeats !== undefined && call.start.repeats === context.repeats)
+      return this.#handOver(tx, entry, context);
+    return this.#answerIfOwed(tx, entry, context, overtaken);
   }
 
   /** Asks the journal of a first call. Afterwards the request's notes hold either its answer, or `key` as dismissed. */
   inJournal(
     journalId: string,
     key: string,
-    passage: CallContext,
+    context: CallContext,
     identity: Identity,
-    elsewhere?: Elsewhere,
+    otherTask?: OtherTask,
   ): RetryWhen {
-    const asking = this.#ask(journalId, passage, (tx) => {
+    const asking = this.#decideIn(journalId, context, (tx) => {
       const entry = latestLike(tx.state, identity);
-      const call = entry && sendingOf(entry);
+      const call = entry && sentCallOf(entry);
       // Left to the checks, an unknown outcome could be settled as done before they look.
       if (call?.status === 'unknown' && isUnrepeatable(call)) return storedAnswer(this.journals, tx, entry);
-      if (!elsewhere) {
+      if (!otherTask) {
         const lapsed = !entry?.approval && tx.now - (call?.end?.at ?? tx.now) > OUTSIDE_A_TASK_MS;
-        return entry && this.#ifOwed(tx, entry, passage, lapsed);
+        return entry && this.#answerIfOwed(tx, entry, context, lapsed);
       }
-      if (call) return this.#ifOwed(tx, entry, passage, elsewhere.overtaken || tx.state.calls.hasWriteAfter(call));
+      if (call)
+        return this.#answerIfOwed(tx, entry, context, otherTask.overtaken || tx.state.calls.hasWriteAfter(call));
       // What ended another task's approval is news for that task. A rejection also stands for a task that waited on it.
       const approval = tx.state.approvals.like(identity).at(-1);
-      const counts = !approval?.decision || (approval.decision.verdict === 'reject' && elsewhere.wasToldToWait);
+      const counts = !approval?.decision || (approval.decision.verdict === 'reject' && otherTask.wasToldToWait);
       return approval && counts ? storedAnswer(this.journals, tx, { approval }) : undefined;
     });
-    return new RetryWhen(asking.ready.then(() => void RetryNotes.of(passage).dismissed.add(key)));
+    return new RetryWhen(asking.ready.then(() => void RetrySearch.of(context).dismissed.add(key)));
   }
 
-  #ask(
+  #decideIn(
     journalId: string,
-    passage: CallContext,
+    context: CallContext,
     decision: (tx: JournalTransaction) => Answer | RetryWhen | undefined,
   ): RetryWhen {
     // A run's lease is good only for its own journal.
-    const { actor, traceId, traceparent } = passage.caller;
+    const { actor, traceId, traceparent } = context.caller;
     const asking = this.journals.decide(journalId, { actor, traceId, traceparent }, (tx) =>
       tx.state.erased ? undefined : decision(tx),
     );
     return new RetryWhen(
       asking.then(
-        (answer) => void (answer && (RetryNotes.of(passage).joined = { answer: asRepeat(answer), journalId })),
+        (answer) => void (answer && (RetrySearch.of(context).joined = { answer: asRepeat(answer), journalId })),
       ),
     );
   }
 
   /** An answer that is `outdated` is owed only to a retry that came while its call ran. */
-  #ifOwed(
+  #answerIfOwed(
     tx: JournalTransaction,
-    entry: Entry,
-    passage: CallContext,
+    entry: LedgerEntry,
+    context: CallContext,
     outdated: boolean,
   ): Answer | RetryWhen | undefined {
-    const call = sendingOf(entry);
-    const notes = RetryNotes.of(passage);
-    if (call?.status === 'running') notes.awaited.add(noteKey(call));
+    const call = sentCallOf(entry);
+    const search = RetrySearch.of(context);
+    if (call?.status === 'running') search.awaited.add(callKey(call));
     else if (call) {
       if (!entry.approval && !isAnsweredWrite(call)) return;
-      const cameWhileItRan = notes.awaited.has(noteKey(call)) || passage.recipient.arrivedAt < (call.end?.at ?? 0);
+      const cameWhileItRan = search.awaited.has(callKey(call)) || context.recipient.arrivedAt < (call.end?.at ?? 0);
       if (!cameWhileItRan) {
         if (outdated) return;
-        if (!entry.approval && !call.undelivered) return this.#untilSettled(call, notes);
+        if (!entry.approval && !call.undelivered) return this.#untilSettled(call, search);
       }
     }
-    return this.#handOver(tx, entry, passage);
+    return this.#handOver(tx, entry, context);
   }
 
   /** An answer that has only just been stored may yet turn out to be lost. If that stays open, it counts as lost. */
-  #untilSettled(call: Call, { settled, awaited }: RetryNotes): RetryWhen | undefined {
-    if (settled.has(noteKey(call))) return;
+  #untilSettled(call: Call, { settled, awaited }: RetrySearch): RetryWhen | undefined {
+    if (settled.has(callKey(call))) return;
     return new RetryWhen(
-      this.#receipts.settled(call).then((known) => void (known ? settled : awaited).add(noteKey(call))),
+      this.#receipts.settled(call).then((known) => void (known ? settled : awaited).add(callKey(call))),
     );
   }
 
   /** Gives the stored answer, and records that it is no longer owed. */
-  #handOver(tx: JournalTransaction, entry: Entry = {}, { recipient }: CallContext): Answer | RetryWhen {
+  #handOver(tx: JournalTransaction, entry: LedgerEntry = {}, { recipient }: CallContext): Answer | RetryWhen {
     const answer = storedAnswer(this.journals, tx, entry);
     if (answer instanceof RetryWhen && recipient.hasLeft)
       throw refuse('cancelled', 'The caller stopped waiting for a call that is still running.', { outcome: 'unknown' });
     if (answer instanceof RetryWhen || !recipient.isListening) return answer;
-    const [{ approval }, call] = [entry, sendingOf(entry)];
+    const [{ approval }, call] = [entry, sentCallOf(entry)];
     if (approval?.decision && !approval.collected) tx.record('approval.repeated', { approval_id: approval.id });
     if (call?.undelivered) {
       const { tool_call_id, tool } = call.start;
       tx.record('call.delivered', { call: call.seq, tool_call_id, tool, process: this.#processId });
-      recipient.given = call;
+      recipient.receiptFor = call;
     }
     return answer;
   }

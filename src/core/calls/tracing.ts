@@ -28,7 +28,7 @@ export function traceCall(
   cause: Cause,
   journalId: string,
   start: EventData['call.started'],
-): { traceparent: string; end(ending: CallOutcome): void } {
+): { traceparent: string; end(outcome: CallOutcome): void } {
   const span = tracer.start(`execute_tool ${start.tool}`, cause, {
     kind: 'client',
     attributes: {

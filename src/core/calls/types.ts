@@ -81,7 +81,7 @@ export interface CheckContext extends CallContext {
   /** The approval that a person is granting with this call. */
   approved?: Approval;
   /** A check adds to this to have a person approve the call. */
-  asks: EventData['approval.opened']['reasons'];
+  approvalReasons: EventData['approval.opened']['reasons'];
   /** A check sets this to add to the append that sends or holds the call. */
   onRecorded?: () => void;
 }
@@ -90,6 +90,6 @@ export interface CheckContext extends CallContext {
 export type Check = (attempt: CheckContext) => Refusal | RetryWhen | undefined;
 
 /** A call that is being sent again was allowed once already. */
-export function needsApproval({ asks, approved, resends }: CheckContext): boolean {
-  return asks.length > 0 && !approved && !resends;
+export function needsApproval({ approvalReasons, approved, resends }: CheckContext): boolean {
+  return approvalReasons.length > 0 && !approved && !resends;
 }

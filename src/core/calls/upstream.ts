@@ -8,7 +8,7 @@ import { CODE } from '../../lib/mcp/protocol.ts';
 import { type Refusal, refuse } from '../../lib/refusal.ts';
 import { type Caller, ownerOf } from '../auth/caller.ts';
 import type { Task } from '../state/task.ts';
-import type { Operation, UpstreamOutcome } from './operations.ts';
+import type { UpstreamOperation, UpstreamOutcome } from './operations.ts';
 import type { ResultFilter } from './result-filters.ts';
 
 const RETRIES_OUTSIDE_A_TASK = 2;
@@ -29,10 +29,10 @@ export interface UpstreamRequest extends Pick<SendContext, 'signal' | 'peer' | '
   timeoutMs?: number;
 }
 
-export function refusalOf({ code, message, facts }: ServerFault): Refusal {
-  const retry_after = facts.retryAfterMs === undefined ? undefined : Math.ceil(facts.retryAfterMs / 1000);
-  const hint = facts.transient ? 'Try the same call again later, or go on without this tool.' : undefined;
-  const { code: rpcCode, data } = facts.rpcError ?? {};
+export function refusalOf({ code, message, details }: ServerFault): Refusal {
+  const retry_after = details.retryAfterMs === undefined ? undefined : Math.ceil(details.retryAfterMs / 1000);
+  const hint = details.transient ? 'Try the same call again later, or go on without this tool.' : undefined;
+  const { code: rpcCode, data } = details.rpcError ?? {};
   const required_capabilities =
     rpcCode === CODE.missingCapability && isObject(data) ? data.requiredCapabilities : undefined;
   return refuse(code, message, { hint, retry_after, required_capabilities });
@@ -53,7 +53,7 @@ export class Upstream {
    * or is idempotent is tried again. It never throws: a failure is an outcome too.
    */
   async send<Result extends object>(
-    operation: Operation<Result>,
+    operation: UpstreamOperation<Result>,
     request: UpstreamRequest,
   ): Promise<UpstreamOutcome<Result>> {
     const { server, tool } = operation;
@@ -75,7 +75,7 @@ export class Upstream {
         if (isWrite) earlierWrite = outcome;
       } catch (error) {
         fault = asFault(operation, error);
-        mayHaveWritten ||= isWrite && fault.facts.mayHaveRun;
+        mayHaveWritten ||= isWrite && fault.details.mayHaveRun;
         outcome = earlierWrite ?? this.#failure(operation, fault, mayHaveWritten);
       }
       const isRetried = attempts <= retries && (await waitToRetry(request, attempts, deadline, fault));
@@ -83,7 +83,7 @@ export class Upstream {
     }
   }
 
-  #contextFor({ server, tool }: Operation<object>, request: UpstreamRequest, deadline: number): SendContext {
+  #contextFor({ server, tool }: UpstreamOperation<object>, request: UpstreamRequest, deadline: number): SendContext {
     const { caller, task, signal, peer, idempotencyKey, beforeSend } = request;
     const userId = task?.userId ?? request.userId;
     return {
@@ -104,28 +104,28 @@ export class Upstream {
     };
   }
 
-  #filter<Result extends object>(operation: Operation<Result>, result: Result): UpstreamOutcome<Result> {
+  #filter<Result extends object>(operation: UpstreamOperation<Result>, result: Result): UpstreamOutcome<Result> {
     let outcome: UpstreamOutcome<Result> = { status: 'success', result };
     for (const filter of this.#resultFilters) outcome = filter(outcome, operation);
     return outcome;
   }
 
   #failure<Result extends object>(
-    operation: Operation<Result>,
+    operation: UpstreamOperation<Result>,
     fault: ServerFault,
     mayHaveWritten: boolean,
   ): UpstreamOutcome<Result> {
     const refusal = refusalOf(fault).toRecord();
-    if (!mayHaveWritten) return { status: 'failed', refusal, rpcError: fault.facts.rpcError };
+    if (!mayHaveWritten) return { status: 'failed', refusal, rpcError: fault.details.rpcError };
     // An error that comes after a timeout may be about the cancellation, so only a result settles the outcome.
-    const late = fault.facts.late?.then((result) =>
+    const late = fault.details.late?.then((result) =>
       result && !result.isError ? this.#filter(operation, result as Result) : undefined,
     );
     return { status: 'unknown', refusal, late };
   }
 }
 
-function asFault({ server, tool }: Operation<object>, error: unknown): ServerFault {
+function asFault({ server, tool }: UpstreamOperation<object>, error: unknown): ServerFault {
   if (error instanceof ServerFault) return error;
   const message = `${(tool ?? server).name} failed: ${messageOf(error)}`;
   return new ServerFault('server_failed', message, { mayHaveRun: true, transient: false });
@@ -138,8 +138,8 @@ async function waitToRetry(
   deadline: number,
   fault: ServerFault | undefined,
 ): Promise<boolean> {
-  if (fault && !fault.facts.transient) return false;
-  const waitMs = Math.max(fault?.facts.retryAfterMs ?? 0, backoff(attempts, BACKOFF));
+  if (fault && !fault.details.transient) return false;
+  const waitMs = Math.max(fault?.details.retryAfterMs ?? 0, backoff(attempts, BACKOFF));
   if (waitMs > BACKOFF.mostMs || performance.now() + waitMs >= deadline) return false;
   return (await pause(waitMs, signal)) && !(await beforeSend?.(true));
 }

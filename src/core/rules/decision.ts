@@ -2,8 +2,8 @@ import type { RuleDecision } from '../../lib/contracts/rules.ts';
 import type { Evaluation } from './evaluate.ts';
 
 /** For rules that were judged away from the gateway, where nothing can be waited for. */
-export function decisionOf({ refusal, asks, pending: [lacking] }: Evaluation): RuleDecision {
-  if (lacking) return { outcome: 'unknown', by: [], message: lacking.message };
+export function decisionOf({ refusal, asks, pending: [missing] }: Evaluation): RuleDecision {
+  if (missing) return { outcome: 'unknown', by: [], message: missing.message };
   const findings = refusal ? [refusal] : asks;
   if (!findings[0]) return { outcome: 'allow', by: [] };
   return {

@@ -4,7 +4,7 @@ import type { Expression } from '../../lib/cel/expression.ts';
 import { Lazy, PendingValue } from '../../lib/cel/values.ts';
 import { messageOf } from '../../lib/errors.ts';
 import type { JsonObject } from '../../lib/json.ts';
-import type { Question } from './variables.ts';
+import type { RuleTarget } from './variables.ts';
 
 /** The parts of a config that hold rules. */
 export type RuleSet = Pick<Config, 'rules' | 'task_types'>;
@@ -17,7 +17,7 @@ export interface EvalContext {
 }
 
 /** One rule's objection. */
-export interface Finding {
+export interface RuleFinding {
   rule: Rule;
   outcome: 'refuse' | 'approve';
   /** What the model is told. */
@@ -27,10 +27,10 @@ export interface Finding {
 }
 
 export interface Evaluation {
-  refusal?: Finding;
-  asks: Finding[];
+  refusal?: RuleFinding;
+  asks: RuleFinding[];
   /** What rules in `observe` mode would have done. */
-  observed: Finding[];
+  observed: RuleFinding[];
   /** While there is any, the rest is not final. */
   pending: PendingValue[];
 }
@@ -48,17 +48,17 @@ export function rulesOfIntent(name: string, intent: Omit<Rule, 'name'> | undefin
   return [{ name, facts, require, message, mode }];
 }
 
-export function rulesOn(config: RuleSet, type: string | undefined, question: Question): Rule[] {
-  if ('tool' in question) return rulesFor(config, type, question.tool);
-  return rulesOfIntent(question.intent, entry(entry(config.task_types, type)?.intents ?? {}, question.intent));
+export function rulesOn(config: RuleSet, type: string | undefined, target: RuleTarget): Rule[] {
+  if ('tool' in target) return rulesFor(config, type, target.tool);
+  return rulesOfIntent(target.intent, entry(entry(config.task_types, type)?.intents ?? {}, target.intent));
 }
 
-function variablesOf(rule: Rule, situation: EvalContext): JsonObject {
+function variablesOf(rule: Rule, context: EvalContext): JsonObject {
   let variables: JsonObject | undefined;
   const facts: JsonObject = {};
   for (const name in rule.facts) {
     const fact = rule.facts[name] as Rule['facts'][string];
-    const given = (variables ??= { ...situation.variables, facts });
+    const given = (variables ??= { ...context.variables, facts });
     const resolve = (leaf: unknown): unknown => (typeof leaf === 'function' ? (leaf as Expression)(given) : leaf);
     let value: unknown;
     facts[name] = new Lazy(
@@ -66,10 +66,10 @@ function variablesOf(rule: Rule, situation: EvalContext): JsonObject {
         (value ??=
           'value' in fact
             ? fact.value.raw(given)
-            : situation.lookUp(name, fact.tool, () => mapLeaves(fact.args, resolve) as JsonObject)),
+            : context.lookUp(name, fact.tool, () => mapLeaves(fact.args, resolve) as JsonObject)),
     );
   }
-  return variables ?? situation.variables;
+  return variables ?? context.variables;
 }
 
 function holds(expression: Expression, variables: JsonObject): boolean {
@@ -78,10 +78,10 @@ function holds(expression: Expression, variables: JsonObject): boolean {
   return value;
 }
 
-function findingOf(rule: Rule, situation: EvalContext): Finding | PendingValue | undefined {
+function findingOf(rule: Rule, context: EvalContext): RuleFinding | PendingValue | undefined {
   const { name, require, approve_if, message } = rule;
   try {
-    const variables = variablesOf(rule, situation);
+    const variables = variablesOf(rule, context);
     if (require && !holds(require, variables))
       return { rule, outcome: 'refuse', message: message ?? `The rule ${name} does not allow this.` };
     if (approve_if && holds(approve_if, variables))
@@ -94,17 +94,17 @@ function findingOf(rule: Rule, situation: EvalContext): Finding | PendingValue |
 }
 
 /** A rule that refuses on what is at hand ends the matter, so nothing is looked up for the others. */
-export function evaluate(rules: readonly Rule[], situation: EvalContext): Evaluation {
-  const judgement: Evaluation = { asks: [], observed: [], pending: [] };
+export function evaluate(rules: readonly Rule[], context: EvalContext): Evaluation {
+  const evaluation: Evaluation = { asks: [], observed: [], pending: [] };
   for (const rule of rules) {
-    const finding = findingOf(rule, situation);
+    const finding = findingOf(rule, context);
     if (!finding) continue;
-    if (finding instanceof PendingValue) judgement.pending.push(finding);
-    else if (rule.mode === 'observe') judgement.observed.push(finding);
-    else if (finding.outcome === 'approve') judgement.asks.push(finding);
+    if (finding instanceof PendingValue) evaluation.pending.push(finding);
+    else if (rule.mode === 'observe') evaluation.observed.push(finding);
+    else if (finding.outcome === 'approve') evaluation.asks.push(finding);
     // An earlier rule that is still waiting may have a better reason to give than an error.
-    else if (finding.error && judgement.pending.length > 0) break;
-    else return { refusal: finding, asks: [], observed: judgement.observed, pending: [] };
+    else if (finding.error && evaluation.pending.length > 0) break;
+    else return { refusal: finding, asks: [], observed: evaluation.observed, pending: [] };
   }
-  return judgement;
+  return evaluation;
 }

@@ -25,13 +25,13 @@ export interface RuleRequest extends Pick<CheckContext, 'caller' | 'config' | 't
 }
 
 /** A look-up that brought no value. It never quotes the tool, whose answer the model may have no right to. */
-export class NoFact extends Error {
+export class FactLookupError extends Error {
   /** Whether the same look-up may work in a moment. */
-  readonly passing: boolean;
+  readonly isTransient: boolean;
 
   constructor({ tool, failure }: LookUp) {
     super(`its look-up with ${tool} ${FAILURES[failure ?? 'error']}`);
-    this.passing = failure === 'unavailable';
+    this.isTransient = failure === 'unavailable';
   }
 }
 
@@ -47,7 +47,7 @@ export function lookUpKey(tool: string, args: JsonObject): string {
 }
 
 export function factFrom(lookUp: LookUp): unknown {
-  if (lookUp.failure) throw new NoFact(lookUp);
+  if (lookUp.failure) throw new FactLookupError(lookUp);
   return lookUp.value;
 }
 
@@ -59,42 +59,42 @@ export class Facts {
   readonly #deps: FactsDeps;
   readonly #guards = guardsAllow();
   /** The requests of one task share a look-up while it is under way. */
-  readonly #underWay = new WeakMap<CallsState, Map<string, Promise<LookUp>>>();
+  readonly #inFlight = new WeakMap<CallsState, Map<string, Promise<LookUp>>>();
 
   constructor(deps: FactsDeps) {
     this.#deps = deps;
   }
 
   /** Throws `PendingValue` until the answer is at hand. */
-  get(enquiry: RuleRequest, tool: string, args: JsonObject): LookUp {
-    const { tx, memo, isWrite } = enquiry;
+  get(ruleRequest: RuleRequest, tool: string, args: JsonObject): LookUp {
+    const { tx, memo, isWrite } = ruleRequest;
     const logs = tx.subject ? [tx.state.calls, tx.subject.writes] : [tx.state.calls];
     const busy = isWrite && logs.find(({ running }) => [...running].some(({ start }) => start.effect === 'write'));
     if (busy) throw new PendingValue('a write is running', () => busy.nextEnd());
 
     const name = lookUpKey(tool, args);
-    const asOf = logs.map(({ writeEpoch }) => writeEpoch).join();
-    const kept = memo.get(name) as { asOf: string; lookUp: LookUp } | undefined;
-    if (kept && (!isWrite || kept.asOf === asOf)) return kept.lookUp;
+    const writeVersion = logs.map(({ writeEpoch }) => writeEpoch).join();
+    const kept = memo.get(name) as { writeVersion: string; lookUp: LookUp } | undefined;
+    if (kept && (!isWrite || kept.writeVersion === writeVersion)) return kept.lookUp;
     throw new PendingValue(name, async () => {
-      const underWay = this.#underWay.get(tx.state.calls) ?? new Map<string, Promise<LookUp>>();
-      const key = `${asOf} ${name}`;
-      const answer = underWay.get(key) ?? this.#ask(enquiry, tool, args).finally(() => underWay.delete(key));
-      this.#underWay.set(tx.state.calls, underWay.set(key, answer));
-      memo.set(name, { asOf, lookUp: await answer });
+      const inFlight = this.#inFlight.get(tx.state.calls) ?? new Map<string, Promise<LookUp>>();
+      const key = `${writeVersion} ${name}`;
+      const answer = inFlight.get(key) ?? this.#lookUp(ruleRequest, tool, args).finally(() => inFlight.delete(key));
+      this.#inFlight.set(tx.state.calls, inFlight.set(key, answer));
+      memo.set(name, { writeVersion, lookUp: await answer });
     });
   }
 
   /** The arguments may be the model's, so they must fit the contract and pass the guards. No fallback stands in. */
-  async #ask(enquiry: RuleRequest, name: string, args: JsonObject): Promise<LookUp> {
-    const { caller, config, tx, task, type, userId } = enquiry;
+  async #lookUp(ruleRequest: RuleRequest, name: string, args: JsonObject): Promise<LookUp> {
+    const { caller, config, tx, task, type, userId } = ruleRequest;
     const asked = { tool: name, args };
     const tool = this.#deps.catalogue.get(name, type && entry(type.versions, name));
     if (!tool) return { ...asked, failure: 'unavailable' };
     if (tool.effect !== 'read') return { ...asked, failure: 'not_a_read' };
     if (tool.checkInput(args).length > 0) return { ...asked, failure: 'arguments' };
     const objection = this.#guards({ tool, config, request: asked });
-    if (objection instanceof RetryWhen) return objection.ready.then(() => this.#ask(enquiry, name, args));
+    if (objection instanceof RetryWhen) return objection.ready.then(() => this.#lookUp(ruleRequest, name, args));
     if (objection) return { ...asked, failure: 'arguments' };
 
     const { upstream, totalRates } = this.#deps;

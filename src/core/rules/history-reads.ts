@@ -8,7 +8,7 @@ export const ANY_KEY = Symbol('any key');
 /** The way from a write to a part of it, such as `args`, `lines`, `price`. A list adds no step. */
 type Path = (string | typeof ANY_KEY)[];
 
-export interface Read {
+export interface HistoryRead {
   path: Path;
   /** Whether the rule computes with the value. If not, it only tests it for equality. */
   computes: boolean;
@@ -26,8 +26,8 @@ export function expressionsOf({ require, approve_if, facts }: Rule): Node[] {
 }
 
 /** The parts of `subject_writes` that a rule reads, followed through its loops, bindings and facts. */
-export function readsOf(rule: Rule): Read[] {
-  const reads: Read[] = [];
+export function readsOf(rule: Rule): HistoryRead[] {
+  const reads: HistoryRead[] = [];
   const note = (paths: Path[], computes: boolean): Path[] => {
     reads.push(...paths.map((path) => ({ path, computes })));
     return paths;

@@ -138,8 +138,8 @@ export class Inference {
     const field = fieldOf(shape, name);
     const names = fieldNames(shape);
     // Where other fields are allowed as well, a name that is nearly a known one is still a slip.
-    const isSlip = !names.includes(name) && shape.every(({ fields }) => fields) && didYouMean(name, names);
-    if (field.length > 0 && !isSlip) return field;
+    const isTypo = !names.includes(name) && shape.every(({ fields }) => fields) && didYouMean(name, names);
+    if (field.length > 0 && !isTypo) return field;
     this.problems.add(`${textOf(holder)} has no field "${name}".${choices(name, names)}`);
     return ANY;
   }

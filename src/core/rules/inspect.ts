@@ -12,7 +12,7 @@ import { scopeOf } from './scope.ts';
 import { ANY, fieldNames, fieldOf, mapOf, oneOf, type Shape, shapeOfSchema } from './shapes.ts';
 
 /** Where a rule is written. */
-interface Place {
+interface RuleLocation {
   rule: Rule;
   path: PropertyKey[];
   type?: string;
@@ -20,12 +20,12 @@ interface Place {
 }
 
 /** Something that a rule names and that does not exist, or that could never match. */
-export interface ConfigIssue extends Issue, Place {
+export interface ConfigIssue extends Issue, RuleLocation {
   /** Whether the rule's author may have meant it for this tool. */
   meantFor(tool: string): boolean;
 }
 
-export function* placesIn({ rules, task_types }: RuleSet): Generator<Place> {
+export function* ruleLocations({ rules, task_types }: RuleSet): Generator<RuleLocation> {
   yield* rules.map((rule, index) => ({ rule, path: ['rules', index] }));
   for (const [type, { rules, intents }] of Object.entries(task_types)) {
     yield* rules.map((rule, index) => ({ rule, type, path: ['task_types', type, 'rules', index] }));
@@ -41,23 +41,23 @@ export function rulesOtherThan(used: ReadonlySet<Rule>, config: RuleSet): string
   // Task types may share a rule through a YAML anchor, and then each has a copy of its own.
   const textOf = ({ name, require, approve_if }: Rule): string => `${name}\n${(require ?? approve_if)?.ast.input}`;
   const texts = new Set([...used].map(textOf));
-  return [...placesIn(config)]
+  return [...ruleLocations(config)]
     .filter(({ rule }) => !texts.has(textOf(rule)))
     .map(({ type, rule }) => (type === undefined ? rule.name : `${type}/${rule.name}`));
 }
 
 /** Goes through one rule. */
-class Inspection {
-  readonly misfits: ConfigIssue[] = [];
-  readonly #place: Place;
+class RuleChecker {
+  readonly issues: ConfigIssue[] = [];
+  readonly #location: RuleLocation;
   readonly #known: KnownTools;
   readonly #shapes: Map<string, Shape>;
   readonly #lacksSubject: boolean;
 
-  constructor(config: Config, place: Place, known: KnownTools, scope: Map<string, Shape>) {
-    const { rule } = (this.#place = place);
-    const type = entry(config.task_types, place.type);
-    const intent = type && entry(type.intents, place.intent);
+  constructor(config: Config, location: RuleLocation, known: KnownTools, scope: Map<string, Shape>) {
+    const { rule } = (this.#location = location);
+    const type = entry(config.task_types, location.type);
+    const intent = type && entry(type.intents, location.intent);
     this.#known = known;
     this.#lacksSubject = type !== undefined && type.subject === undefined;
     this.#shapes = new Map(scope);
@@ -75,18 +75,18 @@ class Inspection {
   }
 
   #note(message: string, path: PropertyKey[], meantFor?: ConfigIssue['meantFor']): void {
-    const { rule, intent } = this.#place;
+    const { rule, intent } = this.#location;
     meantFor ??= (tool) => intent === undefined && (rule.tools?.has(tool) ?? true);
-    this.misfits.push({ ...this.#place, path: [...this.#place.path, ...path], message, meantFor });
+    this.issues.push({ ...this.#location, path: [...this.#location.path, ...path], message, meantFor });
   }
 
   #mayComeLater(pattern: string): boolean {
-    return this.#known.unheard.some((prefix) => mayMatch(pattern, prefix));
+    return this.#known.unconnectedPrefixes.some((prefix) => mayMatch(pattern, prefix));
   }
 
   #tools(): void {
     const { tools, prefixes } = this.#known;
-    const patterns = this.#place.rule.tools;
+    const patterns = this.#location.rule.tools;
     const names = tools.map(({ name }) => name);
     patterns?.list.forEach((pattern, index) => {
       if (this.#mayComeLater(pattern) || names.some(compilePatterns([pattern]).has)) return;
@@ -146,9 +146,9 @@ class Inspection {
 /** Checks every rule against the schemas of the context, the intents and those tools that are known. */
 export function inspectRules(config: Config, known: KnownTools): ConfigIssue[] {
   const scopes = new Map<string | undefined, Map<string, Shape>>();
-  return [...placesIn(config)].flatMap((place) => {
-    const scope = scopes.get(place.type) ?? scopeOf(config, place.type, known);
-    scopes.set(place.type, scope);
-    return new Inspection(config, place, known, scope).misfits;
+  return [...ruleLocations(config)].flatMap((location) => {
+    const scope = scopes.get(location.type) ?? scopeOf(config, location.type, known);
+    scopes.set(location.type, scope);
+    return new RuleChecker(config, location, known, scope).issues;
   });
 }

@@ -21,7 +21,7 @@ export interface KnownTools {
   /** What the names of each server's tools start with. */
   prefixes: string[];
   /** The same for the servers that are not connected as the config describes them, and so may have any tool. */
-  unheard: string[];
+  unconnectedPrefixes: string[];
 }
 
 function once<T>(make: () => T): () => T {
@@ -35,7 +35,11 @@ function prefixOf(name: string, { prefix = name }: { prefix?: string }): string 
 
 /** What can be said with no server started. Tools may also have been registered, under any name. */
 export function unconnectedTools({ servers }: Config): KnownTools {
-  return { tools: [], prefixes: Object.entries(servers).map((server) => prefixOf(...server)), unheard: [''] };
+  return {
+    tools: [],
+    prefixes: Object.entries(servers).map((server) => prefixOf(...server)),
+    unconnectedPrefixes: [''],
+  };
 }
 
 /** `config` may be an edit that is not in force yet. */
@@ -46,14 +50,14 @@ export function knownTools(config: Config, catalogue: Catalogue, pool: ServerPoo
     return {
       name,
       prefix: prefixOf(name, wanted ?? {}),
-      isHeard:
+      isConnected:
         server?.health.state === 'up' &&
         catalogue.listed.has(name) &&
         (!wanted || canonicalJson(server.config) === canonicalJson(wanted)),
     };
   });
   const isCurrent = (source: string): boolean =>
-    servers.find(({ name }) => name === source)?.isHeard ?? !pool.get(source);
+    servers.find(({ name }) => name === source)?.isConnected ?? !pool.get(source);
   const settings = new SettingsIndex(config.tools);
   const tools = [...catalogue.standings.values()]
     .filter(({ source }) => isCurrent(source))
@@ -69,7 +73,7 @@ export function knownTools(config: Config, catalogue: Catalogue, pool: ServerPoo
   return {
     tools,
     prefixes: servers.map(({ prefix }) => prefix),
-    unheard: servers.flatMap(({ prefix, isHeard }) => (isHeard ? [] : prefix)),
+    unconnectedPrefixes: servers.flatMap(({ prefix, isConnected }) => (isConnected ? [] : prefix)),
   };
 }
 

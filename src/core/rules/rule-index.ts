@@ -12,15 +12,15 @@ import { knownTools } from './known-tools.ts';
 interface ToolRules {
   rules: Rule[];
   /** Set while a rule that was meant for these calls does not fit the tools. */
-  misfit?: () => Refusal;
+  invalidRule?: () => Refusal;
 }
 
 /** What has been worked out from one config and one list of tools. */
 interface Snapshot {
   config: Config;
   tools: readonly Tool[];
-  misfits: ConfigIssue[];
-  pages: Map<string | undefined, Map<string, ToolRules>>;
+  issues: ConfigIssue[];
+  byTypeAndTool: Map<string | undefined, Map<string, ToolRules>>;
 }
 
 function refusalOf({ rule }: ConfigIssue): Refusal {
@@ -44,7 +44,7 @@ export class RuleIndex {
   readonly #config: LiveConfig;
   readonly #servers: ServerPool;
   readonly #catalogue: Catalogue;
-  #edition: Snapshot | undefined;
+  #snapshot: Snapshot | undefined;
 
   constructor(deps: RuleIndexDeps) {
     this.#config = deps.config;
@@ -59,40 +59,40 @@ export class RuleIndex {
 
   /** Drops the cached snapshot after the tools have changed, and describes each rule that does not fit them. */
   refresh(): string[] {
-    this.#edition = undefined;
-    const { config, misfits } = this.#editionOf(this.#config.current);
-    return misfits.map((misfit) => config.source.describe(misfit));
+    this.#snapshot = undefined;
+    const { config, issues } = this.#snapshotOf(this.#config.current);
+    return issues.map((issue) => config.source.describe(issue));
   }
 
   /** Throws a `ConfigError` if a rule does not fit the config, or the tools of the servers that have connected. */
   verify(): void {
-    const { config, misfits } = this.#editionOf(this.#config.current);
-    if (misfits.length > 0) throw config.source.error(misfits);
+    const { config, issues } = this.#snapshotOf(this.#config.current);
+    if (issues.length > 0) throw config.source.error(issues);
   }
 
-  on(config: Config, type: string | undefined, tool: string): ToolRules {
-    const { pages, misfits } = this.#editionOf(config);
-    let page = pages.get(type)?.get(tool);
-    if (page) return page;
-    const misfit = misfits.find(
+  forTool(config: Config, type: string | undefined, tool: string): ToolRules {
+    const { byTypeAndTool, issues } = this.#snapshotOf(config);
+    let toolRules = byTypeAndTool.get(type)?.get(tool);
+    if (toolRules) return toolRules;
+    const invalidRule = issues.find(
       (each) => each.rule.mode === 'enforce' && (each.type ?? type) === type && each.meantFor(tool),
     );
-    page = { rules: rulesFor(config, type, tool), misfit: misfit && (() => refusalOf(misfit)) };
-    pages.set(type, (pages.get(type) ?? new Map<string, ToolRules>()).set(tool, page));
-    return page;
+    toolRules = { rules: rulesFor(config, type, tool), invalidRule: invalidRule && (() => refusalOf(invalidRule)) };
+    byTypeAndTool.set(type, (byTypeAndTool.get(type) ?? new Map<string, ToolRules>()).set(tool, toolRules));
+    return toolRules;
   }
 
-  unlessIntentFits(config: Config, type: string | undefined, intent: string): Refusal | undefined {
-    const misfit = this.#editionOf(config).misfits.find(
+  checkIntentRule(config: Config, type: string | undefined, intent: string): Refusal | undefined {
+    const invalidRule = this.#snapshotOf(config).issues.find(
       (each) => each.rule.mode === 'enforce' && each.type === type && each.intent === intent,
     );
-    return misfit && refusalOf(misfit);
+    return invalidRule && refusalOf(invalidRule);
   }
 
-  #editionOf(config: Config): Snapshot {
+  #snapshotOf(config: Config): Snapshot {
     const tools = this.#catalogue.list();
-    if (this.#edition?.config === config && this.#edition.tools === tools) return this.#edition;
-    const misfits = this.inspect(config);
-    return (this.#edition = { config, tools, misfits, pages: new Map() });
+    if (this.#snapshot?.config === config && this.#snapshot.tools === tools) return this.#snapshot;
+    const issues = this.inspect(config);
+    return (this.#snapshot = { config, tools, issues, byTypeAndTool: new Map() });
   }
 }

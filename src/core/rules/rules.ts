@@ -11,15 +11,16 @@ import type { Journals } from '../journal/journals.ts';
 import { RetryWhen } from '../journal/transaction.ts';
 import type { Call } from '../state/calls.ts';
 import type { LookUp } from '../state/events.ts';
-import { evaluate, type Evaluation, type Finding, rulesOn } from './evaluate.ts';
-import { factFrom, Facts, type FactsDeps, NoFact, type RuleRequest } from './facts.ts';
+import { evaluate, type Evaluation, type RuleFinding, rulesOn } from './evaluate.ts';
+import { factFrom, Facts, type FactsDeps, FactLookupError, type RuleRequest } from './facts.ts';
 import { guardsAllow } from './guards/guards.ts';
 import { RuleIndex } from './rule-index.ts';
-import { History, type Question, variablesFor } from './variables.ts';
+import { RuleHistory, type RuleTarget, variablesFor } from './variables.ts';
 
-function refusalOf({ rule, message, error }: Finding, isApproved = false): Refusal {
+function refusalOf({ rule, message, error }: RuleFinding, isApproved = false): Refusal {
   // A person's approval is not spent on a server that is briefly away.
-  const code = isApproved && error instanceof NoFact && error.passing ? 'server_unavailable' : 'rule_refused';
+  const code =
+    isApproved && error instanceof FactLookupError && error.isTransient ? 'server_unavailable' : 'rule_refused';
   return refuse(code, message, { rule: rule.name });
 }
 
@@ -36,63 +37,69 @@ interface RulesDeps extends FactsDeps {
 
 /** Puts calls and intents to the config's rules, and journals what those looked up and observed. */
 export class Rules implements Policy {
-  readonly book: RuleIndex;
+  readonly index: RuleIndex;
   readonly checks: Check[] = [guardsAllow(), this.#checkCall.bind(this)];
   readonly #config: LiveConfig;
   readonly #facts: Facts;
-  readonly #history: History;
+  readonly #history: RuleHistory;
 
   constructor(deps: RulesDeps) {
-    this.book = new RuleIndex(deps);
+    this.index = new RuleIndex(deps);
     this.#config = deps.config;
     this.#facts = new Facts(deps);
-    this.#history = new History(
+    this.#history = new RuleHistory(
       ({ start }, log) =>
         new PendingValue('a result', async () => loadResults(deps.journals, log.ofTool(start.tool))?.ready),
     );
   }
 
-  mayAskDirectly(tool: string): boolean {
-    return this.book.on(this.#config.current, undefined, tool).rules.some(({ approve_if }) => approve_if);
+  mayHoldDirectCall(tool: string): boolean {
+    return this.index.forTool(this.#config.current, undefined, tool).rules.some(({ approve_if }) => approve_if);
   }
 
   /** An intent is declared only if its `require` holds. */
   checkIntent(
-    enquiry: Omit<RuleRequest, 'isWrite'>,
+    ruleRequest: Omit<RuleRequest, 'isWrite'>,
     intent: string,
     params: JsonObject,
   ): Refusal | RetryWhen | undefined {
-    const rules = rulesOn(enquiry.config, enquiry.task?.type, { intent, params });
+    const rules = rulesOn(ruleRequest.config, ruleRequest.task?.type, { intent, params });
     if (rules.length === 0) return;
-    const misfit = this.book.unlessIntentFits(enquiry.config, enquiry.task?.type, intent);
-    const judgement = misfit ?? this.#judge(rules, { ...enquiry, isWrite: false }, { intent, params });
-    if (judgement instanceof RetryWhen || judgement instanceof Refusal) return judgement;
-    return judgement.refusal && refusalOf(judgement.refusal);
+    const invalidRule = this.index.checkIntentRule(ruleRequest.config, ruleRequest.task?.type, intent);
+    const evaluation = invalidRule ?? this.#evaluate(rules, { ...ruleRequest, isWrite: false }, { intent, params });
+    if (evaluation instanceof RetryWhen || evaluation instanceof Refusal) return evaluation;
+    return evaluation.refusal && refusalOf(evaluation.refusal);
   }
 
-  #checkCall(attempt: CheckContext): Refusal | RetryWhen | undefined {
-    const { caller, config, tx, task, type, memo, tool, request, callId, resends, original } = attempt;
-    const { rules, misfit } = this.book.on(config, task?.type, tool.name);
-    if (misfit || rules.length === 0) return misfit?.();
+  #checkCall(context: CheckContext): Refusal | RetryWhen | undefined {
+    const { caller, config, tx, task, type, memo, tool, request, callId, resends, original } = context;
+    const { rules, invalidRule } = this.index.forTool(config, task?.type, tool.name);
+    if (invalidRule || rules.length === 0) return invalidRule?.();
     const userId = task ? undefined : request.userId;
-    const enquiry = { caller, config, tx, task, type, memo, userId, isWrite: tool.effect === 'write' };
-    const judgement = this.#judge(rules, enquiry, { tool: tool.name, args: request.args }, callId, resends ?? original);
-    if (judgement instanceof RetryWhen) return judgement;
-    if (judgement.refusal) return refusalOf(judgement.refusal, attempt.approved !== undefined);
-    for (const { rule, message } of judgement.asks) attempt.asks.push({ rule: rule.name, message });
+    const ruleRequest = { caller, config, tx, task, type, memo, userId, isWrite: tool.effect === 'write' };
+    const evaluation = this.#evaluate(
+      rules,
+      ruleRequest,
+      { tool: tool.name, args: request.args },
+      callId,
+      resends ?? original,
+    );
+    if (evaluation instanceof RetryWhen) return evaluation;
+    if (evaluation.refusal) return refusalOf(evaluation.refusal, context.approved !== undefined);
+    for (const { rule, message } of evaluation.asks) context.approvalReasons.push({ rule: rule.name, message });
   }
 
-  #judge(
+  #evaluate(
     rules: Rule[],
-    enquiry: RuleRequest,
-    question: Question,
+    ruleRequest: RuleRequest,
+    target: RuleTarget,
     callId?: string,
     resends?: Call,
   ): Evaluation | RetryWhen {
-    const { tx, task, caller, userId } = enquiry;
+    const { tx, task, caller, userId } = ruleRequest;
     const read = new Set<LookUp>();
-    const judgement = evaluate(rules, {
-      variables: variablesFor(question, {
+    const evaluation = evaluate(rules, {
+      variables: variablesFor(target, {
         task,
         caller,
         userId,
@@ -105,17 +112,17 @@ export class Rules implements Policy {
         },
       }),
       lookUp: (_name, tool, args) => {
-        const lookUp = this.#facts.get(enquiry, tool, args());
+        const lookUp = this.#facts.get(ruleRequest, tool, args());
         read.add(lookUp);
         return factFrom(lookUp);
       },
     });
-    if (judgement.pending.length > 0) return waitFor(judgement.pending);
+    if (evaluation.pending.length > 0) return waitFor(evaluation.pending);
 
-    const about = { tool_call_id: callId, intent: 'intent' in question ? question.intent : undefined, user_id: userId };
+    const about = { tool_call_id: callId, intent: 'intent' in target ? target.intent : undefined, user_id: userId };
     for (const lookUp of read) tx.record('fact.read', { ...about, ...lookUp });
-    for (const { rule, outcome, message } of judgement.observed)
+    for (const { rule, outcome, message } of evaluation.observed)
       tx.record('rule.observed', { ...about, rule: rule.name, would: outcome, message });
-    return judgement;
+    return evaluation;
   }
 }

@@ -7,7 +7,7 @@ export const STATUSES = ['running', 'success', 'error', 'unknown', 'invalid_outp
 const TEXT = ofKind('string');
 
 /** One form for each tool, so that a test of `c.tool` tells what `c.args` are. */
-function callsOf(tools: KnownTool[], unheard: string[]): Shape {
+function callsOf(tools: KnownTool[], unconnectedPrefixes: string[]): Shape {
   const call = (tool: Shape, args: KnownTool['args'], result: KnownTool['result']): Shape =>
     mapOf({
       tool,
@@ -20,7 +20,7 @@ function callsOf(tools: KnownTool[], unheard: string[]): Shape {
   const any = (): Shape => ANY;
   const forms = [
     ...tools.flatMap(({ name, args, result }) => call(oneOf([name]), args, result)),
-    ...unheard.flatMap((prefix) => call([{ kinds: ['string'], prefix }], any, any)),
+    ...unconnectedPrefixes.flatMap((prefix) => call([{ kinds: ['string'], prefix }], any, any)),
   ];
   return listOf(forms.length > 0 ? forms : call(TEXT, any, any));
 }
@@ -39,14 +39,18 @@ function taskOf({ task_types }: Config, name: string): Shape {
 }
 
 /** The shapes of the variables that every rule of a task type has; with no type, those of a rule for every call. */
-export function scopeOf(config: Config, type: string | undefined, { tools, unheard }: KnownTools): Map<string, Shape> {
+export function scopeOf(
+  config: Config,
+  type: string | undefined,
+  { tools, unconnectedPrefixes }: KnownTools,
+): Map<string, Shape> {
   const tasks = (type === undefined ? Object.keys(config.task_types) : [type]).flatMap((name) => taskOf(config, name));
   const writes = tools.filter(({ effect }) => effect !== 'read');
   return new Map([
     ['task', tasks.length > 0 ? tasks : ANY],
     ['caller', mapOf({ key: TEXT, role: oneOf(['admin', ...Object.keys(config.roles)]), user_id: TEXT })],
     ['now', ofKind('timestamp')],
-    ['calls', callsOf(tools, unheard)],
-    ['subject_writes', callsOf(writes, unheard)],
+    ['calls', callsOf(tools, unconnectedPrefixes)],
+    ['subject_writes', callsOf(writes, unconnectedPrefixes)],
   ]);
 }

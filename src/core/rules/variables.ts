@@ -7,9 +7,9 @@ import { type Call, type CallsState, mayHaveRun, statusForRules } from '../state
 import type { Task } from '../state/task.ts';
 
 /** What a rule is asked about: a call, or the declaring of an intent. */
-export type Question = { tool: string; args: JsonObject } | { intent: string; params: JsonObject };
+export type RuleTarget = { tool: string; args: JsonObject } | { intent: string; params: JsonObject };
 
-export interface Setting {
+export interface RuleInputs {
   task?: Pick<Task, 'id' | 'type' | 'userId' | 'step'>;
   caller: Pick<Caller, 'key' | 'roleName'>;
   /** Outside a task: whom the call is for. */
@@ -32,27 +32,27 @@ const NO_HISTORY = new Lazy(() => {
 });
 
 /** A task as an expression sees it. */
-export function taskVariable({ id, type, userId, step }: NonNullable<Setting['task']>): JsonObject {
+export function taskVariable({ id, type, userId, step }: NonNullable<RuleInputs['task']>): JsonObject {
   return { id, type, user_id: userId, context: step.context, intent: step.intent ?? null, params: step.params };
 }
 
-export function variablesFor(question: Question, setting: Setting): JsonObject {
-  const { task, caller } = setting;
-  const args = 'tool' in question ? question.args : question.params;
+export function variablesFor(target: RuleTarget, inputs: RuleInputs): JsonObject {
+  const { task, caller } = inputs;
+  const args = 'tool' in target ? target.args : target.params;
   return {
-    tool: 'tool' in question ? question.tool : null,
+    tool: 'tool' in target ? target.tool : null,
     args,
     params: args,
     task: task ? taskVariable(task) : null,
-    caller: { key: caller.key, role: caller.roleName, user_id: task?.userId ?? setting.userId ?? null },
-    now: new Date(setting.now),
-    calls: task ? once(setting.calls) : NO_HISTORY,
-    subject_writes: task ? once(setting.subjectWrites) : NO_HISTORY,
+    caller: { key: caller.key, role: caller.roleName, user_id: task?.userId ?? inputs.userId ?? null },
+    now: new Date(inputs.now),
+    calls: task ? once(inputs.calls) : NO_HISTORY,
+    subject_writes: task ? once(inputs.subjectWrites) : NO_HISTORY,
   };
 }
 
 /** Shows call logs to rules. A call's view is made once, and its result is parsed only if a rule reads it. */
-export class History {
+export class RuleHistory {
   /** For each log, in the order of its `all`. */
   readonly #views = new WeakMap<CallsState, JsonObject[]>();
   readonly #notLoaded: (call: Call, log: CallsState) => Error;

@@ -128,13 +128,13 @@ export class Catalogue {
   }
 
   #read(server: Server): Reading | undefined {
-    const { offer, health } = server;
-    if (health.state !== 'up' && offer.tools.length === 0) return;
+    const { listing, health } = server;
+    if (health.state !== 'up' && listing.tools.length === 0) return;
     const allow = stringifyJson(server.config.allow?.list ?? null);
     const kept = this.#readings.get(server);
-    if (kept?.listed === offer.tools && kept.allow === allow) return kept.reading;
-    const reading = readOffer(server, offer.tools);
-    this.#readings.set(server, { listed: offer.tools, allow, reading });
+    if (kept?.listed === listing.tools && kept.allow === allow) return kept.reading;
+    const reading = readOffer(server, listing.tools);
+    this.#readings.set(server, { listed: listing.tools, allow, reading });
     return reading;
   }
 

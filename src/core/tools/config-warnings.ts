@@ -76,8 +76,8 @@ export function doubtsAbout(config: Config, catalogue: Catalogue, pool: ServerPo
     ...Object.entries(config.task_types).flatMap(([name, { versions }]) =>
       Object.keys(versions).flatMap((tool) => check(tool, 'task_types', name, 'versions', tool)),
     ),
-    ...connected.flatMap(({ name, config: { allow }, offer }) => {
-      const own = offer.tools.filter(isObject).map((tool) => String(tool.name));
+    ...connected.flatMap(({ name, config: { allow }, listing }) => {
+      const own = listing.tools.filter(isObject).map((tool) => String(tool.name));
       return allow?.list.flatMap((pattern, index) => unmatched(pattern, own, ['servers', name, 'allow', index])) ?? [];
     }),
   ];

@@ -1,7 +1,7 @@
 import type { RequestContext } from '../../lib/mcp/connection.ts';
 import { ServerFault } from './fault.ts';
 
-export function givenUp(server: string, mayHaveRun: boolean): ServerFault {
+export function cancelledFault(server: string, mayHaveRun: boolean): ServerFault {
   return new ServerFault('cancelled', `The request to ${server} was given up.`, { mayHaveRun, transient: false });
 }
 
@@ -9,7 +9,7 @@ export function givenUp(server: string, mayHaveRun: boolean): ServerFault {
 export function beforeSending<T>(server: string, work: T | Promise<T>, signal?: AbortSignal): T | Promise<T> {
   if (!(work instanceof Promise) || !signal) return work;
   return new Promise<T>((resolve, reject) => {
-    const onAbort = (): void => reject(givenUp(server, false));
+    const onAbort = (): void => reject(cancelledFault(server, false));
     if (signal.aborted) onAbort();
     signal.addEventListener('abort', onAbort);
     void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', onAbort));

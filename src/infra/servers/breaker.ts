@@ -1,13 +1,13 @@
 import type { BreakerConfig } from '../../config/servers.ts';
 import type { Clock } from '../../lib/runtime.ts';
 
-const SLICES = 20;
+const BUCKETS = 20;
 const PROBE_RETRY_MS = 1000;
 
 /** `unknown` says nothing of the server's health, as when the caller cancels. */
-export type Verdict = 'success' | 'failure' | 'unknown';
+export type BreakerVerdict = 'success' | 'failure' | 'unknown';
 
-interface Slice {
+interface WindowBucket {
   start: number;
   calls: number;
   failures: number;
@@ -17,7 +17,7 @@ interface Slice {
 export class Breaker {
   readonly #clock: Clock;
   readonly #onChange: () => void;
-  #slices: Slice[] = [];
+  #buckets: WindowBucket[] = [];
   #openUntil?: number;
   #probing = false;
   #timer?: NodeJS.Timeout;
@@ -43,7 +43,7 @@ export class Breaker {
     return (this.#probing = this.#openUntil !== undefined);
   }
 
-  record(verdict: Verdict, isProbe: boolean, config: BreakerConfig): void {
+  record(verdict: BreakerVerdict, isProbe: boolean, config: BreakerConfig): void {
     if (isProbe) {
       this.#probing = false;
       if (verdict === 'failure') return this.#open(config);
@@ -51,11 +51,11 @@ export class Breaker {
       return this.#onChange();
     }
     if (verdict === 'unknown' || this.#openUntil !== undefined) return;
-    const slice = this.#currentSlice(config.window);
-    slice.calls++;
+    const bucket = this.#currentBucket(config.window);
+    bucket.calls++;
     if (verdict === 'success') return;
-    slice.failures++;
-    const total = (count: 'calls' | 'failures'): number => this.#slices.reduce((sum, each) => sum + each[count], 0);
+    bucket.failures++;
+    const total = (count: 'calls' | 'failures'): number => this.#buckets.reduce((sum, each) => sum + each[count], 0);
     if (total('failures') >= config.failures && total('failures') > total('calls') / 2) this.#open(config);
   }
 
@@ -63,17 +63,17 @@ export class Breaker {
     clearTimeout(this.#timer);
   }
 
-  #currentSlice(windowMs: number): Slice {
+  #currentBucket(windowMs: number): WindowBucket {
     const now = this.#clock();
-    const last = this.#slices.at(-1);
-    if (last && now >= last.start && now < last.start + windowMs / SLICES) return last;
-    const slice = { start: now, calls: 0, failures: 0 };
-    this.#slices = [...this.#slices.filter(({ start }) => start > now - windowMs && start < now), slice];
-    return slice;
+    const last = this.#buckets.at(-1);
+    if (last && now >= last.start && now < last.start + windowMs / BUCKETS) return last;
+    const bucket = { start: now, calls: 0, failures: 0 };
+    this.#buckets = [...this.#buckets.filter(({ start }) => start > now - windowMs && start < now), bucket];
+    return bucket;
   }
 
   #open({ open_for }: BreakerConfig): void {
-    this.#slices = [];
+    this.#buckets = [];
     this.#openUntil = this.#clock() + open_for;
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => {

@@ -13,7 +13,7 @@ export interface ConnectContext {
   /** Aborts when the attempt to connect is given up. */
   signal: AbortSignal;
   /** Set on every other attempt while attempts run out of time, so that another way of opening can be tried. */
-  otherWay?: boolean;
+  skipProbe?: boolean;
   /** To be called once `offer` has changed. */
   onChange(): void;
   /** To be called if the link ends by itself. */

@@ -8,7 +8,7 @@ const TOKEN_TIMEOUT_MS = 10_000;
 const RENEW_AHEAD_MS = 60_000;
 const RENEW_RETRY_MS = 5000;
 
-interface Token {
+interface AccessToken {
   headers: HeaderMap;
   renewAt: number;
   expiresAt: number;
@@ -25,8 +25,8 @@ export class ServerCredentials implements Credentials {
   readonly #fixed: HeaderMap;
   readonly #oauth?: OAuthConfig;
   readonly #userHeader?: string;
-  #token?: Token;
-  #renewal?: Promise<Token>;
+  #token?: AccessToken;
+  #renewal?: Promise<AccessToken>;
 
   constructor(server: string, { headers = {}, oauth, user_header }: Partial<CredentialsConfig>) {
     this.#server = server;
@@ -71,7 +71,7 @@ export class ServerCredentials implements Credentials {
     try {
       await this.headers();
     } catch (error) {
-      if (!(error instanceof ServerFault && error.facts.transient)) throw error;
+      if (!(error instanceof ServerFault && error.details.transient)) throw error;
     }
   }
 
@@ -86,11 +86,11 @@ export class ServerCredentials implements Credentials {
     return Object.hasOwn(this.#fixed, name) || name === this.#userHeader || (name === 'authorization' && !!this.#oauth);
   }
 
-  #renew(oauth: OAuthConfig): Promise<Token> {
+  #renew(oauth: OAuthConfig): Promise<AccessToken> {
     return (this.#renewal ??= this.#fetchToken(oauth).finally(() => (this.#renewal = undefined)));
   }
 
-  async #fetchToken(oauth: OAuthConfig): Promise<Token> {
+  async #fetchToken(oauth: OAuthConfig): Promise<AccessToken> {
     const fault = (reason: string, transient: boolean): ServerFault =>
       new ServerFault('server_unavailable', `No OAuth token could be had for ${this.#server}: ${reason}.`, {
         mayHaveRun: false,

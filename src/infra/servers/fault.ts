@@ -2,7 +2,7 @@ import bytes from 'bytes';
 import type { ToolResult } from '../../lib/mcp/connection.ts';
 import type { RefusalCode } from '../../lib/refusal.ts';
 
-export interface FaultFacts {
+export interface FaultDetails {
   /** False only when the server provably did not act on the request. It decides whether a write may be sent again. */
   mayHaveRun: boolean;
   /** Whether the same request could succeed a moment later. */
@@ -18,12 +18,12 @@ export interface FaultFacts {
 /** A request that brought no result. The message names the server, holds no secret, and is shown to the caller. */
 export class ServerFault extends Error {
   readonly code: RefusalCode;
-  readonly facts: FaultFacts;
+  readonly details: FaultDetails;
 
-  constructor(code: RefusalCode, message: string, facts: FaultFacts) {
+  constructor(code: RefusalCode, message: string, details: FaultDetails) {
     super(message);
     this.code = code;
-    this.facts = facts;
+    this.details = details;
   }
 }
 

@@ -16,7 +16,7 @@ export class InFlightRequest<T> implements RequestContext {
   readonly traceparent?: string;
   readonly owner?: string;
   /** Why it was given up, if it was. */
-  cutOff?: 'cancelled' | 'silent' | 'overdue';
+  abortReason?: 'cancelled' | 'silent' | 'overdue';
   readonly #server: string;
   readonly #caller: RequestContext;
   readonly #idleMs: number;
@@ -49,12 +49,12 @@ export class InFlightRequest<T> implements RequestContext {
   }
 
   get aborted(): boolean {
-    return this.cutOff !== undefined;
+    return this.abortReason !== undefined;
   }
 
   get signal(): AbortSignal {
     this.#controller ??= new AbortController();
-    if (this.cutOff) this.#controller.abort();
+    if (this.abortReason) this.#controller.abort();
     return this.#controller.signal;
   }
 
@@ -66,7 +66,7 @@ export class InFlightRequest<T> implements RequestContext {
       capabilities: peer.capabilities,
       logLevel: peer.logLevel,
       notify: (method, params) => {
-        if (!this.cutOff) peer.notify(method, params);
+        if (!this.abortReason) peer.notify(method, params);
       },
       ask: async (requests) => {
         this.#questions++;
@@ -87,7 +87,7 @@ export class InFlightRequest<T> implements RequestContext {
 
   onAbort(listener: () => void): void {
     this.#listener = listener;
-    if (this.cutOff) listener();
+    if (this.abortReason) listener();
   }
 
   /** Settles as `reply` does, unless the caller cancels or time runs out first. */
@@ -98,45 +98,45 @@ export class InFlightRequest<T> implements RequestContext {
     return new Promise((resolve, reject) => {
       this.#reject = reject;
       reply.then(
-        (result) => this.#land() && resolve(result),
-        (error: Error) => this.#land() && reject(error),
+        (result) => this.#settle() && resolve(result),
+        (error: Error) => this.#settle() && reject(error),
       );
     });
   }
 
   /** Stops watching, and says whether anyone still waits. */
-  #land(): boolean {
+  #settle(): boolean {
     clearTimeout(this.#timer);
     this.#caller.signal?.removeEventListener('abort', this.#cancel);
-    return !this.cutOff;
+    return !this.abortReason;
   }
 
-  readonly #cancel = (): void => this.#giveUp('cancelled', `The request to ${this.#server} was cancelled.`);
+  readonly #cancel = (): void => this.#abort('cancelled', `The request to ${this.#server} was cancelled.`);
 
   readonly #checkTime = (): void => {
     const now = performance.now();
     const idleLeft = this.#idleMs - (this.#questions > 0 ? 0 : now - this.#activeAt);
     const left = this.#limitMs - (now - this.#startedAt);
-    if (idleLeft < 1) this.#giveUp('silent', `${this.#server} did not answer within ${formatDuration(this.#idleMs)}.`);
+    if (idleLeft < 1) this.#abort('silent', `${this.#server} did not answer within ${formatDuration(this.#idleMs)}.`);
     else if (left < 1)
-      this.#giveUp('overdue', `${this.#server} did not finish within ${formatDuration(this.#limitMs)}.`);
+      this.#abort('overdue', `${this.#server} did not finish within ${formatDuration(this.#limitMs)}.`);
     else this.#timer = setTimeout(this.#checkTime, Math.ceil(Math.min(idleLeft, left)));
   };
 
-  #giveUp(why: 'cancelled' | 'silent' | 'overdue', message: string): void {
-    this.#land();
-    this.cutOff = why;
+  #abort(why: 'cancelled' | 'silent' | 'overdue', message: string): void {
+    this.#settle();
+    this.abortReason = why;
     this.#controller?.abort();
     this.#listener?.();
     let mayHaveRun = true;
     const result = (this.#reply as Promise<ToolResult>).catch((error: unknown) => {
-      mayHaveRun = !(error instanceof ServerFault) || error.facts.mayHaveRun;
+      mayHaveRun = !(error instanceof ServerFault) || error.details.mayHaveRun;
       return undefined;
     });
     // A connection that has sent nothing says so within this turn of the event loop.
     setImmediate(() => {
-      const facts = { mayHaveRun, transient: why === 'silent', late: within(LATE_RESULT_MS, result, { ref: false }) };
-      this.#reject(new ServerFault(why === 'cancelled' ? why : 'timeout', message, facts));
+      const details = { mayHaveRun, transient: why === 'silent', late: within(LATE_RESULT_MS, result, { ref: false }) };
+      this.#reject(new ServerFault(why === 'cancelled' ? why : 'timeout', message, details));
     });
   }
 }

@@ -9,18 +9,18 @@ import type { ServerCredentials } from './credentials.ts';
 import { connect } from './kinds.ts';
 
 /** A first attempt that takes longer goes on, but no longer holds up the gateway's readiness. */
-const PATIENCE_MS = 10_000;
+const READY_WAIT_MS = 10_000;
 /** A connection that ends sooner counts as a failed attempt, so that a crash loop slows down. */
 const STABLE_MS = 10_000;
 
-export interface LinkOptions {
+export interface ReconnectorOptions {
   name: string;
   dir: string;
   log: Logger;
   config: () => ServerConfig;
   credentials: ServerCredentials;
   /** What to offer until the first connection is made. */
-  offer?: ServerListing;
+  listing?: ServerListing;
   onChange: () => void;
 }
 
@@ -28,25 +28,25 @@ export interface LinkOptions {
 export class Reconnector {
   health: Health = { state: 'connecting' };
   /** The last known, which is kept while the server is down. */
-  offer: ServerListing;
+  listing: ServerListing;
   connection?: Connection;
   /** When the next attempt is due, by `performance.now()`. */
   retryAt = 0;
   readonly tried: Promise<void>;
-  readonly #options: LinkOptions;
+  readonly #options: ReconnectorOptions;
   readonly #closing = new AbortController();
   readonly #running: Promise<void>;
   #markTried!: () => void;
-  #otherWay = false;
+  #skipProbe = false;
   /** Ends the present attempt or connection. */
   #end?: (reason: string) => void;
 
-  constructor(options: LinkOptions) {
+  constructor(options: ReconnectorOptions) {
     this.#options = options;
-    this.offer = options.offer ?? { tools: [] };
+    this.listing = options.listing ?? { tools: [] };
     const first = new Promise<void>((resolve) => (this.#markTried = resolve));
-    this.tried = within(PATIENCE_MS, first).then(() => {
-      if (this.health.state === 'connecting') this.#down(`It has not answered in ${formatDuration(PATIENCE_MS)}.`);
+    this.tried = within(READY_WAIT_MS, first).then(() => {
+      if (this.health.state === 'connecting') this.#down(`It has not answered in ${formatDuration(READY_WAIT_MS)}.`);
     });
     this.#running = this.#run();
   }
@@ -73,10 +73,10 @@ export class Reconnector {
     const attempt = new AbortController();
     let end!: (reason: string) => void;
     const ended = new Promise<string>((resolve) => (end = this.#end = resolve));
-    const otherWay = this.#otherWay;
-    this.#otherWay = false;
+    const skipProbe = this.#skipProbe;
+    this.#skipProbe = false;
     const timer = setTimeout(() => {
-      this.#otherWay = !otherWay;
+      this.#skipProbe = !skipProbe;
       end(`It did not answer within ${formatDuration(config.connect_timeout)} (connect_timeout).`);
     }, config.connect_timeout);
     const connecting = connect(config, {
@@ -84,12 +84,12 @@ export class Reconnector {
       dir,
       log,
       credentials,
-      otherWay,
+      skipProbe,
       signal: attempt.signal,
       onLost: end,
       onChange: () => {
         if (!this.connection) return;
-        this.offer = this.connection.offer;
+        this.listing = this.connection.listing;
         onChange();
       },
     });
@@ -103,7 +103,7 @@ export class Reconnector {
     const lastedMs = performance.now() - upAt;
     // Bounded, since a module that never finishes loading cannot be stopped.
     await within(
-      PATIENCE_MS,
+      READY_WAIT_MS,
       connecting.then((connection) => connection.close()).catch(() => {}),
     );
     return lastedMs;
@@ -111,9 +111,9 @@ export class Reconnector {
 
   #up(connection: Connection): void {
     this.connection = connection;
-    this.offer = connection.offer;
+    this.listing = connection.listing;
     this.health = { state: 'up' };
-    this.#options.log.info({ tools: this.offer.tools.length }, `${this.#options.name} is up.`);
+    this.#options.log.info({ tools: this.listing.tools.length }, `${this.#options.name} is up.`);
     this.#options.onChange();
     this.#markTried();
   }

@@ -7,13 +7,13 @@ import type { Connection, ServerListing, RequestContext, ToolResult } from '../.
 import type { RefusalCode } from '../../lib/refusal.ts';
 import type { Runtime } from '../../lib/runtime.ts';
 import { formatDuration } from '../../lib/time.ts';
-import { Breaker, type Verdict } from './breaker.ts';
+import { Breaker, type BreakerVerdict } from './breaker.ts';
 import { ServerCredentials } from './credentials.ts';
 import { ServerFault } from './fault.ts';
 import { InFlightRequest } from './in-flight-request.ts';
 import { Reconnector } from './reconnector.ts';
+import { ResourceSubscriptions } from './resource-subscriptions.ts';
 import { Semaphore } from './semaphore.ts';
-import { Watches } from './watches.ts';
 
 const RETRY_AFTER_MS = 1000;
 
@@ -47,10 +47,10 @@ export class Server {
   readonly credentials: ServerCredentials;
   #config: ServerConfig;
   readonly #log: Logger;
-  readonly #link: Reconnector;
+  readonly #reconnector: Reconnector;
   readonly #breaker: Breaker;
-  readonly #watches: Watches;
-  readonly #slots = new Semaphore(() => this.#config.concurrency);
+  readonly #subscriptions: ResourceSubscriptions;
+  readonly #semaphore = new Semaphore(() => this.#config.concurrency);
   #retired = false;
 
   constructor({ name, config, dir, runtime, onChange, replaces }: ServerOptions) {
@@ -58,23 +58,23 @@ export class Server {
     this.credentials = new ServerCredentials(name, 'headers' in config ? config : {});
     this.#config = config;
     this.#log = runtime.log.child({ server: name });
-    this.#watches = replaces ? replaces.#watches : new Watches();
-    this.#watches.moveTo(undefined);
+    this.#subscriptions = replaces ? replaces.#subscriptions : new ResourceSubscriptions();
+    this.#subscriptions.moveTo(undefined);
     this.#breaker = new Breaker(runtime.clock, () => {
       if (this.#retired) return;
       if (this.breaker === 'open') this.#log.warn(`The breaker of ${name} is open.`);
       onChange(this);
     });
-    this.#link = new Reconnector({
+    this.#reconnector = new Reconnector({
       name,
       dir,
       log: this.#log,
       config: () => this.#config,
       credentials: this.credentials,
-      offer: replaces?.offer,
+      listing: replaces?.listing,
       onChange: () => {
         if (this.#retired) return;
-        this.#watches.moveTo(this.#link.connection);
+        this.#subscriptions.moveTo(this.#reconnector.connection);
         onChange(this);
       },
     });
@@ -91,12 +91,12 @@ export class Server {
 
   /** The reason may quote the server's own output, so it is for operators and not for callers. */
   get health(): Health {
-    return this.#link.health;
+    return this.#reconnector.health;
   }
 
   /** The last known, which is kept while the server is down. `allow` has not been applied to it. */
-  get offer(): ServerListing {
-    return this.#link.offer;
+  get listing(): ServerListing {
+    return this.#reconnector.listing;
   }
 
   get breaker(): Breaker['state'] {
@@ -105,18 +105,18 @@ export class Server {
 
   /** How many requests are waiting for a slot. */
   get queued(): number {
-    return this.#slots.waiting;
+    return this.#semaphore.waiting;
   }
 
   /** Whether it is up, with its breaker closed or due for a probe. */
   get available(): boolean {
-    return this.#link.connection !== undefined && this.#breaker.state !== 'open';
+    return this.#reconnector.connection !== undefined && this.#breaker.state !== 'open';
   }
 
   /** Why a request would be refused right now. */
   unavailable(): ServerFault | undefined {
     const { concurrency, queue } = this.#config;
-    const isFull = this.#slots.taken >= concurrency && this.#slots.waiting >= queue;
+    const isFull = this.#semaphore.taken >= concurrency && this.#semaphore.waiting >= queue;
     const fault = this.#outage();
     if (fault || !isFull) return fault;
     return notSent(
@@ -127,51 +127,51 @@ export class Server {
   }
 
   call(tool: string, args: JsonObject, context: SendContext): Promise<ToolResult> {
-    return this.#send(context, (connection, flight) => connection.call(tool, args, flight));
+    return this.#send(context, (connection, request) => connection.call(tool, args, request));
   }
 
   /** Any other MCP request, such as `resources/read`. */
   request(method: string, params: JsonObject, context: SendContext): Promise<JsonObject> {
     return this.#send(
       context,
-      (connection, flight) =>
-        connection.request?.(method, params, flight) ??
+      (connection, request) =>
+        connection.request?.(method, params, request) ??
         Promise.reject(notSent('server_failed', `${this.name} offers tools only.`)),
     );
   }
 
   /** Reports changes to a resource, across reconnections, until the returned function is called. */
   watchResource(uri: string, onUpdate: () => void): Promise<() => void> {
-    return this.#watches.add(uri, onUpdate);
+    return this.#subscriptions.add(uri, onUpdate);
   }
 
   /** Resolves once the first attempt to connect has succeeded, failed or been waited for long enough. */
   tried(): Promise<void> {
-    return this.#link.tried;
+    return this.#reconnector.tried;
   }
 
   /** Takes on settings that differ only in what needs no new connection. */
   adjust(config: ServerConfig): void {
     this.#config = config;
-    this.#slots.fill();
+    this.#semaphore.fill();
   }
 
   /** Closes once the calls in hand have ended, so that an edit to the config leaves no write in doubt. */
   async retire(): Promise<void> {
     this.#retired = true;
-    await within(this.#config.max_duration, this.#slots.idle(), { ref: false });
+    await within(this.#config.max_duration, this.#semaphore.idle(), { ref: false });
     await this.close();
   }
 
   close(): Promise<void> {
     this.#retired = true;
     this.#breaker.close();
-    return this.#link.close();
+    return this.#reconnector.close();
   }
 
   #outage(): ServerFault | undefined {
-    if (!this.#link.connection) {
-      const waitMs = Math.max(RETRY_AFTER_MS, this.#link.retryAt - performance.now());
+    if (!this.#reconnector.connection) {
+      const waitMs = Math.max(RETRY_AFTER_MS, this.#reconnector.retryAt - performance.now());
       const state = this.health.state === 'connecting' ? 'still starting' : 'down';
       return notSent('server_unavailable', `${this.name} is ${state}.`, waitMs);
     }
@@ -187,55 +187,59 @@ export class Server {
 
   async #send<T extends ToolResult | JsonObject>(
     context: SendContext,
-    send: (connection: Connection, flight: RequestContext) => Promise<T>,
+    send: (connection: Connection, request: RequestContext) => Promise<T>,
   ): Promise<T> {
     const refusal = this.#cancelled(context) ?? this.unavailable();
     if (refusal) throw refusal;
     const { timeout, max_duration, breaker } = this.#config;
     const idleMs = context.timeoutMs ?? timeout;
     let limitMs = Math.min(context.limitMs ?? Infinity, Math.max(max_duration, idleMs));
-    const mustWait = !this.#slots.tryTake();
+    const mustWait = !this.#semaphore.tryTake();
     if (mustWait) {
       const queuedAt = performance.now();
-      const taken = await this.#slots.wait(limitMs, context.signal);
+      const taken = await this.#semaphore.wait(limitMs, context.signal);
       limitMs -= performance.now() - queuedAt;
       const busy = (): ServerFault =>
         notSent('server_busy', `${this.name} was too busy to start this call in time.`, RETRY_AFTER_MS);
       const fault = this.#cancelled(context) ?? (taken && limitMs >= 1 ? this.#outage() : busy());
-      if (fault && taken) this.#slots.release();
+      if (fault && taken) this.#semaphore.release();
       if (fault) throw fault;
     }
     const unsure = context.beforeSend?.(mustWait);
     const objection = unsure && ((await unsure) ?? this.#cancelled(context) ?? this.#outage());
     if (objection) {
-      this.#slots.release();
+      this.#semaphore.release();
       throw objection;
     }
 
     const isProbe = this.#breaker.admit();
-    const flight = new InFlightRequest<T>(this.name, context, idleMs, limitMs);
+    const request = new InFlightRequest<T>(this.name, context, idleMs, limitMs);
     const toolError = breaker.count_tool_errors ? 'failure' : 'success';
-    let verdict: Verdict = 'success';
+    let verdict: BreakerVerdict = 'success';
     try {
-      const result = await flight.watch(send(this.#link.connection!, flight));
+      const result = await request.watch(send(this.#reconnector.connection!, request));
       if (result.isError) verdict = toolError;
       return result;
     } catch (error) {
-      verdict = verdictOn(error, flight.cutOff, toolError);
+      verdict = verdictOn(error, request.abortReason, toolError);
       throw error;
     } finally {
       this.#breaker.record(verdict, isProbe, breaker);
-      this.#slots.release();
+      this.#semaphore.release();
     }
   }
 }
 
 /** What one caller can bring about, by a short limit or by its arguments, must not shut the server for the others. */
-function verdictOn(error: unknown, cutOff: InFlightRequest<unknown>['cutOff'], toolError: Verdict): Verdict {
-  if (cutOff) return cutOff === 'silent' ? 'failure' : 'unknown';
-  if (!(error instanceof ServerFault) || error.facts.transient) return 'failure';
-  if (error.facts.rpcError) return toolError;
-  return error.code === 'invalid_output' || (error.code !== 'server_unavailable' && !error.facts.mayHaveRun)
+function verdictOn(
+  error: unknown,
+  abortReason: InFlightRequest<unknown>['abortReason'],
+  toolError: BreakerVerdict,
+): BreakerVerdict {
+  if (abortReason) return abortReason === 'silent' ? 'failure' : 'unknown';
+  if (!(error instanceof ServerFault) || error.details.transient) return 'failure';
+  if (error.details.rpcError) return toolError;
+  return error.code === 'invalid_output' || (error.code !== 'server_unavailable' && !error.details.mayHaveRun)
     ? 'unknown'
     : 'failure';
 }

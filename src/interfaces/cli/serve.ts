@@ -69,7 +69,7 @@ async function serve({ config: file, host, port, only }: ServeOptions): Promise<
     }
     try {
       const ready = gateway.servers.tried().then(() => {
-        gateway.rules.book.verify();
+        gateway.rules.index.verify();
         console.log(`${only === 'runner' ? 'A Taskward runner' : 'Taskward'} is serving on ${listener.url}`);
       });
       await Promise.race([stopped, ready]);

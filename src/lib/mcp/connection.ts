@@ -86,7 +86,7 @@ export interface RequestContext {
 
 /** A live link to one source of tools. Methods reject only with a `ServerFault`. */
 export interface Connection {
-  readonly offer: ServerListing;
+  readonly listing: ServerListing;
   call(tool: string, args: JsonObject, context: RequestContext): Promise<ToolResult>;
   /** Any other MCP request, such as `resources/read`. Only MCP servers have it. */
   request?(method: string, params: JsonObject, context: RequestContext): Promise<JsonObject>;

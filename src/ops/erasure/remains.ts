@@ -1,7 +1,7 @@
 import { ERASED, PURPOSE } from '../../core/journal/erased-values.ts';
 import type { RuleSet } from '../../core/rules/evaluate.ts';
-import { ANY_KEY, expressionsOf, type Read, readsOf } from '../../core/rules/history-reads.ts';
-import { placesIn } from '../../core/rules/inspect.ts';
+import { ANY_KEY, expressionsOf, type HistoryRead, readsOf } from '../../core/rules/history-reads.ts';
+import { ruleLocations } from '../../core/rules/inspect.ts';
 import type { Keyring } from '../../infra/store/signing/keyring.ts';
 import { someNode } from '../../lib/cel/syntax.ts';
 import { comparable } from '../../lib/comparable.ts';
@@ -12,13 +12,13 @@ const NUMERAL = /^[-+]?\d*\.?\d+(e[-+]?\d+)?$/i;
 /** Cuts an erased user's writes down to what the rules need of them, so that an erasure resets no cap. */
 export class Remains {
   readonly #keyring: Keyring;
-  readonly #reads: Read[] = [];
+  readonly #reads: HistoryRead[] = [];
   /** Texts that are written in those rules, such as a currency, and so say nothing about who the user was. */
   readonly #literals = new Set<unknown>();
 
   constructor(config: RuleSet, keyring: Keyring) {
     this.#keyring = keyring;
-    for (const { rule } of placesIn(config)) {
+    for (const { rule } of ruleLocations(config)) {
       const reads = readsOf(rule);
       this.#reads.push(...reads);
       for (const ast of reads.length > 0 ? expressionsOf(rule) : []) {
@@ -39,7 +39,7 @@ export class Remains {
     return { args: {}, ...(this.#keep(write, masked, this.#reads) as JsonObject) };
   }
 
-  #keep(value: unknown, masked: unknown, reads: Read[]): unknown {
+  #keep(value: unknown, masked: unknown, reads: HistoryRead[]): unknown {
     if (Array.isArray(value)) return value.map((item, index) => this.#keep(item, (masked as unknown[])[index], reads));
     if (isObject(value)) {
       const kept = Object.entries(masked as JsonObject).flatMap(([key, maskedItem]) => {

@@ -1,5 +1,5 @@
 import { lookUpKey } from '../../core/rules/facts.ts';
-import type { Question } from '../../core/rules/variables.ts';
+import type { RuleTarget } from '../../core/rules/variables.ts';
 import { type CallsState, mayHaveWritten } from '../../core/state/calls.ts';
 import type { JournalEvent, LookUp } from '../../core/state/events.ts';
 import type { RuleDecision } from '../../lib/contracts/rules.ts';
@@ -12,11 +12,11 @@ const REPLAYED = ['rule_refused', 'tool_outside_intent', 'intent_out_of_order'];
 const ALLOWED: RuleDecision = { outcome: 'allow', by: [] };
 
 export interface Recorded {
-  question: Question;
+  question: RuleTarget;
   decision: RuleDecision;
 }
 
-function refused(question: Question, { code, rule, message }: RefusalRecord): Recorded | undefined {
+function refused(question: RuleTarget, { code, rule, message }: RefusalRecord): Recorded | undefined {
   if (!REPLAYED.includes(code)) return;
   return { question, decision: { outcome: 'refuse', by: [typeof rule === 'string' ? rule : code], message } };
 }

@@ -5,7 +5,7 @@ import { intentsAfter, isOpen } from '../../core/auth/grants.ts';
 import { decisionOf } from '../../core/rules/decision.ts';
 import { evaluate, type RuleSet, rulesOn, type EvalContext } from '../../core/rules/evaluate.ts';
 import { factFrom } from '../../core/rules/facts.ts';
-import { History, type Question, variablesFor } from '../../core/rules/variables.ts';
+import { RuleHistory, type RuleTarget, variablesFor } from '../../core/rules/variables.ts';
 import type { CallsState } from '../../core/state/calls.ts';
 import type { JournalEvent } from '../../core/state/events.ts';
 import { State } from '../../core/state/state.ts';
@@ -17,7 +17,7 @@ import { RecordedFacts, recordedIn } from './recorded.ts';
 /** One recorded decision, made again. */
 export interface Redecided {
   event: JournalEvent;
-  question: Question;
+  question: RuleTarget;
   was: RuleDecision;
   now: RuleDecision;
   /** The rules that applied, and those of them in `observe` mode that would object. */
@@ -52,7 +52,7 @@ class Timeline extends Subject {
 }
 
 /** What the task type itself refuses, before any rule is asked. */
-function barrier(config: RuleSet, { task }: State, question: Question): string | undefined {
+function barrier(config: RuleSet, { task }: State, question: RuleTarget): string | undefined {
   const type = entry(config.task_types, task?.type);
   if (!task) return;
   if (!type) return 'unknown_task_type';
@@ -66,10 +66,10 @@ function barrier(config: RuleSet, { task }: State, question: Question): string |
 export async function* rerun(config: RuleSet, events: JournalEvent[], around: Surroundings): AsyncIterable<Redecided> {
   const state = new State(events[0]?.journalId ?? '');
   const facts = new RecordedFacts(state.calls);
-  const history = new History(() => new PendingValue('a result is not on record.'));
+  const history = new RuleHistory(() => new PendingValue('a result is not on record.'));
   let subject: Timeline | undefined;
 
-  const situationOf = (event: JournalEvent, question: Question, writes: CallsState): EvalContext => ({
+  const situationOf = (event: JournalEvent, question: RuleTarget, writes: CallsState): EvalContext => ({
     variables: variablesFor(question, {
       task: state.task,
       caller: around.callerOf(event.actor),

@@ -1,11 +1,11 @@
 import { type Config, entry } from '../../config/load.ts';
 import type { Rule } from '../../config/rules.ts';
-import { blindSpots } from '../../core/rules/blind-spots.ts';
 import { decisionOf, describeDecision } from '../../core/rules/decision.ts';
 import { evaluate, type Evaluation, rulesOn, type EvalContext } from '../../core/rules/evaluate.ts';
+import { historyWarnings } from '../../core/rules/history-warnings.ts';
 import { inspectRules, rulesOtherThan } from '../../core/rules/inspect.ts';
 import { unconnectedTools } from '../../core/rules/known-tools.ts';
-import { type Question, variablesFor } from '../../core/rules/variables.ts';
+import { type RuleTarget, variablesFor } from '../../core/rules/variables.ts';
 import { PendingValue } from '../../lib/cel/values.ts';
 import { didYouMean } from '../../lib/suggest.ts';
 import { casesBeside, loadCases, type RuleCase } from './file.ts';
@@ -19,7 +19,7 @@ export interface CaseReport {
   warnings: string[];
 }
 
-function situationOf(given: RuleCase, question: Question): EvalContext {
+function situationOf(given: RuleCase, question: RuleTarget): EvalContext {
   const { task, caller, facts = {}, now = new Date() } = given;
   const { id = 'st-test', type = '', user_id: userId = 'user', context = {}, intent, params = {} } = task ?? {};
   const dated = (list: RuleCase['calls'] = []) => list.map((call) => ({ at: now, ...call }));
@@ -91,6 +91,6 @@ export async function testRules(config: Config, files: string[]): Promise<CaseRe
       return { name: given.name, problem: message && source.describe({ path: ['cases', index], message }) };
     }),
   );
-  const warnings = blindSpots(config).map((issue) => config.source.describe(issue));
+  const warnings = historyWarnings(config).map((issue) => config.source.describe(issue));
   return { cases, untested: rulesOtherThan(objectors, config), warnings };
 }

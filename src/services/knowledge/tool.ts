@@ -45,6 +45,6 @@ export function knowledgeServer(
       throw new ServerFault('server_failed', error.message, { mayHaveRun: false, transient: false });
     }
   };
-  const connection = { offer: { tools: [definition] }, call, close: () => Promise.resolve() };
+  const connection = { listing: { tools: [definition] }, call, close: () => Promise.resolve() };
   return builtInServersOf(live.current).includes(KNOWLEDGE) ? { [KNOWLEDGE]: builtInServer(connection) } : {};
 }

@@ -44,6 +44,6 @@ export function memoryServer(
     }
   };
   return builtInServersOf(live.current).includes(MEMORY)
-    ? { [MEMORY]: builtInServer({ offer: { tools: TOOLS }, call, close: () => Promise.resolve() }) }
+    ? { [MEMORY]: builtInServer({ listing: { tools: TOOLS }, call, close: () => Promise.resolve() }) }
     : {};
 }

@@ -1,7 +1,7 @@
 import type { LiveConfig } from '../../config/live.ts';
 import type { Caller } from '../../core/auth/caller.ts';
 import type { Calls } from '../../core/calls/calls.ts';
-import { entryFor, sendingOf } from '../../core/calls/ledger.ts';
+import { entryFor, sentCallOf } from '../../core/calls/ledger.ts';
 import { maskedForModel, maskerFor } from '../../core/calls/masking/task-masker.ts';
 import { answerOf } from '../../core/calls/results.ts';
 import type { CallResult } from '../../core/calls/types.ts';
@@ -136,7 +136,7 @@ export class Execution {
   /** Sends a call through the pipeline, or gives what the ledger holds under its id. */
   async call(callId: string, tool: string, args: JsonObject, fromModel = false): Promise<CallResult | Refusal | Held> {
     const { calls, catalogue } = this.deps;
-    const earlier = sendingOf(entryFor(this.state, callId) ?? {});
+    const earlier = sentCallOf(entryFor(this.state, callId) ?? {});
     // A person who says that a write did not happen has not asked for it to be sent again.
     const failure = earlier?.status === 'failed' && earlier.start.effect === 'write' && answerOf(earlier);
     // One that a setback kept from being sent has not reached the graph, and goes now.

@@ -3,7 +3,7 @@ import { refuse } from '../../../lib/refusal.ts';
 import { RetryWhen } from '../../journal/transaction.ts';
 import { type Call, isUnrepeatable } from '../../state/calls.ts';
 import type { Subject } from '../../state/subject.ts';
-import { noteKey, type Retries, RetryNotes } from '../retries.ts';
+import { callKey, type Retries, RetrySearch } from '../retries.ts';
 import type { CheckContext, Check } from '../types.ts';
 import { mayRepeat, repeatedWrite } from './repeat.ts';
 
@@ -15,10 +15,10 @@ function isRecentElsewhere({ tx }: CheckContext, journalId: string, at: number):
 }
 
 /** The last same write that another task of this user made on the subject. */
-export function originalOnSubject(attempt: CheckContext, { writes }: Subject): Call | undefined {
+export function originalOnSubject(context: CheckContext, { writes }: Subject): Call | undefined {
   return writes
-    .like(attempt.identity)
-    .findLast((call) => isUnrepeatable(call) && isRecentElsewhere(attempt, call.journalId, call.startedAt));
+    .like(context.identity)
+    .findLast((call) => isUnrepeatable(call) && isRecentElsewhere(context, call.journalId, call.startedAt));
 }
 
 /** Finds the first call of a retry when that lies in another journal: outside any task, or in a task on the subject. */
@@ -37,56 +37,56 @@ export class Originals {
    * Outside a task each call has its own journal, and claims the next version of its key and identity. The last claim
    * leads a retry to its first call, and of two same calls that race, one loses the claim and looks again.
    */
-  readonly outsideTasks: Check = (attempt) => {
-    const { task, tool, approved, caller, identity, memo, tx } = attempt;
+  readonly outsideTasks: Check = (context) => {
+    const { task, tool, approved, caller, identity, memo, tx } = context;
     if (task || approved || ((tool.effect === 'read' || tool.idempotent) && !this.#mayBeHeld(tool.name))) return;
     const name = `call:${caller.key}:${identity.digest}`;
     const last = memo.get(name) as number | undefined;
-    if (last === undefined) return new RetryWhen(this.#followLastClaim(attempt, name));
+    if (last === undefined) return new RetryWhen(this.#followLastClaim(context, name));
     // A try that was given up may be read only after the try that followed it has been answered.
-    if (last > 0 && !attempt.deliberate && attempt.recipient.hasLeft)
+    if (last > 0 && !context.deliberate && context.recipient.hasLeft)
       return refuse('cancelled', 'The caller hung up before this repeat of an earlier call was sent.');
-    attempt.onRecorded = () => {
+    context.onRecorded = () => {
       memo.delete(name);
       tx.claim(name, last + 1);
     };
   };
 
   /** Comes before the rules, which must not count a write against its own retry. */
-  readonly findOnSubject: Check = (attempt) => {
-    const { tx, tool, deliberate, resends } = attempt;
+  readonly findOnSubject: Check = (context) => {
+    const { tx, tool, deliberate, resends } = context;
     if (!tx.subject || tool.effect === 'read' || tool.idempotent || deliberate || resends) return;
-    const original = originalOnSubject(attempt, tx.subject);
+    const original = originalOnSubject(context, tx.subject);
     if (!original) return;
-    const notes = RetryNotes.of(attempt);
-    if (original.status === 'running') notes.awaited.add(noteKey(original));
-    const owesNothing = attempt.approved !== undefined || notes.dismissed.has(noteKey(original));
-    if (!owesNothing || !mayRepeat(tool, original)) attempt.original = original;
+    const search = RetrySearch.of(context);
+    if (original.status === 'running') search.awaited.add(callKey(original));
+    const owesNothing = context.approved !== undefined || search.dismissed.has(callKey(original));
+    if (!owesNothing || !mayRepeat(tool, original)) context.original = original;
   };
 
   /** Comes after the rules, so that a task is shown another's answer only for a call that it could have made itself. */
-  readonly joinOnSubject: Check = (attempt) => {
-    const { tx, tool, identity, deliberate, approved, original } = attempt;
+  readonly joinOnSubject: Check = (context) => {
+    const { tx, tool, identity, deliberate, approved, original } = context;
     const { subject, state } = tx;
     if (!subject || tool.effect === 'read' || tool.idempotent || deliberate) return;
-    const held = subject.heldLike(identity).filter(({ journalId, at }) => isRecentElsewhere(attempt, journalId, at));
+    const held = subject.heldLike(identity).filter(({ journalId, at }) => isRecentElsewhere(context, journalId, at));
     const first = approved
       ? undefined
       : [...held, ...(original ? [original] : [])].findLast(
-          (call) => !RetryNotes.of(attempt).dismissed.has(noteKey(call)),
+          (call) => !RetrySearch.of(context).dismissed.has(callKey(call)),
         );
-    if (!first) return original && repeatedWrite(this.#retries.journals, attempt, original, subject.writes);
-    const sent = originalOnSubject(attempt, subject);
-    return this.#retries.inJournal(first.journalId, noteKey(first), attempt, identity, {
+    if (!first) return original && repeatedWrite(this.#retries.journals, context, original, subject.writes);
+    const sent = originalOnSubject(context, subject);
+    return this.#retries.inJournal(first.journalId, callKey(first), context, identity, {
       overtaken: !!sent && subject.writes.hasWriteAfter(sent, state.id),
       wasToldToWait: state.calls.hasJoined(first.journalId, identity),
     });
   };
 
-  async #followLastClaim(attempt: CheckContext, name: string): Promise<void> {
+  async #followLastClaim(context: CheckContext, name: string): Promise<void> {
     const claim = await this.#store.journals.lastClaim(name);
-    if (claim && !attempt.deliberate && claim.journal_id !== attempt.tx.state.id)
-      await this.#retries.inJournal(claim.journal_id, name, attempt, attempt.identity).ready;
-    attempt.memo.set(name, claim?.version ?? 0);
+    if (claim && !context.deliberate && claim.journal_id !== context.tx.state.id)
+      await this.#retries.inJournal(claim.journal_id, name, context, context.identity).ready;
+    context.memo.set(name, claim?.version ?? 0);
   }
 }

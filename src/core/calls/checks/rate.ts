@@ -3,7 +3,7 @@ import { type Refusal, refuse } from '../../../lib/refusal.ts';
 import type { Tool } from '../../tools/tool.ts';
 import type { Check, CheckContext } from '../types.ts';
 
-function unlessRoom(
+function checkRate(
   tool: string,
   scope: string,
   rate: Rate,
@@ -22,13 +22,7 @@ function unlessRoom(
 export const withinRate: Check = ({ task, tool, tx }) => {
   const { rate } = tool.settings;
   if (!task || !rate) return;
-  return unlessRoom(
-    tool.name,
-    'in one task',
-    rate,
-    tx.state.calls.ofTool(tool.name).at(-rate.count)?.startedAt,
-    tx.now,
-  );
+  return checkRate(tool.name, 'in one task', rate, tx.state.calls.ofTool(tool.name).at(-rate.count)?.startedAt, tx.now);
 };
 
 /** All the callers of this process together call a tool no more often than its `total_rate`. Fact lookups count too. */
@@ -37,7 +31,7 @@ export class TotalRates {
 
   readonly check = ({ tool, tx }: Pick<CheckContext, 'tool' | 'tx'>): Refusal | undefined => {
     const { total_rate: rate } = tool.settings;
-    return rate && unlessRoom(tool.name, 'by all callers together', rate, this.#calls.oldest(tool.name, rate), tx.now);
+    return rate && checkRate(tool.name, 'by all callers together', rate, this.#calls.oldest(tool.name, rate), tx.now);
   };
 
   /** To be called in the same turn as the check that passed, so that requests that race cannot all pass. */

@@ -12,7 +12,7 @@ import {
 } from '../../state/calls.ts';
 import { REPEAT_TOOL } from '../../tools/names.ts';
 import type { Tool } from '../../tools/tool.ts';
-import { answerOf, answerWhileUnsent, loadResults } from '../results.ts';
+import { answerOf, heldCallAnswer, loadResults } from '../results.ts';
 import type { CheckContext, Check } from '../types.ts';
 import { callView } from '../views.ts';
 
@@ -48,16 +48,16 @@ export function repeatedWrite(
 export const notRejected: Check = ({ task, tx: { state }, identity, approved }) => {
   if (!task || approved) return;
   const rejected = state.approvals.like(identity).find(({ decision }) => decision?.verdict === 'reject');
-  return rejected && (answerWhileUnsent(state.id, rejected) as Refusal);
+  return rejected && (heldCallAnswer(state.id, rejected) as Refusal);
 };
 
 /** A write that is not idempotent is made once in a task, unless it is repeated on purpose. */
 export function notMadeAlready(journals: Journals): Check {
-  return (attempt) => {
-    const { task, tool, tx, identity, deliberate, resends } = attempt;
+  return (context) => {
+    const { task, tool, tx, identity, deliberate, resends } = context;
     if (!task || tool.effect === 'read' || tool.idempotent || deliberate || resends) return;
     const first = tx.state.calls.like(identity).findLast(isUnrepeatable);
-    if (first && !mayRepeat(tool, first)) return repeatedWrite(journals, attempt, first, tx.state.calls);
+    if (first && !mayRepeat(tool, first)) return repeatedWrite(journals, context, first, tx.state.calls);
   };
 }
 

@@ -19,7 +19,7 @@ export function outcomeUnknown(tool: string, details?: RefusalDetails): Refusal 
 /** A write that may have run is held back under any id, in its own task, on its subject and in the user's other tasks. */
 export class UnknownOutcomes {
   /** The identities of writes elsewhere that may be in doubt. It only spares the usual write a query. */
-  #suspects = new Set<string>();
+  #candidates = new Set<string>();
   #added: string[] = [];
   readonly #store: Store;
   readonly #processId: string;
@@ -29,18 +29,18 @@ export class UnknownOutcomes {
     this.#processId = processId;
   }
 
-  suspect(digest: string): void {
-    this.#suspects.add(digest);
+  add(digest: string): void {
+    this.#candidates.add(digest);
     this.#added.push(digest);
   }
 
   /** Takes over what the store says. What was added since the last time may not have reached it yet, and is kept. */
   refresh(digests: string[]): void {
-    this.#suspects = new Set([...digests, ...this.#added.splice(0)]);
+    this.#candidates = new Set([...digests, ...this.#added.splice(0)]);
   }
 
-  readonly check: Check = (attempt) => {
-    const { tool, tx, identity, resends, memo } = attempt;
+  readonly check: Check = (context) => {
+    const { tool, tx, identity, resends, memo } = context;
     if (tool.effect === 'read' || tool.idempotent || (resends && !resends.start.idempotent)) return;
     const { calls, approvals } = tx.state;
 
@@ -58,8 +58,8 @@ export class UnknownOutcomes {
     const known = memo.get(this);
     if (known === 'held') return outcomeUnknown(tool.name);
     // A shared store turns away the start of a write that is held there, which brings the call back to this check.
-    const isSuspect = this.#suspects.has(identity.digest) || this.#suspects.has(identity.fingerprint);
-    if (known === 'passed' || (!known && isSuspect)) return new RetryWhen(this.#askStore(attempt));
+    const isCandidate = this.#candidates.has(identity.digest) || this.#candidates.has(identity.fingerprint);
+    if (known === 'passed' || (!known && isCandidate)) return new RetryWhen(this.#askStore(context));
     if (this.#store.shared) memo.set(this, 'passed');
   };
 

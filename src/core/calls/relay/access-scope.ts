@@ -12,12 +12,12 @@ export interface AccessScope {
 }
 
 /** A client that keeps listening. Its credential is checked anew each time, and `caller` throws once it has lapsed. */
-export interface Follower {
+export interface Subscriber {
   stateId: string | undefined;
   caller(): Caller;
 }
 
-export async function reachOf(
+export async function accessScopeOf(
   deps: { config: LiveConfig; journals: Journals },
   caller: Caller,
   stateId?: string,

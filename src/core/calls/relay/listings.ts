@@ -4,31 +4,31 @@ import type { Server } from '../../../infra/servers/server.ts';
 import { isObject, type JsonObject } from '../../../lib/json.ts';
 import { exposedName } from '../../tools/names.ts';
 import { type AccessScope, mayGetPrompt, mayRead } from './access-scope.ts';
-import { exactness, fitsTemplate } from './templates.ts';
+import { exactness, fitsTemplate } from './uri-templates.ts';
 
 /** The member that tells the items of each list apart. */
 const KEYS = { prompts: 'name', resources: 'uri', resourceTemplates: 'uriTemplate' } as const;
 
-export type Kind = keyof typeof KEYS;
+export type ListingKind = keyof typeof KEYS;
 
 /** What a server is asked about, under the server's own name for it. */
-export interface Target {
+export interface RelayTarget {
   server: Server;
-  own: string;
+  originalName: string;
 }
 
-type Index = Map<string, Target & { listed: JsonObject }>;
+type ListingIndex = Map<string, RelayTarget & { listed: JsonObject }>;
 
 function schemeOf(uri: string): string {
   return uri.slice(0, uri.indexOf(':') + 1);
 }
 
 /** The servers' prompts and resources. A prompt is prefixed like a tool. A URI never is, so that links keep working. */
-export class Offers {
+export class RelayListings {
   readonly #servers: ServerPool;
   readonly #log: Logger;
-  readonly #indexes = new Map<Kind, Index>();
-  readonly #told = new Set<string>();
+  readonly #indexes = new Map<ListingKind, ListingIndex>();
+  readonly #logged = new Set<string>();
 
   constructor(servers: ServerPool, log: Logger) {
     this.#servers = servers;
@@ -41,53 +41,55 @@ export class Offers {
   }
 
   /** What the caller may use, of the servers that can be asked. */
-  list(kind: Kind, reach: AccessScope): JsonObject[] {
+  list(kind: ListingKind, scope: AccessScope): JsonObject[] {
     const may = kind === 'prompts' ? mayGetPrompt : mayRead;
     return [...this.#index(kind)]
-      .filter(([key, { server }]) => server.available && may(reach, key))
+      .filter(([key, { server }]) => server.available && may(scope, key))
       .map(([, { listed }]) => listed);
   }
 
-  prompt(name: string): Target | undefined {
+  prompt(name: string): RelayTarget | undefined {
     return this.#index('prompts').get(name);
   }
 
   /** The server that lists a URI, or a template for it. A tool may link to one that nobody lists. */
-  resource(uri: string): Target | undefined {
+  resource(uri: string): RelayTarget | undefined {
     const [resources, templates] = [this.#index('resources'), this.#index('resourceTemplates')];
     const listed =
       resources.get(uri) ??
       templates.get(uri) ??
       [...templates.values()]
-        .filter(({ own }) => fitsTemplate(own, uri))
-        .sort((a, b) => exactness(b.own) - exactness(a.own))[0];
+        .filter(({ originalName }) => fitsTemplate(originalName, uri))
+        .sort((a, b) => exactness(b.originalName) - exactness(a.originalName))[0];
     const server = listed?.server ?? this.#onlyCandidate(uri);
-    return server && { server, own: uri };
+    return server && { server, originalName: uri };
   }
 
   /** A URI may itself be private, so it is never tried on one server after another. */
   #onlyCandidate(uri: string): Server | undefined {
     const known = [...this.#index('resources').values(), ...this.#index('resourceTemplates').values()];
-    const alike = new Set(known.filter(({ own }) => schemeOf(own) === schemeOf(uri)).map(({ server }) => server));
-    const candidates = alike.size > 0 ? [...alike] : this.#servers.all().filter(({ offer }) => offer.resources);
+    const alike = new Set(
+      known.filter(({ originalName }) => schemeOf(originalName) === schemeOf(uri)).map(({ server }) => server),
+    );
+    const candidates = alike.size > 0 ? [...alike] : this.#servers.all().filter(({ listing }) => listing.resources);
     return candidates.length === 1 ? candidates[0] : undefined;
   }
 
-  #index(kind: Kind): Index {
+  #index(kind: ListingKind): ListingIndex {
     const kept = this.#indexes.get(kind);
     if (kept) return kept;
-    const index: Index = new Map();
+    const index: ListingIndex = new Map();
     for (const server of this.#servers.all()) {
-      for (const item of server.offer[kind] ?? []) {
-        const own = isObject(item) && typeof item.name === 'string' ? item[KEYS[kind]] : undefined;
-        if (typeof own !== 'string') {
+      for (const item of server.listing[kind] ?? []) {
+        const originalName = isObject(item) && typeof item.name === 'string' ? item[KEYS[kind]] : undefined;
+        if (typeof originalName !== 'string') {
           this.#warn(`One of the ${kind} of ${server.name} is left out: it has no name or no ${KEYS[kind]}.`);
           continue;
         }
-        const key = kind === 'prompts' ? exposedName(server.prefix, own) : own;
+        const key = kind === 'prompts' ? exposedName(server.prefix, originalName) : originalName;
         const holder = index.get(key)?.server;
         if (holder) this.#warn(`${key} of ${server.name} is left out: ${holder.name} lists it first.`);
-        else index.set(key, { server, own, listed: { ...item, [KEYS[kind]]: key } });
+        else index.set(key, { server, originalName, listed: { ...item, [KEYS[kind]]: key } });
       }
     }
     this.#indexes.set(kind, index);
@@ -95,7 +97,7 @@ export class Offers {
   }
 
   #warn(message: string): void {
-    if (!this.#told.has(message)) this.#log.warn(message);
-    this.#told.add(message);
+    if (!this.#logged.has(message)) this.#log.warn(message);
+    this.#logged.add(message);
   }
 }

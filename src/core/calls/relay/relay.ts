@@ -14,10 +14,10 @@ import type { Journals } from '../../journal/journals.ts';
 import type { Relayed, RelayEventType } from '../../state/events.ts';
 import type { Task } from '../../state/task.ts';
 import { directJournalId } from '../direct.ts';
-import { mcpRequest, type Operation } from '../operations.ts';
+import { mcpRequest, type UpstreamOperation } from '../operations.ts';
 import type { Upstream } from '../upstream.ts';
-import { type AccessScope, type Follower, mayGetPrompt, mayRead, reachOf } from './access-scope.ts';
-import { type Kind, Offers, type Target } from './listings.ts';
+import { type AccessScope, type Subscriber, mayGetPrompt, mayRead, accessScopeOf } from './access-scope.ts';
+import { type ListingKind, RelayListings, type RelayTarget } from './listings.ts';
 
 export interface RelayRequest {
   caller: Caller;
@@ -26,11 +26,11 @@ export interface RelayRequest {
   peer?: Peer;
 }
 
-export type Ref = { prompt: string } | { uri: string };
+export type RelayRef = { prompt: string } | { uri: string };
 
 type Scope = AccessScope & { task?: Task };
 
-type OperationOn = (target: Target) => Operation<JsonObject>;
+type OperationOn = (target: RelayTarget) => UpstreamOperation<JsonObject>;
 
 interface RelayDeps {
   config: LiveConfig;
@@ -42,16 +42,16 @@ interface RelayDeps {
 
 /** Resources, prompts and completions: checked against the role and the task, and journalled before they are answered. */
 export class Relay {
-  readonly offers: Offers;
+  readonly listings: RelayListings;
   readonly #deps: RelayDeps;
 
   constructor(deps: RelayDeps) {
     this.#deps = deps;
-    this.offers = new Offers(deps.servers, deps.log);
+    this.listings = new RelayListings(deps.servers, deps.log);
   }
 
-  async list(kind: Kind, caller: Caller, stateId?: string): Promise<JsonObject[]> {
-    return this.offers.list(kind, await reachOf(this.#deps, caller, stateId));
+  async list(kind: ListingKind, caller: Caller, stateId?: string): Promise<JsonObject[]> {
+    return this.listings.list(kind, await accessScopeOf(this.#deps, caller, stateId));
   }
 
   readResource(request: RelayRequest, uri: string): Promise<JsonObject> {
@@ -61,15 +61,16 @@ export class Relay {
   }
 
   getPrompt(request: RelayRequest, prompt: string, args: JsonObject): Promise<JsonObject> {
-    return this.#relay('prompt.requested', request, { prompt }, args, ({ server, own }) =>
-      mcpRequest(server, 'prompts/get', { name: own, arguments: args }, 'messages'),
+    return this.#relay('prompt.requested', request, { prompt }, args, ({ server, originalName }) =>
+      mcpRequest(server, 'prompts/get', { name: originalName, arguments: args }, 'messages'),
     );
   }
 
   /** `args` has the request's `argument` and `context`. A server that has no completions gives none. */
-  complete(request: RelayRequest, about: Ref, args: JsonObject): Promise<JsonObject> {
-    return this.#relay('completion.requested', request, about, args, ({ server, own }) => {
-      const ref = 'uri' in about ? { type: 'ref/resource', uri: own } : { type: 'ref/prompt', name: own };
+  complete(request: RelayRequest, about: RelayRef, args: JsonObject): Promise<JsonObject> {
+    return this.#relay('completion.requested', request, about, args, ({ server, originalName }) => {
+      const ref =
+        'uri' in about ? { type: 'ref/resource', uri: originalName } : { type: 'ref/prompt', name: originalName };
       return {
         server,
         send: (context) => server.request('completion/complete', { ref, ...args }, context).catch(noCompletions),
@@ -78,16 +79,16 @@ export class Relay {
   }
 
   /** Reports changes to a resource for as long as the follower may read it, until the returned function is called. */
-  async watch(follower: Follower, uri: string, onUpdate: () => unknown): Promise<() => void> {
-    const { stateId } = follower;
+  async watch(subscriber: Subscriber, uri: string, onUpdate: () => unknown): Promise<() => void> {
+    const { stateId } = subscriber;
     const report = async (): Promise<unknown> => {
-      const caller = follower.caller();
+      const caller = subscriber.caller();
       const id = taskIdFor(caller, stateId);
-      const reach = id === undefined ? { caller } : await this.#inTask(caller, id);
-      return !(reach instanceof Refusal) && mayRead(reach, uri) && onUpdate();
+      const scope = id === undefined ? { caller } : await this.#inTask(caller, id);
+      return !(scope instanceof Refusal) && mayRead(scope, uri) && onUpdate();
     };
     let stop = (): void => {};
-    const subscribe = ({ server }: Target): Operation<JsonObject> => ({
+    const subscribe = ({ server }: RelayTarget): UpstreamOperation<JsonObject> => ({
       server,
       async send() {
         stop = await server.watchResource(uri, () => void report().catch(() => {}));
@@ -97,7 +98,7 @@ export class Relay {
     try {
       await this.#relay(
         'subscription.requested',
-        { caller: follower.caller(), stateId },
+        { caller: subscriber.caller(), stateId },
         { uri },
         undefined,
         subscribe,
@@ -119,17 +120,17 @@ export class Relay {
   }
 
   /** What the caller may not use gets the same answer as what does not exist. */
-  #targetOf(scope: AccessScope, ref: Ref): Target | Refusal {
+  #targetOf(scope: AccessScope, ref: RelayRef): RelayTarget | Refusal {
     if ('uri' in ref) {
       const hint = 'Use a URI from resources/list or resources/templates/list.';
       return (
-        (mayRead(scope, ref.uri) && this.offers.resource(ref.uri)) ||
+        (mayRead(scope, ref.uri) && this.listings.resource(ref.uri)) ||
         refuse('not_found', 'Resource not found.', { hint })
       );
     }
     const hint = 'Use a name from prompts/list.';
     return (
-      (mayGetPrompt(scope, ref.prompt) && this.offers.prompt(ref.prompt)) ||
+      (mayGetPrompt(scope, ref.prompt) && this.listings.prompt(ref.prompt)) ||
       refuse('not_found', 'Unknown prompt.', { hint })
     );
   }
@@ -137,7 +138,7 @@ export class Relay {
   async #relay(
     type: RelayEventType,
     request: RelayRequest,
-    ref: Ref,
+    ref: RelayRef,
     args: JsonObject | undefined,
     operationOn: OperationOn,
   ): Promise<JsonObject> {
@@ -160,7 +161,7 @@ export class Relay {
   async #send(
     scope: Scope | Refusal,
     { caller, signal, peer }: RelayRequest,
-    ref: Ref,
+    ref: RelayRef,
     operationOn: OperationOn,
   ): Promise<Pick<Relayed, 'server' | 'result' | 'refusal'>> {
     if (scope instanceof Refusal) return { refusal: scope.toRecord() };
@@ -177,7 +178,7 @@ export class Relay {
 }
 
 function noCompletions(error: unknown): JsonObject {
-  if (error instanceof ServerFault && error.facts.rpcError?.code === CODE.methodNotFound)
+  if (error instanceof ServerFault && error.details.rpcError?.code === CODE.methodNotFound)
     return { completion: { values: [] } };
   throw error;
 }

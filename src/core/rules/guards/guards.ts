@@ -22,7 +22,7 @@ export interface GuardBinding {
   guard: Guard;
   optional: boolean;
   /** Empty if the tool has no argument that the key names. */
-  watched: Argument[];
+  guarded: Argument[];
 }
 
 function guardOf({ inside, relative_to, read_only, tables, hosts = [] }: GuardConfig, dir: string): Guard {
@@ -33,7 +33,7 @@ function guardOf({ inside, relative_to, read_only, tables, hosts = [] }: GuardCo
 }
 
 /** Unlike other settings, guards add up: an entry for one tool cannot lift what a glob has set. */
-export function postsOn(tool: Tool, { tools, dir }: Config): GuardBinding[] {
+export function bindingsFor(tool: Tool, { tools, dir }: Config): GuardBinding[] {
   return new SettingsIndex(tools)
     .entriesFor(tool.name)
     .flatMap(({ guards = {} }) => Object.entries(guards))
@@ -41,19 +41,19 @@ export function postsOn(tool: Tool, { tools, dir }: Config): GuardBinding[] {
       key,
       guard: guardOf(options, dir),
       optional: options.optional,
-      watched: key.split(',').flatMap((name) => findArguments(tool.definition.inputSchema, name.trim())),
+      guarded: key.split(',').flatMap((name) => findArguments(tool.definition.inputSchema, name.trim())),
     }));
 }
 
-export function misfit(tool: Tool, { key }: GuardBinding): string {
+export function describeMissingArgument(tool: Tool, { key }: GuardBinding): string {
   const names = argumentNames(tool.definition.inputSchema).join(', ') || 'none';
   return `${tool.name} has a guard on "${key}", but no such argument, so every call of it is refused. Its arguments are: ${names}.`;
 }
 
-function errorsIn(args: unknown, { guard, optional, watched }: GuardBinding): FieldError[] {
+function errorsIn(args: unknown, { guard, optional, guarded }: GuardBinding): FieldError[] {
   const errors: FieldError[] = [];
   const spent = { values: 0, characters: 0 };
-  for (const { route, fallback } of watched) {
+  for (const { route, fallback } of guarded) {
     for (const [path, given] of valuesAt(args, route)) {
       // Left out, it is the contract's default; or else something, such as the working folder, that nobody has checked.
       for (const [, value] of valuesAt(given ?? fallback, [])) {
@@ -64,7 +64,7 @@ function errorsIn(args: unknown, { guard, optional, watched }: GuardBinding): Fi
         }
         const message =
           typeof value === 'string'
-            ? guard.objection(value)
+            ? guard.violation(value)
             : value === undefined && optional
               ? undefined
               : 'must be text';
@@ -76,15 +76,15 @@ function errorsIn(args: unknown, { guard, optional, watched }: GuardBinding): Fi
   return errors;
 }
 
-function refusalOf(tool: Tool, args: unknown, post: GuardBinding): Refusal | undefined {
-  if (post.watched.length === 0) {
-    return refuse('guard_refused', misfit(tool, post), {
+function refusalOf(tool: Tool, args: unknown, binding: GuardBinding): Refusal | undefined {
+  if (binding.guarded.length === 0) {
+    return refuse('guard_refused', describeMissingArgument(tool, binding), {
       hint: "No other arguments will pass. An operator must name the tool's own argument under guards in the config.",
     });
   }
-  const errors = errorsIn(args, post).slice(0, MAX_ERRORS);
+  const errors = errorsIn(args, binding).slice(0, MAX_ERRORS);
   if (errors.length === 0) return;
-  return refuse('guard_refused', `A guard refused this call of ${tool.name}.`, { errors, hint: post.guard.hint });
+  return refuse('guard_refused', `A guard refused this call of ${tool.name}.`, { errors, hint: binding.guard.hint });
 }
 
 /** Guarded arguments hold only the paths, queries and URLs that the config allows. */
@@ -94,11 +94,11 @@ export function guardsAllow(): (
   const compiled = new WeakMap<Config, WeakMap<Tool, GuardBinding[]>>();
   return ({ tool, config, request }) => {
     const byTool = compiled.get(config) ?? new WeakMap<Tool, GuardBinding[]>();
-    const posts = byTool.get(tool) ?? postsOn(tool, config);
-    compiled.set(config, byTool.set(tool, posts));
-    for (const post of posts) {
-      if (post.guard.loading) return new RetryWhen(post.guard.loading());
-      const refusal = refusalOf(tool, request.args, post);
+    const bindings = byTool.get(tool) ?? bindingsFor(tool, config);
+    compiled.set(config, byTool.set(tool, bindings));
+    for (const binding of bindings) {
+      if (binding.guard.loading) return new RetryWhen(binding.guard.loading());
+      const refusal = refusalOf(tool, request.args, binding);
       if (refusal) return refusal;
     }
   };

@@ -20,7 +20,7 @@ const REWRITES: ((path: string) => string)[] = [
   normalize,
 ];
 
-function readingsOf(path: string): Set<string> {
+function interpretationsOf(path: string): Set<string> {
   const readings = new Set([path]);
   for (const rewrite of REWRITES) for (const reading of [...readings]) readings.add(rewrite(reading));
   return readings;
@@ -50,7 +50,7 @@ function below(folder: string, path: string): string[] | undefined {
 }
 
 /** Where one name leads. */
-interface Step {
+interface PathStep {
   to: string;
   inside: boolean;
   exists: boolean;
@@ -62,8 +62,8 @@ interface Step {
  */
 function confinement(folder: string): (path: string) => boolean {
   const realFolder = follow(resolve(sep), folder);
-  const steps = new Map<string, Step>();
-  const stepFrom = (here: string, name: string): Step => {
+  const steps = new Map<string, PathStep>();
+  const stepFrom = (here: string, name: string): PathStep => {
     const known = steps.get(here + sep + name);
     if (known) return known;
     const to = follow(here, name);
@@ -72,7 +72,7 @@ function confinement(folder: string): (path: string) => boolean {
     return step;
   };
   return (path) => {
-    let at: Step = { to: realFolder, inside: true, exists: true };
+    let at: PathStep = { to: realFolder, inside: true, exists: true };
     // Below a place that does not exist there are no links, so names are only counted.
     let depth = 0;
     const staysInside = (name: string): boolean => {
@@ -89,12 +89,12 @@ function confinement(folder: string): (path: string) => boolean {
 export function pathGuard(folders: string[], base: string | undefined): Guard {
   return {
     hint: `Give an absolute path inside ${folders.join(' or ')}.`,
-    objection(text) {
+    violation(text) {
       if (text.length > MAX_LENGTH) return `is longer than ${MAX_LENGTH} characters`;
       try {
         const allowed = folders.map(confinement);
         const paths = new Set<string>();
-        for (const reading of readingsOf(text)) {
+        for (const reading of interpretationsOf(text)) {
           if (/\p{Cc}/u.test(reading)) return 'holds a control character';
           if (reading.split(`${sep}..`).length > MAX_CLIMBS + 1) return `holds .. more than ${MAX_CLIMBS} times`;
           if (isAbsolute(reading)) paths.add(reading);

@@ -18,7 +18,7 @@ function matches(pattern: HostPattern, url: URL): boolean {
 export function urlGuard(hosts: HostPattern[]): Guard {
   return {
     hint: `Give a full http or https URL on one of these hosts: ${hosts.map(({ text }) => text).join(', ')}.`,
-    objection(text) {
+    violation(text) {
       if (text.length > MAX_LENGTH) return `is longer than ${MAX_LENGTH} characters`;
       if (/[\s\p{Cc}\\]/u.test(text)) return 'holds a space, a backslash or a control character; percent-encode it';
       const authority = AUTHORITY.exec(text)?.[1];

@@ -10,7 +10,7 @@ import {
 } from '@grpc/grpc-js';
 import type { GrpcConfig } from '../../../config/api-servers.ts';
 import type { HeaderMap } from '../../../lib/mcp/connection.ts';
-import { beforeSending, givenUp } from '../abort.ts';
+import { beforeSending, cancelledFault } from '../abort.ts';
 import { ServerFault } from '../fault.ts';
 
 const CONNECT_TIMEOUT_MS = 10_000;
@@ -68,7 +68,7 @@ export class Channel {
   /** The reply's bytes, or the status that ended the call. */
   async call({ path, message, headers, signal, lingerMs }: UnaryCall): Promise<Buffer | ServiceError> {
     await beforeSending(this.#server, this.ready(), signal);
-    if (signal?.aborted) throw givenUp(this.#server, false);
+    if (signal?.aborted) throw cancelledFault(this.#server, false);
     const metadata = Metadata.fromHttp2Headers(headers);
     const same = (bytes: Buffer): Buffer => bytes;
     return new Promise((settle) => {

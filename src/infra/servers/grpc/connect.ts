@@ -15,14 +15,14 @@ import { loadProtos, typeName } from './proto.ts';
 import { hasOwnForm, messageSchema } from './schemas.ts';
 import { resultOfStatus } from './status.ts';
 
-interface Rpc {
+interface GrpcMethod {
   definition: ToolDefinition;
   path: string;
   request: protobuf.Type;
   response: protobuf.Type;
 }
 
-function rpcOf(name: string, method: protobuf.Method): Rpc {
+function rpcOf(name: string, method: protobuf.Method): GrpcMethod {
   const request = method.resolvedRequestType!;
   const response = method.resolvedResponseType!;
   const path = `/${typeName(method.parent!)}/${method.name}`;
@@ -44,7 +44,7 @@ function rpcOf(name: string, method: protobuf.Method): Rpc {
 }
 
 /** The unary methods, each by its own name unless another service has one of that name too. */
-function rpcsOf(services: protobuf.Service[]): Map<string, Rpc> {
+function rpcsOf(services: protobuf.Service[]): Map<string, GrpcMethod> {
   const methods = services.flatMap(({ methodsArray }) =>
     methodsArray.filter((each) => !each.requestStream && !each.responseStream),
   );
@@ -72,7 +72,7 @@ export const connect: Connect<GrpcConfig> = async (config, { name: server, dir, 
     throw error;
   });
 
-  async function send(rpc: Rpc, message: Buffer, context: RequestContext, mayRenew = true): Promise<ToolResult> {
+  async function send(rpc: GrpcMethod, message: Buffer, context: RequestContext, mayRenew = true): Promise<ToolResult> {
     const { signal, credentials = own, idempotencyKey, traceparent } = context;
     const isRead = rpc.definition.annotations?.readOnlyHint;
     const identity = await beforeSending(server, credentials.headers(), signal);
@@ -98,7 +98,7 @@ export const connect: Connect<GrpcConfig> = async (config, { name: server, dir, 
   }
 
   return {
-    offer: { tools: [...rpcs.values()].map(({ definition }) => definition) },
+    listing: { tools: [...rpcs.values()].map(({ definition }) => definition) },
     async call(tool, args, context) {
       const rpc = rpcs.get(tool);
       if (!rpc) throw noSuchTool(server, tool);

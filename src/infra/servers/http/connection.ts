@@ -13,26 +13,26 @@ import { beforeSending } from '../abort.ts';
 import { headerText } from '../credentials.ts';
 import { ServerFault, noSuchTool } from '../fault.ts';
 import { exchange, type ExchangeOptions, type HttpResponse } from './exchange.ts';
-import { isSafe, type Operation } from './operation.ts';
+import { isSafe, type HttpOperation } from './operation.ts';
 import { buildRequest, type HttpRequest } from './request.ts';
 import { resultOf, statusLine } from './response.ts';
 
 const MAX_REDIRECTS = 5;
 
-type Sending = ExchangeOptions & { credentials: Credentials };
+type HttpSendOptions = ExchangeOptions & { credentials: Credentials };
 
 /** The tools of one HTTP API, on a pool of kept-alive connections. */
 export class HttpConnection implements Connection {
-  readonly offer: ServerListing;
+  readonly listing: ServerListing;
   readonly #server: string;
-  readonly #operations: Map<string, Operation>;
+  readonly #operations: Map<string, HttpOperation>;
   readonly #credentials: Credentials;
   readonly #maxBytes: number;
   // The caller's signal is the only time limit.
   readonly #agent = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
 
-  constructor(server: string, operations: Operation[], credentials: Credentials, maxBytes: number) {
-    this.offer = { tools: operations.map(({ definition }) => definition) };
+  constructor(server: string, operations: HttpOperation[], credentials: Credentials, maxBytes: number) {
+    this.listing = { tools: operations.map(({ definition }) => definition) };
     this.#server = server;
     this.#operations = new Map(operations.map((operation) => [operation.definition.name, operation]));
     this.#credentials = credentials;
@@ -54,10 +54,10 @@ export class HttpConnection implements Connection {
     if (idempotencyKey && !isRead) request.headers['idempotency-key'] = headerText(idempotencyKey);
     if (traceparent) request.headers.traceparent = traceparent;
     const limits = { server: this.#server, maxBytes: this.#maxBytes };
-    const sending = { ...limits, signal, credentials, lingerMs: isRead ? 0 : LATE_RESULT_MS };
+    const options = { ...limits, signal, credentials, lingerMs: isRead ? 0 : LATE_RESULT_MS };
 
-    let response = await this.#sendWithCredentials(request, sending);
-    if (isRedirect(response)) response = await this.#follow(request, response, sending, isRead);
+    let response = await this.#sendWithCredentials(request, options);
+    if (isRedirect(response)) response = await this.#follow(request, response, options, isRead);
     return resultOf(response, { ...limits, expectsJson: outputSchema !== undefined });
   }
 
@@ -65,20 +65,25 @@ export class HttpConnection implements Connection {
     return this.#agent.destroy();
   }
 
-  async #sendWithCredentials(request: HttpRequest, sending: Sending, mayRenew = true): Promise<HttpResponse> {
-    const credentials = await beforeSending(this.#server, sending.credentials.headers(), sending.signal);
+  async #sendWithCredentials(request: HttpRequest, options: HttpSendOptions, mayRenew = true): Promise<HttpResponse> {
+    const credentials = await beforeSending(this.#server, options.credentials.headers(), options.signal);
     const headers = { ...request.headers, ...credentials };
     if (credentials.cookie && request.headers.cookie) headers.cookie += `; ${request.headers.cookie}`;
-    const response = await exchange(this.#agent, { ...request, headers }, sending);
-    const renew = response.status === 401 && sending.credentials.rejected(credentials) && mayRenew;
-    return renew ? this.#sendWithCredentials(request, sending, false) : response;
+    const response = await exchange(this.#agent, { ...request, headers }, options);
+    const renew = response.status === 401 && options.credentials.rejected(credentials) && mayRenew;
+    return renew ? this.#sendWithCredentials(request, options, false) : response;
   }
 
   /**
    * A write follows only a 303, and with a GET. Frameworks send the other redirects both in place of acting and
    * after it. From the first redirect on, whatever goes wrong says nothing of whether the write ran.
    */
-  async #follow(first: HttpRequest, redirect: HttpResponse, sending: Sending, isRead: boolean): Promise<HttpResponse> {
+  async #follow(
+    first: HttpRequest,
+    redirect: HttpResponse,
+    options: HttpSendOptions,
+    isRead: boolean,
+  ): Promise<HttpResponse> {
     const stop = (reason: string): ServerFault =>
       new ServerFault('server_failed', `${this.#server} answered ${statusLine(redirect.status)}, and ${reason}`, {
         mayHaveRun: true,
@@ -95,9 +100,9 @@ export class HttpConnection implements Connection {
       if (!next) throw stop('named no place that is safe to go to.');
       trusted &&= next.origin === first.origin;
       request = trusted ? next : { ...next, headers: pick(next.headers, 'accept', 'content-type', 'user-agent') };
-      const sent = trusted ? this.#sendWithCredentials(request, sending) : exchange(this.#agent, request, sending);
+      const sent = trusted ? this.#sendWithCredentials(request, options) : exchange(this.#agent, request, options);
       response = await sent.catch((fault: ServerFault) => {
-        throw new ServerFault(fault.code, fault.message, { ...fault.facts, mayHaveRun: true });
+        throw new ServerFault(fault.code, fault.message, { ...fault.details, mayHaveRun: true });
       });
     }
     if (!isRead && response.status >= 400) throw stop(`the place it named answered ${statusLine(response.status)}.`);

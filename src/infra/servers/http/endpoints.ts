@@ -1,7 +1,7 @@
 import type { EndpointConfig } from '../../../config/api-servers.ts';
 import { isObject, type JsonObject } from '../../../lib/json.ts';
 import type { ToolDefinition } from '../../../lib/mcp/connection.ts';
-import { isSafe, locate, mediaKind, type Operation, type Parameter, placeholders } from './operation.ts';
+import { isSafe, locate, mediaKind, type HttpOperation, type Parameter, placeholders } from './operation.ts';
 
 /** The contract of an endpoint that was declared by hand. */
 export function endpointDefinition(name: string, endpoint: EndpointConfig): ToolDefinition {
@@ -32,7 +32,7 @@ function fileFields(schema: unknown): Map<string, { file: boolean }> {
   return new Map(Object.entries(propertiesOf(schema)).map(([name, each]) => [name, { file: isFile(each) }]));
 }
 
-export function endpointOperation(name: string, endpoint: EndpointConfig, baseUrl?: string): Operation {
+export function endpointOperation(name: string, endpoint: EndpointConfig, baseUrl?: string): HttpOperation {
   const { method, path, body: whole, content_type: contentType, input_schema } = endpoint;
   const base = endpoint.url ?? baseUrl;
   if (base === undefined) throw new Error(`The endpoint ${name} has a path, so its server needs a base_url.`);

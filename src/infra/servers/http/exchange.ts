@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Dispatcher } from 'undici';
 import { messageOf } from '../../../lib/errors.ts';
-import { givenUp } from '../abort.ts';
+import { cancelledFault } from '../abort.ts';
 import { ServerFault, tooLarge } from '../fault.ts';
 import type { HttpRequest } from './request.ts';
 
@@ -27,7 +27,7 @@ export function exchange(agent: Dispatcher, request: HttpRequest, options: Excha
   let sent: Dispatcher.DispatchController | undefined;
   let linger: NodeJS.Timeout | undefined;
   let onAbort: () => void;
-  const cancelled = (): ServerFault => givenUp(server, !!sent);
+  const cancelled = (): ServerFault => cancelledFault(server, !!sent);
 
   return new Promise<HttpResponse>((resolve, reject) => {
     onAbort = () => {

@@ -31,7 +31,7 @@ export interface Body {
 }
 
 /** One tool, and how its arguments become a request. */
-export interface Operation {
+export interface HttpOperation {
   definition: ToolDefinition;
   method: string;
   origin: string;
@@ -62,7 +62,7 @@ export function mediaKind(contentType: string): 'json' | 'form' | 'multipart' | 
 }
 
 /** Joins a path to a base URL. Both keep their queries, so that a base URL can hold an API key. */
-export function locate(base: string, path = ''): Pick<Operation, 'origin' | 'path' | 'query'> {
+export function locate(base: string, path = ''): Pick<HttpOperation, 'origin' | 'path' | 'query'> {
   const root = new URL(base);
   const tail = new URL(root.origin + path);
   const template = (encoded: string): string =>
@@ -75,6 +75,6 @@ export function locate(base: string, path = ''): Pick<Operation, 'origin' | 'pat
 }
 
 /** The names in the `{placeholders}` of a located path and query. */
-export function placeholders({ path, query }: Pick<Operation, 'path' | 'query'>): string[] {
+export function placeholders({ path, query }: Pick<HttpOperation, 'path' | 'query'>): string[] {
   return [...new Set(Array.from(`${path}?${query}`.matchAll(PLACEHOLDER), ([, name = '']) => name))];
 }

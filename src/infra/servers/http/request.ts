@@ -1,7 +1,7 @@
 import type { JsonObject } from '../../../lib/json.ts';
 import { headerText } from '../credentials.ts';
 import { encodeBody } from './body.ts';
-import { ArgumentError, type Body, type Operation, type Parameter, PLACEHOLDER } from './operation.ts';
+import { ArgumentError, type Body, type HttpOperation, type Parameter, PLACEHOLDER } from './operation.ts';
 import { escapeUrl, inline, joinApart, pairs } from './styles.ts';
 
 export interface HttpRequest {
@@ -18,7 +18,7 @@ export const RESERVED_HEADER =
   /^(accept(-encoding)?|authorization|connection|content-(length|type)|cookie|expect|host|idempotency-key|keep-alive|transfer-encoding|upgrade)$/i;
 
 /** Throws an `ArgumentError` for an argument that could not stay what it is. */
-export function buildRequest(operation: Operation, args: JsonObject): HttpRequest {
+export function buildRequest(operation: HttpOperation, args: JsonObject): HttpRequest {
   const { method, origin, parameters, body, rest } = operation;
   const valueOf = (argument: string): unknown => (Object.hasOwn(args, argument) ? args[argument] : undefined);
   const given = (place: Parameter['in']): Parameter[] =>

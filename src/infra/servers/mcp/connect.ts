@@ -2,9 +2,9 @@ import type { McpConfig, StdioConfig, UrlConfig } from '../../../config/mcp-serv
 import type { Connection } from '../../../lib/mcp/connection.ts';
 import type { Connect, ConnectContext } from '../connect-context.ts';
 import { McpConnection } from './connection.ts';
-import { greet } from './handshake.ts';
+import { negotiate } from './handshake.ts';
 import { Rpc } from './rpc.ts';
-import type { Inbox, Transport } from './transport.ts';
+import type { MessageHandler, Transport } from './transport.ts';
 
 /** The link ended before the server had said what it offers. */
 class EndedEarly extends Error {}
@@ -13,14 +13,14 @@ async function open(
   config: McpConfig,
   context: ConnectContext,
   probeFirst: boolean,
-  transport: (inbox: Inbox) => Transport,
+  transport: (handler: MessageHandler) => Transport,
 ): Promise<Connection> {
   context.signal.throwIfAborted();
   const rpc = new Rpc(context.name, context.log, transport);
-  context.signal.addEventListener('abort', () => rpc.lose('The attempt was given up.'));
+  context.signal.addEventListener('abort', () => rpc.markLost('The attempt was given up.'));
   try {
-    const greeting = await greet(rpc, config.probe_timeout, probeFirst);
-    return await new McpConnection(rpc, greeting, config.forward_user, context).open();
+    const handshake = await negotiate(rpc, config.probe_timeout, probeFirst);
+    return await new McpConnection(rpc, handshake, config.forward_user, context).open();
   } catch (error) {
     const cause = rpc.lost === undefined ? error : new EndedEarly(rpc.lost);
     await rpc.close();
@@ -30,8 +30,8 @@ async function open(
 
 async function connectStdio(config: StdioConfig, context: ConnectContext): Promise<Connection> {
   const { StdioTransport } = await import('./stdio.ts');
-  const transport = (inbox: Inbox): Transport => new StdioTransport(config, context, inbox);
-  if (context.otherWay) return open(config, context, false, transport);
+  const transport = (handler: MessageHandler): Transport => new StdioTransport(config, context, handler);
+  if (context.skipProbe) return open(config, context, false, transport);
   return open(config, context, true, transport).catch((error: unknown) => {
     // Some older servers exit when their first message is not `initialize`.
     if (!(error instanceof EndedEarly)) throw error;
@@ -47,10 +47,10 @@ async function connectUrl(config: UrlConfig, context: ConnectContext): Promise<C
   ]);
   const http = (): InstanceType<typeof McpHttpClient> => new McpHttpClient(context.name, config, context.credentials);
   try {
-    return await open(config, context, true, (inbox) => new StreamableTransport(http(), inbox));
+    return await open(config, context, true, (handler) => new StreamableTransport(http(), handler));
   } catch (error) {
     if (!(error instanceof HttpStatusError && [400, 404, 405].includes(error.status))) throw error;
-    return open(config, context, false, (inbox) => new SseTransport(http(), inbox)).catch((sseError: unknown) => {
+    return open(config, context, false, (handler) => new SseTransport(http(), handler)).catch((sseError: unknown) => {
       throw config.type === 'sse' ? sseError : error;
     });
   }

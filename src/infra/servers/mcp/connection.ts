@@ -5,8 +5,8 @@ import type { Connection, ServerListing, RequestContext, ToolResult } from '../.
 import { CODE } from '../../../lib/mcp/protocol.ts';
 import type { ConnectContext } from '../connect-context.ts';
 import { ServerFault } from '../fault.ts';
-import { type Greeting, initialize } from './handshake.ts';
-import { readOffer } from './listing.ts';
+import { type Handshake, initialize } from './handshake.ts';
+import { readListing } from './listing.ts';
 import { Requests } from './requests.ts';
 import type { Rpc } from './rpc.ts';
 
@@ -19,40 +19,40 @@ const UNREACHABLE_AFTER = 5;
 
 /** An MCP server of any revision, over any transport, with its lists kept up to date. */
 export class McpConnection implements Connection {
-  offer: ServerListing = { tools: [] };
+  listing: ServerListing = { tools: [] };
   readonly #rpc: Rpc;
   readonly #requests: Requests;
   readonly #context: ConnectContext;
   readonly #closing = new AbortController();
   readonly #watched = new Map<string, () => void>();
-  #greeting: Greeting;
+  #handshake: Handshake;
   #inputSchemas = new Map<string, JsonObject>();
   #reading: Promise<void> = Promise.resolve();
   #readIsDue = false;
   #timer?: NodeJS.Timeout;
   #onAcknowledged?: () => void;
 
-  constructor(rpc: Rpc, greeting: Greeting, forwardUser: boolean, context: ConnectContext) {
+  constructor(rpc: Rpc, handshake: Handshake, forwardUser: boolean, context: ConnectContext) {
     this.#rpc = rpc;
-    this.#greeting = greeting;
-    this.#requests = new Requests(rpc, greeting.stateless, forwardUser);
+    this.#handshake = handshake;
+    this.#requests = new Requests(rpc, handshake.stateless, forwardUser);
     this.#context = context;
   }
 
   async open(): Promise<this> {
     this.#rpc.events = {
-      notification: (method, params) => this.#notice(method, params),
+      notification: (method, params) => this.#onNotification(method, params),
       lost: (reason) => this.#context.onLost(reason),
-      greetAgain: () => this.#greetAgain(),
+      reinitialize: () => this.#reinitialize(),
     };
     await (this.#reading = this.#read());
     this.#timer = setInterval(this.#refresh, REFRESH_EVERY_MS).unref();
-    const { stateless, capabilities } = this.#greeting;
+    const { stateless, capabilities } = this.#handshake;
     const [toolsListChanged, promptsListChanged, resourcesListChanged] = ['tools', 'prompts', 'resources'].map(
       (kind) => capabilities[kind]?.listChanged === true,
     );
     const { signal } = this.#closing;
-    if (!stateless) void this.#keepUp(async () => this.#rpc.transport.listen?.(this.#refresh, signal), signal);
+    if (!stateless) void this.#keepStreamOpen(async () => this.#rpc.transport.listen?.(this.#refresh, signal), signal);
     else if (toolsListChanged || promptsListChanged || resourcesListChanged)
       this.#listen({ toolsListChanged, promptsListChanged, resourcesListChanged }, signal);
     return this;
@@ -67,7 +67,7 @@ export class McpConnection implements Connection {
   }
 
   async watchResource(uri: string, onUpdate: () => void): Promise<() => void> {
-    const { stateless, capabilities } = this.#greeting;
+    const { stateless, capabilities } = this.#handshake;
     if (!capabilities.resources?.subscribe) return () => {};
     const stopping = new AbortController();
     this.#watched.set(uri, onUpdate);
@@ -98,10 +98,10 @@ export class McpConnection implements Connection {
   };
 
   async #read(): Promise<void> {
-    const offer = await readOffer(this.#ownRequest, this.#greeting, this.#context.log);
-    if (stringifyJson(offer) === stringifyJson(this.offer)) return;
-    this.offer = offer;
-    this.#inputSchemas = new Map(offer.tools.map(({ name, inputSchema }) => [name, inputSchema]));
+    const listing = await readListing(this.#ownRequest, this.#handshake, this.#context.log);
+    if (stringifyJson(listing) === stringifyJson(this.listing)) return;
+    this.listing = listing;
+    this.#inputSchemas = new Map(listing.tools.map(({ name, inputSchema }) => [name, inputSchema]));
     this.#context.onChange();
   }
 
@@ -119,7 +119,7 @@ export class McpConnection implements Connection {
     this.#reading = this.#reading.then(next, () => {});
   };
 
-  #notice(method: string, { uri }: JsonObject): void {
+  #onNotification(method: string, { uri }: JsonObject): void {
     if (method === 'notifications/resources/updated') this.#watched.get(uri as string)?.();
     if (method === 'notifications/subscriptions/acknowledged') this.#onAcknowledged?.();
     // Whatever changed before a subscription began went unannounced.
@@ -132,27 +132,27 @@ export class McpConnection implements Connection {
       await this.#requests.send('subscriptions/listen', { notifications }, { signal: AbortSignal.any([signal]) });
       return true;
     };
-    void this.#keepUp(listen, signal);
+    void this.#keepStreamOpen(listen, signal);
   }
 
   /** Opens a stream again whenever it ends, for as long as the server has such a stream. */
-  async #keepUp(stream: () => Promise<boolean | undefined>, signal: AbortSignal): Promise<void> {
+  async #keepStreamOpen(stream: () => Promise<boolean | undefined>, signal: AbortSignal): Promise<void> {
     let [failures, unreached] = [0, 0];
     do {
       const startedAt = performance.now();
       const outcome = await stream().catch((fault: ServerFault) => fault);
-      if (!outcome || (outcome !== true && outcome.facts.rpcError?.code === CODE.methodNotFound)) return;
+      if (!outcome || (outcome !== true && outcome.details.rpcError?.code === CODE.methodNotFound)) return;
       failures = performance.now() - startedAt > 1000 ? 1 : failures + 1;
       unreached = outcome !== true && outcome.code === 'server_unavailable' ? unreached + 1 : 0;
-      if (unreached === UNREACHABLE_AFTER) this.#rpc.lose(messageOf(outcome));
+      if (unreached === UNREACHABLE_AFTER) this.#rpc.markLost(messageOf(outcome));
     } while (await pause(backoff(failures), signal));
   }
 
-  async #greetAgain(): Promise<void> {
+  async #reinitialize(): Promise<void> {
     try {
-      const greeting = await within(OWN_REQUEST_MS, initialize(this.#rpc));
-      if (!greeting) throw new Error('It did not answer initialize.');
-      this.#greeting = greeting;
+      const handshake = await within(OWN_REQUEST_MS, initialize(this.#rpc));
+      if (!handshake) throw new Error('It did not answer initialize.');
+      this.#handshake = handshake;
     } catch (error) {
       this.#context.onLost(messageOf(error));
       const message = `${this.#rpc.name} has restarted, and no new session could be opened.`;

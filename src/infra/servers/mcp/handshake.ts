@@ -5,7 +5,7 @@ import { META, SERVER_INFO, STATELESS, WITH_SESSIONS } from '../../../lib/mcp/pr
 import type { Rpc } from './rpc.ts';
 
 /** What a server said of itself. */
-export interface Greeting {
+export interface Handshake {
   stateless: boolean;
   capabilities: Record<string, JsonObject | undefined>;
 }
@@ -23,12 +23,12 @@ export function envelope(peer?: Peer): JsonObject {
   };
 }
 
-function capabilitiesOf({ capabilities }: JsonObject): Greeting['capabilities'] {
-  return isObject(capabilities) ? (capabilities as Greeting['capabilities']) : {};
+function capabilitiesOf({ capabilities }: JsonObject): Handshake['capabilities'] {
+  return isObject(capabilities) ? (capabilities as Handshake['capabilities']) : {};
 }
 
 /** Nothing, whatever the error, unless the server speaks the stateless revision. */
-async function discover(rpc: Rpc): Promise<Greeting | undefined> {
+async function discover(rpc: Rpc): Promise<Handshake | undefined> {
   const result = await rpc
     .request('server/discover', { _meta: envelope() }, { stateless: true })
     .catch(() => undefined);
@@ -36,13 +36,13 @@ async function discover(rpc: Rpc): Promise<Greeting | undefined> {
   return speaksIt ? { stateless: true, capabilities: capabilitiesOf(result) } : undefined;
 }
 
-export async function initialize(rpc: Rpc): Promise<Greeting> {
+export async function initialize(rpc: Rpc): Promise<Handshake> {
   const params = { protocolVersion: WITH_SESSIONS[0], capabilities: SESSION_CAPABILITIES, clientInfo: SERVER_INFO };
   const result = await rpc.request('initialize', params);
   const revision = WITH_SESSIONS.find((each) => each === result.protocolVersion);
   if (!revision) throw new Error(`It speaks MCP revision ${String(result.protocolVersion)}, which Taskward does not.`);
   rpc.transport.agree?.(revision);
-  await rpc.tell({ method: 'notifications/initialized' });
+  await rpc.post({ method: 'notifications/initialized' });
   return { stateless: false, capabilities: capabilitiesOf(result) };
 }
 
@@ -50,7 +50,7 @@ export async function initialize(rpc: Rpc): Promise<Greeting> {
  * Finds the revision that a server speaks. Silence may mean an older server or a slow start, so `initialize` follows
  * an unanswered probe, and the probe's answer still counts if `initialize` is refused.
  */
-export async function greet(rpc: Rpc, probeMs: number, probeFirst: boolean): Promise<Greeting> {
+export async function negotiate(rpc: Rpc, probeMs: number, probeFirst: boolean): Promise<Handshake> {
   const probe = probeFirst ? discover(rpc) : undefined;
   const early = probe && (await within(probeMs, probe));
   if (early) return early;

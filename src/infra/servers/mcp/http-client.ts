@@ -8,7 +8,7 @@ import { ServerFault, tooLarge } from '../fault.ts';
 import { exchange, type HttpResponse } from '../http/exchange.ts';
 import { faultOf, statusLine } from '../http/response.ts';
 
-export interface WebRequest {
+export interface McpHttpRequest {
   method: 'GET' | 'POST' | 'DELETE';
   /** On the server's own origin. Left out, it is the configured URL's. */
   path?: string;
@@ -50,7 +50,7 @@ export class McpHttpClient {
     this.#credentials = credentials;
   }
 
-  async fetch(request: WebRequest, mayRepeat = true): Promise<HttpResponse> {
+  async fetch(request: McpHttpRequest, mayRepeat = true): Promise<HttpResponse> {
     const { method, path = this.url.pathname + this.url.search, body, signal, lingerMs = 0 } = request;
     const credentials = request.credentials ?? this.#credentials;
     const presented = await beforeSending(this.name, credentials.headers(), signal);
@@ -83,7 +83,7 @@ export class McpHttpClient {
     return true;
   }
 
-  #reader(request: WebRequest, head: Omit<HttpResponse, 'body'>): ((chunk: Buffer) => void) | undefined {
+  #reader(request: McpHttpRequest, head: Omit<HttpResponse, 'body'>): ((chunk: Buffer) => void) | undefined {
     request.onHead?.(head);
     if (head.status !== 200 || !String(head.headers['content-type']).includes('text/event-stream')) return undefined;
     const decoder = new StringDecoder();

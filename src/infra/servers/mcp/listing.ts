@@ -4,19 +4,19 @@ import { isObject, type JsonObject } from '../../../lib/json.ts';
 import type { ServerListing, ToolDefinition } from '../../../lib/mcp/connection.ts';
 import { CODE } from '../../../lib/mcp/protocol.ts';
 import { ServerFault } from '../fault.ts';
-import type { Greeting } from './handshake.ts';
+import type { Handshake } from './handshake.ts';
 
 const MAX_PAGES = 1000;
 
-type Request = (method: string, params: JsonObject) => Promise<JsonObject>;
+type SendRequest = (method: string, params: JsonObject) => Promise<JsonObject>;
 
-async function listAll(request: Request, method: string, member: string): Promise<JsonObject[]> {
+async function listAll(request: SendRequest, method: string, member: string): Promise<JsonObject[]> {
   const pages: unknown[] = [];
   let cursor: unknown;
   do {
     if (pages.length === MAX_PAGES) throw new Error(`Its answer to ${method} has more than ${MAX_PAGES} pages.`);
     const page = await request(method, cursor ? { cursor } : {}).catch((error: unknown): JsonObject => {
-      if (error instanceof ServerFault && error.facts.rpcError?.code === CODE.methodNotFound) return {};
+      if (error instanceof ServerFault && error.details.rpcError?.code === CODE.methodNotFound) return {};
       throw error;
     });
     pages.push(page[member]);
@@ -26,7 +26,11 @@ async function listAll(request: Request, method: string, member: string): Promis
 }
 
 /** Everything that a server lists. Its tools are worth having even if it cannot list the rest. */
-export async function readOffer(request: Request, { capabilities }: Greeting, log: Logger): Promise<ServerListing> {
+export async function readListing(
+  request: SendRequest,
+  { capabilities }: Handshake,
+  log: Logger,
+): Promise<ServerListing> {
   const extra = async (capability: string, method: string, member: string): Promise<JsonObject[] | undefined> =>
     capabilities[capability] &&
     listAll(request, method, member).catch((error: unknown) => {

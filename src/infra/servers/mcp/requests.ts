@@ -36,7 +36,7 @@ export class Requests {
     try {
       return toolResult(this.#rpc.name, await this.send('tools/call', { name, arguments: args }, context, inputSchema));
     } catch (error) {
-      const { rpcError, mayHaveRun } = (error as Partial<ServerFault>).facts ?? {};
+      const { rpcError, mayHaveRun } = (error as Partial<ServerFault>).details ?? {};
       if (!rpcError || mayHaveRun || NOT_THE_TOOLS.has(rpcError.code)) throw error;
       // The links that a person must follow first are in the error's data alone.
       const links = rpcError.code === CODE.linkToFollow ? ` ${stringifyJson(rpcError.data)}` : '';

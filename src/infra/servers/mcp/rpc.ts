@@ -4,16 +4,16 @@ import { isObject, type JsonObject, parseJson } from '../../../lib/json.ts';
 import type { RequestContext } from '../../../lib/mcp/connection.ts';
 import { CODE, isMessage, type RpcMessage } from '../../../lib/mcp/protocol.ts';
 import { LATE_RESULT_MS } from '../../../lib/mcp/results.ts';
-import { givenUp, onAbort } from '../abort.ts';
+import { cancelledFault, onAbort } from '../abort.ts';
 import { ServerFault } from '../fault.ts';
 import { type Addressee, answer, Audience, latestCall } from './server-requests.ts';
-import type { Inbox, Outgoing, Transport } from './transport.ts';
+import type { MessageHandler, OutgoingMessage, Transport } from './transport.ts';
 
 /** An internal error says nothing of how far the work got. Nor do the codes with which proxies report a lost call. */
 const UNCERTAIN = new Set([CODE.internal, -32000, -32001]);
-const NOISE_LOGGED = 100;
+const MAX_BAD_LINES_LOGGED = 100;
 
-interface Pending {
+interface PendingRequest {
   context: RequestContext;
   resolve(result: JsonObject): void;
   reject(fault: ServerFault): void;
@@ -24,7 +24,7 @@ interface Pending {
 export interface RpcEvents {
   notification(method: string, params: JsonObject): void;
   lost(reason: string): void;
-  greetAgain(): Promise<void>;
+  reinitialize(): Promise<void>;
 }
 
 function faultOf(server: string, error: unknown): ServerFault {
@@ -46,28 +46,28 @@ function parse(text: string): unknown {
 }
 
 /** JSON-RPC with one server: requests and their answers, progress and cancellation. */
-export class Rpc implements Inbox {
+export class Rpc implements MessageHandler {
   readonly name: string;
   readonly transport: Transport;
   /** Why the link ended, once it has. */
   lost?: string;
   events?: RpcEvents;
   readonly #log: Logger;
-  readonly #pending = new InFlightMap<Pending>();
+  readonly #pending = new InFlightMap<PendingRequest>();
   readonly #audience = new Audience();
-  #noise = 0;
+  #badLines = 0;
 
-  constructor(name: string, log: Logger, open: (inbox: Inbox) => Transport) {
+  constructor(name: string, log: Logger, open: (handler: MessageHandler) => Transport) {
     this.name = name;
     this.#log = log;
     this.transport = open(this);
   }
 
   /** `params._meta`, if it is there, gains a progress token. */
-  request(method: string, params: JsonObject, how: Omit<Outgoing, 'message'> = {}): Promise<JsonObject> {
+  request(method: string, params: JsonObject, how: Omit<OutgoingMessage, 'message'> = {}): Promise<JsonObject> {
     const { stateless, inputSchema, context = {} } = how;
-    if (this.lost !== undefined) return Promise.reject(this.#gone(false));
-    if (context.aborted ?? context.signal?.aborted) return Promise.reject(givenUp(this.name, false));
+    if (this.lost !== undefined) return Promise.reject(this.#connectionLost(false));
+    if (context.aborted ?? context.signal?.aborted) return Promise.reject(cancelledFault(this.name, false));
     return new Promise((resolve, reject) => {
       const id = this.#pending.add({ context, resolve, reject });
       this.#audience.add(context);
@@ -80,7 +80,7 @@ export class Rpc implements Inbox {
   }
 
   /** Sends a notification or a response. Nothing waits on one, so one that does not arrive is only logged. */
-  async tell(message: RpcMessage): Promise<void> {
+  async post(message: RpcMessage): Promise<void> {
     const context = { signal: AbortSignal.timeout(10_000) };
     await this.transport
       .send({ message: { jsonrpc: '2.0', ...message }, context })
@@ -91,7 +91,7 @@ export class Rpc implements Inbox {
     const value = parse(text);
     for (const message of Array.isArray(value) ? value : [value]) {
       if (isMessage(message)) this.#take(message, about);
-      else if (text.trim() !== '' && this.#noise++ < NOISE_LOGGED)
+      else if (text.trim() !== '' && this.#badLines++ < MAX_BAD_LINES_LOGGED)
         this.#log.warn({ line: text.slice(0, 200) }, `${this.name} sent a line that is not MCP. It was skipped.`);
     }
   }
@@ -104,30 +104,30 @@ export class Rpc implements Inbox {
     return this.#pending.get(id) !== undefined;
   }
 
-  lose(reason: string): void {
+  markLost(reason: string): void {
     if (this.lost !== undefined) return;
     this.lost = reason;
     this.events?.lost(reason);
-    for (const id of this.#pending.keys()) this.fail(id, this.#gone(true));
+    for (const id of this.#pending.keys()) this.fail(id, this.#connectionLost(true));
   }
 
-  async greetAgain(): Promise<void> {
-    await this.events?.greetAgain();
+  async reinitialize(): Promise<void> {
+    await this.events?.reinitialize();
   }
 
   /** A server that is asked to stop may still answer what it has in hand. */
   async close(): Promise<void> {
     this.events = undefined;
     await this.transport.close();
-    this.lose('It was stopped.');
+    this.markLost('It was stopped.');
   }
 
-  #gone(mayHaveRun: boolean): ServerFault {
+  #connectionLost(mayHaveRun: boolean): ServerFault {
     const code = mayHaveRun ? 'server_failed' : 'server_unavailable';
     return new ServerFault(code, `The connection to ${this.name} was lost.`, { mayHaveRun, transient: true });
   }
 
-  #settle(id: number): Pending | undefined {
+  #settle(id: number): PendingRequest | undefined {
     const pending = this.#pending.get(id);
     this.#pending.delete(id);
     clearTimeout(pending?.linger);
@@ -137,9 +137,9 @@ export class Rpc implements Inbox {
   #cancel(id: number, stateless?: boolean): void {
     const pending = this.#pending.get(id);
     if (!pending) return;
-    pending.linger = setTimeout(() => this.fail(id, givenUp(this.name, true)), LATE_RESULT_MS).unref();
+    pending.linger = setTimeout(() => this.fail(id, cancelledFault(this.name, true)), LATE_RESULT_MS).unref();
     if (stateless && this.transport.hasStreams) return;
-    void this.tell({ method: 'notifications/cancelled', params: { requestId: id } });
+    void this.post({ method: 'notifications/cancelled', params: { requestId: id } });
   }
 
   #take(message: RpcMessage, about?: number): void {
@@ -150,7 +150,7 @@ export class Rpc implements Inbox {
       else if (isObject(result)) pending?.resolve(result);
       else pending?.reject(malformed(this.name, 'it is not an object'));
     } else if (id !== undefined) {
-      void answer(message, this.#callerOf(about)).then((response) => this.tell({ id, ...response }));
+      void answer(message, this.#callerOf(about)).then((response) => this.post({ id, ...response }));
     } else if (method === 'notifications/progress') {
       const { progressToken, ...progress } = params ?? {};
       const context = this.#pending.get(Number(progressToken))?.context;

@@ -4,49 +4,49 @@ import { LATE_RESULT_MS } from '../../../lib/mcp/results.ts';
 import { beforeSending } from '../abort.ts';
 import { ServerFault } from '../fault.ts';
 import type { McpHttpClient } from './http-client.ts';
-import type { Inbox, Outgoing, Transport } from './transport.ts';
+import type { MessageHandler, OutgoingMessage, Transport } from './transport.ts';
 
 /** The transport of revision 2024-11-05: everything from the server comes on one stream, which names where to post. */
 export class SseTransport implements Transport {
   readonly hasStreams = false;
-  readonly #web: McpHttpClient;
+  readonly #http: McpHttpClient;
   readonly #path: Promise<string>;
 
-  constructor(web: McpHttpClient, inbox: Inbox) {
-    this.#web = web;
+  constructor(http: McpHttpClient, handler: MessageHandler) {
+    this.#http = http;
     let found: (path: string) => void;
     this.#path = new Promise((resolve) => (found = resolve));
-    const stream = web.fetch({
+    const stream = http.fetch({
       method: 'GET',
       headers: { accept: 'text/event-stream' },
       onEvent({ event, data }) {
-        if (event !== 'endpoint') return inbox.receive(data);
-        const url = URL.parse(data, web.url.href);
-        if (url?.origin === web.url.origin) return found(url.pathname + url.search);
-        const message = `${web.name} asked for messages to go to another origin, where its credentials may not.`;
+        if (event !== 'endpoint') return handler.receive(data);
+        const url = URL.parse(data, http.url.href);
+        if (url?.origin === http.url.origin) return found(url.pathname + url.search);
+        const message = `${http.name} asked for messages to go to another origin, where its credentials may not.`;
         throw new ServerFault('server_failed', message, { mayHaveRun: false, transient: false });
       },
     });
     void stream
-      .then((response) => (response.status === 200 ? 'Its event stream ended.' : web.faultOf(response).message))
+      .then((response) => (response.status === 200 ? 'Its event stream ended.' : http.faultOf(response).message))
       .catch(messageOf)
-      .then((reason) => inbox.lose(reason));
+      .then((reason) => handler.markLost(reason));
   }
 
-  async send({ message, context: { credentials, signal } = {} }: Outgoing): Promise<void> {
-    const response = await this.#web.fetch({
+  async send({ message, context: { credentials, signal } = {} }: OutgoingMessage): Promise<void> {
+    const response = await this.#http.fetch({
       method: 'POST',
-      path: await beforeSending(this.#web.name, this.#path, signal),
+      path: await beforeSending(this.#http.name, this.#path, signal),
       headers: { 'content-type': 'application/json' },
       body: stringifyJson(message),
       credentials,
       signal,
       lingerMs: LATE_RESULT_MS,
     });
-    if (response.status >= 300) throw this.#web.faultOf(response);
+    if (response.status >= 300) throw this.#http.faultOf(response);
   }
 
   close(): Promise<void> {
-    return this.#web.close();
+    return this.#http.close();
   }
 }

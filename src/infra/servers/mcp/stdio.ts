@@ -2,9 +2,9 @@ import type { StdioConfig } from '../../../config/mcp-servers.ts';
 import { stringifyJson } from '../../../lib/json.ts';
 import type { ConnectContext } from '../connect-context.ts';
 import { tooLarge } from '../fault.ts';
-import { Child } from './child.ts';
 import { splitLines } from './lines.ts';
-import type { Inbox, Outgoing, Transport } from './transport.ts';
+import { ServerProcess } from './server-process.ts';
+import type { MessageHandler, OutgoingMessage, Transport } from './transport.ts';
 
 /** The id of a response, from its two ends alone. Of its three members only one is long, so the id is near an end. */
 function idOfResponse(head: string, tail: string): number | undefined {
@@ -17,25 +17,25 @@ function idOfResponse(head: string, tail: string): number | undefined {
 /** One message a line, over a child process's input and output. */
 export class StdioTransport implements Transport {
   readonly hasStreams = false;
-  readonly #child: Child;
+  readonly #child: ServerProcess;
   #unsent = '';
 
-  constructor(config: StdioConfig, { name, dir, log }: ConnectContext, inbox: Inbox) {
-    this.#child = new Child(config, dir, log);
+  constructor(config: StdioConfig, { name, dir, log }: ConnectContext, handler: MessageHandler) {
+    this.#child = new ServerProcess(config, dir, log);
     const onData = splitLines(config.max_response, {
-      line: (text) => inbox.receive(text),
+      line: (text) => handler.receive(text),
       tooLong(head, tail) {
         const [id, fault] = [idOfResponse(head, tail), tooLarge(name, config.max_response)];
         if (id === undefined) log.warn(`${fault.message} The line was skipped.`);
-        else inbox.fail(id, fault);
+        else handler.fail(id, fault);
       },
     });
     this.#child.process.stdout.on('data', onData);
-    void this.#child.ended.then((reason) => inbox.lose(reason));
+    void this.#child.ended.then((reason) => handler.markLost(reason));
   }
 
   /** Calls that were journalled together go out in one write. */
-  send({ message }: Outgoing): undefined {
+  send({ message }: OutgoingMessage): undefined {
     if (this.#unsent === '') process.nextTick(this.#flush);
     this.#unsent += `${stringifyJson(message)}\n`;
   }

@@ -3,7 +3,7 @@ import type { RequestContext } from '../../../lib/mcp/connection.ts';
 import type { RpcMessage } from '../../../lib/mcp/protocol.ts';
 import type { ServerFault } from '../fault.ts';
 
-export interface Outgoing {
+export interface OutgoingMessage {
   message: RpcMessage & { jsonrpc: '2.0' };
   /** Set for a request of the stateless revision. */
   stateless?: boolean;
@@ -13,15 +13,15 @@ export interface Outgoing {
 }
 
 /** Where a transport hands what comes from the server. */
-export interface Inbox {
+export interface MessageHandler {
   /** `about` is the request on whose stream it came, where the transport can tell. */
   receive(text: string, about?: number): void;
   fail(id: number, fault: ServerFault): void;
   awaits(id: number): boolean;
   /** The link has ended for good. */
-  lose(reason: string): void;
+  markLost(reason: string): void;
   /** Greets the server again, after it has forgotten the session. */
-  greetAgain(): Promise<void>;
+  reinitialize(): Promise<void>;
 }
 
 /** Carries JSON-RPC messages to one server. */
@@ -29,7 +29,7 @@ export interface Transport {
   /** Whether the stateless revision cancels a request by closing its stream, which the transport does itself. */
   readonly hasStreams: boolean;
   /** Rejects with a `ServerFault` if the message, or the answer to a request, cannot get through. */
-  send(outgoing: Outgoing): Promise<void> | undefined;
+  send(outgoing: OutgoingMessage): Promise<void> | undefined;
   /** Notes the revision that `initialize` agreed on. */
   agree?(revision: string): void;
   /** Takes the server's own messages until their stream ends. False if the server has no such stream. */

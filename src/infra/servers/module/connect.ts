@@ -62,7 +62,7 @@ export const connect: Connect<ModuleConfig> = async (config, { name: server, dir
     );
   }
   return {
-    offer: { tools: [...tools].map(([name, tool]) => definitionOf(name, tool)) },
+    listing: { tools: [...tools].map(([name, tool]) => definitionOf(name, tool)) },
     call(name, args, context) {
       const tool = tools.get(name);
       return tool ? runTool(`${name} of ${server}`, tool, args, context) : Promise.reject(noSuchTool(server, name));

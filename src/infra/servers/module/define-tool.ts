@@ -1,11 +1,11 @@
 import type { JsonObject } from '../../../lib/json.ts';
 
-interface Issue {
+interface SchemaIssue {
   message: string;
   path?: readonly (PropertyKey | { key: PropertyKey })[];
 }
 
-type Checked<T> = { value: T; issues?: undefined } | { issues: readonly Issue[] };
+type Checked<T> = { value: T; issues?: undefined } | { issues: readonly SchemaIssue[] };
 
 /** A Standard Schema that can also describe itself in JSON Schema, as those of Zod 4 and ArkType can. */
 export interface StandardSchema<Input = unknown, Output = Input> {

@@ -1,8 +1,8 @@
 import type { Gateway } from '../../../app/gateway.ts';
 import type { Role } from '../../../config/access.ts';
 import type { TaskType } from '../../../config/task-types.ts';
-import { type Follower, type AccessScope, reachOf } from '../../../core/calls/relay/access-scope.ts';
-import type { Offers } from '../../../core/calls/relay/listings.ts';
+import { type Subscriber, type AccessScope, accessScopeOf } from '../../../core/calls/relay/access-scope.ts';
+import type { RelayListings } from '../../../core/calls/relay/listings.ts';
 import { fingerprint } from '../../../lib/ids.ts';
 import type { ToolDefinition } from '../../../lib/mcp/connection.ts';
 import { Refusal } from '../../../lib/refusal.ts';
@@ -14,7 +14,7 @@ export type ListName = (typeof LISTS)[number];
 /** Changes within this time, as when several servers start, are sent as one notification. */
 const DEBOUNCE_MS = 25;
 
-interface ListListener extends Follower {
+interface ListListener extends Subscriber {
   onChange(list: ListName): unknown;
   /** Called when the listener's credential is no longer valid, or the gateway is closing. */
   onEnd(): void;
@@ -26,14 +26,14 @@ type Fingerprints = Record<ListName, string>;
 /** Notifies a listener only when its own view of a list changes, so that it learns nothing about hidden entries. */
 export class ListChanges {
   readonly #gateway: Gateway;
-  readonly #listings: Offers;
+  readonly #listings: RelayListings;
   readonly #listeners = new Map<ListListener, Fingerprints>();
   readonly #toolFingerprints = new WeakMap<ToolDefinition, string>();
   /** Cached by role and task type, which are all that the lists depend on. The cache is dropped at each change. */
   #fingerprints = new Map<Role, Map<TaskType | undefined, Fingerprints>>();
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(gateway: Gateway, offers: Offers) {
+  constructor(gateway: Gateway, offers: RelayListings) {
     this.#gateway = gateway;
     this.#listings = offers;
     gateway.catalogue.onChange(this.#onChange);
@@ -44,7 +44,7 @@ export class ListChanges {
   async follow(listener: ListListener): Promise<() => void> {
     this.#listeners.set(
       listener,
-      this.#fingerprintsFor(await reachOf(this.#gateway, listener.caller(), listener.stateId)),
+      this.#fingerprintsFor(await accessScopeOf(this.#gateway, listener.caller(), listener.stateId)),
     );
     return () => this.#listeners.delete(listener);
   }
@@ -65,7 +65,7 @@ export class ListChanges {
 
   async #notify(listener: ListListener): Promise<void> {
     try {
-      const now = this.#fingerprintsFor(await reachOf(this.#gateway, listener.caller(), listener.stateId));
+      const now = this.#fingerprintsFor(await accessScopeOf(this.#gateway, listener.caller(), listener.stateId));
       const before = this.#listeners.get(listener);
       if (!before) return;
       this.#listeners.set(listener, now);

@@ -1,6 +1,6 @@
-import type { Kind } from '../../../core/calls/relay/listings.ts';
+import type { ListingKind } from '../../../core/calls/relay/listings.ts';
 import type { RelayRequest, Relay } from '../../../core/calls/relay/relay.ts';
-import type { FaultFacts } from '../../../infra/servers/fault.ts';
+import type { FaultDetails } from '../../../infra/servers/fault.ts';
 import { isObject } from '../../../lib/json.ts';
 import type { ContentBlock } from '../../../lib/mcp/connection.ts';
 import { CODE, invalidParams, type RpcResult, RpcError } from '../../../lib/mcp/protocol.ts';
@@ -16,7 +16,7 @@ import type { ProxiedRequests } from './proxied-requests.ts';
  */
 export function asRpcError(error: unknown, { method, params, stateless }: ClientRequest): unknown {
   if (!(error instanceof Refusal)) return error;
-  const serverError = error.details.server_error as FaultFacts['rpcError'];
+  const serverError = error.details.server_error as FaultDetails['rpcError'];
   const message = serverError?.message ?? error.toText();
   const notFound =
     error.code === 'not_found' ||
@@ -38,7 +38,7 @@ export class RelayMethods {
     this.#proxiedRequests = proxiedRequests;
   }
 
-  async list({ transport }: ClientRequest, kind: Kind): Promise<RpcResult> {
+  async list({ transport }: ClientRequest, kind: ListingKind): Promise<RpcResult> {
     return { [kind]: await this.#relay.list(kind, transport.caller, transport.stateId) };
   }
 

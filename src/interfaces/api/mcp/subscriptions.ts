@@ -1,5 +1,5 @@
 import type { Gateway } from '../../../app/gateway.ts';
-import type { Follower } from '../../../core/calls/relay/access-scope.ts';
+import type { Subscriber } from '../../../core/calls/relay/access-scope.ts';
 import type { Relay } from '../../../core/calls/relay/relay.ts';
 import type { JsonObject } from '../../../lib/json.ts';
 import { encodeCall, invalidParams, META, type RpcResult } from '../../../lib/mcp/protocol.ts';
@@ -26,7 +26,7 @@ export class Subscriptions {
   constructor(gateway: Gateway, relay: Relay) {
     this.#gateway = gateway;
     this.#relay = relay;
-    this.#changes = new ListChanges(gateway, relay.offers);
+    this.#changes = new ListChanges(gateway, relay.listings);
   }
 
   /** Sends list changes on a session's standalone stream, until the returned function is called. */
@@ -112,7 +112,7 @@ export class Subscriptions {
     this.#changes.close();
   }
 
-  #followerOf({ caller, headers, stateId }: TransportContext): Follower {
+  #followerOf({ caller, headers, stateId }: TransportContext): Subscriber {
     const { authorization } = headers;
     return {
       stateId,

@@ -20,11 +20,11 @@ function folders() {
   };
   for (const [name, target] of Object.entries(links)) symlinkSync(target, join(reports, name));
   symlinkSync('reports', join(top, 'alias'));
-  return { top, reports, objection: pathGuard([reports]).objection };
+  return { top, reports, violation: pathGuard([reports]).violation };
 }
 
 test('ordinary paths pass, whether they exist or not', () => {
-  const { reports, objection } = folders();
+  const { reports, violation } = folders();
   const names = [
     '',
     'a.txt',
@@ -39,7 +39,7 @@ test('ordinary paths pass, whether they exist or not', () => {
     'résumé 报告.pdf',
     '~$draft.docx',
   ];
-  expect(names.filter((name) => objection(`${reports}/${name}`))).toEqual([]);
+  expect(names.filter((name) => violation(`${reports}/${name}`))).toEqual([]);
 });
 
 test.each([
@@ -52,40 +52,40 @@ test.each([
   ],
   ['a spelling that a server may rewrite', ['%2e%2e/private', '..\\private', '．．/private', '.. ', 'out ']],
 ])('a path cannot leave by %s', (_way, names) => {
-  const { reports, objection } = folders();
-  expect(names.map((name) => objection(`${reports}/${name}`))).toEqual(
+  const { reports, violation } = folders();
+  expect(names.map((name) => violation(`${reports}/${name}`))).toEqual(
     names.map(() => 'leads outside the allowed folders'),
   );
 });
 
 test('a path that cannot be judged is refused with the cause', () => {
-  const { reports, objection } = folders();
-  expect(objection(`${reports}-old/a.txt`)).toContain('outside');
-  expect(objection(`${reports}/loop/a`)).toContain('ELOOP');
-  expect(objection(`${reports}/a.txt\0.png`)).toContain('control character');
-  expect(objection(`${reports}/${'a/'.repeat(3000)}`)).toContain('longer than');
-  expect(objection(`${reports}/${'a/../'.repeat(33)}`)).toContain('more than 32');
-  expect(objection(`file://${reports}/a.txt`)).toContain('URI');
-  expect(objection('a.txt')).toContain('relative');
+  const { reports, violation } = folders();
+  expect(violation(`${reports}-old/a.txt`)).toContain('outside');
+  expect(violation(`${reports}/loop/a`)).toContain('ELOOP');
+  expect(violation(`${reports}/a.txt\0.png`)).toContain('control character');
+  expect(violation(`${reports}/${'a/'.repeat(3000)}`)).toContain('longer than');
+  expect(violation(`${reports}/${'a/../'.repeat(33)}`)).toContain('more than 32');
+  expect(violation(`file://${reports}/a.txt`)).toContain('URI');
+  expect(violation('a.txt')).toContain('relative');
 });
 
 test('relative paths start from relative_to, and any of several folders will do', () => {
   const { top, reports } = folders();
-  const { objection } = pathGuard([reports, join(top, 'reports-old')], top);
+  const { violation } = pathGuard([reports, join(top, 'reports-old')], top);
   const paths = ['reports/a.txt', './reports-old/b', 'private/a.txt', '.', '~/a.txt', '$HOME/a.txt'];
-  expect(paths.filter((path) => !objection(path))).toEqual(['reports/a.txt', './reports-old/b']);
+  expect(paths.filter((path) => !violation(path))).toEqual(['reports/a.txt', './reports-old/b']);
 });
 
 test('the folder itself may be a link, and a link made later is seen', () => {
   const { top, reports } = folders();
-  const { objection } = pathGuard([join(top, 'alias')]);
-  expect([`${top}/alias/late`, `${reports}/late`].map(objection)).toEqual([undefined, undefined]);
+  const { violation } = pathGuard([join(top, 'alias')]);
+  expect([`${top}/alias/late`, `${reports}/late`].map(violation)).toEqual([undefined, undefined]);
   symlinkSync('../private', join(reports, 'late'));
-  expect(objection(`${top}/alias/late`)).toContain('outside');
+  expect(violation(`${top}/alias/late`)).toContain('outside');
 });
 
 test('the system resolves every path that passes to a place inside', () => {
-  const { reports, objection } = folders();
+  const { reports, violation } = folders();
   const name = fc.constantFrom(
     '..',
     '..',
@@ -105,7 +105,7 @@ test('the system resolves every path that passes to a place inside', () => {
     .map((names) => [reports, ...names].join('/'));
   const real = paths.filter((path) => existsSync(path));
   const isInside = (path) => `${realpathSync.native(path)}/`.startsWith(`${reports}/`);
-  const passed = real.filter((path) => !objection(path));
+  const passed = real.filter((path) => !violation(path));
   expect(passed.length).toBeGreaterThan(200);
   expect(real.filter((path) => !isInside(path)).length).toBeGreaterThan(200);
   expect(passed.filter((path) => !isInside(path))).toEqual([]);

@@ -9,12 +9,12 @@ import { DIALECTS, TABLES } from './queries.ts';
 async function judge(dialect, tables) {
   const guard = sqlGuard(dialect, tables);
   await guard.loading();
-  return guard.objection;
+  return guard.violation;
 }
 
-const refusedOf = (objection, queries) =>
-  queries.flatMap((query) => (objection(query) ? [[query, objection(query)]] : []));
-const passedOf = (objection, queries) => queries.filter((query) => !objection(query));
+const refusedOf = (violation, queries) =>
+  queries.flatMap((query) => (violation(query) ? [[query, violation(query)]] : []));
+const passedOf = (violation, queries) => queries.filter((query) => !violation(query));
 
 describe.each(Object.entries(DIALECTS))('read_only: %s', (dialect, { reads, others }) => {
   test('ordinary analytic queries pass', async () => {
@@ -26,7 +26,7 @@ describe.each(Object.entries(DIALECTS))('read_only: %s', (dialect, { reads, othe
   });
 
   test('a table list holds wherever a table can be named', async () => {
-    const objection = await judge(dialect, ['orders', 'reports.*']);
+    const violation = await judge(dialect, ['orders', 'reports.*']);
     const listed = [
       'select * from orders o join reports.daily d on d.id = o.id',
       'with secrets as (select * from orders) select * from secrets',
@@ -48,26 +48,26 @@ describe.each(Object.entries(DIALECTS))('read_only: %s', (dialect, { reads, othe
       'with secrets as (select 1) select * from other.secrets',
       'explain select * from secrets',
     ];
-    expect(refusedOf(objection, listed)).toEqual([]);
-    expect(unlisted.map(objection)).toEqual(unlisted.map(() => expect.stringContaining('a table that is not allowed')));
+    expect(refusedOf(violation, listed)).toEqual([]);
+    expect(unlisted.map(violation)).toEqual(unlisted.map(() => expect.stringContaining('a table that is not allowed')));
   });
 
   test('a query that is too long or too deep is refused, and the parser works afterwards', async () => {
-    const objection = await judge(dialect);
-    expect(objection(`select '${'a'.repeat(70_000)}'`)).toContain('longer than');
+    const violation = await judge(dialect);
+    expect(violation(`select '${'a'.repeat(70_000)}'`)).toContain('longer than');
     for (const [open, close] of [
       ['(', ')'],
       ['1+', ''],
       ['(select ', ')'],
       ['not ', ''],
     ]) {
-      expect(objection(`select ${open.repeat(7000)}home_made(1)${close.repeat(7000)}`)).toBeDefined();
-      expect(objection(`select * from orders where id in (${[...Array(5000).keys()]})`)).toBeUndefined();
+      expect(violation(`select ${open.repeat(7000)}home_made(1)${close.repeat(7000)}`)).toBeDefined();
+      expect(violation(`select * from orders where id in (${[...Array(5000).keys()]})`)).toBeUndefined();
     }
   });
 
   test('no spacing, comment, case or nesting changes a verdict', async () => {
-    const objection = await judge(dialect);
+    const violation = await judge(dialect);
     const gap = fc.constantFrom(' ', '\n', '\t', '\r\n', '/**/', " /* '; */ ", ' -- "; \n');
     const nest = fc.constantFrom(
       '( select X )',
@@ -84,8 +84,8 @@ describe.each(Object.entries(DIALECTS))('read_only: %s', (dialect, { reads, othe
         const text = words.map((word, index) => word + gaps[index % gaps.length]).join('');
         return upper ? text.toUpperCase() : text;
       };
-      expect(objection(around('abs(1)'))).toBeUndefined();
-      expect(objection(around('home_made(1)'))).toContain('home_made');
+      expect(violation(around('abs(1)'))).toBeUndefined();
+      expect(violation(around('home_made(1)'))).toContain('home_made');
     };
     const inputs = [fc.array(nest, { maxLength: 4 }), fc.array(gap, { minLength: 1 }), fc.boolean()];
     fc.assert(fc.property(...inputs, holds), { seed: 1, numRuns: 150 });
@@ -111,12 +111,12 @@ describe('the engine agrees with the guard', () => {
         return /more than one statement/.test(error.message) ? 'writes' : 'invalid';
       }
     };
-    const objection = await judge('sqlite');
+    const violation = await judge('sqlite');
     const queries = spliced(DIALECTS.sqlite);
     expect(DIALECTS.sqlite.reads.filter((query) => verdictOn(query) !== 'reads')).toEqual([]);
     expect(queries.filter((query) => verdictOn(query) === 'writes').length).toBeGreaterThan(50);
-    expect(passedOf(objection, queries).length).toBeGreaterThan(500);
-    expect(passedOf(objection, queries).filter((query) => verdictOn(query) === 'writes')).toEqual([]);
+    expect(passedOf(violation, queries).length).toBeGreaterThan(500);
+    expect(passedOf(violation, queries).filter((query) => verdictOn(query) === 'writes')).toEqual([]);
   });
 
   test.skipIf(!inject('postgres'))('PostgreSQL runs every query that passes in a read-only session', async () => {

@@ -3,8 +3,8 @@ import { expect, test } from 'vitest';
 import { guards } from '../../../../src/config/guards.ts';
 import { urlGuard } from '../../../../src/core/rules/guards/url.ts';
 
-const judge = (hosts) => urlGuard(guards.parse({ url: { hosts } }).url.hosts).objection;
-const objection = judge([
+const judge = (hosts) => urlGuard(guards.parse({ url: { hosts } }).url.hosts).violation;
+const violation = judge([
   'shop.example',
   '*.cdn.example',
   'https://pay.example:8443',
@@ -24,7 +24,7 @@ test.each([
   'https://xn--bcher-kva.example/',
   'http://192.0.2.1/',
   'http://[2001:db8::1]/',
-])('%s passes', (url) => expect(objection(url)).toBeUndefined());
+])('%s passes', (url) => expect(violation(url)).toBeUndefined());
 
 test.each([
   ['https://other.example/shop.example', 'not allowed'],
@@ -47,7 +47,7 @@ test.each([
   ['https://shop.example:99999/', 'not a valid URL'],
   ['ftp://shop.example/', 'http://'],
   ['//shop.example/', 'http://'],
-])('%s is refused: %s', (url, cause) => expect(objection(url)).toContain(cause));
+])('%s is refused: %s', (url, cause) => expect(violation(url)).toContain(cause));
 
 test.each(['*', 'shop.example/orders', 'shop.*', 'ftp://shop.example', 'ann@shop.example'])(
   'the config refuses the host %s',
@@ -67,7 +67,7 @@ test("a URL that passes has a listed host both by WHATWG's rules and by RFC 3986
   const urls = fc
     .sample(fc.array(part, { maxLength: 5 }), { seed: 1, numRuns: 10_000 })
     .map((parts) => `https://${parts.join('')}`);
-  const passed = urls.filter((url) => !objection(url));
+  const passed = urls.filter((url) => !violation(url));
   const hosts = passed.flatMap((url) => [new URL(url).hostname, /^https:\/\/(?:[^/?#]*@)?([^/?#:]*)/.exec(url)[1]]);
   expect(passed.length).toBeGreaterThan(200);
   expect(new Set(hosts.map((host) => host.replace(/\.$/, '')))).toEqual(new Set(['shop.example']));

@@ -1,4 +1,4 @@
-import { LOCKS_ROWS, NOT_A_QUERY, NOT_ONE_STATEMENT, Objection, SELECTS_INTO } from './reading.ts';
+import { LOCKS_ROWS, NOT_A_QUERY, NOT_ONE_STATEMENT, QueryRefused, SELECTS_INTO } from './references.ts';
 
 /** The parser recurses once for each operator in a chain, on a stack that cannot grow. */
 const MAX_WORDS = 2000;
@@ -33,7 +33,7 @@ const FORBIDDEN: [RegExp, string][] = [
 ];
 
 /** MySQL's words that the parser lacks, with one that stands in the same places. */
-const STAND_INS: [RegExp, string][] = [
+const SUBSTITUTES: [RegExp, string][] = [
   [/^(?:year|day|hour|minute|second)_(?:month|hour|minute|second|microsecond)$/i, 'day'],
   [/^distinctrow$/i, 'distinct'],
 ];
@@ -63,13 +63,13 @@ function dependsOnEscapes(text: string): boolean {
 }
 
 function plainWord(word: string, before: string, after: string): string {
-  if (word.startsWith('$')) throw new Objection('has a name that starts with $; put it in backticks');
+  if (word.startsWith('$')) throw new QueryRefused('has a name that starts with $; put it in backticks');
   const qualified = before === '.' || (after.startsWith('.') && STARTS_NAME.test(after.slice(1)));
   if (!qualified && /^(\d+|0x[\da-f]+)$/i.test(word)) return '1';
   if (qualified || !/^[a-z_]\w*$/i.test(word) || FOREIGN_KEYWORD.test(word)) return `\`${word}\``;
-  for (const [pattern, reason] of FORBIDDEN) if (pattern.test(word)) throw new Objection(reason);
+  for (const [pattern, reason] of FORBIDDEN) if (pattern.test(word)) throw new QueryRefused(reason);
   if (after.startsWith('(')) return word;
-  return /^mod$/i.test(word) ? '%' : (STAND_INS.find(([pattern]) => pattern.test(word))?.[1] ?? word);
+  return /^mod$/i.test(word) ? '%' : (SUBSTITUTES.find(([pattern]) => pattern.test(word))?.[1] ?? word);
 }
 
 /**
@@ -78,16 +78,16 @@ function plainWord(word: string, before: string, after: string): string {
  */
 export function plainSpelling(text: string): string {
   if (dependsOnEscapes(text))
-    throw new Objection("has a backslash before a quote, which servers read in two ways; write '' for a quote");
+    throw new QueryRefused("has a backslash before a quote, which servers read in two ways; write '' for a quote");
   const tokens: string[] = [];
   for (const { 0: token, index, groups = {} } of text.matchAll(TOKENS)) {
     const after = text.slice(index + token.length, index + token.length + 2);
     if (groups.blank) continue;
-    if (groups.hidden) throw new Objection(`has a ${token} comment, which the server acts on`);
-    if (token === '@') throw new Objection('uses a variable; use a common table expression instead');
-    if (groups.stray) throw new Objection(`is not valid MySQL: there is a stray ${token} at character ${index + 1}`);
-    if (groups.number && STARTS_NAME.test(after)) throw new Objection(`needs a space after the number ${token}`);
-    if (tokens.at(-1) === ';') throw new Objection(NOT_ONE_STATEMENT);
+    if (groups.hidden) throw new QueryRefused(`has a ${token} comment, which the server acts on`);
+    if (token === '@') throw new QueryRefused('uses a variable; use a common table expression instead');
+    if (groups.stray) throw new QueryRefused(`is not valid MySQL: there is a stray ${token} at character ${index + 1}`);
+    if (groups.number && STARTS_NAME.test(after)) throw new QueryRefused(`needs a space after the number ${token}`);
+    if (tokens.at(-1) === ';') throw new QueryRefused(NOT_ONE_STATEMENT);
 
     if (groups.word) {
       // As in x'41' and N'text'.
@@ -98,6 +98,6 @@ export function plainSpelling(text: string): string {
     } else tokens.push(token === '!' ? '-' : token);
   }
   if (tokens.filter((token) => !/^[\d'"`(),.]/.test(token)).length > MAX_WORDS)
-    throw new Objection(`has more than ${MAX_WORDS} words and operators`);
+    throw new QueryRefused(`has more than ${MAX_WORDS} words and operators`);
   return tokens.join(' ');
 }

@@ -4,16 +4,16 @@ import { isObject, type JsonObject } from '../../../../lib/json.ts';
 import { MYSQL_FUNCTIONS } from './functions.ts';
 import { plainSpelling } from './mysql-text.ts';
 import {
-  type Dialect,
+  type SqlDialectParser,
   LOCKS_ROWS,
   NOT_A_QUERY,
   NOT_ONE_STATEMENT,
-  Objection,
-  Reading,
-  type Scope,
+  QueryRefused,
+  QueryReferences,
+  type CteScope,
   walk,
   within,
-} from './reading.ts';
+} from './references.ts';
 
 interface Identifier {
   value: string;
@@ -49,10 +49,10 @@ function functionName({ name }: Named): string {
  * An expression sees those before it, and under RECURSIVE itself. It is not taken to see those of an outer query,
  * since MariaDB may read the real table of that name.
  */
-function scopesOf({ with: clause, ...rest }: JsonObject, scope: Scope): [unknown, Scope][] {
+function scopesOf({ with: clause, ...rest }: JsonObject, scope: CteScope): [unknown, CteScope][] {
   const { cte_tables, recursive } = clause as With;
   const names = cte_tables.map(({ alias }) => alias.name.value);
-  const bodies = cte_tables.map((cte, index): [unknown, Scope] => [
+  const bodies = cte_tables.map((cte, index): [unknown, CteScope] => [
     cte,
     within(() => false, names, recursive ? index + 1 : index),
   ]);
@@ -65,35 +65,36 @@ function statementsIn(text: string): JsonObject[] {
     return parse(plain, 'mysql') as unknown as JsonObject[];
   } catch (error) {
     const cause = messageOf(error).replace(/^sql parser error: | at Line: .*/g, '');
-    throw new Objection(`is not MySQL that the guard can read: ${cause}`);
+    throw new QueryRefused(`is not MySQL that the guard can read: ${cause}`);
   }
 }
 
-function read(text: string): Reading {
+function read(text: string): QueryReferences {
   const [first, ...others] = statementsIn(text);
-  if (!first || others.length > 0) throw new Objection(NOT_ONE_STATEMENT);
+  if (!first || others.length > 0) throw new QueryRefused(NOT_ONE_STATEMENT);
   const statement = isObject(first.Explain) ? first.Explain.statement : first;
-  if (!isOneOf(['Query'], statement)) throw new Objection(NOT_A_QUERY);
+  if (!isOneOf(['Query'], statement)) throw new QueryRefused(NOT_A_QUERY);
 
-  const reading = new Reading();
+  const references = new QueryReferences();
   walk(statement, (node, scope) => {
     const bodies = isObject(node.SetOperation) ? [node.SetOperation.left, node.SetOperation.right] : [node.body];
-    if (bodies.some((body) => body && !isOneOf(BODIES, body))) throw new Objection(NOT_A_QUERY);
-    if (Array.isArray(node.locks) && node.locks.length > 0) throw new Objection(LOCKS_ROWS);
-    if (node.relation && !isOneOf(RELATIONS, node.relation)) throw new Objection('has a FROM item that is not MySQL');
-    if (node.Function) reading.functions.push(functionName(node.Function as Named));
+    if (bodies.some((body) => body && !isOneOf(BODIES, body))) throw new QueryRefused(NOT_A_QUERY);
+    if (Array.isArray(node.locks) && node.locks.length > 0) throw new QueryRefused(LOCKS_ROWS);
+    if (node.relation && !isOneOf(RELATIONS, node.relation))
+      throw new QueryRefused('has a FROM item that is not MySQL');
+    if (node.Function) references.functions.push(functionName(node.Function as Named));
     if (node.Table) {
       const table = node.Table as Named;
       const parts = table.name.map(({ Identifier }) => Identifier.value);
-      if (table.args) reading.functions.push(functionName(table));
-      else if (functionName(table) !== 'dual') reading.reads(parts, scope);
+      if (table.args) references.functions.push(functionName(table));
+      else if (functionName(table) !== 'dual') references.reads(parts, scope);
     }
     if (node.with) return scopesOf(node, scope);
   });
-  return reading;
+  return references;
 }
 
-export async function load(): Promise<Dialect> {
+export async function load(): Promise<SqlDialectParser> {
   await init();
   return { read, harmless: MYSQL_FUNCTIONS };
 }

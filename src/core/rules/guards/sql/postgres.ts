@@ -4,20 +4,20 @@ import { messageOf } from '../../../../lib/errors.ts';
 import type { JsonObject } from '../../../../lib/json.ts';
 import { POSTGRES_FUNCTIONS } from './functions.ts';
 import {
-  type Dialect,
+  type SqlDialectParser,
   LOCKS_ROWS,
   NOT_A_QUERY,
   NOT_ONE_STATEMENT,
-  Objection,
-  Reading,
-  type Scope,
+  QueryRefused,
+  QueryReferences,
+  type CteScope,
   SELECTS_INTO,
   walk,
   within,
-} from './reading.ts';
+} from './references.ts';
 
 /** For each `f`, the names in `f.name` that would not be harmless as functions. */
-type References = Map<string, Set<string>>;
+type FieldAccesses = Map<string, Set<string>>;
 
 /** The columns that harmless functions return under names of their own. */
 const KNOWN_COLUMNS = ['key', 'value', 'ordinality'];
@@ -32,22 +32,25 @@ function functionName(nodes: Node[] | undefined): string {
 }
 
 /** Without RECURSIVE an expression sees only those before it, and its own name is the real table's. */
-function scopesOf({ withClause, ...rest }: JsonObject, scope: Scope): [unknown, Scope][] {
+function scopesOf({ withClause, ...rest }: JsonObject, scope: CteScope): [unknown, CteScope][] {
   const { ctes = [], recursive } = withClause as WithClause;
   const names = ctes.map((cte) => ('CommonTableExpr' in cte ? (cte.CommonTableExpr.ctename ?? '') : ''));
-  const bodies = ctes.map((cte, index): [unknown, Scope] => [cte, within(scope, names, recursive ? undefined : index)]);
+  const bodies = ctes.map((cte, index): [unknown, CteScope] => [
+    cte,
+    within(scope, names, recursive ? undefined : index),
+  ]);
   return [...bodies, [rest, within(scope, names)]];
 }
 
 /** Where `f` stands for a function's one result, `f.name` calls `name(f)` unless it is a column. */
-function callsThrough({ alias, coldeflist, functions = [] }: RangeFunction, references: References): string[] {
+function callsThrough({ alias, coldeflist, functions = [] }: RangeFunction, accesses: FieldAccesses): string[] {
   const call = functions[0] && 'List' in functions[0] ? functions[0].List.items?.[0] : undefined;
   const called = call && 'FuncCall' in call ? words(call.FuncCall.funcname).at(-1) : undefined;
   const table = alias?.aliasname ?? called;
-  if (table === undefined) throw new Objection('has an expression in FROM that needs an alias');
+  if (table === undefined) throw new QueryRefused('has an expression in FROM that needs an alias');
   if (coldeflist) return [];
   const columns = new Set([table, ...KNOWN_COLUMNS, ...words(alias?.colnames)]);
-  for (const name of references.get(table) ?? []) if (!columns.has(name)) return [name];
+  for (const name of accesses.get(table) ?? []) if (!columns.has(name)) return [name];
   return [];
 }
 
@@ -56,7 +59,7 @@ function statementsIn(text: string): RawStmt[] {
     return parseSync(text).stmts ?? [];
   } catch (error) {
     if (!hasSqlDetails(error)) throw error;
-    throw new Objection(`is not valid PostgreSQL: ${messageOf(error)}`);
+    throw new QueryRefused(`is not valid PostgreSQL: ${messageOf(error)}`);
   }
 }
 
@@ -75,49 +78,49 @@ function dependsOnEscapes(text: string): boolean {
   try {
     return statementsIn(`${bytes.toString('utf8', 0, first.start)} E${first.text}${after}`).length > 0;
   } catch (error) {
-    return !(error instanceof Objection && error.message.includes('unterminated quoted string'));
+    return !(error instanceof QueryRefused && error.message.includes('unterminated quoted string'));
   }
 }
 
-function read(text: string): Reading {
+function read(text: string): QueryReferences {
   const statements = statementsIn(text);
-  if (statements.length !== 1) throw new Objection(NOT_ONE_STATEMENT);
+  if (statements.length !== 1) throw new QueryRefused(NOT_ONE_STATEMENT);
   if (dependsOnEscapes(text))
-    throw new Objection(
+    throw new QueryRefused(
       "has a backslash before a quote, which servers read in two ways; write E'\\\\' for a backslash",
     );
-  const reading = new Reading();
+  const references = new QueryReferences();
   const ranges: RangeFunction[] = [];
-  const references: References = new Map();
+  const accesses: FieldAccesses = new Map();
 
   walk(statements, (node, scope) => {
     for (const [kind, value] of Object.entries(node)) {
-      if (kind.endsWith('Stmt') && kind !== 'SelectStmt' && kind !== 'ExplainStmt') throw new Objection(NOT_A_QUERY);
-      if (kind === 'intoClause') throw new Objection(SELECTS_INTO);
-      if (kind === 'lockingClause') throw new Objection(LOCKS_ROWS);
-      if (kind === 'FuncCall') reading.functions.push(functionName((value as FuncCall).funcname));
+      if (kind.endsWith('Stmt') && kind !== 'SelectStmt' && kind !== 'ExplainStmt') throw new QueryRefused(NOT_A_QUERY);
+      if (kind === 'intoClause') throw new QueryRefused(SELECTS_INTO);
+      if (kind === 'lockingClause') throw new QueryRefused(LOCKS_ROWS);
+      if (kind === 'FuncCall') references.functions.push(functionName((value as FuncCall).funcname));
       if (kind === 'RangeFunction') ranges.push(value as RangeFunction);
       if (kind === 'ColumnRef') {
         const [owner = '', name] = words((value as ColumnRef).fields).slice(-2);
         if (name && !POSTGRES_FUNCTIONS.has(name))
-          references.set(owner, (references.get(owner) ?? new Set<string>()).add(name));
+          accesses.set(owner, (accesses.get(owner) ?? new Set<string>()).add(name));
       }
       if (kind === 'RangeVar') {
         const { catalogname, schemaname, relname } = value as RangeVar;
         const name = [catalogname, schemaname, relname].filter((part) => part !== undefined);
-        reading.reads(name, scope);
+        references.reads(name, scope);
       }
       // `(x).name` is another way to write `name(x)`.
       if (kind === 'indirection')
-        reading.functions.push(...words(value as Node[]).filter((name) => !KNOWN_COLUMNS.includes(name)));
+        references.functions.push(...words(value as Node[]).filter((name) => !KNOWN_COLUMNS.includes(name)));
     }
     if (node.withClause) return scopesOf(node, scope);
   });
-  for (const range of ranges) reading.functions.push(...callsThrough(range, references));
-  return reading;
+  for (const range of ranges) references.functions.push(...callsThrough(range, accesses));
+  return references;
 }
 
-export async function load(): Promise<Dialect> {
+export async function load(): Promise<SqlDialectParser> {
   await loadModule();
   return { read, harmless: POSTGRES_FUNCTIONS, defaultSchema: 'public' };
 }

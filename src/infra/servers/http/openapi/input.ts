@@ -1,24 +1,28 @@
 import { headerName } from '../../../../config/credentials.ts';
 import type { JsonObject } from '../../../../lib/json.ts';
-import { type Operation, type Parameter, placeholders } from '../operation.ts';
+import { type HttpOperation, type Parameter, placeholders } from '../operation.ts';
 import { type Description, listOf, objectOf } from './document.ts';
 import { bodyArguments, styleOf } from './request-body.ts';
 import { type Schemas, unusedName } from './schemas.ts';
 
 const PLACES = ['path', 'query', 'header', 'cookie'] as const;
 
-export interface Source {
+export interface OpenApiSource {
   description: Description;
   schemas: Schemas;
   /** Whether a header is Taskward's to set. */
   isReserved: (header: string) => boolean;
 }
 
-type Place = Pick<Operation, 'path' | 'query'>;
+type UrlTemplate = Pick<HttpOperation, 'path' | 'query'>;
 type Declared = JsonObject & Pick<Parameter, 'name' | 'in'>;
 
 /** The parameters that are the caller's to give. An operation's own replace those of its path. */
-function parametersOf({ description, isReserved }: Source, place: Place, owners: JsonObject[]): Declared[] {
+function parametersOf(
+  { description, isReserved }: OpenApiSource,
+  place: UrlTemplate,
+  owners: JsonObject[],
+): Declared[] {
   const inUrl = placeholders(place);
   const fixed = new URLSearchParams(place.query);
   const declared = new Map<string, Declared>();
@@ -38,11 +42,11 @@ function parametersOf({ description, isReserved }: Source, place: Place, owners:
 
 /** One flat set of arguments for an operation's parameters and body. */
 export function toolInput(
-  source: Source,
-  place: Place,
+  source: OpenApiSource,
+  place: UrlTemplate,
   item: JsonObject,
   spec: JsonObject,
-): Pick<Operation, 'parameters' | 'body' | 'rest'> & { inputSchema: JsonObject } {
+): Pick<HttpOperation, 'parameters' | 'body' | 'rest'> & { inputSchema: JsonObject } {
   const { description, schemas } = source;
   const inBody = bodyArguments(description, schemas, spec.requestBody);
   const members = inBody?.properties ?? new Map<string, unknown>();

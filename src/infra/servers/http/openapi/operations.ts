@@ -4,9 +4,9 @@ import { httpUrl } from '../../../../config/credentials.ts';
 import { messageOf } from '../../../../lib/errors.ts';
 import { canonicalJson, type JsonObject } from '../../../../lib/json.ts';
 import type { ConnectContext } from '../../connect-context.ts';
-import { isSafe, locate, mediaKind, type Operation, PLACEHOLDER } from '../operation.ts';
+import { isSafe, locate, mediaKind, type HttpOperation, PLACEHOLDER } from '../operation.ts';
 import { Description, listOf, objectOf } from './document.ts';
-import { type Source, toolInput } from './input.ts';
+import { type OpenApiSource, toolInput } from './input.ts';
 import { Schemas, unusedName } from './schemas.ts';
 
 function nameOf(method: string, path: string, { operationId }: JsonObject): string {
@@ -45,12 +45,12 @@ function responseOf(description: Description, schemas: Schemas | undefined, resp
 export async function loadOperations(
   { openapi, base_url, check_responses }: OpenapiConfig,
   { dir, log, signal }: ConnectContext,
-  isReserved: Source['isReserved'],
-): Promise<Operation[]> {
+  isReserved: OpenApiSource['isReserved'],
+): Promise<HttpOperation[]> {
   const description = await Description.load(openapi, dir);
   const source = { description, schemas: new Schemas(description, 'input'), isReserved };
   const outputs = check_responses ? new Schemas(description, 'output') : undefined;
-  const operations = new Map<string, Operation>();
+  const operations = new Map<string, HttpOperation>();
   const problems: string[] = [];
   const attempt = (what: string, read: () => void): void => {
     try {

@@ -32,7 +32,7 @@ function whyNotStarted(command: string, error: NodeJS.ErrnoException): string {
  * Kills a process group once this process is gone, even by SIGKILL, since that closes the shell's input.
  * Windows needs none: there Node puts its children in a job that ends with it.
  */
-function watchOver(group: number): () => void {
+function startWatchdog(group: number): () => void {
   const script = 'read line; sleep 1; kill -s KILL -- "-$0"';
   const watchdog = spawnPlainly('/bin/sh', ['-c', script, String(group)], {
     stdio: ['pipe', 'ignore', 'ignore'],
@@ -43,7 +43,7 @@ function watchOver(group: number): () => void {
 }
 
 /** A server's process, with every process that it starts. */
-export class Child {
+export class ServerProcess {
   readonly process: ChildProcessWithoutNullStreams;
   /** Says why it ended, with the end of its stderr. */
   readonly ended: Promise<string>;
@@ -58,7 +58,7 @@ export class Child {
     const basic = Object.fromEntries(BASIC_ENV.map((name) => [name, process.env[name]]));
     const options = { cwd, env: { ...basic, ...env }, detached: !IS_WINDOWS, windowsHide: true };
     const child = (this.process = spawn(command, args, options) as ChildProcessWithoutNullStreams);
-    if (child.pid && !IS_WINDOWS) this.#stopWatching = watchOver(child.pid);
+    if (child.pid && !IS_WINDOWS) this.#stopWatching = startWatchdog(child.pid);
 
     // A broken pipe means that it is ending, which is reported with its cause.
     child.stdin.on('error', () => {});

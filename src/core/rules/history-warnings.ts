@@ -3,7 +3,7 @@ import type { TaskType } from '../../config/task-types.ts';
 import { type Node, operandsOf, someNode } from '../../lib/cel/syntax.ts';
 import type { Issue } from '../../lib/zod-parsing.ts';
 import { expressionsOf } from './history-reads.ts';
-import { placesIn } from './inspect.ts';
+import { ruleLocations } from './inspect.ts';
 import { shapeOfSchema } from './shapes.ts';
 import { TEST_TASK_FIRST } from './variables.ts';
 
@@ -21,8 +21,8 @@ function alwaysHasSubject({ subject, context }: TaskType): boolean {
 }
 
 /** Warns of the rules that read a history which some of their calls do not have. */
-export function blindSpots(config: Config): Issue[] {
-  return [...placesIn(config)].flatMap(({ rule, type, path }) => {
+export function historyWarnings(config: Config): Issue[] {
+  return [...ruleLocations(config)].flatMap(({ rule, type, path }) => {
     const has = (test: (node: Node) => boolean): boolean => expressionsOf(rule).some((ast) => someNode(ast, test));
     const read = ['calls', 'subject_writes'].filter((name) => has(isVariable(name)));
     const messages: string[] = [];
