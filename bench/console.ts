@@ -28,11 +28,11 @@ const CONFIG = {
   },
 };
 
-/** The long task, its approval, and a run. */
-type Landmarks = Record<'task' | 'approval' | 'run', string>;
+/** The ids of the long task, its approval and a run. */
+type SampleIds = Record<'task' | 'approval' | 'run', string>;
 
 /** Fills the store through the pipeline, as if over the last hour. */
-async function fill(gateway: Gateway, setTime: (at: number) => void): Promise<Landmarks> {
+async function fill(gateway: Gateway, setTime: (at: number) => void): Promise<SampleIds> {
   const caller = gateway.access.authenticate(`Bearer ${KEY}`);
   const call = (stateId: string, message: string, tool = 'shop_echo'): Promise<{ approvalId?: string }> =>
     gateway.calls.call(caller, { stateId, tool, args: { order_id: 'ORD-1001', message } });
@@ -73,7 +73,7 @@ async function fill(gateway: Gateway, setTime: (at: number) => void): Promise<La
   return { task, approval, run: run.run_id };
 }
 
-async function prepare(file: string): Promise<Landmarks> {
+async function prepare(file: string): Promise<SampleIds> {
   let now = Date.now() - HOUR;
   const gateway = await createGateway({
     config: await loadConfig(file, ENV),
@@ -127,7 +127,7 @@ export async function run(store = 'SQLite'): Promise<void> {
   try {
     const filled = join(dir, 'filled.json');
     if (postgres || !existsSync(filled)) writeFileSync(filled, JSON.stringify(await prepare(file)));
-    const { task, approval, run } = JSON.parse(readFileSync(filled, 'utf8')) as Landmarks;
+    const { task, approval, run } = JSON.parse(readFileSync(filled, 'utf8')) as SampleIds;
 
     const views = [
       ['Overview', 'overview', '.reports tbody'],

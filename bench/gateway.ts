@@ -19,7 +19,7 @@ interface Contender {
 
 type Result = Figures & Contender & { memory: number };
 
-/** The contenders take turns, each on a fresh process, and each one's middle round is reported. */
+/** The contenders take turns, each on a fresh process, and the median round of each is reported. */
 async function race(contenders: Contender[], connections: number, rounds = ROUNDS): Promise<Result[]> {
   const results: Result[] = [];
   for (let round = 0; round < rounds; round++) {

@@ -44,7 +44,7 @@ async function callsDuring(client: HttpClient, work: Promise<unknown>): Promise<
   return { calls: times.length, 'p50 ms': p50, 'p99 ms': p99, 'slowest ms': most };
 }
 
-/** Each query is some words of one passage, so a search that is fast but wrong shows. */
+/** Each query is some words of one passage, so that a fast but wrong search is noticed. */
 async function search(client: HttpClient, length: number, options?: object): Promise<Record<string, number>> {
   const times = [];
   let found = 0;

@@ -27,7 +27,9 @@ async function fill({ access, calls }: Gateway, count: number): Promise<void> {
   await Promise.all(Array.from({ length: 32 }, connection));
 }
 
-/** Too small to show end to end, so the commits of one real call are played to the listeners again and again. */
+/**
+ * The cost is too small to show end to end, so the commits of one real call are replayed to the listeners many times.
+ */
 async function microsecondsACall(gateway: Gateway): Promise<number> {
   const commits: Parameters<CommitListener>[] = [];
   const stop = gateway.journals.onCommit((...commit) => commits.push(commit));

@@ -14,12 +14,12 @@ import { printTable } from './support/report.ts';
 const REPORTS = 100;
 const AT_ONCE = 4;
 
-type Kept = Reply & { key: string };
+type SavedReply = Reply & { key: string };
 
 async function repliesTo(all: Report[], base_url: string, schema_mode: boolean): Promise<Reply[]> {
   const { MODEL: name = 'local', REPLIES: file } = process.env;
   const lines = file && existsSync(file) ? readFileSync(file, 'utf8').split('\n').filter(Boolean) : [];
-  const kept = new Map(lines.map((line) => JSON.parse(line) as Kept).map((reply) => [reply.key, reply]));
+  const saved = new Map(lines.map((line) => JSON.parse(line) as SavedReply).map((reply) => [reply.key, reply]));
   const transport = new ProviderHttpClient();
   const settings = modelSettings.parse({
     name,
@@ -37,8 +37,8 @@ async function repliesTo(all: Report[], base_url: string, schema_mode: boolean):
     for (const [index, { input }] of queue) {
       const key = `${name} ${schema_mode} ${index}`;
       const reply = (replies[index] =
-        kept.get(key) ?? (await askOnce(model, output, [{ role: 'user', content: input }])));
-      if (file && !kept.has(key)) appendFileSync(file, `${JSON.stringify({ key, ...reply })}\n`);
+        saved.get(key) ?? (await askOnce(model, output, [{ role: 'user', content: input }])));
+      if (file && !saved.has(key)) appendFileSync(file, `${JSON.stringify({ key, ...reply })}\n`);
     }
   };
   await Promise.all(Array.from({ length: AT_ONCE }, work)).finally(() => transport.close());

@@ -1,4 +1,4 @@
-// Reading a reply, beside jsonrepair followed by JSON.parse and Ajv.
+// How fast a reply is parsed, compared with jsonrepair followed by JSON.parse and Ajv.
 import { deepStrictEqual } from 'node:assert';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { jsonrepair } from 'jsonrepair';
@@ -45,14 +45,14 @@ function invoice(lines: number): object {
   };
 }
 
-/** Slips that jsonrepair mends too, so that both do the same work. */
+/** Adds syntax errors that jsonrepair repairs too, so that both do the same work. */
 function damage(json: string): string {
-  const slipped = json
+  const damaged = json
     .replace(/"(\w+)":/g, '$1:')
     .replaceAll('"', "'")
     .replace('false,', 'False, // not yet')
     .replaceAll("dock'", "dock',");
-  return `\`\`\`json\n${slipped}\n\`\`\``;
+  return `\`\`\`json\n${damaged}\n\`\`\``;
 }
 
 /** The median of some batches, in microseconds a call, after as many to warm up. */
@@ -87,7 +87,7 @@ export async function run(): Promise<void> {
         return validate(repaired) && repaired;
       };
       deepStrictEqual([ours(), theirs()], [value, value]);
-      // jsonrepair takes seconds on a large reply with slips, so that is timed once.
+      // jsonrepair takes seconds on a large damaged reply, so that is timed once.
       const once = lines > 1000 && reply === 'damaged';
       rows.push({
         reply,

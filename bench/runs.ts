@@ -16,7 +16,7 @@ const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 5);
 const support = (file: string): string => join(import.meta.dirname, 'support', file);
 const median = (values: number[]): number => percentile(values, 0.5);
 
-interface Contestant {
+interface Contender {
   name: string;
   store: string;
   server: Running;
@@ -46,7 +46,7 @@ function serveStock(store: string, model: TurnsModel): Promise<Running> {
   return startServer((port) => [process.execPath, ...script, String(port), model.url, store], '/');
 }
 
-function chat({ server }: Contestant, task_type: string, turns: number): Promise<RunView> {
+function chat({ server }: Contender, task_type: string, turns: number): Promise<RunView> {
   const body = { message: `${turns} turns`, task_type, user_id: 'ann' };
   return new HttpClient({ url: server.url, key: KEY }).request('POST /api/v1/chat', { body });
 }
@@ -55,26 +55,29 @@ function expectTurns(run: RunView, turns: number): void {
   if (run.reply !== `Done after ${turns}.`) throw new Error(`A run went wrong: ${JSON.stringify(run)}`);
 }
 
-/** Runs that start together end together, so a fixed number is timed, and not a fixed time counted. */
-async function runsASecond(contestant: Contestant, turns: number, runs = RUNS): Promise<number> {
+/**
+ * Runs that start together end together, so this times a fixed number of runs instead of counting those in a fixed
+ * time.
+ */
+async function runsASecond(contender: Contender, turns: number, runs = RUNS): Promise<number> {
   let left = runs;
   const work = async (): Promise<void> => {
-    while (left-- > 0) expectTurns(await chat(contestant, 'work', turns), turns);
+    while (left-- > 0) expectTurns(await chat(contender, 'work', turns), turns);
   };
   const began = performance.now();
   await Promise.all(Array.from({ length: AT_ONCE }, work));
   return (runs * 1000) / (performance.now() - began);
 }
 
-async function speed(contestants: Contestant[]): Promise<void> {
+async function speed(contenders: Contender[]): Promise<void> {
   const rows = [];
-  for (const contestant of contestants) await runsASecond(contestant, 5);
+  for (const contender of contenders) await runsASecond(contender, 5);
   for (const turns of [5, 20]) {
-    const rates = contestants.map((): number[] => []);
+    const rates = contenders.map((): number[] => []);
     for (let round = 0; round < ROUNDS; round++)
-      for (const [index, contestant] of contestants.entries()) rates[index]?.push(await runsASecond(contestant, turns));
+      for (const [index, contender] of contenders.entries()) rates[index]?.push(await runsASecond(contender, turns));
     const [stock = []] = rates;
-    for (const [index, { name }] of contestants.entries()) {
+    for (const [index, { name }] of contenders.entries()) {
       const own = rates[index] ?? [];
       // Each round is compared with its neighbour, so that drift cancels out.
       const ratio = median(own.map((rate, round) => rate / (stock[round] ?? NaN)));
@@ -84,7 +87,7 @@ async function speed(contestants: Contestant[]): Promise<void> {
   printTable(`Runs on PostgreSQL, ${AT_ONCE} at once`, rows);
 }
 
-/** The rows of every table, before compression. */
+/** The size of the rows of every table, before compression. */
 async function bytesIn(store: string): Promise<number> {
   const tables = await queryPostgres(store, "select tablename from pg_tables where schemaname = 'public'");
   const sums = tables.map(({ tablename }) => `(select coalesce(sum(length(t::text)), 0) from ${String(tablename)} t)`);
@@ -95,16 +98,19 @@ async function bytesIn(store: string): Promise<number> {
   return Number((await queryPostgres(store, `select ${sums.join('+')} ${isStock ? hex : ''} as bytes`))[0]?.bytes);
 }
 
-async function costOf(contestant: Contestant, turns: number): Promise<{ ms: number; kb: number }> {
-  const before = await bytesIn(contestant.store);
-  const ms = 1000 / (await runsASecond(contestant, turns, 1));
-  return { ms, kb: ((await bytesIn(contestant.store)) - before) / 1024 };
+async function costOf(contender: Contender, turns: number): Promise<{ ms: number; kb: number }> {
+  const before = await bytesIn(contender.store);
+  const ms = 1000 / (await runsASecond(contender, turns, 1));
+  return { ms, kb: ((await bytesIn(contender.store)) - before) / 1024 };
 }
 
-/** From an approval, sent to a replica that has never seen the task, until that replica asks the model to go on. */
-async function restoreMs(contestant: Contestant, replica: Running, model: TurnsModel): Promise<number> {
+/**
+ * The time from sending an approval to a replica that has never seen the task until that replica asks the model to go
+ * on.
+ */
+async function restoreMs(contender: Contender, replica: Running, model: TurnsModel): Promise<number> {
   const second = new HttpClient({ url: replica.url, key: KEY });
-  let run = await chat(contestant, 'work that waits', 200);
+  let run = await chat(contender, 'work that waits', 200);
   const began = performance.now();
   await second.request('POST /approvals/{id}', { id: run.approvals?.[0]?.id ?? '', body: { decision: 'approve' } });
   do run = await sleep(200).then(() => second.request('GET /runs/{id}', { id: run.run_id }));
@@ -113,15 +119,15 @@ async function restoreMs(contestant: Contestant, replica: Running, model: TurnsM
   return model.askedAt() - began;
 }
 
-async function long(contestants: Contestant[], model: TurnsModel): Promise<void> {
+async function long(contenders: Contender[], model: TurnsModel): Promise<void> {
   const rows = [];
-  for (const contestant of contestants) {
-    const [short, whole] = [await costOf(contestant, 20), await costOf(contestant, 200)];
+  for (const contender of contenders) {
+    const [short, whole] = [await costOf(contender, 20), await costOf(contender, 200)];
     const restores = [];
-    const replica = await contestant.replica?.();
-    for (let round = 0; replica && round <= ROUNDS; round++) restores.push(await restoreMs(contestant, replica, model));
+    const replica = await contender.replica?.();
+    for (let round = 0; replica && round <= ROUNDS; round++) restores.push(await restoreMs(contender, replica, model));
     rows.push({
-      Runner: contestant.name,
+      Runner: contender.name,
       '20 turns, KB': short.kb,
       '200 turns, KB': whole.kb,
       Growth: whole.kb / short.kb,
@@ -142,18 +148,18 @@ export async function run(half?: string): Promise<void> {
     servers[servers.push(await starting) - 1] as Running;
   try {
     const theirs = await createDatabase(postgres.url);
-    const ours = async (name: string, type: keyof typeof GRAPHS): Promise<Contestant> => {
+    const ours = async (name: string, type: keyof typeof GRAPHS): Promise<Contender> => {
       const store = await createDatabase(postgres.url);
       const replica = (): Promise<Running> => started(serve(type, store, model));
       return { name, store, server: await replica(), replica };
     };
-    const contestants = [
+    const contenders = [
       { name: 'Stock LangGraph.js', store: theirs, server: await started(serveStock(theirs, model)) },
       await ours('Taskward, agent', 'agent'),
       await ours('Taskward, workflow with messages in state', 'workflow'),
     ];
-    if (half !== 'long') await speed(contestants);
-    if (half !== 'speed') await long(contestants, model);
+    if (half !== 'long') await speed(contenders);
+    if (half !== 'speed') await long(contenders, model);
   } finally {
     await Promise.all(servers.map((server) => server.stop()));
     model.close();

@@ -59,7 +59,7 @@ async function resultSizes(newStore: NewStore): Promise<Row[]> {
   await embedded.intent('answer');
   return serving(await newStore(), async (send) => {
     const { token } = await openTask(send, 'A');
-    const ways: Record<string, (tool: string, args: Record<string, unknown>) => Promise<unknown>> = {
+    const interfaces: Record<string, (tool: string, args: Record<string, unknown>) => Promise<unknown>> = {
       REST: async (tool, params) =>
         expectStatus(await send({ path: `/tool?name=${tool}`, headers: bearer(token), body: { params } }), 200),
       'MCP 2025-11-25': await connectMcp(send, '2025-11-25', token),
@@ -67,7 +67,7 @@ async function resultSizes(newStore: NewStore): Promise<Row[]> {
       Library: (tool, args) => embedded.call(tool, args),
     };
     const rows: Row[] = [];
-    for (const [Interface, call] of Object.entries(ways)) {
+    for (const [Interface, call] of Object.entries(interfaces)) {
       const row: Row = { Interface };
       for (const [name, bytes, times] of [
         ['100 B', 100, 1000],

@@ -11,7 +11,7 @@ const SECONDS = Number(process.env.BENCH_SECONDS ?? 5);
 const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 3);
 const headers = { authorization: `Bearer ${KEY}`, 'content-type': 'application/json' };
 
-/** No two schemas are alike, so that nothing is checked once for all. */
+/** No two schemas are alike, so that no validator can be shared. */
 function toolsOf(server: number): object[] {
   return Array.from({ length: TOOLS_EACH }, (_, n) => ({
     name: `find_records_${n}`,
@@ -69,16 +69,16 @@ const healthyCalls: Load['open'] = async (send, connection) => {
 };
 
 /** The rate of calls to a healthy server, alone or while two broken ones are each called 20 times a second. */
-async function rate(troubled: boolean): Promise<number> {
+async function rate(withFailingServers: boolean): Promise<number> {
   const hanging = { command: process.execPath, args: [join(ROOT, 'test/infra/servers/stdio-server.js')] };
   const crashing = {
     ...hanging,
     args: ['--import', 'data:text/javascript,setTimeout(process.exit, 300, 1)', ...hanging.args],
   };
-  const taskward = await startTaskward({ servers: { good: ECHO, ...(troubled && { hanging, crashing }) } });
+  const taskward = await startTaskward({ servers: { good: ECHO, ...(withFailingServers && { hanging, crashing }) } });
   const giveUp = new AbortController();
-  const pester = setInterval(() => {
-    for (const tool_name of troubled ? ['hanging_echo', 'crashing_echo'] : []) {
+  const failingCalls = setInterval(() => {
+    for (const tool_name of withFailingServers ? ['hanging_echo', 'crashing_echo'] : []) {
       const body = JSON.stringify({ tool_name, arguments: { after: 3_600_000 } });
       fetch(`${taskward.url}/mcp/call`, { method: 'POST', headers, body, signal: AbortSignal.any([giveUp.signal]) })
         .then((response) => response.text())
@@ -88,7 +88,7 @@ async function rate(troubled: boolean): Promise<number> {
   try {
     return (await measure({ url: taskward.url, connections: 32, seconds: SECONDS, open: healthyCalls })).perSecond;
   } finally {
-    clearInterval(pester);
+    clearInterval(failingCalls);
     giveUp.abort();
     await taskward.stop();
   }
@@ -101,13 +101,17 @@ export async function run(): Promise<void> {
 
   const rounds: [number, number][] = [];
   for (let round = 0; round < ROUNDS; round++) rounds.push([await rate(false), await rate(true)]);
-  const [calm = NaN, troubled = NaN] = [0, 1].map((side) =>
+  const [alone = NaN, withFailingServers = NaN] = [0, 1].map((side) =>
     percentile(
       rounds.map((pair) => pair[side] ?? NaN),
       0.5,
     ),
   );
   printTable('Calls/s to a healthy server', [
-    { Alone: calm, 'Beside one that hangs and one that keeps crashing': troubled, 'Kept, %': (100 * troubled) / calm },
+    {
+      Alone: alone,
+      'Beside one that hangs and one that keeps crashing': withFailingServers,
+      'Kept, %': (100 * withFailingServers) / alone,
+    },
   ]);
 }

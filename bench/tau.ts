@@ -1,4 +1,4 @@
-// What the rules of the airline and retail examples refuse of τ-bench's gold answers and of recorded runs of models.
+// Which calls in τ-bench's gold answers and recorded model runs the airline and retail examples' rules refuse.
 import { existsSync } from 'node:fs';
 import { printTable } from './support/report.ts';
 import { answeredAsRecorded, type Domain, goldAnswers, openDesk, type Played } from './support/tau.ts';
@@ -16,7 +16,7 @@ function byReason(calls: Played[]): string {
 async function report(domain: Domain): Promise<void> {
   const desk = await openDesk(domain);
   try {
-    const unruled = await desk.play(recordedRuns(domain), { inTask: false });
+    const withoutRules = await desk.play(recordedRuns(domain), { inTask: false });
     const gold = (await desk.play(goldAnswers(domain))).filter(({ isWrite }) => isWrite);
     const recorded = await desk.play(recordedRuns(domain));
     const matching = recorded.filter(({ matches_gold }) => matches_gold === true);
@@ -29,7 +29,7 @@ async function report(domain: Domain): Promise<void> {
       'Recorded reads': recorded.filter(({ isWrite }) => !isWrite),
     };
     printTable(
-      `${domain}: the mock gives ${unruled.filter(answeredAsRecorded).length} of ${unruled.length} recorded results`,
+      `${domain}: the mock gives ${withoutRules.filter(answeredAsRecorded).length} of ${withoutRules.length} recorded results`,
       Object.entries(groups).map(([name, calls]) => ({
         Calls: name,
         All: calls.length,

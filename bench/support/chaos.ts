@@ -4,19 +4,19 @@ import type { Verification } from '../../src/lib/contracts/audit.ts';
 import type { RunView } from '../../src/lib/contracts/runs.ts';
 import { type Postgres, queryPostgres, startPostgres } from '../../test/support/postgres.ts';
 import { Cluster } from './cluster.ts';
-import { type Blow, Faults } from './faults.ts';
-import { CAP, type Desk, serveDesk } from './refund-desk.ts';
+import { type FaultSignal, Faults } from './faults.ts';
+import { CAP, type RefundDesk, serveDesk } from './refund-desk.ts';
 
 /** Each round of faults has its share of the runs, sent evenly over this time. */
 const SENDING_MS = 7500;
 const SETTLE_MS = 30_000;
 
 export interface ChaosReport {
-  /** Each list names what broke a promise. */
+  /** Each list names the runs, refunds or processes that broke one guarantee. */
   broken: Record<'lostRuns' | 'paidTwice' | 'pastTheCap' | 'misrecorded' | 'damaged' | 'crashed', string[]>;
   counts: Record<'runs' | 'refunds' | 'refusedByCap' | 'unknownOutcomes' | 'journals' | 'faults', number>;
-  /** From each signal to the moment that another runner had a run of its victim, in milliseconds. */
-  takeovers: Record<Blow, number[]>;
+  /** The milliseconds from each signal until another runner took over a run of the signalled process. */
+  takeovers: Record<FaultSignal, number[]>;
 }
 
 /** Two runs share each order, and together ask for more than its cap. */
@@ -27,8 +27,8 @@ function submit(cluster: Cluster, index: number): Promise<RunView> {
   return cluster.send('/api/v1/chat', { ...chat, message }, { 'idempotency-key': message.replaceAll(' ', '-') });
 }
 
-/** Stands in for the person who asks the shop whether a refund in doubt was paid. */
-async function settleDoubts(cluster: Cluster, { paid }: Desk, faults: Faults): Promise<void> {
+/** Acts as the person who asks the shop whether a refund of unknown outcome was paid. */
+async function settleUnknownOutcomes(cluster: Cluster, { paid }: RefundDesk, faults: Faults): Promise<void> {
   const { approvals } = await cluster.send<{ approvals: ApprovalView[] }>('/approvals');
   const decide = async ({ id, args }: ApprovalView): Promise<void> => {
     const happened = paid.some(({ ref }) => ref === args.ref);
@@ -39,7 +39,7 @@ async function settleDoubts(cluster: Cluster, { paid }: Desk, faults: Faults): P
   await Promise.all(approvals.map(decide));
 }
 
-async function takeoversIn({ url }: Postgres, { blows }: Faults): Promise<ChaosReport['takeovers']> {
+async function takeoversIn({ url }: Postgres, { signals }: Faults): Promise<ChaosReport['takeovers']> {
   const rows = await queryPostgres(
     url,
     `select at, lag(at) over run as since, lag(payload::json->>'process') over run as holder,
@@ -48,8 +48,8 @@ async function takeoversIn({ url }: Postgres, { blows }: Faults): Promise<ChaosR
   );
   const times: ChaosReport['takeovers'] = { SIGKILL: [], SIGSTOP: [] };
   for (const { at, since, holder, taker } of rows) {
-    const hit = blows.get(String(holder))?.findLast((blow) => Number(since) <= blow.at && blow.at < Number(at));
-    if (hit && taker && taker !== holder) times[hit.blow].push(Number(at) - hit.at);
+    const hit = signals.get(String(holder))?.findLast((signal) => Number(since) <= signal.at && signal.at < Number(at));
+    if (hit && taker && taker !== holder) times[hit.signal].push(Number(at) - hit.at);
   }
   return times;
 }
@@ -62,7 +62,7 @@ async function verifyAll(cluster: Cluster, after?: string): Promise<Verification
 async function audit(
   postgres: Postgres,
   cluster: Cluster,
-  { paid }: Desk,
+  { paid }: RefundDesk,
   faults: Faults,
   accepted: RunView[],
 ): Promise<ChaosReport> {
@@ -99,20 +99,23 @@ async function audit(
       refusedByCap: await count('call.refused'),
       unknownOutcomes: await count('approval.opened'),
       journals: pages.reduce((sum, { journals }) => sum + journals, 0),
-      faults: [...faults.blows.values()].flat().length + faults.restarts,
+      faults: [...faults.signals.values()].flat().length + faults.restarts,
     },
     takeovers: await takeoversIn(postgres, faults),
   };
 }
 
-/** Sends runs that pay refunds to two gateways and three runners, while those and their PostgreSQL are struck. */
+/**
+ * Sends runs that pay refunds to two gateways and three runners, while faults are injected into them and their
+ * PostgreSQL.
+ */
 export async function runChaos(postgresBin: string, runs: number, rounds: number): Promise<ChaosReport> {
   const [postgres, desk] = await Promise.all([startPostgres(postgresBin), serveDesk()]);
   const cluster = new Cluster({ store: postgres.url, ...desk.config }, 2, 3);
   const faults = new Faults(cluster, postgres);
   let deadline = Infinity;
   const accepted: Promise<RunView>[] = [];
-  const strike = async (): Promise<void> => {
+  const injectFaults = async (): Promise<void> => {
     for (let round = 0; round < rounds; round++) {
       const [from, to] = [accepted.length, Math.round((runs * (round + 1)) / rounds)];
       for (let index = from; index < to; index++)
@@ -122,15 +125,15 @@ export async function runChaos(postgresBin: string, runs: number, rounds: number
     }
     deadline = Date.now() + SETTLE_MS;
   };
-  const attend = async (): Promise<void> => {
+  const settleUntilDone = async (): Promise<void> => {
     const ended = async (): Promise<boolean> =>
       (await queryPostgres(postgres.url, `select from runs where status in ('completed', 'failed')`)).length >= runs;
     while (deadline === Infinity || (Date.now() < deadline && !(await ended())))
-      await Promise.all([settleDoubts(cluster, desk, faults), sleep(300)]);
+      await Promise.all([settleUnknownOutcomes(cluster, desk, faults), sleep(300)]);
   };
   try {
     await cluster.start();
-    await Promise.all([strike(), attend()]);
+    await Promise.all([injectFaults(), settleUntilDone()]);
     return await audit(postgres, cluster, desk, faults, await Promise.all(accepted));
   } finally {
     deadline = 0;

@@ -7,7 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { stringify } from 'yaml';
 import { KEY, residentMemory, ROOT } from './processes.ts';
 
-const PATIENCE_MS = 60_000;
+const RETRY_FOR_MS = 60_000;
 const NODE_FLAGS = ['--expose-gc', '--import', join(import.meta.dirname, 'heap-probe.js')];
 
 type Part = 'gateway' | 'runner';
@@ -95,7 +95,7 @@ export class Cluster {
 
   /** Repeats the request, on the next gateway, until one gives an answer below 500. */
   async send<T>(path: string, body?: object, headers: Record<string, string> = {}): Promise<T> {
-    for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(100)) {
+    for (const deadline = Date.now() + RETRY_FOR_MS; Date.now() < deadline; await sleep(100)) {
       const answer = await fetch(`${this.gateways[this.#turn++ % this.gateways.length]?.url}${path}`, {
         method: body ? 'POST' : 'GET',
         headers: { authorization: `Bearer ${KEY}`, 'content-type': 'application/json', ...headers },

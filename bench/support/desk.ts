@@ -2,7 +2,7 @@ import { expectStatus, type Load, type Send } from './load.ts';
 import { connectMcp, type Revision } from './mcp.ts';
 import { ECHO, KEY } from './processes.ts';
 
-/** Every check has work to do: a role, an intent, both schemas, an id field, both rates, repeat and a rule. */
+/** A config that exercises every check: a role, an intent, both schemas, an id field, both rates, repeat and a rule. */
 export const DESK = {
   servers: { echo: ECHO },
   tools: { echo_echo: { rate: '1000000/60s', total_rate: '10000000/60s' } },
@@ -30,7 +30,10 @@ export async function openTask(send: Send, order_id: string): Promise<{ state_id
   return task;
 }
 
-/** Calls on `/mcp` whose arguments vary and whose answers are checked: in a task each, or else under `key`. */
+/**
+ * Makes calls on `/mcp` with varying arguments, and checks the answers. Each connection has its own task, or uses the
+ * peer's `key`.
+ */
 export function toolCalls(revision: Revision, tool: string, peer?: { key?: string }): Load['open'] {
   return async (send, connection) => {
     const order_id = `ORD-${connection}`;

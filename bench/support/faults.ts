@@ -5,12 +5,12 @@ import type { Cluster, Replica } from './cluster.ts';
 /** Longer than a lease, so that the others take over. */
 const FREEZE_MS = 7500;
 
-export type Blow = 'SIGKILL' | 'SIGSTOP';
+export type FaultSignal = 'SIGKILL' | 'SIGSTOP';
 
-/** Brings faults on a cluster and its database. Each method resolves once what it broke is back. */
+/** Injects faults into a cluster and its database. Each method resolves once what it broke has recovered. */
 export class Faults {
-  /** By the id of the process that was hit. */
-  readonly blows = new Map<string, { blow: Blow; at: number }[]>();
+  /** The signals that were sent, by the id of the process that got them. */
+  readonly signals = new Map<string, { signal: FaultSignal; at: number }[]>();
   frozen = 0;
   restarts = 0;
   readonly #cluster: Cluster;
@@ -46,7 +46,7 @@ export class Faults {
     this.#note(replica, 'SIGKILL');
     await replica.kill();
     await replica.start();
-    // An outage of the database would be counted into the time that its runs take to move.
+    // Waits for the runs to move, since a database outage before then would be counted in their takeover time.
     const holds = (): Promise<unknown[]> =>
       queryPostgres(this.#postgres.url, 'select from runs where process = $1', [id]);
     for (const deadline = Date.now() + 15_000; Date.now() < deadline && (await holds()).length > 0;) await sleep(200);
@@ -69,7 +69,7 @@ export class Faults {
     await this.#postgres.start();
   }
 
-  #note({ id }: Replica, blow: Blow): void {
-    this.blows.set(id, [...(this.blows.get(id) ?? []), { blow, at: Date.now() }]);
+  #note({ id }: Replica, signal: FaultSignal): void {
+    this.signals.set(id, [...(this.signals.get(id) ?? []), { signal, at: Date.now() }]);
   }
 }

@@ -1,4 +1,4 @@
-// Loaded into a replica, so that a benchmark can tell what it holds from garbage that it has yet to collect.
+// Loaded into a replica, so that a benchmark can measure its live heap without the uncollected garbage.
 process.on('SIGUSR2', () => {
   globalThis.gc();
   const { heapUsed, external } = process.memoryUsage();

@@ -37,8 +37,8 @@ export function percentile(values: number[], share: number): number {
   return Float64Array.from(values).sort()[Math.min(values.length - 1, Math.floor(values.length * share))] ?? NaN;
 }
 
-/** undici's lowest interface, so that the load costs the two cores as little as it can. */
-function exchange(client: Client, { method = 'POST', path, headers, body }: Request): Promise<Reply> {
+/** Uses undici's lowest-level API, so that generating the load takes as little processor time as possible. */
+function dispatch(client: Client, { method = 'POST', path, headers, body }: Request): Promise<Reply> {
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     let head: Omit<Reply, 'text'>;
@@ -62,7 +62,7 @@ function exchange(client: Client, { method = 'POST', path, headers, body }: Requ
 
 export function withConnection<T>(url: string, work: (send: Send) => Promise<T>): Promise<T> {
   const client = new Client(url, { connectTimeout: 60_000 });
-  return work((request) => exchange(client, request)).finally(() => client.destroy());
+  return work((request) => dispatch(client, request)).finally(() => client.destroy());
 }
 
 /** A closed loop: each connection sends its next request when the last is answered. Latencies are in milliseconds. */
@@ -74,7 +74,7 @@ export async function measure({ url, connections, seconds, open }: Load): Promis
     (client: Client): Send =>
     async (request) => {
       const began = performance.now();
-      const reply = await exchange(client, request);
+      const reply = await dispatch(client, request);
       const ended = performance.now();
       if (ended >= from && ended < until) latencies.push(ended - began);
       return reply;

@@ -10,8 +10,8 @@ export default new StateGraph(MessagesAnnotation)
     const turn = (messages.length - 1) / 2;
     await task.ask(`0 turns. What follows ${messages.at(-1)?.text}?`);
     const tool_calls = [{ id: `call_${turn}`, name: 'echo_echo', args: argumentsFor(turn) }];
-    const goesOn = turn < parseInt(task.message);
-    return { messages: [new AIMessage(goesOn ? { content: '', tool_calls } : `Done after ${turn}.`)] };
+    const hasMoreTurns = turn < parseInt(task.message);
+    return { messages: [new AIMessage(hasMoreTurns ? { content: '', tool_calls } : `Done after ${turn}.`)] };
   })
   .addNode('tools', async ({ messages }, config) => {
     const { id = '', name = '', args } = (messages.at(-1) as AIMessage).tool_calls?.[0] ?? {};

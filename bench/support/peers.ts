@@ -4,12 +4,12 @@ import { join } from 'node:path';
 import type { Revision } from './mcp.ts';
 import { ECHO, ROOT, type Running, startServer } from './processes.ts';
 
-/** Another gateway in front of the echo server, with every check and record that can be turned off turned off. */
+/** Another gateway in front of the echo server, with as many of its checks and logs turned off as possible. */
 export interface Peer {
   name: string;
   revision: Revision;
   tool: string;
-  /** Fewer than the others, for one that is slow to start and far behind. */
+  /** A lower number of rounds, for a peer that is slow to start and far behind. */
   rounds?: number;
   start(): Promise<Running>;
 }

@@ -10,7 +10,7 @@ import { freePort } from '../../test/support/ports.ts';
 export const ROOT = join(import.meta.dirname, '../..');
 export const KEY = 'the-key-of-the-benchmark';
 
-/** A stdio MCP server that does next to nothing, so that what stands in front of it is what is measured. */
+/** A stdio MCP server that does almost no work, so that only the gateway in front of it is measured. */
 export const ECHO = {
   command: process.execPath,
   args: ['--import', import.meta.resolve('tsx'), join(import.meta.dirname, 'echo.ts')],
@@ -26,12 +26,12 @@ export interface Running {
   stop(): Promise<void>;
 }
 
-/** In MB. */
+/** The resident memory of a process, in MB. */
 export function residentMemory(pid: number): number {
   return Number(execFileSync('ps', ['-o', 'rss=', '-p', String(pid)], { encoding: 'utf8' })) / 1024;
 }
 
-/** Starts a server on a free port, and waits until `readyPath` answers 200, or with none, until anything answers. */
+/** Starts a server on a free port, and waits until `readyPath` answers 200. With no `readyPath`, any answer will do. */
 export async function startServer(
   command: (port: number) => string[],
   readyPath?: string,

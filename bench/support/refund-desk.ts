@@ -20,7 +20,7 @@ interface Conversation {
   messages: { role: string; content: string }[];
 }
 
-export interface Desk {
+export interface RefundDesk {
   /** All of a config but its store. The task type is `returns`, and a message is "RUN on ORDER". */
   config: object;
   /** Each refund that reached the shop, which pays as often as it is asked. */
@@ -28,7 +28,7 @@ export interface Desk {
   close(): void;
 }
 
-/** Asks for each refund once, whatever came of the one before. */
+/** Asks for each refund once, whatever the result of the one before. */
 function replyTo({ messages }: Conversation): object {
   const [, run, order_id] = /(\S+) on (\S+)/.exec(messages.find(({ role }) => role === 'user')?.content ?? '') ?? [];
   const turn = messages.filter(({ role }) => role === 'tool').length;
@@ -39,7 +39,7 @@ function replyTo({ messages }: Conversation): object {
 }
 
 /** A scripted model and a shop, both slow enough for a fault to find work under way. */
-export async function serveDesk(): Promise<Desk> {
+export async function serveDesk(): Promise<RefundDesk> {
   const paid: Refund[] = [];
   const answer = async (path: string | undefined, body: unknown): Promise<object> => {
     if (path === '/refunds') return sleep(REFUND_MS, { number: paid.push(body as Refund) });
@@ -55,15 +55,15 @@ export async function serveDesk(): Promise<Desk> {
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
   const tools = ['shop_refund'];
   const properties = { order_id: { type: 'string' }, ref: { type: 'string' }, amount: { type: 'number' } };
-  const standing = 'subject_writes.filter(c, c.status != "error").map(c, c.args.amount)';
-  const rules = [{ name: 'cap', tools, require: `args.amount + sum(${standing}) <= ${CAP}.0` }];
+  const refundAmounts = 'subject_writes.filter(c, c.status != "error").map(c, c.args.amount)';
+  const rules = [{ name: 'cap', tools, require: `args.amount + sum(${refundAmounts}) <= ${CAP}.0` }];
   const refund = { path: '/refunds', input_schema: { type: 'object', properties } };
   return {
     paid,
     config: {
       model: { name: 'scripted', base_url: `${url}/v1` },
       servers: { shop: { base_url: url, endpoints: { refund } } },
-      // `repeat` would hide a second sending that the ledger had let through.
+      // The repeat check is off, because it would hide a duplicate that the call ids had failed to stop.
       tools: { shop_refund: { repeat: false } },
       task_types: { returns: { subject: 'order_id', tools, rules, agent: {} } },
     },

@@ -22,7 +22,10 @@ export function readSet(name: string): { documents: KnowledgeDocument[]; queries
   return { documents: read('docs.jsonl'), queries: read('queries.jsonl') };
 }
 
-/** Of the first ten passages, by their documents' ids. A second passage of a document takes a place and earns nothing. */
+/**
+ * nDCG of the first ten passages, given as their documents' ids. A document's second passage takes a rank and scores
+ * nothing.
+ */
 export function ndcgAt10(found: string[], relevant: string[]): number {
   const gain = (hits: boolean[]): number =>
     hits.slice(0, 10).reduce((sum, hit, rank) => sum + Number(hit) / Math.log2(rank + 2), 0);

@@ -1,4 +1,4 @@
-// Stock LangGraph.js behind the least of an HTTP server. Arguments: port, the model's URL, PostgreSQL's URL.
+// Stock LangGraph.js behind a minimal HTTP server. The arguments are the port, the model's URL and PostgreSQL's URL.
 import { randomUUID } from 'node:crypto';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';

@@ -1,10 +1,10 @@
 import { QueryCache, QueryClient, QueryClientProvider } from '@tanstack/react-query';
 import { type ReactNode, useLayoutEffect, useState } from 'react';
 import { Refusal } from '../../src/lib/refusal.ts';
-import { api, isPassing, useGet } from './lib/api.ts';
+import { api, isTransient, useGet } from './lib/api.ts';
 import { ProfileContext, SignOutContext } from './lib/hooks.ts';
-import { keep, useKept } from './lib/kept.ts';
-import { usePlace } from './lib/router.ts';
+import { useLocation } from './lib/router.ts';
+import { writeStored, useStored } from './lib/storage.ts';
 import { t } from './lib/text.ts';
 import { Shell } from './shell.tsx';
 import { SignIn } from './sign-in.tsx';
@@ -12,7 +12,7 @@ import { Failure } from './ui/states.tsx';
 
 const SIGN_OUT_MS = 5000;
 
-/** Ends the session on the server. Gives what the person should know if that could not be done. */
+/** Ends the session on the server. Returns a warning for the user if that fails. */
 async function signOut(): Promise<Error | undefined> {
   try {
     await api().request('DELETE /console/sessions/current', { signal: AbortSignal.timeout(SIGN_OUT_MS) });
@@ -35,7 +35,7 @@ function SignedIn(): ReactNode {
   );
 }
 
-/** Holds all that is read under one credential, so that none of it is shown under the next. */
+/** Holds the query cache of one credential, so that none of its data is shown under the next. */
 function Session({ onEnd }: { onEnd: (why?: Error) => void }): ReactNode {
   const [client] = useState(
     () =>
@@ -45,7 +45,7 @@ function Session({ onEnd }: { onEnd: (why?: Error) => void }): ReactNode {
         }),
         defaultOptions: {
           // A gateway on this machine answers whether or not the browser thinks that it is online.
-          queries: { networkMode: 'always', retry: (tries, error) => tries < 1 && isPassing(error) },
+          queries: { networkMode: 'always', retry: (tries, error) => tries < 1 && isTransient(error) },
           mutations: { networkMode: 'always' },
         },
       }),
@@ -60,8 +60,8 @@ function Session({ onEnd }: { onEnd: (why?: Error) => void }): ReactNode {
 }
 
 export function App(): ReactNode {
-  const [credential, theme] = [useKept('credential'), useKept('theme')];
-  const { view, params } = usePlace();
+  const [credential, theme] = [useStored('credential'), useStored('theme')];
+  const { view, params } = useLocation();
   const [ended, setEnded] = useState<Error>();
   useLayoutEffect(() => void (document.documentElement.dataset.theme = theme ?? 'system'), [theme]);
 
@@ -69,7 +69,7 @@ export function App(): ReactNode {
   if (code || !credential) return <SignIn code={code} problem={ended} onProblem={setEnded} />;
   const end = (why?: Error): void => {
     if (why) setEnded(why);
-    keep('credential', null);
+    writeStored('credential', null);
   };
   return <Session key={credential} onEnd={end} />;
 }

@@ -1,7 +1,7 @@
 import { LogOut, Monitor, Moon, Sun } from 'lucide-react';
 import { type ReactNode, use } from 'react';
 import { SignOutContext } from './lib/hooks.ts';
-import { keep, useKept } from './lib/kept.ts';
+import { writeStored, useStored } from './lib/storage.ts';
 import { LANGUAGE, t } from './lib/text.ts';
 import { IconButton } from './ui/controls.tsx';
 
@@ -14,7 +14,7 @@ const THEMES = [
 export function LanguageButton(): ReactNode {
   const [other, name] = LANGUAGE === 'en' ? ['zh-CN', '中文'] : ['en', 'English'];
   const change = (): void => {
-    keep('language', other);
+    writeStored('language', other);
     location.reload();
   };
   return (
@@ -26,13 +26,13 @@ export function LanguageButton(): ReactNode {
 
 export function Preferences(): ReactNode {
   const signOut = use(SignOutContext);
-  const chosen = useKept('theme');
+  const chosen = useStored('theme');
   const theme = THEMES.find(({ name }) => name === chosen) ?? THEMES[0];
   const next = THEMES[THEMES.indexOf(theme) + 1] ?? THEMES[0];
   return (
     <div className="preferences">
       <LanguageButton />
-      <IconButton icon={theme.icon} label={t(theme.label)} onClick={() => keep('theme', next.name)} />
+      <IconButton icon={theme.icon} label={t(theme.label)} onClick={() => writeStored('theme', next.name)} />
       <IconButton icon={LogOut} label={t('Sign out')} onClick={signOut} />
     </div>
   );

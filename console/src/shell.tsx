@@ -2,7 +2,7 @@ import { BookOpen, ChartColumn, Compass, ListTree, MessagesSquare, ShieldCheck, 
 import type { ReactNode } from 'react';
 import icon from './icon.svg';
 import { useProfile } from './lib/hooks.ts';
-import { href, usePlace } from './lib/router.ts';
+import { href, useLocation } from './lib/router.ts';
 import { useShortcuts } from './lib/shortcuts.ts';
 import { t } from './lib/text.ts';
 import { Preferences } from './preferences.tsx';
@@ -25,7 +25,7 @@ const VIEWS = [
 ] as const;
 
 export function Shell(): ReactNode {
-  const place = usePlace();
+  const place = useLocation();
   const profile = useProfile();
   const { data: open, error: outage } = useOpenApprovals();
   const current = VIEWS.find(({ name }) => name === (place.view || 'tasks'));

@@ -2,15 +2,15 @@ import { type ReactNode, useActionState, useEffect } from 'react';
 import icon from './icon.svg';
 import { api } from './lib/api.ts';
 import { useTitle } from './lib/hooks.ts';
-import { keep } from './lib/kept.ts';
 import { go, href } from './lib/router.ts';
+import { writeStored } from './lib/storage.ts';
 import { t } from './lib/text.ts';
 import { LanguageButton } from './preferences.tsx';
 import './styles/sign-in.css';
 import { Notice } from './ui/notice.tsx';
 
 interface Props {
-  /** That of a sign-in link. */
+  /** The code from a sign-in link. */
   code?: string;
   problem?: Error;
   onProblem: (problem?: Error) => void;
@@ -29,13 +29,13 @@ export function SignIn({ code, problem, onProblem }: Props): ReactNode {
     if (!code) return;
     void api(null)
       .request('POST /console/sign-in', { body: { code } })
-      .then(({ session }) => keep('credential', session), onProblem)
+      .then(({ session }) => writeStored('credential', session), onProblem)
       .then(() => go(href('tasks'), { replace: true }));
   }, [code, onProblem]);
 
   const [, submit, pending] = useActionState(async (_: void, form: FormData) => {
     onProblem();
-    await sessionFor(form.get('credential') as string).then((session) => keep('credential', session), onProblem);
+    await sessionFor(form.get('credential') as string).then((session) => writeStored('credential', session), onProblem);
   }, undefined);
 
   if (code) return <main className="gate" aria-busy />;

@@ -3,7 +3,7 @@ import { stringifyJson } from '../../../src/lib/json.ts';
 import { indented } from '../ui/value.tsx';
 import { stepsOf } from './steps.ts';
 
-/** What a spreadsheet would take for a formula, after any blank space that it trims. */
+/** Matches a cell that a spreadsheet would run as a formula, after trimming leading white space. */
 const FORMULA = /^(\s*[=+\-@＝＋－＠]|[\t\r\n])/;
 
 async function csvOf(page: AuditPage): Promise<string> {

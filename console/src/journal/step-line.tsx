@@ -1,7 +1,7 @@
 import { ArrowRightLeft, Circle, Flag, MessageSquare, Scale, ShieldCheck, Signpost, Sparkles } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { duration, visible } from '../lib/format.ts';
-import { toneOf, wordFor } from '../ui/status.tsx';
+import { toneOf, statusLabel } from '../ui/status.tsx';
 import './journal.css';
 import type { Step } from './steps.ts';
 
@@ -16,7 +16,7 @@ const ICONS = {
   other: Circle,
 };
 
-/** A step on one line. `children` goes between what it was and how it ended. */
+/** A step on one line. `children` goes between its description and its outcome. */
 export function StepLine({ step, children }: { step: Step; children?: ReactNode }): ReactNode {
   const { kind, name, summary, status, start, end, intent } = step;
   const Icon = ICONS[kind];
@@ -29,7 +29,7 @@ export function StepLine({ step, children }: { step: Step; children?: ReactNode 
         <span>{visible(summary.slice(0, 300))}</span>
       </span>
       {children}
-      <span className="ending">{isPlain ? end !== undefined && duration(end - start) : wordFor(status)}</span>
+      <span className="ending">{isPlain ? end !== undefined && duration(end - start) : statusLabel(status)}</span>
     </span>
   );
 }

@@ -6,7 +6,7 @@ import { api, useGet } from '../lib/api.ts';
 
 /** The first page is small, so that it is soon on the screen. */
 const PAGE = { first: 1000, later: 10_000 };
-const FOLLOW_MS = 1000;
+const POLL_MS = 1000;
 
 export interface Journal {
   /** Holds every event that has been read. `next` is set while there are more. */
@@ -20,11 +20,11 @@ export function useJournal(id: string): Journal {
   const client = useQueryClient();
   const audit = useQuery<AuditPage>({
     queryKey: ['journal', id],
-    // Erasure changes past events, so nothing is kept of a journal that is off the screen.
+    // Erasure changes past events, so a journal is not cached once it is off the screen.
     gcTime: 0,
     structuralSharing: false,
     refetchOnWindowFocus: false,
-    refetchInterval: ({ state }) => !id.startsWith('st-') && !!state.data && 2 * FOLLOW_MS,
+    refetchInterval: ({ state }) => !id.startsWith('st-') && !!state.data && 2 * POLL_MS,
     queryFn: async ({ queryKey }) => {
       const known = client.getQueryData<AuditPage>(queryKey)?.events ?? [];
       const query = { after: known.at(-1)?.seq, limit: known.length > 0 ? PAGE.later : PAGE.first };
@@ -36,15 +36,15 @@ export function useJournal(id: string): Journal {
     id,
     // The gateway may have to load a long journal for this, which must not hold up the first page.
     enabled: id.startsWith('st-') && !!audit.data,
-    every: (known) => (known?.status === 'open' || known?.waiting ? FOLLOW_MS : 10 * FOLLOW_MS),
+    every: (known) => (known?.status === 'open' || known?.waiting ? POLL_MS : 10 * POLL_MS),
   });
 
   const { data, refetch, dataUpdatedAt } = audit;
   const isBehind =
     !!data && (data.next !== undefined || (data.verified && (task.data?.seq ?? 0) > (data.events.at(-1)?.seq ?? 0)));
-  const askedAt = task.dataUpdatedAt;
+  const taskUpdatedAt = task.dataUpdatedAt;
   useEffect(() => {
     if (isBehind) void refetch({ cancelRefetch: false });
-  }, [isBehind, refetch, dataUpdatedAt, askedAt]);
+  }, [isBehind, refetch, dataUpdatedAt, taskUpdatedAt]);
   return { audit, task: task.data };
 }

@@ -8,21 +8,21 @@ export type Action<Result, Input> = Pick<
   run(input: Input): void;
 };
 
-/** Something that a person asks for. It runs once at a time, and the page is read again after it. */
+/** A mutation that the user starts. Only one runs at a time, and the page's data is refetched after it. */
 export function useAction<Result, Input = void>(act: (input: Input) => Promise<Result>): Action<Result, Input> {
   const client = useQueryClient();
   // A second click can come before `isPending` has disabled the button.
-  const underWay = useRef(false);
+  const inFlight = useRef(false);
   const { mutate, data, error, variables, isPending } = useMutation({
     mutationFn: act,
     onSettled: () => {
-      underWay.current = false;
+      inFlight.current = false;
       void client.invalidateQueries();
     },
   });
   const run = (input: Input): void => {
-    if (!underWay.current) mutate(input);
-    underWay.current = true;
+    if (!inFlight.current) mutate(input);
+    inFlight.current = true;
   };
   return { run, data, error, variables, isPending };
 }

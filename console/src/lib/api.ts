@@ -8,20 +8,27 @@ import {
 } from '../../../src/interfaces/client/rest-client.ts';
 import type { ResponseOf, RouteWith } from '../../../src/lib/contracts/routes.ts';
 import { Refusal } from '../../../src/lib/refusal.ts';
-import { kept } from './kept.ts';
+import { readStored } from './storage.ts';
 import { t } from './text.ts';
 
 export const LIVE_MS = 2000;
 
-/** Not every browser can iterate over a stream itself. */
+/** Iterates over a stream, which not every browser can do natively. */
 async function* chunksOf(stream: ReadableStream<Uint8Array>): AsyncGenerator<Uint8Array> {
   const reader = stream.getReader();
-  for (let chunk; (chunk = (await reader.read()).value);) yield chunk;
+  for (;;) {
+    const { value } = await reader.read();
+    if (!value) return;
+    yield value;
+  }
 }
 
-/** Words its failures in the reader's language. A problem is left for the client to throw as a `Refusal`. */
+/**
+ * A transport whose own errors are in the user's language. An RFC 9457 problem is left for the client to throw as a
+ * `Refusal`.
+ */
 const overFetch: Transport = async ({ url, ...options }) => {
-  // A filter that is left empty is no filter.
+  // Empty filters are not sent.
   for (const [name, value] of [...url.searchParams]) if (value === '') url.searchParams.delete(name);
   const response = await fetch(url, options).catch((cause: unknown) => {
     throw new Error(t('Taskward cannot be reached.'), { cause });
@@ -34,32 +41,33 @@ const overFetch: Transport = async ({ url, ...options }) => {
 };
 
 /** A client of the gateway that served this page, under whatever path a proxy gives it. */
-export function api(credential = kept('credential')): RestClient {
+export function api(credential = readStored('credential')): RestClient {
   return new RestClient({ url: new URL('.', location.href).href, key: credential ?? '' }, overFetch);
 }
 
-/** Whether asking again could go differently. */
-export function isPassing(error: Error | null): boolean {
+/** Whether a retry could succeed. */
+export function isTransient(error: Error | null): boolean {
   return !(error instanceof Refusal) || error.status >= 500 || error.status === 429;
 }
 
-interface Reading<T> {
-  /** Milliseconds between readings, for as long as it gives any. */
+interface QueryOptions<T> {
+  /** The polling interval in milliseconds. A function returns false to stop polling. */
   every?: number | ((data: T | undefined) => number | false);
   enabled?: boolean;
-  /** Keeps showing the last answer while that for other parameters loads. */
-  steady?: boolean;
+  /** Keeps showing the previous data while the data for new parameters loads. */
+  keepPrevious?: boolean;
 }
 
 export function useGet<Key extends RouteWith<'response'> & `GET ${string}`>(
   route: Key,
-  { every, enabled, steady, ...parts }: RequestParts<Key> & Reading<ResponseOf<Key>>,
+  { every, enabled, keepPrevious, ...parts }: RequestParts<Key> & QueryOptions<ResponseOf<Key>>,
 ): UseQueryResult<ResponseOf<Key>> {
   return useQuery<ResponseOf<Key>>({
     queryKey: [route, parts],
     queryFn: ({ signal }) => api().request(route, ...([{ ...parts, signal }] as PartsArgument<RequestParts<Key>>)),
-    refetchInterval: ({ state }) => isPassing(state.error) && (typeof every === 'function' ? every(state.data) : every),
-    placeholderData: steady ? keepPreviousData : undefined,
+    refetchInterval: ({ state }) =>
+      isTransient(state.error) && (typeof every === 'function' ? every(state.data) : every),
+    placeholderData: keepPrevious ? keepPreviousData : undefined,
     enabled,
   });
 }

@@ -10,11 +10,13 @@ export function useProfile(): Profile {
 }
 
 export function useTitle(title: string): void {
-  useEffect(() => void (document.title = `${title} · Taskward`), [title]);
+  useEffect(() => {
+    document.title = `${title} · Taskward`;
+  }, [title]);
 }
 
-/** The value, once it has stopped changing. */
-export function useSettled<T>(value: T, ms = 120): T {
+/** Returns the value once it has stopped changing for `ms`. */
+export function useDebounced<T>(value: T, ms = 120): T {
   const [settled, setSettled] = useState(value);
   useEffect(() => {
     const timer = setTimeout(() => setSettled(value), ms);

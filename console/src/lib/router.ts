@@ -4,7 +4,7 @@ import { useMemo, useSyncExternalStore } from 'react';
 
 export type Params = Record<string, string | number | undefined>;
 
-export interface Place {
+export interface ViewLocation {
   view: string;
   id?: string;
   params: Partial<Record<string, string>>;
@@ -27,19 +27,19 @@ function decoded(text: string): string {
   }
 }
 
-export function placeOf(hash: string): Place {
+export function parseLocation(hash: string): ViewLocation {
   const [, view = '', id, query] = /^#\/([^/?]*)(?:\/([^?]+))?\/?(?:\?(.*))?$/.exec(hash) ?? [];
   return { view, id: id && decoded(id), params: Object.fromEntries(new URLSearchParams(query)) };
 }
 
-function onMove(listener: () => void): () => void {
+function onHashChange(listener: () => void): () => void {
   addEventListener('hashchange', listener);
   return () => removeEventListener('hashchange', listener);
 }
 
-export function usePlace(): Place {
-  const hash = useSyncExternalStore(onMove, () => location.hash);
-  return useMemo(() => placeOf(hash), [hash]);
+export function useLocation(): ViewLocation {
+  const hash = useSyncExternalStore(onHashChange, () => location.hash);
+  return useMemo(() => parseLocation(hash), [hash]);
 }
 
 export function go(to: string, { replace = false } = {}): void {
@@ -49,6 +49,6 @@ export function go(to: string, { replace = false } = {}): void {
 
 /** Changes some of the view's parameters, and adds nothing to the history. */
 export function setParams(changes: Params): void {
-  const { view, id, params } = placeOf(location.hash);
+  const { view, id, params } = parseLocation(location.hash);
   go(href(view, id, { ...params, ...changes }), { replace: true });
 }

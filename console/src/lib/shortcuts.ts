@@ -23,7 +23,7 @@ function onKey(event: KeyboardEvent): void {
   event.preventDefault();
 }
 
-/** Has Enter in a text area do what it does in an input. Shift and Enter still break the line. */
+/** Makes Enter submit a text area, as it does an input. Shift+Enter still breaks the line. */
 export function onEnter(
   submit: (field: HTMLTextAreaElement) => void,
 ): (event: KeyInField<HTMLTextAreaElement>) => void {

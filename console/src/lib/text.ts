@@ -1,12 +1,12 @@
-import { kept } from './kept.ts';
+import { readStored } from './storage.ts';
 import { CHINESE } from './zh.ts';
 
 /** The English is the key, so a text with no Chinese does not compile. */
 export type Text = keyof typeof CHINESE;
 
-export const LANGUAGE = (kept('language') ?? navigator.language).startsWith('zh') ? 'zh-CN' : 'en';
+export const LANGUAGE = (readStored('language') ?? navigator.language).startsWith('zh') ? 'zh-CN' : 'en';
 
-/** Dates and numbers follow the browser's region, if that is one of the language. */
+/** Dates and numbers use the browser's locale if it is in the chosen language. */
 export const LOCALE =
   navigator.languages.find((tag) => /^(en|zh)-[A-Z]{2}$/.test(tag) && tag.startsWith(LANGUAGE)) ?? LANGUAGE;
 

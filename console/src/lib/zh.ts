@@ -1,4 +1,4 @@
-/** Every text of the console, by its English. */
+/** The Chinese for every text of the console, keyed by its English. */
 export const CHINESE = {
   // Signing in and the frame
   'Sign in': '登录',

@@ -14,7 +14,7 @@ export function IconButton({
   );
 }
 
-/** Absent where the browser has no clipboard, as over plain HTTP. */
+/** Renders nothing if the browser has no clipboard API, as over plain HTTP. */
 export function CopyButton({ text }: { text: () => string }): ReactNode {
   const [copied, setCopied] = useState(false);
   if (!isSecureContext) return null;

@@ -5,12 +5,12 @@ import type { FieldError } from '../../../src/lib/refusal.ts';
 import { asText } from '../lib/format.ts';
 import { t } from '../lib/text.ts';
 
-const DEEPEST_GROUP = 3;
+const MAX_GROUP_DEPTH = 3;
 
-/** One input, or a group of them. What no simpler input fits is typed as JSON. */
+/** One input, or a group of them. A value that fits no simpler input is typed as JSON. */
 export interface Field {
   name: string;
-  /** Dotted, as a refusal names it. */
+  /** A dotted path, in the form that a refusal's `errors` use. */
   path: string;
   required: boolean;
   schema: JsonObject;
@@ -22,16 +22,16 @@ export interface Field {
 /** What has been typed, by path. A choice is kept as its JSON. */
 export type Entries = ReadonlyMap<string, string>;
 
-/** Follows a local reference, and looks through the "or null" in which Pydantic wraps an optional field. */
-function plainOf(given: unknown, root: JsonObject, hops = 0): JsonObject {
+/** Follows a local `$ref`, and unwraps the `anyOf` with null that Pydantic puts around an optional field. */
+function resolveSchema(given: unknown, root: JsonObject, hops = 0): JsonObject {
   if (!isObject(given)) return {};
   const { $ref, anyOf, ...rest } = given;
   const options = Array.isArray(anyOf) ? anyOf.filter((option) => !isObject(option) || option.type !== 'null') : [];
-  const steps = typeof $ref === 'string' && $ref.startsWith('#/') ? $ref.split('/').slice(1) : undefined;
+  const segments = typeof $ref === 'string' && $ref.startsWith('#/') ? $ref.split('/').slice(1) : undefined;
   const inner: unknown =
-    steps?.reduce<unknown>((node, step) => (isObject(node) ? node[step] : undefined), root) ??
+    segments?.reduce<unknown>((node, segment) => (isObject(node) ? node[segment] : undefined), root) ??
     (options.length === 1 ? options[0] : undefined);
-  return inner && hops < 8 ? { ...plainOf(inner, root, hops + 1), ...rest } : given;
+  return inner && hops < 8 ? { ...resolveSchema(inner, root, hops + 1), ...rest } : given;
 }
 
 export function typeOf({ type }: JsonObject): string {
@@ -42,24 +42,35 @@ export function typeOf({ type }: JsonObject): string {
     .join(' | ');
 }
 
+function choicesOf(schema: JsonObject, type: string): unknown[] {
+  if (Array.isArray(schema.enum)) return schema.enum;
+  if ('const' in schema) return [schema.const];
+  return type === 'boolean' ? [true, false] : [];
+}
+
+function kindOf(type: string, choices: unknown[], fields: Field[]): Field['kind'] {
+  if (choices.length > 0) return 'choice';
+  if (fields.length > 0) return 'group';
+  if (type === 'string') return 'text';
+  return type === 'number' || type === 'integer' ? 'number' : 'json';
+}
+
 export function fieldsOf(given: JsonObject, root = given, parents: string[] = []): Field[] {
-  const { properties, required } = plainOf(given, root);
+  const { properties, required } = resolveSchema(given, root);
   const needed = Array.isArray(required) ? required.map(String) : [];
   const known = new Map(Object.entries(isObject(properties) ? properties : {}));
   return [...new Set([...known.keys(), ...needed])].map((name) => {
-    const schema = plainOf(known.get(name) ?? { type: 'string' }, root);
+    const schema = resolveSchema(known.get(name) ?? { type: 'string' }, root);
     const type = typeOf(schema);
-    const steps = [...parents, name];
-    const listed = 'const' in schema ? [schema.const] : type === 'boolean' ? [true, false] : [];
-    const choices: unknown[] = Array.isArray(schema.enum) ? schema.enum : listed;
-    const fields = steps.length < DEEPEST_GROUP ? fieldsOf(schema, root, steps) : [];
-    const simple = type === 'string' ? 'text' : type === 'number' || type === 'integer' ? 'number' : 'json';
-    const kind = choices.length > 0 ? 'choice' : fields.length > 0 ? 'group' : simple;
-    return { name, path: steps.join('.'), required: needed.includes(name), schema, kind, choices, fields };
+    const segments = [...parents, name];
+    const choices = choicesOf(schema, type);
+    const fields = segments.length < MAX_GROUP_DEPTH ? fieldsOf(schema, root, segments) : [];
+    const kind = kindOf(type, choices, fields);
+    return { name, path: segments.join('.'), required: needed.includes(name), schema, kind, choices, fields };
   });
 }
 
-/** The object that the entries spell. A field that was left blank is left out, and nothing is filled in. */
+/** Builds the object from what was typed. A blank field is left out, and no default is filled in. */
 export function valueOf(fields: Field[], entries: Entries, errors: FieldError[]): JsonObject {
   const members = fields.flatMap(({ name, path, kind, required, fields }): [string, unknown][] => {
     if (kind === 'group') {

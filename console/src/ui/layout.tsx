@@ -1,7 +1,7 @@
 import { ChevronLeft, X } from 'lucide-react';
 import { type ReactNode, useEffect, useId, useRef } from 'react';
 import { isWide, useTitle } from '../lib/hooks.ts';
-import { go, href, type Params, usePlace } from '../lib/router.ts';
+import { go, href, type Params, useLocation } from '../lib/router.ts';
 import { t } from '../lib/text.ts';
 import { IconButton } from './controls.tsx';
 
@@ -33,7 +33,7 @@ export function Section({ title, aside, children }: Titled & { aside?: ReactNode
 }
 
 /** A strip of labelled values. Those with no value are left out. */
-export function Facts({ of }: { of: [label: string, value: ReactNode][] }): ReactNode {
+export function Properties({ of }: { of: [label: string, value: ReactNode][] }): ReactNode {
   return (
     <dl className="facts">
       {of.map(
@@ -49,9 +49,12 @@ export function Facts({ of }: { of: [label: string, value: ReactNode][] }): Reac
   );
 }
 
-/** A list beside the detail of one of its items, at first `first`. A narrow screen shows one or the other. */
+/**
+ * A list beside the details of one item, which is `first` until another is chosen. A narrow screen shows only one of
+ * the two.
+ */
 export function Split({ list, first, children }: { list: ReactNode; first?: string; children: ReactNode }): ReactNode {
-  const { view, id, params } = usePlace();
+  const { view, id, params } = useLocation();
   useEffect(() => {
     if (!id && first && isWide()) go(href(view, first, params), { replace: true });
   }, [view, id, params, first]);
@@ -70,7 +73,7 @@ export function Split({ list, first, children }: { list: ReactNode; first?: stri
 }
 
 export function Item({ id, params, children }: { id: string; params?: Params; children: ReactNode }): ReactNode {
-  const place = usePlace();
+  const place = useLocation();
   return (
     <a className="item" href={href(place.view, id, params)} aria-current={place.id === id || undefined} data-row>
       {children}
@@ -94,7 +97,7 @@ export function Dialog({ title, onClose, children }: Titled & { onClose: () => v
 
 /** Links to the page after this one, and back to the first. */
 export function Pager({ next }: { next?: string }): ReactNode {
-  const { view, id, params } = usePlace();
+  const { view, id, params } = useLocation();
   if (!next && !params.after) return null;
   const link = (after: string | undefined, text: string): ReactNode => (
     <a className="button" href={href(view, id, { ...params, after })}>

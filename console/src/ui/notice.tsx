@@ -18,7 +18,7 @@ export function Notice({ tone, banner, children }: { tone: Tone; banner?: boolea
 }
 
 /** Why something was refused: the rule, each field, and what to do next. */
-export function Why({ refusal, tone = 'bad' }: { refusal: RefusalRecord; tone?: Tone }): ReactNode {
+export function RefusalNotice({ refusal, tone = 'bad' }: { refusal: RefusalRecord; tone?: Tone }): ReactNode {
   const { code, message, rule, errors = [], hint } = refusal;
   return (
     <Notice tone={tone}>
@@ -44,6 +44,6 @@ export function Why({ refusal, tone = 'bad' }: { refusal: RefusalRecord; tone?: 
 }
 
 export function ErrorNotice({ error }: { error: Error | null | undefined }): ReactNode {
-  if (error instanceof Refusal) return <Why refusal={error.toRecord()} />;
+  if (error instanceof Refusal) return <RefusalNotice refusal={error.toRecord()} />;
   return error && <Notice tone="bad">{error.message}</Notice>;
 }

@@ -85,7 +85,9 @@ export function jsonIn(text: string): unknown {
   }
 }
 
-/** Inputs for an object, drawn from its schema. `read` throws if they cannot be read; the gateway checks the rest. */
+/**
+ * A form built from an object's schema. `read` throws if an input cannot be parsed, and the gateway validates the rest.
+ */
 export function useSchemaForm(
   title: string,
   schema: JsonObject,

@@ -2,7 +2,7 @@ import type { UseQueryResult } from '@tanstack/react-query';
 import { CircleAlert, Lock, type LucideIcon, SearchX } from 'lucide-react';
 import { Component, type ReactNode } from 'react';
 import { Refusal } from '../../../src/lib/refusal.ts';
-import { isPassing } from '../lib/api.ts';
+import { isTransient } from '../lib/api.ts';
 import { t } from '../lib/text.ts';
 
 export function Empty({
@@ -50,7 +50,7 @@ export function Failure({ error, retry }: { error: Error; retry: () => unknown }
   return (
     <Empty icon={status === 404 ? SearchX : status === 403 ? Lock : CircleAlert} title={t(title)}>
       <p role="alert">{error.message}</p>
-      {isPassing(error) && (
+      {isTransient(error) && (
         <button className="button" onClick={() => void retry()}>
           {t('Try again')}
         </button>
@@ -59,7 +59,7 @@ export function Failure({ error, retry }: { error: Error; retry: () => unknown }
   );
 }
 
-/** Shows what a query has read, and keeps showing it through a failure that may pass. */
+/** Shows a query's data, and keeps showing it during a transient failure. */
 export function Loaded<T>({
   query,
   children,
@@ -68,11 +68,11 @@ export function Loaded<T>({
   children: (data: T) => ReactNode;
 }): ReactNode {
   const { data, error, refetch } = query;
-  if (error && (data === undefined || !isPassing(error))) return <Failure error={error} retry={refetch} />;
+  if (error && (data === undefined || !isTransient(error))) return <Failure error={error} retry={refetch} />;
   return data === undefined ? <Loading /> : children(data);
 }
 
-/** Keeps a fault in one view from blanking the page. */
+/** An error boundary, so that an error in one view does not blank the whole page. */
 export class Boundary extends Component<{ resetOn: unknown; children: ReactNode }, { error?: Error }> {
   override state: { error?: Error } = {};
 

@@ -51,7 +51,7 @@ export function toneOf(status = ''): Tone {
   return STATUSES.get(status)?.[1] ?? 'plain';
 }
 
-export function wordFor(status: string): string {
+export function statusLabel(status: string): string {
   const text = STATUSES.get(status)?.[0];
   return text ? t(text) : status;
 }
@@ -59,7 +59,7 @@ export function wordFor(status: string): string {
 export function Status({ of }: { of: string }): ReactNode {
   return (
     <span className="status" data-tone={toneOf(of)}>
-      {wordFor(of)}
+      {statusLabel(of)}
     </span>
   );
 }

@@ -25,7 +25,7 @@ function coloured(json: string): ReactNode {
   });
 }
 
-/** Text as it is, and anything else as JSON. A long one is cut, and says so. */
+/** Shows text as it is, and anything else as JSON. A long value is truncated, with a note. */
 export function Code({ value, bare }: { value: unknown; bare?: boolean }): ReactNode {
   const isText = typeof value === 'string';
   const text = useMemo(() => (isText ? value : indented(value)), [isText, value]);
@@ -44,14 +44,14 @@ export function Code({ value, bare }: { value: unknown; bare?: boolean }): React
   );
 }
 
-/** Text that would pass for another kind of value, or for none, keeps its quotes. */
-function unmistakable(value: unknown): unknown {
+/** Quotes a string that could be mistaken for another type of value, or for no value. */
+function quoteIfAmbiguous(value: unknown): unknown {
   return typeof value === 'string' && /^(-?[\d.]*|true|false|null|\s.*|.*\s)$/.test(value)
     ? JSON.stringify(value)
     : value;
 }
 
-/** An object as a table of its fields, with those that `flagged` paths lead into marked. */
+/** Shows an object as a table of its fields, and marks each field that contains a `flagged` path. */
 export function Fields({ value, flagged = [] }: { value: unknown; flagged?: string[] }): ReactNode {
   if (!isObject(value) || Object.keys(value).length > MOST_FIELDS) return <Code value={value} />;
   if (Object.keys(value).length === 0) return <p className="muted">{t('None')}</p>;
@@ -61,7 +61,7 @@ export function Fields({ value, flagged = [] }: { value: unknown; flagged?: stri
         <div key={name} data-tone={flagged.some((path) => `${path}.`.startsWith(`${name}.`)) ? 'bad' : undefined}>
           <dt>{visible(name)}</dt>
           <dd>
-            <Code value={unmistakable(member)} bare />
+            <Code value={quoteIfAmbiguous(member)} bare />
           </dd>
         </div>
       ))}
@@ -69,7 +69,7 @@ export function Fields({ value, flagged = [] }: { value: unknown; flagged?: stri
   );
 }
 
-/** What a tool gave: its structured result, or else its content blocks. Media is named, never loaded. */
+/** Shows a tool's structured result, or else its content blocks. Media is described and never loaded. */
 export function Content({ value }: { value: unknown }): ReactNode {
   const areBlocks =
     Array.isArray(value) &&

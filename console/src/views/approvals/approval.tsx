@@ -7,7 +7,7 @@ import { LIVE_MS, useGet } from '../../lib/api.ts';
 import { visible } from '../../lib/format.ts';
 import { href } from '../../lib/router.ts';
 import { t } from '../../lib/text.ts';
-import { Facts, Section } from '../../ui/layout.tsx';
+import { Properties, Section } from '../../ui/layout.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { Status, When } from '../../ui/status.tsx';
@@ -15,9 +15,9 @@ import { Fields } from '../../ui/value.tsx';
 import { Decision } from './decision.tsx';
 import { Reasons } from './reasons.tsx';
 
-const STORY_LENGTH = 30;
+const MAX_RECENT_STEPS = 30;
 
-function Story({ id }: { id: string }): ReactNode {
+function RecentSteps({ id }: { id: string }): ReactNode {
   const { audit } = useJournal(id);
   const page = audit.data;
   const steps = useMemo(() => (page ? stepsOf(page).filter(({ kind }) => kind !== 'fact') : []), [page]);
@@ -26,7 +26,7 @@ function Story({ id }: { id: string }): ReactNode {
       <Loaded query={audit}>
         {() => (
           <div className="story">
-            {steps.slice(-STORY_LENGTH).map((step) => (
+            {steps.slice(-MAX_RECENT_STEPS).map((step) => (
               <a key={step.seq} href={href('tasks', id, { event: step.seq })}>
                 <StepLine step={step} />
               </a>
@@ -38,7 +38,7 @@ function Story({ id }: { id: string }): ReactNode {
   );
 }
 
-/** It stays on the screen once decided, so that a second click can never land on another approval. */
+/** An approval stays on the screen once it is decided, so that a second click cannot land on another one. */
 export function Approval({ id, next }: { id: string; next?: string }): ReactNode {
   const query = useGet('GET /approvals/{id}', { id, every: (known) => !known?.decision && LIVE_MS });
   return (
@@ -51,7 +51,7 @@ export function Approval({ id, next }: { id: string; next?: string }): ReactNode
               <h2>{t(kind === 'rule' ? 'Allow this call of {tool}?' : 'Did this call of {tool} happen?', { tool })}</h2>
               <Status of={decision ?? (kind === 'rule' ? 'waiting' : 'unknown')} />
             </div>
-            <Facts
+            <Properties
               of={[
                 [t('User'), user_id && visible(user_id)],
                 [t('Type'), task_type ?? t('Outside any task')],
@@ -72,7 +72,7 @@ export function Approval({ id, next }: { id: string; next?: string }): ReactNode
               <Fields value={args} />
             </Section>
             <Decision approval={approval} next={next} />
-            <Story id={state_id} />
+            <RecentSteps id={state_id} />
           </div>
         );
       }}

@@ -4,7 +4,7 @@ import type { ReactNode } from 'react';
 import type { ApprovalList, ApprovalView } from '../../../../src/lib/contracts/approvals.ts';
 import { LIVE_MS, useGet } from '../../lib/api.ts';
 import { gist, visible } from '../../lib/format.ts';
-import type { Place } from '../../lib/router.ts';
+import type { ViewLocation } from '../../lib/router.ts';
 import { t } from '../../lib/text.ts';
 import { Item, PageHead, Pager, Split } from '../../ui/layout.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
@@ -15,7 +15,7 @@ export function useOpenApprovals(after?: string): UseQueryResult<ApprovalList> {
   return useGet('GET /approvals', { query: { limit: 99, after }, every: LIVE_MS });
 }
 
-export function Approvals({ id, params: { after } }: Place): ReactNode {
+export function Approvals({ id, params: { after } }: ViewLocation): ReactNode {
   const open = useOpenApprovals(after);
   const list = (approvals: ApprovalView[], next?: string): ReactNode => (
     <div className="scroll">

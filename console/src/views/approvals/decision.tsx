@@ -10,7 +10,7 @@ import { href } from '../../lib/router.ts';
 import { t } from '../../lib/text.ts';
 import { CallResult } from '../../ui/call-result.tsx';
 import { ErrorNotice, Notice } from '../../ui/notice.tsx';
-import { toneOf, wordFor } from '../../ui/status.tsx';
+import { toneOf, statusLabel } from '../../ui/status.tsx';
 
 const CHOICES = {
   rule: [
@@ -24,7 +24,7 @@ const CHOICES = {
   ],
 } as const;
 
-/** The buttons that decide an approval, and then what came of it. */
+/** Shows the buttons that decide an approval, and afterwards the result of the decision. */
 export function Decision({ approval, next }: { approval: ApprovalView; next?: string }): ReactNode {
   const { admin, key } = useProfile();
   const [note, setNote] = useState('');
@@ -39,7 +39,7 @@ export function Decision({ approval, next }: { approval: ApprovalView; next?: st
         <ErrorNotice error={decide.error} />
         <Notice tone={toneOf(decision)}>
           <p>
-            <b>{wordFor(decision)}</b> · {ownerIn(decided_by)}
+            <b>{statusLabel(decision)}</b> · {ownerIn(decided_by)}
             {reason && ` · ${reason}`}
           </p>
           {next && <a href={href('approvals', next)}>{t('Go to the next one')}</a>}

@@ -4,8 +4,8 @@ import type { ReactNode } from 'react';
 import type { Hit } from '../../../../src/lib/contracts/knowledge.ts';
 import { api, useGet } from '../../lib/api.ts';
 import { asText, count, gist, visible } from '../../lib/format.ts';
-import { useProfile, useSettled } from '../../lib/hooks.ts';
-import { type Place, setParams } from '../../lib/router.ts';
+import { useProfile, useDebounced } from '../../lib/hooks.ts';
+import { type ViewLocation, setParams } from '../../lib/router.ts';
 import { t } from '../../lib/text.ts';
 import { SearchBox, Select } from '../../ui/controls.tsx';
 import { PageHead, Pager } from '../../ui/layout.tsx';
@@ -123,9 +123,9 @@ function Documents({ after }: { after?: string }): ReactNode {
   );
 }
 
-export function Knowledge({ params: { query = '', task_type, after } }: Place): ReactNode {
+export function Knowledge({ params: { query = '', task_type, after } }: ViewLocation): ReactNode {
   const { task_types } = useProfile();
-  const sought = useSettled(query.trim(), 200);
+  const searchText = useDebounced(query.trim(), 200);
   return (
     <>
       <PageHead title={t('Knowledge')} />
@@ -138,7 +138,7 @@ export function Knowledge({ params: { query = '', task_type, after } }: Place): 
           onChange={(task_type) => setParams({ task_type })}
         />
       </div>
-      {sought ? <Results query={sought} task_type={task_type} /> : <Documents after={after} />}
+      {searchText ? <Results query={searchText} task_type={task_type} /> : <Documents after={after} />}
     </>
   );
 }

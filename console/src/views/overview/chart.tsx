@@ -8,14 +8,14 @@ interface Props {
   title: string;
   tone: Tone;
   overview: Overview;
-  /** The first is the headline, and any other is drawn over it. */
+  /** The first series gives the total. Any others are drawn over its bars. */
   series: { figure: keyof Figures; label?: string }[];
   format: (value: number) => string;
   note?: string;
 }
 
-/** The next number above `value` that is easy to read. */
-function ceiling(value: number): number {
+/** Rounds up to a number that is easy to read on an axis. */
+function axisMaximum(value: number): number {
   const unit = 10 ** Math.floor(Math.log10(value));
   return ([1, 2, 3, 4, 5, 6, 8].find((step) => step * unit >= value) ?? 10) * unit;
 }
@@ -24,7 +24,7 @@ function ceiling(value: number): number {
 export function Chart({ title, tone, overview: { total, periods }, series, format, note }: Props): ReactNode {
   const [pointed, setPointed] = useState<number>();
   const period = periods[pointed ?? -1];
-  const top = ceiling(Math.max(1, ...periods.flatMap((each) => series.map(({ figure }) => each[figure] ?? 0))));
+  const top = axisMaximum(Math.max(1, ...periods.flatMap((each) => series.map(({ figure }) => each[figure] ?? 0))));
   const point = ({ clientX, currentTarget }: PointerEvent): void => {
     const { left, width } = currentTarget.getBoundingClientRect();
     setPointed(Math.floor(((clientX - left) / width) * periods.length));

@@ -3,7 +3,7 @@ import type { ReactNode } from 'react';
 import type { Overview as Report, OverviewRequest } from '../../../../src/lib/contracts/console.ts';
 import { useGet } from '../../lib/api.ts';
 import { count, duration } from '../../lib/format.ts';
-import { href, type Place, setParams } from '../../lib/router.ts';
+import { href, type ViewLocation, setParams } from '../../lib/router.ts';
 import { t } from '../../lib/text.ts';
 import { Segments } from '../../ui/controls.tsx';
 import { PageHead } from '../../ui/layout.tsx';
@@ -135,8 +135,8 @@ function Tables({ tools, causes, problems }: Report): ReactNode {
   );
 }
 
-export function Overview({ params: { range = 'hour' } }: Place): ReactNode {
-  const report = useGet('GET /overview', { query: { range } as OverviewRequest, every: 5000, steady: true });
+export function Overview({ params: { range = 'hour' } }: ViewLocation): ReactNode {
+  const report = useGet('GET /overview', { query: { range } as OverviewRequest, every: 5000, keepPrevious: true });
   return (
     <>
       <PageHead title={t('Overview')}>

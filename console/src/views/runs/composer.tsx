@@ -8,12 +8,12 @@ import { onEnter } from '../../lib/shortcuts.ts';
 import { t } from '../../lib/text.ts';
 import { ErrorNotice } from '../../ui/notice.tsx';
 
-type Sending = Action<void, string>;
+type SendAction = Action<void, string>;
 
-/** Starts a run with a message, in the task that `where` names or describes, and goes to it. */
-export function useChat(where: () => Omit<BodyOf<'POST /api/v1/chat'>, 'message'>): Sending {
+/** Starts a run in the task that `taskFields` names or describes, and navigates to that run. */
+export function useChat(taskFields: () => Omit<BodyOf<'POST /api/v1/chat'>, 'message'>): SendAction {
   return useAction(async (message: string) => {
-    const { run_id } = await api().request('POST /api/v1/chat', { body: { ...where(), message, wait: false } });
+    const { run_id } = await api().request('POST /api/v1/chat', { body: { ...taskFields(), message, wait: false } });
     go(href('runs', run_id));
   });
 }
@@ -24,12 +24,14 @@ export function Composer({
   autoFocus,
 }: {
   label: string;
-  sending: Sending;
+  sending: SendAction;
   autoFocus?: boolean;
 }): ReactNode {
   const [text, setText] = useState('');
   const ready = text.trim() !== '' && !sending.isPending;
-  const send = (): void => void (ready && sending.run(text));
+  const send = (): void => {
+    if (ready) sending.run(text);
+  };
   return (
     <>
       <ErrorNotice error={sending.error} />

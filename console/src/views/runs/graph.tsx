@@ -8,7 +8,7 @@ import { Section } from '../../ui/layout.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { toneOf } from '../../ui/status.tsx';
 
-const STEPS_NAMED = 12;
+const MAX_STEPS_LISTED = 12;
 
 interface Point {
   x: number;
@@ -21,7 +21,7 @@ function labelOf(node: string): string {
   return node === '__start__' ? t('start') : node === '__end__' ? t('end') : node;
 }
 
-/** In a monospaced font, where a CJK character takes two columns. */
+/** The width of a label in a monospaced font, where a CJK character takes two columns. */
 function widthOf(text: string): number {
   return 7.2 * text.replace(/[\u2e80-\uffff]/g, '  ').length;
 }
@@ -58,9 +58,9 @@ function arrange({ nodes, edges }: RunGraph): { boxes: Box[]; curves: string[]; 
 function Drawing({ graph, status }: { graph: RunGraph; status: string }): ReactNode {
   const { boxes, curves, width, height } = useMemo(() => arrange(graph), [graph]);
   const { nodes, edges, path: steps, truncated } = graph;
-  const way = [
-    ...(truncated || steps.length > STEPS_NAMED ? ['…'] : []),
-    ...steps.slice(-STEPS_NAMED).map((step) => step.map(labelOf).join(' + ')),
+  const pathText = [
+    ...(truncated || steps.length > MAX_STEPS_LISTED ? ['…'] : []),
+    ...steps.slice(-MAX_STEPS_LISTED).map((step) => step.map(labelOf).join(' + ')),
   ].join(' → ');
   return (
     <>
@@ -115,7 +115,7 @@ function Drawing({ graph, status }: { graph: RunGraph; status: string }): ReactN
           );
         })}
       </svg>
-      <p className="way">{way}</p>
+      <p className="way">{pathText}</p>
     </>
   );
 }

@@ -7,7 +7,7 @@ import { count, visible } from '../../lib/format.ts';
 import { isWide, useProfile } from '../../lib/hooks.ts';
 import { href } from '../../lib/router.ts';
 import { t } from '../../lib/text.ts';
-import { Facts } from '../../ui/layout.tsx';
+import { Properties } from '../../ui/layout.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
 import { Loaded } from '../../ui/states.tsx';
 import { Status } from '../../ui/status.tsx';
@@ -54,7 +54,7 @@ function Conversation({ run }: { run: RunView }): ReactNode {
           <h2>{task?.task_type ?? t('Run')}</h2>
           <Status of={status} />
         </div>
-        <Facts
+        <Properties
           of={[
             [
               t('Task'),

@@ -4,7 +4,7 @@ import type { ListedRun } from '../../../../src/lib/contracts/runs.ts';
 import { LIVE_MS, useGet } from '../../lib/api.ts';
 import { visible } from '../../lib/format.ts';
 import { useProfile } from '../../lib/hooks.ts';
-import { href, type Place } from '../../lib/router.ts';
+import { href, type ViewLocation } from '../../lib/router.ts';
 import { t } from '../../lib/text.ts';
 import { Item, PageHead, Pager, Split } from '../../ui/layout.tsx';
 import { Empty, Loaded } from '../../ui/states.tsx';
@@ -13,7 +13,7 @@ import { NewChat } from './new-chat.tsx';
 import { Run } from './run.tsx';
 import './runs.css';
 
-export function Runs({ id, params: { after } }: Place): ReactNode {
+export function Runs({ id, params: { after } }: ViewLocation): ReactNode {
   const types = useProfile().task_types.filter(({ runs, may_open }) => runs && may_open);
   const query = useGet('GET /runs', { query: { after }, every: LIVE_MS });
   const list = (runs: ListedRun[], next?: string): ReactNode => (

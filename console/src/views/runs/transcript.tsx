@@ -7,27 +7,27 @@ import { dataOf, type KnownEvent, type Step, stepsOf } from '../../journal/steps
 import { asText } from '../../lib/format.ts';
 import { href } from '../../lib/router.ts';
 import { t } from '../../lib/text.ts';
-import { Why } from '../../ui/notice.tsx';
+import { RefusalNotice } from '../../ui/notice.tsx';
 import { Code } from '../../ui/value.tsx';
 import type { LiveReply } from './use-live-reply.ts';
 
 const LAST_EVENTS = 400;
 
-function said(by: 'user' | 'model', text?: string): ReactNode {
+function bubble(by: 'user' | 'model', text?: string): ReactNode {
   return text && <p className={`said by-${by}`}>{text}</p>;
 }
 
-/** What is said in the conversation. `before` is the model's last text, which a run's reply most often repeats. */
-function speechOf({ type, data }: KnownEvent, before?: string): ReactNode {
-  if (type === 'run.queued') return said('user', data.message);
-  if (type === 'run.resumed') return said('user', asText(data.value));
-  if (type === 'model.replied') return said('model', textOf(data.message));
+/** Renders an event as a chat message. A run's reply is left out if it repeats `lastModelText`, as it usually does. */
+function messageOf({ type, data }: KnownEvent, lastModelText?: string): ReactNode {
+  if (type === 'run.queued') return bubble('user', data.message);
+  if (type === 'run.resumed') return bubble('user', asText(data.value));
+  if (type === 'model.replied') return bubble('model', textOf(data.message));
   if (type !== 'run.ended') return null;
   return (
     <>
-      {data.reply !== before && said('model', data.reply)}
+      {data.reply !== lastModelText && bubble('model', data.reply)}
       {data.output !== undefined && <Code value={data.output} />}
-      {data.error && <Why refusal={data.error} />}
+      {data.error && <RefusalNotice refusal={data.error} />}
     </>
   );
 }
@@ -52,27 +52,30 @@ export function Transcript({
     const events = page.events
       .slice(-LAST_EVENTS)
       .filter(({ data }) => page.verified && isObject(data)) as KnownEvent[];
-    let before: string | undefined;
+    let lastModelText: string | undefined;
     return events.map((event) => {
       const step = actions.get(event.seq);
-      if (event.type === 'model.replied') before = textOf(event.data.message);
+      if (event.type === 'model.replied') lastModelText = textOf(event.data.message);
       const line = step ? (
         <a href={href('tasks', page.state_id, { event: step.seq })}>
           <StepLine step={step} />
         </a>
       ) : (
-        speechOf(event, before)
+        messageOf(event, lastModelText)
       );
       return line && <div key={event.seq}>{line}</div>;
     });
   }, [page, steps]);
-  const asked = steps.findLast(({ seq }) => seq === live?.request);
-  const writing = !asked || (asked.status === 'running' && !dataOf(asked, 'model.replied')) ? live?.text : undefined;
+  const requestStep = steps.findLast(({ seq }) => seq === live?.request);
+  const streamingText =
+    !requestStep || (requestStep.status === 'running' && !dataOf(requestStep, 'model.replied'))
+      ? live?.text
+      : undefined;
 
   const box = useRef<HTMLDivElement>(null);
-  const follows = useRef(true);
+  const isAtBottom = useRef(true);
   useEffect(() => {
-    if (follows.current) box.current?.scrollTo(0, box.current.scrollHeight);
+    if (isAtBottom.current) box.current?.scrollTo(0, box.current.scrollHeight);
   });
   return (
     <div
@@ -81,15 +84,15 @@ export function Transcript({
       role="log"
       aria-label={t('Conversation')}
       tabIndex={0}
-      onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) =>
-        (follows.current = scrollHeight - scrollTop - clientHeight < 40)
-      }
+      onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {
+        isAtBottom.current = scrollHeight - scrollTop - clientHeight < 40;
+      }}
     >
       {page.events.length > LAST_EVENTS && (
         <a href={href('tasks', page.state_id)}>{t('Earlier steps are in the journal')}</a>
       )}
       {lines}
-      {said('model', writing)}
+      {bubble('model', streamingText)}
       {children}
     </div>
   );

@@ -5,7 +5,7 @@ import { api } from '../../lib/api.ts';
 
 const REFRESH_MS = 200;
 
-/** The text of the reply to the `model.requested` whose `seq` is `request`, as far as it has come. */
+/** The text so far of the model's reply. `request` is the `seq` of its `model.requested` event. */
 export interface LiveReply {
   request: number;
   text: string;
@@ -17,8 +17,8 @@ async function listen(runId: string, signal: AbortSignal, onMessage: (message: R
 }
 
 /**
- * Follows a run: gives the model's text as it is written, and has the page read again when anything else happens.
- * The page also polls, so a lost stream costs only the tokens.
+ * Follows a run's event stream. Returns the model's text as it arrives, and refetches the page's data on any other
+ * event. The page also polls, so a lost stream loses only the live text.
  */
 export function useLiveReply(runId: string, enabled: boolean): LiveReply | undefined {
   const client = useQueryClient();
@@ -26,16 +26,19 @@ export function useLiveReply(runId: string, enabled: boolean): LiveReply | undef
   useEffect(() => {
     if (!enabled) return;
     const stop = new AbortController();
-    let due: ReturnType<typeof setTimeout> | undefined;
+    let refreshTimer: ReturnType<typeof setTimeout> | undefined;
     const refresh = (): void => {
-      due = undefined;
+      refreshTimer = undefined;
       void client.invalidateQueries(undefined, { cancelRefetch: false });
     };
     listen(runId, stop.signal, (message) => {
       if (message.event === 'model.requested') setReply({ request: message.id, text: '' });
-      if (message.event !== 'token') return void (due ??= setTimeout(refresh, REFRESH_MS));
+      if (message.event !== 'token') {
+        refreshTimer ??= setTimeout(refresh, REFRESH_MS);
+        return;
+      }
       const { text } = message.data;
-      setReply((sofar) => sofar && { ...sofar, text: sofar.text + text });
+      setReply((previous) => previous && { ...previous, text: previous.text + text });
     }).catch(() => {});
     return () => stop.abort();
   }, [client, runId, enabled]);

@@ -22,7 +22,7 @@ export function WaitingApproval({ id }: { id: string }): ReactNode {
   );
 }
 
-/** A workflow's `interrupt`. With no schema, the form takes text, and its JSON mode any other value. */
+/** The form that answers a workflow's `interrupt`. With no schema it takes text, or any value in JSON mode. */
 export function Question({
   runId,
   id,

@@ -8,9 +8,9 @@ import { count, dateTime, duration, visible } from '../../lib/format.ts';
 import { href } from '../../lib/router.ts';
 import { t, type Text } from '../../lib/text.ts';
 import { IconButton } from '../../ui/controls.tsx';
-import { Facts, Section } from '../../ui/layout.tsx';
-import { Notice, Why } from '../../ui/notice.tsx';
-import { Status, toneOf, wordFor } from '../../ui/status.tsx';
+import { Properties, Section } from '../../ui/layout.tsx';
+import { Notice, RefusalNotice } from '../../ui/notice.tsx';
+import { Status, toneOf, statusLabel } from '../../ui/status.tsx';
 import { Code, Content, Fields } from '../../ui/value.tsx';
 import { Reasons } from '../approvals/reasons.tsx';
 
@@ -31,7 +31,7 @@ function code(title: Text, value: unknown): ReactNode {
   );
 }
 
-/** What an event adds to the account of its step. */
+/** Renders what one event adds to the details of its step. */
 function partsOf({ type, data, actor }: KnownEvent): ReactNode[] {
   switch (type) {
     case 'task.opened':
@@ -45,15 +45,15 @@ function partsOf({ type, data, actor }: KnownEvent): ReactNode[] {
         code('Sources', data.sources),
       ];
     case 'intent.refused':
-      return [<Why refusal={data} />, fields('Parameters', data.params, data.errors)];
+      return [<RefusalNotice refusal={data} />, fields('Parameters', data.params, data.errors)];
     case 'call.refused':
-      return [<Why refusal={data} />, fields('Arguments', data.args, data.errors)];
+      return [<RefusalNotice refusal={data} />, fields('Arguments', data.args, data.errors)];
     case 'call.started':
     case 'call.joined':
       return [fields('Arguments', data.args)];
     case 'call.finished':
       return [
-        data.refusal && <Why refusal={data.refusal} tone={toneOf(data.status)} />,
+        data.refusal && <RefusalNotice refusal={data.refusal} tone={toneOf(data.status)} />,
         code('Result', data.result?.structuredContent ?? data.result?.content),
       ];
     case 'approval.opened':
@@ -65,13 +65,17 @@ function partsOf({ type, data, actor }: KnownEvent): ReactNode[] {
     case 'approval.decided':
       return [
         <Notice tone={toneOf(data.decision)}>
-          {[wordFor(data.decision), ownerIn(actor), data.reason].filter(Boolean).join(' · ')}
+          {[statusLabel(data.decision), ownerIn(actor), data.reason].filter(Boolean).join(' · ')}
         </Notice>,
       ];
     case 'run.queued':
       return [code('Message', data.message), <a href={href('runs', data.run_id)}>{t('Open the run')}</a>];
     case 'run.ended':
-      return [data.error && <Why refusal={data.error} />, code('Reply', data.reply), code('Output', data.output)];
+      return [
+        data.error && <RefusalNotice refusal={data.error} />,
+        code('Reply', data.reply),
+        code('Output', data.output),
+      ];
     case 'model.requested':
       return [code('Instructions', data.system)];
     case 'model.replied':
@@ -83,7 +87,7 @@ function partsOf({ type, data, actor }: KnownEvent): ReactNode[] {
             .map((call) => `${call.name} ${call.arguments}`)
             .join('\n'),
         ),
-        <Facts
+        <Properties
           of={[
             [t('Tokens in'), count(data.usage.input_tokens)],
             [t('Cached'), count(data.usage.cached_tokens)],
@@ -111,7 +115,8 @@ export function StepDetail({ step, onClose }: { step: Step; onClose: () => void 
   const [raw, setRaw] = useState(!known);
   const first = events[0] as KnownEvent;
   const parts = known ? (events as KnownEvent[]).flatMap(partsOf) : [];
-  if (known && first.type === 'step.recorded' && first.data.refusal) parts.push(<Why refusal={first.data.refusal} />);
+  if (known && first.type === 'step.recorded' && first.data.refusal)
+    parts.push(<RefusalNotice refusal={first.data.refusal} />);
   return (
     <section className="inspector" aria-label={t('Step')} tabIndex={0}>
       <div className="title">
@@ -122,7 +127,7 @@ export function StepDetail({ step, onClose }: { step: Step; onClose: () => void 
       {parts.map((part, index) => (
         <Fragment key={index}>{part}</Fragment>
       ))}
-      <Facts
+      <Properties
         of={[
           [t('Time'), dateTime(first.at)],
           [t('Duration'), end !== undefined && duration(end - start)],

@@ -8,10 +8,10 @@ import { dataOf, type Step, stepsOf } from '../../journal/steps.ts';
 import { useJournal } from '../../journal/use-journal.ts';
 import { count, duration, visible } from '../../lib/format.ts';
 import { isWide, useProfile, useTitle } from '../../lib/hooks.ts';
-import { href, type Place, setParams } from '../../lib/router.ts';
+import { href, type ViewLocation, setParams } from '../../lib/router.ts';
 import { t } from '../../lib/text.ts';
 import { CopyButton, SearchBox, Segments } from '../../ui/controls.tsx';
-import { Facts } from '../../ui/layout.tsx';
+import { Properties } from '../../ui/layout.tsx';
 import { Notice } from '../../ui/notice.tsx';
 import { Loaded, NoMatch } from '../../ui/states.tsx';
 import { Status, When } from '../../ui/status.tsx';
@@ -48,7 +48,7 @@ function Summary({ page: { events, verified, problem, next }, task, steps }: Pro
   );
   return (
     <>
-      <Facts
+      <Properties
         of={[
           [t('Type'), task?.task_type],
           [t('User'), user && <a href={href('tasks', undefined, { search: user })}>{visible(user)}</a>],
@@ -78,18 +78,18 @@ function Summary({ page: { events, verified, problem, next }, task, steps }: Pro
   );
 }
 
-function Steps({ task, steps, params }: Props & Pick<Place, 'params'>): ReactNode {
+function Steps({ task, steps, params }: Props & Pick<ViewLocation, 'params'>): ReactNode {
   const { find = '', only = '' } = params;
-  const sought = useDeferredValue(find.trim().toLowerCase());
+  const searchText = useDeferredValue(find.trim().toLowerCase());
   const problems = useMemo(() => steps.filter(({ problem }) => problem), [steps]);
-  const searching = sought !== '';
+  const searching = searchText !== '';
   const texts = useMemo(
     () => new Map(searching ? steps.map((step) => [step, stringifyJson([step.name, step.events]).toLowerCase()]) : []),
     [steps, searching],
   );
   const shown = useMemo(
-    () => (only ? problems : steps).filter((step) => !sought || texts.get(step)?.includes(sought)),
-    [only, problems, steps, sought, texts],
+    () => (only ? problems : steps).filter((step) => !searchText || texts.get(step)?.includes(searchText)),
+    [only, problems, steps, searchText, texts],
   );
   const chosen = steps.find(({ events }) => events.some(({ seq }) => seq === Number(params.event)));
   const selected = chosen ?? (isWide() ? (shown.find(({ problem }) => problem) ?? shown[0]) : undefined);
@@ -127,7 +127,7 @@ function Steps({ task, steps, params }: Props & Pick<Place, 'params'>): ReactNod
   );
 }
 
-export function Task({ id, params }: Place & { id: string }): ReactNode {
+export function Task({ id, params }: ViewLocation & { id: string }): ReactNode {
   const { audit, task } = useJournal(id);
   const { task_types } = useProfile();
   const page = audit.data;

@@ -3,13 +3,13 @@ import type { ReactNode } from 'react';
 import type { TaskStatus, TaskSummary } from '../../../../src/lib/contracts/tasks.ts';
 import { LIVE_MS, useGet } from '../../lib/api.ts';
 import { count, duration, visible } from '../../lib/format.ts';
-import { useProfile, useSettled } from '../../lib/hooks.ts';
-import { go, href, type Params, type Place, setParams } from '../../lib/router.ts';
+import { useProfile, useDebounced } from '../../lib/hooks.ts';
+import { go, href, type Params, type ViewLocation, setParams } from '../../lib/router.ts';
 import { t } from '../../lib/text.ts';
 import { SearchBox, Segments, Select } from '../../ui/controls.tsx';
 import { PageHead, Pager } from '../../ui/layout.tsx';
 import { Empty, Loaded, NoMatch } from '../../ui/states.tsx';
-import { Status, When, wordFor } from '../../ui/status.tsx';
+import { Status, When, statusLabel } from '../../ui/status.tsx';
 import { Task } from './task.tsx';
 import './tasks.css';
 
@@ -43,14 +43,14 @@ function Row({ task }: { task: TaskSummary }): ReactNode {
   );
 }
 
-function TaskList({ params }: Place): ReactNode {
+function TaskList({ params }: ViewLocation): ReactNode {
   const { search = '', status = '', task_type = '', problems = '', after } = params;
   const { task_types } = useProfile();
-  const filters = { search: useSettled(search.trim()), status: status as TaskStatus, task_type, problems, after };
+  const filters = { search: useDebounced(search.trim()), status: status as TaskStatus, task_type, problems, after };
   const list = useGet('GET /state', {
     query: filters,
     every: LIVE_MS,
-    steady: true,
+    keepPrevious: true,
   });
   const filter = (changes: Params): void => setParams({ ...changes, after: undefined });
 
@@ -80,7 +80,7 @@ function TaskList({ params }: Place): ReactNode {
           value={status}
           options={[
             ['', t('Any status')],
-            ...['open', 'closed', 'expired'].map((each): [string, string] => [each, wordFor(each)]),
+            ...['open', 'closed', 'expired'].map((each): [string, string] => [each, statusLabel(each)]),
           ]}
           onChange={(status) => filter({ status })}
         />
@@ -126,6 +126,6 @@ function TaskList({ params }: Place): ReactNode {
   );
 }
 
-export function Tasks(place: Place): ReactNode {
+export function Tasks(place: ViewLocation): ReactNode {
   return place.id ? <Task key={place.id} {...place} id={place.id} /> : <TaskList {...place} />;
 }

@@ -6,11 +6,11 @@ import { useProfile } from '../../lib/hooks.ts';
 import { setParams } from '../../lib/router.ts';
 import { t } from '../../lib/text.ts';
 import { Segments } from '../../ui/controls.tsx';
-import { Facts, Section } from '../../ui/layout.tsx';
+import { Properties, Section } from '../../ui/layout.tsx';
 import { Empty } from '../../ui/states.tsx';
 import { Status } from '../../ui/status.tsx';
 import { Code } from '../../ui/value.tsx';
-import { Trial } from './trial.tsx';
+import { CallForm } from './call-form.tsx';
 import { Versions } from './versions.tsx';
 
 export function healthOf({ health, breaker }: ToolView): string {
@@ -47,7 +47,7 @@ export function Tool({ name, list, tab: asked }: { name: string; list: ToolList;
       </div>
       {tool?.description && <p className="prose">{visible(tool.description)}</p>}
       {tool && (
-        <Facts
+        <Properties
           of={[
             [t('Title'), tool.title && visible(tool.title)],
             [t('Server'), tool.server],
@@ -60,7 +60,7 @@ export function Tool({ name, list, tab: asked }: { name: string; list: ToolList;
       <div className="tabs">
         <Segments label={t('Show')} value={tab} options={tabs} onChange={(tab) => setParams({ tab })} />
       </div>
-      {tool && tab === 'try' && <Trial tool={tool} />}
+      {tool && tab === 'try' && <CallForm tool={tool} />}
       {tool && tab === 'schemas' && <Schemas {...tool} />}
       {tab === 'versions' && <Versions name={name} />}
     </div>

@@ -4,7 +4,7 @@ import type { ToolList, ToolView } from '../../../../src/lib/contracts/tools.ts'
 import { addTo } from '../../../../src/lib/group-by.ts';
 import { LIVE_MS, useGet } from '../../lib/api.ts';
 import { visible } from '../../lib/format.ts';
-import { type Place, setParams } from '../../lib/router.ts';
+import { type ViewLocation, setParams } from '../../lib/router.ts';
 import { t } from '../../lib/text.ts';
 import { SearchBox } from '../../ui/controls.tsx';
 import { Item, PageHead, Split } from '../../ui/layout.tsx';
@@ -60,7 +60,7 @@ function List({ tools, held = [], find }: ToolList & { find: string }): ReactNod
   );
 }
 
-export function Tools({ id, params: { find = '', tab } }: Place): ReactNode {
+export function Tools({ id, params: { find = '', tab } }: ViewLocation): ReactNode {
   const list = useGet('GET /tools', { every: 2 * LIVE_MS });
   const problems = [
     ...(list.data?.servers ?? []).flatMap(({ name, state, reason }) =>

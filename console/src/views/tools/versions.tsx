@@ -49,7 +49,7 @@ function Diff({ changes }: { changes: Difference[] }): ReactNode {
   );
 }
 
-function Held({ name, version, diff }: HeldView): ReactNode {
+function HeldVersion({ name, version, diff }: HeldView): ReactNode {
   const accept = useAction(() =>
     api().request('POST /tools/{id}/accept', { id: name, body: { version: String(version) } }),
   );
@@ -76,7 +76,7 @@ export function Versions({ name }: { name: string }): ReactNode {
     <Loaded query={details}>
       {({ held, versions }) => (
         <>
-          {held && <Held {...held} />}
+          {held && <HeldVersion {...held} />}
           {versions.toReversed().map(({ version, status, seen_at, diff }, index) => (
             <details key={index} className="version" open={index === 0 && !held && versions.length > 1}>
               <summary>

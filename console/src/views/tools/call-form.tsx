@@ -11,13 +11,13 @@ import { CallResult } from '../../ui/call-result.tsx';
 import { ErrorNotice } from '../../ui/notice.tsx';
 import { useSchemaForm } from '../../ui/schema-form.tsx';
 
-/** A quick tool can answer between the two clicks of a double click. */
-function ignoreRepeat(event: MouseEvent): void {
+/** Ignores the second click of a double click, since a quick tool may have answered before it. */
+function ignoreDoubleClick(event: MouseEvent): void {
   if (event.detail > 1) event.preventDefault();
 }
 
 /** Makes a real call, through the same checks as any other. */
-export function Trial({ tool: { name, input_schema, effect } }: { tool: ToolView }): ReactNode {
+export function CallForm({ tool: { name, input_schema, effect } }: { tool: ToolView }): ReactNode {
   const suggestions = useId();
   const direct = useProfile().direct_tools.includes(name);
   const form = useSchemaForm(t('Arguments'), input_schema);
@@ -28,12 +28,18 @@ export function Trial({ tool: { name, input_schema, effect } }: { tool: ToolView
       ? api().request('POST /tool', { query: { name }, body: { state_id, params: form.read() } })
       : api().request('POST /mcp/call', { body: { tool_name: name, arguments: form.read() } }),
   );
-  const refusedIn = call.error instanceof Refusal && (call.error.details.audit_id as string | undefined);
-  const journal = call.data?.audit_id ?? (refusedIn || call.variables);
+  const refusalJournal = call.error instanceof Refusal && (call.error.details.audit_id as string | undefined);
+  const journal = call.data?.audit_id ?? (refusalJournal || call.variables);
 
   return (
     <>
-      <form className="stack" onSubmit={(event) => (event.preventDefault(), call.run(task.trim()))}>
+      <form
+        className="stack"
+        onSubmit={(event) => {
+          event.preventDefault();
+          call.run(task.trim());
+        }}
+      >
         {form.inputs(call.error)}
         <label className="field">
           <span>{t('In task')}</span>
@@ -52,7 +58,7 @@ export function Trial({ tool: { name, input_schema, effect } }: { tool: ToolView
           ))}
         </datalist>
         <div className="actions">
-          <button className="button primary" disabled={call.isPending} onClick={ignoreRepeat}>
+          <button className="button primary" disabled={call.isPending} onClick={ignoreDoubleClick}>
             <Play />
             {t(call.isPending ? 'Calling…' : 'Call')}
           </button>
