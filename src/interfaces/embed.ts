@@ -6,7 +6,7 @@ import type { Runtime } from '../lib/runtime.ts';
 import { createApp } from './api/app.ts';
 import { listen, type Listener } from './api/listen.ts';
 import { TaskwardClient } from './client/client.ts';
-import { RestClient, type Transport } from './client/rest-client.ts';
+import { RestClient, type RestTransport } from './client/rest-client.ts';
 
 export interface TaskwardOptions extends Partial<Runtime> {
   /** The path of a config file, or the settings themselves. The default is `taskward.yaml`, if that exists. */
@@ -25,7 +25,7 @@ export class Taskward extends TaskwardClient {
 
   constructor(gateway: Gateway) {
     const app = createApp(gateway, true);
-    const inProcess: Transport = async ({ url, ...options }) => {
+    const inProcess: RestTransport = async ({ url, ...options }) => {
       if (this.#closing) throw new Error('This Taskward has been closed.');
       const { statusCode, headers, body } = await app.inject({ ...options, url: url.href } as InjectOptions);
       return { status: statusCode, type: String(headers['content-type']), body };

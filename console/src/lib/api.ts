@@ -4,7 +4,7 @@ import {
   type PartsArgument,
   type RequestParts,
   RestClient,
-  type Transport,
+  type RestTransport,
 } from '../../../src/interfaces/client/rest-client.ts';
 import type { ResponseOf, RouteWith } from '../../../src/lib/contracts/routes.ts';
 import { Refusal } from '../../../src/lib/refusal.ts';
@@ -27,7 +27,7 @@ async function* chunksOf(stream: ReadableStream<Uint8Array>): AsyncGenerator<Uin
  * A transport whose own errors are in the user's language. An RFC 9457 problem is left for the client to throw as a
  * `Refusal`.
  */
-const overFetch: Transport = async ({ url, ...options }) => {
+const overFetch: RestTransport = async ({ url, ...options }) => {
   // Empty filters are not sent.
   for (const [name, value] of [...url.searchParams]) if (value === '') url.searchParams.delete(name);
   const response = await fetch(url, options).catch((cause: unknown) => {

@@ -7,7 +7,7 @@ import { type JsonObject, stringifyJson } from '../../lib/json.ts';
 import { parseRequest } from '../../lib/zod-parsing.ts';
 import { EventStream, disconnectSignalOf } from './event-stream.ts';
 import { describeRoutes } from './openapi.ts';
-import { WithStatus, type Handlers, type RequestContext } from './route.ts';
+import { WithStatus, type Handlers, type HandlerContext } from './route.ts';
 import { approvalHandlers } from './routes/approvals.ts';
 import { auditHandlers } from './routes/audit.ts';
 import { callHandlers } from './routes/calls.ts';
@@ -36,7 +36,7 @@ const HANDLERS: Handlers<typeof CONTRACTS> = {
 };
 
 /** A handler with its types erased. The cast is safe because each request is parsed by the handler's own contract. */
-type AnyHandler = (request: RequestContext & Record<'id' | 'query' | 'headers' | 'body', unknown>) => unknown;
+type AnyHandler = (request: HandlerContext & Record<'id' | 'query' | 'headers' | 'body', unknown>) => unknown;
 
 function addRoute(app: FastifyInstance, gateway: Gateway, route: Route, streams: Set<ServerResponse>): void {
   const handle = HANDLERS[route.key] as AnyHandler;

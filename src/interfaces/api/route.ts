@@ -6,7 +6,7 @@ import type { MessageOf, PartOf, ResponseOf, RouteKey, RouteWith } from '../../l
 import type { EventStream } from './event-stream.ts';
 
 /** What every handler is given, whatever its route. */
-export interface RequestContext {
+export interface HandlerContext {
   gateway: Gateway;
   caller: Caller;
   /** Returns a signal that aborts when the client disconnects. */
@@ -26,7 +26,7 @@ export class WithStatus<Status extends number, Body> {
 }
 
 /** A request that has been parsed by its route's contract. */
-interface ParsedRequest<Key extends RouteKey> extends RequestContext {
+interface ParsedRequest<Key extends RouteKey> extends HandlerContext {
   id: Key extends `${string}{id}${string}` ? string : never;
   query: z.output<PartOf<Key, 'query'>>;
   headers: { [Name in keyof PartOf<Key, 'headers'>]: z.output<PartOf<Key, 'headers'>[Name]> };

@@ -7,7 +7,7 @@ import { decodeText, readText } from '../../lib/utf8.ts';
 import { asClient, type ClientOptions } from './options.ts';
 import { printable } from './output.ts';
 
-interface ExtractOptions extends ClientOptions {
+interface ExtractCommandOptions extends ClientOptions {
   schema?: string;
   fallbacks?: string;
   truncated?: boolean;
@@ -58,7 +58,7 @@ async function readReply(file = '-'): Promise<string> {
   return decodeText(await buffer(process.stdin), 'Standard input');
 }
 
-async function extract(file: string | undefined, options: ExtractOptions): Promise<void> {
+async function extract(file: string | undefined, options: ExtractCommandOptions): Promise<void> {
   const { truncated, input, prompt, model, task: state_id } = options;
   if (options.schema === undefined && state_id === undefined)
     throw new Error('Give --schema, or a --task whose intent has an output.');

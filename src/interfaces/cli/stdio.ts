@@ -2,7 +2,7 @@ import { Console } from 'node:console';
 import { once } from 'node:events';
 import type { Command } from 'commander';
 import type { TaskType } from '../../config/task-types.ts';
-import type { Target } from '../api/mcp/bridge.ts';
+import type { GatewayAddress } from '../api/mcp/bridge.ts';
 import type { GatewayConnection } from './connect.ts';
 import { type ClientOptions, withGatewayUrl } from './options.ts';
 import { stopRequested } from './serve.ts';
@@ -41,7 +41,7 @@ async function serveStdio(options: StdioOptions): Promise<void> {
   const stopped = Promise.race([stopRequested(), new Promise((resolve) => stdout.on('error', resolve))]);
 
   let gateway: GatewayConnection | undefined;
-  const locate = async (): Promise<Target> => {
+  const locate = async (): Promise<GatewayAddress> => {
     if (!gateway?.close) gateway = await connectToGateway({ ...options, needsServers: true, shared: true });
     const headers = { authorization: `Bearer ${gateway.key}`, ...(options.task && { 'taskward-state': options.task }) };
     return { url: `${gateway.url}/mcp`, headers };

@@ -1,11 +1,11 @@
 import { messageOf } from '../../lib/errors.ts';
-import { type Endpoint, isEventStream, RestClient, type Transport } from './rest-client.ts';
+import { type Endpoint, isEventStream, RestClient, type RestTransport } from './rest-client.ts';
 
 /**
  * Uses undici with no time limit, because `fetch` gives up on a long call after five minutes. The gateway applies its
  * own limits.
  */
-const overHttp: Transport = async ({ url, ...options }) => {
+const overHttp: RestTransport = async ({ url, ...options }) => {
   const { request } = await import('undici');
   try {
     const { statusCode, headers, body } = await request(url, { headersTimeout: 0, ...options });

@@ -17,7 +17,7 @@ export interface Endpoint {
   key: string;
 }
 
-export interface HttpRequest {
+export interface RestRequest {
   method: string;
   url: URL;
   headers: Record<string, string>;
@@ -25,7 +25,7 @@ export interface HttpRequest {
   signal?: AbortSignal;
 }
 
-export interface HttpResponse {
+export interface RestResponse {
   status: number;
   /** The content type. */
   type: string;
@@ -34,7 +34,7 @@ export interface HttpResponse {
 }
 
 /** Sends one request to a gateway, over the network or within this process. */
-export type Transport = (request: HttpRequest) => Promise<HttpResponse>;
+export type RestTransport = (request: RestRequest) => Promise<RestResponse>;
 
 /** A property that is forbidden if the route has no such part, and optional if the part may be empty. */
 type Member<Name extends string, Part, Value> = [Part] extends [never]
@@ -79,7 +79,7 @@ export function isEventStream(contentType: string): boolean {
   return contentType.includes('event-stream');
 }
 
-function jsonIn({ type, body }: HttpResponse): unknown {
+function jsonIn({ type, body }: RestResponse): unknown {
   return type.includes('json') && typeof body === 'string' ? parseJson(body) : undefined;
 }
 
@@ -91,9 +91,9 @@ function definedEntries<Value>(values: Record<string, Value | undefined>): [stri
 export class RestClient {
   readonly url: string;
   readonly key: string;
-  readonly #transport: Transport;
+  readonly #transport: RestTransport;
 
-  constructor({ url, key }: Endpoint, transport: Transport) {
+  constructor({ url, key }: Endpoint, transport: RestTransport) {
     this.url = url.replace(/\/+$/, '');
     this.key = key;
     this.#transport = transport;
@@ -151,7 +151,7 @@ export class RestClient {
     throw this.#failure(answer, response);
   }
 
-  #send(route: RouteKey, { id = '', query = {}, headers = {}, body, signal }: AnyParts = {}): Promise<HttpResponse> {
+  #send(route: RouteKey, { id = '', query = {}, headers = {}, body, signal }: AnyParts = {}): Promise<RestResponse> {
     const [method, path] = route.split(' ') as [string, string];
     const url = new URL(this.url + path.replace('{id}', () => pathSegment(id)));
     url.search = new URLSearchParams(definedEntries(query)).toString();
@@ -165,7 +165,7 @@ export class RestClient {
     });
   }
 
-  #failure(answer: unknown, { status }: HttpResponse): Error {
+  #failure(answer: unknown, { status }: RestResponse): Error {
     if (isObject(answer) && typeof answer.code === 'string') return Refusal.fromProblem(answer);
     return new Error(`${new URL(this.url).origin} answered ${status}, and not as Taskward does.`);
   }

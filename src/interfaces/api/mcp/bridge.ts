@@ -22,7 +22,7 @@ const DRAIN_MS = 10_000;
 
 type Headers = Record<string, string>;
 
-export interface Target {
+export interface GatewayAddress {
   /** The gateway's `/mcp`. */
   url: string;
   /** The `Authorization` header, and `Taskward-State` if the client acts inside a task. */
@@ -30,9 +30,9 @@ export interface Target {
 }
 
 export interface BridgeOptions {
-  target: Target;
+  target: GatewayAddress;
   /** Finds or starts a gateway after the previous one has stopped. */
-  relocate(): Promise<Target>;
+  relocate(): Promise<GatewayAddress>;
   /** Writes one message to the client. */
   write(json: string): void;
 }
@@ -47,8 +47,8 @@ export class Bridge {
   /** Stateless requests by id. Such a request is cancelled by closing its HTTP connection. */
   readonly #cancellable = new Map<unknown, AbortController>();
   readonly #inFlight = new Set<Promise<void>>();
-  #target: Target;
-  #relocating: Promise<Target> | undefined;
+  #target: GatewayAddress;
+  #relocating: Promise<GatewayAddress> | undefined;
   #sessionHeaders: Headers = {};
   /** Messages that follow `initialize` wait for this, because they need its session id. */
   #initialized: Promise<void> = Promise.resolve();

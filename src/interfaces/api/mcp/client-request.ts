@@ -14,8 +14,8 @@ import {
   unsupportedRevision,
 } from '../../../lib/mcp/protocol.ts';
 import { proxiedCapabilities } from './capabilities.ts';
-import type { Channel } from './response.ts';
-import type { Session } from './session.ts';
+import type { ClientChannel } from './response.ts';
+import type { McpSession } from './session.ts';
 
 /** What the transport knows about one message, apart from its JSON. */
 export interface TransportContext {
@@ -23,10 +23,10 @@ export interface TransportContext {
   headers: IncomingHttpHeaders;
   /** The task named in the `Taskward-State` header. */
   stateId: string | undefined;
-  session: Session | undefined;
+  session: McpSession | undefined;
   /** The revision of a request that neither names its own nor has a session. */
   revision: string;
-  channel: Channel;
+  channel: ClientChannel;
   /** Set once the message has been parsed as a request, so that the transport can cancel it. */
   request?: ClientRequest;
 }

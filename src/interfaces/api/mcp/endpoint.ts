@@ -45,7 +45,7 @@ const CAPABILITIES = {
 };
 
 /** The gateway's MCP server. It dispatches JSON-RPC messages to their handlers, for every revision and transport. */
-export class Endpoint {
+export class McpEndpoint {
   readonly sessions: Sessions;
   readonly subscriptions: Subscriptions;
   readonly #gateway: Gateway;

@@ -13,10 +13,10 @@ import {
   unsupportedRevision,
 } from '../../../lib/mcp/protocol.ts';
 import type { TransportContext } from './client-request.ts';
-import type { Endpoint } from './endpoint.ts';
+import type { McpEndpoint } from './endpoint.ts';
 import { idParam } from './params.ts';
 import { McpResponse } from './response.ts';
-import type { Session } from './session.ts';
+import type { McpSession } from './session.ts';
 import { noSuchSession } from './sessions.ts';
 
 /** The revision assumed when a client sends no `MCP-Protocol-Version`. It is the last one with batches. */
@@ -31,11 +31,11 @@ function invalidRequest(message: string, status = 400): RpcError {
 
 /** Streamable HTTP, and the HTTP+SSE transport of 2024-11-05. */
 export class HttpTransport {
-  readonly #endpoint: Endpoint;
+  readonly #endpoint: McpEndpoint;
   readonly #openResponses = new InFlightMap<McpResponse>();
   #keepAliveTimer: NodeJS.Timeout | undefined;
 
-  constructor(endpoint: Endpoint, config: LiveConfig) {
+  constructor(endpoint: McpEndpoint, config: LiveConfig) {
     this.#endpoint = endpoint;
     const tick = (): void => {
       for (const response of this.#openResponses.values()) response.keepAlive();
@@ -109,7 +109,7 @@ export class HttpTransport {
     clearTimeout(this.#keepAliveTimer);
   }
 
-  #sessionOf({ caller, headers }: FastifyRequest): Session | undefined {
+  #sessionOf({ caller, headers }: FastifyRequest): McpSession | undefined {
     const id = headers['mcp-session-id'];
     if (id !== undefined && headers['mcp-protocol-version'] !== STATELESS)
       return this.#endpoint.sessions.get(caller, String(id));
@@ -132,7 +132,7 @@ export class HttpTransport {
   async #serveStream(
     request: FastifyRequest,
     response: McpResponse,
-    session: Session,
+    session: McpSession,
     onOpen?: () => unknown,
   ): Promise<void> {
     if (!response.mayStream) throw invalidRequest('Send "Accept: text/event-stream".', 406);
@@ -151,7 +151,7 @@ export class HttpTransport {
 function transportContextOf(
   { caller, headers }: FastifyRequest,
   channel: McpResponse,
-  session: Session | undefined,
+  session: McpSession | undefined,
 ): TransportContext {
   const revision = String(headers['mcp-protocol-version'] ?? DEFAULT_REVISION);
   if (!REVISIONS.includes(revision)) throw unsupportedRevision(revision);

@@ -3,7 +3,7 @@ import type { RpcReply } from '../../../lib/mcp/protocol.ts';
 import { EVENT_STREAM_HEADERS } from '../event-stream.ts';
 
 /** Where messages to a client go. */
-export interface Channel {
+export interface ClientChannel {
   /** False if the client cannot be reached this way. */
   send(json: string): boolean;
   end(): void;
@@ -16,7 +16,7 @@ const MAX_UNREAD_BYTES = 64 * 2 ** 20;
 /**
  * One HTTP response. It is plain JSON unless a message must be sent before the result, which makes it an SSE stream.
  */
-export class McpResponse implements Channel {
+export class McpResponse implements ClientChannel {
   readonly #raw: ServerResponse;
   readonly #accept: string;
   #streaming = false;

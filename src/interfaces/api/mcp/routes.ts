@@ -2,12 +2,12 @@ import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { Gateway } from '../../../app/gateway.ts';
 import { CODE, RpcError } from '../../../lib/mcp/protocol.ts';
 import { Refusal } from '../../../lib/refusal.ts';
-import { Endpoint } from './endpoint.ts';
+import { McpEndpoint } from './endpoint.ts';
 import { HttpTransport } from './http.ts';
 
 /** Serves MCP. `app` must already check the origin, authenticate and parse JSON. */
 export function addMcp(app: FastifyInstance, gateway: Gateway): void {
-  const endpoint = new Endpoint(gateway);
+  const endpoint = new McpEndpoint(gateway);
   const http = new HttpTransport(endpoint, gateway.config);
   const options = {
     exposeHeadRoute: false,

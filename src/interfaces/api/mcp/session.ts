@@ -2,13 +2,13 @@ import { randomUUID } from 'node:crypto';
 import { InFlightMap } from '../../../lib/in-flight-map.ts';
 import { isObject, type JsonObject } from '../../../lib/json.ts';
 import { encodeCall, type RpcMessage, type RequestId } from '../../../lib/mcp/protocol.ts';
-import type { Channel } from './response.ts';
+import type { ClientChannel } from './response.ts';
 
 /** How many answered writes a session remembers, in case a cancellation arrives after the response was sent. */
 const ANSWERS_KEPT = 16;
 
 /** The state of one client on a revision that begins with `initialize`. */
-export class Session {
+export class McpSession {
   readonly id: string;
   /** The credential that it belongs to. */
   readonly owner: string;
@@ -21,7 +21,7 @@ export class Session {
   /** Its resource subscriptions by URI, each with the function that unsubscribes. */
   readonly watches = new Map<string, Promise<() => void>>();
   /** The SSE stream for messages that belong to no request, while the client holds one open. */
-  standaloneStream: Channel | undefined;
+  standaloneStream: ClientChannel | undefined;
   readonly #awaitingResponse = new Map<RequestId | undefined, (answer: RpcMessage) => void>();
   readonly #answeredWrites: { id: RequestId; cancel(): void }[] = [];
 
@@ -36,7 +36,12 @@ export class Session {
    * Sends a request to the client, on `channel` or else on the standalone stream. The request is cancelled if
    * `whenEnded` resolves first.
    */
-  ask(channel: Channel, method: string, params: JsonObject | undefined, whenEnded: Promise<void>): Promise<JsonObject> {
+  ask(
+    channel: ClientChannel,
+    method: string,
+    params: JsonObject | undefined,
+    whenEnded: Promise<void>,
+  ): Promise<JsonObject> {
     const id = randomUUID();
     const send = (json: string): boolean => channel.send(json) || (this.standaloneStream?.send(json) ?? false);
     // A URL elicitation has no id in 2026-07-28, but the revision before it requires one.

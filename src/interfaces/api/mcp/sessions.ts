@@ -4,7 +4,7 @@ import type { Caller } from '../../../core/auth/caller.ts';
 import type { Keyring } from '../../../infra/store/signing/keyring.ts';
 import type { JsonObject } from '../../../lib/json.ts';
 import { CODE, RpcError } from '../../../lib/mcp/protocol.ts';
-import { Session } from './session.ts';
+import { McpSession } from './session.ts';
 
 const MAX_IDLE_SESSIONS = 10_000;
 
@@ -25,8 +25,8 @@ export function noSuchSession(): RpcError {
 export class Sessions {
   readonly #keyring: Keyring;
   /** Sessions that were evicted from `#recent` while they had a stream or a request open. */
-  readonly #busy = new Map<string, Session>();
-  readonly #recent = new LRUCache<string, Session>({
+  readonly #busy = new Map<string, McpSession>();
+  readonly #recent = new LRUCache<string, McpSession>({
     max: MAX_IDLE_SESSIONS,
     dispose: (session) => {
       this.#busy.set(session.id, session);
@@ -42,21 +42,21 @@ export class Sessions {
     this.#keyring = keyring;
   }
 
-  open(caller: Caller, revision: string, capabilities: JsonObject): Session {
+  open(caller: Caller, revision: string, capabilities: JsonObject): McpSession {
     const owner = credentialOf(caller);
     const payload = Buffer.from(JSON.stringify([randomUUID(), revision, capabilities])).toString('base64url');
     const id = `${payload}.${this.#keyring.sign('mcp-session', `${payload} ${owner}`)}`;
-    return this.#cache(new Session(id, owner, revision, capabilities));
+    return this.#cache(new McpSession(id, owner, revision, capabilities));
   }
 
-  get(caller: Caller, id: string): Session {
+  get(caller: Caller, id: string): McpSession {
     const owner = credentialOf(caller);
     const session = this.#recent.get(id) ?? this.#busy.get(id) ?? this.#restore(id, owner);
     if (session?.owner === owner && !session.ended) return session;
     throw noSuchSession();
   }
 
-  #restore(id: string, owner: string): Session | undefined {
+  #restore(id: string, owner: string): McpSession | undefined {
     const dot = id.lastIndexOf('.');
     const payload = id.slice(0, dot);
     const signedBy = (key: string): boolean =>
@@ -67,10 +67,10 @@ export class Sessions {
       string,
       JsonObject,
     ];
-    return this.#cache(new Session(id, owner, revision, capabilities));
+    return this.#cache(new McpSession(id, owner, revision, capabilities));
   }
 
-  #cache(session: Session): Session {
+  #cache(session: McpSession): McpSession {
     this.#recent.set(session.id, session);
     return session;
   }

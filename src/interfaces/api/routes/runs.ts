@@ -1,10 +1,10 @@
 import type { runContracts, RunMessage, RunView } from '../../../lib/contracts/runs.ts';
 import { hasStopped } from '../../../services/runs/follow.ts';
 import { EventStream } from '../event-stream.ts';
-import { WithStatus, type Handlers, type RequestContext } from '../route.ts';
+import { WithStatus, type Handlers, type HandlerContext } from '../route.ts';
 
 function eventsOf(
-  { gateway, caller }: RequestContext,
+  { gateway, caller }: HandlerContext,
   run: RunView,
   after?: number,
   throughWaits?: boolean,
@@ -13,7 +13,7 @@ function eventsOf(
 }
 
 async function respond(
-  { gateway, caller, disconnectSignal }: RequestContext,
+  { gateway, caller, disconnectSignal }: HandlerContext,
   run: RunView,
   wait: boolean,
 ): Promise<WithStatus<200 | 202, RunView>> {
