@@ -1,6 +1,4 @@
-export { listen, type Listener } from './interfaces/api/listen.ts';
-export { type Config, loadConfig } from './config/load.ts';
+// The `taskward` entry point. It exports what docs/library.md shows, and the types that those take and give.
+export { defineTool, type LocalTool, OutcomeUnknown, type ToolContext } from './infra/servers/module/define-tool.ts';
 export * from './interfaces/client/index.ts';
 export { createTaskward, type Taskward, type TaskwardOptions } from './interfaces/embed.ts';
-export { createGateway, type Gateway, type GatewayOptions } from './app/gateway.ts';
-export { defineTool, type LocalTool, OutcomeUnknown, type ToolContext } from './infra/servers/module/define-tool.ts';

@@ -5,9 +5,10 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import { createApp } from '../../src/interfaces/api/app.ts';
-import { createGateway, loadConfig } from '../../src/index.ts';
+import { createGateway } from '../../src/app/gateway.ts';
+import { loadConfig } from '../../src/config/load.ts';
 import { createLog } from '../../src/infra/masking/log.ts';
+import { createApp } from '../../src/interfaces/api/app.ts';
 import { SESSIONS, STATELESS } from '../../test/interfaces/api/mcp/serve.ts';
 import { serveFixture } from './fixture.ts';
 

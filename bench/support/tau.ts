@@ -4,10 +4,13 @@ import { join, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { gunzipSync } from 'node:zlib';
 import { policyClock } from '../../examples/tau/clock.ts';
-import { createGateway, listen, loadConfig, Refusal } from '../../src/index.ts';
+import { createGateway } from '../../src/app/gateway.ts';
+import { loadConfig } from '../../src/config/load.ts';
 import { createLog } from '../../src/infra/masking/log.ts';
+import { listen } from '../../src/interfaces/api/listen.ts';
 import { TaskwardClient } from '../../src/interfaces/client/client.ts';
 import type { JsonObject } from '../../src/lib/json.ts';
+import { Refusal } from '../../src/lib/refusal.ts';
 import { ROOT } from './processes.ts';
 
 export const TAU_DATA = resolve(ROOT, process.env.TAU_DATA ?? '../shared/data/tau');

@@ -1,7 +1,9 @@
 // Serves the airline or the retail example on the day that its data was made for:
 // TAU_DATA=/path/to/tau npx tsx examples/tau/serve.ts airline
 import { join } from 'node:path';
-import { createGateway, listen, loadConfig } from '../../src/index.ts';
+import { createGateway } from '../../src/app/gateway.ts';
+import { loadConfig } from '../../src/config/load.ts';
+import { listen } from '../../src/interfaces/api/listen.ts';
 import { policyClock } from './clock.ts';
 
 const config = await loadConfig(

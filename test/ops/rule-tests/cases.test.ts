@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { loadConfig } from '../../../src/index.ts';
+import { loadConfig } from '../../../src/config/load.ts';
 import { testRules } from '../../../src/ops/rule-tests/run.ts';
 import { cap, deskWith, ORDER_FACT, refund } from '../../core/rules/support.ts';
 import { project, ROOT } from '../../support/taskward.ts';
