@@ -115,25 +115,13 @@ export async function buildComponents(
   const extractor = new Extractor({ config, journals }, models, intents);
 
   const feed = new Feed(store);
-  const graphs = new Graphs(config, feed);
+  const graphs = new Graphs(
+    config,
+    { config, store, journals, catalogue, calls, intents, models, feed, clock },
+    { store, intents, models, extractor, knowledge, memory, feed },
+  );
   const runner = new Runner(
-    {
-      processId,
-      config,
-      store,
-      access,
-      journals,
-      servers,
-      catalogue,
-      intents,
-      calls,
-      models,
-      extractor,
-      knowledge,
-      memory,
-      log,
-      clock,
-    },
+    { processId, config, store, access, journals, servers, catalogue, calls, log, clock },
     graphs,
   );
   const routing = new Routing({ processId, config, store, log }, options.execute ? runner : undefined);

@@ -15,16 +15,9 @@ import type { Task } from '../../core/state/task.ts';
 import type { Catalogue } from '../../core/tools/catalogue.ts';
 import { Aliases } from '../../infra/masking/aliases.ts';
 import type { Masker } from '../../infra/masking/masker.ts';
-import type { Models } from '../../infra/models/models.ts';
 import type { Change } from '../../infra/store/changes.ts';
-import type { Store } from '../../infra/store/store.ts';
 import type { JsonObject } from '../../lib/json.ts';
 import { Refusal } from '../../lib/refusal.ts';
-import type { Clock } from '../../lib/runtime.ts';
-import type { Extractor } from '../extraction/extractor.ts';
-import type { Knowledge } from '../knowledge/knowledge.ts';
-import type { Memory } from '../memory/memory.ts';
-import type { Intents } from '../tasks/intents.ts';
 
 export type Outcome = RunEnding | (RunWait & { status: 'waiting' });
 
@@ -42,34 +35,27 @@ export function isSetback(error: unknown): boolean {
   return error instanceof Refusal && (error.code === 'lease_lost' || error.code === 'store_unavailable');
 }
 
-interface ExecutionDeps {
+export interface ExecutionDeps {
   config: LiveConfig;
-  store: Store;
   journals: Journals;
   catalogue: Catalogue;
-  intents: Intents;
   calls: Calls;
-  models: Models;
-  extractor: Extractor;
-  knowledge: Knowledge;
-  memory: Memory;
-  clock: Clock;
 }
 
 /** One runner's work on a run, from taking its lease until it ends, waits or is lost. */
 export class Execution {
-  readonly deps: ExecutionDeps;
   readonly caller: Caller & { lease: Lease };
   readonly signal: AbortSignal;
   readonly taskId: string;
   readonly runId: string;
   /** The journal as this execution last saw it. What was recorded under the lease is always in it. */
   state: State;
+  readonly #deps: ExecutionDeps;
   readonly #halt = new AbortController();
   readonly #underWay = new Set<Promise<unknown>>();
 
   constructor(deps: ExecutionDeps, caller: Caller, state: State, { id, epoch }: Pick<Run, 'id' | 'epoch'>) {
-    this.deps = deps;
+    this.#deps = deps;
     this.signal = this.#halt.signal;
     this.caller = { ...caller, lease: { runId: id, epoch, signal: this.signal } };
     this.taskId = state.id;
@@ -108,7 +94,7 @@ export class Execution {
   }
 
   decide<T>(decision: Decision<T>): Promise<T> {
-    const { journals } = this.deps;
+    const { journals } = this.#deps;
     return this.track(journals.decide(this.taskId, this.caller, (tx) => ((this.state = tx.state), decision(tx))));
   }
 
@@ -122,7 +108,7 @@ export class Execution {
 
   /** Makes something for a model to read. It goes to the journal only if that takes a mask that the task lacks. */
   async masked<T>(make: (masker: Masker) => T): Promise<T> {
-    const config = this.deps.config.current;
+    const config = this.#deps.config.current;
     const added = new Aliases(this.state.aliases);
     const made = make(maskerFor(config, this.state, added.assign));
     return added.own.length === 0 ? made : this.decide((tx) => maskedForModel(config, tx, make));
@@ -135,7 +121,7 @@ export class Execution {
 
   /** Sends a call through the pipeline, or gives what the ledger holds under its id. */
   async call(callId: string, tool: string, args: JsonObject, fromModel = false): Promise<CallResult | Refusal | Held> {
-    const { calls, catalogue } = this.deps;
+    const { calls, catalogue } = this.#deps;
     const earlier = sentCallOf(entryFor(this.state, callId) ?? {});
     // A person who says that a write did not happen has not asked for it to be sent again.
     const failure = earlier?.status === 'failed' && earlier.start.effect === 'write' && answerOf(earlier);

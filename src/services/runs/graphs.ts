@@ -2,10 +2,9 @@ import { resolve } from 'node:path';
 import type { LiveConfig } from '../../config/live.ts';
 import type { TaskType } from '../../config/task-types.ts';
 import { type Refusal, refuse } from '../../lib/refusal.ts';
-import type { Agent } from './agent/agent.ts';
-import type { Feed } from './feed.ts';
+import type { Agent, AgentDeps } from './agent/agent.ts';
 import type { Graph } from './graph.ts';
-import type { Workflow } from './workflow/workflow.ts';
+import type { Workflow, WorkflowDeps } from './workflow/workflow.ts';
 
 export function unlessRunnable(name: string, { agent, workflow }: TaskType): Refusal | undefined {
   if (agent ?? workflow) return;
@@ -17,22 +16,26 @@ export function unlessRunnable(name: string, { agent, workflow }: TaskType): Ref
 /** The graphs of the config. LangGraph is loaded with the first of them. */
 export class Graphs {
   readonly #config: LiveConfig;
-  readonly #feed: Feed;
+  readonly #agentDeps: AgentDeps;
+  readonly #workflowDeps: WorkflowDeps;
   readonly #workflows = new Map<string, Promise<Workflow>>();
   #agent: Promise<Agent> | undefined;
 
-  constructor(config: LiveConfig, feed: Feed) {
+  constructor(config: LiveConfig, agentDeps: AgentDeps, workflowDeps: WorkflowDeps) {
     this.#config = config;
-    this.#feed = feed;
+    this.#agentDeps = agentDeps;
+    this.#workflowDeps = workflowDeps;
   }
 
   of({ workflow }: TaskType): Promise<Graph> {
     if (workflow === undefined)
-      return (this.#agent ??= import('./agent/agent.ts').then(({ Agent }) => new Agent(this.#feed)));
+      return (this.#agent ??= import('./agent/agent.ts').then(({ Agent }) => new Agent(this.#agentDeps)));
     const file = resolve(this.#config.current.dir, workflow);
     let loading = this.#workflows.get(file);
     if (!loading) {
-      loading = import('./workflow/workflow.ts').then(({ Workflow }) => Workflow.load(file, workflow, this.#feed));
+      loading = import('./workflow/workflow.ts').then(({ Workflow }) =>
+        Workflow.load(file, workflow, this.#workflowDeps),
+      );
       loading.catch(() => this.#workflows.delete(file));
       this.#workflows.set(file, loading);
     }

@@ -1,41 +1,24 @@
 import type { Logger } from 'pino';
-import type { LiveConfig } from '../../config/live.ts';
 import type { Access } from '../../core/auth/access.ts';
 import { checkOpen, throwIf, typeFor } from '../../core/auth/conditions.ts';
-import type { Calls } from '../../core/calls/calls.ts';
-import { bySystem, type Journals } from '../../core/journal/journals.ts';
+import { bySystem } from '../../core/journal/journals.ts';
 import { type JournalTransaction, RetryWhen } from '../../core/journal/transaction.ts';
 import { dueRun } from '../../core/state/run-status.ts';
 import type { State } from '../../core/state/state.ts';
-import type { Catalogue } from '../../core/tools/catalogue.ts';
-import type { Models } from '../../infra/models/models.ts';
 import type { ServerPool } from '../../infra/servers/pool.ts';
 import type { Store } from '../../infra/store/store.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { Refusal, refuse } from '../../lib/refusal.ts';
 import type { Clock } from '../../lib/runtime.ts';
-import type { Extractor } from '../extraction/extractor.ts';
-import type { Knowledge } from '../knowledge/knowledge.ts';
-import type { Memory } from '../memory/memory.ts';
-import type { Intents } from '../tasks/intents.ts';
 import { endRun } from './ending.ts';
-import { Execution, isSetback, type Outcome } from './execution.ts';
+import { Execution, type ExecutionDeps, isSetback, type Outcome } from './execution.ts';
 import { type Graphs, unlessRunnable } from './graphs.ts';
 
-interface RunnerDeps {
+interface RunnerDeps extends ExecutionDeps {
   processId: string;
-  config: LiveConfig;
   store: Store;
   access: Access;
-  journals: Journals;
   servers: ServerPool;
-  catalogue: Catalogue;
-  intents: Intents;
-  calls: Calls;
-  models: Models;
-  extractor: Extractor;
-  knowledge: Knowledge;
-  memory: Memory;
   log: Logger;
   clock: Clock;
 }

@@ -3,9 +3,8 @@ import type { RunnableConfig } from '@langchain/core/runnables';
 import { Annotation, Command, END, GraphInterrupt, isInterrupted, START, StateGraph } from '@langchain/langgraph/web';
 import { RunSaver } from '../checkpoints/run-saver.ts';
 import type { Execution, Outcome } from '../execution.ts';
-import type { Feed } from '../feed.ts';
 import type { Graph } from '../graph.ts';
-import { Conversation } from './conversation.ts';
+import { Conversation, type ConversationDeps } from './conversation.ts';
 import { callsIn } from './outcomes.ts';
 
 /** The `seq` of the reply that is being worked on. The conversation itself is in the journal. */
@@ -37,9 +36,11 @@ class AgentSaver extends RunSaver {
   }
 }
 
+export type AgentDeps = ConversationDeps;
+
 /** The built-in agent. */
 export class Agent implements Graph {
-  readonly #feed: Feed;
+  readonly #deps: AgentDeps;
   readonly #graph = new StateGraph(AgentState)
     .addNode('model', model, { ends: ['tools', 'model', END] })
     .addNode('tools', tools)
@@ -47,8 +48,8 @@ export class Agent implements Graph {
     .addEdge('tools', 'model')
     .compile();
 
-  constructor(feed: Feed) {
-    this.#feed = feed;
+  constructor(deps: AgentDeps) {
+    this.#deps = deps;
   }
 
   draw(): ReturnType<Graph['draw']> {
@@ -56,8 +57,8 @@ export class Agent implements Graph {
   }
 
   async execute(execution: Execution): Promise<Outcome> {
-    const conversation = new Conversation(execution, this.#feed);
-    const saver = new AgentSaver(execution);
+    const conversation = new Conversation(this.#deps, execution);
+    const saver = new AgentSaver(this.#deps.store, execution);
     const graph = Object.assign(this.#graph.withConfig({}), { checkpointer: saver });
     const result = await graph.invoke((await saver.begin()) ? null : { reply: 0 }, {
       configurable: { thread_id: execution.taskId, conversation },

@@ -1,41 +1,59 @@
+import type { LiveConfig } from '../../../config/live.ts';
 import type { AgentConfig, TaskType } from '../../../config/task-types.ts';
 import { checkOpen, throwIf, typeFor } from '../../../core/auth/conditions.ts';
+import type { Journals } from '../../../core/journal/journals.ts';
 import { taskVariable } from '../../../core/rules/variables.ts';
 import type { RunEnding } from '../../../core/state/run-events.ts';
 import { unmaskReply } from '../../../infra/masking/unmask.ts';
+import type { Models } from '../../../infra/models/models.ts';
 import { type ModelToolDefinition, textOf } from '../../../infra/models/types.ts';
+import type { Store } from '../../../infra/store/store.ts';
 import { stringifyJson } from '../../../lib/json.ts';
 import { contestedFields, correctionFor } from '../../../lib/output/correction.ts';
 import type { Extraction } from '../../../lib/output/extraction.ts';
 import { type Refusal, refuse } from '../../../lib/refusal.ts';
+import type { Clock } from '../../../lib/runtime.ts';
 import type { Execution } from '../execution.ts';
 import type { Feed } from '../feed.ts';
 import { Instructions } from './instructions.ts';
 import type { Reply } from './outcomes.ts';
 import { tokensIn } from './paging.ts';
-import { Toolbox } from './toolbox.ts';
+import { Toolbox, type ToolboxDeps } from './toolbox.ts';
 import { correctionKey, Transcript } from './transcript.ts';
+
+export interface ConversationDeps extends ToolboxDeps {
+  config: LiveConfig;
+  store: Store;
+  journals: Journals;
+  models: Models;
+  feed: Feed;
+  clock: Clock;
+}
 
 /** What the agent's nodes do in one execution. */
 export class Conversation {
   readonly execution: Execution;
   readonly #toolbox: Toolbox;
   readonly agent: AgentConfig;
+  readonly #models: Models;
   readonly #feed: Feed;
+  readonly #clock: Clock;
   readonly #transcript: Transcript;
   readonly #instructions: Instructions;
   /** What the last request began with, and the tokens that that takes. */
   #opening = { system: '', tools: '', tokens: 0 };
 
-  constructor(execution: Execution, feed: Feed) {
-    const { deps, caller, task } = execution;
+  constructor(deps: ConversationDeps, execution: Execution) {
+    const { caller, task } = execution;
     const type = typeFor(caller, deps.config.current, task.type) as TaskType & { agent: AgentConfig };
     this.execution = execution;
     this.agent = type.agent;
-    this.#feed = feed;
-    this.#transcript = new Transcript(execution, type.agent);
-    this.#instructions = new Instructions(execution, type);
-    this.#toolbox = new Toolbox(execution, type, this.#transcript);
+    this.#models = deps.models;
+    this.#feed = deps.feed;
+    this.#clock = deps.clock;
+    this.#transcript = new Transcript(deps.journals, execution, type.agent);
+    this.#instructions = new Instructions(deps.store, deps.journals, execution, type);
+    this.#toolbox = new Toolbox(deps, execution, type, this.#transcript);
   }
 
   /** The reply that follows the one at `seq`: from the journal if it is there, and otherwise from the model. */
@@ -113,10 +131,10 @@ export class Conversation {
 
   async #ask(): Promise<void> {
     const { execution } = this;
-    const { deps, signal, taskId } = execution;
+    const { signal, taskId } = execution;
     const { window } = this.#transcript;
-    throwIf(checkOpen(execution.task, deps.clock()) ?? this.#unlessInBudget());
-    const model = deps.models.get(this.agent.model);
+    throwIf(checkOpen(execution.task, this.#clock()) ?? this.#unlessInBudget());
+    const model = this.#models.get(this.agent.model);
     const system = await this.#instructions.text();
     const open = this.#toolbox.open;
     const opening = this.#open(system, open);

@@ -1,4 +1,6 @@
 import type { AgentConfig, TaskType } from '../../../config/task-types.ts';
+import type { Journals } from '../../../core/journal/journals.ts';
+import type { Store } from '../../../infra/store/store.ts';
 import type { Prompt } from '../../../lib/contracts/tasks.ts';
 import type { JsonObject } from '../../../lib/json.ts';
 import { assemble } from '../../prompts/assemble.ts';
@@ -8,21 +10,25 @@ import type { Execution } from '../execution.ts';
 
 /** The agent's system prompt: its instructions, and the task's facts, masked. */
 export class Instructions {
+  readonly #store: Store;
+  readonly #journals: Journals;
   readonly #execution: Execution;
   readonly #type: TaskType & { agent: AgentConfig };
   #made: { seq: number; text: string } | undefined;
 
-  constructor(execution: Execution, type: TaskType & { agent: AgentConfig }) {
+  constructor(store: Store, journals: Journals, execution: Execution, type: TaskType & { agent: AgentConfig }) {
+    this.#store = store;
+    this.#journals = journals;
     this.#execution = execution;
     this.#type = type;
   }
 
   async text(): Promise<string> {
-    const { task, deps } = this.#execution;
+    const { task } = this.#execution;
     const { seq, params, intent = '' } = task.step;
     if (this.#made?.seq === seq) return this.#made.text;
     const { agent, memory } = this.#type;
-    const memories = memory ? await this.#execution.track(deps.store.users.memories(task.userId)) : [];
+    const memories = memory ? await this.#execution.track(this.#store.users.memories(task.userId)) : [];
     const own = await this.#execution.masked((masker) => {
       const extras = extrasOf({ passages: [], history: [], memories }, learnFacts(masker, memories), masker);
       const scope = scopeOf({ task, name: intent, params }, masker);
@@ -40,9 +46,9 @@ export class Instructions {
 
   /** The prompt of an intent that the application declared. One that the model declares is that call's result. */
   async #unseenPrompt(params: JsonObject): Promise<string> {
-    const { task, deps } = this.#execution;
+    const { task } = this.#execution;
     const declared = task.steps.find((step) => step.params === params) ?? task.step;
-    const event = await this.#execution.track(deps.journals.event(task.id, declared.seq));
+    const event = await this.#execution.track(this.#journals.event(task.id, declared.seq));
     return event.type === 'intent.declared' && !event.actor.startsWith('run:') ? event.data.prompt : '';
   }
 }

@@ -1,8 +1,10 @@
 import { entry } from '../../../config/load.ts';
 import type { AgentConfig, TaskType } from '../../../config/task-types.ts';
 import { intentsOf, isOpen } from '../../../core/auth/grants.ts';
+import type { Calls } from '../../../core/calls/calls.ts';
 import { repeatToolAmong } from '../../../core/calls/repeat-tool.ts';
 import { type Fingerprinted, fingerprintField, fingerprintIn } from '../../../core/state/fingerprint.ts';
+import type { Catalogue } from '../../../core/tools/catalogue.ts';
 import { INTENT_TOOL, REPEAT_TOOL } from '../../../core/tools/names.ts';
 import type { Tool } from '../../../core/tools/tool.ts';
 import type { ModelToolDefinition } from '../../../infra/models/types.ts';
@@ -14,6 +16,7 @@ import { errorResult, textResult } from '../../../lib/mcp/results.ts';
 import { Refusal, refuse } from '../../../lib/refusal.ts';
 import { parseRequest } from '../../../lib/zod-parsing.ts';
 import { intentResult, intentTool } from '../../tasks/intent-tool.ts';
+import type { Intents } from '../../tasks/intents.ts';
 import { type Execution, Held, isSetback } from '../execution.ts';
 import { parseArguments, withNestedValues } from './arguments.ts';
 import { type Asked, callsIn, type Reply, resultOf, resultOfStep } from './outcomes.ts';
@@ -25,14 +28,31 @@ interface Own extends Partial<Fingerprinted> {
   value: ToolResult;
 }
 
+export interface ToolboxDeps {
+  calls: Calls;
+  catalogue: Catalogue;
+  intents: Intents;
+}
+
 /** The tools of one execution of the agent: which the model is shown, and what comes of calling them. */
 export class Toolbox {
+  readonly #calls: Calls;
+  readonly #catalogue: Catalogue;
+  readonly #intents: Intents;
   readonly #execution: Execution;
   readonly #type: TaskType & { agent: AgentConfig };
   readonly #transcript: Transcript;
   readonly #own: ModelToolDefinition[] = [];
 
-  constructor(execution: Execution, type: TaskType & { agent: AgentConfig }, transcript: Transcript) {
+  constructor(
+    deps: ToolboxDeps,
+    execution: Execution,
+    type: TaskType & { agent: AgentConfig },
+    transcript: Transcript,
+  ) {
+    this.#calls = deps.calls;
+    this.#catalogue = deps.catalogue;
+    this.#intents = deps.intents;
     this.#execution = execution;
     this.#type = type;
     this.#transcript = transcript;
@@ -41,8 +61,8 @@ export class Toolbox {
 
   /** Those that are open under the current intent, and whose servers can be called. */
   get open(): ModelToolDefinition[] {
-    const { deps, caller, task } = this.#execution;
-    const tools = deps.calls
+    const { caller, task } = this.#execution;
+    const tools = this.#calls
       .toolsIn(caller, this.#type)
       .filter(({ name }) => isOpen(this.#type, task.step.intent, name));
     const repeatTool = repeatToolAmong(tools);
@@ -109,7 +129,7 @@ export class Toolbox {
   }
 
   #toolFor({ name }: Asked): Tool | undefined {
-    return this.#execution.deps.catalogue.get(name, entry(this.#type.versions, name));
+    return this.#catalogue.get(name, entry(this.#type.versions, name));
   }
 
   async #resultOf(call: Asked, reply: Reply): Promise<ToolResult | Held> {
@@ -146,12 +166,12 @@ export class Toolbox {
   }
 
   async #declare(given: JsonObject): Promise<ToolResult> {
-    const { deps, caller, taskId } = this.#execution;
+    const { caller, taskId } = this.#execution;
     const params = entry(this.#type.intents, String(given.intent))?.params.schema;
     const args = withNestedValues(given, { type: 'object', properties: { params: { type: 'object' } } });
     if (params && isObject(args.params)) args.params = withNestedValues(args.params, params);
     const request = parseRequest(intentRequest, { ...args, state_id: taskId }, 'input');
-    const { content } = intentResult(await this.#execution.track(deps.intents.declare(caller, request)));
+    const { content } = intentResult(await this.#execution.track(this.#intents.declare(caller, request)));
     return { content };
   }
 

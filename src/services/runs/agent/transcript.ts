@@ -1,4 +1,5 @@
 import type { AgentConfig } from '../../../config/task-types.ts';
+import type { Journals } from '../../../core/journal/journals.ts';
 import type { Run } from '../../../core/state/runs.ts';
 import { toModelToolResult } from '../../../infra/models/tool-result.ts';
 import { type ModelMessage, type ModelReply, textOf, type ToolMessage } from '../../../infra/models/types.ts';
@@ -28,12 +29,14 @@ export class Transcript {
   readonly cut = new Set<string>();
   /** The resources that results have said are too large to be shown whole. */
   readonly largeResources = new Set<unknown>();
+  readonly #journals: Journals;
   readonly #execution: Execution;
   readonly #agent: AgentConfig;
   readonly #ids = new Set<string>();
   #next = { run: 0, reply: -1 };
 
-  constructor(execution: Execution, agent: AgentConfig) {
+  constructor(journals: Journals, execution: Execution, agent: AgentConfig) {
+    this.#journals = journals;
     this.#execution = execution;
     this.#agent = agent;
   }
@@ -43,9 +46,8 @@ export class Transcript {
     const turns = [...this.#unread(seq)];
     const callIds = turns.flatMap(({ reply }) => (reply ? callsIn(reply) : [])).map(({ callId }) => callId);
     const missing = callIds.filter((id) => !this.results.has(id));
-    const { journals } = this.#execution.deps;
     if (missing.length > 0)
-      for (const [id, result] of await this.#execution.decide((tx) => recordedResults(journals, tx, missing)))
+      for (const [id, result] of await this.#execution.decide((tx) => recordedResults(this.#journals, tx, missing)))
         this.results.set(id, result);
     for (const { run, reply } of turns) {
       if (reply)

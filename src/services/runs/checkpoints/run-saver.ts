@@ -1,5 +1,6 @@
 import type { RunnableConfig } from '@langchain/core/runnables';
 import type { CheckpointTuple } from '@langchain/langgraph-checkpoint';
+import type { Store } from '../../../infra/store/store.ts';
 import type { CheckpointRow } from '../../../infra/store/tables.ts';
 import type { Execution } from '../execution.ts';
 import type { Chain } from './chain.ts';
@@ -14,8 +15,8 @@ export class RunSaver extends StoreSaver {
   /** What `begin` read, which the graph asks for next. */
   #head: { tuple?: CheckpointTuple } | undefined;
 
-  constructor(execution: Execution) {
-    super(execution.deps.store, { runId: execution.runId, write: (changes) => execution.store(changes) });
+  constructor(store: Store, execution: Execution) {
+    super(store, { runId: execution.runId, write: (changes) => execution.store(changes) });
     this.execution = execution;
     this.thread = { configurable: { thread_id: execution.taskId } };
   }

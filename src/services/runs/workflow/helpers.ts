@@ -1,5 +1,6 @@
 import type { CallResult } from '../../../core/calls/types.ts';
 import { MASK } from '../../../infra/masking/aliases.ts';
+import type { Models } from '../../../infra/models/models.ts';
 import { toModelToolResult } from '../../../infra/models/tool-result.ts';
 import { type ModelMessage, textOf } from '../../../infra/models/types.ts';
 import { extractRequest } from '../../../lib/contracts/extract.ts';
@@ -10,12 +11,25 @@ import type { Extraction } from '../../../lib/output/extraction.ts';
 import { jsonSchemaOf } from '../../../lib/output/standard.ts';
 import { refuse } from '../../../lib/refusal.ts';
 import { parseRequest } from '../../../lib/zod-parsing.ts';
+import type { Extractor } from '../../extraction/extractor.ts';
+import type { Knowledge } from '../../knowledge/knowledge.ts';
+import type { Memory } from '../../memory/memory.ts';
+import type { Intents } from '../../tasks/intents.ts';
 import { plain } from '../checkpoints/channels.ts';
 import type { Execution } from '../execution.ts';
 import type { Feed } from '../feed.ts';
 import type { Nodes } from './nodes.ts';
 import type { Keep } from './steps.ts';
 import type { ExtractOptions, TaskHelpers, ToolAnswer } from './task-helpers.ts';
+
+export interface HelperDeps {
+  models: Models;
+  intents: Intents;
+  extractor: Extractor;
+  knowledge: Knowledge;
+  memory: Memory;
+  feed: Feed;
+}
 
 function answerOf<Content>(tool: string, { status, result, outcome }: CallResult): ToolAnswer<Content> {
   const { text } = toModelToolResult(result);
@@ -26,14 +40,14 @@ function answerOf<Content>(tool: string, { status, result, outcome }: CallResult
 }
 
 async function ask(
+  { models, feed }: HelperDeps,
   execution: Execution,
-  feed: Feed,
   given: ModelMessage[],
   name: string | undefined,
   keep: Keep,
 ): Promise<string> {
-  const { deps, signal, taskId, runId } = execution;
-  const model = deps.models.get(name);
+  const { signal, taskId, runId } = execution;
+  const model = models.get(name);
   const messages = await execution.masked((masker) => masker.learn(given).mask(given));
   const request = await execution.record('model.requested', {
     model: model.name,
@@ -53,8 +67,8 @@ async function ask(
 }
 
 /** The helpers for one attempt of the node at `place`. */
-export function helpersFor(execution: Execution, nodes: Nodes, place: string, feed: Feed): TaskHelpers {
-  const { deps, caller, task, run, signal } = execution;
+export function helpersFor(deps: HelperDeps, execution: Execution, nodes: Nodes, place: string): TaskHelpers {
+  const { caller, task, run, signal } = execution;
   const steps = nodes.stepsAt(place);
   const inTask = { state_id: task.id };
   return {
@@ -82,7 +96,7 @@ export function helpersFor(execution: Execution, nodes: Nodes, place: string, fe
     ask: (prompt, { key, model, system } = {}) =>
       steps.once(['ask', prompt, system], { key }, (keep) => {
         const opening: ModelMessage[] = system ? [{ role: 'system', content: system }] : [];
-        return ask(execution, feed, [...opening, { role: 'user', content: prompt }], model, keep);
+        return ask(deps, execution, [...opening, { role: 'user', content: prompt }], model, keep);
       }),
     extract: <Value>(given: object, { key, ...options }: ExtractOptions) =>
       steps.once(['extract', options.prompt, options.text], { key }, async (keep) => {

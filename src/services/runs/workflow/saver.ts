@@ -2,6 +2,7 @@ import type { RunnableConfig } from '@langchain/core/runnables';
 import { type CheckpointTuple, INTERRUPT, type PendingWrite, RESUME } from '@langchain/langgraph-checkpoint';
 import { throwIf } from '../../../core/auth/conditions.ts';
 import type { Interrupt } from '../../../core/state/run-events.ts';
+import type { Store } from '../../../infra/store/store.ts';
 import { plain } from '../checkpoints/channels.ts';
 import { RunSaver } from '../checkpoints/run-saver.ts';
 import { addressOf } from '../checkpoints/saver.ts';
@@ -22,8 +23,8 @@ export class WorkflowSaver extends RunSaver {
   readonly #scratchpads = new Map<string, Scratchpad>();
 
   /** `verify` throws if the graph cannot go on from a checkpoint. */
-  constructor(execution: Execution, nodes: Nodes, verify: (tuple: CheckpointTuple) => void) {
-    super(execution);
+  constructor(store: Store, execution: Execution, nodes: Nodes, verify: (tuple: CheckpointTuple) => void) {
+    super(store, execution);
     this.#nodes = nodes;
     this.#verify = verify;
     // A retried node would otherwise start its subgraph anew, under other ids, and so repeat that subgraph's writes.

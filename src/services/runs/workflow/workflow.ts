@@ -3,6 +3,7 @@ import type { CompiledStateGraph } from '@langchain/langgraph';
 import type { CheckpointTuple } from '@langchain/langgraph-checkpoint';
 import { throwIf } from '../../../core/auth/conditions.ts';
 import type { RunEnding } from '../../../core/state/run-events.ts';
+import type { Store } from '../../../infra/store/store.ts';
 import { messageOf } from '../../../lib/errors.ts';
 import { importFile } from '../../../lib/import-file.ts';
 import { isObject, type JsonObject } from '../../../lib/json.ts';
@@ -10,9 +11,8 @@ import { refuse } from '../../../lib/refusal.ts';
 import { nodesDueAt, plain } from '../checkpoints/channels.ts';
 import { addressOf } from '../checkpoints/saver.ts';
 import type { Execution, Outcome } from '../execution.ts';
-import type { Feed } from '../feed.ts';
 import type { Graph } from '../graph.ts';
-import { helpersFor } from './helpers.ts';
+import { type HelperDeps, helpersFor } from './helpers.ts';
 import { Nodes, pathOf } from './nodes.ts';
 import { WorkflowSaver } from './saver.ts';
 
@@ -43,20 +43,24 @@ export async function loadGraph(file: string, name: string): Promise<Compiled> {
   }
 }
 
+export interface WorkflowDeps extends HelperDeps {
+  store: Store;
+}
+
 /** A user's `StateGraph`. */
 export class Workflow implements Graph {
   readonly #graph: Compiled;
   readonly #name: string;
-  readonly #feed: Feed;
+  readonly #deps: WorkflowDeps;
 
-  private constructor(graph: Compiled, name: string, feed: Feed) {
+  private constructor(graph: Compiled, name: string, deps: WorkflowDeps) {
     this.#graph = graph;
     this.#name = name;
-    this.#feed = feed;
+    this.#deps = deps;
   }
 
-  static async load(file: string, name: string, feed: Feed): Promise<Workflow> {
-    return new Workflow(await loadGraph(file, name), name, feed);
+  static async load(file: string, name: string, deps: WorkflowDeps): Promise<Workflow> {
+    return new Workflow(await loadGraph(file, name), name, deps);
   }
 
   draw(): ReturnType<Graph['draw']> {
@@ -65,14 +69,14 @@ export class Workflow implements Graph {
 
   async execute(execution: Execution): Promise<Outcome> {
     const nodes = new Nodes(execution);
-    const saver = new WorkflowSaver(execution, nodes, (tuple) => this.#verify(tuple, nodes));
+    const saver = new WorkflowSaver(this.#deps.store, execution, nodes, (tuple) => this.#verify(tuple, nodes));
     const graph = Object.assign(this.#graph.withConfig({}), { checkpointer: saver });
     let state: JsonObject = {};
     try {
       state = await graph.invoke((await saver.begin()) ? null : this.#inputOf(execution), {
         configurable: {
           thread_id: execution.taskId,
-          taskward: (place: string) => helpersFor(execution, nodes, place, this.#feed),
+          taskward: (place: string) => helpersFor(this.#deps, execution, nodes, place),
         },
         callbacks: [nodes],
         recursionLimit: graph.config?.recursionLimit ?? RECURSION_LIMIT,
