@@ -70,7 +70,7 @@ async function fill(gateway: Gateway, setTime: (at: number) => void): Promise<Sa
     stream: false,
     wait: true,
   });
-  await gateway.runs.stopped(caller, run);
+  await gateway.runs.waitUntilStopped(caller, run);
   return { task, approval, run: run.run_id };
 }
 

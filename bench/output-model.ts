@@ -7,16 +7,16 @@ import { RemoteModel } from '../src/infra/models/remote.ts';
 import type { JsonObject } from '../src/lib/json.ts';
 import { Output } from '../src/lib/output/output.ts';
 import { compileSchema } from '../src/lib/schema/validate.ts';
-import { askOnce, type Reply } from '../src/services/extraction/ask.ts';
+import { askOnce, type OutputReply } from '../src/services/extraction/ask.ts';
 import { FALLBACKS, type Report, reports, SCHEMA } from './output-orders.ts';
 import { printTable } from './support/report.ts';
 
 const REPORTS = 100;
 const AT_ONCE = 4;
 
-type SavedReply = Reply & { key: string };
+type SavedReply = OutputReply & { key: string };
 
-async function repliesTo(all: Report[], base_url: string, schema_mode: boolean): Promise<Reply[]> {
+async function repliesTo(all: Report[], base_url: string, schema_mode: boolean): Promise<OutputReply[]> {
   const { MODEL: name = 'local', REPLIES: file } = process.env;
   const lines = file && existsSync(file) ? readFileSync(file, 'utf8').split('\n').filter(Boolean) : [];
   const saved = new Map(lines.map((line) => JSON.parse(line) as SavedReply).map((reply) => [reply.key, reply]));
@@ -31,7 +31,7 @@ async function repliesTo(all: Report[], base_url: string, schema_mode: boolean):
   });
   const model = new RemoteModel(settings, transport);
   const output = new Output(SCHEMA);
-  const replies: Reply[] = [];
+  const replies: OutputReply[] = [];
   const queue = all.entries();
   const work = async (): Promise<void> => {
     for (const [index, { input }] of queue) {
@@ -45,7 +45,7 @@ async function repliesTo(all: Report[], base_url: string, schema_mode: boolean):
   return replies;
 }
 
-function score(all: Report[], replies: Reply[]): Record<string, string> {
+function score(all: Report[], replies: OutputReply[]): Record<string, string> {
   const validate = compileSchema(SCHEMA);
   const [bare, withRules] = [new Output(SCHEMA), new Output(SCHEMA, FALLBACKS)];
   const tallies = new Map<string, boolean[]>();
@@ -59,7 +59,7 @@ function score(all: Report[], replies: Reply[]): Record<string, string> {
     }
   };
   all.forEach(({ input, task, truth }, index) => {
-    const { text, truncated } = replies[index] as Reply;
+    const { text, truncated } = replies[index] as OutputReply;
     const { value, _filled_fields: filled } = withRules.read(text, { truncated, input, task });
     const right = (wanted: boolean): boolean[] =>
       Object.keys(truth)

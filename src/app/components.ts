@@ -18,9 +18,9 @@ import type { Keyring } from '../infra/store/signing/keyring.ts';
 import { Store } from '../infra/store/store.ts';
 import type { Runtime } from '../lib/runtime.ts';
 import { Audit } from '../ops/audit/audit.ts';
-import { Counter } from '../ops/console/counter.ts';
+import { CallCounter } from '../ops/console/counter.ts';
 import { SignIn } from '../ops/console/sign-in.ts';
-import { Caches } from '../ops/erasure/caches.ts';
+import { CacheInvalidator } from '../ops/erasure/caches.ts';
 import { Erasure } from '../ops/erasure/erasure.ts';
 import { Retention } from '../ops/erasure/retention.ts';
 import type { Metrics } from '../ops/telemetry/metrics.ts';
@@ -72,11 +72,11 @@ export interface Components extends Resources {
   runs: Runs;
   tools: Tools;
   audit: Audit;
-  caches: Caches;
+  caches: CacheInvalidator;
   erasure: Erasure;
   retention: Retention;
   webhooks: Webhooks;
-  counter: Counter;
+  counter: CallCounter;
   signIn: SignIn;
   metrics?: Metrics;
   /** Gives the pool the servers of the config, the built-in ones and the registered ones. */
@@ -127,7 +127,7 @@ export async function buildComponents(
   const routing = new Routing({ processId, config, store, log }, options.execute ? runner : undefined);
   const runs = new Runs({ processId, config, store, journals, catalogue, tasks, models }, feed, runner, routing);
 
-  const caches = new Caches({ store, journals });
+  const caches = new CacheInvalidator({ store, journals });
   const metricsModule = options.metrics ? await import('../ops/telemetry/metrics.ts') : undefined;
 
   function connectServers(): void {
@@ -163,7 +163,7 @@ export async function buildComponents(
     erasure: new Erasure({ config, store, keyring, journals, catalogue, clock }, caches, knowledge),
     retention: new Retention({ config, store, log, clock }, caches),
     webhooks: new Webhooks({ config, store, journals, log, clock }),
-    counter: new Counter({ processId, store, catalogue, clock }),
+    counter: new CallCounter({ processId, store, catalogue, clock }),
     signIn: new SignIn({ processId, store, access, clock }),
     metrics: metricsModule && new metricsModule.Metrics({ config, store, servers, catalogue }),
     connectServers,

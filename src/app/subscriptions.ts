@@ -60,7 +60,7 @@ function reportTelemetry({ journals, config, catalogue, log, metrics, tracer, ex
   if (metrics) {
     journals.onRestore((ms) => metrics.observeRestore(ms));
     journals.onCommit((events, state) => metrics.countEvents(events, state));
-    extractor.onUnrecorded = metrics.extracted;
+    extractor.onUnrecorded = metrics.countExtraction;
   }
   journals.onCommit(callLogger({ config, catalogue, log }));
   if (tracer) journals.onCommit((events, _state, cause) => events.forEach((event) => traceEvent(tracer, event, cause)));

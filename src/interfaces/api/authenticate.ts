@@ -70,7 +70,7 @@ export function authenticate({ access, config, metrics }: Gateway, tracer?: Trac
     };
     const reject = (error: unknown): void => {
       const { sign_in } = config.current;
-      if (error instanceof Refusal) metrics?.turnedAway(error.code);
+      if (error instanceof Refusal) metrics?.countRefusedRequest(error.code);
       if (error instanceof Refusal && error.status === 401 && sign_in)
         reply.header('www-authenticate', challenge(request, sign_in));
       next(error as Error);

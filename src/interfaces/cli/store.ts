@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { isPostgresUrl, isStoreLocation, shownLocation } from '../../config/store-location.ts';
 import type { Verification } from '../../lib/contracts/audit.ts';
-import type { Backups, Copied } from '../../ops/backup/backup.ts';
+import type { Backups, CopyReport } from '../../ops/backup/backup.ts';
 import { describeVerification } from './audit.ts';
 import { asClient, type ClientOptions, withConfig } from './options.ts';
 import { counted } from './output.ts';
@@ -16,7 +16,7 @@ function printVerification(found: Verification, { json }: ClientOptions, notes: 
  * Builds the action of a command that copies a store. `run` returns what was copied, its destination and an optional
  * note for the user.
  */
-function copyAction(run: (backups: Backups, store: string, other: string) => Promise<[Copied, string, string?]>) {
+function copyAction(run: (backups: Backups, store: string, other: string) => Promise<[CopyReport, string, string?]>) {
   return async (given: string, options: ClientOptions): Promise<void> => {
     if (!isStoreLocation(given)) throw new Error('Expected a postgres:// URL or the path of a file.');
     const [{ loadConfig }, { Backups }, { createLog }] = await Promise.all([

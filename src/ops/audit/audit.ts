@@ -12,7 +12,7 @@ import type { AuditEvent, AuditPage, Verification } from '../../lib/contracts/au
 import { isObject, parseJson } from '../../lib/json.ts';
 import { refuse } from '../../lib/refusal.ts';
 import { isoTime } from '../../lib/time.ts';
-import { Pages } from './pages.ts';
+import { JournalPager } from './pager.ts';
 
 const EVENTS_A_PAGE = 1000;
 
@@ -45,11 +45,11 @@ interface AuditDeps {
 /** Shows journals as the store has them, never as they are cached. */
 export class Audit {
   readonly #deps: AuditDeps;
-  readonly #pages: Pages;
+  readonly #pages: JournalPager;
 
   constructor(deps: AuditDeps) {
     this.#deps = deps;
-    this.#pages = new Pages(deps.store, deps.keyring);
+    this.#pages = new JournalPager(deps.store, deps.keyring);
   }
 
   /** Must be called when something has been removed from the store. */

@@ -7,7 +7,7 @@ import { openKeyring, secretFileOf, writePrivately } from '../../infra/store/sig
 import { Store } from '../../infra/store/store.ts';
 import type { Verification } from '../../lib/contracts/audit.ts';
 
-export interface Copied extends Verification {
+export interface CopyReport extends Verification {
   rows: number;
   /** The file that holds the copy's secret, unless that is `TASKWARD_SECRET`. */
   secret_file?: string;
@@ -24,7 +24,7 @@ export class Backups {
   }
 
   /** A backup of either kind of store is a SQLite file. It has its name only once it is whole. */
-  async backUp(location: string, file: string): Promise<Copied> {
+  async backUp(location: string, file: string): Promise<CopyReport> {
     if (isPostgresUrl(file))
       throw new Error('A backup is a file. To copy the store into PostgreSQL, use `store move`.');
     if (existsSync(file)) throw new Error(`${file} exists already. Choose another name.`);
@@ -41,14 +41,14 @@ export class Backups {
     }
   }
 
-  async restore(file: string, location: string): Promise<Copied> {
+  async restore(file: string, location: string): Promise<CopyReport> {
     const secret = this.#secretOf(file);
     const copied = await this.#copy(file, location, secret);
     return { ...copied, secret_file: this.#keepSecret(file, location, secret) };
   }
 
   /** The original must be idle, or what it took meanwhile would be missing from the copy. It is left as it is. */
-  async move(location: string, to: string): Promise<Copied> {
+  async move(location: string, to: string): Promise<CopyReport> {
     this.#secretOf(location);
     const original = await Store.open(location, this.#log);
     try {
@@ -60,7 +60,7 @@ export class Backups {
     }
   }
 
-  async #copy(from: string, to: string, secret: string): Promise<Copied> {
+  async #copy(from: string, to: string, secret: string): Promise<CopyReport> {
     const rows = await copyStore(from, to);
     const copy = await Store.open(to, this.#log);
     try {

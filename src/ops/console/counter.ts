@@ -6,7 +6,7 @@ import type { Store } from '../../infra/store/store.ts';
 import type { TallyRow } from '../../infra/store/tables.ts';
 import type { RefusalRecord } from '../../lib/refusal.ts';
 import type { Clock } from '../../lib/runtime.ts';
-import { endedSending } from '../telemetry/sendings.ts';
+import { finishedCall } from '../telemetry/finished-call.ts';
 import { addTally, countCall, countProblem, emptyTally, type Tally } from './tally.ts';
 
 const MINUTE = 60_000;
@@ -23,7 +23,7 @@ function causeOf(refusal: RefusalRecord): string {
   return typeof refusal.rule === 'string' ? refusal.rule : refusal.code;
 }
 
-interface CounterDeps {
+interface CallCounterDeps {
   processId: string;
   store: Store;
   catalogue: Catalogue;
@@ -34,7 +34,7 @@ interface CounterDeps {
  * Counts this process's calls in memory, and saves the counts every few seconds. Each process writes rows of its own,
  * whole, so replicas add up and a write that is repeated counts nothing twice.
  */
-export class Counter {
+export class CallCounter {
   readonly #processId: string;
   readonly #store: Store;
   readonly #catalogue: Catalogue;
@@ -48,7 +48,7 @@ export class Counter {
   #savedAt = 0;
   #prunedAt = 0;
 
-  constructor(deps: CounterDeps) {
+  constructor(deps: CallCounterDeps) {
     this.#processId = deps.processId;
     this.#store = deps.store;
     this.#catalogue = deps.catalogue;
@@ -76,7 +76,7 @@ export class Counter {
       const tool = this.#catalogue.get(data.tool) ? data.tool : '';
       countProblem(this.#tallyOf(state, tool), { audit_id, seq, at, tool, kind: 'refusal', cause: causeOf(data) });
     }
-    if (type !== 'call.finished' || !endedSending(event, append, state)) return;
+    if (type !== 'call.finished' || !finishedCall(event, append, state)) return;
     const { tool, status, refusal } = data;
     const tally = this.#tallyOf(state, tool);
     countCall(tally, data.duration_ms);

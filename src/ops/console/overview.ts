@@ -5,7 +5,7 @@ import type { Store } from '../../infra/store/store.ts';
 import type { Figures, Overview, OverviewRequest } from '../../lib/contracts/console.ts';
 import type { Clock } from '../../lib/runtime.ts';
 import { isoTime } from '../../lib/time.ts';
-import { type Counter, RANGES } from './counter.ts';
+import { type CallCounter, RANGES } from './counter.ts';
 import { addTally, emptyTally, percentile, type Tally } from './tally.ts';
 
 const LISTED = 10;
@@ -29,7 +29,7 @@ interface OverviewOfDeps {
 /** What came of the calls in the journals that the caller may see. */
 export async function overviewOf(
   { store, config, clock }: OverviewOfDeps,
-  counter: Counter,
+  counter: CallCounter,
   caller: Caller,
   { range }: OverviewRequest,
 ): Promise<Overview> {

@@ -4,7 +4,7 @@ const LOG_GROWTH = Math.log(GROWTH);
 const PROBLEMS_KEPT = 10;
 
 /** A call that was refused, failed, or was answered by a fallback, and where to read about it. */
-export interface Problem {
+export interface CallProblem {
   audit_id: string;
   seq: number;
   at: number;
@@ -26,7 +26,7 @@ export interface Tally {
   /** Counts of refusals by cause. */
   causes: [string, number][];
   /** The latest, newest first. */
-  problems: Problem[];
+  problems: CallProblem[];
 }
 
 export function emptyTally(): Tally {
@@ -39,7 +39,7 @@ export function countCall(tally: Tally, ms: number): void {
   tally.latency[bucket] = (tally.latency[bucket] ?? 0) + 1;
 }
 
-export function countProblem(tally: Tally, problem: Problem): void {
+export function countProblem(tally: Tally, problem: CallProblem): void {
   tally[`${problem.kind}s`]++;
   if (problem.kind === 'refusal') countCause(tally, problem.cause, 1);
   if (tally.problems.unshift(problem) > PROBLEMS_KEPT) tally.problems.pop();

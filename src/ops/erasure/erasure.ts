@@ -15,8 +15,8 @@ import { valueOf } from '../../lib/mcp/results.ts';
 import { type Refusal, refuse } from '../../lib/refusal.ts';
 import type { Clock } from '../../lib/runtime.ts';
 import type { Knowledge } from '../../services/knowledge/knowledge.ts';
-import type { Caches } from './caches.ts';
-import { Remains } from './remains.ts';
+import type { CacheInvalidator } from './caches.ts';
+import { WriteRedactor } from './redactor.ts';
 
 const JOURNALS_AT_ONCE = 50;
 
@@ -38,10 +38,10 @@ interface ErasureDeps {
 /** Erases users. One that is cut short can be run again: a journal names its user until the last of its data goes. */
 export class Erasure {
   readonly #deps: ErasureDeps;
-  readonly #caches: Caches;
+  readonly #caches: CacheInvalidator;
   readonly #knowledge: Knowledge;
 
-  constructor(deps: ErasureDeps, caches: Caches, knowledge: Knowledge) {
+  constructor(deps: ErasureDeps, caches: CacheInvalidator, knowledge: Knowledge) {
     this.#deps = deps;
     this.#caches = caches;
     this.#knowledge = knowledge;
@@ -64,7 +64,7 @@ export class Erasure {
       erased.memories = await store.users.forget(userId);
       erased.documents = await this.#knowledge.removePrivate(userId);
     } finally {
-      await this.#caches.dropEverywhere();
+      await this.#caches.invalidateEverywhere();
     }
     return { ...erased, compacted: compact && (await store.removal.compact()) };
   }
@@ -92,7 +92,7 @@ export class Erasure {
   #remainsOf({ state }: JournalTransaction): EventData['journal.erased']['writes'] | RetryWhen {
     if (!state.task?.subjectId) return [];
     const { config, journals, keyring } = this.#deps;
-    const remains = new Remains(config.current, keyring);
+    const remains = new WriteRedactor(config.current, keyring);
     const writes = state.calls.all.filter((call) => call.start.effect === 'write' && mayHaveRun(call));
     const loading = remains.needsResults ? loadResults(journals, writes) : undefined;
     if (loading) return loading;
@@ -107,7 +107,7 @@ export class Erasure {
       const { inputs, outputs } = schemasOfTool(this.#deps, tool);
       masker.learn(args).learnMarks(args, inputs).learn(result).learnMarks(result, outputs);
       const masked = { args: masker.mask(args), result: masker.mask(result) };
-      return { seq, tool, status: statusForRules(call), ...remains.of({ args, result }, masked) };
+      return { seq, tool, status: statusForRules(call), ...remains.redact({ args, result }, masked) };
     });
   }
 }

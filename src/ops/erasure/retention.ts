@@ -4,7 +4,7 @@ import type { LiveConfig } from '../../config/live.ts';
 import { isDirectJournal } from '../../core/calls/direct.ts';
 import type { Store } from '../../infra/store/store.ts';
 import type { Clock } from '../../lib/runtime.ts';
-import type { Caches } from './caches.ts';
+import type { CacheInvalidator } from './caches.ts';
 
 const EVERY_MS = 3_600_000;
 const PAGE = 1000;
@@ -26,13 +26,13 @@ export class Retention {
   readonly #store: Store;
   readonly #log: Logger;
   readonly #clock: Clock;
-  readonly #caches: Caches;
+  readonly #caches: CacheInvalidator;
   #lastPass = -Infinity;
   /** A process that still had one of these cached may have appended to it, so they are removed once more. */
   readonly #lately: { ids: string[]; at: number }[] = [];
   #starting = true;
 
-  constructor(deps: RetentionDeps, caches: Caches) {
+  constructor(deps: RetentionDeps, caches: CacheInvalidator) {
     this.#config = deps.config;
     this.#store = deps.store;
     this.#log = deps.log;
@@ -81,7 +81,7 @@ export class Retention {
       this.#lately.push({ ids, at: performance.now() });
       removed += ids.length;
     }
-    if (removed > 0) await this.#caches.dropEverywhere();
+    if (removed > 0) await this.#caches.invalidateEverywhere();
     await this.#removeAgain();
     return removed;
   }

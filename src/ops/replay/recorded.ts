@@ -11,18 +11,18 @@ import type { RefusalRecord } from '../../lib/refusal.ts';
 const REPLAYED = ['rule_refused', 'tool_outside_intent', 'intent_out_of_order'];
 const ALLOWED: RuleDecision = { outcome: 'allow', by: [] };
 
-export interface Recorded {
+export interface RecordedDecision {
   question: RuleTarget;
   decision: RuleDecision;
 }
 
-function refused(question: RuleTarget, { code, rule, message }: RefusalRecord): Recorded | undefined {
+function refused(question: RuleTarget, { code, rule, message }: RefusalRecord): RecordedDecision | undefined {
   if (!REPLAYED.includes(code)) return;
   return { question, decision: { outcome: 'refuse', by: [typeof rule === 'string' ? rule : code], message } };
 }
 
 /** What an event says was asked and decided. A call that a person approved, or that was sent again, counts once. */
-export function recordedIn({ type, data }: JournalEvent): Recorded | undefined {
+export function recordedIn({ type, data }: JournalEvent): RecordedDecision | undefined {
   switch (type) {
     case 'intent.declared':
     case 'intent.refused': {

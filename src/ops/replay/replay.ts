@@ -19,10 +19,10 @@ import type { Catalogue } from '../../core/tools/catalogue.ts';
 import type { ServerPool } from '../../infra/servers/pool.ts';
 import type { Keyring } from '../../infra/store/signing/keyring.ts';
 import type { Store } from '../../infra/store/store.ts';
-import type { ReplayChange, Replay, ReplayRequest } from '../../lib/contracts/rules.ts';
+import type { Replay, ReplayChange, ReplayRequest } from '../../lib/contracts/rules.ts';
 import { isoTime } from '../../lib/time.ts';
 import { parseRequest } from '../../lib/zod-parsing.ts';
-import { rerun, type Surroundings } from './rerun.ts';
+import { type ReplayLookups, rerun } from './rerun.ts';
 
 const PAGE = { journals: 500, changes: 5000, subjects: 100 };
 /** How long a replay keeps the process from live calls. */
@@ -39,7 +39,7 @@ const sections = z.object({
     .default({}),
 });
 
-function surroundingsIn({ store, access }: { store: Store; access: Access }): Surroundings {
+function surroundingsIn({ store, access }: { store: Store; access: Access }): ReplayLookups {
   const subjects = new LRUCache<string, Promise<JournalEvent[]>>({
     max: PAGE.subjects,
     memoMethod: async (id) => (await store.journals.claimants(id)).filter(payloadIsIntact).map(unseal),

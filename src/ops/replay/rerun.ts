@@ -3,7 +3,7 @@ import type { Rule } from '../../config/rules.ts';
 import type { Caller } from '../../core/auth/caller.ts';
 import { intentsAfter, isOpen } from '../../core/auth/grants.ts';
 import { decisionOf } from '../../core/rules/decision.ts';
-import { evaluate, type RuleSet, rulesOn, type EvalContext } from '../../core/rules/evaluate.ts';
+import { type EvalContext, evaluate, type RuleSet, rulesOn } from '../../core/rules/evaluate.ts';
 import { factFrom } from '../../core/rules/facts.ts';
 import { RuleHistory, type RuleTarget, variablesFor } from '../../core/rules/variables.ts';
 import type { CallsState } from '../../core/state/calls.ts';
@@ -15,7 +15,7 @@ import type { RuleDecision } from '../../lib/contracts/rules.ts';
 import { RecordedFacts, recordedIn } from './recorded.ts';
 
 /** One recorded decision, made again. */
-export interface Redecided {
+export interface ReplayedDecision {
   event: JournalEvent;
   question: RuleTarget;
   was: RuleDecision;
@@ -25,7 +25,7 @@ export interface Redecided {
   observed: Rule[];
 }
 
-export interface Surroundings {
+export interface ReplayLookups {
   /** The events that claimed a subject, in the order that they did. */
   claimants(subjectId: string): Promise<JournalEvent[]>;
   callerOf(actor: string): Pick<Caller, 'key' | 'roleName'>;
@@ -63,7 +63,11 @@ function barrier(config: RuleSet, { task }: State, question: RuleTarget): string
 }
 
 /** Makes each decision of one journal again under `config`, on the history as it really was at that moment. */
-export async function* rerun(config: RuleSet, events: JournalEvent[], around: Surroundings): AsyncIterable<Redecided> {
+export async function* rerun(
+  config: RuleSet,
+  events: JournalEvent[],
+  around: ReplayLookups,
+): AsyncIterable<ReplayedDecision> {
   const state = new State(events[0]?.journalId ?? '');
   const facts = new RecordedFacts(state.calls);
   const history = new RuleHistory(() => new PendingValue('a result is not on record.'));

@@ -4,7 +4,7 @@ import type { CommitListener } from '../../core/journal/journals.ts';
 import type { JournalEvent } from '../../core/state/events.ts';
 import type { Catalogue } from '../../core/tools/catalogue.ts';
 import { stringifyJson } from '../../lib/json.ts';
-import { endedSending } from './sendings.ts';
+import { finishedCall } from './finished-call.ts';
 
 function bytesOf(value: unknown): number {
   return value === undefined ? 0 : Buffer.byteLength(stringifyJson(value));
@@ -35,7 +35,7 @@ export function callLogger({ catalogue, config, log }: CallLoggerDeps): CommitLi
       if (event.type !== 'call.finished') continue;
       const { tool, status: outcome, refusal, duration_ms, attempts, result } = event.data;
       const wanted = (outcome !== 'success' || config.current.log_calls) && log.isLevelEnabled('info');
-      const call = wanted && endedSending(event, events, state);
+      const call = wanted && finishedCall(event, events, state);
       if (!call) continue;
       const sizes = { args_bytes: bytesOf(call.start.args), result_bytes: bytesOf(result) };
       const fields = { server: call.start.server, tool, outcome, code: refusal?.code, attempts, duration_ms, ...sizes };

@@ -28,9 +28,11 @@ export class Instruments {
     'tool',
     'check',
   ]);
-  readonly turnedAway = this.#counter('requests_refused_total', 'Requests refused for their credential or its rate.', [
-    'code',
-  ]);
+  readonly refusedRequests = this.#counter(
+    'requests_refused_total',
+    'Requests refused for their credential or its rate.',
+    ['code'],
+  );
   readonly restoreTime = this.#histogram(
     'state_restore_seconds',
     'Reading and verifying a journal not in memory.',

@@ -11,8 +11,8 @@ import type { Store } from '../../infra/store/store.ts';
 import type { Usage } from '../../lib/contracts/common.ts';
 import type { Extraction } from '../../lib/output/extraction.ts';
 import { refuse } from '../../lib/refusal.ts';
+import { finishedCall } from './finished-call.ts';
 import { Instruments } from './instruments.ts';
-import { endedSending } from './sendings.ts';
 
 /** The label of whatever the config does not name. */
 const OTHER = '(other)';
@@ -54,11 +54,11 @@ export class Metrics {
     this.#of.restoreTime.observe(ms / 1000);
   }
 
-  turnedAway(code: string): void {
-    this.#of.turnedAway.inc({ code });
+  countRefusedRequest(code: string): void {
+    this.#of.refusedRequests.inc({ code });
   }
 
-  readonly extracted = ({ _status: status }: Extraction): void => this.#of.outputs.inc({ status });
+  readonly countExtraction = ({ _status: status }: Extraction): void => this.#of.outputs.inc({ status });
 
   /** Any key may ask, whatever its role, so that a scraper needs no grant. */
   async scrape(caller: Caller): Promise<string> {
@@ -76,7 +76,7 @@ export class Metrics {
     const of = this.#of;
     switch (event.type) {
       case 'call.finished': {
-        const call = endedSending(event, appended, state);
+        const call = finishedCall(event, appended, state);
         if (!call) return;
         const { tool, status: outcome, duration_ms } = event.data;
         of.calls.inc({ server: call.start.server, tool, outcome });
@@ -88,7 +88,7 @@ export class Metrics {
           check: event.data.code,
         });
       case 'output.extracted':
-        this.extracted(event.data);
+        this.countExtraction(event.data);
         return this.#countTokens(event.data.usage, state);
       case 'model.replied':
         return this.#countTokens(event.data.usage, state);

@@ -2,12 +2,12 @@ import { createHmac } from 'node:crypto';
 import type { WebhookConfig } from '../../config/webhooks.ts';
 import { messageOf } from '../../lib/errors.ts';
 
-export interface Message {
+export interface WebhookMessage {
   id: string;
   body: string;
 }
 
-export interface Failure {
+export interface DeliveryFailure {
   cause: string;
   /** How long the receiver asked to be left alone, or 0. */
   waitMs: number;
@@ -16,9 +16,9 @@ export interface Failure {
 /** Sends one message, signed as Standard Webhooks says. Anything but a 2xx is a failure, a redirect too. */
 export async function post(
   { url, secret }: WebhookConfig,
-  { id, body }: Message,
+  { id, body }: WebhookMessage,
   signal: AbortSignal,
-): Promise<Failure | undefined> {
+): Promise<DeliveryFailure | undefined> {
   // The receiver compares this with its own clock, so it is never the injected one.
   const timestamp = Math.floor(Date.now() / 1000);
   const mac = createHmac('sha256', Buffer.from(secret, 'base64')).update(`${id}.${timestamp}.${body}`);

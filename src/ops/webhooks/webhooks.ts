@@ -11,7 +11,7 @@ import { messageOf } from '../../lib/errors.ts';
 import { fingerprint } from '../../lib/ids.ts';
 import type { Clock } from '../../lib/runtime.ts';
 import { payloadOf } from './payloads.ts';
-import { type Failure, post } from './post.ts';
+import { type DeliveryFailure, post } from './post.ts';
 
 const HOUR_MS = 3_600_000;
 const TIMEOUT_MS = 15_000;
@@ -31,7 +31,7 @@ function wants({ events }: WebhookConfig, { type }: JournalEvent): boolean {
   return (events as string[]).includes(type);
 }
 
-function backoffMs(attempts: number, { waitMs }: Failure): number {
+function backoffMs(attempts: number, { waitMs }: DeliveryFailure): number {
   return Math.ceil(Math.min(HOUR_MS, Math.max(waitMs, 2 ** attempts * 500 * (0.5 + Math.random() / 2))));
 }
 
@@ -157,7 +157,7 @@ export class Webhooks {
     await store.deliveries.remove(row.id);
   }
 
-  async #send(webhook: WebhookConfig, { id, journal_id, seq }: DeliveryRow): Promise<Failure | undefined> {
+  async #send(webhook: WebhookConfig, { id, journal_id, seq }: DeliveryRow): Promise<DeliveryFailure | undefined> {
     const { journals } = this.#deps;
     const event = (await journals.event(journal_id, seq)) as EventOf<WebhookEvent>;
     const body = await journals.read(journal_id, (state) => payloadOf(event, state));

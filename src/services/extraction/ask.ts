@@ -1,9 +1,9 @@
-import { type ModelMessage, type Model, textOf } from '../../infra/models/types.ts';
+import { type Model, type ModelMessage, textOf } from '../../infra/models/types.ts';
 import type { Usage } from '../../lib/contracts/common.ts';
 import { contestedFields, correctionFor } from '../../lib/output/correction.ts';
 import type { Output } from '../../lib/output/output.ts';
 
-export interface Reply {
+export interface OutputReply {
   text: string;
   truncated: boolean;
   /** Of both requests, if there were two. */
@@ -18,7 +18,7 @@ export async function askOnce(
   output: Output,
   turns: ModelMessage[],
   signal?: AbortSignal,
-): Promise<Reply> {
+): Promise<OutputReply> {
   const { message, finish, usage } = await model.ask({
     messages: [{ role: 'system', content: output.prompt }, ...turns],
     schema: output.schema,
@@ -28,7 +28,7 @@ export async function askOnce(
 }
 
 /** Asks a model, and asks once more if its reply gives a field in more than one way. The fuller reply is used. */
-export async function askFor(model: Model, output: Output, prompt: string, signal?: AbortSignal): Promise<Reply> {
+export async function askFor(model: Model, output: Output, prompt: string, signal?: AbortSignal): Promise<OutputReply> {
   const question: ModelMessage = { role: 'user', content: prompt };
   const first = await askOnce(model, output, [question], signal);
   const reading = output.read(first.text, first);

@@ -23,7 +23,7 @@ import { refuse } from '../../lib/refusal.ts';
 import type { Intents } from '../tasks/intents.ts';
 import { askFor } from './ask.ts';
 
-interface ExtractOptions {
+interface ExtractorOptions {
   signal?: AbortSignal;
   /** The Standard Schema that the request's schema was written from, which then has its say too. */
   standard?: object;
@@ -32,7 +32,7 @@ interface ExtractOptions {
 }
 
 /** What an extraction takes from its task. */
-interface Setting {
+interface TaskInputs {
   task: JsonObject;
   declared?: DeclaredOutput;
 }
@@ -63,7 +63,7 @@ export class Extractor {
     this.#intents = intents;
   }
 
-  async extract(caller: Caller, request: ExtractRequest, options?: ExtractOptions): Promise<Extracted> {
+  async extract(caller: Caller, request: ExtractRequest, options?: ExtractorOptions): Promise<Extracted> {
     requireKey(caller, 'extract a value');
     const { schema, fallbacks, state_id: id } = request;
     const setting = id === undefined ? undefined : await this.#settingOf(caller, id);
@@ -94,7 +94,7 @@ export class Extractor {
   }
 
   /** With `next`, an intent that is about to be declared stands for the current one. */
-  #settingOf(caller: Caller, id: string, next?: string): Promise<Setting> {
+  #settingOf(caller: Caller, id: string, next?: string): Promise<TaskInputs> {
     return this.#journals.read(id, (state, now) => {
       const task = taskToActIn(caller, state);
       throwIf(checkOpen(task, now));
@@ -128,7 +128,7 @@ export class Extractor {
     output: Output,
     request: ExtractRequest,
     task?: JsonObject,
-    { signal, standard = {}, alsoRecord }: ExtractOptions = {},
+    { signal, standard = {}, alsoRecord }: ExtractorOptions = {},
   ): Promise<Extracted> {
     const { state_id, prompt, input = prompt } = request;
     const model = prompt === undefined ? undefined : this.#models.get(request.model);

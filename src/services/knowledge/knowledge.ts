@@ -19,9 +19,9 @@ import { within } from '../../lib/delays.ts';
 import { type JsonObject, parseJson } from '../../lib/json.ts';
 import { refuse } from '../../lib/refusal.ts';
 import type { Clock } from '../../lib/runtime.ts';
-import { Mirror } from './files/mirror.ts';
-import { Index } from './index/index.ts';
-import { type Loaded, SearchModels } from './models/models.ts';
+import { FileSync } from './files/sync.ts';
+import { KnowledgeIndex } from './index/index.ts';
+import { type LoadedModels, SearchModels } from './models/models.ts';
 import { retrieve } from './retrieve.ts';
 import { SyncLoop } from './sync-loop.ts';
 import type { Search } from './types.ts';
@@ -55,8 +55,8 @@ interface KnowledgeDeps {
 export class Knowledge {
   readonly #deps: KnowledgeDeps;
   readonly #closing = new AbortController();
-  readonly #index: Index;
-  readonly #mirror: Mirror;
+  readonly #index: KnowledgeIndex;
+  readonly #mirror: FileSync;
   readonly #models = new SearchModels(this.#closing.signal);
   readonly #logged = new Set<string>();
   #keeper: SyncLoop | undefined;
@@ -64,8 +64,8 @@ export class Knowledge {
 
   constructor(deps: KnowledgeDeps) {
     this.#deps = deps;
-    this.#index = new Index(deps, this.#closing.signal);
-    this.#mirror = new Mirror(deps, this.#index, this.#closing.signal);
+    this.#index = new KnowledgeIndex(deps, this.#closing.signal);
+    this.#mirror = new FileSync(deps, this.#index, this.#closing.signal);
   }
 
   /** Loads the models and reads the files from now on. Without this, the first use does, and waits for it. */
@@ -93,7 +93,10 @@ export class Knowledge {
     return { results, notices: [...behind, ...notices] };
   }
 
-  async answer(caller: Caller, { query, top_k, filter, task_type, without }: SearchRequest): Promise<SearchResponse> {
+  async searchFor(
+    caller: Caller,
+    { query, top_k, filter, task_type, without }: SearchRequest,
+  ): Promise<SearchResponse> {
     requireGrant(caller, 'search');
     return this.find({ query, topK: top_k, filter, taskType: task_type, without });
   }
@@ -110,7 +113,7 @@ export class Knowledge {
   /** The documents can be found once this returns. */
   async add(caller: Caller, documents: Document[]): Promise<Ingested> {
     requireGrant(caller, 'ingest');
-    const { changed, held } = await this.#index.put(documents, (await this.#load()).embedder);
+    const { changed, conflicts: held } = await this.#index.put(documents, (await this.#load()).embedder);
     if (held.length === 0) return { indexed: changed, unchanged: documents.length - changed };
     throw refuse('conflict', 'Some ids belong to files under knowledge.paths. The other documents were added.', {
       errors: held.slice(0, 50).map(({ id, source }) => ({ path: 'documents', message: `${id} is from ${source}` })),
@@ -142,7 +145,7 @@ export class Knowledge {
     await this.#index.close();
   }
 
-  #load(config = this.#deps.config.current): Promise<Loaded> {
+  #load(config = this.#deps.config.current): Promise<LoadedModels> {
     return this.#models.load(config, () => this.#index.enableVectors());
   }
 
@@ -152,9 +155,9 @@ export class Knowledge {
   }
 
   async #catchUp(config: Config): Promise<void> {
-    await this.#mirror.pass(config, async () => (await this.#load(config)).embedder);
+    await this.#mirror.sync(config, async () => (await this.#load(config)).embedder);
     const { embedder } = await this.#load(config);
-    const embedded = embedder && (await this.#index.embedTheRest(embedder));
+    const embedded = embedder && (await this.#index.embedMissing(embedder));
     if (embedded) this.#deps.log.info(`Knowledge: embedded ${embedded} documents anew.`);
   }
 

@@ -1,7 +1,7 @@
 import type { SearchResponse } from '../../lib/contracts/knowledge.ts';
 import { MAX_QUERY_LENGTH } from '../../lib/contracts/limits.ts';
-import type { Index } from './index/index.ts';
-import type { Loaded } from './models/models.ts';
+import type { KnowledgeIndex } from './index/index.ts';
+import type { LoadedModels } from './models/models.ts';
 import { inContext } from './passages.ts';
 import type { Search } from './types.ts';
 
@@ -12,7 +12,7 @@ const unread = (setting: string): string =>
   `The model in knowledge.${setting} cannot read this script, so it was left out. Choose a multilingual one.`;
 
 /** Keywords and vectors are fused, and then the reranker has its say on the first ten. */
-export async function retrieve(index: Index, models: Loaded, search: Search): Promise<SearchResponse> {
+export async function retrieve(index: KnowledgeIndex, models: LoadedModels, search: Search): Promise<SearchResponse> {
   const { topK = DEFAULT_TOP_K, without = [] } = search;
   const embedder = without.includes('vectors') ? undefined : models.embedder;
   const reranker = without.includes('reranker') ? undefined : models.reranker;

@@ -17,7 +17,7 @@ export interface Extra {
 }
 
 /** The parts of a prompt, already masked. */
-export interface Parts {
+export interface PromptParts {
   goal: Template;
   scope: TemplateScope;
   /** The most wanted first. */
@@ -26,7 +26,7 @@ export interface Parts {
 }
 
 /** The prompt with no value longer than `length`. */
-function layOut({ goal, scope, instructions }: Parts, extras: Extra[], length: number): string {
+function layOut({ goal, scope, instructions }: PromptParts, extras: Extra[], length: number): string {
   const cut = length === Infinity ? scope : mapLeaves(scope, (v) => (typeof v === 'string' ? clip(v, length) : v));
   const facts = (['context', 'params'] as const)
     .filter((name) => Object.keys(cut[name]).length > 0)
@@ -44,7 +44,7 @@ function layOut({ goal, scope, instructions }: Parts, extras: Extra[], length: n
  * Fits the parts into `budget` tokens, or gives nothing if the operator's own text does not fit. Long values are cut
  * only as far as it takes to leave the extras what they need, or half the budget. An extra is whole or left out.
  */
-export function assemble(parts: Parts, budget: number): Prompt | undefined {
+export function assemble(parts: PromptParts, budget: number): Prompt | undefined {
   const sourcesOf = (extras: Extra[]): JsonObject[] => extras.map(({ source }) => source);
   const whole = layOut(parts, parts.extras, Infinity);
   if (budget === Infinity || countTokens(whole, budget) <= budget)

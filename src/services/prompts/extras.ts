@@ -5,7 +5,7 @@ import { type JsonObject, parseJson, stringifyJson } from '../../lib/json.ts';
 import type { Extra } from './assemble.ts';
 
 /** What a prompt draws on beyond its own task, best first. */
-export interface Material {
+export interface RetrievedContext {
   passages: Hit[];
   history: SummaryRow[];
   memories: MemoryRow[];
@@ -20,7 +20,7 @@ export function learnFacts(masker: Masker, memories: MemoryRow[]): JsonObject {
 }
 
 /** The material, masked, in the order in which it gets room: the best passage, the user's facts, and then the rest. */
-export function extrasOf({ passages, history }: Material, facts: JsonObject, masker: Masker): Extra[] {
+export function extrasOf({ passages, history }: RetrievedContext, facts: JsonObject, masker: Masker): Extra[] {
   const background = passages.map(({ document_id, title, heading, text, score }): Extra => {
     const shown = masker.mask({
       source: document_id,

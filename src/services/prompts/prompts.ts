@@ -13,15 +13,15 @@ import { type Refusal, refuse } from '../../lib/refusal.ts';
 import type { Knowledge } from '../knowledge/knowledge.ts';
 import { Analyzer } from '../knowledge/terms.ts';
 import { assemble } from './assemble.ts';
-import { extrasOf, learnFacts, type Material } from './extras.ts';
+import { extrasOf, learnFacts, type RetrievedContext } from './extras.ts';
 import { chooseHistory, TASKS_COMPARED } from './history.ts';
 import { bestOf, queriesOf } from './queries.ts';
 
 const DEFAULT_BUDGET = 8000;
-const NO_MATERIAL: Material = { passages: [], history: [], memories: [] };
+const NO_MATERIAL: RetrievedContext = { passages: [], history: [], memories: [] };
 
 /** An intent that is being declared. */
-export interface Step {
+export interface IntentDeclaration {
   tx: JournalTransaction;
   task: Task;
   type: TaskType;
@@ -31,7 +31,10 @@ export interface Step {
 }
 
 /** Masking comes before the template, so that no filter can cut a value into something that is not recognised. */
-export function scopeOf(step: Pick<Step, 'task' | 'name' | 'params'> & Partial<Step>, masker: Masker): TemplateScope {
+export function scopeOf(
+  step: Pick<IntentDeclaration, 'task' | 'name' | 'params'> & Partial<IntentDeclaration>,
+  masker: Masker,
+): TemplateScope {
   const { task, name, intent, params: given } = step;
   masker.learn(given, intent?.params.schema);
   const own = { user_id: task.userId };
@@ -59,7 +62,7 @@ export class Prompts {
   }
 
   /** Fetches what the step draws on, if it draws on anything. */
-  gather(step: Step): Promise<Material> | undefined {
+  retrieve(step: IntentDeclaration): Promise<RetrievedContext> | undefined {
     const { tx, task, type, intent } = step;
     const { knowledge: filter, history } = intent;
     if (!filter && !history && !type.memory) return;
@@ -81,7 +84,7 @@ export class Prompts {
   }
 
   /** The step's prompt. The masks in it are journalled. */
-  write(step: Step, material = NO_MATERIAL): Prompt | Refusal {
+  build(step: IntentDeclaration, material = NO_MATERIAL): Prompt | Refusal {
     const { prompt: goal, output, max_prompt_tokens } = step.intent;
     // A value that is read from half a text would pass for complete.
     const budget = max_prompt_tokens ?? (output ? Infinity : DEFAULT_BUDGET);

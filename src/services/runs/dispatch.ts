@@ -36,13 +36,13 @@ export class LocalDispatch implements Dispatch {
     this.#limit = limit;
   }
 
-  get hasRoom(): boolean {
+  get hasCapacity(): boolean {
     return !this.#closed && this.#working.size + this.#woken.size < this.#limit();
   }
 
   /** Resolves once another task could start at once, or this has closed. */
-  async room(): Promise<void> {
-    while (!this.hasRoom && !this.#closed) await new Promise<void>((resolve) => this.#onRoom.push(resolve));
+  async waitForCapacity(): Promise<void> {
+    while (!this.hasCapacity && !this.#closed) await new Promise<void>((resolve) => this.#onRoom.push(resolve));
   }
 
   wake(taskId: string): void {

@@ -19,10 +19,10 @@ import type { Change } from '../../infra/store/changes.ts';
 import type { JsonObject } from '../../lib/json.ts';
 import { Refusal } from '../../lib/refusal.ts';
 
-export type Outcome = RunEnding | (RunWait & { status: 'waiting' });
+export type RunOutcome = RunEnding | (RunWait & { status: 'waiting' });
 
 /** A call that only a person can move on: it needs approval, or its outcome is unknown. */
-export class Held {
+export class HeldCall {
   readonly approvalId: string;
 
   constructor(approvalId: string) {
@@ -31,7 +31,7 @@ export class Held {
 }
 
 /** Failures that say nothing about the run. It is left as it stands, for this runner or another to go on with. */
-export function isSetback(error: unknown): boolean {
+export function isRunnerFailure(error: unknown): boolean {
   return error instanceof Refusal && (error.code === 'lease_lost' || error.code === 'store_unavailable');
 }
 
@@ -82,7 +82,7 @@ export class Execution {
       () => this.#underWay.delete(ended),
       (error: unknown) => {
         this.#underWay.delete(ended);
-        if (isSetback(error)) this.halt();
+        if (isRunnerFailure(error)) this.halt();
       },
     );
     this.#underWay.add(ended);
@@ -120,13 +120,18 @@ export class Execution {
   }
 
   /** Sends a call through the pipeline, or gives what the ledger holds under its id. */
-  async call(callId: string, tool: string, args: JsonObject, fromModel = false): Promise<CallResult | Refusal | Held> {
+  async call(
+    callId: string,
+    tool: string,
+    args: JsonObject,
+    fromModel = false,
+  ): Promise<CallResult | Refusal | HeldCall> {
     const { calls, catalogue } = this.#deps;
     const earlier = sentCallOf(entryFor(this.state, callId) ?? {});
     // A person who says that a write did not happen has not asked for it to be sent again.
     const failure = earlier?.status === 'failed' && earlier.start.effect === 'write' && answerOf(earlier);
     // One that a setback kept from being sent has not reached the graph, and goes now.
-    if (failure && !isSetback(failure)) return failure;
+    if (failure && !isRunnerFailure(failure)) return failure;
     // Cutting a write off would leave its outcome unknown.
     const signal = catalogue.get(tool)?.effect === 'read' ? this.signal : undefined;
     try {
@@ -135,13 +140,13 @@ export class Execution {
       const { status, approvalId = '' } = result;
       // Only the run's own journal can wake it, so it does not wait for the approval of another task.
       const isHeld = status === 'pending' && (await this.decide(({ state }) => state.approvals.get(approvalId)));
-      return isHeld ? new Held(approvalId) : result;
+      return isHeld ? new HeldCall(approvalId) : result;
     } catch (error) {
-      if (!(error instanceof Refusal) || isSetback(error)) throw error;
+      if (!(error instanceof Refusal) || isRunnerFailure(error)) throw error;
       const { approval_id: id } = error.details;
       if (typeof id !== 'string') return error;
       const doubt = await this.decide(({ state }) => state.approvals.get(id)?.ask);
-      return doubt?.kind === 'unknown_outcome' && doubt.tool_call_id === callId ? new Held(id) : error;
+      return doubt?.kind === 'unknown_outcome' && doubt.tool_call_id === callId ? new HeldCall(id) : error;
     }
   }
 }

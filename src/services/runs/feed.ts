@@ -23,7 +23,7 @@ export class Watch {
     this.#pollMs = pollMs;
   }
 
-  readonly stir = (): void => {
+  readonly notify = (): void => {
     this.#stirred = true;
     this.#wake?.();
   };
@@ -31,7 +31,7 @@ export class Watch {
   /** Resolves to true once the journal may have changed since the last time, or to false for a token. */
   async changed(): Promise<boolean> {
     if (!this.#stirred) {
-      const timer = this.#pollMs === undefined ? undefined : setTimeout(this.stir, this.#pollMs);
+      const timer = this.#pollMs === undefined ? undefined : setTimeout(this.notify, this.#pollMs);
       await new Promise<void>((resolve) => (this.#wake = resolve));
       clearTimeout(timer);
     }
@@ -65,30 +65,30 @@ export class Feed {
     const watch = new Watch(detailed, this.#pollMs);
     const watches = this.#watches.get(taskId) ?? new Set();
     this.#watches.set(taskId, watches.add(watch));
-    signal?.addEventListener('abort', watch.stir);
+    signal?.addEventListener('abort', watch.notify);
     try {
       return await read(watch);
     } finally {
-      signal?.removeEventListener('abort', watch.stir);
+      signal?.removeEventListener('abort', watch.notify);
       watches.delete(watch);
       if (watches.size === 0) this.#watches.delete(taskId);
     }
   }
 
-  stir(taskId: string, aRunMayHaveStopped: boolean): void {
-    for (const watch of this.#watches.get(taskId) ?? []) if (aRunMayHaveStopped || watch.detailed) watch.stir();
+  notify(taskId: string, aRunMayHaveStopped: boolean): void {
+    for (const watch of this.#watches.get(taskId) ?? []) if (aRunMayHaveStopped || watch.detailed) watch.notify();
   }
 
   isWatched(taskId: string): boolean {
     return this.#watches.has(taskId);
   }
 
-  stirAll(): void {
-    for (const taskId of this.#watches.keys()) this.stir(taskId, true);
+  notifyAll(): void {
+    for (const taskId of this.#watches.keys()) this.notify(taskId, true);
   }
 
   /** Hands one reply's text to the readers that are there when it begins. A later one gets it whole, at its end. */
-  teller(taskId: string, request: number): ((text: string) => void) | undefined {
+  tokenSink(taskId: string, request: number): ((text: string) => void) | undefined {
     const readers = [...(this.#watches.get(taskId) ?? [])].filter(({ detailed }) => detailed);
     if (readers.length > 0) return (text) => readers.forEach((watch) => watch.add({ request, text }));
   }

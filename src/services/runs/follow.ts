@@ -16,7 +16,7 @@ import { runToRead, runViewFor } from './views.ts';
 
 const PAGE = 200;
 
-export interface Following {
+export interface FollowOptions {
   /** The `id` of the last message that the reader has had. */
   after?: number;
   /** Whether to stay through a wait, until the run has ended. */
@@ -48,7 +48,7 @@ export class Follower {
   readonly #deps: FollowerDeps;
   readonly #caller: Caller;
   readonly #watch: Watch;
-  readonly #following: Following;
+  readonly #following: FollowOptions;
   #masker: EventMasker | undefined;
   #getsTokens = false;
   /** The last event that was read. */
@@ -56,7 +56,7 @@ export class Follower {
   /** The model request that is being answered, and whether any of its text has been sent. */
   #reply = { request: 0, begun: false };
 
-  constructor(deps: FollowerDeps, caller: Caller, watch: Watch, following: Following) {
+  constructor(deps: FollowerDeps, caller: Caller, watch: Watch, following: FollowOptions) {
     this.#deps = deps;
     this.#caller = caller;
     this.#watch = watch;

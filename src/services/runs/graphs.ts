@@ -6,7 +6,7 @@ import type { Agent, AgentDeps } from './agent/agent.ts';
 import type { Graph } from './graph.ts';
 import type { Workflow, WorkflowDeps } from './workflow/workflow.ts';
 
-export function unlessRunnable(name: string, { agent, workflow }: TaskType): Refusal | undefined {
+export function checkRunnable(name: string, { agent, workflow }: TaskType): Refusal | undefined {
   if (agent ?? workflow) return;
   return refuse('invalid_request', `The task type ${name} has no agent or workflow.`, {
     hint: 'Give it an `agent:` or a `workflow:` in the config.',

@@ -94,7 +94,7 @@ export class RunQueue {
   }
 
   /** Wakes those of these tasks, oldest first, that have no job. They go to the front. */
-  async remind(taskIds: string[]): Promise<void> {
+  async requeueMissing(taskIds: string[]): Promise<void> {
     if (taskIds.length === 0) return;
     const [next] = (await this.#queue.getWaiting(0, 0).catch(this.#failed)) ?? [];
     for (const id of taskIds.slice(0, next && REMINDERS_IN_A_BACKLOG).reverse()) this.wake(id, { lifo: true });
@@ -108,7 +108,7 @@ export class RunQueue {
 
   /** One job at a time, so that a runner whose event loop is busy takes fewer. */
   async #feed(runner: LocalDispatch, connection: PostgresPoolConfig): Promise<void> {
-    const take = ({ name }: { name: string }): Promise<void> => (runner.wake(name), runner.room());
+    const take = ({ name }: { name: string }): Promise<void> => (runner.wake(name), runner.waitForCapacity());
     const timing = { lockDuration: 3000, stalledInterval: 1000, runRetryDelay: RETRY_MS, drainDelay: 1 };
     this.#worker = new PatientWorker(NAME, take, { connection, ...timing }).on('error', this.#failed);
     await this.#worker.waitUntilReady();

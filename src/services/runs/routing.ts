@@ -33,7 +33,7 @@ export class Routing implements Dispatch {
   }
 
   wake(taskId: string): void {
-    if (!this.#queue || this.#local?.hasRoom) this.#local?.wake(taskId);
+    if (!this.#queue || this.#local?.hasCapacity) this.#local?.wake(taskId);
     else this.#queue.wake(taskId);
   }
 
@@ -49,7 +49,7 @@ export class Routing implements Dispatch {
       if (process !== null || !this.#queue) this.#local.wake(taskId);
       else queued.push(taskId);
     }
-    await this.#queue?.remind(queued);
+    await this.#queue?.requeueMissing(queued);
   }
 
   async close(): Promise<void> {

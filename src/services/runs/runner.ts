@@ -10,9 +10,9 @@ import type { Store } from '../../infra/store/store.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { Refusal, refuse } from '../../lib/refusal.ts';
 import type { Clock } from '../../lib/runtime.ts';
-import { endRun } from './ending.ts';
-import { Execution, type ExecutionDeps, isSetback, type Outcome } from './execution.ts';
-import { type Graphs, unlessRunnable } from './graphs.ts';
+import { endRun } from './end-run.ts';
+import { Execution, type ExecutionDeps, isRunnerFailure, type RunOutcome } from './execution.ts';
+import { checkRunnable, type Graphs } from './graphs.ts';
 
 interface RunnerDeps extends ExecutionDeps {
   processId: string;
@@ -52,7 +52,7 @@ export class Runner {
         more = execution !== undefined && (await this.#execute(execution));
       }
     } catch (error) {
-      if (!isSetback(error)) this.#deps.log.error({ err: error }, `A run of ${taskId} cannot go on.`);
+      if (!isRunnerFailure(error)) this.#deps.log.error({ err: error }, `A run of ${taskId} cannot go on.`);
     } finally {
       this.#busy.delete(taskId);
     }
@@ -102,7 +102,7 @@ export class Runner {
         return dueRun(tx.state) !== undefined;
       });
     } catch (error) {
-      if (!isSetback(error)) throw error;
+      if (!isRunnerFailure(error)) throw error;
       await execution.idle();
       return !this.#deps.store.failure;
     } finally {
@@ -110,16 +110,16 @@ export class Runner {
     }
   }
 
-  async #outcomeOf(execution: Execution): Promise<Outcome> {
+  async #outcomeOf(execution: Execution): Promise<RunOutcome> {
     const { config, clock } = this.#deps;
     const { task, caller } = execution;
     try {
       throwIf(checkOpen(task, clock()));
       const type = typeFor(caller, config.current, task.type);
-      throwIf(unlessRunnable(task.type, type));
+      throwIf(checkRunnable(task.type, type));
       return await (await this.#graphs.of(type)).execute(execution);
     } catch (error) {
-      if (isSetback(error)) throw error;
+      if (isRunnerFailure(error)) throw error;
       const refusal = error instanceof Refusal ? error : refuse('run_failed', messageOf(error));
       if (refusal !== error && !execution.signal.aborted)
         this.#deps.log.warn({ err: error }, `The run ${execution.runId} failed.`);
@@ -128,7 +128,7 @@ export class Runner {
   }
 }
 
-function record(tx: JournalTransaction, { run }: Execution, outcome: Outcome): void {
+function record(tx: JournalTransaction, { run }: Execution, outcome: RunOutcome): void {
   if (outcome.status !== 'waiting') return endRun(tx, run, outcome);
   const { approvals, interrupts } = outcome;
   tx.record('run.waiting', { run_id: run.id, approvals, interrupts });

@@ -27,10 +27,10 @@ import { type Refusal, refuse } from '../../lib/refusal.ts';
 import { type Idempotency, NO_REPEAT } from '../tasks/open.ts';
 import type { Tasks } from '../tasks/tasks.ts';
 import { answerInterrupt } from './answers.ts';
-import { endRun } from './ending.ts';
+import { endRun } from './end-run.ts';
 import type { Feed } from './feed.ts';
-import { Follower, type Following, hasStopped } from './follow.ts';
-import { unlessRunnable } from './graphs.ts';
+import { Follower, type FollowOptions, hasStopped } from './follow.ts';
+import { checkRunnable } from './graphs.ts';
 import type { Routing } from './routing.ts';
 import type { Runner } from './runner.ts';
 import { runNotFound, runSummary, runToRead, runViewFor } from './views.ts';
@@ -67,7 +67,7 @@ export class Runs {
   /** Tells readers of new events, halts a run that this process has lost, and wakes a runner for a run that is due. */
   afterCommit(events: JournalEvent[], state: State): void {
     if (!state.hasRuns) return;
-    this.#feed.stir(state.id, events.some(mayStopARun));
+    this.#feed.notify(state.id, events.some(mayStopARun));
     if (!events.some(mayMoveARun)) return;
     this.#runner.haltIfLost(state);
     const { current } = state.runs;
@@ -119,7 +119,7 @@ export class Runs {
   }
 
   /** The run once it has ended or waits, or as it stands when `signal` aborts. */
-  stopped(caller: Caller, { state_id, run_id }: RunSummary, signal?: AbortSignal): Promise<RunView> {
+  waitUntilStopped(caller: Caller, { state_id, run_id }: RunSummary, signal?: AbortSignal): Promise<RunView> {
     return this.#feed.watch(state_id, false, signal, async (watch) => {
       for (;;) {
         const view = await this.#view(caller, state_id, run_id);
@@ -132,10 +132,10 @@ export class Runs {
   /** Has `stopped` answer with the run as it stands, so that a shutdown leaves no caller without its run's id. */
   stopWaiting(): void {
     this.#waits = false;
-    this.#feed.stirAll();
+    this.#feed.notifyAll();
   }
 
-  follow(caller: Caller, run: RunSummary, following: Following): Promise<void> {
+  follow(caller: Caller, run: RunSummary, following: FollowOptions): Promise<void> {
     return this.#feed.watch(run.state_id, true, following.signal, (watch) =>
       new Follower(this.#deps, caller, watch, following).follow(run),
     );
@@ -202,7 +202,7 @@ export class Runs {
     const { config, models } = this.#deps;
     const type = typeFor(caller, config.current, typeName);
     if (type.agent) models.get(type.agent.model);
-    return unlessRunnable(typeName, type);
+    return checkRunnable(typeName, type);
   }
 
   async #taskOf(id: string): Promise<string> {

@@ -16,8 +16,8 @@ import { unmask } from '../../infra/masking/unmask.ts';
 import type { DeclaredIntent, IntentRequest, Prompt } from '../../lib/contracts/tasks.ts';
 import { Refusal, refuse } from '../../lib/refusal.ts';
 import { didYouMean } from '../../lib/suggest.ts';
-import type { Material } from '../prompts/extras.ts';
-import type { Prompts, Step } from '../prompts/prompts.ts';
+import type { RetrievedContext } from '../prompts/extras.ts';
+import type { IntentDeclaration, Prompts } from '../prompts/prompts.ts';
 
 function unlessAllowed(
   caller: Caller,
@@ -100,15 +100,15 @@ export class Intents {
   }
 
   /** The material comes before the rules, so that what they look up is fresh and is journalled once. */
-  #write(caller: Caller, step: Step, memo: Map<unknown, unknown>): Prompt | Refusal | RetryWhen {
+  #write(caller: Caller, step: IntentDeclaration, memo: Map<unknown, unknown>): Prompt | Refusal | RetryWhen {
     const { tx, task, type, name, params } = step;
-    const material = memo.get(this.#prompts) as Material | undefined;
-    const gathering = material ? undefined : this.#prompts.gather(step);
+    const material = memo.get(this.#prompts) as RetrievedContext | undefined;
+    const gathering = material ? undefined : this.#prompts.retrieve(step);
     if (gathering) return new RetryWhen(gathering.then((found) => memo.set(this.#prompts, found)));
     const config = this.#config.current;
     return (
       this.#rules.checkIntent({ caller, config, tx, task, type, memo }, name, params) ??
-      this.#prompts.write(step, material)
+      this.#prompts.build(step, material)
     );
   }
 }

@@ -10,7 +10,7 @@ import type { OpenedTask, OpenRequest } from '../../lib/contracts/tasks.ts';
 import { fingerprint, readableId } from '../../lib/ids.ts';
 import { refuse } from '../../lib/refusal.ts';
 import type { Clock } from '../../lib/runtime.ts';
-import { viewOf } from './views.ts';
+import { taskView } from './views.ts';
 
 /** A double click or a blind retry comes within this time. */
 const REPEAT_WINDOW_MS = 10_000;
@@ -95,7 +95,7 @@ export async function openTask(
         (await journals.read(claim.journal_id, (state, now) => {
           const { task } = state;
           return (
-            task && identity.means(task, now) && { ...viewOf(task, state, now), token: tokenOf(task), reused: true }
+            task && identity.means(task, now) && { ...taskView(task, state, now), token: tokenOf(task), reused: true }
           );
         }));
       if (holder) return holder;
@@ -127,6 +127,6 @@ export async function openTask(
     });
     identities.forEach(({ name }, index) => tx.claim(name, versions[index] ?? 1));
     const task = tx.state.task as Task;
-    return { ...viewOf(task, tx.state, tx.now), token: tokenOf(task), reused: false };
+    return { ...taskView(task, tx.state, tx.now), token: tokenOf(task), reused: false };
   });
 }

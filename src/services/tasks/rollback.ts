@@ -1,5 +1,5 @@
 import type { TaskType } from '../../config/task-types.ts';
-import { throwIf, checkValid } from '../../core/auth/conditions.ts';
+import { checkValid, throwIf } from '../../core/auth/conditions.ts';
 import { voidApprovals } from '../../core/journal/close-approvals.ts';
 import type { JournalTransaction } from '../../core/journal/transaction.ts';
 import { mayHaveWritten } from '../../core/state/calls.ts';
@@ -9,10 +9,10 @@ import type { RollbackRequest, RolledBack } from '../../lib/contracts/tasks.ts';
 import type { JsonObject } from '../../lib/json.ts';
 import { type Refusal, refuse } from '../../lib/refusal.ts';
 import { isoTime } from '../../lib/time.ts';
-import { viewOf } from './views.ts';
+import { taskView } from './views.ts';
 
 /** A task that has written stays on its subject, or the rules would lose sight of those writes. */
-export function unlessSubjectKept({ calls }: State, task: Task, context: JsonObject): Refusal | undefined {
+export function checkSubjectKept({ calls }: State, task: Task, context: JsonObject): Refusal | undefined {
   if (task.subjectIn(context) === task.subjectId || !calls.all.some(mayHaveWritten)) return;
   const field = task.opened.subject_field ?? '';
   return refuse('subject_fixed', `This task has already made a write, so its ${field} cannot change.`, {
@@ -37,7 +37,7 @@ export function rollBack(tx: JournalTransaction, task: Task, type: TaskType, req
   const { state } = tx;
   const { seq, step } = pointOf(task, request.to, tx.seq);
   const context = { ...step.context, ...request.context };
-  throwIf(checkValid('invalid_context', type.context, context) ?? unlessSubjectKept(state, task, context));
+  throwIf(checkValid('invalid_context', type.context, context) ?? checkSubjectKept(state, task, context));
 
   tx.record('task.rolled_back', { to: seq, context, intent: step.intent, params: step.params });
   voidApprovals(tx, 'The task was rolled back.');
@@ -51,5 +51,5 @@ export function rollBack(tx: JournalTransaction, task: Task, type: TaskType, req
       args,
       status,
     }));
-  return { ...viewOf(task, state, tx.now), writes };
+  return { ...taskView(task, state, tx.now), writes };
 }

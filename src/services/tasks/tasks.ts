@@ -12,12 +12,12 @@ import type { Task } from '../../core/state/task.ts';
 import type { Catalogue } from '../../core/tools/catalogue.ts';
 import type { Store } from '../../infra/store/store.ts';
 import type {
-  TaskListRequest,
   OpenedTask,
   OpenRequest,
   RollbackRequest,
   RolledBack,
   TaskList,
+  TaskListRequest,
   TaskView,
   TaskWithToken,
   UpdateRequest,
@@ -26,8 +26,8 @@ import { canonicalJson, type JsonObject } from '../../lib/json.ts';
 import { type Refusal, refuse } from '../../lib/refusal.ts';
 import type { Clock } from '../../lib/runtime.ts';
 import { type Idempotency, openTask } from './open.ts';
-import { rollBack, unlessSubjectKept } from './rollback.ts';
-import { summaryOf, viewOf } from './views.ts';
+import { checkSubjectKept, rollBack } from './rollback.ts';
+import { taskSummary, taskView } from './views.ts';
 
 interface TasksDeps {
   config: LiveConfig;
@@ -51,7 +51,7 @@ export class Tasks {
   }
 
   read(caller: Caller, id: string): Promise<TaskView> {
-    return this.#deps.journals.read(id, (state, now) => viewOf(taskToRead(caller, state), state, now));
+    return this.#deps.journals.read(id, (state, now) => taskView(taskToRead(caller, state), state, now));
   }
 
   async list(caller: Caller, { search, problems, after, limit, ...equal }: TaskListRequest): Promise<TaskList> {
@@ -65,7 +65,10 @@ export class Tasks {
       after,
       limit: limit + 1,
     });
-    return { tasks: rows.slice(0, limit).map(summaryOf), next: rows.length > limit ? rows[limit - 1]?.id : undefined };
+    return {
+      tasks: rows.slice(0, limit).map(taskSummary),
+      next: rows.length > limit ? rows[limit - 1]?.id : undefined,
+    };
   }
 
   /** Adds context, moves the deadline or replaces the token. The answer holds the token that is now good. */
@@ -78,7 +81,7 @@ export class Tasks {
         throwIf(
           unlessOnlyAdded(task, context) ??
             checkValid('invalid_context', type.context, merged) ??
-            unlessSubjectKept(state, task, merged),
+            checkSubjectKept(state, task, merged),
         );
       }
       const deadline = (timeout ? now + timeout * 1000 : task.expiresAt(now)) + (extension ?? 0) * 1000;
@@ -87,7 +90,7 @@ export class Tasks {
         tx.record('task.updated', { context, expires_at, token_rotated: rotate || undefined });
       const { actor } = state.origin && state.origin.owner !== caller.key ? state.origin : caller;
       const token = this.#deps.access.tokenFor(id, actor, task.tokenGeneration);
-      return { ...viewOf(task, state, now), token };
+      return { ...taskView(task, state, now), token };
     });
   }
 
@@ -108,7 +111,7 @@ export class Tasks {
         tx.record('task.closed', {});
         voidApprovals(tx, 'The task was closed.');
       }
-      return viewOf(task, tx.state, tx.now);
+      return taskView(task, tx.state, tx.now);
     });
   }
 

@@ -4,7 +4,7 @@ import type { JournalRow } from '../../infra/store/tables.ts';
 import type { TaskStatus, TaskSummary, TaskView } from '../../lib/contracts/tasks.ts';
 import { isoTime } from '../../lib/time.ts';
 
-export function viewOf(task: Task, { seq, problems }: State, now: number): TaskView {
+export function taskView(task: Task, { seq, problems }: State, now: number): TaskView {
   return {
     state_id: task.id,
     user_id: task.userId,
@@ -24,7 +24,7 @@ export function viewOf(task: Task, { seq, problems }: State, now: number): TaskV
   };
 }
 
-export function summaryOf({ id, owner: _owner, created_at, expires_at, ended_at, ...rest }: JournalRow): TaskSummary {
+export function taskSummary({ id, owner: _owner, created_at, expires_at, ended_at, ...rest }: JournalRow): TaskSummary {
   return {
     state_id: id,
     ...rest,

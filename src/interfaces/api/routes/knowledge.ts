@@ -5,5 +5,5 @@ export const knowledgeHandlers: Handlers<typeof knowledgeContracts> = {
   'POST /knowledge': ({ gateway, caller, body }) => gateway.knowledge.add(caller, body.documents),
   'GET /knowledge': ({ gateway, caller, query }) => gateway.knowledge.list(caller, query),
   'DELETE /knowledge/{id}': ({ gateway, caller, id }) => gateway.knowledge.remove(caller, id),
-  'POST /knowledge/search': ({ gateway, caller, body }) => gateway.knowledge.answer(caller, body),
+  'POST /knowledge/search': ({ gateway, caller, body }) => gateway.knowledge.searchFor(caller, body),
 };

@@ -17,7 +17,7 @@ async function respond(
   run: RunView,
   wait: boolean,
 ): Promise<WithStatus<200 | 202, RunView>> {
-  const view = wait ? await gateway.runs.stopped(caller, run, disconnectSignal()) : run;
+  const view = wait ? await gateway.runs.waitUntilStopped(caller, run, disconnectSignal()) : run;
   return new WithStatus(wait && hasStopped(view) ? 200 : 202, view);
 }
 

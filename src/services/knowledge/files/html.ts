@@ -7,7 +7,7 @@ interface Element {
   getAttribute(name: string): string | null;
 }
 
-export interface Page {
+export interface HtmlPage {
   title?: string;
   text: string;
   /** From `<meta name content>`. */
@@ -22,8 +22,8 @@ function asTable(rows: string): string {
 }
 
 /** A page's content as Markdown, without its scripts, styles and menus. */
-export function readHtml(html: string): Page {
-  const page: Page = { text: '', metadata: {} };
+export function readHtml(html: string): HtmlPage {
+  const page: HtmlPage = { text: '', metadata: {} };
   const noted = (node: Element): string => {
     const name = node.getAttribute('name');
     if (node.nodeName === 'TITLE') page.title ??= node.textContent.trim() || undefined;

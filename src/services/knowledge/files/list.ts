@@ -5,20 +5,20 @@ import { messageOf } from '../../../lib/errors.ts';
 /** What lies beside documents and is none: pictures, a saved page's parts, and Word's lock files. */
 const NOT_DOCUMENTS = ['**/node_modules/**', '**/*.{png,jpg,jpeg,gif,svg,webp,ico,css,js}', '**/~$*', '**/*~'];
 
-export interface Problem {
+export interface FileProblem {
   file: string;
   message: string;
 }
 
-export interface Listing {
+export interface FileListing {
   /** Each file's path by its name, which is relative to the folder and has forward slashes on every system. */
   files: Map<string, string>;
-  problems: Problem[];
+  problems: FileProblem[];
 }
 
 /** The files that `paths` name, and those in the folders that they name. Hidden files are left out. */
-export async function listFiles(paths: string[], dir: string): Promise<Listing> {
-  const listing: Listing = { files: new Map(), problems: [] };
+export async function listFiles(paths: string[], dir: string): Promise<FileListing> {
+  const listing: FileListing = { files: new Map(), problems: [] };
   for (const given of paths) {
     const cwd = resolve(dir, given);
     try {

@@ -3,19 +3,19 @@ import { readFile, stat } from 'node:fs/promises';
 import { basename, extname } from 'node:path';
 import { entry } from '../../../config/load.ts';
 import { type Document, document } from '../../../lib/contracts/knowledge.ts';
-import { readableErrors, issuesOf } from '../../../lib/zod-parsing.ts';
+import { issuesOf, readableErrors } from '../../../lib/zod-parsing.ts';
 import { READERS } from './formats.ts';
 
 const MAX_FILE_MB = 256;
 
-export interface Reading {
+export interface FileContents {
   digest: string;
   /** Absent if the file's digest is the one that was already known. */
   documents?: Document[];
 }
 
 /** Reads a file as documents, or throws an error that says why it cannot. `name` is its documents' default id. */
-export async function readDocuments(file: string, name: string, knownDigest?: string): Promise<Reading> {
+export async function readDocuments(file: string, name: string, knownDigest?: string): Promise<FileContents> {
   const extension = extname(file);
   const reader = entry(READERS, extension.toLowerCase());
   if (!reader) throw new Error(`Its format is not one of ${Object.keys(READERS).join(' ')}`);

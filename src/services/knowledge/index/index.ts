@@ -8,17 +8,17 @@ import { Thread } from '../../../lib/worker-thread.ts';
 import { batches } from '../batches.ts';
 import type { Embedder } from '../models/types.ts';
 import { inContext } from '../passages.ts';
-import type { Claim, Planner, SourcedDocument, Split } from './planner.ts';
-import type { Lookup, Searcher } from './searcher.ts';
+import type { DocumentRef, Planner, SourcedDocument, SplitDocument } from './planner.ts';
+import type { IndexQuery, Searcher } from './searcher.ts';
 
 /** On SQLite a write holds up the journal's, so one transaction takes about this many bytes, or one document. */
 const BATCH_BYTES = 192_000;
 const BATCH_PASSAGES = 256;
 
-export interface Written {
+export interface PutResult {
   /** How many documents were new or different. */
   changed: number;
-  held: Claim[];
+  conflicts: DocumentRef[];
 }
 
 function unavailable(error: unknown): never {
@@ -32,7 +32,7 @@ interface IndexDeps {
 }
 
 /** The passages in the store. Searches and ingests each have a thread, so neither waits for the other. */
-export class Index {
+export class KnowledgeIndex {
   readonly #store: Store;
   readonly #clock: Clock;
   readonly #signal: AbortSignal;
@@ -53,13 +53,13 @@ export class Index {
     return this.#searcher.call('enableVectors');
   }
 
-  find(lookup: Lookup): Promise<Hit[]> {
+  find(lookup: IndexQuery): Promise<Hit[]> {
     return this.#searcher.call('find', lookup).catch(unavailable);
   }
 
   /** Each document replaces its old version at once. Of two with one id, the later stands. */
-  async put(documents: SourcedDocument[], embedder?: Embedder): Promise<Written> {
-    const written: Written = { changed: 0, held: [] };
+  async put(documents: SourcedDocument[], embedder?: Embedder): Promise<PutResult> {
+    const written: PutResult = { changed: 0, conflicts: [] };
     const latest = new Map(documents.map((document) => [document.id, document])).values();
     for (const batch of batches(latest, BATCH_BYTES, ({ text }) => Buffer.byteLength(text) + 500)) {
       this.#signal.throwIfAborted();
@@ -67,17 +67,17 @@ export class Index {
       if (splits.length === 0) continue;
       const held = await this.#write(embedder ? await this.#embedded(splits, embedder) : splits, []);
       written.changed += splits.length - held.length;
-      written.held.push(...held);
+      written.conflicts.push(...held);
     }
     return written;
   }
 
-  async remove(documents: (Claim & { passages: number })[]): Promise<void> {
+  async remove(documents: (DocumentRef & { passages: number })[]): Promise<void> {
     for (const batch of batches(documents, BATCH_PASSAGES, ({ passages }) => passages)) await this.#write([], batch);
   }
 
   /** Gives vectors to every document that has none from this model, and says how many there were. */
-  async embedTheRest(embedder: Embedder): Promise<number> {
+  async embedMissing(embedder: Embedder): Promise<number> {
     for (let [done, after] = [0, '']; ;) {
       this.#signal.throwIfAborted();
       const splits = await this.#planner.call('unembedded', embedder.id, after).catch(unavailable);
@@ -96,7 +96,7 @@ export class Index {
     }
   }
 
-  async #embedded(splits: Split[], embedder: Embedder): Promise<Split[]> {
+  async #embedded(splits: SplitDocument[], embedder: Embedder): Promise<SplitDocument[]> {
     const all = splits.flatMap(({ row, passages }) => passages.map((passage) => ({ title: row.title, passage })));
     for (const batch of batches(all, embedder.batchSize)) {
       this.#signal.throwIfAborted();
@@ -107,11 +107,11 @@ export class Index {
   }
 
   /** One write at a time in this process. If another process gets in first, the write is planned again. */
-  #write(splits: Split[], removals: Claim[]): Promise<Claim[]> {
+  #write(splits: SplitDocument[], removals: DocumentRef[]): Promise<DocumentRef[]> {
     const write = this.#lastWrite.then(async () => {
       for (;;) {
         this.#signal.throwIfAborted();
-        const { writes, held } = await this.#planner.call('plan', splits, removals).catch(unavailable);
+        const { writes, conflicts: held } = await this.#planner.call('plan', splits, removals).catch(unavailable);
         if (await this.#store.knowledge.commit(writes)) return held;
       }
     });

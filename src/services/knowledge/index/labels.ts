@@ -13,15 +13,15 @@ export const FOR_SOME_TYPES = '=task_type';
 export const OWNER_FIELDS = ['user_id', 'state_id'] as const;
 
 /** Documents that are not for everyone: the label of all of them, and those of the ones that the asker may see. */
-export interface Closed {
-  all: string;
-  own: string[];
+export interface Restriction {
+  label: string;
+  allowed: string[];
 }
 
-export function privateLabels({ owner, filter = {} }: Search): Closed[] {
+export function ownerRestrictions({ owner, filter = {} }: Search): Restriction[] {
   return OWNER_FIELDS.filter((field) => owner ?? !Object.hasOwn(filter, field)).map((field) => ({
-    all: `=${field}`,
-    own: owner ? [label(field, owner[field])] : [],
+    label: `=${field}`,
+    allowed: owner ? [label(field, owner[field])] : [],
   }));
 }
 
@@ -37,6 +37,6 @@ export function labelsOf(metadata: JsonObject): string[] {
 }
 
 /** A passage passes a filter if it has a label from each of these lists. */
-export function labelsAskedBy(filter: Filter): string[][] {
+export function requiredLabels(filter: Filter): string[][] {
   return Object.entries(filter).map(([field, values]) => [values].flat().map((value) => label(field, value)));
 }

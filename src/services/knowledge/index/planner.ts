@@ -19,7 +19,7 @@ export interface SourcedDocument extends Document {
 }
 
 /** A document that is ready for its vectors, and then for the index. */
-export interface Split {
+export interface SplitDocument {
   row: DocumentRow;
   passages: (Passage & { vector?: Float32Array })[];
   /** Set when it was read back from the index, so that a newer version is not overwritten. */
@@ -27,12 +27,12 @@ export interface Split {
 }
 
 /** A document is removed only by whoever it belongs to: its file, or, with no source, the API. */
-export type Claim = Pick<DocumentRow, 'id' | 'source'>;
+export type DocumentRef = Pick<DocumentRow, 'id' | 'source'>;
 
-export interface Plan {
+export interface WritePlan {
   writes: BulkWrite[];
   /** The documents that were left alone because they belong to a file, each with that file. */
-  held: Claim[];
+  conflicts: DocumentRef[];
 }
 
 /** The work of an ingest that takes time. It lives on a worker thread, and only reads the store. */
@@ -45,7 +45,7 @@ export class Planner {
   }
 
   /** Splits those of the documents that the index does not already hold as they are. */
-  async split(documents: SourcedDocument[], model: string, now: number): Promise<Split[]> {
+  async split(documents: SourcedDocument[], model: string, now: number): Promise<SplitDocument[]> {
     const rows = await this.#read((snapshot) => snapshot.documents(documents.map(({ id }) => id)));
     const current = new Set(rows.filter((row) => !model || row.model === model).map(({ digest }) => digest));
     return documents.flatMap(({ id, title, text, metadata, source = null }) => {
@@ -60,7 +60,7 @@ export class Planner {
   }
 
   /** The next few documents that have no vectors from `model`. */
-  unembedded(model: string, after: string): Promise<Split[]> {
+  unembedded(model: string, after: string): Promise<SplitDocument[]> {
     return this.#read(async (snapshot) => {
       const rows = await snapshot.documentsWithout(model, after, 32);
       const byDocument = new Map<string, Passage[]>();
@@ -75,12 +75,12 @@ export class Planner {
   }
 
   /** One transaction's writes, in which each document takes the place of its old version. */
-  plan(splits: Split[], removals: Claim[]): Promise<Plan> {
+  plan(splits: SplitDocument[], removals: DocumentRef[]): Promise<WritePlan> {
     return this.#read(async (snapshot, adapter) => {
       const writes = new IndexWrites(await snapshot.revision());
       const claims = [...splits.map(({ row }) => row), ...removals];
       const stored = new Map((await snapshot.documents(claims.map(({ id }) => id))).map((row) => [row.id, row]));
-      const mayWrite = ({ id, source }: Claim): boolean => (stored.get(id)?.source ?? source) === source;
+      const mayWrite = ({ id, source }: DocumentRef): boolean => (stored.get(id)?.source ?? source) === source;
       const put = splits.filter(({ row, onlyIfCurrent }) =>
         onlyIfCurrent ? stored.get(row.id)?.digest === row.digest : mayWrite(row),
       );
@@ -95,8 +95,8 @@ export class Planner {
         this.#addPassages(change, split);
       }
       await change.finish(snapshot);
-      const held = claims.filter((claim) => !mayWrite(claim)).flatMap(({ id }) => stored.get(id) ?? []);
-      return { writes: writes.all, held };
+      const conflicts = claims.filter((claim) => !mayWrite(claim)).flatMap(({ id }) => stored.get(id) ?? []);
+      return { writes: writes.all, conflicts };
     });
   }
 
@@ -104,7 +104,7 @@ export class Planner {
     await (await this.#adapter).close();
   }
 
-  #addPassages(change: PassageChange, { row, passages }: Split): void {
+  #addPassages(change: PassageChange, { row, passages }: SplitDocument): void {
     const { id: document_id, title, metadata, model } = row;
     const labels = labelsOf(parseJson(metadata) as JsonObject);
     passages.forEach(({ vector, ...passage }, position) => {

@@ -9,20 +9,20 @@ export const CANDIDATES = 100;
 /** Scores by passage id, the best first. */
 export type Ranking = Map<number, number>;
 
-export interface Matched {
+export interface KeywordMatches {
   ranking: Ranking;
   /** The best score as a share, up to 1, of what a passage of average length would get for holding each term once. */
   coverage: number;
 }
 
 /** What BM25 needs to know of the whole index. */
-export interface Collection {
+export interface CollectionStats {
   passages: number;
   /** By id: the part of the formula that depends on the passage's length alone. */
   norms: Float32Array;
 }
 
-export function collectionOf(lengths: Uint16Array): Collection {
+export function collectionOf(lengths: Uint16Array): CollectionStats {
   let [passages, total] = [0, 0];
   for (const length of lengths) [passages, total] = [passages + Math.sign(length), total + length];
   return { passages, norms: new Float32Array(lengths).map((length) => K1 * (1 - B + (B * length * passages) / total)) };
@@ -43,11 +43,11 @@ export function best(scores: Float32Array, mask?: Uint8Array, count = CANDIDATES
 
 /** Okapi BM25 over every passage that holds a term of the query. A term that the query repeats counts each time. */
 export function bm25(
-  { passages, norms }: Collection,
+  { passages, norms }: CollectionStats,
   query: Map<string, number>,
   lists: Map<string, PostingRow[]>,
   mask?: Uint8Array,
-): Matched {
+): KeywordMatches {
   const scores = new Float32Array(norms.length);
   let whole = 0;
   for (const [term, repeats] of query) {
@@ -73,7 +73,7 @@ export function bm25(
  * Unlike a fusion of ranks, this keeps a clear winner ahead of what is middling in both. Keywords count for half, and
  * for up to nine tenths as their best passage comes to hold the whole query: then there is little left to paraphrase.
  */
-export function fuse({ ranking: byWords, coverage }: Matched, byVector: Ranking): Ranking {
+export function fuse({ ranking: byWords, coverage }: KeywordMatches, byVector: Ranking): Ranking {
   const fused: Ranking = new Map();
   const add = (ranking: Ranking, weight: number): void => {
     const scores = [...ranking.values()];

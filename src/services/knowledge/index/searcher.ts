@@ -6,33 +6,33 @@ import { addTo } from '../../../lib/group-by.ts';
 import { type JsonObject, parseJson } from '../../../lib/json.ts';
 import { Analyzer } from '../terms.ts';
 import type { Search } from '../types.ts';
-import { type Closed, FOR_SOME_TYPES, labelOfType, labelsAskedBy, privateLabels } from './labels.ts';
+import { FOR_SOME_TYPES, labelOfType, ownerRestrictions, requiredLabels, type Restriction } from './labels.ts';
 import { idIn, lengthsIn, unpack } from './postings.ts';
-import { bm25, CANDIDATES, type Collection, collectionOf, fuse, type Ranking } from './ranking.ts';
+import { bm25, CANDIDATES, collectionOf, type CollectionStats, fuse, type Ranking } from './ranking.ts';
 import { Sketches } from './sketches.ts';
 
 /** A further passage of a document that is already among the results must be this much better than another's first. */
 const REPEAT_DISCOUNT = 0.8;
 
-export interface Lookup extends Search {
+export interface IndexQuery extends Search {
   topK: number;
   embedded?: { model: string; vector: Float32Array };
 }
 
-interface Shape extends Collection {
+interface Shape extends CollectionStats {
   revision: number;
   blocks: BlockRow[];
 }
 
 /** One byte for each passage id: 1 if it has a label from each list in `asked`, and is open to the asker. */
-function maskOf(size: number, lists: Map<string, PostingRow[]>, asked: string[][], closed: Closed[]): Uint8Array {
+function maskOf(size: number, lists: Map<string, PostingRow[]>, asked: string[][], closed: Restriction[]): Uint8Array {
   const marked = (labels: string[], value = 1, marks = new Uint8Array(size)): Uint8Array<ArrayBuffer> => {
     for (const { block, entries } of labels.flatMap((label) => lists.get(label) ?? []))
       for (const entry of unpack(entries)) marks[idIn(block, entry)] = value;
     return marks;
   };
   const mask = new Uint8Array(size).fill(1);
-  const open = closed.map(({ all, own }) => marked(own, 1, marked([all], 0, mask.slice())));
+  const open = closed.map(({ label: all, allowed: own }) => marked(own, 1, marked([all], 0, mask.slice())));
   for (const marks of [...open, ...asked.map((labels) => marked(labels))]) {
     for (let id = 0; id < size; id++) mask[id]! &= marks[id]!;
   }
@@ -54,7 +54,7 @@ export class Searcher {
     await (await this.#adapter).enableVectors();
   }
 
-  async find(lookup: Lookup): Promise<Hit[]> {
+  async find(lookup: IndexQuery): Promise<Hit[]> {
     const adapter = await this.#adapter;
     if (lookup.embedded) await adapter.enableVectors();
     return adapter.snapshot(async (db) => {
@@ -67,19 +67,19 @@ export class Searcher {
     await (await this.#adapter).close();
   }
 
-  async #rank(snapshot: IndexSnapshot, lookup: Lookup): Promise<Ranking> {
+  async #rank(snapshot: IndexSnapshot, lookup: IndexQuery): Promise<Ranking> {
     const { query, filter = {}, taskType, without, embedded } = lookup;
     const shape = await this.#shapeAt(snapshot);
     const terms = this.#analyzer.termsOf(without?.includes('keywords') ? '' : query);
-    const asked = labelsAskedBy(filter);
-    const closed = privateLabels(lookup);
-    if (taskType !== undefined) closed.push({ all: FOR_SOME_TYPES, own: [labelOfType(taskType)] });
-    const labels = [...asked.flat(), ...closed.flatMap(({ all, own }) => [all, ...own])];
+    const asked = requiredLabels(filter);
+    const closed = ownerRestrictions(lookup);
+    if (taskType !== undefined) closed.push({ label: FOR_SOME_TYPES, allowed: [labelOfType(taskType)] });
+    const labels = [...asked.flat(), ...closed.flatMap(({ label: all, allowed: own }) => [all, ...own])];
     const lists = new Map<string, PostingRow[]>();
     const blocks = shape.blocks.map(({ block }) => block);
     for (const row of await snapshot.postings(blocks, [...terms.keys(), ...labels])) addTo(lists, row.term, row);
 
-    const inUse = closed.filter(({ all }) => lists.has(all));
+    const inUse = closed.filter(({ label: all }) => lists.has(all));
     const mask = asked.length + inUse.length > 0 ? maskOf(shape.norms.length, lists, asked, inUse) : undefined;
     const byWords = bm25(shape, terms, lists, mask);
     if (!embedded) return fuse(byWords, new Map());

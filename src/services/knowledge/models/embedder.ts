@@ -4,7 +4,11 @@ import { passagesOf } from '../passages.ts';
 import type { Embedder, Encoder } from './types.ts';
 
 /** How a model was trained to be used, where its name tells. The config's own word wins. */
-export function usageOf(config: EmbeddingsConfig): { query_prefix: string; document_prefix: string; pooling: string } {
+export function conventionsOf(config: EmbeddingsConfig): {
+  query_prefix: string;
+  document_prefix: string;
+  pooling: string;
+} {
   const isE5 = /\be5-(small|base|large)\b(?!-instruct)/i.test(config.name);
   const { query_prefix = isE5 ? 'query: ' : '', document_prefix = isE5 ? 'passage: ' : '' } = config;
   const pooling = ('pooling' in config && config.pooling) || (/\bbge-/i.test(config.name) ? 'cls' : 'mean');
@@ -13,7 +17,7 @@ export function usageOf(config: EmbeddingsConfig): { query_prefix: string; docum
 
 /** Tries the encoder once, which loads a local model and shows how long its vectors are. */
 export async function openEmbedder(config: EmbeddingsConfig, encoder: Encoder): Promise<Embedder> {
-  const { query_prefix, document_prefix, pooling } = usageOf(config);
+  const { query_prefix, document_prefix, pooling } = conventionsOf(config);
   const size = (await encoder.encode(['dimensions']))[0]?.length ?? 0;
   const encode = async (prefix: string, texts: string[]): Promise<Float32Array[]> => {
     const vectors = await encoder.encode(texts.map((text) => prefix + text));

@@ -8,14 +8,14 @@ import { canonicalJson } from '../../../lib/json.ts';
 import { type RefusalCode, refuse } from '../../../lib/refusal.ts';
 import { Thread } from '../../../lib/worker-thread.ts';
 import type { Issue } from '../../../lib/zod-parsing.ts';
-import { openEmbedder, usageOf } from './embedder.ts';
+import { conventionsOf, openEmbedder } from './embedder.ts';
 import { endpointEncoder } from './endpoint.ts';
 import type { LocalModel, LocalModels } from './local.ts';
 import type { Embedder, Encoder, Reranker } from './types.ts';
 
 const CLOSE_WITHIN_MS = 5000;
 
-export interface Loaded {
+export interface LoadedModels {
   embedder?: Embedder;
   reranker?: Reranker;
 }
@@ -37,17 +37,17 @@ export class SearchModels {
   readonly #transport = new ProviderHttpClient();
   readonly #thread = new Thread<LocalModels>('services/knowledge/models/worker.js');
   #lastCall: Promise<unknown> = Promise.resolve();
-  #kept: { key: string; loaded: Promise<Loaded> } | undefined;
+  #kept: { key: string; loaded: Promise<LoadedModels> } | undefined;
 
   constructor(closing: AbortSignal) {
     this.#closing = closing;
   }
 
   /** `prepare` is what else must be in place before the models are of use. */
-  load({ knowledge: { embeddings, reranker }, dir }: Config, prepare?: () => Promise<void>): Promise<Loaded> {
+  load({ knowledge: { embeddings, reranker }, dir }: Config, prepare?: () => Promise<void>): Promise<LoadedModels> {
     const key = canonicalJson({ embeddings, reranker });
     if (this.#kept?.key === key) return this.#kept.loaded;
-    const loaded = (async (): Promise<Loaded> => ({
+    const loaded = (async (): Promise<LoadedModels> => ({
       embedder: embeddings && (await this.#embedder(embeddings, dir, prepare)),
       reranker: reranker && (await this.#reranker(reranker, dir)),
     }))();
@@ -80,7 +80,7 @@ export class SearchModels {
 
   async #encoder(config: EmbeddingsConfig, dir: string): Promise<Encoder> {
     if (config.provider === 'openai') return endpointEncoder(config, this.#transport.fetch, this.#closing);
-    const model = { ...located(config, 'feature-extraction', dir), pooling: usageOf(config).pooling };
+    const model = { ...located(config, 'feature-extraction', dir), pooling: conventionsOf(config).pooling };
     return {
       // A query shares the thread, and so waits for one passage at most.
       batchSize: 1,

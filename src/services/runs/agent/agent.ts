@@ -2,10 +2,10 @@ import type { RunnableConfig } from '@langchain/core/runnables';
 // The main entry turns on `AsyncLocalStorage`, which these nodes do not need and which slows every promise in Node 20.
 import { Annotation, Command, END, GraphInterrupt, isInterrupted, START, StateGraph } from '@langchain/langgraph/web';
 import { RunSaver } from '../checkpoints/run-saver.ts';
-import type { Execution, Outcome } from '../execution.ts';
+import type { Execution, RunOutcome } from '../execution.ts';
 import type { Graph } from '../graph.ts';
+import { callsIn } from './call-results.ts';
 import { Conversation, type ConversationDeps } from './conversation.ts';
-import { callsIn } from './outcomes.ts';
 
 /** The `seq` of the reply that is being worked on. The conversation itself is in the journal. */
 const AgentState = Annotation.Root({ reply: Annotation<number> });
@@ -19,12 +19,12 @@ function conversationIn({ configurable }: RunnableConfig): Conversation {
 async function model(state: State, config: RunnableConfig): Promise<Command> {
   const conversation = conversationIn(config);
   const reply = await conversation.replyAfter(state.reply);
-  const goto = callsIn(reply).length > 0 ? 'tools' : (await conversation.sendsBack(reply)) ? 'model' : END;
+  const goto = callsIn(reply).length > 0 ? 'tools' : (await conversation.requestCorrection(reply)) ? 'model' : END;
   return new Command({ update: { reply: reply.seq }, goto });
 }
 
 async function tools(state: State, config: RunnableConfig): Promise<Partial<State>> {
-  const approvals = await conversationIn(config).answer(state.reply);
+  const approvals = await conversationIn(config).runCalls(state.reply);
   if (approvals.length > 0) throw new GraphInterrupt([{ value: approvals }]);
   return {};
 }
@@ -56,7 +56,7 @@ export class Agent implements Graph {
     return this.#graph.getGraphAsync();
   }
 
-  async execute(execution: Execution): Promise<Outcome> {
+  async execute(execution: Execution): Promise<RunOutcome> {
     const conversation = new Conversation(this.#deps, execution);
     const saver = new AgentSaver(this.#deps.store, execution);
     const graph = Object.assign(this.#graph.withConfig({}), { checkpointer: saver });
@@ -66,7 +66,7 @@ export class Agent implements Graph {
       // Both nodes replay from the journal, so a checkpoint need not be waited for, and shares the next append's sync.
       durability: 'async',
     });
-    if (!isInterrupted<string[]>(result)) return conversation.ending;
+    if (!isInterrupted<string[]>(result)) return conversation.finalOutcome;
     return { status: 'waiting', approvals: result.__interrupt__.flatMap(({ value }) => value ?? []), interrupts: [] };
   }
 }

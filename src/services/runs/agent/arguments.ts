@@ -1,16 +1,16 @@
 import type { Tool } from '../../../core/tools/tool.ts';
 import { messageOf } from '../../../lib/errors.ts';
-import { parseExactly, parseInput, checkExact } from '../../../lib/exact-numbers.ts';
+import { checkExact, parseExactly, parseInput } from '../../../lib/exact-numbers.ts';
 import { isObject, type JsonObject, MAX_DEPTH, nestsDeeperThan } from '../../../lib/json.ts';
 import { type OutputShape, OutputShapes } from '../../../lib/output/shape.ts';
 import { type Refusal, refuse } from '../../../lib/refusal.ts';
-import { type Asked, callsIn, type Reply } from './outcomes.ts';
+import { callsIn, type ReplyEvent, type RequestedCall } from './call-results.ts';
 
 /**
  * Providers close the JSON of a call that was cut off, so only the reply's ending shows that something may be lacking.
  * A length limit cuts the last call. Any other abnormal ending puts the whole reply in doubt.
  */
-function unlessFinished(call: Asked, reply: Reply): Refusal | undefined {
+function unlessFinished(call: RequestedCall, reply: ReplyEvent): Refusal | undefined {
   const { finish } = reply.data;
   if (finish === 'stop' || finish === 'tool_calls') return;
   if (finish === 'length' && call.arguments && call.callId !== callsIn(reply).at(-1)?.callId) return;
@@ -33,7 +33,7 @@ function mayBeEmpty(tool: Tool | undefined): boolean {
 }
 
 /** What a model wrote for a call, or why the call is not to be made. Nothing is repaired. */
-export function parseArguments(call: Asked, reply: Reply, tool: Tool | undefined): JsonObject | Refusal {
+export function parseArguments(call: RequestedCall, reply: ReplyEvent, tool: Tool | undefined): JsonObject | Refusal {
   const unfinished = unlessFinished(call, reply);
   if (unfinished) return unfinished;
   if (!call.arguments && mayBeEmpty(tool)) return {};

@@ -38,7 +38,7 @@ function emptied({ messages, handles }: Turn): Turn {
  * The turns that fit in a request. Old results go first, and then old turns, all but the message that is being worked
  * on. It compacts seldom and by much, so that the provider's cache of the request's start stays good in between.
  */
-export class Window {
+export class ContextWindow {
   tokens = 0;
   readonly #turns: (Turn & { tokens: number })[] = [];
   #emptied = 0;

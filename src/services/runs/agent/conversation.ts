@@ -15,8 +15,8 @@ import { type Refusal, refuse } from '../../../lib/refusal.ts';
 import type { Clock } from '../../../lib/runtime.ts';
 import type { Execution } from '../execution.ts';
 import type { Feed } from '../feed.ts';
+import type { ReplyEvent } from './call-results.ts';
 import { Instructions } from './instructions.ts';
-import type { Reply } from './outcomes.ts';
 import { tokensIn } from './paging.ts';
 import { Toolbox, type ToolboxDeps } from './toolbox.ts';
 import { correctionKey, Transcript } from './transcript.ts';
@@ -57,23 +57,23 @@ export class Conversation {
   }
 
   /** The reply that follows the one at `seq`: from the journal if it is there, and otherwise from the model. */
-  async replyAfter(seq: number): Promise<Reply> {
+  async replyAfter(seq: number): Promise<ReplyEvent> {
     const recorded = this.execution.run.replies.at(-1);
     if (!recorded || recorded.seq <= seq) await this.#ask();
-    return this.execution.run.replies.at(-1) as Reply;
+    return this.execution.run.replies.at(-1) as ReplyEvent;
   }
 
   /** Makes the calls of the reply at `seq`, and gives the approvals that hold any of them. */
-  async answer(seq: number): Promise<string[]> {
-    const reply = this.execution.run.replies.at(-1) as Reply;
+  async runCalls(seq: number): Promise<string[]> {
+    const reply = this.execution.run.replies.at(-1) as ReplyEvent;
     // The checkpoint was behind the journal, where a later reply shows that these calls have been answered.
     if (reply.seq > seq) return [];
     await this.#transcript.catchUp(this.#room, reply.seq);
-    return this.#toolbox.answer(reply);
+    return this.#toolbox.runCalls(reply);
   }
 
   /** Tells the model what its `output` lacks, as often as the task may retry. Answers whether it is to try again. */
-  async sendsBack(reply: Reply): Promise<boolean> {
+  async requestCorrection(reply: ReplyEvent): Promise<boolean> {
     const { run, state, task } = this.execution;
     const key = correctionKey(reply);
     if (state.runs.steps.has(key)) return true;
@@ -86,8 +86,8 @@ export class Conversation {
     return true;
   }
 
-  get ending(): RunEnding {
-    const last = this.execution.run.replies.at(-1) as Reply;
+  get finalOutcome(): RunEnding {
+    const last = this.execution.run.replies.at(-1) as ReplyEvent;
     const { message, finish } = last.data;
     const said = { reply: textOf(message), output: this.#outputOf(last) };
     if (finish !== 'length' && finish !== 'filtered') return { status: 'completed', ...said };
@@ -99,7 +99,7 @@ export class Conversation {
     return this.agent.context_tokens - this.#opening.tokens;
   }
 
-  #outputOf({ data: { message, finish } }: Reply): Extraction | undefined {
+  #outputOf({ data: { message, finish } }: ReplyEvent): Extraction | undefined {
     const { run, task, state } = this.execution;
     return this.agent.output?.output.read(unmaskReply(textOf(message), state.aliases), {
       truncated: finish !== 'stop',
@@ -136,7 +136,7 @@ export class Conversation {
     throwIf(checkOpen(execution.task, this.#clock()) ?? this.#unlessInBudget());
     const model = this.#models.get(this.agent.model);
     const system = await this.#instructions.text();
-    const open = this.#toolbox.open;
+    const open = this.#toolbox.openTools;
     const opening = this.#open(system, open);
     await this.#transcript.catchUp(this.#room);
     const { messages, compacted } = window;
@@ -150,10 +150,10 @@ export class Conversation {
     const began = performance.now();
     const reply = await model.ask({
       messages: system ? [{ role: 'system', content: system }, ...messages] : messages,
-      tools: [...open, ...this.#toolbox.paging],
+      tools: [...open, ...this.#toolbox.pagingTools],
       schema: this.agent.output?.output.schema,
       signal,
-      onText: this.#feed.teller(taskId, request),
+      onText: this.#feed.tokenSink(taskId, request),
     });
     const duration_ms = Math.round(performance.now() - began);
     await execution.record('model.replied', { ...this.#transcript.withDistinctIds(reply, request), duration_ms });

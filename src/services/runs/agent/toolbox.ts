@@ -17,9 +17,9 @@ import { Refusal, refuse } from '../../../lib/refusal.ts';
 import { parseRequest } from '../../../lib/zod-parsing.ts';
 import { intentResult, intentTool } from '../../tasks/intent-tool.ts';
 import type { Intents } from '../../tasks/intents.ts';
-import { type Execution, Held, isSetback } from '../execution.ts';
+import { type Execution, HeldCall, isRunnerFailure } from '../execution.ts';
 import { parseArguments, withNestedValues } from './arguments.ts';
-import { type Asked, callsIn, type Reply, resultOf, resultOfStep } from './outcomes.ts';
+import { callsIn, type ReplyEvent, type RequestedCall, resultOf, resultOfStep } from './call-results.ts';
 import { page, PAGE_TOOL, pageRequest, search } from './paging.ts';
 import type { Transcript } from './transcript.ts';
 
@@ -60,7 +60,7 @@ export class Toolbox {
   }
 
   /** Those that are open under the current intent, and whose servers can be called. */
-  get open(): ModelToolDefinition[] {
+  get openTools(): ModelToolDefinition[] {
     const { caller, task } = this.#execution;
     const tools = this.#calls
       .toolsIn(caller, this.#type)
@@ -69,22 +69,22 @@ export class Toolbox {
     return [...tools.map(({ definition }) => definition), ...this.#own, ...(repeatTool ? [repeatTool] : [])];
   }
 
-  get paging(): ModelToolDefinition[] {
-    return this.#transcript.cut.size > 0 || this.#transcript.window.compacted ? [PAGE_TOOL] : [];
+  get pagingTools(): ModelToolDefinition[] {
+    return this.#transcript.truncated.size > 0 || this.#transcript.window.compacted ? [PAGE_TOOL] : [];
   }
 
   /**
    * Makes a reply's calls in their order, with reads that stand together at once. It stops at a call that is held for
    * a person, since those behind it may count on its result, and gives the approvals that the run must wait for.
    */
-  async answer(reply: Reply): Promise<string[]> {
+  async runCalls(reply: ReplyEvent): Promise<string[]> {
     const held: string[] = [];
-    const make = async (call: Asked): Promise<void> => {
+    const make = async (call: RequestedCall): Promise<void> => {
       const result = await this.#resultOf(call, reply);
-      if (result instanceof Held) held.push(result.approvalId);
+      if (result instanceof HeldCall) held.push(result.approvalId);
       else this.#transcript.results.set(call.callId, result);
     };
-    const reads: Asked[] = [];
+    const reads: RequestedCall[] = [];
     for (const call of callsIn(reply)) {
       if (this.#toolFor(call)?.effect === 'read') reads.push(call);
       else {
@@ -97,7 +97,7 @@ export class Toolbox {
     return held;
   }
 
-  #isWrite(call: Asked): boolean {
+  #isWrite(call: RequestedCall): boolean {
     return call.name === REPEAT_TOOL || this.#toolFor(call)?.effect === 'write';
   }
 
@@ -105,7 +105,7 @@ export class Toolbox {
    * A model writes a whole reply before it sees any result, so a write, such as a mail, may count on an earlier one.
    * Calls of one tool are taken for a batch, in which each stands alone.
    */
-  #unlessEarlierWritesRan(call: Asked, reply: Reply): Refusal | undefined {
+  #unlessEarlierWritesRan(call: RequestedCall, reply: ReplyEvent): Refusal | undefined {
     const calls = callsIn(reply);
     const earlier = calls
       .slice(
@@ -128,18 +128,18 @@ export class Toolbox {
     return !this.#transcript.results.get(callId)?.isError;
   }
 
-  #toolFor({ name }: Asked): Tool | undefined {
+  #toolFor({ name }: RequestedCall): Tool | undefined {
     return this.#catalogue.get(name, entry(this.#type.versions, name));
   }
 
-  async #resultOf(call: Asked, reply: Reply): Promise<ToolResult | Held> {
+  async #resultOf(call: RequestedCall, reply: ReplyEvent): Promise<ToolResult | HeldCall> {
     const recorded = this.#execution.state.runs.steps.get(call.callId);
     if (recorded) return resultOfStep(recorded);
     const answer = await this.#make(call, reply).catch((error: unknown) => {
-      if (error instanceof Refusal && !isSetback(error)) return error;
+      if (error instanceof Refusal && !isRunnerFailure(error)) return error;
       throw error;
     });
-    if (answer instanceof Held) return answer;
+    if (answer instanceof HeldCall) return answer;
     if ('callId' in answer && answer.repeatOf === undefined) return resultOf(answer);
     const own = 'callId' in answer ? { value: resultOf(answer) } : answer;
     const step = own instanceof Refusal ? { refusal: own.toRecord() } : own;
@@ -147,7 +147,7 @@ export class Toolbox {
     return resultOfStep(step);
   }
 
-  async #make(call: Asked, reply: Reply): Promise<Own | Awaited<ReturnType<Execution['call']>>> {
+  async #make(call: RequestedCall, reply: ReplyEvent): Promise<Own | Awaited<ReturnType<Execution['call']>>> {
     const { callId, name } = call;
     const { calls, approvals } = this.#execution.state;
     // The tool's schema, by which arguments are read, may have changed since they were first sent.
@@ -184,8 +184,8 @@ export class Toolbox {
   }
 
   /** A read that is known to be large is made only when the model asks for it again, in a later reply. */
-  #unlessConfirmed({ name, effect, settings }: Tool, args: JsonObject, reply: Reply): Own | undefined {
-    const { cut, largeResources } = this.#transcript;
+  #unlessConfirmed({ name, effect, settings }: Tool, args: JsonObject, reply: ReplyEvent): Own | undefined {
+    const { truncated: cut, largeResources } = this.#transcript;
     if (effect !== 'read' || !(settings.large ?? cut.size + largeResources.size > 0)) return;
     const { state, run } = this.#execution;
     const readFingerprint = fingerprint(name, args);

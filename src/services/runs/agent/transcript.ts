@@ -6,27 +6,27 @@ import { type ModelMessage, type ModelReply, textOf, type ToolMessage } from '..
 import { fingerprint } from '../../../lib/ids.ts';
 import type { ToolResult } from '../../../lib/mcp/connection.ts';
 import type { Execution } from '../execution.ts';
-import { Window } from './compaction.ts';
-import { type Asked, callsIn, recordedResults, type Reply } from './outcomes.ts';
+import { callsIn, recordedResults, type ReplyEvent, type RequestedCall } from './call-results.ts';
+import { ContextWindow } from './compaction.ts';
 import { page, tokensIn } from './paging.ts';
 
 /** How much of `result_tokens` the preview of a larger result takes. */
 const PREVIEW = 0.25;
 
 /** The step that holds what the model was told about a reply that made no call. */
-export function correctionKey({ seq }: Reply): string {
+export function correctionKey({ seq }: ReplyEvent): string {
   return `turn-${seq}`;
 }
 
 /** The conversation of a task's runs, made from its journal. Each turn is rendered once. */
 export class Transcript {
-  readonly window = new Window();
+  readonly window = new ContextWindow();
   /** What came of the calls that this execution made, which spares reading them back. */
   readonly results = new Map<string, ToolResult>();
   /** The whole text of each result, by handle. */
   readonly texts = new Map<string, string>();
   /** The handles of the results that were cut. */
-  readonly cut = new Set<string>();
+  readonly truncated = new Set<string>();
   /** The resources that results have said are too large to be shown whole. */
   readonly largeResources = new Set<unknown>();
   readonly #journals: Journals;
@@ -76,7 +76,7 @@ export class Transcript {
     return { ...reply, message: { ...message, content } };
   }
 
-  *#unread(before: number): Generator<{ run: Run; reply?: Reply }> {
+  *#unread(before: number): Generator<{ run: Run; reply?: ReplyEvent }> {
     const { state, runId } = this.#execution;
     for (let run; (run = state.runs.all[this.#next.run]); this.#next = { run: this.#next.run + 1, reply: -1 }) {
       // A message that was cancelled while it was queued was never said.
@@ -90,7 +90,7 @@ export class Transcript {
     }
   }
 
-  #messagesOf(reply: Reply): ModelMessage[] {
+  #messagesOf(reply: ReplyEvent): ModelMessage[] {
     const { message } = reply.data;
     const calls = callsIn(reply);
     if (calls.length > 0) return [message, ...calls.map((call) => this.#answer(call))];
@@ -100,7 +100,7 @@ export class Transcript {
     return typeof correction === 'string' ? [...said, { role: 'user', content: correction }] : said;
   }
 
-  #answer({ id, name, callId }: Asked): ToolMessage {
+  #answer({ id, name, callId }: RequestedCall): ToolMessage {
     const result = this.results.get(callId) as ToolResult;
     const limit = this.#agent.result_tokens;
     const { text: whole, images } = toModelToolResult(result);
@@ -108,8 +108,8 @@ export class Transcript {
     this.texts.set(callId, whole);
     for (const { type, uri, size } of result.content)
       if (type === 'resource_link' && Number(size) > limit * 4) this.largeResources.add(uri);
-    if (tokensIn(whole) > limit) this.cut.add(callId);
-    const text = this.cut.has(callId) ? page(callId, whole, 0, limit * PREVIEW) : whole;
+    if (tokensIn(whole) > limit) this.truncated.add(callId);
+    const text = this.truncated.has(callId) ? page(callId, whole, 0, limit * PREVIEW) : whole;
     const content = images.length > 0 ? [...(text ? [{ type: 'text' as const, text }] : []), ...images] : text;
     return { role: 'tool', id, name, content: content || '[No content.]', error: result.isError };
   }

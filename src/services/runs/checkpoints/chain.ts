@@ -3,14 +3,14 @@ import type { CheckpointRow } from '../../../infra/store/tables.ts';
 import { type Delta, textAfter } from './delta.ts';
 
 /** What a row holds: the checkpoint less its values, and those channels that changed since its parent. Null is emptied. */
-export interface Body extends Omit<Checkpoint, 'channel_values'> {
+export interface CheckpointBody extends Omit<Checkpoint, 'channel_values'> {
   changed: Record<string, Delta | null>;
 }
 
 /** The checkpoints of one thread in one namespace. */
-export class Chain {
+export class CheckpointChain {
   readonly #rows: Map<string, CheckpointRow>;
-  readonly #bodies = new Map<CheckpointRow, Body>();
+  readonly #bodies = new Map<CheckpointRow, CheckpointBody>();
 
   constructor(rows: CheckpointRow[]) {
     this.#rows = new Map(rows.map((row) => [row.id, row]));
@@ -20,14 +20,14 @@ export class Chain {
     return this.#rows.get(id);
   }
 
-  bodyOf(row: CheckpointRow): Body {
-    const body = this.#bodies.get(row) ?? (JSON.parse(row.body) as Body);
+  bodyOf(row: CheckpointRow): CheckpointBody {
+    const body = this.#bodies.get(row) ?? (JSON.parse(row.body) as CheckpointBody);
     this.#bodies.set(row, body);
     return body;
   }
 
   /** A checkpoint and those before it. */
-  *lineOf(row: CheckpointRow | undefined): Generator<CheckpointRow> {
+  *ancestry(row: CheckpointRow | undefined): Generator<CheckpointRow> {
     for (; row; row = this.get(row.parent_id ?? '')) yield row;
   }
 
@@ -40,7 +40,7 @@ export class Chain {
   }
 
   *#deltas(last: CheckpointRow, channel: string): Generator<Delta> {
-    for (const row of this.lineOf(last)) {
+    for (const row of this.ancestry(last)) {
       const { changed } = this.bodyOf(row);
       if (Object.hasOwn(changed, channel)) yield changed[channel] ?? [0, ''];
     }

@@ -27,6 +27,6 @@ function simplified(value: unknown): unknown {
 }
 
 /** A graph's value as the JSON that the journal would give back. */
-export function plain(value: unknown): unknown {
+export function toPlainJson(value: unknown): unknown {
   return value === undefined ? undefined : parseJson(stringifyJson(simplified(value)));
 }

@@ -3,13 +3,13 @@ import type { CheckpointTuple } from '@langchain/langgraph-checkpoint';
 import type { Store } from '../../../infra/store/store.ts';
 import type { CheckpointRow } from '../../../infra/store/tables.ts';
 import type { Execution } from '../execution.ts';
-import type { Chain } from './chain.ts';
+import type { CheckpointChain } from './chain.ts';
 import { addressOf, StoreSaver } from './saver.ts';
 
 /** The checkpointer of one execution. A task is one thread, and every write carries the run's lease. */
 export class RunSaver extends StoreSaver {
   /** The channels of the outermost graph that this run has written. */
-  readonly written = new Set<string>();
+  readonly writtenChannels = new Set<string>();
   readonly thread: RunnableConfig;
   protected readonly execution: Execution;
   /** What `begin` read, which the graph asks for next. */
@@ -26,7 +26,7 @@ export class RunSaver extends StoreSaver {
     const { run, state } = this.execution;
     const isFirst = run.epoch === 1 && state.runs.all[0] === run;
     this.#head = { tuple: isFirst ? undefined : await this.execution.track(super.getTuple(this.thread)) };
-    return this.written.size > 0;
+    return this.writtenChannels.size > 0;
   }
 
   override async getTuple(config: RunnableConfig): Promise<CheckpointTuple | undefined> {
@@ -37,14 +37,15 @@ export class RunSaver extends StoreSaver {
   }
 
   override put(...[config, checkpoint, metadata, versions]: Parameters<StoreSaver['put']>): Promise<RunnableConfig> {
-    if (!addressOf(config).checkpoint_ns) for (const channel of Object.keys(versions)) this.written.add(channel);
+    if (!addressOf(config).checkpoint_ns)
+      for (const channel of Object.keys(versions)) this.writtenChannels.add(channel);
     return super.put(config, checkpoint, metadata, versions);
   }
 
-  override restore(chain: Chain, last: CheckpointRow): Promise<CheckpointTuple> {
-    for (const row of chain.lineOf(last)) {
+  override restore(chain: CheckpointChain, last: CheckpointRow): Promise<CheckpointTuple> {
+    for (const row of chain.ancestry(last)) {
       if (row.ns || row.run_id !== this.execution.runId) break;
-      for (const channel of Object.keys(chain.bodyOf(row).changed)) this.written.add(channel);
+      for (const channel of Object.keys(chain.bodyOf(row).changed)) this.writtenChannels.add(channel);
     }
     return super.restore(chain, last);
   }

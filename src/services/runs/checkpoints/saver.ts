@@ -17,11 +17,11 @@ import {
 import type { Change } from '../../../infra/store/changes.ts';
 import type { Store } from '../../../infra/store/store.ts';
 import type { CheckpointRow } from '../../../infra/store/tables.ts';
-import { type Body, Chain, newestFirst } from './chain.ts';
+import { type CheckpointBody, CheckpointChain, newestFirst } from './chain.ts';
 import { type Delta, deltaOf, textAfter } from './delta.ts';
-import { dump, load } from './values.ts';
+import { deserialize, serialize } from './values.ts';
 
-export interface Address {
+export interface CheckpointAddress {
   thread_id?: string;
   checkpoint_ns?: string;
   checkpoint_id?: string;
@@ -34,7 +34,7 @@ export interface SaverOptions {
   runId?: string;
 }
 
-export function addressOf({ configurable }: RunnableConfig): Address {
+export function addressOf({ configurable }: RunnableConfig): CheckpointAddress {
   return configurable ?? {};
 }
 
@@ -62,7 +62,7 @@ export class StoreSaver extends BaseCheckpointSaver {
     const { thread_id, checkpoint_ns: ns = '', checkpoint_id: id } = addressOf(config);
     if (thread_id === undefined) return;
     const rows = await this.#store.checkpoints.all({ journal_id: thread_id, ns });
-    const chain = new Chain(rows);
+    const chain = new CheckpointChain(rows);
     const row = id ? chain.get(id) : newestFirst(rows)[0];
     return row && this.restore(chain, row);
   }
@@ -71,16 +71,17 @@ export class StoreSaver extends BaseCheckpointSaver {
     const { thread_id, checkpoint_ns, checkpoint_id } = addressOf(config);
     const before = options.before && addressOf(options.before).checkpoint_id;
     const rows = await this.#store.checkpoints.all({ journal_id: thread_id, ns: checkpoint_ns });
-    const chains = new Map<string, Chain>();
+    const chains = new Map<string, CheckpointChain>();
     let { limit = Infinity } = options;
     for (const row of newestFirst(rows)) {
       if ((checkpoint_id && row.id !== checkpoint_id) || (before && row.id >= before)) continue;
-      const metadata = (await load(this.serde, row.metadata)) as Record<string, unknown>;
+      const metadata = (await deserialize(this.serde, row.metadata)) as Record<string, unknown>;
       const wanted = Object.entries(options.filter ?? {});
       if (!wanted.every(([key, value]) => isDeepStrictEqual(metadata[key], value))) continue;
       if (limit-- <= 0) return;
       const key = `${row.journal_id} ${row.ns}`;
-      const chain = chains.get(key) ?? new Chain(rows.filter(({ journal_id, ns }) => `${journal_id} ${ns}` === key));
+      const chain =
+        chains.get(key) ?? new CheckpointChain(rows.filter(({ journal_id, ns }) => `${journal_id} ${ns}` === key));
       chains.set(key, chain);
       yield this.restore(chain, row);
     }
@@ -95,9 +96,9 @@ export class StoreSaver extends BaseCheckpointSaver {
     const { thread_id, checkpoint_ns: ns = '', checkpoint_id: parent } = addressOf(config);
     if (thread_id === undefined) throw new Error('A checkpoint needs a thread_id.');
     const texts = new Map(await this.#textsAt(thread_id, ns, parent));
-    const changed: Body['changed'] = {};
+    const changed: CheckpointBody['changed'] = {};
     for (const channel of Object.keys(newVersions)) {
-      const text = Object.hasOwn(values, channel) ? await dump(this.serde, values[channel]) : '';
+      const text = Object.hasOwn(values, channel) ? await serialize(this.serde, values[channel]) : '';
       changed[channel] = text ? deltaOf(text, texts.get(channel)) : null;
       texts.set(channel, text);
     }
@@ -107,8 +108,8 @@ export class StoreSaver extends BaseCheckpointSaver {
       id: rest.id,
       parent_id: parent && parent !== rest.id ? parent : null,
       run_id: this.#options.runId ?? null,
-      body: JSON.stringify({ ...rest, changed } satisfies Body),
-      metadata: await dump(this.serde, metadata),
+      body: JSON.stringify({ ...rest, changed } satisfies CheckpointBody),
+      metadata: await serialize(this.serde, metadata),
     };
     this.#tips.set(`${thread_id} ${ns}`, { id: row.id, texts });
     await this.#options.write([{ table: 'checkpoints', put: row }]);
@@ -122,7 +123,7 @@ export class StoreSaver extends BaseCheckpointSaver {
     const tip = this.#tips.get(`${journal_id} ${ns}`);
     const texts = tip?.id === checkpoint_id ? tip.texts : undefined;
     const changes = writes.map(async ([channel, written], index): Promise<Change> => {
-      const value = JSON.stringify(deltaOf(await dump(this.serde, written), texts?.get(channel)));
+      const value = JSON.stringify(deltaOf(await serialize(this.serde, written), texts?.get(channel)));
       const idx = WRITES_IDX_MAP[channel] ?? index;
       return {
         table: 'checkpoint_writes',
@@ -136,17 +137,17 @@ export class StoreSaver extends BaseCheckpointSaver {
     return this.#store.checkpoints.remove(threadId);
   }
 
-  async restore(chain: Chain, row: CheckpointRow): Promise<CheckpointTuple> {
+  async restore(chain: CheckpointChain, row: CheckpointRow): Promise<CheckpointTuple> {
     const texts = chain.textsAt(row);
     this.#tips.set(`${row.journal_id} ${row.ns}`, { id: row.id, texts });
     const { changed, ...rest } = structuredClone(chain.bodyOf(row));
     const checkpoint: Checkpoint = { ...rest, channel_values: {} };
-    for (const [channel, text] of texts) checkpoint.channel_values[channel] = await load(this.serde, text);
+    for (const [channel, text] of texts) checkpoint.channel_values[channel] = await deserialize(this.serde, text);
     if (checkpoint.v < 4 && row.parent_id) await this.#addSends(checkpoint, { ...row, id: row.parent_id });
     return {
       config: configOf(row, row.id),
       checkpoint,
-      metadata: (await load(this.serde, row.metadata)) as CheckpointMetadata,
+      metadata: (await deserialize(this.serde, row.metadata)) as CheckpointMetadata,
       parentConfig: row.parent_id ? configOf(row, row.parent_id) : undefined,
       pendingWrites: await this.#writesAt(row, texts),
     };
@@ -155,7 +156,7 @@ export class StoreSaver extends BaseCheckpointSaver {
   async #textsAt(journal_id: string, ns: string, id: string | undefined): Promise<Map<string, string> | undefined> {
     const tip = this.#tips.get(`${journal_id} ${ns}`);
     if (!id || tip?.id === id) return id ? tip?.texts : undefined;
-    const chain = new Chain(await this.#store.checkpoints.all({ journal_id, ns }));
+    const chain = new CheckpointChain(await this.#store.checkpoints.all({ journal_id, ns }));
     const row = chain.get(id);
     return row && chain.textsAt(row);
   }
@@ -166,7 +167,7 @@ export class StoreSaver extends BaseCheckpointSaver {
     return Promise.all(
       rows.map(async ({ task_id, channel, value }): Promise<CheckpointPendingWrite> => {
         const text = textAfter([JSON.parse(value) as Delta, [0, texts?.get(channel) ?? '']]);
-        return [task_id, channel, await load(this.serde, text)];
+        return [task_id, channel, await deserialize(this.serde, text)];
       }),
     );
   }

@@ -45,13 +45,13 @@ function isPlain(value: unknown): boolean {
 }
 
 /** One of a graph's values as JSON text. */
-export async function dump(serde: SerializerProtocol, value: unknown): Promise<string> {
+export async function serialize(serde: SerializerProtocol, value: unknown): Promise<string> {
   if (isPlain(value)) return JSON.stringify(value);
   const [type, bytes] = await serde.dumpsTyped(marked(value, 0));
   return type === 'json' ? Buffer.from(bytes).toString() : `${type}:${Buffer.from(bytes).toString('base64')}`;
 }
 
-export async function load(serde: SerializerProtocol, text: string): Promise<unknown> {
+export async function deserialize(serde: SerializerProtocol, text: string): Promise<unknown> {
   if (text.startsWith('bytes:')) return new Uint8Array(Buffer.from(text.slice('bytes:'.length), 'base64'));
   const value: unknown = await serde.loadsTyped('json', text);
   return text.includes(MARK) ? unmarked(value) : value;

@@ -15,11 +15,11 @@ import type { Extractor } from '../../extraction/extractor.ts';
 import type { Knowledge } from '../../knowledge/knowledge.ts';
 import type { Memory } from '../../memory/memory.ts';
 import type { Intents } from '../../tasks/intents.ts';
-import { plain } from '../checkpoints/channels.ts';
+import { toPlainJson } from '../checkpoints/channels.ts';
 import type { Execution } from '../execution.ts';
 import type { Feed } from '../feed.ts';
-import type { Nodes } from './nodes.ts';
-import type { Keep } from './steps.ts';
+import type { NodeTracker } from './nodes.ts';
+import type { RecordStep } from './steps.ts';
 import type { ExtractOptions, TaskHelpers, ToolAnswer } from './task-helpers.ts';
 
 export interface HelperDeps {
@@ -44,7 +44,7 @@ async function ask(
   execution: Execution,
   given: ModelMessage[],
   name: string | undefined,
-  keep: Keep,
+  keep: RecordStep,
 ): Promise<string> {
   const { signal, taskId, runId } = execution;
   const model = models.get(name);
@@ -55,7 +55,7 @@ async function ask(
     prompt: messages,
   });
   const began = performance.now();
-  const reply = await model.ask({ messages, signal, onText: feed.teller(taskId, request) });
+  const reply = await model.ask({ messages, signal, onText: feed.tokenSink(taskId, request) });
   const text = textOf(reply.message).replace(MASK, (mask) => String(execution.state.aliases?.resolve(mask) ?? mask));
   const isWhole = reply.finish === 'stop' || reply.finish === 'tool_calls';
   await execution.decide((tx) => {
@@ -67,7 +67,7 @@ async function ask(
 }
 
 /** The helpers for one attempt of the node at `place`. */
-export function helpersFor(deps: HelperDeps, execution: Execution, nodes: Nodes, place: string): TaskHelpers {
+export function helpersFor(deps: HelperDeps, execution: Execution, nodes: NodeTracker, place: string): TaskHelpers {
   const { caller, task, run, signal } = execution;
   const steps = nodes.stepsAt(place);
   const inTask = { state_id: task.id };
@@ -84,13 +84,13 @@ export function helpersFor(deps: HelperDeps, execution: Execution, nodes: Nodes,
         throw new TypeError(`The arguments for ${tool} nest too deep, or in a circle.`);
       const unsendable = checkSendable(args, 'program');
       if (unsendable) return Promise.reject(unsendable);
-      return steps.call(tool, plain(args) as JsonObject, key, (result) => answerOf(tool, result));
+      return steps.call(tool, toPlainJson(args) as JsonObject, key, (result) => answerOf(tool, result));
     },
     intent: (intent, params = {}, { key } = {}) =>
       steps.once(['intent', intent, params], { key, lasts: true }, () =>
         deps.intents.declare(
           caller,
-          parseRequest(intentRequest, { ...inTask, intent, params: plain(params) }, 'intent'),
+          parseRequest(intentRequest, { ...inTask, intent, params: toPlainJson(params) }, 'intent'),
         ),
       ),
     ask: (prompt, { key, model, system } = {}) =>
@@ -125,7 +125,7 @@ export function helpersFor(deps: HelperDeps, execution: Execution, nodes: Nodes,
       steps.once(['recall'], { key }, async () => (await deps.memory.read(caller, task.id)).facts),
     remember: (facts, { key } = {}) =>
       steps.once(['remember', facts], { key, lasts: true }, async () => {
-        await deps.memory.save(caller, task.id, plain(facts) as JsonObject);
+        await deps.memory.save(caller, task.id, toPlainJson(facts) as JsonObject);
       }),
     step: (name, work, { key } = {}) => steps.once([name], { key }, async () => work()),
   };

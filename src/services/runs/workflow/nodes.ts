@@ -19,7 +19,7 @@ export function pathOf(place: string): string[] {
 }
 
 /** Follows the attempts of a workflow's nodes, in its subgraphs too: their steps, their failures and their waits. */
-export class Nodes extends BaseCallbackHandler {
+export class NodeTracker extends BaseCallbackHandler {
   readonly name = 'taskward';
   override awaitHandlers = true;
   /** The approvals that the run is to wait for, and the places of the nodes that they stopped. */

@@ -3,11 +3,11 @@ import { type CheckpointTuple, INTERRUPT, type PendingWrite, RESUME } from '@lan
 import { throwIf } from '../../../core/auth/conditions.ts';
 import type { Interrupt } from '../../../core/state/run-events.ts';
 import type { Store } from '../../../infra/store/store.ts';
-import { plain } from '../checkpoints/channels.ts';
+import { toPlainJson } from '../checkpoints/channels.ts';
 import { RunSaver } from '../checkpoints/run-saver.ts';
 import { addressOf } from '../checkpoints/saver.ts';
 import type { Execution } from '../execution.ts';
-import type { Nodes } from './nodes.ts';
+import type { NodeTracker } from './nodes.ts';
 
 /** What LangGraph counts for one task, and does not set back when it tries the task again. */
 interface Scratchpad {
@@ -18,12 +18,12 @@ interface Scratchpad {
 export class WorkflowSaver extends RunSaver {
   /** The questions that were put in this execution. */
   readonly interrupts = new Map<string, Interrupt>();
-  readonly #nodes: Nodes;
+  readonly #nodes: NodeTracker;
   readonly #verify: (tuple: CheckpointTuple) => void;
   readonly #scratchpads = new Map<string, Scratchpad>();
 
   /** `verify` throws if the graph cannot go on from a checkpoint. */
-  constructor(store: Store, execution: Execution, nodes: Nodes, verify: (tuple: CheckpointTuple) => void) {
+  constructor(store: Store, execution: Execution, nodes: NodeTracker, verify: (tuple: CheckpointTuple) => void) {
     super(store, execution);
     this.#nodes = nodes;
     this.#verify = verify;
@@ -36,7 +36,7 @@ export class WorkflowSaver extends RunSaver {
     const scratchpad = config.configurable?.__pregel_scratchpad as Scratchpad | undefined;
     if (scratchpad) this.#scratchpads.set(ns, scratchpad);
     const tuple = await super.getTuple(config);
-    if (!tuple || this.written.size === 0) return tuple;
+    if (!tuple || this.writtenChannels.size === 0) return tuple;
     this.#verify(tuple);
     const answers = this.execution.run.answers
       .filter(({ place }) => place.checkpoint_ns === ns && place.checkpoint_id === tuple.checkpoint.id)
@@ -64,7 +64,8 @@ export class WorkflowSaver extends RunSaver {
     // A subgraph's node reports its question first, and then each node that it is inside.
     for (const { id, value, response_schema } of asked) {
       const place = { checkpoint_ns, checkpoint_id, task_id };
-      if (id && !this.interrupts.has(id)) this.interrupts.set(id, { id, value: plain(value), response_schema, place });
+      if (id && !this.interrupts.has(id))
+        this.interrupts.set(id, { id, value: toPlainJson(value), response_schema, place });
     }
     const kept = writes.filter(([channel]) => channel !== INTERRUPT && channel !== RESUME);
     const isHeld = [...this.#nodes.held].some((place) => place.includes(task_id));

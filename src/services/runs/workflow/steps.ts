@@ -6,11 +6,11 @@ import { fingerprintField, fingerprintIn } from '../../../core/state/fingerprint
 import { fingerprint } from '../../../lib/ids.ts';
 import type { JsonObject } from '../../../lib/json.ts';
 import { Refusal, refuse } from '../../../lib/refusal.ts';
-import { plain } from '../checkpoints/channels.ts';
-import { type Execution, Held, isSetback } from '../execution.ts';
+import { toPlainJson } from '../checkpoints/channels.ts';
+import { type Execution, HeldCall, isRunnerFailure } from '../execution.ts';
 
 /** Records a step's value in the same append as the event that it comes from. */
-export type Keep = (tx: JournalTransaction, value: unknown) => void;
+export type RecordStep = (tx: JournalTransaction, value: unknown) => void;
 
 export interface Supervisor {
   /** Notes that the node waits for a person, and gives what stops it. */
@@ -53,12 +53,12 @@ export class Steps {
   }
 
   /** Does `work` once. `what` is all that the work depends on, and a replay must give the same. */
-  once<T>(what: [name: string, ...unknown[]], naming: Naming, work: (keep: Keep) => Promise<T>): Promise<T> {
+  once<T>(what: [name: string, ...unknown[]], naming: Naming, work: (keep: RecordStep) => Promise<T>): Promise<T> {
     const execution = this.#execution;
     return this.#take(what, naming, async ({ key }, stepFingerprint) => {
       let kept: { value: unknown } | undefined;
-      const keep: Keep = (tx, value) => {
-        kept = { value: plain(value) };
+      const keep: RecordStep = (tx, value) => {
+        kept = { value: toPlainJson(value) };
         tx.record('step.recorded', { run_id: execution.runId, key, ...fingerprintField(stepFingerprint), ...kept });
       };
       const value = await work(keep);
@@ -78,7 +78,7 @@ export class Steps {
         // A write that may have run despite its error is not tried again, even in other words: it gives that error.
         const asked = earlier?.effectOfError && earlier.start.tool === tool ? earlier.start.args : args;
         const answer = await this.#execution.call(callId, tool, asked);
-        if (answer instanceof Held) throw this.#hold(answer.approvalId);
+        if (answer instanceof HeldCall) throw this.#hold(answer.approvalId);
         if (answer instanceof Refusal) throw answer.code === 'call_id_reused' ? this.#diverged(tool) : answer;
         return answer;
       },
@@ -146,7 +146,7 @@ export class Steps {
     try {
       return await work(taken, stepFingerprint);
     } catch (error) {
-      if (error instanceof Refusal && !isSetback(error) && error.code !== 'replay_diverged')
+      if (error instanceof Refusal && !isRunnerFailure(error) && error.code !== 'replay_diverged')
         await execution.record('step.recorded', {
           key: taken.key,
           ...fingerprintField(stepFingerprint),

@@ -8,12 +8,12 @@ import { messageOf } from '../../../lib/errors.ts';
 import { importFile } from '../../../lib/import-file.ts';
 import { isObject, type JsonObject } from '../../../lib/json.ts';
 import { refuse } from '../../../lib/refusal.ts';
-import { nodesDueAt, plain } from '../checkpoints/channels.ts';
+import { nodesDueAt, toPlainJson } from '../checkpoints/channels.ts';
 import { addressOf } from '../checkpoints/saver.ts';
-import type { Execution, Outcome } from '../execution.ts';
+import type { Execution, RunOutcome } from '../execution.ts';
 import type { Graph } from '../graph.ts';
 import { type HelperDeps, helpersFor } from './helpers.ts';
-import { Nodes, pathOf } from './nodes.ts';
+import { NodeTracker, pathOf } from './nodes.ts';
 import { WorkflowSaver } from './saver.ts';
 
 /** Stops a graph that loops for ever. A module sets its own with `withConfig({ recursionLimit })`. */
@@ -67,8 +67,8 @@ export class Workflow implements Graph {
     return this.#graph.getGraphAsync();
   }
 
-  async execute(execution: Execution): Promise<Outcome> {
-    const nodes = new Nodes(execution);
+  async execute(execution: Execution): Promise<RunOutcome> {
+    const nodes = new NodeTracker(execution);
     const saver = new WorkflowSaver(this.#deps.store, execution, nodes, (tuple) => this.#verify(tuple, nodes));
     const graph = Object.assign(this.#graph.withConfig({}), { checkpointer: saver });
     let state: JsonObject = {};
@@ -88,7 +88,7 @@ export class Workflow implements Graph {
     }
     await execution.idle();
     throwIf(nodes.fatal);
-    if (nodes.held.size + saver.interrupts.size === 0) return endingOf(state, saver.written, graph);
+    if (nodes.held.size + saver.interrupts.size === 0) return endingOf(state, saver.writtenChannels, graph);
     return { status: 'waiting', approvals: [...nodes.approvals], interrupts: [...saver.interrupts.values()] };
   }
 
@@ -101,7 +101,7 @@ export class Workflow implements Graph {
   }
 
   /** LangGraph would take a run whose next node is gone for a finished one. */
-  #verify({ config, checkpoint }: CheckpointTuple, nodes: Nodes): void {
+  #verify({ config, checkpoint }: CheckpointTuple, nodes: NodeTracker): void {
     const path = pathOf(addressOf(config).checkpoint_ns ?? '');
     const graph = path.reduce<Nested | undefined>(
       (outer, name) => outer?.nodes[name]?.subgraphs?.[0] as Nested | undefined,
@@ -125,6 +125,6 @@ function endingOf(state: JsonObject, written: Set<string>, { channels }: Compile
   return {
     status: 'completed',
     reply: said ?? (AIMessage.isInstance(last) ? last.text : undefined),
-    output: plain('output' in channels ? (written.has('output') ? output : undefined) : rest),
+    output: toPlainJson('output' in channels ? (written.has('output') ? output : undefined) : rest),
   };
 }

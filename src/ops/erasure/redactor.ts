@@ -10,7 +10,7 @@ import { canonicalJson, isObject, type JsonObject } from '../../lib/json.ts';
 const NUMERAL = /^[-+]?\d*\.?\d+(e[-+]?\d+)?$/i;
 
 /** Cuts an erased user's writes down to what the rules need of them, so that an erasure resets no cap. */
-export class Remains {
+export class WriteRedactor {
   readonly #keyring: Keyring;
   readonly #reads: HistoryRead[] = [];
   /** Texts that are written in those rules, such as a currency, and so say nothing about who the user was. */
@@ -35,7 +35,7 @@ export class Remains {
   }
 
   /** What stays of a write's `args` and `result`. `masked` is the same write with its personal data masked. */
-  of(write: JsonObject, masked: JsonObject): { args: JsonObject; result?: unknown } {
+  redact(write: JsonObject, masked: JsonObject): { args: JsonObject; result?: unknown } {
     return { args: {}, ...(this.#keep(write, masked, this.#reads) as JsonObject) };
   }
 

@@ -11,7 +11,7 @@ const PAGE_BYTES = 64 * 2 ** 20;
 /** For how long the pages that follow may rest on one verification of the whole chain. */
 const VERIFIED_FOR_MS = 60_000;
 
-export interface Page {
+export interface JournalPage {
   rows: EventRow[];
   /** The events on other pages that masking must know of. */
   scene: EventRow[];
@@ -30,7 +30,7 @@ interface Bookmark {
  * Reads journals a page at a time. A first page verifies the whole chain. The next goes on from where that one ended and
  * verifies its own events, so that reading a long journal through takes linear time.
  */
-export class Pages {
+export class JournalPager {
   readonly #store: Store;
   readonly #keyring: Keyring;
   readonly #bookmarks = new LRUCache<string, Bookmark>({
@@ -48,7 +48,7 @@ export class Pages {
     this.#bookmarks.clear();
   }
 
-  async read(id: string, after: number, limit: number): Promise<Page> {
+  async read(id: string, after: number, limit: number): Promise<JournalPage> {
     const kept = this.#bookmarks.get(`${id} ${after}`);
     const from = kept && performance.now() - kept.verifiedAt < VERIFIED_FOR_MS ? kept : undefined;
     const { verifiedAt = performance.now(), scene = new Map<number, EventRow>() } = from ?? {};

@@ -6,46 +6,46 @@ import { messageOf } from '../../../lib/errors.ts';
 import { reportNew } from '../../../lib/report-new.ts';
 import { Thread } from '../../../lib/worker-thread.ts';
 import { batches } from '../batches.ts';
-import type { Index } from '../index/index.ts';
+import type { KnowledgeIndex } from '../index/index.ts';
 import type { Embedder } from '../models/types.ts';
-import { listFiles, type Problem } from './list.ts';
-import type { readDocuments, Reading } from './read.ts';
+import { type FileProblem, listFiles } from './list.ts';
+import type { FileContents, readDocuments } from './read.ts';
 
 const FILES_AT_ONCE = 32;
 
-interface Changed extends Required<Reading> {
+interface Changed extends Required<FileContents> {
   source: string;
 }
 
-interface MirrorDeps {
+interface FileSyncDeps {
   store: Store;
   log: Logger;
 }
 
 /** Makes the index hold what the files under `knowledge.paths` hold. */
-export class Mirror {
+export class FileSync {
   /** The files that the last pass could not take in. What each held when it was last read stays in the index. */
-  problems: Problem[] = [];
+  problems: FileProblem[] = [];
   readonly #store: Store;
   readonly #log: Logger;
-  readonly #logNewProblems = reportNew<Problem>(
+  readonly #logNewProblems = reportNew<FileProblem>(
     ({ file, message }) => this.#log.warn(`Knowledge: ${file} was not read. ${message}`),
     ({ file, message }) => file + message,
   );
-  readonly #index: Index;
+  readonly #index: KnowledgeIndex;
   readonly #signal: AbortSignal;
   readonly #reader = new Thread<{ readDocuments: typeof readDocuments }>('services/knowledge/files/worker.js');
   /** What came of reading each file, for as long as its size and times stay the same. */
   readonly #seen = new Map<string, { stamp: string; digest?: string; problem?: string }>();
 
-  constructor(deps: MirrorDeps, index: Index, signal: AbortSignal) {
+  constructor(deps: FileSyncDeps, index: KnowledgeIndex, signal: AbortSignal) {
     this.#store = deps.store;
     this.#log = deps.log;
     this.#index = index;
     this.#signal = signal;
   }
 
-  async pass({ knowledge, dir }: Config, embedder: () => Promise<Embedder | undefined>): Promise<void> {
+  async sync({ knowledge, dir }: Config, embedder: () => Promise<Embedder | undefined>): Promise<void> {
     const queries = this.#store.knowledge;
     const { files, problems } = await listFiles(knowledge.paths, dir);
     const digests = new Map((await queries.files()).map(({ source, digest }) => [source, digest]));
@@ -79,7 +79,7 @@ export class Mirror {
     return this.#reader.stop();
   }
 
-  async #read(source: string, file: string, indexed?: string): Promise<Reading | undefined> {
+  async #read(source: string, file: string, indexed?: string): Promise<FileContents | undefined> {
     const { size, mtimeMs, ctimeMs } = await stat(file);
     const stamp = `${size} ${mtimeMs} ${ctimeMs}`;
     const seen = this.#seen.get(source);
@@ -96,14 +96,14 @@ export class Mirror {
   }
 
   /** A file is noted before its documents are written and given its digest after, so a crash between loses no track. */
-  async #take(changed: Changed[], embedder?: Embedder): Promise<Problem[]> {
+  async #take(changed: Changed[], embedder?: Embedder): Promise<FileProblem[]> {
     const queries = this.#store.knowledge;
     await queries.putFiles(changed.map(({ source }) => ({ source, digest: '' })));
     for (const { source, documents } of changed) await this.#prune(source, documents);
     const all = changed.flatMap(({ source, documents }) => documents.map((document) => ({ ...document, source })));
     const owners = new Map(all.toReversed().map(({ id, source }): [string, string | null] => [id, source]));
     const owned = all.filter(({ id, source }) => owners.get(id) === source);
-    for (const { id, source } of (await this.#index.put(owned, embedder)).held) owners.set(id, source);
+    for (const { id, source } of (await this.#index.put(owned, embedder)).conflicts) owners.set(id, source);
 
     const clashes = new Map(
       all.filter(({ id, source }) => owners.get(id) !== source).map(({ id, source }) => [source, id]),

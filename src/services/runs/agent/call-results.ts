@@ -2,22 +2,22 @@ import { entryFor, storedAnswer } from '../../../core/calls/ledger.ts';
 import { loadResults, withNote } from '../../../core/calls/results.ts';
 import type { CallResult } from '../../../core/calls/types.ts';
 import type { Journals } from '../../../core/journal/journals.ts';
-import { RetryWhen, type JournalTransaction } from '../../../core/journal/transaction.ts';
+import { type JournalTransaction, RetryWhen } from '../../../core/journal/transaction.ts';
 import type { EventOf } from '../../../core/state/events.ts';
 import type { Step } from '../../../core/state/runs.ts';
-import { toolCallsOf, type ToolCallPart } from '../../../infra/models/types.ts';
+import { type ToolCallPart, toolCallsOf } from '../../../infra/models/types.ts';
 import type { ToolResult } from '../../../lib/mcp/connection.ts';
 import { errorResult } from '../../../lib/mcp/results.ts';
 import { Refusal } from '../../../lib/refusal.ts';
 
-export type Reply = EventOf<'model.replied'>;
+export type ReplyEvent = EventOf<'model.replied'>;
 
 /** A call in a reply. `callId` comes from its place there, never from the provider, which may repeat its ids. */
-export interface Asked extends ToolCallPart {
+export interface RequestedCall extends ToolCallPart {
   callId: string;
 }
 
-export function callsIn({ seq, data }: Reply): Asked[] {
+export function callsIn({ seq, data }: ReplyEvent): RequestedCall[] {
   return toolCallsOf(data.message).map((part, index) => ({ ...part, callId: `turn-${seq}-${index + 1}` }));
 }
 

@@ -3,7 +3,7 @@ import type { EventOf, JournalEvent } from '../../core/state/events.ts';
 import type { State } from '../../core/state/state.ts';
 
 /** The call whose sending `event` ends. One that settles an unknown outcome comes with a decision, and ends none. */
-export function endedSending(
+export function finishedCall(
   event: EventOf<'call.finished'>,
   appended: JournalEvent[],
   state: State,

@@ -40,7 +40,7 @@ async function sendFile(
 }
 
 /** The console's files, which are open to anyone. An asset's name holds a hash of its content. */
-export function addPages(app: FastifyInstance): void {
+export function serveConsoleFiles(app: FastifyInstance): void {
   app.get('/', (_request, reply) => sendFile(reply, BUILT, 'index.html', 0));
   app.get<{ Params: { name: string } }>('/assets/:name', ({ params }, reply) =>
     sendFile(reply, join(BUILT, 'assets'), params.name, '1y'),
