@@ -230,8 +230,8 @@ function toDecide(tx: JournalTransaction, decider: Caller, id: string, { decisio
 
 /** Records a decision that sends nothing. */
 function settle(tx: JournalTransaction, { id, ask }: Approval, request: DecideRequest): RetryWhen | undefined {
-  const retry = ask.kind === 'unknown_outcome' ? tx.useSubject() : undefined;
-  if (retry) return retry;
+  const loading = ask.kind === 'unknown_outcome' ? tx.useSubject() : undefined;
+  if (loading) return loading;
   tx.record('approval.decided', { approval_id: id, ...request });
   if (ask.kind !== 'unknown_outcome') return;
   const outcome: CallOutcome =

@@ -18,7 +18,7 @@ import { REPEAT_TOOL } from '../tools/names.ts';
 import type { Tool } from '../tools/tool.ts';
 import { argumentsFit } from './checks/arguments.ts';
 import { intentAllowsTool } from './checks/intent.ts';
-import { Originals } from './checks/original.ts';
+import { OriginalCalls } from './checks/original.ts';
 import { type TotalRates, withinRate } from './checks/rate.ts';
 import { notLooping, notMadeAlready, notRejected } from './checks/repeat.ts';
 import { serverIsAvailable } from './checks/server.ts';
@@ -33,8 +33,9 @@ import { Outcomes } from './outcomes.ts';
 import { Pipeline } from './pipeline.ts';
 import { Receipts } from './receipts.ts';
 import { Recipient } from './recipient.ts';
-import { uncertainRepeatIsHeld } from './repeat-tool.ts';
-import { Retries, RetrySearch } from './retries.ts';
+import { repeatIsUnused, uncertainRepeatIsHeld } from './repeat-tool.ts';
+import { Retries } from './retries.ts';
+import { RetrySearch } from './retry-search.ts';
 import type { Tracer } from './tracing.ts';
 import type { Answer, CallContext, CallRequest, CallResult, Check } from './types.ts';
 import type { Upstream } from './upstream.ts';
@@ -65,23 +66,29 @@ export class Calls {
   readonly outcomes: Outcomes;
   readonly #deps: CallsDeps;
   readonly #receipts: Receipts;
+  readonly #retries: Retries;
 
   constructor(deps: CallsDeps, policy: Policy) {
-    const unknownOutcomes = new UnknownOutcomes(deps.store, deps.processId);
+    const { store, journals, catalogue, processId } = deps;
+    const unknownOutcomes = new UnknownOutcomes(store, processId);
     const fallbacks = new Fallbacks(deps.clock);
-    deps.journals.onForget(() => fallbacks.clear());
-    const receipts = (this.#receipts = new Receipts(deps.store, deps.journals));
-    const retries = new Retries(deps.journals, receipts, deps.processId);
-    const originals = new Originals(deps.store, retries, (tool) => policy.mayHoldDirectCall(tool));
+    journals.onForget(() => fallbacks.clear());
+    const receipts = new Receipts(store, journals);
+    const retries = new Retries(journals, receipts, processId);
+    const mayHoldDirectCall = (tool: string): boolean => policy.mayHoldDirectCall(tool);
+    const originals = new OriginalCalls({ store, journals, retries, mayHoldDirectCall });
     this.#deps = deps;
-    this.pipeline = new Pipeline(deps.catalogue, retries, [
+    this.#receipts = receipts;
+    this.#retries = retries;
+    this.pipeline = new Pipeline({ catalogue, journals, retries }, [
+      repeatIsUnused,
       originals.outsideTasks,
       originals.findOnSubject,
       unknownOutcomes.check,
       intentAllowsTool,
       argumentsFit,
       notRejected,
-      notMadeAlready(deps.journals),
+      notMadeAlready(journals),
       withinRate,
       deps.totalRates.check,
       notLooping,
@@ -128,25 +135,26 @@ export class Calls {
 
   /** The stored answer to a call, once it has one. */
   async get(caller: Caller, callId: string, stateId?: string): Promise<CallResult> {
-    const { journals } = this.#deps;
+    const { journals, clock } = this.#deps;
     const taskId = taskIdFor(caller, stateId);
     const journalId = taskId ?? directJournalId(caller.key, callId);
-    const entry = await journals.read(journalId, (state) => {
-      if (canRead(caller, state)) return entryFor(state, callId);
+    const joined = await journals.read(journalId, (state) => {
+      if (canRead(caller, state)) return entryFor(state, callId)?.joined;
       throw taskId ? taskNotFound(taskId) : noDirectCall();
     });
-    const { first_in, repeat_of = '' } = entry?.joined ?? {};
-    const answer = await journals.decide(first_in ?? journalId, caller, (tx) => {
-      const { state } = tx;
-      const stored = storedAnswer(
-        journals,
-        tx,
-        state.erased ? undefined : entryFor(state, first_in ? repeat_of : callId),
-      );
-      return stored instanceof RetryWhen ? stored : answerShownTo(this.#deps, caller, state, stored);
-    });
+    const first = joined?.first_in ? { journalId: joined.first_in, callId: joined.repeat_of } : { journalId, callId };
+    const recipient = new Recipient({}, clock, true);
+    const answer = await journals
+      .decide(first.journalId, caller, (tx) => {
+        const entry = tx.state.erased ? undefined : entryFor(tx.state, first.callId);
+        // Outside a task, an answer that its caller has read must not be given to a later call in place of sending that.
+        const stored =
+          entry && !taskId ? this.#retries.handOver(tx, entry, recipient) : storedAnswer(journals, tx, entry);
+        return stored instanceof RetryWhen ? stored : answerShownTo(this.#deps, caller, tx.state, stored);
+      })
+      .finally(() => recipient.receiptFor && this.#receipts.delivered(recipient.receiptFor));
     if (answer instanceof Refusal) throw answer;
-    return first_in ? { ...answer, callId, journalId, repeatOf: repeat_of } : answer;
+    return joined?.first_in ? { ...answer, callId, journalId, repeatOf: first.callId } : answer;
   }
 
   /**

@@ -132,8 +132,8 @@ export class Outcomes {
     if (outcome.status === 'unknown') this.#unknownOutcomes.add(digestIn(start));
     try {
       return await this.#journals.decide(journalId, cause, (tx) => {
-        const retry = start.effect === 'write' ? tx.useSubject() : undefined;
-        if (retry) return retry;
+        const loading = start.effect === 'write' ? tx.useSubject() : undefined;
+        if (loading) return loading;
         const call = tx.state.calls.at(journalId, seq);
         if (call?.start.process !== start.process || call.start.dispatch !== start.dispatch) {
           return refuse('conflict', 'This call was sent again while this sending was under way.', {
@@ -190,8 +190,8 @@ export class Outcomes {
       if (call?.status !== 'running') return recordUndelivered(tx, { journalId, seq });
       if (call.start.process !== process) return;
       const isWrite = call.start.effect === 'write';
-      const retry = isWrite ? tx.useSubject() : undefined;
-      if (retry) return retry;
+      const loading = isWrite ? tx.useSubject() : undefined;
+      if (loading) return loading;
       const refusal = refuse('server_failed', `Taskward stopped while ${call.start.tool} was running.`).toRecord();
       recordOutcome(tx, call, { status: isWrite ? 'unknown' : 'failed', refusal });
     });

@@ -1,29 +1,29 @@
-import { entry } from '../../config/load.ts';
 import { unmask } from '../../infra/masking/unmask.ts';
 import { readableId } from '../../lib/ids.ts';
 import { Refusal, refuse } from '../../lib/refusal.ts';
-import { didYouMean } from '../../lib/suggest.ts';
 import { checkOpen, findType, requireRoom } from '../auth/conditions.ts';
-import { mayEverUse } from '../auth/grants.ts';
 import { taskToActIn } from '../auth/visibility.ts';
 import { expireApprovals } from '../journal/close-approvals.ts';
+import type { Journals } from '../journal/journals.ts';
 import { type JournalTransaction, RetryWhen } from '../journal/transaction.ts';
 import type { Approval } from '../state/approvals.ts';
-import type { Call } from '../state/calls.ts';
+import { type Call, isUnrepeatable } from '../state/calls.ts';
 import type { CallFacts } from '../state/events.ts';
 import { fingerprintField } from '../state/fingerprint.ts';
 import { Identity } from '../state/identity.ts';
 import type { Task } from '../state/task.ts';
 import type { Catalogue } from '../tools/catalogue.ts';
 import { REPEAT_TOOL } from '../tools/names.ts';
-import type { Tool } from '../tools/tool.ts';
-import { entryFor, maySendAgain, checkSameCall } from './ledger.ts';
+import { withEarlierWrite } from './checks/repeat.ts';
+import { findTool } from './checks/tool.ts';
+import { checkSameCall, entryFor, type LedgerEntry, maySendAgain } from './ledger.ts';
 import { asRepeatedWrite } from './repeat-tool.ts';
-import { heldCallAnswer, asRepeat } from './results.ts';
-import { callIdIn, type Joined, type Retries, RetrySearch } from './retries.ts';
+import { asRepeat, callIdIn, heldCallAnswer } from './results.ts';
+import type { Retries } from './retries.ts';
+import { type JoinedAnswer, RetrySearch } from './retry-search.ts';
 import { type Answer, type CallContext, type Check, type CheckContext, needsApproval } from './types.ts';
 
-export function factsOf({ request, callId }: CallContext, task?: Task): CallFacts {
+function callFieldsOf({ request, callId }: CallContext, task?: Task): CallFacts {
   return { tool_call_id: callId, tool: request.tool, args: request.args, user_id: task ? undefined : request.userId };
 }
 
@@ -35,49 +35,54 @@ export function recordRefusal(
   approvalId?: string,
 ): Refusal {
   const { answer: _answer, ...record } = refusal.toRecord();
-  const data = { ...record, ...factsOf(context, tx.state.task), ...(approvalId && { approval_id: approvalId }) };
+  const data = { ...record, ...callFieldsOf(context, tx.state.task), ...(approvalId && { approval_id: approvalId }) };
   tx.record('call.refused', data, context.caller);
   return refusal;
+}
+
+interface PipelineDeps {
+  catalogue: Catalogue;
+  journals: Journals;
+  retries: Retries;
 }
 
 /** Decides whether a call goes out. Every interface comes through here, and the first refusal is the answer. */
 export class Pipeline {
   readonly #catalogue: Catalogue;
+  readonly #journals: Journals;
   readonly #retries: Retries;
   readonly #checks: Check[];
 
-  constructor(catalogue: Catalogue, retries: Retries, checks: Check[]) {
+  constructor({ catalogue, journals, retries }: PipelineDeps, checks: Check[]) {
     this.#catalogue = catalogue;
+    this.#journals = journals;
     this.#retries = retries;
     this.#checks = checks;
   }
 
-  /** Gives an answer that needs no sending, or an attempt that has passed every check. A refusal is journalled. */
-  admit(tx: JournalTransaction, original: CallContext, inTask: boolean): Answer | CheckContext | RetryWhen {
-    const task = inTask ? taskToActIn(original.caller, tx.state) : undefined;
+  /**
+   * Gives an answer if nothing needs sending: the stored one for a retry, a refusal, or the notice that the call is held.
+   * Otherwise it gives the context of a call that has passed every check.
+   */
+  admit(tx: JournalTransaction, received: CallContext, inTask: boolean): Answer | CheckContext | RetryWhen {
+    const task = inTask ? taskToActIn(received.caller, tx.state) : undefined;
     expireApprovals(tx);
-    const context = resolve(tx, original, task);
+    const context = resolveRequest(tx, received, task);
     if (context instanceof RetryWhen) return context;
-    if (context instanceof Refusal) return refused(tx, original, context);
+    if (context instanceof Refusal) return refuseEarly(tx, received, context);
 
     const identity = this.#identityOf(context, task);
     const { callId } = context.request;
     const known = callId === undefined ? undefined : entryFor(tx.state, callId);
-    const reused = known && checkSameCall(known, identity.fingerprint);
-    if (reused) return refused(tx, context, reused);
-
-    const otherTask = RetrySearch.joinedBy(context);
-    if (otherTask) return this.#join(tx, context, identity, otherTask);
-    if (known && !maySendAgain(known)) return this.#retries.byId(tx, known, context);
-    const answer = this.#retries.byIdentity(tx, context, identity);
-    if (answer instanceof RetryWhen) return answer;
-    if (answer) return this.#join(tx, context, identity, { answer: asRepeat(answer), journalId: tx.state.id });
+    const stored = this.#answerRetry(tx, context, identity, known);
+    if (stored) return stored;
 
     requireRoom(tx.state.id, tx.seq);
     const resends = known?.call?.status === 'unknown' ? known.call : undefined;
     const verdict = this.check(tx, context, task, { identity, resends });
-    if (verdict instanceof Refusal) return recordRefusal(tx, context, verdict);
-    return verdict instanceof RetryWhen || !needsApproval(verdict) ? verdict : this.#askForApproval(verdict);
+    if (verdict instanceof RetryWhen) return verdict;
+    if (verdict instanceof Refusal) return this.#refuse(tx, context, identity, verdict);
+    return needsApproval(verdict) ? this.#askForApproval(verdict) : verdict;
   }
 
   /** Runs the checks, in order, and records nothing. */
@@ -93,13 +98,14 @@ export class Pipeline {
     if (request.signal?.aborted) return refuse('cancelled', 'The call was cancelled before it was sent.');
     const type = task && findType(caller, config, task.type);
     if (type instanceof Refusal) return type;
-    const tool = this.#toolFor(context, type);
+    const tool = findTool(this.#catalogue, context, type);
     if (tool instanceof Refusal) return tool;
-    const retry = tool.effect === 'write' ? tx.useSubject() : undefined;
-    if (retry) return retry;
+    const loading = tool.effect === 'write' ? tx.useSubject() : undefined;
+    if (loading) return loading;
 
     const { callId, deliberate, repeats, recipient, memo } = context;
     const { identity = this.#identityOf(context, task), resends, approved } = known;
+    // The fields are spelled out, since an object that is built with a spread is slow to make.
     const checkContext: CheckContext = {
       caller,
       config,
@@ -121,8 +127,8 @@ export class Pipeline {
       onRecorded: undefined,
     };
     for (const check of this.#checks) {
-      const objection = check(checkContext);
-      if (objection) return objection;
+      const verdict = check(checkContext);
+      if (verdict) return verdict;
     }
     return checkContext;
   }
@@ -132,12 +138,40 @@ export class Pipeline {
     return new Identity(task?.userId ?? request.userId ?? [caller.key], request.tool, request.args, fields);
   }
 
+  /** A retry is recognised by its id, which the journal then knows, or else by its identity. */
+  #answerRetry(
+    tx: JournalTransaction,
+    context: CallContext,
+    identity: Identity,
+    known: LedgerEntry | undefined,
+  ): Answer | RetryWhen | undefined {
+    const reused = known && checkSameCall(known, identity.fingerprint);
+    if (reused) return refuseEarly(tx, context, reused);
+    const fromOtherJournal = RetrySearch.joinedBy(context);
+    if (fromOtherJournal) return this.#join(tx, context, identity, fromOtherJournal);
+    if (known && !maySendAgain(known)) return this.#retries.byId(tx, known, context);
+
+    const answer = this.#retries.byIdentity(tx, context, identity);
+    if (answer instanceof RetryWhen) return answer;
+    if (answer) return this.#join(tx, context, identity, { answer: asRepeat(answer), journalId: tx.state.id });
+    // A task that has ended passes no checks, but may still ask after a call of another task that it was waiting on.
+    const { task, calls } = tx.state;
+    const joined = task && task.status(tx.now) !== 'open' && calls.lastRetryLike(identity);
+    if (joined && joined.first_in) return this.#retries.byId(tx, { joined }, context);
+  }
+
+  #refuse(tx: JournalTransaction, context: CallContext, identity: Identity, refusal: Refusal): Refusal | RetryWhen {
+    const first = context.deliberate ? undefined : tx.state.calls.like(identity).findLast(isUnrepeatable);
+    const told = first ? withEarlierWrite(this.#journals, refusal, first, this.#catalogue.get(identity.tool)) : refusal;
+    return told instanceof RetryWhen ? told : recordRefusal(tx, context, told);
+  }
+
   /** Records that a retry was answered from its first call, so that the retry's own id leads to that answer too. */
   #join(
     tx: JournalTransaction,
     context: CallContext,
     { fingerprint }: Identity,
-    { answer, journalId }: Joined,
+    { answer, journalId }: JoinedAnswer,
   ): Answer {
     const { id, task } = tx.state;
     const { callId, request } = context;
@@ -148,43 +182,13 @@ export class Pipeline {
     if (!entryFor(tx.state, callId)) {
       requireRoom(id, tx.seq);
       tx.record('call.joined', {
-        ...factsOf(context, task),
+        ...callFieldsOf(context, task),
         ...fingerprintField(fingerprint),
         repeat_of: callIdIn(answer),
         first_in,
       });
     }
     return first_in && !(answer instanceof Refusal) ? { ...answer, callId, journalId: id } : answer;
-  }
-
-  #toolFor({ caller, request }: CallContext, type: CheckContext['type']): Tool | Refusal {
-    const pinned = type && entry(type.versions, request.tool);
-    const version = request.version ?? pinned;
-    const tool = this.#catalogue.get(request.tool, version);
-    const allowed = mayEverUse(caller, type, request.tool);
-    if (tool && allowed) {
-      if (pinned === undefined || this.#catalogue.get(tool.name, pinned)?.version === tool.version) return tool;
-      return refuse('tool_not_allowed', `This task type is pinned to version ${pinned} of ${tool.name}.`);
-    }
-    if (tool) {
-      const hint = type
-        ? 'Use one of the tools that this task lists.'
-        : 'It may be open inside a task: open one with POST /state.';
-      return refuse(
-        'tool_not_allowed',
-        `The role ${caller.roleName} may not use ${tool.name} ${type ? 'in this task' : 'outside a task'}.`,
-        { hint },
-      );
-    }
-    if (allowed && this.#catalogue.get(request.tool))
-      return refuse('tool_not_found', `Version ${version} of ${request.tool} is not available.`);
-    const usable = this.#catalogue
-      .list()
-      .map(({ name }) => name)
-      .filter((name) => mayEverUse(caller, type, name));
-    return refuse('tool_not_found', `There is no tool ${request.tool}.${didYouMean(request.tool, usable)}`, {
-      hint: 'Use a name from the tool list.',
-    });
   }
 
   #askForApproval(checkContext: CheckContext): Answer {
@@ -194,7 +198,7 @@ export class Pipeline {
     tx.record('approval.opened', {
       approval_id,
       kind: 'rule',
-      ...factsOf(checkContext, task),
+      ...callFieldsOf(checkContext, task),
       version: tool.version,
       ...fingerprintField(identity.fingerprint),
       identity: identity.fields && identity.digest,
@@ -209,7 +213,7 @@ export class Pipeline {
 }
 
 /** The call that a request stands for: the write that `task_repeat` names, or the request with its masks resolved. */
-function resolve(
+function resolveRequest(
   tx: JournalTransaction,
   context: CallContext,
   task: Task | undefined,
@@ -221,7 +225,8 @@ function resolve(
   return args === request.args ? context : { ...context, request: { ...request, args } };
 }
 
-function refused(tx: JournalTransaction, context: CallContext, refusal: Refusal): Refusal {
+/** For a refusal that comes before the checks. */
+function refuseEarly(tx: JournalTransaction, context: CallContext, refusal: Refusal): Refusal {
   requireRoom(tx.state.id, tx.seq);
   return recordRefusal(tx, context, refusal);
 }

@@ -11,7 +11,7 @@ export interface ClientConnection {
   onLateCancel?(listener: () => void): void;
 }
 
-interface ClientRequest {
+interface Cancellable {
   signal?: AbortSignal;
   client?: ClientConnection;
 }
@@ -21,12 +21,12 @@ export class Recipient {
   /** The write whose answer this caller is being given, which then needs a receipt. */
   receiptFor: CallRef | undefined;
   readonly arrivedAt: number;
-  readonly #request: ClientRequest;
+  readonly #request: Cancellable;
   readonly #clock: Clock;
   readonly #deadline: number;
 
   /** A run reads its answers from the journal, and so is `patient`. */
-  constructor(request: ClientRequest, clock: Clock, neverTimesOut: boolean) {
+  constructor(request: Cancellable, clock: Clock, neverTimesOut: boolean) {
     this.#request = request;
     this.#clock = clock;
     this.arrivedAt = clock();

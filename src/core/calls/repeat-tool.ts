@@ -2,11 +2,12 @@ import { z } from 'zod';
 import type { ToolDefinition } from '../../lib/mcp/connection.ts';
 import { type Refusal, refuse } from '../../lib/refusal.ts';
 import type { RetryWhen, JournalTransaction } from '../journal/transaction.ts';
-import { type Call, idSeenFrom, isUnrepeatable, mayHaveWritten } from '../state/calls.ts';
+import { ownerIn } from '../state/actors.ts';
+import { type Call, isUnrepeatable, mayHaveWritten, qualifiedId } from '../state/calls.ts';
 import { Identity, isOfUser } from '../state/identity.ts';
 import type { Task } from '../state/task.ts';
 import { REPEAT_TOOL } from '../tools/names.ts';
-import type { Tool } from '../tools/tool.ts';
+import { isUnrepeatableTool, type Tool } from '../tools/tool.ts';
 import { originalOnSubject } from './checks/original.ts';
 import { entryFor } from './ledger.ts';
 import type { Check, CallContext } from './types.ts';
@@ -27,18 +28,26 @@ const input = z.object({ tool_call_id: z.string() });
 
 /** `task_repeat`, for a task that has a write to use it on. */
 export function repeatToolAmong(tools: Tool[]): ToolDefinition | undefined {
-  return tools.some(({ effect, idempotent }) => effect === 'write' && !idempotent) ? DEFINITION : undefined;
+  return tools.some(isUnrepeatableTool) ? DEFINITION : undefined;
 }
 
-/** The call that an id names: one of this task, or one of its user's writes on the subject. */
+/**
+ * The call that an id names: one of this task, or one of its user's writes on the subject. A write that another key
+ * made must be named by its qualified id, which cannot be guessed.
+ */
 function callNamed({ state, subject }: JournalTransaction, task: Task, id: string): Call | undefined {
   const entry = entryFor(state, id);
   if (entry && !entry.joined?.first_in) return entry.call;
   const wanted = entry?.joined ? `${entry.joined.first_in}/${entry.joined.repeat_of}` : id;
-  return subject?.writes.all.findLast(
-    (call) =>
-      [idSeenFrom(state.id, call), call.start.tool_call_id].includes(wanted) && isOfUser(task.userId, call.start),
-  );
+  const isNamed = (call: Call): boolean =>
+    qualifiedId(call) === wanted || (call.start.tool_call_id === wanted && ownerIn(call.actor) === state.origin?.owner);
+  return subject?.writes.all.findLast((call) => isNamed(call) && isOfUser(task.userId, call.start));
+}
+
+/** Whether `task_repeat` has already sent this write again, in this task or in another on the subject. */
+function isRepeated({ state, subject }: JournalTransaction, identity: Identity, repeats: string): boolean {
+  const calls = subject?.writes ?? state.calls;
+  return calls.like(identity).some((call) => call.start.repeats === repeats && mayHaveWritten(call));
 }
 
 /** Turns a call of `task_repeat` into the write that it names. It is deliberate the first time, and then a retry. */
@@ -59,12 +68,22 @@ export function asRepeatedWrite(
     });
   }
   const { tool, args } = first.start;
-  const repeats = idSeenFrom(task.id, first);
-  const same = tx.state.calls.like(new Identity(task.userId, tool, args));
-  const isSpent = same.some((call) => call.start.repeats === repeats && mayHaveWritten(call));
-  const deliberate = mayHaveWritten(first) && first.status !== 'running' && !isSpent;
+  const repeats = qualifiedId(first);
+  const identity = new Identity(task.userId, tool, args);
+  const isAwaited = tx.state.approvals
+    .like(identity)
+    .some(({ ask, collected }) => ask.repeats === repeats && !collected);
+  const isAnswered = mayHaveWritten(first) && first.status !== 'running';
+  const deliberate = isAnswered && !isAwaited && !isRepeated(tx, identity, repeats);
   return { ...context, request: { ...context.request, tool, args, version: undefined }, repeats, deliberate };
 }
+
+/** Each id repeats once. If another task has used it while this repeat waited for a person, this one is a mere retry. */
+export const repeatIsUnused: Check = (context) => {
+  const { tx, identity, repeats } = context;
+  if (repeats !== undefined && isRepeated(tx, identity, repeats)) context.deliberate = false;
+  return undefined;
+};
 
 /** Nobody knows whether a write that ended in an uncertain error ran, so only a person may have it sent again. */
 export const uncertainRepeatIsHeld: Check = (context) => {

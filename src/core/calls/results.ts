@@ -24,7 +24,7 @@ export function loadResults(journals: Journals, calls: Iterable<Call>): RetryWhe
   if (loads.length > 0) return new RetryWhen(Promise.all(loads));
 }
 
-/** What the caller of a call that has ended is told. `result` is given when it is at hand but not in the fold. */
+/** What the caller of a call that has ended is told. `result` is given when it is at hand but too large for the cached state. */
 export function answerOf(call: Call, result = call.result): Answer {
   const { journalId, status, refusal, start, end } = call;
   if (result && end && (status === 'success' || status === 'error' || status === 'degraded')) {
@@ -36,7 +36,8 @@ export function answerOf(call: Call, result = call.result): Answer {
       at: end.at,
       approvalId: start.approval_id,
       cause: refusal,
-      outcome: status === 'error' ? outcomeOf(call) : undefined,
+      outcome: status === 'success' ? undefined : outcomeOf(call),
+      isTaskRepeat: start.repeats !== undefined,
     };
   }
   return Refusal.from({
@@ -48,6 +49,11 @@ export function answerOf(call: Call, result = call.result): Answer {
   });
 }
 
+/** The id of the call that an answer is about. */
+export function callIdIn(answer: Answer): string {
+  return answer instanceof Refusal ? String(answer.details.tool_call_id) : answer.callId;
+}
+
 /** Marks an answer as that of an earlier call. */
 export function asRepeat(answer: Answer): Answer {
   if (!(answer instanceof Refusal)) return { ...answer, repeatOf: answer.repeatOf ?? answer.callId };
@@ -55,23 +61,29 @@ export function asRepeat(answer: Answer): Answer {
   return answer;
 }
 
+function repeatNote({ callId, journalId, at, isTaskRepeat }: CallResult): string {
+  if (isTaskRepeat) return 'The repeat that you asked for has already run, and this is its answer.';
+  const again = isDirectJournal(journalId)
+    ? 'make this call once more'
+    : `call ${REPEAT_TOOL} with tool_call_id "${callId}"`;
+  const stored = `This is the stored answer of the same call, from ${new Date(at).toISOString()}. Nothing was sent again.`;
+  return `${stored} Only if it must run a second time, ${again}.`;
+}
+
 /** What a model must be told beside a result: that it is not fresh, or that its write may have run despite its error. */
-export function noteOn({ callId, journalId, status, outcome, repeatOf }: CallResult): string | undefined {
-  const search: string[] = [];
-  if (repeatOf !== undefined && status !== 'pending') {
-    search.push('This is the answer to the same call made earlier. Nothing was sent again.');
-    if (!isDirectJournal(journalId))
-      search.push(`Only if it must run a second time, call ${REPEAT_TOOL} with tool_call_id "${callId}".`);
-  }
-  if (outcome === 'unknown')
-    search.push(
+export function noteOn(call: CallResult): string | undefined {
+  const notes: string[] = [];
+  if (call.repeatOf !== undefined && call.status !== 'pending') notes.push(repeatNote(call));
+  if (call.outcome === 'unknown')
+    notes.push(
       'The write may have run despite this error. Do not send it again, even reworded, before you have checked.',
     );
-  return search.join(' ') || undefined;
+  return notes.join(' ') || undefined;
 }
 
 /** A result with its note as a last block. */
-export function withNote(call: CallResult, result = call.result): ToolResult {
+export function withNote(call: CallResult): ToolResult {
+  const { result } = call;
   const note = noteOn(call);
   return note ? { ...result, content: [...result.content, { type: 'text', text: note }] } : result;
 }
@@ -98,8 +110,12 @@ export function heldCallAnswer(journalId: string, { id, ask, openedAt, decision,
   const reason = decision.reason ? ` ${decision.reason}` : '';
   if (decision.verdict === 'voided')
     return refuse('approval_rejected', `This call of ${ask.tool} was withdrawn.${reason}`, { ...details, hint: again });
-  return refuse('approval_rejected', `A person rejected this call of ${ask.tool}.${reason}`, {
-    ...details,
-    hint: 'Do not repeat it or reword it. Tell the user.',
-  });
+  return refuse(
+    'approval_rejected',
+    `A person rejected this ${ask.repeats === undefined ? 'call' : 'second sending'} of ${ask.tool}.${reason}`,
+    {
+      ...details,
+      hint: 'Do not repeat it or reword it. Tell the user.',
+    },
+  );
 }

@@ -47,6 +47,8 @@ export interface CallResult {
   outcome?: WriteOutcome;
   /** Set when this is the answer of an earlier call, whose id it gives. */
   repeatOf?: string;
+  /** Whether the call was made through `task_repeat`. */
+  isTaskRepeat?: boolean;
 }
 
 export type Answer = CallResult | Refusal;
@@ -60,7 +62,7 @@ export interface CallContext {
   callId: string;
   /** Whether the caller means to make this call even if the same one was made before. */
   deliberate: boolean;
-  /** The id that `task_repeat` was given. */
+  /** For a call made through `task_repeat`: the qualified id of the write that it repeats. */
   repeats?: string;
   recipient: Recipient;
   /** Where a check keeps what it had to wait for, under a key of its own. */

@@ -67,9 +67,9 @@ export function outcomeOf(call: Call): WriteOutcome | undefined {
   return mayHaveRun(call) ? 'done' : 'not_sent';
 }
 
-/** An id is unique only within its journal, so from any other it is prefixed with the journal's. */
-export function idSeenFrom(journalId: string, call: Call): string {
-  return call.journalId === journalId ? call.start.tool_call_id : `${call.journalId}/${call.start.tool_call_id}`;
+/** An id is unique only within its journal. This one is unique across them. */
+export function qualifiedId({ journalId, start }: Call): string {
+  return `${journalId}/${start.tool_call_id}`;
 }
 
 /** The fold of `call.*` events, indexed so that no check has to go through a long history. Lists are oldest first. */
@@ -105,11 +105,9 @@ export class CallsState {
     return this.#retries?.get(id);
   }
 
-  /** Whether the same call has been answered from another journal before. */
-  hasJoined(journalId: string, identity: Identity): boolean {
-    return [...(this.#retries?.values() ?? [])].some(
-      (retry) => retry.first_in === journalId && identity.matchesAnyUser(retry),
-    );
+  /** The last time that the same call was answered as a retry. */
+  lastRetryLike(identity: Identity): EventData['call.joined'] | undefined {
+    return [...(this.#retries?.values() ?? [])].findLast((retry) => identity.matchesAnyUser(retry));
   }
 
   /** Whether a journal has made another write since `call` began. */

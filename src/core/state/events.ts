@@ -36,7 +36,7 @@ export interface CallFacts {
 export interface Repetition {
   /** Set if the tool has an `identity`: the fingerprint of the user, the tool and those arguments alone. */
   identity?: string;
-  /** The id that `task_repeat` was given. */
+  /** For a call made through `task_repeat`: the qualified id of the write that it repeats. */
   repeats?: string;
 }
 

@@ -63,6 +63,11 @@ function withRoomForNote(schema: JsonObject): JsonObject {
   return { ...schema, properties: { ...(schema.properties as JsonObject), [DEGRADED]: note } };
 }
 
+/** Whether sending a call of this tool twice could do its work twice. */
+export function isUnrepeatableTool({ effect, idempotent }: Tool): boolean {
+  return effect === 'write' && !idempotent;
+}
+
 export function createTool({ name, server, contract, running, entries }: ToolSource): Tool {
   const settings = Object.assign({}, ...entries) as ToolSettings;
   const own = contract.definition;

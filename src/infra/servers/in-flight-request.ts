@@ -11,6 +11,7 @@ import { ServerFault } from './fault.ts';
 export class InFlightRequest<T> implements RequestContext {
   readonly userId?: string;
   readonly credentials?: Credentials;
+  readonly runsToItsEnd?: boolean;
   readonly idempotencyKey?: string;
   readonly traceId?: string;
   readonly traceparent?: string;
@@ -34,6 +35,7 @@ export class InFlightRequest<T> implements RequestContext {
   constructor(server: string, caller: RequestContext, idleMs: number, limitMs: number) {
     this.userId = caller.userId;
     this.credentials = caller.credentials;
+    this.runsToItsEnd = caller.runsToItsEnd;
     this.idempotencyKey = caller.idempotencyKey;
     this.traceId = caller.traceId;
     this.traceparent = caller.traceparent;

@@ -61,7 +61,7 @@ export interface Credentials {
 export interface RequestContext {
   /** Aborts when the caller cancels or time runs out. The server is told, but a reply that still comes is returned. */
   signal?: AbortSignal;
-  /** Set if `signal` counts only until the request has been sent. */
+  /** Set for a request that must not be cancelled at the server once it has been sent. */
   runsToItsEnd?: boolean;
   peer?: Peer;
   /** The task's user, for servers that are configured to be told. */

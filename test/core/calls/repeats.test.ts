@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { connect, connectByHand, messagesOf, REVISIONS } from '../../interfaces/api/mcp/support.ts';
+import { say } from '../../interfaces/api/mcp/serve.ts';
+import { connect, connectByHand, messagesOf, REVISIONS, startBehindGateway } from '../../interfaces/api/mcp/support.ts';
 import { projectWithOutages } from '../../support/outage.ts';
-import { answerWith, BOSS, HELPDESK, helpDesk, startShop, toolError } from '../../support/shop.ts';
+import { answerWith, BOSS, HELPDESK, helpDesk, RIVAL, startShop, toolError } from '../../support/shop.ts';
 import { ADMIN, describeStores, embedTaskward, movableClock, startTaskward } from '../../support/taskward.ts';
 
 const ORDER = { order_id: 'A1' };
@@ -401,3 +402,118 @@ test.each([
   release();
   expect([(await queued).body, shop.calls.length]).toMatchObject([{ status, outcome: 'not_sent' }, 1]);
 });
+
+describe('a retry that cannot be sent', () => {
+  test('is told what came of its first call when its task has closed', async () => {
+    const { shop, taskward, task } = await setUp('sqlite');
+    await task.call('shop_refund', refund(1));
+    shop.failWith = () => 500;
+    await task.call('shop_refund', refund(2));
+    await taskward.delete(`/state/${task.id}`);
+    const answers = await Promise.all([1, 2, 3].map((amount) => task.call('shop_refund', refund(amount))));
+    expect(answers.map(({ body }) => body)).toMatchObject([
+      { status: 410, outcome: 'done', answer: { content: refund(1) } },
+      { status: 410, outcome: 'unknown' },
+      { status: 410, outcome: 'not_sent' },
+    ]);
+  });
+
+  test("gets the result of another task's approval that it waited on, after its own task has ended", async () => {
+    const { taskward, open, task, decide } = await setUp('sqlite');
+    const { approval_id } = (await task.call('shop_refund', refund(240))).body;
+    const second = await open();
+    await second.call('shop_refund', refund(240));
+    await taskward.delete(`/state/${second.id}`);
+    await decide(approval_id, 'approve');
+    expect((await second.call('shop_refund', refund(240))).body).toMatchObject({
+      status: 'success',
+      content: refund(240),
+    });
+  });
+
+  test('holds the earlier answer under an explicit repeat setting too', async () => {
+    const { task } = await setUp('sqlite', { tools: { shop_refund: { repeat: '1/60s' } } });
+    await task.call('shop_refund', refund());
+    expect((await task.call('shop_refund', refund())).body).toMatchObject({
+      status: 429,
+      outcome: 'done',
+      answer: { content: refund() },
+    });
+  });
+
+  test('is not told that nothing ran when only a second sending was rejected', async () => {
+    const { shop, task, decide } = await setUp('sqlite');
+    shop.on.refund = () => toolError('The mailer is down.');
+    const { tool_call_id } = (await task.call('shop_refund', refund())).body;
+    await decide((await task.call('task_repeat', { tool_call_id })).body.approval_id, 'reject');
+    expect((await task.call('task_repeat', { tool_call_id })).body.detail).toContain('second sending');
+    expect((await task.call('shop_refund', refund())).body).toMatchObject({
+      outcome: 'unknown',
+      repeat_of: tool_call_id,
+    });
+  });
+});
+
+describe('task_repeat', () => {
+  test('uses an id once across the tasks on a subject, and does not invite a further repeat', async () => {
+    const { open, task, paid } = await setUp('sqlite');
+    const { tool_call_id } = (await task.call('shop_refund', refund(5))).body;
+    await task.call('task_repeat', { tool_call_id });
+    expect((await task.call('task_repeat', { tool_call_id })).body.note).not.toContain('task_repeat');
+    expect((await (await open()).call('task_repeat', { tool_call_id })).body.code).toBe('repeated_call');
+    expect(paid()).toHaveLength(2);
+  });
+
+  test("does not take a guessed id of another key's write", async () => {
+    const { taskward, task } = await setUp('sqlite');
+    await task.call('shop_refund', refund(5, { reason: 'Private.' }), { tool_call_id: 'refund-1' });
+    const rival = await taskward.as(RIVAL).open('returns', ORDER);
+    expect((await rival.call('task_repeat', { tool_call_id: 'refund-1' })).body.code).toBe('invalid_arguments');
+    expect(JSON.stringify(await rival.events())).not.toContain('Private.');
+  });
+
+  test('that was held hands over an error that changed nothing', async () => {
+    const { shop, task, decide } = await setUp('sqlite', { tools: { shop_refund: { errors: 'no_effect' } } });
+    const first = (await task.call('shop_refund', refund(240))).body;
+    await decide(first.approval_id, 'approve');
+    await task.call('shop_refund', refund(240));
+    const repeat = async () => (await task.call('task_repeat', { tool_call_id: first.tool_call_id })).body;
+    shop.on.refund = () => toolError('The card has expired.');
+    await decide((await repeat()).approval_id, 'approve');
+    expect(await repeat()).toMatchObject({ status: 'error', outcome: 'no_effect' });
+  });
+});
+
+test('outside a task, a result that was read with GET is not given to a later call', async () => {
+  const { taskward } = await setUp('sqlite', { rules: [LARGE] });
+  const held = (await taskward.call('shop_refund', refund(240))).body;
+  await taskward.post(`/approvals/${held.approval_id}`, { decision: 'approve' });
+  expect((await taskward.get(`/calls/${held.tool_call_id}`)).body.status).toBe('success');
+  expect((await taskward.call('shop_refund', refund(240))).body.status).toBe('pending');
+});
+
+test('a client that shows only structured content is told there that an answer is not fresh', async () => {
+  const { shop, clock, taskward } = await setUp('sqlite');
+  shop.on.note = (args) => (clock.advance(5000), answerWith(args));
+  const client = await connect(taskward, REVISIONS[0]);
+  const call = () =>
+    client.callTool({ name: 'shop_note', arguments: { run: 'tests' }, _meta: { 'claudecode/toolUseId': 'a' } });
+  expect((await call()).structuredContent).toEqual({ run: 'tests' });
+  expect((await call()).structuredContent.taskward_note).toContain('make this call once more');
+});
+
+test.each(REVISIONS)(
+  'a write that outlasts its timeout is left running at a server on %s, and its result settles it',
+  async (revision) => {
+    let finish;
+    const pay = (_args, { signal }) =>
+      new Promise((resolve) => (finish = () => resolve(say({ cancelled: signal.aborted }))));
+    const { taskward } = await startBehindGateway(revision, { tools: { pay } }, { server: { timeout: '300ms' } });
+    expect((await taskward.call('up_pay')).body).toMatchObject({ status: 504, outcome: 'unknown' });
+    await taskward.get('/healthz');
+    finish();
+    await expect
+      .poll(async () => (await taskward.call('up_pay')).body.content)
+      .toEqual(say({ cancelled: false }).content);
+  },
+);

@@ -57,3 +57,14 @@ test('the agent makes the same write a second time only with task_repeat', async
     '{"amount":2}',
   ]);
 });
+
+test.each([
+  ['is refused as a repeat', [{ calls: [refund(5)] }, { calls: [refund(5), mail] }], ['refund']],
+  ['is misspelt', [{ calls: [{ ...refund(5), name: 'shop_refnd' }, mail] }], []],
+  ['is answered by a fallback', [{ calls: [refund(6), mail] }], []],
+])('a mail is left out if the refund before it %s', async (_name, script, sent) => {
+  const tools = { shop_refund: { fallback: { value: { amount: 0 } } } };
+  const { api, shop } = await embedAgent([...script, 'Done.'], { tools });
+  if (sent.length === 0) shop.failWith = (name) => name === 'refund' && 429;
+  expect([(await api.chat('Refund me.')).status, names(shop)]).toEqual(['completed', sent]);
+});

@@ -1,16 +1,19 @@
 import type { Store } from '../../../infra/store/store.ts';
 import { refuse } from '../../../lib/refusal.ts';
+import type { Journals } from '../../journal/journals.ts';
 import { RetryWhen } from '../../journal/transaction.ts';
 import { type Call, isUnrepeatable } from '../../state/calls.ts';
 import type { Subject } from '../../state/subject.ts';
-import { callKey, type Retries, RetrySearch } from '../retries.ts';
-import type { CheckContext, Check } from '../types.ts';
+import { isUnrepeatableTool } from '../../tools/tool.ts';
+import type { Retries } from '../retries.ts';
+import { RetrySearch } from '../retry-search.ts';
+import type { Check, CheckContext } from '../types.ts';
 import { mayRepeat, repeatedWrite } from './repeat.ts';
 
 /** The same write in another of the user's tasks on the subject counts as a repeat for this long. */
 const ON_A_SUBJECT_MS = 24 * 3_600_000;
 
-function isRecentElsewhere({ tx }: CheckContext, journalId: string, at: number): boolean {
+function isRecentInOtherTask({ tx }: CheckContext, journalId: string, at: number): boolean {
   return journalId !== tx.state.id && tx.now - at <= ON_A_SUBJECT_MS;
 }
 
@@ -18,75 +21,80 @@ function isRecentElsewhere({ tx }: CheckContext, journalId: string, at: number):
 export function originalOnSubject(context: CheckContext, { writes }: Subject): Call | undefined {
   return writes
     .like(context.identity)
-    .findLast((call) => isUnrepeatable(call) && isRecentElsewhere(context, call.journalId, call.startedAt));
+    .findLast((call) => isUnrepeatable(call) && isRecentInOtherTask(context, call.journalId, call.startedAt));
+}
+
+interface OriginalCallsDeps {
+  store: Store;
+  journals: Journals;
+  retries: Retries;
+  /** Whether a rule could hold a call of this tool for a person, outside a task. */
+  mayHoldDirectCall: (tool: string) => boolean;
 }
 
 /** Finds the first call of a retry when that lies in another journal: outside any task, or in a task on the subject. */
-export class Originals {
-  readonly #store: Store;
-  readonly #retries: Retries;
-  readonly #mayBeHeld: (tool: string) => boolean;
+export class OriginalCalls {
+  readonly #deps: OriginalCallsDeps;
 
-  constructor(store: Store, retries: Retries, mayBeHeld: (tool: string) => boolean) {
-    this.#store = store;
-    this.#retries = retries;
-    this.#mayBeHeld = mayBeHeld;
+  constructor(deps: OriginalCallsDeps) {
+    this.#deps = deps;
   }
 
   /**
    * Outside a task each call has its own journal, and claims the next version of its key and identity. The last claim
-   * leads a retry to its first call, and of two same calls that race, one loses the claim and looks again.
+   * leads a retry to its first call. If two same calls race, one loses the claim and looks again.
    */
   readonly outsideTasks: Check = (context) => {
     const { task, tool, approved, caller, identity, memo, tx } = context;
-    if (task || approved || ((tool.effect === 'read' || tool.idempotent) && !this.#mayBeHeld(tool.name))) return;
+    if (task || approved || !(isUnrepeatableTool(tool) || this.#deps.mayHoldDirectCall(tool.name))) return;
     const name = `call:${caller.key}:${identity.digest}`;
-    const last = memo.get(name) as number | undefined;
-    if (last === undefined) return new RetryWhen(this.#followLastClaim(context, name));
-    // A try that was given up may be read only after the try that followed it has been answered.
-    if (last > 0 && !context.deliberate && context.recipient.hasLeft)
+    const lastVersion = memo.get(name) as number | undefined;
+    if (lastVersion === undefined) return new RetryWhen(this.#followLastClaim(context, name));
+    // A request that its client gave up on may be read only after the retry that followed it has been answered.
+    if (lastVersion > 0 && !context.deliberate && context.recipient.hasLeft)
       return refuse('cancelled', 'The caller hung up before this repeat of an earlier call was sent.');
     context.onRecorded = () => {
       memo.delete(name);
-      tx.claim(name, last + 1);
+      tx.claim(name, lastVersion + 1);
     };
   };
 
-  /** Comes before the rules, which must not count a write against its own retry. */
+  /** Runs before the rules, which must not count a write against its own retry. */
   readonly findOnSubject: Check = (context) => {
     const { tx, tool, deliberate, resends } = context;
-    if (!tx.subject || tool.effect === 'read' || tool.idempotent || deliberate || resends) return;
+    if (!tx.subject || !isUnrepeatableTool(tool) || deliberate || resends) return;
     const original = originalOnSubject(context, tx.subject);
     if (!original) return;
     const search = RetrySearch.of(context);
-    if (original.status === 'running') search.awaited.add(callKey(original));
-    const owesNothing = context.approved !== undefined || search.dismissed.has(callKey(original));
+    if (original.status === 'running') search.awaited.add(original);
+    const owesNothing = context.approved !== undefined || search.dismissed.has(original);
     if (!owesNothing || !mayRepeat(tool, original)) context.original = original;
   };
 
-  /** Comes after the rules, so that a task is shown another's answer only for a call that it could have made itself. */
+  /** Runs after the rules, so that a task is shown another's answer only for a call that it could have made itself. */
   readonly joinOnSubject: Check = (context) => {
     const { tx, tool, identity, deliberate, approved, original } = context;
     const { subject, state } = tx;
-    if (!subject || tool.effect === 'read' || tool.idempotent || deliberate) return;
-    const held = subject.heldLike(identity).filter(({ journalId, at }) => isRecentElsewhere(context, journalId, at));
-    const first = approved
-      ? undefined
-      : [...held, ...(original ? [original] : [])].findLast(
-          (call) => !RetrySearch.of(context).dismissed.has(callKey(call)),
-        );
-    if (!first) return original && repeatedWrite(this.#retries.journals, context, original, subject.writes);
+    if (!subject || !isUnrepeatableTool(tool) || deliberate) return;
+    const held = subject.heldLike(identity).filter(({ journalId, at }) => isRecentInOtherTask(context, journalId, at));
+    if (!original && held.length === 0) return;
+
+    const { dismissed } = RetrySearch.of(context);
+    const candidates = approved ? [] : [...held, ...(original ? [original] : [])];
+    const next = candidates.findLast((call) => !dismissed.has(call));
+    if (!next) return original && repeatedWrite(this.#deps.journals, context, original, subject.writes);
     const sent = originalOnSubject(context, subject);
-    return this.#retries.inJournal(first.journalId, callKey(first), context, identity, {
-      overtaken: !!sent && subject.writes.hasWriteAfter(sent, state.id),
-      wasToldToWait: state.calls.hasJoined(first.journalId, identity),
+    const asking = this.#deps.retries.askOtherTask(next.journalId, context, identity, {
+      hasWrittenSince: !!sent && subject.writes.hasWriteAfter(sent, state.id),
+      wasToldToWait: state.calls.lastRetryLike(identity)?.first_in === next.journalId,
     });
+    return new RetryWhen(asking.then(() => dismissed.add(next)));
   };
 
   async #followLastClaim(context: CheckContext, name: string): Promise<void> {
-    const claim = await this.#store.journals.lastClaim(name);
+    const claim = await this.#deps.store.journals.lastClaim(name);
     if (claim && !context.deliberate && claim.journal_id !== context.tx.state.id)
-      await this.#retries.inJournal(claim.journal_id, name, context, context.identity).ready;
+      await this.#deps.retries.askDirectCall(claim.journal_id, context, context.identity);
     context.memo.set(name, claim?.version ?? 0);
   }
 }

@@ -1,17 +1,17 @@
 import { secondsToWait, type Rate } from '../../../lib/rate-limit.ts';
-import { Refusal, refuse } from '../../../lib/refusal.ts';
+import { Refusal, type RefusalDetails, refuse } from '../../../lib/refusal.ts';
 import type { Journals } from '../../journal/journals.ts';
 import { RetryWhen } from '../../journal/transaction.ts';
 import {
   type Call,
   type CallsState,
-  idSeenFrom,
+  qualifiedId,
   isUnrepeatable,
   outcomeOf,
   mayHaveWritten,
 } from '../../state/calls.ts';
 import { REPEAT_TOOL } from '../../tools/names.ts';
-import type { Tool } from '../../tools/tool.ts';
+import { isUnrepeatableTool, type Tool } from '../../tools/tool.ts';
 import { answerOf, heldCallAnswer, loadResults } from '../results.ts';
 import type { CheckContext, Check } from '../types.ts';
 import { callView } from '../views.ts';
@@ -23,25 +23,53 @@ export function mayRepeat({ settings, definition }: Tool, { status }: Call): boo
   return settings.repeat !== undefined || (status === 'success' && definition.annotations?.idempotentHint === true);
 }
 
+/** The members by which a refusal tells of an earlier, same write, with its answer if that is at hand. */
+function aboutEarlierWrite(first: Call): RefusalDetails {
+  const answer = first.status === 'running' ? undefined : answerOf(first);
+  return {
+    repeat_of: first.start.tool_call_id,
+    outcome: outcomeOf(first),
+    answer: answer && !(answer instanceof Refusal) ? callView(answer) : undefined,
+  };
+}
+
+function whatCameOf(first: Call): string {
+  const when = new Date(first.startedAt).toISOString();
+  return outcomeOf(first) === 'done' ? `was already made at ${when}` : `was already sent at ${when} and may have run`;
+}
+
 /** The refusal of a write that has been made already. It holds the first one's answer. */
 export function repeatedWrite(
   journals: Journals,
   { tx }: CheckContext,
   first: Call,
-  log: CallsState,
+  calls: CallsState,
 ): Refusal | RetryWhen {
-  const waiting = first.status === 'running' ? new RetryWhen(log.nextEnd()) : loadResults(journals, [first]);
+  const waiting = first.status === 'running' ? new RetryWhen(calls.nextEnd()) : loadResults(journals, [first]);
   if (waiting) return waiting;
-  const [answer, outcome, id] = [answerOf(first), outcomeOf(first), idSeenFrom(tx.state.id, first)];
-  const happened = outcome === 'done' ? 'was already made' : 'was already sent and may have run';
-  const when = new Date(first.startedAt).toISOString();
-  return refuse('repeated_call', `This call of ${first.start.tool} ${happened} (${when}), so it was not sent again.`, {
+  const id = first.journalId === tx.state.id ? first.start.tool_call_id : qualifiedId(first);
+  return refuse('repeated_call', `This call of ${first.start.tool} ${whatCameOf(first)}, so it was not sent again.`, {
     hint: `Do not reword it. If it really must run a second time, call ${REPEAT_TOOL} with tool_call_id "${id}".`,
     tool_call_id: id,
-    repeat_of: first.start.tool_call_id,
-    outcome,
-    answer: answer instanceof Refusal ? undefined : callView(answer),
+    ...aboutEarlierWrite(first),
   });
+}
+
+/**
+ * A retry may be refused for another reason, such as that its task has closed since. Told only that it was not sent,
+ * its caller would make the write again elsewhere, so the refusal also tells of the first call.
+ */
+export function withEarlierWrite(
+  journals: Journals,
+  refusal: Refusal,
+  first: Call,
+  tool: Tool | undefined,
+): Refusal | RetryWhen {
+  const { code, message, details } = refusal;
+  const isNewCall = tool && mayRepeat(tool, first) && code !== 'repeated_call';
+  if (details.outcome || isNewCall) return refusal;
+  const hint = `The same call ${whatCameOf(first)}. Do not make it again, here or in another task.`;
+  return loadResults(journals, [first]) ?? refuse(code, message, { ...details, hint, ...aboutEarlierWrite(first) });
 }
 
 /** A call that a person has rejected stays rejected for the rest of the task. */
@@ -55,7 +83,7 @@ export const notRejected: Check = ({ task, tx: { state }, identity, approved }) 
 export function notMadeAlready(journals: Journals): Check {
   return (context) => {
     const { task, tool, tx, identity, deliberate, resends } = context;
-    if (!task || tool.effect === 'read' || tool.idempotent || deliberate || resends) return;
+    if (!task || !isUnrepeatableTool(tool) || deliberate || resends) return;
     const first = tx.state.calls.like(identity).findLast(isUnrepeatable);
     if (first && !mayRepeat(tool, first)) return repeatedWrite(journals, context, first, tx.state.calls);
   };
@@ -64,7 +92,7 @@ export function notMadeAlready(journals: Journals): Check {
 /** A model that is stuck in a loop is stopped. A read's count starts again after a write, which may change its result. */
 export const notLooping: Check = ({ task, tool, identity, tx, resends }) => {
   const isRead = tool.effect === 'read';
-  const limit = tool.settings.repeat ?? ((isRead || tool.idempotent) && THREE_A_MINUTE);
+  const limit = tool.settings.repeat ?? (!isUnrepeatableTool(tool) && THREE_A_MINUTE);
   if (!task || !limit || resends) return;
   const { calls } = tx.state;
   let seen = 0;

@@ -3,6 +3,7 @@ import type { Store } from '../../../infra/store/store.ts';
 import { type Refusal, type RefusalDetails, refuse } from '../../../lib/refusal.ts';
 import { RetryWhen } from '../../journal/transaction.ts';
 import { digestIn } from '../../state/identity.ts';
+import { isUnrepeatableTool } from '../../tools/tool.ts';
 import type { CheckContext, Check } from '../types.ts';
 
 /** How often a write is asked about while the process that ran it is being given up for dead. */
@@ -41,7 +42,7 @@ export class UnknownOutcomes {
 
   readonly check: Check = (context) => {
     const { tool, tx, identity, resends, memo } = context;
-    if (tool.effect === 'read' || tool.idempotent || (resends && !resends.start.idempotent)) return;
+    if (!isUnrepeatableTool(tool) || (resends && !resends.start.idempotent)) return;
     const { calls, approvals } = tx.state;
 
     for (const log of tx.subject ? [calls, tx.subject.writes] : [calls]) {

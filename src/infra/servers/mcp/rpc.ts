@@ -138,7 +138,8 @@ export class Rpc implements MessageHandler {
     const pending = this.#pending.get(id);
     if (!pending) return;
     pending.linger = setTimeout(() => this.fail(id, cancelledFault(this.name, true)), LATE_RESULT_MS).unref();
-    if (stateless && this.transport.hasStreams) return;
+    // A server that is told to cancel drops its result, which is what would settle the outcome of a write.
+    if (pending.context.runsToItsEnd || (stateless && this.transport.hasStreams)) return;
     void this.post({ method: 'notifications/cancelled', params: { requestId: id } });
   }
 

@@ -122,8 +122,8 @@ export class StreamableTransport implements Transport {
       credentials: context?.credentials,
       traceparent: context?.traceparent,
       signal: context?.signal,
-      // With a session, closing the stream would not cancel the request, only lose its result.
-      lingerMs: stateless ? 0 : LATE_RESULT_MS,
+      // Closing the stream cancels a stateless request. With a session, it would only lose the result.
+      lingerMs: stateless && !context?.runsToItsEnd ? 0 : LATE_RESULT_MS,
       onRetry: (ms) => (resumePoint.retryMs = Math.max(RESUME_MS.least, ms)),
       onEvent: (event) => {
         resumePoint.eventId = event.id ?? resumePoint.eventId;

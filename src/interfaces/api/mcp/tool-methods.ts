@@ -21,7 +21,7 @@ import { idParam, objectParam, textParam } from './params.ts';
 import type { ProxiedRequest } from './proxied-request.ts';
 import type { ProxiedRequests } from './proxied-requests.ts';
 import { CALL_TOOL, callInput, SEARCH_TOOL, searchModeTools, searchResult } from './search-mode.ts';
-import { callResult, refusalResult } from './tool-results.ts';
+import { callResult, dropsTextBesideStructure, refusalResult } from './tool-results.ts';
 
 const MAX_NAME_LENGTH = 256;
 
@@ -92,7 +92,7 @@ export class ToolMethods {
   }
 
   async #run(
-    { transport: { caller, stateId } }: ClientRequest,
+    { transport: { caller, stateId }, meta }: ClientRequest,
     peer: ProxiedRequest,
     { name, args, callId, version }: CallParams,
   ): Promise<ToolResult> {
@@ -111,7 +111,7 @@ export class ToolMethods {
       peer,
       client: peer,
     });
-    return callResult(call, () => catalogue.get(name, version));
+    return callResult(call, () => catalogue.get(name, version), dropsTextBesideStructure(meta));
   }
 
   /**

@@ -1,4 +1,4 @@
-import { withNote } from '../../../core/calls/results.ts';
+import { noteOn, withNote } from '../../../core/calls/results.ts';
 import type { CallResult } from '../../../core/calls/types.ts';
 import { DEGRADED, type Tool } from '../../../core/tools/tool.ts';
 import { isObject, type JsonObject } from '../../../lib/json.ts';
@@ -16,26 +16,39 @@ function fitsOutputSchema(schema: JsonObject, value: JsonObject): boolean {
 }
 
 /**
- * Marks a fallback's result as degraded in both its text and its structured content, since a client may show its model
- * only one of them. Clients validate structured content against the output schema and accept its absence only in an
- * error, so a marked result that no longer fits the schema is sent as an error.
+ * Adds a note to a result's structured content too, since a client may show its model nothing else. Clients validate
+ * structured content against the output schema and accept its absence only in an error, so a result that no longer fits
+ * the schema is sent as an error.
  */
-function degraded({ result, cause }: CallResult, tool: Tool | undefined): ToolResult {
-  const note = ['This result is degraded.', cause?.message, cause?.hint].filter(Boolean).join(' ');
-  const marked = { ...result, content: [text(note), ...result.content] };
+function withStructuredNote(result: ToolResult, member: string, note: string, tool: Tool | undefined): ToolResult {
   const schema = tool?.definition.outputSchema;
   if (isObject(result.structuredContent)) {
-    const structuredContent = { ...result.structuredContent, [DEGRADED]: note };
-    if (!schema || fitsOutputSchema(schema, structuredContent)) return { ...marked, structuredContent };
+    const structuredContent = { ...result.structuredContent, [member]: note };
+    if (!schema || fitsOutputSchema(schema, structuredContent)) return { ...result, structuredContent };
   }
-  return { ...structuredContentAsText(marked), ...(schema && { isError: true }) };
+  return { ...structuredContentAsText(result), ...(schema && { isError: true }) };
 }
 
-/** Converts a call's result into an MCP result. `tool` is called only if a fallback answered. */
-export function callResult(call: CallResult, tool: () => Tool | undefined): ToolResult {
+/** A result with what its model must know: that a fallback gave it, that it is not fresh, or that it may have run. */
+function annotated(call: CallResult, tool: () => Tool | undefined, dropsText: boolean): ToolResult {
+  const { status, result, cause } = call;
+  if (status === 'degraded') {
+    const note = ['This result is degraded.', cause?.message, cause?.hint].filter(Boolean).join(' ');
+    return withStructuredNote({ ...result, content: [text(note), ...result.content] }, DEGRADED, note, tool());
+  }
+  const note = dropsText && result.structuredContent !== undefined && noteOn(call);
+  return note ? withStructuredNote(withNote(call), 'taskward_note', note, tool()) : withNote(call);
+}
+
+/** Claude Code shows its model only the structured content of a result that has any. It marks its requests so. */
+export function dropsTextBesideStructure(meta: JsonObject): boolean {
+  return 'claudecode/toolUseId' in meta;
+}
+
+/** Converts a call's result into an MCP result. `tool` is called only if the result needs a note. */
+export function callResult(call: CallResult, tool: () => Tool | undefined, dropsText: boolean): ToolResult {
   const { status, callId, journalId, approvalId, outcome, repeatOf } = call;
-  const { content, structuredContent, isError, _meta } =
-    status === 'degraded' ? degraded(call, tool()) : withNote(call);
+  const { content, structuredContent, isError, _meta } = annotated(call, tool, dropsText);
   return {
     content,
     structuredContent,
@@ -61,6 +74,8 @@ export function refusalResult(refusal: Refusal, callId?: string): ToolResult {
     _meta: {
       'taskward/tool_call_id': refusal.details.tool_call_id ?? callId,
       'taskward/status': 'refused',
+      'taskward/outcome': refusal.details.outcome,
+      'taskward/repeat_of': refusal.details.repeat_of,
       'taskward/problem': refusal.toProblem(),
     },
   };

@@ -5,7 +5,7 @@ import type { Calls } from '../../../core/calls/calls.ts';
 import { repeatToolAmong } from '../../../core/calls/repeat-tool.ts';
 import { type Fingerprinted, fingerprintField, fingerprintIn } from '../../../core/state/fingerprint.ts';
 import type { Catalogue } from '../../../core/tools/catalogue.ts';
-import { INTENT_TOOL, REPEAT_TOOL } from '../../../core/tools/names.ts';
+import { INTENT_TOOL } from '../../../core/tools/names.ts';
 import type { Tool } from '../../../core/tools/tool.ts';
 import type { ModelToolDefinition } from '../../../infra/models/types.ts';
 import { intentRequest } from '../../../lib/contracts/tasks.ts';
@@ -98,7 +98,9 @@ export class Toolbox {
   }
 
   #isWrite(call: RequestedCall): boolean {
-    return call.name === REPEAT_TOOL || this.#toolFor(call)?.effect === 'write';
+    // A name that is no tool's may be a misspelt write's.
+    const tool = this.#toolFor(call);
+    return tool ? tool.effect === 'write' : call.name !== INTENT_TOOL && call.name !== PAGE_TOOL.name;
   }
 
   /**
@@ -123,9 +125,8 @@ export class Toolbox {
   }
 
   #hasRun(callId: string): boolean {
-    const { runs } = this.#execution.state;
-    if (runs.steps.get(callId)?.refusal?.outcome === 'done') return true;
-    return !this.#transcript.results.get(callId)?.isError;
+    const isFallback = this.#execution.state.calls.withId(callId)?.status === 'degraded';
+    return !isFallback && !this.#transcript.results.get(callId)?.isError;
   }
 
   #toolFor({ name }: RequestedCall): Tool | undefined {

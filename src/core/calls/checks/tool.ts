@@ -1,0 +1,43 @@
+import { entry } from '../../../config/load.ts';
+import type { TaskType } from '../../../config/task-types.ts';
+import { type Refusal, refuse } from '../../../lib/refusal.ts';
+import { didYouMean } from '../../../lib/suggest.ts';
+import { mayEverUse } from '../../auth/grants.ts';
+import type { Catalogue } from '../../tools/catalogue.ts';
+import type { Tool } from '../../tools/tool.ts';
+import type { CallContext } from '../types.ts';
+
+/** The version of the tool that a call names, if it exists and the role and the task type allow it. */
+export function findTool(
+  catalogue: Catalogue,
+  { caller, request }: CallContext,
+  type: TaskType | undefined,
+): Tool | Refusal {
+  const pinned = type && entry(type.versions, request.tool);
+  const version = request.version ?? pinned;
+  const tool = catalogue.get(request.tool, version);
+  const allowed = mayEverUse(caller, type, request.tool);
+  if (tool && allowed) {
+    if (pinned === undefined || catalogue.get(tool.name, pinned)?.version === tool.version) return tool;
+    return refuse('tool_not_allowed', `This task type is pinned to version ${pinned} of ${tool.name}.`);
+  }
+  if (tool) {
+    const hint = type
+      ? 'Use one of the tools that this task lists.'
+      : 'It may be open inside a task: open one with POST /state.';
+    return refuse(
+      'tool_not_allowed',
+      `The role ${caller.roleName} may not use ${tool.name} ${type ? 'in this task' : 'outside a task'}.`,
+      { hint },
+    );
+  }
+  if (allowed && catalogue.get(request.tool))
+    return refuse('tool_not_found', `Version ${version} of ${request.tool} is not available.`);
+  const usable = catalogue
+    .list()
+    .map(({ name }) => name)
+    .filter((name) => mayEverUse(caller, type, name));
+  return refuse('tool_not_found', `There is no tool ${request.tool}.${didYouMean(request.tool, usable)}`, {
+    hint: 'Use a name from the tool list.',
+  });
+}
