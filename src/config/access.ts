@@ -54,7 +54,7 @@ export const key = z
   })
   .transform((given, context): KeyConfig => {
     const { secret, hash } = given;
-    if (!secret === !hash) {
+    if (Boolean(secret) === Boolean(hash)) {
       const message = secret ? 'give a secret or a hash, not both' : 'required, unless the key has a hash';
       context.addIssue({ code: 'custom', message, path: ['secret'] });
     }

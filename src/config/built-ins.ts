@@ -3,7 +3,7 @@ import type { Config } from './load.ts';
 export const KNOWLEDGE = 'knowledge';
 export const MEMORY = 'user_memory';
 
-/** A gateway that has nothing to do with knowledge does not list the tool. */
+/** Whether the config makes any use of knowledge. If it does not, the search tool is not listed. */
 function wantsKnowledge({ knowledge, task_types, roles }: Config): boolean {
   const steps = Object.values(task_types).flatMap((type) => [type, ...Object.values(type.intents)]);
   const named = [...steps.map(({ tools }) => tools), ...Object.values(roles).map((role) => role.direct_tools)];

@@ -7,7 +7,8 @@ const none = (): undefined => undefined;
 /** The id of a process that has the file open for writing. Linux shows only those of this user, in this container. */
 export async function writerOf(file: string): Promise<string | undefined> {
   const target = await realpath(file).catch(none);
-  for (const pid of (target && (await readdir('/proc').catch(none))) || []) {
+  if (!target) return undefined;
+  for (const pid of (await readdir('/proc').catch(none)) ?? []) {
     const descriptors = /^\d+$/.test(pid) ? await readdir(`/proc/${pid}/fd`).catch(none) : undefined;
     const writes = (descriptors ?? []).map(async (descriptor) => {
       const link = `/proc/${pid}/fd/${descriptor}`;
@@ -18,7 +19,7 @@ export async function writerOf(file: string): Promise<string | undefined> {
   }
 }
 
-/** Knows when a file has been put in place whole: by a rename, or by a swapped symlink as Kubernetes does it. */
+/** Detects that a file was replaced atomically: by a rename, or by a swapped symlink as Kubernetes does it. */
 export class ReplacementWatcher {
   readonly #file: string;
   #target: string | undefined;
@@ -34,11 +35,11 @@ export class ReplacementWatcher {
         if (name === basename(file)) this.#renamed = event === 'rename';
       }).on('error', none);
     } catch {
-      // With no watcher to be had, a rename is treated like any other save.
+      // If the folder cannot be watched, a rename is treated like any other save.
     }
   }
 
-  /** Whether the file has been replaced since `forget`. */
+  /** Whether the file has been replaced since the last `reset`. */
   async wasReplaced(): Promise<boolean> {
     const target = await realpath(this.#file).catch(none);
     return this.#renamed || (this.#target !== undefined && target !== this.#target);

@@ -37,23 +37,24 @@ export class LiveConfig {
 
   /**
    * Reloads on every save until `signal` aborts. Reading the file itself sees what file watchers miss: a rename into
-   * place, a swapped symlink, a network drive. A text is considered once it has held still for one poll.
+   * place, a swapped symlink, a network drive. A text is loaded only once two polls in a row have read it.
    */
   async watch(env: NodeJS.ProcessEnv, signal: AbortSignal): Promise<void> {
     const { file } = this.current.source;
     const read = (): Promise<string | Error> => readText(file).catch((error: Error) => error);
     const replacements = new ReplacementWatcher(file, signal);
     await replacements.reset();
+    // What was last loaded or rejected, what the last poll read, and the writer that was last logged.
     let handled: string | Error = this.current.text;
     let previous: string | Error = handled;
     let awaited: string | undefined;
     while (await sleep(POLL_MS, true, { signal, ref: false }).catch(() => false)) {
       const seen = await read();
       const neverExisted = seen instanceof Error && handled === '' && 'code' in seen && seen.code === 'ENOENT';
-      const isStill = String(seen) === String(previous);
+      const isStable = String(seen) === String(previous);
       previous = seen;
-      if (neverExisted || !isStill) continue;
-      // A new file is empty until its first write, which would show that it was not renamed into place.
+      if (neverExisted || !isStable) continue;
+      // An empty file may have just been created. Only its first write would show that it was not renamed into place.
       const replaced = seen !== '' && (await replacements.wasReplaced());
       if (String(seen) === String(handled) && !replaced) continue;
 
@@ -62,7 +63,7 @@ export class LiveConfig {
       if (writer && writer !== awaited)
         this.#log.info(`Process ${writer} is still writing ${file}. The old config stays in force until it closes it.`);
       awaited = writer;
-      // The writer may have finished while it was being looked for.
+      // The writer may have changed and closed the file during the search for it.
       if (writer || String(await read()) !== String(seen)) continue;
       await replacements.reset();
       if (seen !== this.current.text || this.rejected) this.#reload(seen, env, marked || replaced);

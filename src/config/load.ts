@@ -24,7 +24,10 @@ export function parseConfig(file: string, text: string, env: NodeJS.ProcessEnv):
   return configOf(new YamlSource(file, text).expand(variablesFor(dirname(resolve(file)), env)), text);
 }
 
-/** A program's own settings. Paths start from the current folder, and `${VAR}` is only text. */
+/**
+ * Builds a config from settings that a program passes in. Paths start from the current folder, and `${VAR}` is not
+ * expanded.
+ */
 export function configFrom(given: JsonObject): Config {
   const text = stringify(given);
   return configOf(new YamlSource('config', text), text);
@@ -48,7 +51,10 @@ export async function loadConfig(named: string | undefined, env: NodeJS.ProcessE
   return parseConfig(file, text, env);
 }
 
-/** An entry of a section by a name that came from outside, and so may be `constructor`. */
+/**
+ * Looks up an entry of a config section. The name comes from outside, so inherited ones such as `constructor` must not
+ * match.
+ */
 export function entry<T>(section: Record<string, T>, name: string | undefined): T | undefined {
   return name !== undefined && Object.hasOwn(section, name) ? section[name] : undefined;
 }

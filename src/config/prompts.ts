@@ -8,10 +8,16 @@ const history = z.strictObject({
 
 export type HistoryConfig = z.output<typeof history>;
 
+/** `true` is short for the default settings, and `false` for none. */
+function expandSwitch(given: unknown): unknown {
+  if (given === true) return {};
+  return given === false ? undefined : given;
+}
+
 /** What an intent says about its prompt, apart from the template. */
 export const promptSettings = {
   history: z
-    .preprocess((given) => (given === true ? {} : given === false ? undefined : given), history.optional())
+    .preprocess(expandSwitch, history.optional())
     .optional()
     .describe("Adds summaries of the user's earlier tasks."),
   max_prompt_tokens: z.int().min(50).optional().describe('8000, or no limit for an intent with an `output`.'),

@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import { compileExpression, type Expression } from '../lib/cel/expression.ts';
 import { messageOf } from '../lib/errors.ts';
-import { isObject, type JsonObject } from '../lib/json.ts';
+import { type JsonObject, mapLeaves } from '../lib/json.ts';
 import { compilePatterns, type Patterns } from './values.ts';
 
 const SHARED = ['args', 'task', 'caller', 'now', 'calls', 'subject_writes', 'facts'];
 
-/** A look-up, whose `args` hold an expression wherever they hold text; or a name for an expression. */
+/** Either a tool lookup, in whose `args` every string has been compiled as an expression, or a named expression. */
 export type Fact = { tool: string; args: JsonObject } | { value: Expression };
 
 export interface Rule {
@@ -18,17 +18,6 @@ export interface Rule {
   approve_if?: Expression;
   message?: string;
   mode: 'enforce' | 'observe';
-}
-
-/** Replaces each leaf of nested lists and maps. */
-export function mapLeaves(
-  value: unknown,
-  change: (leaf: unknown, path: PropertyKey[]) => unknown,
-  path: PropertyKey[] = [],
-): unknown {
-  if (Array.isArray(value)) return value.map((item, index) => mapLeaves(item, change, [...path, index]));
-  if (!isObject(value)) return change(value, path);
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mapLeaves(item, change, [...path, key])]));
 }
 
 function clauses(variables: string[]) {
@@ -45,11 +34,8 @@ function clauses(variables: string[]) {
     .transform((source, context) => compile(String(source), context));
   const args = z
     .record(z.string(), z.unknown())
-    .transform(
-      (given, context) =>
-        mapLeaves(given, (leaf, path) =>
-          typeof leaf === 'string' ? compile(leaf, context, path) : leaf,
-        ) as JsonObject,
+    .transform((given, context): JsonObject =>
+      mapLeaves(given, (leaf, path) => (typeof leaf === 'string' ? compile(leaf, context, [...path]) : leaf)),
     );
   const fact = z
     .strictObject({ tool: z.string().min(1).optional(), args: args.optional(), value: expression.optional() })
@@ -68,7 +54,7 @@ function clauses(variables: string[]) {
   };
 }
 
-/** The keys by which an intent is also a rule on its being declared. */
+/** The settings with which an intent sets conditions on being declared. They are those of a rule. */
 export const intentClauses = clauses(['params', ...SHARED]);
 
 const callClauses = clauses(['tool', ...SHARED]);

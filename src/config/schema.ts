@@ -47,54 +47,66 @@ const fields = z.strictObject({
 
 export type Settings = z.output<typeof fields>;
 
+type Report = (message: string, ...path: PropertyKey[]) => void;
+
+function checkKeysAndRoles({ keys, sign_in, roles }: Settings, report: Report): void {
+  const roleNames = ['admin', ...Object.keys(roles)];
+  const checkRole = (role: string, ...path: PropertyKey[]): void => {
+    if (!roleNames.includes(role)) report(`there is no role "${role}".${didYouMean(role, roleNames)}`, ...path, 'role');
+  };
+  sign_in?.grants.forEach(({ role, user_id }, index) => {
+    checkRole(role, 'sign_in', 'grants', index);
+    if (role === 'admin' && user_id) report('an admin cannot be bound to one user.', 'sign_in', 'grants', index);
+  });
+  const keyByHash = new Map<string, string>();
+  for (const [keyName, { role, hash }] of Object.entries(keys)) {
+    checkRole(role, 'keys', keyName);
+    if (keyByHash.has(hash)) report(`key "${keyByHash.get(hash)}" has the same secret.`, 'keys', keyName, 'secret');
+    if (keyName === 'operator') report('the name "operator" is kept for the command line.', 'keys', keyName);
+    keyByHash.set(hash, keyName);
+  }
+  if (Object.hasOwn(roles, 'admin')) report('the role "admin" is built in. Choose another name.', 'roles', 'admin');
+}
+
+function checkModelNames({ models, task_types }: Settings, report: Report): void {
+  for (const [typeName, { intents }] of Object.entries(task_types)) {
+    for (const [intent, { output }] of Object.entries(intents)) {
+      const wanted = output?.model;
+      if (wanted === undefined || Object.hasOwn(models, wanted)) continue;
+      const message = `there is no model "${wanted}".${didYouMean(wanted, Object.keys(models))}`;
+      report(message, 'task_types', typeName, 'intents', intent, 'output', 'model');
+    }
+  }
+}
+
+function checkTaskTypeNames({ roles, task_types }: Settings, report: Report): void {
+  const typeNames = Object.keys(task_types);
+  for (const [typeName, { intents }] of Object.entries(task_types)) {
+    for (const [intent, { history }] of Object.entries(intents)) {
+      for (const given of history?.task_types?.filter((type) => !typeNames.includes(type)) ?? []) {
+        const message = `there is no task type "${given}".${didYouMean(given, typeNames)}`;
+        report(message, 'task_types', typeName, 'intents', intent, 'history', 'task_types');
+      }
+    }
+  }
+  for (const [roleName, grants] of Object.entries(roles)) {
+    for (const list of ['task_types', 'oversee', 'unmask'] as const) {
+      grants[list].list.forEach((given, index) => {
+        // Only a likely typo is reported. Any other name may be a retired task type whose tasks are still on record.
+        const suggestion = /[*?{[]/.test(given) || typeNames.includes(given) ? '' : didYouMean(given, typeNames);
+        if (suggestion) report(`there is no task type "${given}".${suggestion}`, 'roles', roleName, list, index);
+      });
+    }
+  }
+}
+
+/** The whole config. References between its sections are checked once every section is valid by itself. */
 export const settings = fields.superRefine(
-  ({ keys, sign_in, roles, models, task_types }, context) => {
-    const problem = (message: string, ...path: PropertyKey[]): void =>
-      context.addIssue({ code: 'custom', message, path });
-    const roleNames = ['admin', ...Object.keys(roles)];
-    const holders = new Map<string, string>();
-    const findRole = (role: string, ...path: PropertyKey[]): void => {
-      if (!roleNames.includes(role))
-        problem(`there is no role "${role}".${didYouMean(role, roleNames)}`, ...path, 'role');
-    };
-    sign_in?.grants.forEach(({ role, user_id }, index) => {
-      findRole(role, 'sign_in', 'grants', index);
-      if (role === 'admin' && user_id) problem('an admin cannot be bound to one user.', 'sign_in', 'grants', index);
-    });
-    for (const [keyName, { role, hash }] of Object.entries(keys)) {
-      findRole(role, 'keys', keyName);
-      if (holders.has(hash)) problem(`key "${holders.get(hash)}" has the same secret.`, 'keys', keyName, 'secret');
-      if (keyName === 'operator') problem('the name "operator" is kept for the command line.', 'keys', keyName);
-      holders.set(hash, keyName);
-    }
-    if (Object.hasOwn(roles, 'admin')) problem('the role "admin" is built in. Choose another name.', 'roles', 'admin');
-
-    for (const [typeName, { intents }] of Object.entries(task_types)) {
-      for (const [intent, { output: { model: wanted } = {} }] of Object.entries(intents)) {
-        if (wanted === undefined || Object.hasOwn(models, wanted)) continue;
-        const message = `there is no model "${wanted}".${didYouMean(wanted, Object.keys(models))}`;
-        problem(message, 'task_types', typeName, 'intents', intent, 'output', 'model');
-      }
-    }
-
-    const typeNames = Object.keys(task_types);
-    for (const [typeName, { intents }] of Object.entries(task_types)) {
-      for (const [intent, { history }] of Object.entries(intents)) {
-        for (const given of history?.task_types?.filter((type) => !typeNames.includes(type)) ?? []) {
-          const message = `there is no task type "${given}".${didYouMean(given, typeNames)}`;
-          problem(message, 'task_types', typeName, 'intents', intent, 'history', 'task_types');
-        }
-      }
-    }
-    for (const [roleName, grants] of Object.entries(roles)) {
-      for (const list of ['task_types', 'oversee', 'unmask'] as const) {
-        grants[list].list.forEach((given, index) => {
-          // A name that is like no task type may be one that was retired, whose tasks are still on record.
-          const suggestion = /[*?{[]/.test(given) || typeNames.includes(given) ? '' : didYouMean(given, typeNames);
-          if (suggestion) problem(`there is no task type "${given}".${suggestion}`, 'roles', roleName, list, index);
-        });
-      }
-    }
+  (parsed, context) => {
+    const report: Report = (message, ...path) => context.addIssue({ code: 'custom', message, path });
+    checkKeysAndRoles(parsed, report);
+    checkModelNames(parsed, report);
+    checkTaskTypeNames(parsed, report);
   },
   { when: ({ issues }) => issues.length === 0 },
 );

@@ -58,9 +58,9 @@ export const server = z.unknown().transform((value, context): ServerConfig => {
   const keys = isObject(value) ? Object.keys(value) : [];
   const [kind, other] = KINDS.filter((each) => keys.includes(each));
   if (!kind) {
-    const slip = keys.find((key) => didYouMean(key, KINDS));
-    const message = `expected one of the keys ${KINDS.join(', ')}.${slip ? didYouMean(slip, KINDS) : ''}`;
-    context.addIssue({ code: 'custom', message, path: slip ? [slip] : [] });
+    const typo = keys.find((key) => didYouMean(key, KINDS));
+    const message = `expected one of the keys ${KINDS.join(', ')}.${typo ? didYouMean(typo, KINDS) : ''}`;
+    context.addIssue({ code: 'custom', message, path: typo ? [typo] : [] });
     return z.NEVER;
   }
   if (other) {

@@ -5,7 +5,10 @@ import { duration, rate, timeout } from './values.ts';
 
 const fallback = z
   .strictObject({ cached: duration.optional(), value: z.unknown().optional() })
-  .refine((given) => 'cached' in given !== 'value' in given, 'expected either cached or value')
+  .refine(
+    (given) => Object.hasOwn(given, 'cached') !== Object.hasOwn(given, 'value'),
+    'expected either cached or value',
+  )
   .transform(({ cached, value }): { cached: number } | { value: unknown } => (cached ? { cached } : { value }));
 
 /** One entry under `tools:`. Nothing has a default, so that entries that match the same tool can be merged. */

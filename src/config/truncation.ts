@@ -7,7 +7,7 @@ export function hasEndMark(text: string): boolean {
   return END_MARK.test(text);
 }
 
-/** A block's entries in their order. An item of a list is known by its `name`, its value, or else its place. */
+/** A block's entries in order. An item of a list is identified by its `name`, its value, or else its index. */
 function entriesOf(node: unknown): [string, unknown][] {
   if (isMap(node)) return node.items.map(({ key, value }) => [String(key), value]);
   if (!isSeq(node)) return [];
@@ -17,7 +17,10 @@ function entriesOf(node: unknown): [string, unknown][] {
   });
 }
 
-/** Only the blocks that run to the end of a file can have been cut, so only each one's last entry is followed. */
+/**
+ * The path at which `now` ends before `old` does, if there is one. Only the blocks that run to the end of a file can
+ * have been truncated, so only the last entry of each is followed.
+ */
 function truncatedPath(old: unknown, now: unknown, path: string[]): string[] | undefined {
   if (isCollection(now) && now.flow) return;
   if (isScalar(old)) {
@@ -32,8 +35,8 @@ function truncatedPath(old: unknown, now: unknown, path: string[]): string[] | u
 }
 
 /**
- * How `text` looks like the first part of a save over `old`, if it does. The first part of a YAML file is often valid
- * YAML, so this cannot be told from an edit that takes the file's end away on purpose.
+ * Says why `text` looks like a half-written save over `old`, or returns undefined if it does not. The first part of a
+ * YAML file is often valid YAML, so this cannot be told from an edit that removes the file's end on purpose.
  */
 export function signOfTruncation(old: string, text: string): string | undefined {
   if (hasEndMark(old)) return 'it lacks the last line "..." of the config in force';

@@ -7,7 +7,7 @@ import type { Rate } from '../lib/rate-limit.ts';
 /** Node's timers overflow past this and fire at once. */
 const LONGEST_TIMER = 2 ** 31 - 1;
 
-/** Text that `read` turns into a value, or into nothing if it is not of the form that `expected` describes. */
+/** A text setting that `read` parses. If `read` returns undefined, the setting's error is `expected`. */
 function textOf<T>(title: string, expected: string, read: (text: string) => T | undefined): z.ZodType<T, string> {
   return z
     .string({ error: expected })

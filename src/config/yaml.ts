@@ -20,7 +20,7 @@ export class YamlSource {
 
   constructor(file: string, text: string) {
     this.file = file;
-    // The parser takes no lone CR for a line break, so a first comment would swallow the whole file.
+    // The parser does not treat a lone CR as a line break, so a comment on the first line would swallow the whole file.
     text = text.replace(/\r(?!\n)/g, '\n');
     // Pretty errors quote the line, which may hold a secret.
     this.#document = parseDocument(text, {

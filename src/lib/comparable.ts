@@ -4,8 +4,9 @@ import { isObject } from './json.ts';
 const VARIED_LETTERS = 8;
 
 /**
- * The one form of all that a reader takes for the same value: trimmed, without case or invisible characters, and in
- * Unicode's compatibility form. 42 and "42" are the same. Stored names rest on it, so a change needs a migration.
+ * Normalises a value, so that spellings which a reader takes for the same are equal: it is trimmed, without case or
+ * invisible characters, and in Unicode's compatibility form. 42 and "42" are the same. Stored subject ids depend on
+ * this, so a change needs a migration.
  */
 export function comparable(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(comparable);

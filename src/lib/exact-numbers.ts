@@ -3,7 +3,9 @@ import { compareNumber, isInteger, parse } from 'lossless-json';
 import { MAX_DEPTH, nearestNumber } from './json.ts';
 import { type FieldError, type Refusal, refuse } from './refusal.ts';
 
-/** Every number of up to 15 digits whose exponent has up to two is kept by a double. */
+/**
+ * Matches a number that a double may not keep. A double keeps any number of up to 15 digits with a two-digit exponent.
+ */
 const LONG_NUMBER = /(?:^|[:,[])\s*-?(?:[\d.]{16}|[\d.]+[eE][-+]?0*\d{3})/;
 const MAX_ERRORS = 20;
 
@@ -29,7 +31,10 @@ function problemWith(digits: string): string {
   return Number.isFinite(value) ? `${shown} would be rounded to ${value}` : `${shown} is out of range`;
 }
 
-/** Puts the nearest number in place of each symbol, which stands for digits that have no exact value. */
+/**
+ * `parseInput` parses a number that has no exact value as a symbol. This replaces each such symbol with the nearest
+ * number, and records an error for it.
+ */
 function replaceInexact(holder: Record<string, unknown>): FieldError[] {
   const errors: FieldError[] = [];
   for (const [key, held] of Object.entries(holder)) {
@@ -62,7 +67,10 @@ function refusalOf(code: 'invalid_request' | 'invalid_arguments', errors: FieldE
   return refuse(code, `The number in ${path} cannot be passed on exactly: ${message}.`, { errors, hint });
 }
 
-/** Takes what `parseInput` gave, or an object or array inside that. A copy is not recognised. */
+/**
+ * Returns a refusal if `value` holds a number that was rounded. `value` must be what `parseInput` returned, or an
+ * object or array inside that, since a copy is not recognised.
+ */
 export function checkExact(value: unknown, code: 'invalid_request' | 'invalid_arguments'): Refusal | undefined {
   const errors = inexact.get(value as object);
   const hint = 'Nothing was sent. Give the number as text if the field takes text. Up to 15 digits always fit.';
@@ -84,9 +92,11 @@ export function parseExactly(text: string): unknown {
  */
 export function checkSendable(args: unknown, from: 'program' | 'framework'): Refusal | undefined {
   const errors: FieldError[] = [];
-  const isDoubtful = (value: number): boolean => {
+  const mayBeRounded = (value: number): boolean => {
     if (Math.abs(value) <= Number.MAX_SAFE_INTEGER) return false;
-    const [isLong, isWrittenOut] = [Number(value.toPrecision(15)) !== value, Math.abs(value) < 1e21];
+    const isLong = Number(value.toPrecision(15)) !== value;
+    // From 1e21 on, JavaScript writes a number with an exponent.
+    const isWrittenOut = Math.abs(value) < 1e21;
     return from === 'program' ? isLong && isWrittenOut : isLong || isWrittenOut;
   };
   const seen = new Set<object>();
@@ -97,7 +107,7 @@ export function checkSendable(args: unknown, from: 'program' | 'framework'): Ref
     }
     if (typeof value !== 'number' || errors.length === MAX_ERRORS) return;
     if (!Number.isFinite(value)) errors.push({ path: path.join('.'), message: `${value} is not a JSON number` });
-    else if (isDoubtful(value)) errors.push({ path: path.join('.'), message: `${value} may have been rounded` });
+    else if (mayBeRounded(value)) errors.push({ path: path.join('.'), message: `${value} may have been rounded` });
   };
   visit(args, []);
   const instead = from === 'program' ? 'as a bigint, or as text' : 'as text';

@@ -4,7 +4,7 @@ export function addTo<K, V>(groups: Map<K, V[]>, key: K, value: V): void {
   else groups.set(key, [value]);
 }
 
-/** Groups a list that only grows. It catches up when it is asked, so one that nobody asks costs nothing. */
+/** Groups an append-only list by key. New items are grouped at the next `get`, so it costs nothing until it is read. */
 export class LazyGroups<V> {
   readonly #list: readonly V[];
   readonly #keyOf: (value: V) => string;
@@ -18,8 +18,11 @@ export class LazyGroups<V> {
 
   get(key: string): readonly V[] {
     this.#groups ??= new Map();
-    for (let value; (value = this.#list[this.#seen]) !== undefined; this.#seen++)
+    while (this.#seen < this.#list.length) {
+      const value = this.#list[this.#seen] as V;
       addTo(this.#groups, this.#keyOf(value), value);
+      this.#seen++;
+    }
     return this.#groups.get(key) ?? [];
   }
 }

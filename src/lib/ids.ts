@@ -10,21 +10,28 @@ export function readableId(prefix: string, now: number): string {
   return `${prefix}-${date}-${Array.from({ length: 10 }, () => ALPHABET[randomInt(32)]).join('')}`;
 }
 
-/** Drawn in bulk, as `randomUUID` does, since a call into OpenSSL costs more than the bytes. */
+/**
+ * Random bytes are generated in bulk, as `randomUUID` does it, because a call into OpenSSL costs more than the bytes.
+ */
 const entropy = Buffer.alloc(4096);
 let used = entropy.length;
 
 /** 128 random bits. */
 export function randomHex(): string {
-  if (used === entropy.length) randomFillSync(entropy, (used = 0));
-  return entropy.toString('hex', used, (used += 16));
+  if (used === entropy.length) {
+    randomFillSync(entropy);
+    used = 0;
+  }
+  used += 16;
+  return entropy.toString('hex', used - 16, used);
 }
 
 const TRACEPARENT = /^(?!ff)[\da-f]{2}(-(?!0{32})([\da-f]{32})-(?!0{16})[\da-f]{16}-[\da-f]{2})(-|$)/;
 
 /** The trace that a W3C `traceparent` belongs to, or a new one. `parent` is the header as it may be passed on. */
 export function traceOf(traceparent: unknown): { traceId: string; parent?: string } {
-  const [, fields, traceId] = (typeof traceparent === 'string' && TRACEPARENT.exec(traceparent)) || [];
+  const match = typeof traceparent === 'string' ? TRACEPARENT.exec(traceparent) : null;
+  const [, fields, traceId] = match ?? [];
   return traceId ? { traceId, parent: `00${fields}` } : { traceId: randomHex() };
 }
 

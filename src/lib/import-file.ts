@@ -3,15 +3,15 @@ import { pathToFileURL } from 'node:url';
 
 let hooked: Promise<void> | undefined;
 
-/** Each registration adds a loader that every later import goes through. */
+/** Call this only once, because each registration adds a loader that every later import goes through. */
 async function hookTypeScript(): Promise<void> {
   (await import('tsx/esm/api')).register();
   (await import('tsx/cjs/api')).register();
 }
 
 /**
- * Imports a user's JavaScript or TypeScript module. A TypeScript one gets copies of its own of the packages that it
- * imports, unless it `shares` those of this process, which takes TypeScript hooks for the whole process.
+ * Imports a user's JavaScript or TypeScript module. By default, a TypeScript module gets its own copies of the packages
+ * that it imports. With `shares` it uses those of this process, for which TypeScript hooks are registered process-wide.
  */
 export async function importFile(file: string, { shares = false } = {}): Promise<unknown> {
   await access(file);

@@ -1,9 +1,9 @@
 /**
- * A `Map` for what comes and goes with every request.
+ * A `Map` for entries that are added and deleted with every request, which does not delay their garbage collection.
  *
- * V8 links each table that a `Map` or `Set` has used up to its successor. Once one of them is in the old generation, all
- * the later ones survive minor collections, and so does everything that they ever held: a whole request, each time.
- * Here the tables hold only a box, which is emptied on deletion.
+ * When a `Map` or `Set` outgrows its hash table, V8 links the old table to the new one. Once one table is in the old
+ * generation, all the later ones survive minor collections, and so does everything that they ever held, which is a
+ * whole request each time. Here the tables hold only a box, which is emptied on deletion.
  */
 export class InFlightMap<V extends object, K extends string | number | bigint = number> {
   readonly #boxes = new Map<K, { value: V | undefined }>();
@@ -21,7 +21,7 @@ export class InFlightMap<V extends object, K extends string | number | bigint = 
     this.#boxes.set(key, { value });
   }
 
-  /** For a value with no key of its own. Gives the one to delete it by. */
+  /** Adds a value that has no key of its own, and returns the key to delete it by. */
   add(this: InFlightMap<V>, value: V): number {
     this.set(++this.#lastKey, value);
     return this.#lastKey;

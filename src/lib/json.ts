@@ -14,7 +14,10 @@ const stringifySorted = configure({ deterministic: true });
 /** Past this, the digits of a number would take far more room than its exponent does. */
 const MAX_DIGITS = 1000;
 
-/** A fraction is rounded to a double. A number too large for one is a `bigint`, or if it is vast, its own text. */
+/**
+ * A fraction is rounded to a double. A number too large for a double becomes a `bigint`, or stays text beyond
+ * `MAX_DIGITS`.
+ */
 export function nearestNumber(text: string): number | bigint | string {
   const value = Number(text);
   if (Number.isSafeInteger(value) || (Number.isFinite(value) && !isInteger(text))) return value;
@@ -51,18 +54,22 @@ export function nestsDeeperThan(limit: number, value: unknown): boolean {
   return limit === 0 || Object.values(value).some((child) => nestsDeeperThan(limit - 1, child));
 }
 
-/** A copy in which everything that is neither an object nor an array has gone through `change`. */
-export function mapLeaves<T>(value: T, change: (leaf: unknown, path: readonly string[]) => unknown): T {
-  const path: string[] = [];
+/**
+ * Copies a value, with each leaf replaced by what `change` returns. A leaf is anything but an object or an array.
+ * `path` is reused between calls, so copy it to keep it.
+ */
+export function mapLeaves<T>(value: T, change: (leaf: unknown, path: readonly (string | number)[]) => unknown): T {
+  const path: (string | number)[] = [];
+  const copyChild = (child: unknown, key: string | number): unknown => {
+    path.push(key);
+    const copied = copy(child);
+    path.pop();
+    return copied;
+  };
   const copy = (node: unknown): unknown => {
-    if (typeof node !== 'object' || node === null) return change(node, path);
-    const entries = Object.entries(node).map(([key, child]): [string, unknown] => {
-      path.push(key);
-      const changed = copy(child);
-      path.pop();
-      return [key, changed];
-    });
-    return Array.isArray(node) ? entries.map(([, child]) => child) : Object.fromEntries(entries);
+    if (Array.isArray(node)) return node.map(copyChild);
+    if (!isObject(node)) return change(node, path);
+    return Object.fromEntries(Object.entries(node).map(([key, child]) => [key, copyChild(child, key)]));
   };
   return copy(value) as T;
 }

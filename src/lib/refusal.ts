@@ -103,7 +103,9 @@ export interface Problem extends RefusalDetails {
   detail: string;
 }
 
-/** The one way Taskward says no. REST, MCP and the command line each render it. */
+/**
+ * The error for every request that Taskward declines or cannot serve. REST, MCP and the command line each render it.
+ */
 export class Refusal extends Error {
   readonly code: RefusalCode;
   readonly details: RefusalDetails;

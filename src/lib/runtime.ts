@@ -5,7 +5,7 @@ import type { Logger } from 'pino';
 /** Milliseconds since 1970. Passed in, so that a test or a replay can set the date. */
 export type Clock = () => number;
 
-/** What every part of the gateway is handed from outside. */
+/** The logger and the clock, which are passed to every part of the gateway. */
 export interface Runtime {
   log: Logger;
   clock: Clock;

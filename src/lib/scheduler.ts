@@ -5,7 +5,10 @@ import { Refusal } from './refusal.ts';
 
 const EVERY_MS = 1000;
 
-/** Work that nobody asks for. Each job repeats by itself, so that a slow one cannot hold up another, such as a lease. */
+/**
+ * Runs background jobs. Each has a loop of its own, so that a slow job cannot delay another, such as the renewal of a
+ * lease.
+ */
 export class Scheduler {
   readonly #log: Logger;
   readonly #stopping = new AbortController();

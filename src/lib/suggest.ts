@@ -1,6 +1,6 @@
 import { closest, distance } from 'fastest-levenshtein';
 
-/** ` Did you mean "x"?` when one of `known` is a slip of the hand away from `given`, and otherwise nothing. */
+/** Returns ` Did you mean "x"?` if `given` looks like a typo for one of `known`, and otherwise an empty string. */
 export function didYouMean(given: string, known: Iterable<string>): string {
   const candidates = [...known];
   if (candidates.length === 0 || given.length > 128) return '';

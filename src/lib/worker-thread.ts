@@ -18,7 +18,7 @@ export class Thread<T> {
   readonly #entry: string;
   readonly #data: unknown;
   readonly #waiting = new Map<number, { resolve(value: never): void; reject(error: Error): void }>();
-  #link: RunningWorker | undefined;
+  #current: RunningWorker | undefined;
   #lastId = 0;
 
   /** `entry` is a `worker.js` that calls `serve`, by its path in the build. `data` becomes its `workerData`. */
@@ -32,7 +32,8 @@ export class Thread<T> {
     ...args: Parameters<MethodOf<T, K>>
   ): Promise<Awaited<ReturnType<MethodOf<T, K>>>> {
     return new Promise((resolve, reject) => {
-      const { worker, port } = (this.#link ??= this.#start());
+      this.#current ??= this.#start();
+      const { worker, port } = this.#current;
       port.postMessage([++this.#lastId, method, args] satisfies ThreadRequest);
       // An idle thread does not keep the process alive.
       if (this.#waiting.size === 0) worker.ref();
@@ -40,19 +41,22 @@ export class Thread<T> {
     });
   }
 
-  /** Takes the answers that have come, ahead of their turn in the event loop. */
+  /** Handles the replies that have already arrived, without waiting for the event loop to deliver them. */
   poll(): void {
-    for (let received; this.#link && (received = receiveMessageOnPort(this.#link.port));)
-      this.#take(received.message as ThreadReply);
+    while (this.#current) {
+      const received = receiveMessageOnPort(this.#current.port);
+      if (!received) return;
+      this.#onReply(received.message as ThreadReply);
+    }
   }
 
   get running(): boolean {
-    return this.#link !== undefined;
+    return this.#current !== undefined;
   }
 
   /** Ends the thread at once. Calls that it has not answered are rejected. */
   async stop(): Promise<void> {
-    await this.#link?.worker.terminate();
+    await this.#current?.worker.terminate();
   }
 
   #start(): RunningWorker {
@@ -60,29 +64,31 @@ export class Thread<T> {
     // A worker's own port cannot be polled.
     const { port1: port, port2: theirs } = new MessageChannel();
     worker.postMessage(theirs, [theirs]);
-    port.on('message', this.#take).unref();
+    port.on('message', this.#onReply).unref();
     let cause: Error | undefined;
     worker
       .on('error', (error) => (cause = error))
       .on('exit', () => {
         this.poll();
-        this.#link = undefined;
+        this.#current = undefined;
         for (const waiting of this.#waiting.values()) waiting.reject(cause ?? new Error('Its thread was stopped.'));
         this.#waiting.clear();
       });
     return { worker, port };
   }
 
-  readonly #take = ([id, value, error]: ThreadReply): void => {
+  readonly #onReply = ([id, value, error]: ThreadReply): void => {
     const waiting = this.#waiting.get(id);
     this.#waiting.delete(id);
-    if (this.#waiting.size === 0) this.#link?.worker.unref();
+    if (this.#waiting.size === 0) this.#current?.worker.unref();
     if (error) waiting?.reject(Object.assign(new Error(error.message), { code: error.code }));
     else waiting?.resolve(value as never);
   };
 }
 
-/** On a worker thread, answers a `Thread`'s calls with the object that `create` makes for the first of them. */
+/**
+ * Runs on a worker thread, and answers the calls of a `Thread` with the object that `create` makes at the first call.
+ */
 export function serve(create: () => object): void {
   let target: Record<string, (...args: unknown[]) => unknown> | undefined;
   const answer = async (port: MessagePort, [id, method, args]: ThreadRequest): Promise<void> => {
@@ -90,7 +96,7 @@ export function serve(create: () => object): void {
       target ??= create() as NonNullable<typeof target>;
       port.postMessage([id, await target[method]?.(...args)] satisfies ThreadReply);
     } catch (error) {
-      // An error's own fields do not survive the crossing.
+      // An error's own fields are lost when it is posted to another thread.
       const { message, code } = error as NodeJS.ErrnoException;
       port.postMessage([id, undefined, { message, code }] satisfies ThreadReply);
     }

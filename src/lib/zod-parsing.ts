@@ -8,11 +8,14 @@ export interface Issue {
   message: string;
 }
 
-/** Words Zod's issues for people. Pass it as `error` when parsing. It never repeats a value, which may be a secret. */
+/**
+ * A Zod error map with readable messages. Pass it as `error` when parsing. It never repeats a value, which may be a
+ * secret.
+ */
 export const readableErrors: z.core.$ZodErrorMap = (issue) => {
   if (issue.code === 'unrecognized_keys') {
     const known = Object.keys((issue.inst as z.ZodObject).shape);
-    // One line a key, which `issuesOf` parts again.
+    // Each key gets one line, and `issuesOf` splits them into separate issues.
     return issue.keys
       .map((key) => `unknown key.${didYouMean(key, known) || ` Expected one of: ${known.join(', ')}.`}`)
       .join('\n');
@@ -33,7 +36,10 @@ export function issuesOf(error: z.ZodError): Issue[] {
   });
 }
 
-/** Many clients write a field that they leave out as null. Gives the request without those that cannot be null. */
+/**
+ * Many clients send null for a field that they mean to leave out. Returns the request without the nulls that were
+ * refused, or undefined if there were none.
+ */
 function withoutNulls(value: unknown, { issues }: z.ZodError): object | undefined {
   if (!isObject(value)) return;
   const refused = new Set(issues.map(({ path }) => path[0]));
@@ -43,7 +49,7 @@ function withoutNulls(value: unknown, { issues }: z.ZodError): object | undefine
 
 /** Parses one part of a request, or refuses it field by field. */
 export function parseRequest<T>(schema: z.ZodType<T>, value: unknown, part: string): T {
-  // Zod is several times faster without an error map, so that is passed only to word a failure.
+  // Zod is several times faster without an error map, so one is passed only after a failure.
   const quick = schema.safeParse(value);
   if (quick.success) return quick.data;
   const rest = withoutNulls(value, quick.error);

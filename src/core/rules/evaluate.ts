@@ -1,9 +1,9 @@
 import { type Config, entry } from '../../config/load.ts';
-import { mapLeaves, type Rule } from '../../config/rules.ts';
+import type { Rule } from '../../config/rules.ts';
 import type { Expression } from '../../lib/cel/expression.ts';
 import { Lazy, PendingValue } from '../../lib/cel/values.ts';
 import { messageOf } from '../../lib/errors.ts';
-import type { JsonObject } from '../../lib/json.ts';
+import { type JsonObject, mapLeaves } from '../../lib/json.ts';
 import type { RuleTarget } from './variables.ts';
 
 /** The parts of a config that hold rules. */
@@ -66,7 +66,7 @@ function variablesOf(rule: Rule, context: EvalContext): JsonObject {
         (value ??=
           'value' in fact
             ? fact.value.raw(given)
-            : context.lookUp(name, fact.tool, () => mapLeaves(fact.args, resolve) as JsonObject)),
+            : context.lookUp(name, fact.tool, () => mapLeaves(fact.args, resolve))),
     );
   }
   return variables ?? context.variables;

@@ -1,6 +1,7 @@
-import { mapLeaves, type Rule } from '../../config/rules.ts';
+import type { Rule } from '../../config/rules.ts';
 import type { Expression } from '../../lib/cel/expression.ts';
 import { macroOf, type Node, operandsOf } from '../../lib/cel/syntax.ts';
+import { mapLeaves } from '../../lib/json.ts';
 
 /** Stands in a path for a key that is worked out as the rule runs. */
 export const ANY_KEY = Symbol('any key');

@@ -1,8 +1,9 @@
 import { type Config, entry } from '../../config/load.ts';
-import { type Fact, mapLeaves, type Rule } from '../../config/rules.ts';
+import type { Fact, Rule } from '../../config/rules.ts';
 import { compilePatterns } from '../../config/values.ts';
 import type { Expression } from '../../lib/cel/expression.ts';
 import { someNode } from '../../lib/cel/syntax.ts';
+import { mapLeaves } from '../../lib/json.ts';
 import { didYouMean } from '../../lib/suggest.ts';
 import type { Issue } from '../../lib/zod-parsing.ts';
 import { type RuleSet, rulesOfIntent } from './evaluate.ts';

@@ -1,5 +1,6 @@
 import type MiniSearch from 'minisearch';
 import { isObject } from '../../lib/json.ts';
+import { segmentWords } from '../../lib/word-segmenter.ts';
 import type { Catalogue } from './catalogue.ts';
 import type { Tool } from './tool.ts';
 
@@ -18,12 +19,11 @@ function entryOf({ name, definition: { title, description, inputSchema } }: Tool
 
 async function indexOf(tools: readonly Tool[]): Promise<MiniSearch> {
   const { default: MiniSearch } = await import('minisearch');
-  const segmenter = new Intl.Segmenter('und', { granularity: 'word' });
   const index = new MiniSearch({
     fields: ['name', 'description', 'parameters'],
     tokenize: (text) =>
       (text.replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2').match(/[\p{L}\p{M}\p{N}]+/gu) ?? []).flatMap((run) =>
-        UNSPACED.test(run) ? Array.from(segmenter.segment(run), ({ segment }) => segment) : run,
+        UNSPACED.test(run) ? segmentWords(run) : run,
       ),
     searchOptions: { boost: { name: 3 }, prefix: (word) => word.length > 3, fuzzy: (word) => word.length > 4 && 0.2 },
   });

@@ -13,7 +13,7 @@ export interface Alias {
   field?: string;
 }
 
-/** Everything that `maskOf` and `Aliases` write, and little else: Markdown's stars do not match. */
+/** Matches every mask that `maskOf` and `Aliases` write, and little else. Markdown's asterisks do not match. */
 export const MASK = new RegExp(
   String.raw`(?:(?<!\d)\+?\d{2,7}\*{4,}\d{1,3}[\dX]|[\w${LETTERS}]\*{3}@${DOMAIN}|\[[\p{L}\p{N}_]{1,40}\*{3}\])(?:#(?:\d+|\?))?`,
   'gu',
@@ -42,15 +42,15 @@ function maskOf(sensitive: Sensitive): string {
   }
 }
 
-/** The masks of one task, each of which stands for one value: the fold of its `masks.added` events. */
+/** The masks of one task, each of which stands for one value. This state is built from its `masks.added` events. */
 export class Aliases {
   readonly #byMask = new Map<string, Alias>();
   readonly #byValue = new Map<string, Alias>();
-  /** How many values share each mask, before its number. */
+  /** How many values share each mask, leaving aside its `#2` suffix. */
   readonly #counts = new Map<string, number>();
   readonly #earlier: Aliases | undefined;
 
-  /** With `earlier`, it holds what a decision is about to add to those. */
+  /** With `earlier`, this is an overlay that holds the aliases which a transaction is about to add. */
   constructor(earlier?: Aliases) {
     this.#earlier = earlier;
   }
@@ -81,7 +81,7 @@ export class Aliases {
     return mask;
   };
 
-  /** For showing a value without giving it a mask of its own. It is never shown under another value's. */
+  /** Masks a value without storing an alias for it. If the mask belongs to another value, `#?` is added to it. */
   readonly show = (sensitive: Sensitive): string => {
     const bare = maskOf(sensitive);
     return this.#find(sensitive.value)?.mask ?? (this.#count(bare) === 0 ? bare : `${bare}#?`);

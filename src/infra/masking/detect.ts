@@ -12,9 +12,9 @@ export interface Detection {
 
 interface Detector {
   kind: SensitiveKind;
-  /** What is found is the whole match, or its end if the pattern has a group. */
+  /** The sensitive value is the whole match, or the pattern's group if it has one. A group must end the match. */
   pattern: RegExp;
-  /** For a number: whether its digits bear the guess out. */
+  /** For a number: whether its digits confirm the match, as by a checksum. */
   confirm?: (digits: string) => boolean;
 }
 
@@ -31,7 +31,7 @@ const LOOKALIKES = /[０-９＠＋－（）\u00a0\u2009\u202f\u3000]|(?<=\d)[\u2
 /** A company's service line, which policies quote and models must be able to pass on. */
 const TOLL_FREE = /^(?:\+?1[ .-])?\(?(?:400|8([03-8])\1)\)?[ .-]?\d{3}[ .-]?\d{4}$/;
 
-/** What follows `password:` in a message about that field. */
+/** Words that follow `password:` in a message about that field, and so are not a password. */
 const PROSE = String.raw`(?:expected|must|required|missing|not|the|there|key|null|true|false|string|undefined)\b`;
 
 function number(kind: SensitiveKind, shape: string, confirm: Detector['confirm'] = () => true): Detector {
@@ -92,20 +92,23 @@ export function digitsOf(text: string): string {
 /** The personal data and credentials in a text, in no order. Findings may overlap. */
 export function detect(text: string, kinds: readonly SensitiveKind[]): Detection[] {
   if (text.length < 6) return [];
-  // One character stands for one, so places in the text stay the same.
-  const narrow = text.replace(LOOKALIKES, (twin) => twin.normalize('NFKC').replace(/\p{Pd}/u, '-'));
-  const findings: Detection[] = [];
+  // Each replacement is one character long, so offsets in the text stay the same.
+  const normalized = text.replace(LOOKALIKES, (lookalike) => lookalike.normalize('NFKC').replace(/\p{Pd}/u, '-'));
+  const detections: Detection[] = [];
   for (const { kind, pattern, confirm } of DETECTORS) {
     if (!kinds.includes(kind)) continue;
-    for (let match; (match = pattern.exec(narrow));) {
+    for (let match = pattern.exec(normalized); match; match = pattern.exec(normalized)) {
       const found = match[1] ?? match[0];
       const end = match.index + match[0].length;
       const start = end - found.length;
       if (found.includes('***') || (kind === 'phone' && TOLL_FREE.test(found))) continue;
-      if (confirm && (!confirm(digitsOf(found)) || BUSINESS_LEAD.test(narrow.slice(Math.max(0, start - 100), start))))
+      if (
+        confirm &&
+        (!confirm(digitsOf(found)) || BUSINESS_LEAD.test(normalized.slice(Math.max(0, start - 100), start)))
+      )
         continue;
-      findings.push({ kind, start, end });
+      detections.push({ kind, start, end });
     }
   }
-  return findings;
+  return detections;
 }

@@ -1,4 +1,4 @@
-/** What the name of a field, or the words before a number, say about it. Field names are in snake case. */
+// Patterns for what a field's name, or the words before a number, say about a value. Field names are in snake case.
 
 const BUSINESS =
   'order|tracking|waybill|awb|shipment|parcel|package|invoice|receipt|ticket|case|rma|serial|sku|ean|upc|gtin|isbn|imei|' +
@@ -21,20 +21,20 @@ export const SECRET_FIELD = new RegExp(
   `(^|_)(${SECRET_WORDS}|authorization|cookie|credentials?|otp|pwd)$|^(token|pin)$|密码|密钥`,
 );
 
-/** Says nothing by itself, as in `phone: {number}`, so the field around it counts. */
+/** A name that says nothing by itself, as in `phone: {number}`. Such a field takes the role of its parent. */
 export const BARE_FIELD = /^(number|num|no|value)$/i;
 
-/** Where even a JSON number may be a person's. */
+/** Fields in which even a JSON number may be personal data. */
 export const PERSONAL_FIELD =
   /(^|_)(card|pan|cc|contact|identity|national|citizen|resident)(_|$)|(^|_)id_?(card|no|num)|身份证|证件|卡号|联系/;
 
 export const BUSINESS_FIELD = new RegExp(`(^|_)(${BUSINESS})s?(_?(${NUMBER}))?$|_at$|(${BUSINESS_ZH})号?$`);
-/** Many systems know a user by a phone number. */
+/** Fields that hold an id. A user's id is left out, because many systems use a phone number for it. */
 export const ID_FIELD = /(?<!user|caller)(^|_)ids?$/;
 
-/** Everyday phrases, after which a number is as likely a person's. */
+/** Rules out everyday phrases, such as "in case", after which a number is just as likely to be personal. */
 const NO_LEAD = String.raw`(?!(?:time|date)\b|(?<=\bin )case|refund\W+$)`;
-/** A plural, and the numbers that it has listed so far. */
+/** A plural and the numbers listed after it so far, as in "orders 10001, 10002 and ". */
 const LISTED = String.raw`(?:s|s? (?:ids|numbers))[\s:#]{1,3}(?:\d[\d-]{4,24}(?:,? and |,? or |, ?)){1,5}`;
 
 /** Matches the end of the text that comes before a business number. */

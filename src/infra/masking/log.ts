@@ -5,7 +5,7 @@ import { Aliases } from './aliases.ts';
 import { Masker } from './masker.ts';
 
 /** A log line for a person at a terminal. */
-function plain(line: string): string {
+function toTerminalLine(line: string): string {
   const { level, time, msg, err, ...rest } = parseJson(line) as {
     level: string;
     time: string;
@@ -25,13 +25,15 @@ export function createLog(level = process.env.TASKWARD_LOG ?? 'info'): Logger {
     timestamp: stdTimeFunctions.isoTime,
     formatters: { level: (label: string) => ({ level: label }) },
   };
-  return pino(
-    options,
-    process.stderr.isTTY ? { write: (line) => void process.stderr.write(plain(line)) } : destination(2),
-  );
+  if (!process.stderr.isTTY) return pino(options, destination(2));
+  return pino(options, {
+    write: (line) => {
+      process.stderr.write(toTerminalLine(line));
+    },
+  });
 }
 
-/** A key's secret that is shorter may well be an ordinary word. */
+/** A secret shorter than this is not masked in logs, because it may well be an ordinary word. */
 const SHORTEST_SECRET = 12;
 
 /** Masks whatever is logged through it. It wraps any pino logger, so an embedder's own is covered too. */
@@ -45,7 +47,7 @@ export function maskedLog(log: Logger, current: () => Config): Logger {
   };
   const maskFields = (fields: { err?: unknown }): object => {
     const { err } = fields;
-    // By way of JSON, since the fields of an error may refer to each other.
+    // The fields are copied through JSON, because those of an error may be circular.
     const plainFields = { ...fields, err: err instanceof Error ? stdSerializers.err(err) : err };
     return mask(parseJson(stringifyJson(plainFields)) as object);
   };

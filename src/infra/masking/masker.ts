@@ -11,7 +11,7 @@ type FieldRole = 'marked' | 'credential' | 'phone' | 'personal' | 'business' | '
 
 const A_NUMBER = /^[\d ().+-]+X?$/i;
 const A_CODE = /^(?:[A-Z]{1,4} )?[\w./#-]{1,32}$/;
-/** Anything shorter would be found in text that has nothing to do with it. */
+/** Matches a value that is worth searching for in text. A shorter one would be found in unrelated places. */
 const DISTINCTIVE = /^(?![\d.]{0,5}$)(?!true$|false$)(.{3}|\P{ASCII}{2})/su;
 
 function isScalar(value: unknown): value is Scalar {
@@ -37,15 +37,16 @@ export class Masker {
   readonly #settings: Masking;
   readonly #maskOf: (sensitive: Sensitive) => string;
   readonly #roles = new Map<string, FieldRole>();
-  readonly #whole: Set<string>;
-  /** By field and value. */
+  /** Values that are left unmasked: the config's `keep_values`, and the business numbers that have been learned. */
+  readonly #keptValues: Set<string>;
+  /** Keyed by a field's name and its value. */
   readonly #hiddenFields = new Map<string, Sensitive>();
   readonly #hiddenPhrases = new PhraseMatcher<Sensitive>();
 
   constructor(settings: Masking, maskOf: (sensitive: Sensitive) => string) {
     this.#settings = settings;
     this.#maskOf = maskOf;
-    this.#whole = new Set(settings.keep_values);
+    this.#keptValues = new Set(settings.keep_values);
   }
 
   learn(value: unknown, schema?: JsonObject): this {
@@ -82,10 +83,10 @@ export class Masker {
     const text = String(node);
     if (role === 'marked') this.hide({ kind: role, field, value: node }, field);
     else if (role === 'credential' && typeof node !== 'boolean') this.hide({ kind: role, value: node }, field);
-    else if (role === 'business' && A_CODE.test(text)) this.#whole.add(text);
+    else if (role === 'business' && A_CODE.test(text)) this.#keptValues.add(text);
     else if (!A_NUMBER.test(text)) this.#learn(jsonIn(text), '');
     else if (role === 'phone' && digitsOf(text).length >= 7) this.hide({ kind: role, value: node }, field);
-    else if (role === 'business' || (role === 'id' && !isResidentId(digitsOf(text)))) this.#whole.add(text);
+    else if (role === 'business' || (role === 'id' && !isResidentId(digitsOf(text)))) this.#keptValues.add(text);
   }
 
   #mask(node: unknown, field: string): unknown {
@@ -97,8 +98,8 @@ export class Masker {
     const hidden = this.#hiddenFields.get(`${field}\n${text}`);
     if (hidden) return this.#maskOf(hidden);
     const role = this.#roleOf(field);
-    const isWhole = (role === 'business' || role === 'id') && this.#whole.has(text);
-    if (isWhole && (A_NUMBER.test(text) || this.#hiddenPhrases.findIn(text).length === 0)) return node;
+    const isKept = (role === 'business' || role === 'id') && this.#keptValues.has(text);
+    if (isKept && (A_NUMBER.test(text) || this.#hiddenPhrases.findIn(text).length === 0)) return node;
     if (typeof node !== 'string' && role !== 'personal') return node;
     const json = jsonIn(text);
     if (json === undefined) return this.#inText(node);
@@ -106,7 +107,7 @@ export class Masker {
     return masked === stringifyJson(json) ? node : masked;
   }
 
-  /** A map may be keyed by address or number. */
+  /** Keys are masked too, because a map may be keyed by an email address or a phone number. */
   #key(key: string): string {
     return /@|\d{4}/.test(key) ? String(this.#inText(key)) : key;
   }
@@ -115,10 +116,11 @@ export class Masker {
     const text = String(node);
     const detected = detect(text, this.#settings.detect).flatMap(({ kind, start, end }) => {
       const found = text.slice(start, end);
-      return this.#whole.has(found) ? [] : { start, end, meaning: { kind, value: found === text ? node : found } };
+      return this.#keptValues.has(found) ? [] : { start, end, meaning: { kind, value: found === text ? node : found } };
     });
     const spans = [...this.#hiddenPhrases.findIn(text), ...detected].sort((a, b) => a.start - b.start || b.end - a.end);
-    let [masked, at] = ['', 0];
+    let masked = '';
+    let at = 0;
     for (const { start, end, meaning } of spans) {
       if (start < at) continue;
       masked += text.slice(at, start) + this.#maskOf(meaning);
@@ -129,7 +131,10 @@ export class Masker {
 
   #roleOf(field: string): FieldRole {
     let role = this.#roles.get(field);
-    if (!role) this.#roles.set(field, (role = field.length > 100 ? 'plain' : roleOf(snakeCase(field), this.#settings)));
+    if (!role) {
+      role = field.length > 100 ? 'plain' : roleOf(snakeCase(field), this.#settings);
+      this.#roles.set(field, role);
+    }
     return role;
   }
 }
@@ -141,5 +146,6 @@ function roleOf(name: string, { fields, keep_fields, detect: kinds }: Masking): 
   if (kinds.includes('credential') && SECRET_FIELD.test(name)) return 'credential';
   if (kinds.includes('phone') && PHONE_FIELD.test(name)) return 'phone';
   if (PERSONAL_FIELD.test(name)) return 'personal';
-  return BUSINESS_FIELD.test(name) ? 'business' : ID_FIELD.test(name) ? 'id' : 'plain';
+  if (BUSINESS_FIELD.test(name)) return 'business';
+  return ID_FIELD.test(name) ? 'id' : 'plain';
 }

@@ -3,7 +3,7 @@ const WORD = /[a-zA-Z\d]/;
 /** Finds any of many known phrases in a text, in one pass. A phrase is not found inside a longer word. */
 export class PhraseMatcher<T> {
   readonly #meanings = new Map<string, T>();
-  /** By a phrase's first two characters, longest first. */
+  /** The lengths of the phrases that start with each pair of characters, longest first. */
   readonly #lengths = new Map<string, number[]>();
 
   add(phrase: string, meaning: T): void {

@@ -14,7 +14,9 @@ function schemasOfChild(part: JsonObject, parent: object, key: string): unknown[
   return [additionalProperties, ...Object.values(isObject(patternProperties) ? patternProperties : {})];
 }
 
-/** Tells `found` of each part of a value that its schema marks. A mark in any branch of a union counts. */
+/**
+ * Calls `found` for each part of a value that its schema marks as sensitive. A mark in any branch of a union counts.
+ */
 export function findMarked(root: JsonObject, value: unknown, found: (node: unknown, field: string) => void): void {
   const visit = (schemas: unknown[], node: unknown, field: string): void => {
     const parts = partsOf(schemas, root, ['allOf', 'anyOf', 'oneOf', 'then', 'else']);

@@ -2,7 +2,7 @@ import { type JsonObject, mapLeaves, stringifyJson } from '../../lib/json.ts';
 import { type FieldError, type Refusal, refuse } from '../../lib/refusal.ts';
 import { type Aliases, MASK } from './aliases.ts';
 
-/** The only cost of masking to a call that holds no mask. */
+/** A quick test, which is all that masking costs a call whose arguments hold no mask. */
 export function mayHoldMask(value: unknown): boolean {
   if (typeof value === 'string') return value.includes('***');
   if (typeof value !== 'object' || value === null) return false;
@@ -36,7 +36,10 @@ export function unmask(given: JsonObject, task: { aliases?: Aliases } | undefine
   });
 }
 
-/** The same for JSON that a model wrote and that is yet to be parsed. An unknown mask stays as it is. */
+/**
+ * Puts the real values back in JSON text that a model wrote and that has not been parsed. An unknown mask stays as it
+ * is.
+ */
 export function unmaskReply(text: string, aliases: Aliases | undefined): string {
   return text.replace(MASK, (mask) => stringifyJson(String(aliases?.resolve(mask) ?? mask)).slice(1, -1));
 }

@@ -15,7 +15,7 @@ export interface ModelFailure {
   message: string;
   status?: number;
   retryable: boolean;
-  /** How long the provider asked to be left alone. */
+  /** How long the provider asked to wait before a retry. */
   waitMs?: number;
 }
 
@@ -36,8 +36,8 @@ export function failureOf(error: unknown): ModelFailure {
   const { statusCode, responseBody = '' } = call;
   const status = statusCode && statusCode >= 300 ? statusCode : undefined;
   const message = (messageOf(error) || responseBody).slice(0, 1000);
-  // OpenAI answers 429 to an account with no credit, which no wait mends.
-  const spent = responseBody.includes('insufficient_quota');
-  const retryable = !spent && (error instanceof BrokenStream || (call.isRetryable ?? call.code !== undefined));
+  // OpenAI answers 429 to an account with no credit, and waiting does not help with that.
+  const outOfCredit = responseBody.includes('insufficient_quota');
+  const retryable = !outOfCredit && (error instanceof BrokenStream || (call.isRetryable ?? call.code !== undefined));
   return { message, status, retryable, waitMs: retryAfterMs(call) };
 }

@@ -3,17 +3,22 @@ import type { Dispatcher } from 'undici';
 
 const MAX_REPLY_BYTES = 64 * 2 ** 20;
 
-/** Pooled connections to the providers, behind as much of `fetch` as their libraries use. */
+/**
+ * Honours HTTPS_PROXY and NO_PROXY. Plain HTTP is meant for a nearby server, so it is never proxied. There are no
+ * timeouts here, because each model has its own.
+ */
+async function createPool(): Promise<Dispatcher> {
+  const { EnvHttpProxyAgent } = await import('undici');
+  return new EnvHttpProxyAgent({ httpProxy: '', headersTimeout: 0, bodyTimeout: 0, maxResponseSize: MAX_REPLY_BYTES });
+}
+
+/** Pooled connections to the providers. It implements as much of `fetch` as their libraries use. */
 export class ProviderHttpClient {
   #pool: Promise<Dispatcher> | undefined;
   closed = false;
 
   readonly fetch: typeof fetch = async (input, { method = 'POST', headers, body, signal } = {}) => {
-    // HTTPS_PROXY and NO_PROXY are honoured. Plain HTTP is for a server close by, and a model has its own timeout.
-    const pool = await (this.#pool ??= import('undici').then(
-      ({ EnvHttpProxyAgent }) =>
-        new EnvHttpProxyAgent({ httpProxy: '', headersTimeout: 0, bodyTimeout: 0, maxResponseSize: MAX_REPLY_BYTES }),
-    ));
+    const pool = await (this.#pool ??= createPool());
     const { origin, pathname, search } = new URL(input instanceof Request ? input.url : input);
     const response = await pool.request({
       origin,

@@ -10,7 +10,7 @@ import type { Model } from './types.ts';
 /** The models of the config in force. A provider's library is loaded when one of its models is first asked. */
 export class Models {
   readonly #config: LiveConfig;
-  readonly #transport = new ProviderHttpClient();
+  readonly #http = new ProviderHttpClient();
   readonly #made = new WeakMap<ModelConfig, Model>();
 
   constructor(config: LiveConfig) {
@@ -27,13 +27,13 @@ export class Models {
       throw refuse('model_not_configured', 'No default model is set up.', {
         hint: 'Add `model:` to the config, or name one of its `models`.',
       });
-    const made = this.#made.get(settings) ?? new RemoteModel(settings, this.#transport);
+    const made = this.#made.get(settings) ?? new RemoteModel(settings, this.#http);
     this.#made.set(settings, made);
     return made;
   }
 
   /** Cuts off the requests in flight. */
   close(): Promise<void> {
-    return this.#transport.close();
+    return this.#http.close();
   }
 }

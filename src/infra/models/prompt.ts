@@ -2,11 +2,12 @@ import type {
   LanguageModelV3FilePart,
   LanguageModelV3Message,
   LanguageModelV3TextPart,
+  LanguageModelV3ToolResultPart,
   SharedV3ProviderOptions,
 } from '@ai-sdk/provider';
 import { isObject } from '../../lib/json.ts';
 import { hideLongNumbers } from './long-numbers.ts';
-import type { Content, ImagePart, ModelMessage, ReplyPart, TextPart, WithProviderState } from './types.ts';
+import type { Content, ImagePart, ModelMessage, ReplyPart, TextPart, ToolMessage, WithProviderState } from './types.ts';
 
 export interface PromptStyle {
   images: boolean;
@@ -36,7 +37,8 @@ function userParts(content: Content, { images }: PromptStyle): UserPart[] {
 function argumentsOf(text: string, { textArguments }: PromptStyle): unknown {
   try {
     const value: unknown = JSON.parse(textArguments ? text : hideLongNumbers(text));
-    return isObject(value) ? (textArguments ? text : value) : {};
+    if (!isObject(value)) return {};
+    return textArguments ? text : value;
   } catch {
     return {};
   }
@@ -53,28 +55,39 @@ function assistantPart(part: ReplyPart, style: PromptStyle) {
   return { type: 'tool-call' as const, toolCallId: part.id, toolName: part.name, input, providerOptions };
 }
 
+function toolResultPart({ id, name, error }: ToolMessage, parts: UserPart[]): LanguageModelV3ToolResultPart {
+  const value = parts.map((part) => (part.type === 'text' ? part.text : '[An image, which follows.]')).join('\n');
+  return {
+    type: 'tool-result',
+    toolCallId: id,
+    toolName: name,
+    output: { type: error ? 'error-text' : 'text', value },
+  };
+}
+
 /** Not every provider takes an image in a tool's result, so images follow the turn's results, in a user message. */
 export function toPrompt(messages: ModelMessage[], style: PromptStyle): LanguageModelV3Message[] {
   const prompt: LanguageModelV3Message[] = [];
   const images: UserPart[] = [];
-  messages.forEach((message, index) => {
-    if (message.role === 'system') return void prompt.push({ role: 'system', content: message.content });
-    if (message.role === 'user') return void prompt.push({ role: 'user', content: userParts(message.content, style) });
-    if (message.role === 'assistant') {
+  for (const [index, message] of messages.entries()) {
+    if (message.role === 'system') {
+      prompt.push({ role: 'system', content: message.content });
+    } else if (message.role === 'user') {
+      prompt.push({ role: 'user', content: userParts(message.content, style) });
+    } else if (message.role === 'assistant') {
       const content = partsOf(message.content).map((part) => assistantPart(part, style));
-      return void prompt.push({ role: 'assistant', content, providerOptions: optionsOf(message) });
+      prompt.push({ role: 'assistant', content, providerOptions: optionsOf(message) });
+    } else {
+      const parts = userParts(message.content, style);
+      const result = toolResultPart(message, parts);
+      const last = prompt.at(-1);
+      if (last?.role === 'tool') last.content.push(result);
+      else prompt.push({ role: 'tool', content: [result] });
+      for (const part of parts)
+        if (part.type === 'file') images.push({ type: 'text', text: `From ${message.name} (${message.id}):` }, part);
+      const isLastResult = messages[index + 1]?.role !== 'tool';
+      if (isLastResult && images.length > 0) prompt.push({ role: 'user', content: images.splice(0) });
     }
-    const parts = userParts(message.content, style);
-    const value = parts.map((part) => (part.type === 'text' ? part.text : '[An image, which follows.]')).join('\n');
-    const output = { type: message.error ? ('error-text' as const) : ('text' as const), value };
-    const result = { type: 'tool-result' as const, toolCallId: message.id, toolName: message.name, output };
-    const last = prompt.at(-1);
-    if (last?.role === 'tool') last.content.push(result);
-    else prompt.push({ role: 'tool', content: [result] });
-    for (const part of parts)
-      if (part.type === 'file') images.push({ type: 'text', text: `From ${message.name} (${message.id}):` }, part);
-    if (images.length > 0 && messages[index + 1]?.role !== 'tool')
-      prompt.push({ role: 'user', content: images.splice(0) });
-  });
+  }
   return prompt;
 }

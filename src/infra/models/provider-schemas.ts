@@ -47,7 +47,7 @@ function withPlainRoot(root: JsonObject): JsonObject {
   const rules: string[] = [];
   const seen = new Set<JsonObject>();
 
-  /** Takes in a part's fields, and gives those that it always requires. */
+  /** Collects a part's fields, and returns the names of those that it always requires. */
   const gather = (part: JsonObject): string[] => {
     const own = Array.isArray(part.required) ? (part.required as string[]) : [];
     if (seen.has(part)) return own;
@@ -91,14 +91,15 @@ function isStrict(part: JsonObject): boolean {
 }
 
 /**
- * llama.cpp turns a pattern into a grammar, and on meeting `\d` or the like it drops the whole schema without a word.
- * So those are spelt out, and a pattern that would still be beyond it is left to the check of the reply.
+ * llama.cpp turns a pattern into a grammar, and silently drops the whole schema if it meets a shorthand such as `\d`.
+ * So shorthands are spelt out. A pattern that it still could not read is left out, and is checked only in the reply.
  */
 function forGrammar(pattern: string): string | undefined {
   const spelt = pattern.replace(/\[(?:\\.|[^\\\]])*\]|\\./g, (token) =>
     token.replace(/\\(.)/g, (escape, letter: string) => {
       const members = SHORTHANDS[letter];
-      return members === undefined ? escape : token === escape ? `[${members}]` : members;
+      if (members === undefined) return escape;
+      return token === escape ? `[${members}]` : members;
     }),
   );
   const beyond = /\\[^.$^*+?()[\]{}|tnr]|\[[^\]]*\\[^\]tnr]|\(\?|[*+?}]\?/;
@@ -120,7 +121,7 @@ export class ProviderSchemas {
     return schema;
   }
 
-  /** Nothing if the provider's schema mode cannot express it. */
+  /** Returns undefined if the provider's schema mode cannot express the schema. */
   forOutput(original: JsonObject): ProviderOutputSchema | undefined {
     let schema = copyOf(original);
     if (this.#dialect === 'gemini') return { schema, strict: false };

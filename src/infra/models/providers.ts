@@ -26,7 +26,7 @@ function access({ api_key = '', base_url, headers }: ModelConfig) {
 
 const chat: Load = async (config, fetch) => {
   const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible');
-  // The library files a call's thought signature under this name, and looks for it under "google" alone.
+  // The library stores a call's thought signature under the provider's name, but reads it back only from "google".
   const key = 'google';
   const provider = createOpenAICompatible({
     ...access(config),
@@ -58,7 +58,10 @@ interface GeminiBody {
   tools?: { functionDeclarations?: JsonObject[] }[];
 }
 
-/** The library would cut schemas down to Gemini's OpenAPI subset, so they go round it, into the fields that take them whole. */
+/**
+ * The library would reduce schemas to Gemini's OpenAPI subset. So they bypass it, and are written straight into the
+ * request fields that take full JSON Schema.
+ */
 const gemini: Load = async (config, send) => {
   const { createGoogleGenerativeAI } = await import('@ai-sdk/google');
   const prepare = ({ tools, responseFormat, ...call }: LanguageModelV3CallOptions) => {
@@ -68,7 +71,8 @@ const gemini: Load = async (config, send) => {
       ...access(config),
       fetch: (url, init) => {
         const body = JSON.parse(init?.body as string) as GeminiBody;
-        body.tools?.[0]?.functionDeclarations?.forEach((tool, index) => (tool.parametersJsonSchema = schemas[index]));
+        for (const [index, tool] of (body.tools?.[0]?.functionDeclarations ?? []).entries())
+          tool.parametersJsonSchema = schemas[index];
         if (responseFormat?.type === 'json') body.generationConfig.responseJsonSchema = responseFormat.schema;
         return fetch(url, { ...init, body: JSON.stringify(body) });
       },

@@ -27,7 +27,7 @@ function gather(lists: Lists, body: unknown, from: 'message' | 'delta'): Lists {
   return lists;
 }
 
-/** What is filed under this key, the library adds to the message when it is sent back. */
+/** The library adds the metadata under `openaiCompatible` to the message when that is sent back to the provider. */
 function asMetadata(lists: Lists): SharedV3ProviderMetadata | undefined {
   return Object.keys(lists).length > 0 ? ({ openaiCompatible: lists } as SharedV3ProviderMetadata) : undefined;
 }
@@ -36,6 +36,11 @@ export const reasoningLists: MetadataExtractor = {
   extractMetadata: ({ parsedBody }) => Promise.resolve(asMetadata(gather({}, parsedBody, 'message'))),
   createStreamExtractor() {
     const lists: Lists = {};
-    return { processChunk: (chunk) => void gather(lists, chunk, 'delta'), buildMetadata: () => asMetadata(lists) };
+    return {
+      processChunk: (chunk) => {
+        gather(lists, chunk, 'delta');
+      },
+      buildMetadata: () => asMetadata(lists),
+    };
   },
 };

@@ -1,6 +1,6 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { LanguageModelV3CallOptions } from '@ai-sdk/provider';
 import type { ModelConfig } from '../../config/models.ts';
+import { backoff, pause } from '../../lib/delays.ts';
 import { Refusal, refuse } from '../../lib/refusal.ts';
 import { type ModelFailure, failureOf } from './failure.ts';
 import type { ProviderHttpClient } from './http-client.ts';
@@ -19,27 +19,33 @@ type LoadedProvider = Provider & { schemas: ProviderSchemas };
 export class RemoteModel implements Model {
   readonly name: string;
   readonly #config: ModelConfig;
-  readonly #transport: ProviderHttpClient;
+  readonly #http: ProviderHttpClient;
   #provider: Promise<LoadedProvider> | undefined;
 
-  constructor(config: ModelConfig, transport: ProviderHttpClient) {
+  constructor(config: ModelConfig, http: ProviderHttpClient) {
     this.name = config.name;
     this.#config = config;
-    this.#transport = transport;
+    this.#http = http;
   }
 
   async ask(request: ModelRequest): Promise<ModelReply> {
     const provider = await (this.#provider ??= this.#load());
     const { signal } = request;
     let call = this.#callFor(provider, request);
-    let spoke = false;
-    const onText = request.onText && ((delta: string): void => ((spoke = true), request.onText?.(delta)));
+    // A request is not retried once some of its text has reached the caller.
+    let hasStreamed = false;
+    const forwardText = (delta: string): void => {
+      hasStreamed = true;
+      request.onText?.(delta);
+    };
+    const onText = request.onText && forwardText;
 
-    for (let retries = 0; !signal?.aborted && !this.#transport.closed;) {
+    let retries = 0;
+    while (!signal?.aborted && !this.#http.closed) {
       try {
-        return await this.#attempt(provider, call, { signal, onText });
+        return await this.#send(provider, call, { signal, onText });
       } catch (error) {
-        if (signal?.aborted || this.#transport.closed) break;
+        if (signal?.aborted || this.#http.closed) break;
         if (error instanceof Refusal) throw error;
         const failure = failureOf(error);
         // A server with no schema mode, or none for this schema, refuses the request before its model sees it.
@@ -47,19 +53,20 @@ export class RemoteModel implements Model {
           call = { ...call, responseFormat: undefined };
           continue;
         }
-        const wait = failure.waitMs ?? Math.min(8000, 500 * 2 ** retries) * (0.75 + Math.random() / 4);
-        if (spoke || !failure.retryable || wait > LONGEST_WAIT_MS || retries++ >= this.#config.max_retries)
+        const wait = failure.waitMs ?? backoff(retries + 1, { firstMs: 500, mostMs: 8000 });
+        if (hasStreamed || !failure.retryable || wait > LONGEST_WAIT_MS || retries >= this.#config.max_retries)
           throw this.#refusal(failure);
+        retries++;
         // llama.cpp answers 500 when a reply misses the schema, where the reply itself could still be read.
         if (failure.status === 500) call = { ...call, responseFormat: undefined };
-        await sleep(wait, undefined, { signal }).catch(() => {});
+        await pause(wait, signal);
       }
     }
     throw refuse('cancelled', `The request to the model ${this.name} was cancelled.`);
   }
 
   async #load(): Promise<LoadedProvider> {
-    const provider = await loadProvider(this.#config, this.#transport.fetch);
+    const provider = await loadProvider(this.#config, this.#http.fetch);
     return { ...provider, schemas: new ProviderSchemas(provider.dialect) };
   }
 
@@ -89,7 +96,7 @@ export class RemoteModel implements Model {
     };
   }
 
-  async #attempt(
+  async #send(
     provider: Provider,
     call: LanguageModelV3CallOptions,
     { signal, onText }: Pick<ModelRequest, 'signal' | 'onText'>,
@@ -103,7 +110,11 @@ export class RemoteModel implements Model {
       const options = { ...call, abortSignal: controller.signal };
       if (!onText) return toReply(await provider.doGenerate(options));
       const { stream } = await provider.doStream({ ...options, includeRawChunks: true });
-      return toReply(await collectStream(stream, (text) => void (timer.refresh(), text && onText(text))));
+      const onPiece = (text: string): void => {
+        timer.refresh();
+        if (text) onText(text);
+      };
+      return toReply(await collectStream(stream, onPiece));
     } catch (error) {
       if (!controller.signal.aborted) throw error;
       throw refuse('timeout', `The model ${this.name} sent nothing for ${timeout / 1000} s.`, {

@@ -12,7 +12,7 @@ import type { FinishReason, ModelReply, ReplyPart } from './types.ts';
 type GenerateResult = Omit<LanguageModelV3GenerateResult, 'warnings'>;
 type StreamedPart = Omit<LanguageModelV3Text | LanguageModelV3Reasoning, never>;
 
-/** The values of the providers' finish reasons for a reply that ended where its model meant it to. */
+/** The providers' finish reasons for a reply that the model itself ended. */
 const NORMAL_FINISH = /^(?:stop|stop_sequence|end_turn|eos|eos_token|tool_calls|tool_use|function_call)$/i;
 
 /** The parts of OpenAI's two formats that can hold a refusal, in a whole reply or in a piece of a stream. */
@@ -22,10 +22,10 @@ interface MayRefuse {
   choices?: Partial<Record<'message' | 'delta', { refusal?: unknown }>>[];
 }
 
-/** The provider's stream failed or stopped short, which another try may mend. */
+/** The provider's stream failed or ended early. A retry may succeed. */
 export class BrokenStream extends Error {}
 
-/** The libraries report a refusal as an ordinary ending if the reply also has a call, so the provider's own data is read. */
+/** The libraries report a refusal as a normal finish if the reply also has a tool call, so the raw response is read. */
 function holdsRefusal(raw: unknown): boolean {
   const { type, output, choices } = (raw ?? {}) as MayRefuse;
   if (type === 'response.refusal.delta' || (choices?.[0]?.message ?? choices?.[0]?.delta)?.refusal) return true;
@@ -75,7 +75,10 @@ export async function collectStream(
 ): Promise<GenerateResult> {
   const content: LanguageModelV3Content[] = [];
   const open = new Map<string, StreamedPart>();
-  /** Calls that have begun. Some libraries never report one that is cut off, yet its model must hear what became of it. */
+  /**
+   * Tool calls that have begun. Some libraries never report one that is cut off, but the model must still get a result
+   * for it.
+   */
   const unfinished = new Map<string, LanguageModelV3ToolCall>();
   let result: GenerateResult | undefined;
   let refused = false;

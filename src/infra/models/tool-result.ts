@@ -6,7 +6,7 @@ import type { ImagePart } from './types.ts';
 const ENCODED =
   /(?:data:([\w.+/-]{1,100});base64,|(?<![\w+/])(?=iVBORw0KGgo|\/9j\/|R0lGOD|UklGR|JVBER))([\w+/]{256,}=*)/g;
 
-/** A result as a model can take it. */
+/** A tool's result in the form that a model can be sent. */
 export interface ModelToolResult {
   text: string;
   images: ImagePart[];
@@ -33,7 +33,7 @@ function partOf(block: ContentBlock): string | ImagePart {
   return binaryNote(`The resource ${String(resource.uri)}`, resource.mimeType, resource.blob);
 }
 
-/** Most servers give their structured result as text too, or only wrap their text in it. */
+/** Whether the structured result adds anything. Most servers send it as text too, or only wrap their text in it. */
 function saysMore(structured: unknown, texts: string[]): boolean {
   const members = isObject(structured) ? Object.values(structured) : [structured];
   const wraps = members.length === 1 && texts.includes(members[0] as string);

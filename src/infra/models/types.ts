@@ -15,7 +15,7 @@ export interface ImagePart {
 
 export type Content = string | (TextPart | ImagePart)[];
 
-/** What a provider wants back on later requests, such as a signature or encrypted reasoning. Keep it as it is. */
+/** Data that a provider needs back in later requests, such as a signature or encrypted reasoning. Keep it unchanged. */
 export interface WithProviderState {
   state?: Record<string, JsonObject>;
 }

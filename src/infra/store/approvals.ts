@@ -6,7 +6,7 @@ import type { ApprovalRow } from './tables.ts';
 /** A literal, since SQLite uses a partial index only when it can see that the query falls within it. */
 const OPEN = sql.lit('open');
 
-/** Finds approvals. What each one says is in its journal. */
+/** Finds approvals. The details of each one are in its journal. */
 export class ApprovalQueries {
   readonly #query: Query;
 
@@ -18,7 +18,7 @@ export class ApprovalQueries {
     return this.#query((db) => db.selectFrom('approvals').selectAll().where('id', '=', id).executeTakeFirst());
   }
 
-  /** Oldest first. */
+  /** A page of the open approvals, oldest first. */
   open(filter: { visible?: Visibility; journalId?: string; after?: string; limit: number }): Promise<ApprovalRow[]> {
     const { visible, journalId, after, limit } = filter;
     return this.#query((db) => {

@@ -1,20 +1,23 @@
 import { addTo } from '../../lib/group-by.ts';
 import type { Tables } from './tables.ts';
 
-/** The tables that an append writes, with their primary keys. In a `decides` table a taken key is a conflict. */
+/**
+ * The tables that an append writes, with their primary keys. The rows of an `insertOnly` table are never overwritten,
+ * so a duplicate key is a write conflict. The other tables hold derived rows, which are upserted.
+ */
 const APPENDED = {
-  events: { key: ['journal_id', 'seq'], decides: true },
-  claims: { key: ['name', 'version'], decides: true },
-  heads: { key: ['journal_id'], decides: false },
-  journals: { key: ['id'], decides: false },
-  unsettled: { key: ['journal_id', 'seq'], decides: false },
-  approvals: { key: ['id'], decides: false },
-  deliveries: { key: ['id'], decides: false },
-  memories: { key: ['user_id', 'name'], decides: false },
-  summaries: { key: ['journal_id'], decides: false },
-  runs: { key: ['id'], decides: false },
-  checkpoints: { key: ['journal_id', 'ns', 'id'], decides: false },
-  checkpoint_writes: { key: ['journal_id', 'ns', 'checkpoint_id', 'task_id', 'idx'], decides: false },
+  events: { key: ['journal_id', 'seq'], insertOnly: true },
+  claims: { key: ['name', 'version'], insertOnly: true },
+  heads: { key: ['journal_id'], insertOnly: false },
+  journals: { key: ['id'], insertOnly: false },
+  unsettled: { key: ['journal_id', 'seq'], insertOnly: false },
+  approvals: { key: ['id'], insertOnly: false },
+  deliveries: { key: ['id'], insertOnly: false },
+  memories: { key: ['user_id', 'name'], insertOnly: false },
+  summaries: { key: ['journal_id'], insertOnly: false },
+  runs: { key: ['id'], insertOnly: false },
+  checkpoints: { key: ['journal_id', 'ns', 'id'], insertOnly: false },
+  checkpoint_writes: { key: ['journal_id', 'ns', 'checkpoint_id', 'task_id', 'idx'], insertOnly: false },
 } as const;
 
 const IN_ORDER = Object.entries(APPENDED);
@@ -28,7 +31,7 @@ export type Change = {
 
 export type Row = Record<string, string | number | null>;
 
-/** One statement's worth of rows. */
+/** The rows that one statement inserts, upserts or deletes. */
 export interface BulkWrite {
   table: string;
   action: 'insert' | 'upsert' | 'delete';
@@ -42,14 +45,18 @@ export function toBulkWrites(lists: Change[][]): BulkWrite[] {
   const byTable = new Map<string, Change[]>();
   for (const list of lists) for (const change of list) addTo(byTable, change.table, change);
   const writes: BulkWrite[] = [];
-  for (const [table, { key, decides }] of IN_ORDER) {
+  for (const [table, { key, insertOnly }] of IN_ORDER) {
     const all = byTable.get(table);
     if (!all) continue;
-    const kept = decides ? all : new Map(all.map((change) => [keyOf(change, key), change])).values();
-    const [puts, removals]: [Row[], Row[]] = [[], []];
-    for (const change of kept) ('put' in change ? puts : removals).push(rowOf(change));
-    if (puts[0])
-      writes.push({ table, action: decides ? 'insert' : 'upsert', key, columns: Object.keys(puts[0]), rows: puts });
+    const kept = insertOnly ? all : new Map(all.map((change) => [keyOf(change, key), change])).values();
+    const puts: Row[] = [];
+    const removals: Row[] = [];
+    for (const change of kept) {
+      if ('put' in change) puts.push(rowOf(change));
+      else removals.push(rowOf(change));
+    }
+    const action = insertOnly ? 'insert' : 'upsert';
+    if (puts[0]) writes.push({ table, action, key, columns: Object.keys(puts[0]), rows: puts });
     if (removals[0]) writes.push({ table, action: 'delete', key, columns: [...key], rows: removals });
   }
   return writes;
@@ -65,13 +72,16 @@ function keyOf(change: Change, key: readonly string[]): string {
   return key.reduce((text, column) => `${text} ${row[column]}`, '');
 }
 
-/** An epoch that would go back breaks its table's check instead, which fails the whole write as a conflict. */
+/**
+ * The value that an upsert gives a column. A run's `epoch` is a fencing token: a stale one is stored as -1, which
+ * violates the table's check constraint and so fails the whole write as a conflict.
+ */
 function newValue(table: string, column: string): string {
   if (column !== 'epoch') return `excluded.${column}`;
   return `case when excluded.epoch < ${table}.epoch then -1 else excluded.epoch end`;
 }
 
-/** The end of an insert statement, which both dialects spell alike. */
+/** The `on conflict` clause of an insert statement, which is the same in both dialects. */
 export function onConflict({ table, action, key, columns }: BulkWrite): string {
   if (action !== 'upsert') return '';
   const updates = columns

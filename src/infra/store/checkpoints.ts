@@ -9,7 +9,7 @@ export class CheckpointQueries {
     this.#query = query;
   }
 
-  /** Those of a thread in one namespace. What is left out is not narrowed by. */
+  /** The checkpoints of a thread in one namespace. A field that is left out of `where` matches every row. */
   all(where: { journal_id?: string; ns?: string }): Promise<CheckpointRow[]> {
     return this.#query((db) =>
       db

@@ -2,7 +2,10 @@ import type { Dialect, Query } from './dialect.ts';
 import type { Visibility } from './journals.ts';
 import type { SignInRow, SignOutRow, TallyRow } from './tables.ts';
 
-/** The `owner` of the tallies that sum up every key's, so that an overview's cost does not grow with the keys. */
+/**
+ * The `owner` of the tallies that are summed over all keys, so that an overview's cost does not grow with the number of
+ * keys.
+ */
 export const EVERYONE = '';
 
 const TALLY_KEY = ['span', 'owner', 'start', 'task_type', 'tool', 'process'];
@@ -18,13 +21,14 @@ export class ConsoleQueries {
   }
 
   putTallies(tallies: TallyRow[]): Promise<void> {
-    const [columns, rows] = [[...TALLY_KEY, 'tally'], tallies.map((row) => ({ ...row }))];
+    const columns = [...TALLY_KEY, 'tally'];
+    const rows = tallies.map((row) => ({ ...row }));
     return this.#query(() =>
       this.#dialect.write([{ table: 'tallies', action: 'upsert', key: TALLY_KEY, columns, rows }]),
     );
   }
 
-  /** Rows that count each visible call once. */
+  /** The tallies that a caller may see, chosen so that no call is counted twice. */
   async tallies(
     span: number,
     since: number,
@@ -50,22 +54,23 @@ export class ConsoleQueries {
     await this.#query((db) => db.deleteFrom('tallies').where('span', '=', span).where('start', '<', before).execute());
   }
 
-  /** Also drops those that have expired. */
+  /** Stores a sign-in link, and deletes the links that have expired. */
   async addLink(link: SignInRow, now: number): Promise<void> {
     await this.#query((db) => db.deleteFrom('sign_ins').where('expires_at', '<=', now).execute());
     await this.#query((db) => db.insertInto('sign_ins').values(link).execute());
   }
 
-  /** Of any number of processes that ask, one gets it. A code that nobody was given costs no write. */
+  /** Deletes a sign-in link and returns it. If several processes ask at once, only one gets it. */
   takeLink(digest: string): Promise<SignInRow | undefined> {
-    return this.#query(
-      async (db) =>
-        (await db.selectFrom('sign_ins').select('digest').where('digest', '=', digest).executeTakeFirst()) &&
-        db.deleteFrom('sign_ins').where('digest', '=', digest).returningAll().executeTakeFirst(),
-    );
+    return this.#query(async (db) => {
+      // Reading first means that a wrong code costs no write.
+      const link = await db.selectFrom('sign_ins').select('digest').where('digest', '=', digest).executeTakeFirst();
+      if (!link) return undefined;
+      return db.deleteFrom('sign_ins').where('digest', '=', digest).returningAll().executeTakeFirst();
+    });
   }
 
-  /** Also drops those whose sessions have expired. */
+  /** Records a sign-out, and deletes those whose sessions have expired. */
   async addSignOut(signOut: SignOutRow, now: number): Promise<void> {
     await this.#query((db) => db.deleteFrom('sign_outs').where('expires_at', '<', now).execute());
     await this.#query((db) =>

@@ -15,7 +15,7 @@ export class ContractQueries {
     return this.#query((db) => db.selectFrom('contracts').selectAll().where('seq', '>', seq).orderBy('seq').execute());
   }
 
-  /** Stores all the rows, or, if another process has taken their place in the sequence, none. */
+  /** Stores all the rows, or none of them if another process has already used one of their sequence numbers. */
   append(rows: ContractRow[]): Promise<'committed' | 'conflict'> {
     const columns = ['seq', 'server', 'tool', 'offered', 'accepted', 'contract', 'at', 'actor'];
     return this.#query(async () => {

@@ -6,7 +6,7 @@ import type { Tables } from './tables.ts';
 export interface Dialect {
   name: 'sqlite' | 'postgres';
   db: Kysely<Tables>;
-  /** A connection apart, for what must not wait behind other queries. */
+  /** A separate connection for queries that must not wait behind others, such as the renewal of a lease. */
   urgent?: Kysely<Tables>;
   /** Whether other processes may be writing too. */
   shared: boolean;
@@ -14,11 +14,13 @@ export interface Dialect {
   now: RawBuilder<number>;
   /** Applies the writes as one transaction that is on disk when this returns. */
   write(writes: BulkWrite[]): Promise<void>;
-  /** Settles a `write` that has ended, without waiting for the event loop to come to it. */
+  /** Settles the promise of any `write` that has finished, without waiting for the next turn of the event loop. */
   poll?(): void;
   /** Whether a failed write lost a race, and so certainly changed nothing. */
   isConflict(error: unknown): boolean;
-  /** Rewrites the store's files without what was deleted from them. False if a reader kept it from finishing. */
+  /**
+   * Rewrites the store's files so that no deleted data stays in them. Returns false if a reader kept it from finishing.
+   */
   compact?(): Promise<boolean>;
   close(): Promise<void>;
 }

@@ -1,2 +1,2 @@
-/** The cause of a failure to open a store that serves one process, while another has it. */
+/** Thrown on opening a store that serves only one process, if another process has it open. */
 export class StoreInUse extends Error {}

@@ -4,7 +4,9 @@ import type { Query } from './dialect.ts';
 import { GAP_MARKER } from './removal.ts';
 import type { ClaimRow, EventRow, HeadRow, JournalRow, Tables } from './tables.ts';
 
-/** Which journals a caller may see: those of `owner` and those of the `overseen` task types. Left out: all. */
+/**
+ * Which journals a caller may see: those of `owner` and those of the `overseen` task types. A query with none sees all.
+ */
 export interface Visibility {
   owner: string;
   overseen: string[];
@@ -17,7 +19,7 @@ export function isVisible(visible: Visibility): Expression<SqlBool> {
 
 function mentions(text: string): Expression<SqlBool> {
   const pattern = `%${text.replace(/[!%_]/g, '!$&')}%`;
-  // No search holds a line break, so none matches across two fields.
+  // A search text never contains a line break, so it cannot match across two fields.
   const fields = sql`id || ${'\n'} || coalesce(user_id, '') || ${'\n'} || coalesce(external_id, '')`;
   return sql`lower(${fields}) like lower(${pattern}) escape '!'`;
 }
@@ -67,7 +69,9 @@ export class JournalQueries {
     return this.#query((db) => db.selectFrom('journals').selectAll().where('id', '=', id).executeTakeFirst());
   }
 
-  /** A page of the ids that any table knows, so that a journal whose other rows are gone is still found. */
+  /**
+   * A page of the journal ids in any of three tables, so that a journal is found even if some of its rows are missing.
+   */
   async ids(after: string, limit: number): Promise<string[]> {
     const rows = await this.#query((db) => {
       const page = (table: 'events' | 'heads' | 'journals', column: 'journal_id' | 'id') =>
@@ -89,7 +93,7 @@ export class JournalQueries {
     return rows.map(({ id }) => id);
   }
 
-  /** A page of the events that the heads name. */
+  /** A page of the last event of each journal, as its head records it. */
   lastEvents(
     after: string,
     limit: number,
@@ -109,7 +113,7 @@ export class JournalQueries {
     );
   }
 
-  /** Newest first. */
+  /** A page of tasks, newest first. */
   tasks({ visible, equal, search, problems, after, limit }: TaskRowFilter): Promise<JournalRow[]> {
     return this.#query((db) => {
       let select = db
@@ -141,15 +145,18 @@ export class JournalQueries {
     return rows.map(({ id }) => id);
   }
 
-  /** Those of the changes whose event or claim another append has already made. */
+  /**
+   * Finds which changes caused a write conflict: the events and claims whose number another append has already used.
+   */
   async conflicting(changes: Change[]): Promise<Set<Change>> {
-    const wanted = changes.flatMap((change) => {
-      if (!('put' in change)) return [];
-      if (change.table === 'events') return { change, name: change.put.journal_id, number: change.put.seq };
-      return change.table === 'claims' ? { change, name: change.put.name, number: change.put.version } : [];
-    });
-    if (wanted.length === 0) return new Set();
-    const names = [...new Set(wanted.map(({ name }) => name))];
+    const inserts: { change: Change; name: string; number: number }[] = [];
+    for (const change of changes) {
+      if (!('put' in change)) continue;
+      if (change.table === 'events') inserts.push({ change, name: change.put.journal_id, number: change.put.seq });
+      if (change.table === 'claims') inserts.push({ change, name: change.put.name, number: change.put.version });
+    }
+    if (inserts.length === 0) return new Set();
+    const names = [...new Set(inserts.map(({ name }) => name))];
     const rows = await this.#query((db) => {
       const heads = db.selectFrom('heads').select(['journal_id as name', 'seq as last']);
       const claims = db.selectFrom('claims').select(({ fn }) => ['name', fn.max('version').as('last')]);
@@ -158,8 +165,9 @@ export class JournalQueries {
         .unionAll(claims.where('name', 'in', names).groupBy('name'))
         .execute();
     });
-    const lasts = new Map(rows.map(({ name, last }) => [name, last]));
-    return new Set(wanted.filter(({ name, number }) => number <= (lasts.get(name) ?? -1)).map(({ change }) => change));
+    const lastUsed = new Map(rows.map(({ name, last }) => [name, last]));
+    const conflicts = inserts.filter(({ name, number }) => number <= (lastUsed.get(name) ?? -1));
+    return new Set(conflicts.map(({ change }) => change));
   }
 
   lastClaim(name: string): Promise<ClaimRow | undefined> {

@@ -14,7 +14,9 @@ export class KeyQueries {
     this.#setting = setting;
   }
 
-  /** A new store takes `first` as its key. Of processes that start together with different ones, one wins. */
+  /**
+   * Lists the known keys. A new store adopts `first`; if processes start together with different keys, only one wins.
+   */
   async listOrAddFirst(first: string, now: number): Promise<Map<string, number>> {
     const all = await this.#all();
     if (all.size > 0) return all;
@@ -26,7 +28,10 @@ export class KeyQueries {
     return this.#all();
   }
 
-  /** It may read every event, and is asked only at a start that lacks a secret. */
+  /**
+   * Removes a key that has signed no event, and returns whether it did. This may scan every event, so it runs only at a
+   * start that lacks one of the secrets.
+   */
   removeIfUnused(id: string): Promise<boolean> {
     return this.#query(async (db) => {
       const used = await db.selectFrom('events').select('seq').where('key_id', '=', id).limit(1).executeTakeFirst();

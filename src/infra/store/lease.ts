@@ -1,8 +1,11 @@
-/** How long after a process was last heard from its calls and runs are given up. */
+/** How long a lease lasts after its last renewal. Other processes then take over its holder's calls and runs. */
 export const LEASE_MS = 5000;
-/** A process renews every second, so a silence this long may have cost the others their leases too. */
+/**
+ * A process renews every second. A gap this long may be an outage of the store, which costs the others their leases
+ * too.
+ */
 const SILENCE_MS = LEASE_MS - 1500;
-/** Time for all of them to renew, once the store answers again. */
+/** How long every process is given to renew, once the store answers again. */
 const GRACE_MS = 2000;
 
 /**
@@ -11,7 +14,7 @@ const GRACE_MS = 2000;
  */
 export class OwnLease {
   #renewedAt = -Infinity;
-  /** When the present run of renewals, with no silence in it, began. */
+  /** When the current series of renewals began. A gap longer than `SILENCE_MS` starts a new series. */
   #since = Infinity;
 
   renewed(sentAt: number): void {
@@ -19,12 +22,15 @@ export class OwnLease {
     this.#renewedAt = sentAt;
   }
 
-  /** Whether no other process can have found this one dead at any moment from `time` until now. */
+  /** Whether the lease has been held without a break since `time`, so that no other process can have seen it expire. */
   heldSince(time: number): boolean {
     return this.#since <= time && !this.#isSilent;
   }
 
-  /** Whether the lease of another that has run out is that one's fault, and not the store's. */
+  /**
+   * Whether an expired lease shows that its holder is dead. Just after an outage, it may only show that the store was
+   * down.
+   */
   get mayExpireOthers(): boolean {
     return this.heldSince(performance.now() - GRACE_MS);
   }

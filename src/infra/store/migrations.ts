@@ -5,7 +5,7 @@ import { subjects } from './migrations/002-subjects.ts';
 import { sessions } from './migrations/003-sessions.ts';
 import { heldCalls } from './migrations/004-held-calls.ts';
 
-/** They run in the order of their names. One that has been released is never changed. */
+/** Migrations run in the order of their names. One that has been released is never changed. */
 function migrationsFor(dialect: Dialect): Record<string, Migration> {
   return {
     '001-journal': journal(dialect),

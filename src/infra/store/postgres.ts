@@ -14,13 +14,14 @@ function clauseFor(write: BulkWrite, index: number): string {
   const { table, action, columns } = write;
   const rows = `select ${columns.join()} from json_populate_recordset(null::${table}, $${index + 1})`;
   if (action === 'delete') return `w${index} as (delete from ${table} where (${columns.join()}) in (${rows}))`;
-  // One order for every process, so that two batches seldom wait on each other.
+  // Every process inserts in key order, so that two batches seldom wait for each other's locks.
   return `w${index} as (insert into ${table} (${columns.join()}) ${rows} order by ${write.key.join()} ${onConflict(write)})`;
 }
 
 /**
- * Fails the write as a conflict, by inserting that row again, if it starts a call while the same one is in doubt or is
- * running in another process. So the usual call needs no query to learn that it is neither.
+ * Makes the write fail as a conflict if it starts a call while an identical call has an unknown outcome or is running
+ * in another process. It does so by inserting that other call's row again, which violates the primary key. The usual
+ * call therefore needs no query of its own to rule these cases out.
  */
 function holdClause({ table, action, rows }: BulkWrite, index: number): string[] {
   if (table !== 'unsettled' || action === 'delete' || !rows.some(({ hold, process }) => hold && process)) return [];
@@ -55,7 +56,7 @@ function poolFor(url: string, max: number): { pool: pg.Pool; db: Kysely<Tables> 
     types,
     max,
   });
-  // A lost connection fails the query that is on it; unheard, the event would also end the process.
+  // A lost connection already fails its query. Without a listener, its error event would also end the process.
   pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
 
   const connect = async (): Promise<PostgresPoolClient> => discardIfBroken(await pool.connect());
@@ -64,14 +65,16 @@ function poolFor(url: string, max: number): { pool: pg.Pool; db: Kysely<Tables> 
 }
 
 export function openPostgres(url: string): Dialect {
-  const [{ pool, db }, urgent] = [poolFor(url, 10), poolFor(url, 1)];
+  const { pool, db } = poolFor(url, 10);
+  const urgent = poolFor(url, 1);
   return {
     name: 'postgres',
     db,
     urgent: urgent.db,
     shared: true,
     now: sql<number>`(extract(epoch from clock_timestamp()) * 1000)::bigint`,
-    // One statement is one transaction and one round trip. It is synced even where the server's default is not to.
+    // One statement is one transaction and one round trip. It is synced to disk even if the server's default is not to
+    // sync.
     write: async (writes) => {
       const text = `with ${[...writes.map(clauseFor), ...writes.flatMap(holdClause)].join()}
         select set_config('synchronous_commit', 'on', true) where current_setting('synchronous_commit') = 'off'`;
@@ -79,6 +82,8 @@ export function openPostgres(url: string): Dialect {
     },
     isConflict: (error) =>
       error instanceof pg.DatabaseError && [UNIQUE_VIOLATION, CHECK_VIOLATION, DEADLOCK].includes(error.code ?? ''),
-    close: async () => void (await Promise.all([pool.end(), urgent.pool.end()])),
+    close: async () => {
+      await Promise.all([pool.end(), urgent.pool.end()]);
+    },
   };
 }

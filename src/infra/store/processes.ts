@@ -6,7 +6,9 @@ import type { Tables, UnsettledRow } from './tables.ts';
 /** Which processes are alive, and the calls that they have not settled. */
 export class ProcessQueries {
   readonly lease = new OwnLease();
-  /** How far this process has followed the contract registry. Each renewal tells the others. */
+  /**
+   * The last revision of the contract registry that this process has applied. Each renewal publishes it to the others.
+   */
   revision = 0;
   readonly #query: Query;
   readonly #dialect: Dialect;
@@ -36,7 +38,7 @@ export class ProcessQueries {
     return this.lease.mayExpireOthers ? all.where('alive_until', '>=', this.#dialect.now) : all;
   }
 
-  /** Whether another live process has yet to follow the contract registry as far as `revision`. */
+  /** Whether another live process has not yet applied `revision` of the contract registry. */
   async anyBehind(self: string, revision: number): Promise<boolean> {
     const behind = await this.#query((db) =>
       this.living(db).where('id', '!=', self).where('revision', '<', revision).execute(),
@@ -44,11 +46,11 @@ export class ProcessQueries {
     return behind.length > 0;
   }
 
-  /** Whether another process is. On a store that serves one process, none can be. */
+  /** Whether another process is alive. This is never so on a store that serves one process. */
   async isAlive(id: string): Promise<boolean> {
-    return (
-      this.#dialect.shared && !!(await this.#query((db) => this.living(db).where('id', '=', id).executeTakeFirst()))
-    );
+    if (!this.#dialect.shared) return false;
+    const row = await this.#query((db) => this.living(db).where('id', '=', id).executeTakeFirst());
+    return row !== undefined;
   }
 
   async anyAlive(): Promise<boolean> {
@@ -59,7 +61,7 @@ export class ProcessQueries {
     return alive.length > 0;
   }
 
-  /** Gives up a lease, and clears away those of the dead. */
+  /** Gives up a lease, and deletes the leases that have expired. */
   async release(id: string): Promise<void> {
     await this.#query((db) =>
       db

@@ -3,7 +3,7 @@ import type { Dialect, Query } from './dialect.ts';
 import { JOURNAL_CHILD_TABLES } from './journal-child-tables.ts';
 import type { JournalRow, Tables } from './tables.ts';
 
-/** Stands for a journal in a claim that only marks a gap: the versions before it may have been removed. */
+/** The `journal_id` of a claim that only marks a gap: retention may have removed versions before it. */
 export const GAP_MARKER = '';
 
 const REMOVALS = 'last_removal';
@@ -13,7 +13,7 @@ function claimedBy(db: Kysely<Tables>, ids: string[]): SelectQueryBuilder<Tables
   return db.selectFrom('claims').select('name').where('journal_id', 'in', ids).where('leads', '=', sql.lit(1));
 }
 
-/** The only queries that take anything out of a journal. */
+/** The queries of erasure and retention. No others take anything out of a journal. */
 export class RemovalQueries {
   readonly #query: Query;
   readonly #dialect: Dialect;
@@ -41,7 +41,10 @@ export class RemovalQueries {
     );
   }
 
-  /** A page of all journals. An index on their ends would slow every call down for a job that runs once an hour. */
+  /**
+   * A page of all journals, with the time at which each ended. An index on `ended_at` would slow down every call for
+   * the sake of a job that runs once an hour.
+   */
   endTimes(after: string, limit: number): Promise<Pick<JournalRow, 'id' | 'task_type' | 'ended_at'>[]> {
     return this.#query((db) =>
       db
@@ -54,7 +57,7 @@ export class RemovalQueries {
     );
   }
 
-  /** Leaves of these journals only their chains, and the events that say that they were erased. */
+  /** Erases the content of these journals. Their hash chains stay, and so do the events that record the erasure. */
   erase(ids: string[], now: number): Promise<void> {
     return this.#query((db) =>
       db.transaction().execute(async (tx) => {
@@ -65,7 +68,7 @@ export class RemovalQueries {
           .where('type', '!=', 'journal.erased')
           .execute();
         for (const table of JOURNAL_CHILD_TABLES) await tx.deleteFrom(table).where('journal_id', 'in', ids).execute();
-        // The name of any other claim is a digest of what the user's request held.
+        // Claims other than a subject's are deleted, because their names are digests of what the user's requests held.
         const digests = claimedBy(tx, ids).where('name', 'not like', 'subject:%');
         await tx.deleteFrom('claims').where('name', 'in', digests).where('journal_id', 'in', ids).execute();
         await tx
@@ -79,8 +82,9 @@ export class RemovalQueries {
   }
 
   /**
-   * Removes these journals whole, unless one of their subjects is claimed at the same moment. Each such subject gets a
-   * fence as its next version, which no process that has the old fold can pass.
+   * Deletes these journals, or returns false if one of their subjects is claimed at the same moment. Each of their
+   * subjects gets a gap marker as its next version, so a process that has cached the subject's old state gets a write
+   * conflict and reloads it.
    */
   remove(ids: string[]): Promise<boolean> {
     return this.#query(async (db) => {
@@ -88,7 +92,7 @@ export class RemovalQueries {
         // This comes first, since whatever moves a journal's claims locks the same row.
         await tx.deleteFrom('journals').where('id', 'in', ids).execute();
         const subjects = claimedBy(tx, ids).where('name', 'like', 'subject:%');
-        const fences = tx
+        const gapMarkers = tx
           .selectFrom('claims')
           .select([
             'name',
@@ -102,7 +106,7 @@ export class RemovalQueries {
         await tx
           .insertInto('claims')
           .columns(['name', 'version', 'journal_id', 'seq', 'leads'])
-          .expression(fences)
+          .expression(gapMarkers)
           .execute();
         await tx.deleteFrom('claims').where('name', 'in', claimedBy(tx, ids)).where('journal_id', 'in', ids).execute();
         for (const table of [...JOURNAL_CHILD_TABLES, 'events', 'heads'] as const)
@@ -116,7 +120,7 @@ export class RemovalQueries {
     });
   }
 
-  /** Those of these journals that have a head but no beginning. */
+  /** Finds which of these journals have a head but no first event. */
   async orphans(ids: string[]): Promise<string[]> {
     const rows = await this.#query((db) =>
       db
@@ -148,7 +152,7 @@ export class RemovalQueries {
     return row?.value;
   }
 
-  /** Whether the store's files are now free of what was removed from its rows. */
+  /** Compacts the store's files, and returns whether they are now free of deleted data. */
   compact(): Promise<boolean> {
     return this.#query(async () => (await this.#dialect.compact?.()) ?? false);
   }

@@ -79,7 +79,10 @@ export class Store {
     return this.#dialect.shared;
   }
 
-  /** Makes all the changes, synced, or answers `conflict` and makes none. If it throws, either may have happened. */
+  /**
+   * Makes all the changes and syncs them to disk, or returns `conflict` and makes none. If it throws, either may have
+   * happened.
+   */
   async commit(...changes: Change[][]): Promise<'committed' | 'conflict'> {
     try {
       await this.#dialect.write(toBulkWrites(changes));
@@ -91,20 +94,22 @@ export class Store {
     return 'committed';
   }
 
-  /** Lets a `commit` that has ended resolve at once, where the database can tell. */
+  /** Lets a `commit` that has finished resolve at once, if the dialect can tell that it has. */
   poll(): void {
     this.#dialect.poll?.();
   }
 
-  /** Throws unless the store answers. One that has failed must also take a write. */
+  /** Throws unless the store answers a read. After a failure, it must also accept a write. */
   async check(): Promise<void> {
-    if (!this.failure)
-      return void (await this.#query((db) => db.selectFrom('settings').select('name').limit(1).execute()));
+    if (!this.failure) {
+      await this.#query((db) => db.selectFrom('settings').select('name').limit(1).execute());
+      return;
+    }
     await this.#query(() => probe(this.#dialect));
     this.#recovered();
   }
 
-  /** The stored value of a setting, which is `initial` if it had none. */
+  /** Returns the stored value of a setting. If it has none, `initial` is stored first. */
   async setting(name: string, initial: string): Promise<string> {
     const { value } = await this.#query((db) =>
       db

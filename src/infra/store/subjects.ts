@@ -4,7 +4,10 @@ import type { Dialect, Query } from './dialect.ts';
 import { GAP_MARKER } from './removal.ts';
 import type { ClaimRow, Tables } from './tables.ts';
 
-/** The setting that a store has if 0.1.0 left claims in it whose subject is not known, since their user was erased. */
+/**
+ * The name of a setting that marks a store in which 0.1.0 left claims whose subject is unknown, because their user was
+ * erased.
+ */
 export const HAS_UNMERGED_CLAIMS = 'stray_claims';
 
 const ROWS_AT_ONCE = 2000;
@@ -14,17 +17,22 @@ interface TimedClaim extends ClaimRow {
 }
 
 /**
- * One name's claims in their order, with times that never go back. A fence is dropped along with the gaps that it
- * excuses. Any other gap is marked, since it shows that a claim was removed behind Taskward's back.
+ * Sorts one name's claims by version, and gives them times that never decrease. Gap markers are dropped, along with the
+ * gaps that they explain. Any other gap is flagged, because it shows that a claim was removed by something other than
+ * Taskward.
  */
 function inOrder(claims: TimedClaim[]): { claim: TimedClaim; at: number; afterGap: boolean }[] {
   claims.sort((a, b) => a.version - b.version);
-  const fence = claims.findLast(({ journal_id }) => journal_id === GAP_MARKER)?.version ?? 0;
+  const lastMarker = claims.findLast(({ journal_id }) => journal_id === GAP_MARKER)?.version ?? 0;
   let at = 0;
   return claims.flatMap((claim, index) => {
     if (claim.journal_id === GAP_MARKER) return [];
     at = Math.max(at, claim.at ?? 0);
-    return { claim, at, afterGap: claim.version > fence && claim.version !== (claims[index - 1]?.version ?? 0) + 1 };
+    return {
+      claim,
+      at,
+      afterGap: claim.version > lastMarker && claim.version !== (claims[index - 1]?.version ?? 0) + 1,
+    };
   });
 }
 
@@ -80,7 +88,7 @@ export class SubjectQueries {
   adopt(id: string, names: string[]): Promise<void> {
     return this.#query(async (db) => {
       const moves = new Map(names.map((name) => [name, id]));
-      // Another process may take the same versions first, and then this goes round again.
+      // If another process takes the same versions first, the transaction conflicts and is tried again.
       while (await db.selectFrom('claims').select('name').where('name', 'in', names).limit(1).executeTakeFirst()) {
         await db
           .transaction()

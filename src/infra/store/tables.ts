@@ -1,8 +1,8 @@
 import type { KnowledgeTables } from './knowledge/tables.ts';
 
-/** Times are milliseconds since 1970. A row's name is its table's name in the singular. */
+// Times are milliseconds since 1970. A row's type is named after its table, in the singular.
 
-/** The primary key is what makes an append a decision: two writers cannot both take the next `seq`. */
+/** The primary key gives optimistic concurrency: two writers cannot both append the next `seq`. */
 export interface EventRow {
   journal_id: string;
   seq: number;
@@ -10,7 +10,7 @@ export interface EventRow {
   type: string;
   actor: string;
   trace_id: string;
-  /** JSON. It and its salt are what erasure removes; the chain rests on `digest`. */
+  /** JSON. Erasure removes it and its salt. The hash chain still verifies, because it covers only `digest`. */
   payload: string | null;
   salt: string | null;
   digest: string;
@@ -18,14 +18,14 @@ export interface EventRow {
   mac: string;
 }
 
-/** Where a journal ends, signed, so that a removed tail shows. */
+/** The signed end of a journal, which reveals whether its last events have been removed. */
 export interface HeadRow {
   journal_id: string;
   seq: number;
   signature: string;
 }
 
-/** What journals are listed and swept by. Derived from their events. */
+/** The columns by which journals are listed and expired. They are derived from the journal's events. */
 export interface JournalRow {
   id: string;
   owner: string;
@@ -42,13 +42,19 @@ export interface JournalRow {
   ended_at: number | null;
 }
 
-/** A numbered hold on a name that spans journals, such as a subject or an idempotency key, taken by one event. */
+/**
+ * One version of a name that spans journals, such as a subject or an idempotency key. Only one event can claim each
+ * version, which gives optimistic concurrency across journals.
+ */
 export interface ClaimRow {
   name: string;
   version: number;
   journal_id: string;
   seq: number;
-  /** 0 if this journal holds an earlier version too. Only the others are indexed by journal, which spares a write a page. */
+  /**
+   * 1 for a journal's first claim of this name, and otherwise 0. Only first claims are indexed by journal, which saves
+   * the later ones a page write.
+   */
   leads: number;
 }
 
@@ -57,7 +63,10 @@ export interface UnsettledRow {
   journal_id: string;
   seq: number;
   process: string | null;
-  /** The write's identity, which holds back the same write in other journals. Null for a call that is safe to repeat. */
+  /**
+   * The write's identity, by which an identical write in another journal is blocked. Null for a call that is safe to
+   * repeat.
+   */
   hold: string | null;
 }
 
@@ -71,7 +80,10 @@ export interface ApprovalRow {
   expires_at: number | null;
 }
 
-/** An event that a webhook has yet to take. It refers to the journal, so that erasure leaves no copy behind. */
+/**
+ * An event that has not yet been delivered to a webhook. It refers to the journal, so that erasure leaves no copy
+ * behind.
+ */
 export interface DeliveryRow {
   id: string;
   webhook: string;
@@ -82,7 +94,7 @@ export interface DeliveryRow {
   due_at: number;
 }
 
-/** Where one tool stands in the contract registry after a change. `offered` and `accepted` are contracts' digests. */
+/** The state of one tool in the contract registry after a change. `offered` and `accepted` are digests of contracts. */
 export interface ContractRow {
   seq: number;
   server: string;
@@ -101,7 +113,9 @@ export interface MemoryRow {
   name: string;
   /** JSON. */
   value: string;
-  /** 1 if it holds a value that was marked in that task, which no other could tell. */
+  /**
+   * 1 if it holds a value that was marked as sensitive in the task that saved it. Other tasks could not detect that.
+   */
   marked: number;
   saved_in: string;
   saved_at: number;
@@ -117,16 +131,16 @@ export interface SummaryRow {
   text: string;
 }
 
-/** What runs are found by. Derived from their events. */
+/** The columns by which runs are found. They are derived from the run's events. */
 export interface RunRow {
   id: string;
   journal_id: string;
   status: string;
-  /** 1 while it is its task's turn, and it waits for nobody. */
+  /** 1 while the run is the next in its task and is not waiting for a person. */
   due: number;
   /** The holder of its lease. */
   process: string | null;
-  /** Never goes back: a write that carries an older one is refused. */
+  /** The fencing token. It never decreases, because a write that carries an older one is refused. */
   epoch: number;
   created_at: number;
 }
@@ -169,7 +183,7 @@ export interface TallyRow {
 
 /** A sign-in link that has not been used. */
 export interface SignInRow {
-  /** Of its code. */
+  /** The digest of the link's code. */
   digest: string;
   key: string;
   seal: string;
@@ -177,16 +191,16 @@ export interface SignInRow {
 }
 
 export interface SignOutRow {
-  /** Of the session. */
+  /** The digest of the session. */
   digest: string;
   expires_at: number;
 }
 
 export interface ProcessRow {
   id: string;
-  /** By the store's clock. */
+  /** When its lease expires, by the store's clock. */
   alive_until: number;
-  /** The last row of `contracts` that it has taken in. */
+  /** The last row of `contracts` that the process has applied. */
   revision: number;
 }
 

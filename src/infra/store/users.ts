@@ -22,7 +22,7 @@ export class UserQueries {
     );
   }
 
-  /** Says how many facts there were. */
+  /** Deletes a user's memories, and returns how many there were. */
   async forget(userId: string): Promise<number> {
     const { numDeletedRows } = await this.#query((db) =>
       db.deleteFrom('memories').where('user_id', '=', userId).executeTakeFirstOrThrow(),

@@ -1,7 +1,10 @@
 import type { Query } from './dialect.ts';
 import type { DeliveryRow } from './tables.ts';
 
-/** The outbox of webhooks. Rows enter it through `Store.commit`, with the events that they tell of. */
+/**
+ * The transactional outbox of webhooks. Its rows are written by `Store.commit`, together with the events that they
+ * report.
+ */
 export class DeliveryQueries {
   readonly #query: Query;
 
@@ -46,7 +49,10 @@ export class DeliveryQueries {
     await this.#query((db) => db.deleteFrom('deliveries').where('id', '=', id).execute());
   }
 
-  /** Drops what has been due since before `time` for any webhook but these, and says how many there were. */
+  /**
+   * Deletes the deliveries that were due before `time` to any webhook not in `webhooks`, and returns how many there
+   * were.
+   */
   async removeAbandoned(webhooks: string[], time: number): Promise<number> {
     const { numDeletedRows } = await this.#query((db) =>
       db

@@ -4,7 +4,7 @@ import { compilePattern, functionNamed, type CelOperation, operator } from './fu
 import { type Macro, macroOf, type Node, operandsOf, someNode, textOf } from './syntax.ts';
 import { equal, field, fromLibrary, kindOf, member, PendingValue, resolved } from './values.ts';
 
-/** Loops in loops over a long list from a model must not hold up the process. */
+/** Limits an evaluation, so that nested loops over a long list from a model cannot block the process. */
 const MAX_STEPS = 5_000_000;
 
 const TYPES = {
@@ -30,10 +30,14 @@ export interface NamesInScope {
 type Evaluator<T = unknown> = (frame: Frame) => T;
 
 function spend(frame: Frame, steps: number): void {
-  if ((frame.steps += steps) > MAX_STEPS) throw new Error(`it takes more than ${MAX_STEPS} steps`);
+  frame.steps += steps;
+  if (frame.steps > MAX_STEPS) throw new Error(`it takes more than ${MAX_STEPS} steps`);
 }
 
-/** Of two clauses that gave no answer, one that is only waiting may yet settle the whole. */
+/**
+ * Chooses between the errors of two clauses. A pending value wins, because it may still decide the result once it is
+ * fetched.
+ */
 function errorToReport(first: unknown, second: unknown): unknown {
   return first === undefined || (second instanceof PendingValue && !(first instanceof PendingValue)) ? second : first;
 }
@@ -48,14 +52,17 @@ function condition(node: Node, names: NamesInScope): Evaluator<boolean> {
   };
 }
 
-/** `||` if `settles` is true, and `&&` if not. As CEL has it, a side that settles the answer hides the other's error. */
-function shortCircuit(left: Evaluator<boolean>, right: Evaluator<boolean>, settles: boolean): Evaluator {
+/**
+ * `||` if `decisive` is true, and `&&` if it is false. In CEL, a side that decides the result hides an error on the
+ * other side.
+ */
+function shortCircuit(left: Evaluator<boolean>, right: Evaluator<boolean>, decisive: boolean): Evaluator {
   return (frame) => {
     try {
-      if (left(frame) === settles) return settles;
+      if (left(frame) === decisive) return decisive;
     } catch (first) {
       try {
-        if (right(frame) === settles) return settles;
+        if (right(frame) === decisive) return decisive;
       } catch (second) {
         throw errorToReport(first, second);
       }
@@ -71,7 +78,12 @@ function macro({ name, variable, range, body }: Macro, names: NamesInScope): Eva
   const source = compile(range, names);
   const give = name === 'map' || name === 'bind' ? compile(body.at(-1) as Node, inner) : undefined;
   const test = body.length > (give ? 1 : 0) ? condition(body[0] as Node, inner) : () => true;
-  if (name === 'bind') return (frame) => ((frame.locals[slot] = source(frame)), give?.(frame));
+  if (name === 'bind') {
+    return (frame) => {
+      frame.locals[slot] = source(frame);
+      return give?.(frame);
+    };
+  }
 
   const itemsOf = (frame: Frame): unknown[] => {
     const value = source(frame);
@@ -80,20 +92,20 @@ function macro({ name, variable, range, body }: Macro, names: NamesInScope): Eva
     throw new Error(`${textOf(range)} is a ${kindOf(value)}, not a list or a map`);
   };
   if (name === 'all' || name === 'exists') {
-    const settles = name === 'exists';
+    const decisive = name === 'exists';
     return (frame) => {
       let failure: unknown;
       for (const item of itemsOf(frame)) {
         spend(frame, failure ? 10 : 1);
         frame.locals[slot] = item;
         try {
-          if (test(frame) === settles) return settles;
+          if (test(frame) === decisive) return decisive;
         } catch (error) {
           failure = errorToReport(failure, error);
         }
       }
       if (failure) throw failure as Error;
-      return !settles;
+      return !decisive;
     };
   }
   return (frame) => {
@@ -129,7 +141,8 @@ function access(node: Node & { op: '.' | '.?' | '[]' | '[?]' }, names: NamesInSc
     const held = holder(frame);
     const value = keyOf ? member(held, keyOf(frame)) : field(held, key as string);
     if (value !== undefined || optional || held === undefined) return value;
-    throw (missing ??= new Error(`${textOf(node)} is missing`));
+    missing ??= new Error(`${textOf(node)} is missing`);
+    throw missing;
   };
 }
 
@@ -140,7 +153,7 @@ function applied(node: Node, operation: CelOperation, names: NamesInScope): Eval
   if (node.op === '!=') return (frame) => !equal(left(frame), right(frame));
   const { length } = operands;
   const searches = node.op === 'in';
-  // Nearly every operation has one or two operands, and those are spared a list.
+  // Nearly every operation has one or two operands, so no array is allocated for those.
   const run: Evaluator = (frame) => {
     const a = length > 0 ? left(frame) : undefined;
     const b = length > 1 ? right(frame) : undefined;
@@ -154,6 +167,7 @@ function applied(node: Node, operation: CelOperation, names: NamesInScope): Eval
       throw new Error(`${textOf(node)} cannot be worked out from this ${values.map(kindOf).join(' and ')}`, { cause });
     }
   };
+  // An operation that reads no variable is evaluated once, here.
   if (someNode(node, ({ op }) => op === 'id')) return run;
   const constant = run({ variables: {}, locals: [], steps: 0 });
   return () => constant;

@@ -12,7 +12,7 @@ export const library = new Environment({ unlistedVariablesAreDyn: true, enableOp
 
 const RFC_3339 = /^\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d))?$/i;
 const ORDERED = new Set<CelKind>(['number', 'string', 'bool', 'timestamp', 'duration']);
-/** In characters; a match, in characters times the pattern's instructions. */
+/** Limits in characters. That of a match is on the text's length times the number of the pattern's instructions. */
 const LONGEST = { pattern: 1000, duration: 64, match: 50_000_000 };
 
 function expect<T>(kind: CelKind, value: unknown): T {
@@ -80,7 +80,10 @@ function search(method: 'startsWith' | 'endsWith' | 'includes'): () => CelOperat
   return () => (text, part) => expect<string>('string', text)[method](expect('string', part));
 }
 
-/** By `name/operands`, the functions that differ from the library's, or are too common in loops to hand to it. */
+/**
+ * The functions that differ from the library's, or are too common in loops to delegate to it. A key is `name/operand
+ * count`.
+ */
 const OWN: Record<string, () => CelOperation> = {
   'sum/1': () => sum,
   'size/1': () => size,

@@ -5,7 +5,7 @@ import { isNumeric, normalizeNumber } from './numbers.ts';
 export type CelKind =
   'null' | 'bool' | 'number' | 'string' | 'list' | 'map' | 'timestamp' | 'duration' | 'bytes' | 'type';
 
-/** A variable or field that is worked out only if an expression reads it. */
+/** A variable or field that is computed only if an expression reads it. */
 export class Lazy {
   readonly read: () => unknown;
 
@@ -14,9 +14,12 @@ export class Lazy {
   }
 }
 
-/** Thrown by a `Lazy` whose value is not at hand. The expression goes on, in case another clause settles it. */
+/**
+ * Thrown by a `Lazy` whose value has not been fetched yet. Evaluation goes on, in case another clause decides the
+ * result.
+ */
 export class PendingValue extends Error {
-  /** Starts getting the value. Left out, there is no way to. */
+  /** Starts fetching the value. It is undefined if the value cannot be fetched. */
   readonly fetch?: () => Promise<unknown>;
 
   constructor(what: string, fetch?: () => Promise<unknown>) {
@@ -68,7 +71,10 @@ export function member(holder: unknown, key: unknown): unknown {
   return Object.hasOwn(holder, key as string) ? resolved((holder as JsonObject)[key as string]) : undefined;
 }
 
-/** `member` for a written name, as loops over history read them. No map inherits text or a number, so those go unchecked. */
+/**
+ * A faster `member` for a literal field name, which loops over history read often. No object inherits a string or a
+ * number, so those skip the check for an own property.
+ */
 export function field(holder: unknown, name: string): unknown {
   const value = isObject(holder) ? holder[name] : undefined;
   return typeof value === 'string' || typeof value === 'number' ? value : member(holder, name);
@@ -91,7 +97,7 @@ export function equal(a: unknown, b: unknown): boolean {
   );
 }
 
-/** A value of the CEL library's, whose integers are all `bigint`. */
+/** Converts a value from the CEL library, whose integers are all `bigint`. */
 export function fromLibrary(value: unknown): unknown {
   if (value instanceof UnsignedInt) return normalizeNumber(value.valueOf());
   return isNumeric(value) ? normalizeNumber(value) : value;

@@ -39,7 +39,10 @@ const verification = named(
 );
 export type Verification = z.output<typeof verification>;
 
-/** Where a journal once ended. It lacks the head's signature, with which a store could be cut back to there unseen. */
+/**
+ * Where a journal once ended. The head's signature is left out, because with it a store could be truncated to that
+ * point undetected.
+ */
 export const exportedHead = named(
   'Head',
   z.strictObject({

@@ -10,7 +10,7 @@ export const identifier = z
   .max(256)
   .regex(/^[^\p{Cc}\p{Cs}]*$/u, 'expected text without control characters');
 
-/** Taken as it stands: Zod's own record would copy it, and drop a key named `__proto__`. */
+/** An object that is passed through unchanged. Zod's own record would copy it, and drop a key named `__proto__`. */
 export const jsonObject = z.custom<JsonObject>(isObject, 'expected an object').meta({ type: 'object' });
 
 export const timestamp = z.iso.datetime();

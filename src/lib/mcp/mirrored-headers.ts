@@ -53,7 +53,10 @@ function agrees(header: unknown, value: unknown): boolean {
   return typeof value === 'number' ? text !== '' && Number(text) === value : text === `${value as string}`;
 }
 
-/** The error for the first header that is missing or says other than the body. Its data has the right headers. */
+/**
+ * Returns an error for the first header that is missing or differs from the body. The error's data has the right
+ * headers.
+ */
 export function checkMirroredHeaders(headers: IncomingHttpHeaders, mirrored: MirroredHeaders): RpcError | undefined {
   for (const name in mirrored) {
     const value = mirrored[name];

@@ -1,7 +1,9 @@
 import { isObject, type JsonObject, stringifyJson } from '../json.ts';
 import { VERSION } from '../runtime.ts';
 
-/** The revision whose requests each say who the client is. Revisions are dates, so they compare as text. */
+/**
+ * The stateless revision, in which every request says who the client is. Revisions are dates, so they compare as text.
+ */
 export const STATELESS = '2026-07-28';
 /** The revisions that begin with `initialize`, newest first. */
 export const WITH_SESSIONS = ['2025-11-25', '2025-06-18', '2025-03-26', '2024-11-05'] as const;
@@ -80,7 +82,7 @@ export function isRequestId(id: unknown): id is RequestId {
   return typeof id === 'string' || typeof id === 'number' || typeof id === 'bigint';
 }
 
-/** The id of what may not be a valid message. */
+/** The id of a value that may not be a valid message. */
 export function idOf(value: unknown): RequestId | undefined {
   return isObject(value) && isRequestId(value.id) ? value.id : undefined;
 }

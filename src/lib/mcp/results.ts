@@ -1,7 +1,7 @@
 import { stringifyJson, parseJson } from '../json.ts';
 import type { ToolResult } from './connection.ts';
 
-/** How long a write that was given up on may still deliver its result. */
+/** How long the result of a write is still accepted after the wait for it has been given up. */
 export const LATE_RESULT_MS = 120_000;
 
 export function textResult(text: string): ToolResult {

@@ -2,7 +2,7 @@ import { UncheckableError } from '../schema/deadline.ts';
 
 const MAX_LANDMARKS = 50_000;
 
-/** Looking ahead, reading again and trying alternatives are paid for here, which keeps time linear in a reply's length. */
+/** Counts the steps spent on lookahead, rereading and alternatives, which keeps time linear in a reply's length. */
 export class Budget {
   #left: number;
   #landmarks = 0;
@@ -17,6 +17,7 @@ export class Budget {
   }
 
   spend(steps: number): void {
-    if ((this.#left -= steps) < 0) throw new UncheckableError('could not be read: the reply is too tangled');
+    this.#left -= steps;
+    if (this.#left < 0) throw new UncheckableError('could not be read: the reply is too tangled');
   }
 }

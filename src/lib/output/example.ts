@@ -1,7 +1,7 @@
 import { stringifyJson } from '../json.ts';
 import type { OutputShape } from './shape.ts';
 
-/** Past these, only what is required is written, and past twice these, nothing. */
+/** Beyond these limits only required fields are written, and beyond twice these limits no fields are. */
 const ROOM = { depth: 4, values: 200 };
 
 /**
@@ -29,7 +29,9 @@ export class Example {
       const item = (_: unknown, index: number): string => this.#write(shape.item(index), name, depth + 1);
       return `[${Array.from({ length: shape.prefix || 1 }, item).join(', ')}]`;
     }
-    const members = [...(shape.isMap ? ['<key>'] : room > 1 ? shape.required : shape.keys)].flatMap((key) => {
+    let keys: Iterable<string> = room > 1 ? shape.required : shape.keys;
+    if (shape.isMap) keys = ['<key>'];
+    const members = [...keys].flatMap((key) => {
       const field = shape.field(key);
       return field ? `${stringifyJson(key)}: ${this.#write(field, shape.isMap ? 'value' : key, depth + 1)}` : [];
     });

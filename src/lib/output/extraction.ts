@@ -21,9 +21,11 @@ export function extractionOf(value: unknown, notes: Note[], repairs: Iterable<Re
   const [missing, filled, dropped] = [of('missing'), of('filled'), of('dropped')];
   const mended = new Set(repairs);
   if (notes.some(({ kind }) => kind === 'unknown')) mended.add('unknown_keys');
+  let status: Extraction['_status'] = filled.length > 0 ? 'filled' : 'complete';
+  if (missing.length > 0 || fault) status = 'partial';
   return {
     value,
-    _status: missing.length > 0 || fault ? 'partial' : filled.length > 0 ? 'filled' : 'complete',
+    _status: status,
     _missing_fields: value === null ? [''] : missing.map(({ path }) => path),
     _filled_fields: filled.map(({ path }) => path),
     _reasons: { ...(fault && { '': fault }), ...reasons([...missing, ...filled]) },

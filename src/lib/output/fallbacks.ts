@@ -25,10 +25,10 @@ export interface Sources {
   value: unknown;
 }
 
-/** `offers` gives the readings of one result, best first. */
+/** `candidates` returns the ways to read the rule's result, best first. */
 interface CompiledRule {
   source: string;
-  offers: (sources: Sources) => unknown[];
+  candidates: (sources: Sources) => unknown[];
 }
 
 const VARIABLES = ['task', 'params', 'input', 'reply', 'value'];
@@ -41,7 +41,7 @@ function patternRule({ pattern, from = 'reply', value }: JsonObject): CompiledRu
   const machine = typeof pattern === 'string' && compileRe2(pattern);
   if (!machine) throw new Error('"pattern" must be a regular expression with no lookaround or backreference');
   const groups = Array.from({ length: machine.groupCount() }, (_, index) => index + 1);
-  const offers = (sources: Sources): unknown[] => {
+  const candidates = (sources: Sources): unknown[] => {
     const matcher = machine.matcher(sources[from]);
     const texts = new Set<string>();
     for (let count = 0; texts.size < 2 && matcher.find(); count++) {
@@ -51,17 +51,19 @@ function patternRule({ pattern, from = 'reply', value }: JsonObject): CompiledRu
       if (isCut || count === MAX_MATCHES) return [];
       texts.add(matcher.group(group) ?? '');
     }
-    // Two matches that differ are two readings.
+    // If two matches differ, the value is ambiguous.
     const [text] = texts.size === 1 ? texts : [];
-    return !text ? [] : SCALAR.test(text) ? [text, /^[tf]/.test(text) ? text === 'true' : exactNumber(text)] : [text];
+    if (!text) return [];
+    if (!SCALAR.test(text)) return [text];
+    return [text, /^[tf]/.test(text) ? text === 'true' : exactNumber(text)];
   };
-  return { source: `a pattern over the ${from}`, offers };
+  return { source: `a pattern over the ${from}`, candidates };
 }
 
 function celRule({ cel }: JsonObject): CompiledRule {
   if (typeof cel !== 'string') throw new Error('"cel" must be text');
   const expression = compileExpression(cel, VARIABLES);
-  const offers = ({ task, input, reply, value }: Sources): unknown[] => {
+  const candidates = ({ task, input, reply, value }: Sources): unknown[] => {
     try {
       return [expression({ task, params: task?.params ?? {}, input, reply, value })];
     } catch {
@@ -69,7 +71,7 @@ function celRule({ cel }: JsonObject): CompiledRule {
       return [];
     }
   };
-  return { source: 'an expression', offers };
+  return { source: 'an expression', candidates };
 }
 
 function compileRule(rule: unknown): CompiledRule {
@@ -78,7 +80,7 @@ function compileRule(rule: unknown): CompiledRule {
   if (!isObject(rule) || !allowed) throw new Error('a rule is an object with one of: pattern, cel, default');
   const other = given.find((key) => !allowed.includes(key));
   if (other) throw new Error(`"${other}" does not go with "${kind}"; several rules are written as a list`);
-  if (kind === 'default') return { source: 'the default', offers: () => [rule.default] };
+  if (kind === 'default') return { source: 'the default', candidates: () => [rule.default] };
   return kind === 'cel' ? celRule(rule) : patternRule(rule);
 }
 
@@ -100,7 +102,8 @@ function shapesAt(root: OutputShape, path: string): OutputShape[] {
 function rulesOf(root: OutputShape, path: string, given: unknown): CompiledRule[] {
   const shapes = shapesAt(root, path);
   return [given].flat().map((rule) => {
-    const fixed = isObject(rule) ? ('default' in rule ? rule.default : rule.value) : undefined;
+    let fixed: unknown;
+    if (isObject(rule)) fixed = 'default' in rule ? rule.default : rule.value;
     const problems = fixed === undefined ? [] : shapes.map((shape) => shape.problem(fixed));
     if (problems.length > 0 && !problems.includes(undefined))
       throw new Error(`${canonicalJson(fixed).slice(0, 80)} ${problems[0]}`);
@@ -122,8 +125,8 @@ export function compileFallbacks(root: OutputShape, fallbacks: JsonObject): (sou
   return (sources) => ({
     reachesInto: (path) => paths.some((each) => each.startsWith(`${path}.`)),
     fill(path, shape) {
-      for (const { source, offers } of rules.get(path) ?? []) {
-        const value = offers(sources).find((offer) => offer !== undefined && shape.problem(offer) === undefined);
+      for (const { source, candidates } of rules.get(path) ?? []) {
+        const value = candidates(sources).find((each) => each !== undefined && shape.problem(each) === undefined);
         if (value !== undefined) return { value: structuredClone(value), source };
       }
     },

@@ -16,11 +16,11 @@ export interface Fitted {
   notes: Note[];
 }
 
-/** Offers values for fields that the reply does not give. */
+/** Supplies fallback values for fields that the reply does not give. */
 export interface Filler {
-  /** The first offer that `shape` takes, with the words that say where it came from. */
+  /** The first fallback value that fits `shape`, with a description of where it came from. */
   fill(path: string, shape: OutputShape): { value: unknown; source: string } | undefined;
-  /** Whether it has offers for fields inside this one. */
+  /** Whether it has fallbacks for fields inside this one. */
   reachesInto(path: string): boolean;
 }
 
@@ -29,7 +29,7 @@ export interface FitOptions {
   /** The reason for a field that is not there. */
   absent?: Flaw;
   filler?: Filler;
-  /** Has the last word on a field's value. */
+  /** May reject a value that fits the schema, by returning the reason. */
   veto?: (path: string, value: unknown) => Flaw | undefined;
 }
 
@@ -63,11 +63,14 @@ function distance(tree: Tree, shape: OutputShape, { value, notes }: Fitted): num
   ];
 }
 
-/** Keeps of a tree what its schema names and allows, field by field. */
+/** Keeps the parts of a tree that its schema names and allows, field by field. */
 class Fitter {
   notes: Note[] = [];
   readonly #options: FitOptions;
-  /** What each union made of each value. Without it, a recursive union takes time exponential in the value's depth. */
+  /**
+   * Memoises the branch chosen for each value and union. Without it, a recursive union takes time exponential in the
+   * value's depth.
+   */
   readonly #chosen = new Map<Tree, Map<OutputShape, Fitted>>();
 
   constructor(options: FitOptions) {
@@ -94,23 +97,32 @@ class Fitter {
   }
 
   #union(tree: Tree, shape: OutputShape, path: string): unknown {
-    const outer = this.notes;
     const known = this.#chosen.get(tree) ?? new Map<OutputShape, Fitted>();
-    let best = known.get(shape);
+    const best = known.get(shape) ?? this.#nearestBranch(tree, shape, path);
+    this.#chosen.set(tree, known.set(shape, best));
+    for (const note of best.notes) this.notes.push(note);
+    return best.value;
+  }
+
+  /** Fits the tree to each branch that it may be meant for, and returns the result with the least `distance`. */
+  #nearestBranch(tree: Tree, shape: OutputShape, path: string): Fitted {
+    const outerNotes = this.notes;
+    const tagged = shape.branches.filter((branch) => branch.allows('object') && hasTags(tree, branch));
+    const branches = tree instanceof Fields && tagged.length > 0 ? tagged : shape.branches;
+    let best: Fitted | undefined;
     let least = [Infinity];
-    const tagged = best ? [] : shape.branches.filter((branch) => branch.allows('object') && hasTags(tree, branch));
-    for (const branch of best || (tree instanceof Fields && tagged.length > 0) ? tagged : shape.branches) {
+    for (const branch of branches) {
       this.notes = [];
       const fitted = { value: this.fit(tree, branch, path), notes: this.notes };
-      const far = distance(tree, branch, fitted);
-      const differs = far.findIndex((step, index) => step !== least[index]);
-      if ((far[differs] ?? 0) < (least[differs] ?? 0)) [best, least] = [fitted, far];
+      const current = distance(tree, branch, fitted);
+      const firstDifference = current.findIndex((step, index) => step !== least[index]);
+      if ((current[firstDifference] ?? 0) < (least[firstDifference] ?? 0)) {
+        best = fitted;
+        least = current;
+      }
     }
-    const { value, notes } = best as Fitted;
-    this.#chosen.set(tree, known.set(shape, { value, notes }));
-    this.notes = outer;
-    for (const note of notes) outer.push(note);
-    return value;
+    this.notes = outerNotes;
+    return best as Fitted;
   }
 
   #array(items: Tree[], shape: OutputShape, path: string): unknown {
@@ -143,7 +155,10 @@ class Fitter {
     const take = (key: string, tree: Tree | undefined): void => {
       const field = shape.field(key);
       const at = join(path, key);
-      if (!field) return void this.notes.push({ kind: 'unknown', path: at, reason: '' });
+      if (!field) {
+        this.notes.push({ kind: 'unknown', path: at, reason: '' });
+        return;
+      }
       const value = this.#field(tree, field, at, required.has(key), fields.flaw);
       if (value instanceof Flaw) return;
       put(object, key, value);
@@ -158,7 +173,7 @@ class Fitter {
     return !missing && shape.checksWhole ? this.#checked(object, shape) : object;
   }
 
-  /** One field's value, from the reply or else from a rule. Whatever it is not from the reply, a note says why. */
+  /** One field's value, from the reply or else from a fallback rule. If it is not from the reply, a note says why. */
   #field(tree: Tree | undefined, shape: OutputShape, path: string, required: boolean, lack?: Flaw): unknown {
     const { filler, veto, absent = ABSENT } = this.#options;
     const mark = this.notes.length;
@@ -172,10 +187,10 @@ class Fitter {
     const flaw = value === null ? NULL : value;
     if (!(flaw instanceof Flaw)) return value;
 
-    const offer = filler?.fill(path, shape);
-    if (offer && !veto?.(path, offer.value)) {
-      this.notes.push({ kind: 'filled', path, reason: `${flaw.reason}; filled from ${offer.source}` });
-      return offer.value;
+    const fallback = filler?.fill(path, shape);
+    if (fallback && !veto?.(path, fallback.value)) {
+      this.notes.push({ kind: 'filled', path, reason: `${flaw.reason}; filled from ${fallback.source}` });
+      return fallback.value;
     }
     if (filler?.reachesInto(path)) {
       const built = settle(this.fit(new Fields(), shape, path));

@@ -62,10 +62,9 @@ export function extract<Schema extends OutputSchema>(
   { fallbacks, jsonSchema, ...reply }: OutputOptions & ReplyOptions = {},
 ): ExtractionOf<Schema> {
   let last = compiled.get(schema);
-  if (!last || last.fallbacks !== fallbacks || last.jsonSchema !== jsonSchema)
-    compiled.set(
-      schema,
-      (last = { fallbacks, jsonSchema, output: defineOutput<OutputSchema>(schema, { fallbacks, jsonSchema }) }),
-    );
+  if (!last || last.fallbacks !== fallbacks || last.jsonSchema !== jsonSchema) {
+    last = { fallbacks, jsonSchema, output: defineOutput<OutputSchema>(schema, { fallbacks, jsonSchema }) };
+    compiled.set(schema, last);
+  }
   return last.output.extract(text, reply) as ExtractionOf<Schema>;
 }

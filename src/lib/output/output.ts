@@ -89,7 +89,7 @@ export class Output {
     };
     const { found, spoken } = scan(text, options);
     const { tree = NO_ANSWER, repairs = new Set<Repair>() } = choose(found, this.#target, options) ?? {};
-    // A cut explains a lacking brace.
+    // In a truncated reply, a missing brace is no sign that members are misplaced.
     if (!truncated) markMisplacedMembers(tree, this.#target.objects);
     return { tree, repairs, spoken };
   }
@@ -118,8 +118,8 @@ export class Output {
     if (notes.some(({ kind }) => kind === 'missing')) return extractionOf(value, notes, repairs);
 
     const isContested = notes.some(({ reason }) => reason === CONTESTED.reason);
-    const own = tree instanceof Flaw ? tree : tree instanceof Fields ? tree.flaw : undefined;
-    const flaw = own ?? (isContested ? CONTESTED : undefined);
+    const ownFlaw = tree instanceof Fields ? tree.flaw : undefined;
+    const flaw = tree instanceof Flaw ? tree : (ownFlaw ?? (isContested ? CONTESTED : undefined));
     const lacking = flaw && (this.#target.isMap || canonicalJson(value) === '{}') ? flaw.reason : undefined;
     return extractionOf(value, notes, repairs, lacking ?? root.problem(value));
   }

@@ -10,11 +10,8 @@ function kindOf(schema: JsonObject): string[] {
   return [
     Array.isArray(choices) ? `one of ${choices.map(stringifyJson).join(', ')}` : types,
     ...terms.map(([keyword, held]) => `${keyword} ${keyword === 'pattern' ? String(held) : stringifyJson(held)}`),
-    isObject(items)
-      ? `each item: ${kindOf(items).join(', ') || 'anything'}`
-      : Array.isArray(items)
-        ? `items ${stringifyJson(items)}`
-        : '',
+    isObject(items) ? `each item: ${kindOf(items).join(', ') || 'anything'}` : '',
+    Array.isArray(items) ? `items ${stringifyJson(items)}` : '',
     isObject(additionalProperties) && !schema.properties ? `each value: ${stringifyJson(additionalProperties)}` : '',
   ].filter(Boolean);
 }

@@ -88,17 +88,20 @@ export class OutputShape {
     this.isConditional = parts.some((part) => part.if ?? part.dependentSchemas ?? part.dependentRequired);
   }
 
-  /** The alternatives of its first union that is still open, each with all else that it asks. */
+  /** The branches of its first union that has no branch chosen yet, each combined with the rest of this shape. */
   get branches(): OutputShape[] {
     const partsOf = (union?: Trial[]): Part[] => union?.map(({ trial }) => this.#shapes.partAt(trial)) ?? [];
-    return (this.#branches ??= (
-      this.parts
-        .flatMap((part) => [partsOf(part.anyOf), partsOf(part.oneOf)])
-        .find((union) => union.length > 0 && !union.some((branch) => this.parts.includes(branch))) ?? []
-    ).map((branch) => this.#with([branch])));
+    if (!this.#branches) {
+      const unions = this.parts.flatMap((part) => [partsOf(part.anyOf), partsOf(part.oneOf)]);
+      const open = unions.find((union) => union.length > 0 && !union.some((branch) => this.parts.includes(branch)));
+      this.#branches = (open ?? []).map((branch) => this.#with([branch]));
+    }
+    return this.#branches;
   }
 
-  /** Itself, or with unions, the shapes that they come down to. At most `limit` are looked at. */
+  /**
+   * The shapes that are left once every union is expanded, or this one if it has none. At most `limit` are looked at.
+   */
   forms(limit = 256): OutputShape[] {
     const all: OutputShape[] = [this];
     for (const shape of all) if (all.length < limit) all.push(...shape.branches);
@@ -122,7 +125,8 @@ export class OutputShape {
     const { types, enum: choices } = this.parts.find((part) => part.types ?? part.enum) ?? {};
     if (types) return types.find((type) => type !== 'null') ?? 'null';
     if (Array.isArray(choices)) return typeOf(choices[0] ?? null);
-    return this.keys.size > 0 ? 'object' : this.says('items') ? 'array' : 'string';
+    if (this.keys.size > 0) return 'object';
+    return this.says('items') ? 'array' : 'string';
   }
 
   says(keyword: string): boolean {
@@ -167,7 +171,10 @@ export class OutputShape {
     let shape = this.#members.get(place);
     const partOf = (part: Part): Part[] =>
       [part.prefixItems?.[place] ?? (part.items as Part | undefined)].filter((held) => !!held);
-    if (!shape) this.#members.set(place, (shape = this.#shapes.of(this.parts.flatMap(partOf))));
+    if (!shape) {
+      shape = this.#shapes.of(this.parts.flatMap(partOf));
+      this.#members.set(place, shape);
+    }
     return shape;
   }
 

@@ -5,7 +5,10 @@ import type { Rejected } from './output.ts';
 
 type Standard = Partial<StandardSchemaV1.Props & StandardJSONSchemaV1.Props>;
 
-/** Each reading can bring up a fallback's value, or a check that earlier faults held back. */
+/**
+ * A reply may be read several times, because each reading can bring in a fallback's value or reach a check that earlier
+ * errors hid.
+ */
 const MAX_READINGS = 10;
 
 function standardOf(schema: object): Standard | undefined {
@@ -19,7 +22,7 @@ export function jsonSchemaOf(schema: object): JsonObject {
   throw new TypeError(`This ${standard.vendor} schema cannot write itself as JSON Schema. Pass one as \`jsonSchema\`.`);
 }
 
-/** The field that an issue is about, if the value has it, and all of it. */
+/** The path and value of the field that an issue is about, if the extraction has that field complete. */
 function fieldOf({ value, _missing_fields }: Extraction, issue: StandardSchemaV1.Issue): [string, unknown] | [] {
   const keys = (issue.path ?? []).map((step) => String(typeof step === 'object' ? step.key : step));
   for (const key of keys) {
@@ -54,8 +57,8 @@ function withValue(extraction: Extraction, value: unknown): Extraction {
 }
 
 /**
- * Gives a Standard Schema its say, since JSON Schema cannot express a refinement or a transform. A field that it
- * objects to is read again as an invalid one.
+ * Also validates with a Standard Schema itself, since JSON Schema cannot express a refinement or a transform. If it
+ * rejects a field, the reply is read again with that value treated as invalid.
  */
 export function readStandard(schema: object, read: (rejected?: Rejected) => Extraction): Extraction {
   const standard = standardOf(schema);
@@ -67,14 +70,14 @@ export function readStandard(schema: object, read: (rejected?: Rejected) => Extr
     if (result instanceof Promise) throw new TypeError('A schema with asynchronous checks cannot be used here.');
     const whole = extraction._status !== 'partial';
     if (!result.issues) return whole ? withValue(extraction, result.value) : extraction;
-    let again = false;
+    let readAgain = false;
     for (const issue of result.issues) {
       const [path, value] = fieldOf(extraction, issue);
       if (!path) continue;
       rejected.set(path, [...(rejected.get(path) ?? []), { value, reason: `is not valid: ${issue.message}` }]);
-      again = readings < MAX_READINGS;
+      readAgain = readings < MAX_READINGS;
     }
-    if (again) continue;
+    if (readAgain) continue;
     if (!whole) return extraction;
     return {
       ...extraction,

@@ -1,8 +1,8 @@
 import { isObject, type JsonObject } from '../json.ts';
 
-/** Stands where a value could not be had. */
+/** Takes the place of a value that could not be read, and says why. */
 export class Flaw {
-  /** Reads on from a field's name: "amount was cut off". */
+  /** Continues a sentence that starts with the field's name, as in "amount was cut off". */
   readonly reason: string;
 
   constructor(reason: string) {
@@ -29,7 +29,7 @@ export class Fields extends Map<string, Tree> {
   }
 }
 
-/** What was read of a reply, before any schema has judged it. */
+/** What was read from a reply, before it is checked against a schema. */
 export type Tree = string | number | bigint | boolean | null | Flaw | Fields | Tree[];
 
 /** Sets a key that may be `__proto__`. */
@@ -38,7 +38,7 @@ export function put(object: JsonObject, key: string, value: unknown): void {
   else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
 }
 
-/** As JSON, without what is flawed. */
+/** Converts a tree to plain JSON, leaving out each `Flaw`. */
 export function plain(tree: Tree): unknown {
   if (Array.isArray(tree)) return tree.filter((item) => !(item instanceof Flaw)).map(plain);
   if (!(tree instanceof Fields)) return tree;

@@ -1,3 +1,4 @@
+import { pointerSteps } from '../json-pointer.ts';
 import { isObject, type JsonObject } from '../json.ts';
 
 /** Every schema that may describe a value or, if that is a list, its items. */
@@ -11,8 +12,7 @@ function shapesOf(root: JsonObject, schemas: unknown[]): JsonObject[] {
 }
 
 function pointedAt(root: JsonObject, pointer: string): unknown {
-  const names = pointer.split('/').map((name) => name.replaceAll('~1', '/').replaceAll('~0', '~'));
-  return names.slice(1).reduce<unknown>((node, name) => (node as JsonObject | undefined)?.[name], root);
+  return pointerSteps(pointer).reduce<unknown>((node, name) => (node as JsonObject | undefined)?.[name], root);
 }
 
 function propertiesOf(root: JsonObject, schemas: unknown[]): [string, unknown][] {
@@ -42,7 +42,7 @@ export function findArguments(root: JsonObject, dotted: string, schemas: unknown
   return [...new Map(found.map((argument) => [JSON.stringify(argument.route), argument])).values()];
 }
 
-const fold = (name: string): string => name.toUpperCase().toLowerCase();
+const foldCase = (name: string): string => name.toUpperCase().toLowerCase();
 
 /**
  * Every value at the end of a route, through lists, with its dotted path. One that is absent, null or an empty list
@@ -60,8 +60,8 @@ export function* valuesAt(value: unknown, route: string[], at: (string | number)
     // It may be JSON in a string, which the server would unpack and the guard has not seen.
     yield [[...at, ...route].join('.'), false];
   } else {
-    const folded = fold(name);
-    for (const key of new Set([name, ...Object.keys(value).filter((other) => fold(other) === folded)]))
+    const folded = foldCase(name);
+    for (const key of new Set([name, ...Object.keys(value).filter((other) => foldCase(other) === folded)]))
       yield* valuesAt(Object.hasOwn(value, key) ? value[key] : undefined, rest, [...at, key]);
   }
 }

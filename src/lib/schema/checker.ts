@@ -14,14 +14,17 @@ export class Checker implements PartChecker {
   readonly #patterns = new Map<string, TextTest>();
   readonly #toFirstError = this.#compiler(false);
   readonly #toEveryError = this.#compiler(true);
-  /** What each part said of each value. Without it, a recursive union takes time exponential in the value's depth. */
+  /**
+   * Memoises whether each value fits each part. Without it, a recursive union takes time exponential in the value's
+   * depth.
+   */
   #verdicts: Map<unknown, boolean>[] = [];
 
   constructor(parts: Part[]) {
     this.parts = parts;
   }
 
-  /** To be called after each whole value. */
+  /** Call this after each top-level value has been checked. */
   reset(): void {
     this.#verdicts = [];
     this.#deadline.restart();
@@ -30,8 +33,10 @@ export class Checker implements PartChecker {
   fits(part: number, value: unknown): boolean {
     const verdicts = (this.#verdicts[part] ??= new Map());
     let verdict = verdicts.get(value);
-    if (verdict === undefined)
-      verdicts.set(value, (verdict = this.#run(this.#toFirstError(part), value) === undefined));
+    if (verdict === undefined) {
+      verdict = this.#run(this.#toFirstError(part), value) === undefined;
+      verdicts.set(value, verdict);
+    }
     return verdict;
   }
 
@@ -41,7 +46,10 @@ export class Checker implements PartChecker {
 
   matches(pattern: string, text: string): boolean {
     let test = this.#patterns.get(pattern);
-    if (!test) this.#patterns.set(pattern, (test = compilePattern(pattern, this.#deadline)));
+    if (!test) {
+      test = compilePattern(pattern, this.#deadline);
+      this.#patterns.set(pattern, test);
+    }
     return test(text);
   }
 
@@ -56,7 +64,10 @@ export class Checker implements PartChecker {
   #compiler(allErrors: boolean): (part: number) => ValidateFunction {
     const compiled: ValidateFunction[] = [];
     let ajv: Ajv2020 | undefined;
-    return (part) => (compiled[part] ??= (ajv ??= this.#createAjv(allErrors)).compile(this.parts[part] as Part));
+    return (part) => {
+      ajv ??= this.#createAjv(allErrors);
+      return (compiled[part] ??= ajv.compile(this.parts[part] as Part));
+    };
   }
 
   #createAjv(allErrors: boolean): Ajv2020 {
@@ -88,14 +99,14 @@ export class Checker implements PartChecker {
   }
 
   #keywords(): Record<string, (held: never, part: Part) => Test> {
-    const noMisfit = (part: Part, value: object): boolean => invalidUnevaluatedKeys(this, part, value).length === 0;
+    const restFits = (part: Part, value: object): boolean => invalidUnevaluatedKeys(this, part, value).length === 0;
     return {
       ...EXACT,
       format: (name: string) => compileFormat(name, this.#deadline),
       parts: (parts: number[]) => (value) => parts.every((part) => this.fits(part, value)),
       trial: (part: number) => (value) => this.fits(part, value),
-      unevaluatedItems: (_held, part) => (value) => !Array.isArray(value) || noMisfit(part, value),
-      unevaluatedProperties: (_held, part) => (value) => !isObject(value) || noMisfit(part, value),
+      unevaluatedItems: (_held, part) => (value) => !Array.isArray(value) || restFits(part, value),
+      unevaluatedProperties: (_held, part) => (value) => !isObject(value) || restFits(part, value),
     };
   }
 }

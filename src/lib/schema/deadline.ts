@@ -6,7 +6,7 @@ export const MATCH_BUDGET_MS = 250;
 /** A value that could not be checked. It is refused, even where a mismatch would have passed, as under `not`. */
 export class UncheckableError extends Error {}
 
-/** Cuts synchronous work off. V8 can interrupt a regular expression only from a `vm` timeout. */
+/** Puts a time limit on synchronous work. V8 can interrupt a regular expression only through a `vm` timeout. */
 export class Deadline {
   #leftMs = MATCH_BUDGET_MS;
   #sandbox?: { script: Script; context: { work?: () => void } };
@@ -17,7 +17,8 @@ export class Deadline {
 
   /** Runs a test of `text`. Long text earns more time, at a rate that any linear scan keeps up with. */
   run(what: string, text: string, test: (text: string) => boolean): boolean {
-    const { script, context } = (this.#sandbox ??= { script: new Script('work()'), context: createContext() });
+    this.#sandbox ??= { script: new Script('work()'), context: createContext() };
+    const { script, context } = this.#sandbox;
     this.#leftMs += text.length / 10_000;
     let passed = false;
     context.work = () => {

@@ -8,8 +8,8 @@ export function isKnownDialect(uri: unknown): boolean {
 }
 
 /**
- * One level of a schema in the words of 2020-12. Each older spelling is one that 2020-12 gives no other meaning, so it
- * is read wherever it stands: many servers write draft-07 or OpenAPI 3.0 and declare nothing.
+ * Rewrites one level of a schema in the 2020-12 dialect. No older form means anything else in 2020-12, so each is
+ * accepted whatever `$schema` says. Many servers write draft-07 or OpenAPI 3.0 without declaring it.
  */
 export function inCurrentDialect(schema: JsonObject): JsonObject {
   const { dependencies, additionalItems, nullable, ...current } = schema;

@@ -8,7 +8,8 @@ type Numeric = number | bigint;
 export function typeOf(value: unknown): string {
   if (typeof value === 'bigint' || Number.isInteger(value)) return 'integer';
   if (typeof value === 'number') return Number.isFinite(value) ? 'number' : String(value);
-  return value === null ? 'null' : Array.isArray(value) ? 'array' : typeof value;
+  if (value === null) return 'null';
+  return Array.isArray(value) ? 'array' : typeof value;
 }
 
 /** The number as it was written: `digits` times ten to the `power`. */
@@ -39,10 +40,18 @@ function oneOf(allowed: unknown[]): Test {
 /** The index of the first item that equals an earlier one, or -1. */
 export function firstRepeat(items: unknown[]): number {
   const seen = new Set<string>();
-  return items.findIndex((item, index) => seen.add(canonicalJson(item)).size === index);
+  return items.findIndex((item) => {
+    const json = canonicalJson(item);
+    if (seen.has(json)) return true;
+    seen.add(json);
+    return false;
+  });
 }
 
-/** The keywords that compare values. Ajv's own know no `bigint`, divide in binary, and compare every pair of items. */
+/**
+ * Replacements for Ajv's keywords that compare values. Ajv's own do not take a `bigint`, divide in binary floating
+ * point, and take quadratic time for `uniqueItems`.
+ */
 export const EXACT: Record<string, (held: never) => Test> = {
   types: (types: string[]) => {
     const allowed = new Set(types.includes('number') ? [...types, 'integer'] : types);

@@ -1,4 +1,5 @@
 import type { ErrorObject } from 'ajv';
+import { pointerSteps } from '../json-pointer.ts';
 import type { JsonObject } from '../json.ts';
 import type { FieldError } from '../refusal.ts';
 import type { Checker } from './checker.ts';
@@ -27,7 +28,7 @@ function isSmall(value: unknown): boolean {
   return true;
 }
 
-/** Turns Ajv's errors into findings, following references and choosing among alternatives. */
+/** Turns Ajv's errors into violations, following references and choosing among alternatives. */
 class Explainer {
   readonly #checker: Checker;
   readonly #everyError: boolean;
@@ -38,17 +39,14 @@ class Explainer {
     this.#everyError = everyError;
   }
 
-  findings(part: number, value: unknown): Violation[] {
+  violations(part: number, value: unknown): Violation[] {
     const known = (this.#known[part] ??= new Map());
     const found = known.get(value) ?? [];
     if (known.has(value)) return found;
     for (const error of this.#checker.errors(part, value, this.#everyError)) {
       if (found.length >= MAX_ERRORS) break;
-      const steps = error.instancePath
-        .split('/')
-        .slice(1)
-        .map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
-      found.push(...this.#read(error).map((finding) => ({ ...finding, steps: [...steps, ...finding.steps] })));
+      const steps = pointerSteps(error.instancePath);
+      found.push(...this.#read(error).map((violation) => ({ ...violation, steps: [...steps, ...violation.steps] })));
     }
     known.set(value, found);
     return found;
@@ -60,12 +58,12 @@ class Explainer {
     const part = error.parentSchema as Part;
     const at = (step: string | undefined, message: string): Violation[] => [{ steps: [step ?? ''], message }];
     switch (keyword) {
-      // An error that says more always comes with these.
+      // These always come with another error that says more.
       case 'trial':
       case 'if':
         return [];
       case 'parts':
-        return (held as number[]).flatMap((index) => this.findings(index, data));
+        return (held as number[]).flatMap((index) => this.violations(index, data));
       case 'anyOf':
       case 'oneOf':
         if (params.passingSchemas)
@@ -80,27 +78,29 @@ class Explainer {
       case 'propertyNames':
         return at(
           params.propertyName,
-          `has a name that ${this.findings((held as Trial).trial, params.propertyName)[0]?.message}`,
+          `has a name that ${this.violations((held as Trial).trial, params.propertyName)[0]?.message}`,
         );
       case 'unevaluatedItems':
       case 'unevaluatedProperties':
         return invalidUnevaluatedKeys(this.#checker, part, data as object)
           .slice(0, MAX_ERRORS)
           .flatMap((key) =>
-            this.findings((held as Trial).trial, (data as JsonObject)[key]).map(({ steps, message }) => ({
+            this.violations((held as Trial).trial, (data as JsonObject)[key]).map(({ steps, message }) => ({
               steps: [key, ...steps],
               message,
             })),
           );
     }
-    const values = keyword === 'enum' ? (held as unknown[]) : keyword === 'const' ? [held] : undefined;
-    const wanted = keyword === 'types' ? { types: part.types } : values && { values };
-    return [{ steps: [], message: messageFor(error), wanted }];
+    const violation: Violation = { steps: [], message: messageFor(error) };
+    if (keyword === 'types') violation.wanted = { types: part.types };
+    if (keyword === 'enum') violation.wanted = { values: held as unknown[] };
+    if (keyword === 'const') violation.wanted = { values: [held] };
+    return [violation];
   }
 
   /** What is wrong with the alternative that the value was meant for, or else what each would need. */
   #nearest(trials: Trial[], value: unknown): Violation[] {
-    const all = trials.map(({ trial }) => this.findings(trial, value));
+    const all = trials.map(({ trial }) => this.violations(trial, value));
     const typesOf = (found: Violation[]): string[] =>
       found.flatMap(({ steps, wanted }) => (steps.length === 0 && wanted?.types) || []);
     const ofItsType = all.filter((found) => typesOf(found).length === 0);
@@ -134,7 +134,7 @@ class Explainer {
 /** Why a value does not fit. There is always at least one reason. */
 export function explain(checker: Checker, value: unknown, part = 0): FieldError[] {
   const errors = new Explainer(checker, isSmall(value))
-    .findings(part, value)
+    .violations(part, value)
     .map(({ steps, message }) => ({ path: steps.map((step) => shorten(step, 100)).join('.'), message }));
   return errors.length > 0 ? distinct(errors) : [{ path: '', message: 'does not fit the schema' }];
 }

@@ -6,13 +6,15 @@ import { type SchemaLocation, ReferenceResolver, type Resource } from './referen
 
 export const LIMITS = { bytes: 4 * 2 ** 20, depth: 128, subschemas: 100_000, width: 1000 };
 
-/** A subschema that is only tried: its failing is no error by itself. It stands for the part with this index. */
+/**
+ * A subschema whose failure is not an error by itself, such as a branch of `anyOf`. `trial` is the index of its part.
+ */
 export interface Trial {
   trial: number;
 }
 
 /**
- * A checked schema in the words of 2020-12, with no annotation, address or reference left. A reference has become
+ * A valid schema in the 2020-12 dialect, with no annotation, `$id` or reference left. A reference has become
  * `parts`, the indexes of other parts that the value must fit too, and an alternative has become a `Trial`.
  */
 export interface Part extends JsonObject {
@@ -86,8 +88,14 @@ class Flattener {
   #indexOf(visit: Visit): number {
     const key = [...visit.scope].map(([name, { uri }]) => `${uri}#${name}`).join(' ');
     const known = this.#indexes.get(visit.schema) ?? new Map<string, number>();
-    if (!known.has(key)) this.#indexes.set(visit.schema, known.set(key, this.#visits.push(visit) - 1));
-    return known.get(key) as number;
+    let index = known.get(key);
+    if (index === undefined) {
+      index = this.#visits.length;
+      this.#visits.push(visit);
+      known.set(key, index);
+      this.#indexes.set(visit.schema, known);
+    }
+    return index;
   }
 
   #convert(visit: Visit): Part {
@@ -115,7 +123,7 @@ class Flattener {
       } else if (HOLDS_ONE.has(keyword)) part[keyword] = this.#subschema(keyword, here);
       else if (HOLDS_LIST.has(keyword) || HOLDS_MAP.has(keyword)) part[keyword] = this.#subschemas(keyword, here);
     }
-    // Ajv passes over a property of this name.
+    // Ajv ignores a property of this name, so it is checked as a pattern.
     const proto = Object.entries(part.properties ?? {}).find(([name]) => name === '__proto__');
     if (proto) part.patternProperties = { ...part.patternProperties, '^(?:__proto__)$': proto[1] };
     return part;

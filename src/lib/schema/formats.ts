@@ -16,7 +16,7 @@ function textTestOf(name: string): TextTest | undefined {
   if (typeof format === 'object' && format.type !== 'number') return format.validate as TextTest;
 }
 
-/** A format that is not known is only a note, as the standard has it. */
+/** An unknown format accepts every value, since the standard treats it as an annotation. */
 export function compileFormat(name: string, deadline: Deadline): (value: unknown) => boolean {
   if (Object.hasOwn(INTEGER_BITS, name)) {
     const bound = 2 ** ((INTEGER_BITS[name] as number) - 1);

@@ -1,6 +1,6 @@
 import { isObject, type JsonObject } from '../json.ts';
 
-/** Schemas, and those that they take in through local references and the keywords in `through`. */
+/** The given schemas, and all that they include through local references and the keywords in `through`. */
 export function partsOf(schemas: unknown[], root: JsonObject, through: readonly string[]): JsonObject[] {
   const parts: JsonObject[] = [];
   const add = (schema: unknown): void => {

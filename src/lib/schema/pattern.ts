@@ -3,7 +3,7 @@ import type { Deadline } from './deadline.ts';
 
 export type TextTest = (text: string) => boolean;
 
-/** RE2 takes at worst a step for each character and instruction. Up to this many, it needs no watching. */
+/** RE2 takes at worst one step for each character and instruction. Up to this many steps, it needs no deadline. */
 const QUICK_STEPS = 2_000_000;
 /** An escape or a character class, either of which may hold brackets that mean nothing; or else one character. */
 const TOKEN = /\\.|\[(?:\\.|[^\\\]])*\]|./gsu;
@@ -28,7 +28,9 @@ export function compileRe2(source: string): RE2JS | undefined {
   );
 }
 
-/** Parts `^(?!a)(?=b)c` into the conditions `not ^a`, `^b` and `^c`, which RE2 can test although it has no lookahead. */
+/**
+ * Splits `^(?!a)(?=b)c` into the conditions `not ^a`, `^b` and `^c`, which RE2 can test although it has no lookahead.
+ */
 function conditionsOf(source: string): { source: string; wanted: boolean }[] {
   const conditions = [];
   let depth = 0;
@@ -60,9 +62,9 @@ export function compilePattern(source: string, deadline: Deadline): TextTest {
       return (text) => deadline.run(what, text, () => (expression as RegExp).test(text));
     }
     const longest = QUICK_STEPS / machine.programSize();
-    // A match that is cut off could leave its machine's cache half written, so a watched one gets a new machine.
-    const watched: TextTest = (text) => RE2JS.compile(machine.pattern()).test(text);
-    tests.push((text) => (text.length <= longest ? machine.test(text) : deadline.run(what, text, watched)) === wanted);
+    // An interrupted match could leave RE2's cache half written, so a match under the deadline compiles its own copy.
+    const testCopy: TextTest = (text) => RE2JS.compile(machine.pattern()).test(text);
+    tests.push((text) => (text.length <= longest ? machine.test(text) : deadline.run(what, text, testCopy)) === wanted);
   }
   return (text) => tests.every((test) => test(text));
 }

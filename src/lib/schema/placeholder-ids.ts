@@ -30,10 +30,10 @@ export function findPlaceholders(root: JsonObject, value: unknown): FieldError[]
       if (!isId && typeof child !== 'object') continue;
       const own = parts.map(({ properties }) => (isObject(properties) ? properties[field] : undefined));
       const listed = own.some((schema) => isObject(schema) && ('enum' in schema || 'const' in schema));
-      const standIn =
+      const placeholder =
         isId && !listed ? [child as unknown].flat().find((item) => isPlaceholder(field, item)) : undefined;
-      if (typeof standIn === 'string')
-        found.push({ path: path + field, message: `"${standIn}" is a placeholder, not a real value` });
+      if (typeof placeholder === 'string')
+        found.push({ path: path + field, message: `"${placeholder}" is a placeholder, not a real value` });
       visit(own, child, `${path}${field}.`);
     }
   };

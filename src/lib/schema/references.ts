@@ -1,7 +1,8 @@
+import { pointerSteps } from '../json-pointer.ts';
 import { isObject, type JsonObject } from '../json.ts';
 import { subschemasOf } from './keywords.ts';
 
-/** A schema with an address of its own, and the names that it gives to its parts. */
+/** A schema resource: a schema with a URI of its own, and the anchors inside it. */
 export interface Resource {
   uri: string;
   root: JsonObject;
@@ -50,8 +51,7 @@ export class ReferenceResolver {
     if (!resource) return;
     const isPointer = fragment === '' || fragment.startsWith('/');
     let schema: unknown = isPointer ? resource.root : resource.anchors.get(fragment);
-    for (const step of isPointer ? fragment.split('/').slice(1) : []) {
-      const key = step.replaceAll('~1', '/').replaceAll('~0', '~');
+    for (const key of isPointer ? pointerSteps(fragment) : []) {
       schema = schema && Object.hasOwn(schema, key) ? (schema as JsonObject)[key] : undefined;
       resource = this.#byRoot.get(schema) ?? resource;
     }
@@ -59,7 +59,7 @@ export class ReferenceResolver {
   }
 
   #index(schema: JsonObject, outer?: Resource): Resource {
-    // Up to draft-07, an address beside a reference does not count.
+    // Up to draft-07, an `$id` beside a `$ref` is ignored.
     const id = this.#draft && outer && '$ref' in schema ? undefined : schema[this.#draft === 'draft-04' ? 'id' : '$id'];
     const base = outer?.uri ?? NO_ADDRESS;
     const { uri = base, fragment = '' } = (typeof id === 'string' && parse(id, base)) || {};

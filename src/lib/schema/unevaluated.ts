@@ -8,29 +8,29 @@ export interface PartChecker {
 }
 
 /** A part and all that apply to the same value through it: its references, and the alternatives that the value fits. */
-function applying(judge: PartChecker, start: Part, value: object): Set<Part> {
+function applying(checker: PartChecker, start: Part, value: object): Set<Part> {
   const found = new Set([start]);
-  const passed = (tried?: Trial): number[] => (tried && judge.fits(tried.trial, value) ? [tried.trial] : []);
+  const passed = (tried?: Trial): number[] => (tried && checker.fits(tried.trial, value) ? [tried.trial] : []);
   for (const part of found) {
     const indexes = [...(part.parts ?? []), ...[part.if, ...(part.anyOf ?? []), ...(part.oneOf ?? [])].flatMap(passed)];
     const branch = part.if && (passed(part.if).length > 0 ? part.then : part.else);
     const dependents = Object.entries(part.dependentSchemas ?? {}).filter(([name]) => Object.hasOwn(value, name));
     const inline = [branch, ...(part.allOf ?? []), ...dependents.map(([, dependent]) => dependent)];
-    for (const next of [...indexes.map((index) => judge.parts[index]), ...inline]) if (next) found.add(next);
+    for (const next of [...indexes.map((index) => checker.parts[index]), ...inline]) if (next) found.add(next);
   }
   return found;
 }
 
 /**
- * The properties or items that no other keyword speaks of, and that do not fit `unevaluatedProperties` or
- * `unevaluatedItems`. Ajv's own count passes some that the standard refuses, as beside `contains` or a failed `if`.
+ * The keys of the properties or items that no other keyword evaluates, and that do not fit `unevaluatedProperties` or
+ * `unevaluatedItems`. Ajv's own tracking accepts some that the standard refuses, as beside `contains` or a failed `if`.
  */
-export function invalidUnevaluatedKeys(judge: PartChecker, start: Part, value: object): string[] {
+export function invalidUnevaluatedKeys(checker: PartChecker, start: Part, value: object): string[] {
   const isList = Array.isArray(value);
   const keyword = isList ? 'unevaluatedItems' : 'unevaluatedProperties';
   const rest = start[keyword];
   if (!rest) return [];
-  const parts = [...applying(judge, start, value)];
+  const parts = [...applying(checker, start, value)];
   const takesAll = (part: Part): boolean =>
     (isList ? 'items' : 'additionalProperties') in part || (part !== start && keyword in part);
   if (parts.some(takesAll)) return [];
@@ -40,9 +40,10 @@ export function invalidUnevaluatedKeys(judge: PartChecker, start: Part, value: o
     key: string,
   ): boolean =>
     isList
-      ? Number(key) < prefixItems.length || (!!contains && judge.fits(contains.trial, value[Number(key)]))
-      : Object.hasOwn(properties, key) || Object.keys(patternProperties).some((pattern) => judge.matches(pattern, key));
+      ? Number(key) < prefixItems.length || (!!contains && checker.fits(contains.trial, value[Number(key)]))
+      : Object.hasOwn(properties, key) ||
+        Object.keys(patternProperties).some((pattern) => checker.matches(pattern, key));
   return Object.keys(value).filter(
-    (key) => !parts.some((part) => takes(part, key)) && !judge.fits(rest.trial, (value as JsonObject)[key]),
+    (key) => !parts.some((part) => takes(part, key)) && !checker.fits(rest.trial, (value as JsonObject)[key]),
   );
 }

@@ -1,4 +1,5 @@
 import { stemmer } from 'stemmer';
+import { segmentWords } from '../../lib/word-segmenter.ts';
 
 const MAX_WORD_LENGTH = 64;
 const STEMS_KEPT = 50_000;
@@ -24,7 +25,6 @@ function stemOf(word: string): string {
 
 /** Turns text into the terms that it is indexed and searched by. */
 export class Analyzer {
-  readonly #segmenter = new Intl.Segmenter('zh', { granularity: 'word' });
   readonly #stems = new Map<string, string>();
 
   /**
@@ -36,7 +36,7 @@ export class Analyzer {
     const count = (term: string): void => void counts.set(term, (counts.get(term) ?? 0) + 1);
     for (const [word, unspaced] of text.normalize('NFKC').toLowerCase().matchAll(RUNS)) {
       if (unspaced) {
-        for (const { segment } of this.#segmenter.segment(unspaced)) count(segment);
+        for (const segment of segmentWords(unspaced)) count(segment);
         [...unspaced].reduce((previous, character) => (count(`+${previous}${character}`), character));
       } else if (!STOP_WORDS.has(word)) count(this.#stemOf(word.slice(0, MAX_WORD_LENGTH)));
     }

@@ -17,8 +17,8 @@ async function versionOf(db: Kysely<Tables>): Promise<string> {
 }
 
 /**
- * Gives the target the tables of the original's version, and names those to fill. The copy is upgraded when it is first
- * opened, as the original would be. Nothing is ever overwritten, but what an interrupted copy left.
+ * Migrates the target to the original's version, and returns the tables to fill. The copy is upgraded when it is first
+ * opened, as the original would be. Nothing is overwritten except the rows that an interrupted copy left.
  */
 async function prepare(target: Dialect, version: string): Promise<Table[]> {
   const { db, now } = target;
@@ -30,8 +30,8 @@ async function prepare(target: Dialect, version: string): Promise<Table[]> {
   const tables = COPIED.filter((table) => present.includes(table));
   if (await db.selectFrom('processes').select('id').where('alive_until', '>=', now).executeTakeFirst())
     throw new Error('a Taskward process is using it. Stop that first.');
-  const held = (await isUnfinished(db)) ? [] : tables.filter((table) => table !== 'settings');
-  for (const table of held) {
+  const mustBeEmpty = (await isUnfinished(db)) ? [] : tables.filter((table) => table !== 'settings');
+  for (const table of mustBeEmpty) {
     if (await db.selectFrom(table).selectAll().limit(1).executeTakeFirst())
       throw new Error(`it is not empty (it has ${table}). Use a new database or file.`);
   }
@@ -61,35 +61,39 @@ async function copyTables(
   return copied;
 }
 
-function blaming<T>(problem: string, work: Promise<T>): Promise<T> {
+/** If `work` fails, puts `problem` in front of its error message. */
+function withErrorPrefix<T>(problem: string, work: Promise<T>): Promise<T> {
   return work.catch((error: unknown) => {
     throw new Error(`${problem}: ${messageOf(error)}`, { cause: error });
   });
 }
 
 /**
- * Copies a store, as it is at one moment, into an empty one of either kind, and gives the number of rows.
- * The original is only read, and may be in use. No gateway starts on the copy until it is whole.
+ * Copies a snapshot of a store into an empty store of either kind, and returns the number of rows.
+ * The original is only read, and may be in use. No gateway starts on the copy until it is complete.
  */
 export async function copyStore(from: string, to: string): Promise<number> {
   const unreadable = `${shownLocation(from)} cannot be read as a Taskward store`;
   const unusable = `${shownLocation(to)} cannot take the copy`;
   const opened: { close(): Promise<void> }[] = [];
-  const kept = <T extends { close(): Promise<void> }>(thing: T): T => (opened.unshift(thing), thing);
+  const closeLater = <T extends { close(): Promise<void> }>(resource: T): T => {
+    opened.unshift(resource);
+    return resource;
+  };
   try {
-    const source = kept(await blaming(unreadable, openKnowledgeAdapter(from)));
-    const version = await blaming(unreadable, source.snapshot(versionOf));
+    const source = closeLater(await withErrorPrefix(unreadable, openKnowledgeAdapter(from)));
+    const version = await withErrorPrefix(unreadable, source.snapshot(versionOf));
     if (await source.snapshot(isUnfinished)) throw new Error(`${unreadable}: it is a copy that was interrupted.`);
-    const target = kept(await blaming(unusable, openDialect(to)));
-    const tables = await blaming(unusable, prepare(target, version));
+    const target = closeLater(await withErrorPrefix(unusable, openDialect(to)));
+    const tables = await withErrorPrefix(unusable, prepare(target, version));
     if (version !== (await versionOf(target.db)))
       throw new Error(`${unreadable}: it was written by a newer version of Taskward. Upgrade this one.`);
-    const adapter = kept(await openKnowledgeAdapter(to));
-    return await blaming(
+    const adapter = closeLater(await openKnowledgeAdapter(to));
+    return await withErrorPrefix(
       'The copy was interrupted, and may be started again',
       source.snapshot((db) => copyTables(from, db, tables, target, adapter)),
     );
   } finally {
-    for (const thing of opened) await thing.close();
+    for (const resource of opened) await resource.close();
   }
 }

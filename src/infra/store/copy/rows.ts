@@ -4,19 +4,23 @@ import type { KnowledgeAdapter } from '../knowledge/adapters.ts';
 import type { Tables } from '../tables.ts';
 
 const BATCH = { rows: 5000, bytes: 8 * 2 ** 20 };
-/** Few, since a single event may hold megabytes. */
+/** This is small because a single event may hold megabytes. */
 const FETCHED_AT_ONCE = 100;
 
 type Select = SelectQueryBuilder<Tables, never, object>;
 
-/** Kysely streams from PostgreSQL only with a further package. `db` must be in a transaction. */
+/**
+ * Streams a query through a PostgreSQL cursor, for which Kysely would need another package. `db` must be in a
+ * transaction.
+ */
 async function* byCursor(db: Kysely<Tables>, select: Select): AsyncIterable<object> {
   await sql`declare copied no scroll cursor for ${select}`.execute(db);
   for (;;) {
     const { rows } = await sql<object>`fetch ${sql.lit(FETCHED_AT_ONCE)} from copied`.execute(db);
     yield* rows;
-    if (rows.length < FETCHED_AT_ONCE) return void (await sql`close copied`.execute(db));
+    if (rows.length < FETCHED_AT_ONCE) break;
   }
+  await sql`close copied`.execute(db);
 }
 
 function floatsOf(stored: unknown): Float32Array {
@@ -40,12 +44,14 @@ export async function* batchesOf(
   let bytes = 0;
   for await (const stored of source.isPostgres ? byCursor(source.db, select) : select.stream()) {
     const row = stored as Row;
-    // Vectors are all that the databases store differently.
+    // Vectors are the only values that the two databases store differently.
     if (table === 'knowledge_vectors') Object.assign(row, { vector: target.toVector(floatsOf(row.vector)) });
     bytes += sizeOf(row);
-    if (batch.push(row) < BATCH.rows && bytes < BATCH.bytes) continue;
+    batch.push(row);
+    if (batch.length < BATCH.rows && bytes < BATCH.bytes) continue;
     yield batch;
-    [batch, bytes] = [[], 0];
+    batch = [];
+    bytes = 0;
   }
   if (batch.length > 0) yield batch;
 }

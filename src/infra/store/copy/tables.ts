@@ -1,6 +1,6 @@
 import type { Tables } from '../tables.ts';
 
-/** Every table, and whether a copy of the store takes its rows along. */
+/** Every table, and whether its rows are included in a copy of the store. */
 export const TABLES = {
   events: true,
   heads: true,
@@ -26,13 +26,13 @@ export const TABLES = {
   knowledge_sketches: true,
   knowledge_vectors: true,
   knowledge_files: true,
-  // No process of the original is alive for the copy.
+  // The processes that use the original do not use the copy.
   processes: false,
-  // A link that works once must not come back with a backup.
+  // A single-use link must not work again after a backup is restored.
   sign_ins: false,
 } satisfies Record<keyof Tables, boolean>;
 
 export const COPIED = (Object.keys(TABLES) as (keyof Tables)[]).filter((table) => TABLES[table]);
 
-/** The setting that a store has from the start of a copy into it until the end. */
+/** The name of a setting that marks a store while a copy into it is unfinished. */
 export const UNFINISHED = 'copy_unfinished';

@@ -6,7 +6,7 @@ type StoredVector = Uint8Array | string;
 
 /** What differs between the databases in reading the index. */
 export interface KnowledgeAdapter {
-  /** Runs reads that all see the store as it was at one moment. */
+  /** Runs reads in one transaction, so that they all see the same snapshot of the store. */
   snapshot<T>(read: (db: Kysely<Tables>) => Promise<T>): Promise<T>;
   /** Loads the vector extension, or throws an error that names the fix. */
   enableVectors(): Promise<void>;
@@ -30,7 +30,10 @@ async function sqlite(file: string): Promise<KnowledgeAdapter> {
     among: (column, values) => sql`${sql.ref(column)} in (select value from json_each(${JSON.stringify(values)}))`,
     toVector,
     cosineDistance: (vector) => sql`vec_distance_cosine(vector, ${toVector(vector)})`,
-    close: () => Promise.resolve(void database.close()),
+    close: () => {
+      database.close();
+      return Promise.resolve();
+    },
   };
 }
 
@@ -45,7 +48,7 @@ async function postgres(url: string): Promise<KnowledgeAdapter> {
     snapshot: (read) => db.transaction().setIsolationLevel('repeatable read').execute(read),
     enableVectors: async () => {
       if (enabled) return;
-      // Of two processes that create it at once, one fails and then finds it there.
+      // If two processes create it at once, one fails, and its second try finds the extension there.
       await create()
         .catch(create)
         .catch((error: Error) => {
@@ -61,7 +64,7 @@ async function postgres(url: string): Promise<KnowledgeAdapter> {
   };
 }
 
-/** Connections of its own, for a worker thread. */
+/** Opens connections apart from the store's own, for use on a worker thread. */
 export function openKnowledgeAdapter(location: string): Promise<KnowledgeAdapter> {
   return isPostgresUrl(location) ? postgres(location) : sqlite(location);
 }

@@ -12,14 +12,17 @@ export class KnowledgeQueries {
     this.#dialect = dialect;
   }
 
-  /** False if another writer has changed the index since these writes were planned. */
+  /** Returns false if another writer has changed the index since these writes were planned. */
   commit(writes: BulkWrite[]): Promise<boolean> {
-    return this.#query(() =>
-      this.#dialect.write(writes).then(
-        () => true,
-        (error: Error) => (this.#dialect.isConflict(error) ? false : Promise.reject(error)),
-      ),
-    );
+    return this.#query(async () => {
+      try {
+        await this.#dialect.write(writes);
+        return true;
+      } catch (error) {
+        if (this.#dialect.isConflict(error)) return false;
+        throw error;
+      }
+    });
   }
 
   document(id: string): Promise<DocumentRow | undefined> {

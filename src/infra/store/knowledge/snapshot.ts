@@ -77,7 +77,7 @@ export class IndexSnapshot {
       .execute();
   }
 
-  /** Those of the passages that are nearest by cosine, the nearest first. A vector of zeros has no distance. */
+  /** The passages among `ids` that are nearest by cosine distance, nearest first. A vector of zeros has no distance. */
   nearest(vector: Float32Array, ids: number[], limit: number): Promise<{ id: number; distance: number | null }[]> {
     return this.#db
       .selectFrom('knowledge_vectors')

@@ -1,4 +1,7 @@
-/** Each change to the index takes the next number, so that of two writers who read the same state only one commits. */
+/**
+ * Optimistic concurrency for the index: each change inserts the next number, so of two writers who read the same state
+ * only one commits.
+ */
 export interface RevisionRow {
   seq: number;
 }
@@ -20,14 +23,14 @@ export interface DocumentRow {
   updated_at: number;
 }
 
-/** Ids are small and are used again, since they are places in the arrays that a search scores. */
+/** Ids are kept small and are reused, because they are indexes into the arrays in which a search adds up scores. */
 export interface PassageRow {
   id: number;
   document_id: string;
   position: number;
   heading: string;
   text: string;
-  /** The terms that it is listed under, with spaces between, so that it can be taken out of exactly those lists. */
+  /** Its terms, separated by spaces, so that it can be removed from exactly those posting lists. */
   terms: string;
 }
 

@@ -17,9 +17,9 @@ export class IndexWrites {
   readonly revision: number;
   readonly #writes = new Map<string, BulkWrite>();
 
-  /** It commits only if the index is still at the revision that was `read`. */
-  constructor(read: number) {
-    this.revision = read + 1;
+  /** The writes commit only if the index is still at `readRevision`. */
+  constructor(readRevision: number) {
+    this.revision = readRevision + 1;
     this.#add('knowledge_revisions', 'insert', ['seq'], { seq: this.revision });
   }
 
@@ -37,7 +37,10 @@ export class IndexWrites {
 
   #add(table: string, action: BulkWrite['action'], key: readonly string[], row: object): void {
     let write = this.#writes.get(table + action);
-    if (!write) this.#writes.set(table + action, (write = { table, action, key, columns: Object.keys(row), rows: [] }));
+    if (!write) {
+      write = { table, action, key, columns: Object.keys(row), rows: [] };
+      this.#writes.set(table + action, write);
+    }
     write.rows.push(row as Row);
   }
 }

@@ -6,7 +6,7 @@ import type { Tables } from '../tables.ts';
 
 const CLAIMS_AT_ONCE = 200;
 
-/** An event that was erased or damaged says nothing. */
+/** The payload of an event, or an empty object if it was erased or is damaged. */
 function dataOf(payload: string | null): JsonObject {
   try {
     const data = parseJson(payload ?? 'null');
@@ -16,7 +16,7 @@ function dataOf(payload: string | null): JsonObject {
   }
 }
 
-/** For each subject that these tasks ever had: the name of its exact spelling, and its name now. */
+/** Maps the id that 0.1.0 gave each subject of these tasks to its current id. Each current id also maps to itself. */
 async function namesIn(db: Kysely<Tables>, journalIds: string[]): Promise<Map<string, string>> {
   const events = await db
     .selectFrom('events')
@@ -39,7 +39,9 @@ async function namesIn(db: Kysely<Tables>, journalIds: string[]): Promise<Map<st
   return names;
 }
 
-/** Merges the subjects of the journals that follow `after`, and gives the last of those, unless there are none. */
+/**
+ * Merges the subjects of the next page of journals. Returns the page's last journal id, or undefined if it is empty.
+ */
 async function mergePage(db: Kysely<Tables>, after: string): Promise<string | undefined> {
   const claims = db
     .selectFrom('claims')
@@ -49,7 +51,7 @@ async function mergePage(db: Kysely<Tables>, after: string): Promise<string | un
     .where('name', 'like', 'subject:%');
   const ahead = await claims.where('journal_id', '>', after).orderBy('journal_id').limit(CLAIMS_AT_ONCE).execute();
   if (ahead.length === 0) return;
-  // The limit may have fallen among one journal's claims.
+  // The limit may have cut one journal's claims in two, so all the claims of these journals are read again.
   const ids = ahead.map(({ journal_id }) => journal_id);
   const page = await claims.where('journal_id', 'in', ids).execute();
   const names = await namesIn(db, ids);
@@ -57,7 +59,7 @@ async function mergePage(db: Kysely<Tables>, after: string): Promise<string | un
   const moves = new Map<string, string>();
   for (const { name } of page) {
     const id = names.get(name);
-    // What the subject has already is moved too, so that all its writes end up in the order of their times.
+    // The subject's existing claims are moved too, so that all its writes end up in time order.
     if (id && id !== name) moves.set(name, id).set(id, id);
   }
   if (moves.size > 0) await moveClaims(db, moves);
@@ -78,7 +80,8 @@ async function mergePage(db: Kysely<Tables>, after: string): Promise<string | un
 export const subjects: Migration = {
   async up(db: Kysely<Tables>) {
     // On SQLite a migration has no transaction of its own. One that is cut short between pages can be run again.
-    for (let after: string | undefined = ''; after !== undefined;) {
+    let after: string | undefined = '';
+    while (after !== undefined) {
       const from: string = after;
       after = await (db.isTransaction ? mergePage(db, from) : db.transaction().execute((tx) => mergePage(tx, from)));
     }

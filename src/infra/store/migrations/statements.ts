@@ -1,6 +1,6 @@
 import { type Kysely, type Migration, sql } from 'kysely';
 
-/** SQL that both dialects take as it stands. */
+/** A migration made of plain SQL statements. */
 export function statements(...list: string[]): Migration {
   return {
     up: async (db: Kysely<unknown>) => {

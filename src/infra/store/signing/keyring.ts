@@ -1,5 +1,6 @@
 import { createHmac, createSecretKey, hash, type KeyObject, timingSafeEqual } from 'node:crypto';
 
+/** The length of half an HMAC-SHA-512 in base64url. */
 const HALF = 43;
 
 function signTwice(key: KeyObject, purpose: string, text: string): [string, string] {
@@ -12,9 +13,9 @@ function signTwice(key: KeyObject, purpose: string, text: string): [string, stri
  * Every signature names its purpose, so that one cannot stand in for another.
  */
 export class Keyring {
-  /** Names the key in what it signs, without giving the secret away. */
+  /** Identifies the signing key without revealing the secret. */
   readonly id: string;
-  /** Since when the store has had a newer key, for each one that is not the newest. */
+  /** For each key id but the newest, the time at which the store first used a newer key. */
   readonly replaced = new Map<string, number>();
   readonly #key: KeyObject;
   readonly #byId = new Map<string, KeyObject>();
@@ -39,7 +40,10 @@ export class Keyring {
     return signTwice(this.#key, purpose, text);
   }
 
-  /** The twin of a first signature, if that signature is right. */
+  /**
+   * Verifies the first signature of a pair from `signTwice`. Returns the second if it is right, and otherwise
+   * undefined.
+   */
   secondSignatureOf(purpose: string, text: string, keyId: string, signature: string): string | undefined {
     const key = this.#byId.get(keyId);
     if (!key) return undefined;

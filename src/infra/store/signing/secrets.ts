@@ -9,7 +9,7 @@ import { Keyring } from './keyring.ts';
 export interface StoredSecret {
   value: string;
   file: string;
-  /** Whether it was made just now. */
+  /** Whether the file was created just now. */
   fresh: boolean;
 }
 
@@ -17,7 +17,7 @@ export function randomSecret(prefix = ''): string {
   return prefix + randomBytes(32).toString('base64url');
 }
 
-/** Writes a file that only this user can read. It is whole or absent, even after a crash. */
+/** Writes a file that only this user can read. The write is atomic, so a crash never leaves part of a file. */
 export function writePrivately(file: string, text: string): void {
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   writeFileSync(`${file}.${process.pid}`, text, { mode: 0o600, flush: true });
@@ -32,7 +32,7 @@ function readOrCreateSecret(file: string, prefix?: string): StoredSecret {
   return { value, file, fresh };
 }
 
-/** The key of a config that names none. */
+/** The admin key that is used when the config defines no keys. */
 export function adminKey({ dataDir }: Config): StoredSecret {
   return readOrCreateSecret(join(dataDir, 'admin.key'), 'twk_');
 }
@@ -42,7 +42,7 @@ export function secretFileOf(location: string): string {
   return `${location}.secret`;
 }
 
-/** The secrets that the environment gives for the store at `location`, or else the one beside it. */
+/** The secrets that the environment gives for the store at `location`, or else the secret in the file beside it. */
 export function keyringFor(location: string, env: NodeJS.ProcessEnv): Keyring {
   const given = env.TASKWARD_SECRET;
   if (!given && isPostgresUrl(location)) {
@@ -54,7 +54,7 @@ export function keyringFor(location: string, env: NodeJS.ProcessEnv): Keyring {
   return new Keyring(given || readOrCreateSecret(secretFileOf(location)).value, previous?.filter(Boolean));
 }
 
-/** The keyring of this store. A secret that its journals need, and that is not given, stops the start. */
+/** Opens the keyring of a store. Throws if the store's events need a secret that is not given. */
 export async function openKeyring(
   location: string,
   store: Store,

@@ -6,7 +6,10 @@ import { LRUCache } from 'lru-cache';
 /** How long to wait for a lock that another program holds, such as a backup. */
 const BUSY_TIMEOUT_MS = 1000;
 
-/** One statement, to be run for each `width` of `values`. They are in one flat list, which is quick to post to a thread. */
+/**
+ * A statement to run once for each `width` items of `values`. The list is flat because that is quick to post to a
+ * thread.
+ */
 export interface RepeatedStatement {
   sql: string;
   width: number;
@@ -22,13 +25,15 @@ export class SqliteDatabase {
   readonly writeAll: (writes: RepeatedStatement[]) => void;
 
   constructor(file: string, readonly: boolean) {
-    const database = (this.#database = new Database(file, { readonly, timeout: BUSY_TIMEOUT_MS }));
+    const database = new Database(file, { readonly, timeout: BUSY_TIMEOUT_MS });
+    this.#database = database;
     if (!readonly) {
       database.pragma('journal_mode = wal');
       // In WAL mode the default, NORMAL, may lose the last commits when the power fails. macOS needs fullfsync as well.
       database.pragma('synchronous = full');
       database.pragma('fullfsync = on');
-      // Every commit rewrites the same few pages, so a longer log is copied back in hardly more time than a short one.
+      // Every commit rewrites the same few pages, so a checkpoint of a long WAL takes hardly more time than of a short
+      // one.
       database.pragma('wal_autocheckpoint = 4000');
     }
     const transaction = database.transaction((writes: RepeatedStatement[]) => {
@@ -57,7 +62,7 @@ export class SqliteDatabase {
     this.#database.close();
   }
 
-  /** SQLite would go on writing to a file that has been removed, and all of that would be lost at the end. */
+  /** SQLite would go on writing to a file that has been removed, and those writes would be lost when it closes. */
   #requireFile(): void {
     if (statSync(this.#file, { throwIfNoEntry: false })?.ino !== this.#inode)
       throw new Error(`${this.#file} was removed or replaced while in use. Put it back, or restart Taskward.`);
@@ -65,7 +70,10 @@ export class SqliteDatabase {
 
   #prepared(sql: string): Database.Statement {
     let statement = this.#statements.get(sql);
-    if (!statement) this.#statements.set(sql, (statement = this.#database.prepare(sql)));
+    if (!statement) {
+      statement = this.#database.prepare(sql);
+      this.#statements.set(sql, statement);
+    }
     return statement;
   }
 }

@@ -4,7 +4,7 @@ import { type RepeatedStatement, SqliteDatabase } from './database.ts';
 
 /**
  * Writes go to a thread of their own, so that the event loop never waits for the disk.
- * Reads are answered in place, from a second connection, which sees every write that has been acknowledged.
+ * Reads run on the calling thread, on a second connection, which sees every write that has been acknowledged.
  */
 export class SplitDriver implements Driver {
   readonly #file: string;
@@ -18,7 +18,7 @@ export class SplitDriver implements Driver {
     this.#writer = new Thread('infra/store/sqlite/worker.js', { file, readonly: false });
   }
 
-  /** The writer opens first, since it is the one that can make a new file a database, or recover one. */
+  /** The writer opens first, because only it can create a database in a new file or recover one after a crash. */
   async init(): Promise<void> {
     await this.#write('select 1');
     this.#reader = new SqliteDatabase(this.#file, true);
@@ -67,7 +67,7 @@ export class SplitDriver implements Driver {
     return Promise.resolve();
   }
 
-  /** The writer closes last, since the last connection folds the log into the file. */
+  /** The writer closes last, because the last connection to close checkpoints the WAL into the file. */
   async destroy(): Promise<void> {
     this.#reader?.close();
     if (this.#writer.running) await this.#writer.call('close').catch(() => {});

@@ -9,7 +9,7 @@ export function finalizeBackup(file: string, to: string): void {
   renameSync(file, to);
 }
 
-/** Removes what is left of a store that nothing has open. */
+/** Deletes a closed store and its side files. */
 export function removeStoreFiles(file: string): void {
-  for (const ending of ['', '-wal', '-shm', '.lock']) rmSync(file + ending, { force: true });
+  for (const suffix of ['', '-wal', '-shm', '.lock']) rmSync(file + suffix, { force: true });
 }

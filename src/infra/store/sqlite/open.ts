@@ -9,7 +9,10 @@ import type { Tables } from '../tables.ts';
 import type { RepeatedStatement } from './database.ts';
 import { SplitDriver } from './driver.ts';
 
-/** Holds an OS lock on a file beside the store. It goes with the process, and leaves the store open to readers. */
+/**
+ * Takes an OS lock on a file beside the store. The lock ends with the process, and does not keep readers out of the
+ * store.
+ */
 function lockOutOthers(file: string): Database.Database {
   const lock = new Database(`${realpathSync(file)}.lock`, { timeout: 2000 });
   try {
@@ -34,7 +37,7 @@ function statementFor(write: BulkWrite): string {
   return `insert into ${table} (${columns.join()}) values (${columns.map(() => '?').join()}) ${onConflict(write)}`;
 }
 
-function repeated(write: BulkWrite): RepeatedStatement {
+function toRepeatedStatement(write: BulkWrite): RepeatedStatement {
   const values: unknown[] = [];
   for (const row of write.rows) for (const column of write.columns) values.push(row[column]);
   return { sql: statementFor(write), width: write.columns.length, values };
@@ -49,7 +52,7 @@ export function openSqlite(file: string): Dialect {
   const db = new Kysely<Tables>({
     dialect: {
       createDriver: () => driver,
-      // SQLite does roll back DDL, which keeps a migration whole when the process is killed in it.
+      // SQLite can roll back DDL, so a migration is atomic even if the process is killed during it.
       createAdapter: () => Object.defineProperty(new SqliteAdapter(), 'supportsTransactionalDdl', { value: true }),
       createIntrospector: (database) => new SqliteIntrospector(database),
       createQueryCompiler: () => new SqliteQueryCompiler(),
@@ -60,7 +63,7 @@ export function openSqlite(file: string): Dialect {
     db,
     shared: false,
     now: sql<number>`cast(unixepoch('subsec') * 1000 as integer)`,
-    write: (writes) => driver.writeAll(writes.map(repeated)),
+    write: (writes) => driver.writeAll(writes.map(toRepeatedStatement)),
     poll: () => driver.poll(),
     isConflict: (error) => hasCode(error, 'SQLITE_CONSTRAINT_PRIMARYKEY') || hasCode(error, 'SQLITE_CONSTRAINT_CHECK'),
     // `secure_delete` is not enough: a page that is rebalanced keeps copies of the rows that have moved out of it.

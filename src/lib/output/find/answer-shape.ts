@@ -3,9 +3,9 @@ import { typeOf } from '../../schema/exact.ts';
 import type { OutputShape } from '../shape.ts';
 import { Fields, Flaw, type Tree, treeOf } from '../tree.ts';
 
-/** What an answer to one schema looks like from outside. */
+/** The top-level shape of an answer to one schema, by which the answer is told from other JSON in a reply. */
 export class AnswerShape {
-  /** The schema itself, to know it by if it is echoed. */
+  /** The schema itself, to recognise a reply that echoes it. */
   readonly schema: Tree;
   readonly objects: OutputShape[];
   readonly arrays: OutputShape[];
@@ -24,7 +24,7 @@ export class AnswerShape {
     return this.objects.some((form) => form.keys.has(key));
   }
 
-  /** The keys of an object that speak for its being the answer. */
+  /** The keys of an object that suggest that it is the answer. */
   keysOf(tree: Tree, forms = this.objects): string[] {
     if (!(tree instanceof Fields)) return [];
     const belongs = (form: OutputShape, key: string): boolean => {

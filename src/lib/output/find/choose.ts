@@ -5,7 +5,7 @@ import { consensusOf } from './consensus.ts';
 import type { FoundValue, ScanOptions } from './scan.ts';
 import { unwrap } from './unwrap.ts';
 
-/** A key, so that the value after it is a member of an object that could not be read. */
+/** Matches a key at the end of some prose. The value after it is a member of an object that could not be read. */
 const MEMBER = /(?:(?<=["“'])[^"“”'\n]{1,64}(?=["”']\s*[:：]\s*\[?\s*$)|(?<=\{[\s"']*)[^\s"':{]{1,64}(?=[\s"':[]*$))/;
 
 export interface ChoiceOptions extends ScanOptions {
@@ -45,8 +45,8 @@ function isIncidental({ tree, before, after }: FoundValue): boolean {
 export function choose(found: FoundValue[], target: AnswerShape, options: ChoiceOptions): FoundValue | undefined {
   const values = valuesIn(found, target, options);
   const candidates = values.filter((each) => isCandidate(each, target, options.truncated));
-  const rivals = candidates.every(isIncidental) ? values.filter((each) => !isIncidental(each)) : candidates;
-  const [first, ...others] = rivals;
+  const contenders = candidates.every(isIncidental) ? values.filter((each) => !isIncidental(each)) : candidates;
+  const [first, ...others] = contenders;
   if (!first) return;
   const answer = others.length === 0 ? first : consensusOf(first, others);
   if (found.length > 1 || others.length > 0) answer.repairs.add('other_candidates');

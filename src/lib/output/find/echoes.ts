@@ -24,14 +24,14 @@ export function describesFields(tree: Tree | undefined): boolean {
 }
 
 export function echoesSchema(fields: Fields, target: AnswerShape): boolean {
-  const tells = TELLTALE_KEYWORDS.filter((key) => fields.has(key));
+  const telltales = TELLTALE_KEYWORDS.filter((key) => fields.has(key));
   const takesAnything = target.objects.some((form) => form.isMap && !form.says('additionalProperties'));
   // The answer may itself be a schema, and then only the very one that was given is an echo.
-  if (tells.length > 0 && (takesAnything || tells.every((key) => target.names(key))))
+  if (telltales.length > 0 && (takesAnything || telltales.every((key) => target.names(key))))
     return same(fields, target.schema);
   const type = fields.get('type');
   if (type === 'object' || type === 'array')
-    return tells.length > 0 || (fields.flaw === CUT && [...fields.keys()].every((key) => KEYWORDS.has(key)));
+    return telltales.length > 0 || (fields.flaw === CUT && [...fields.keys()].every((key) => KEYWORDS.has(key)));
   if (fields.has('$schema') && target.keysOf(fields).every((key) => KEYWORDS.has(key))) return true;
   return describesFields(fields.get('properties'));
 }
@@ -42,7 +42,8 @@ export function withoutKeywords(fields: Fields): Fields {
 
 /** Whether it gives types or blanks where the texts should be. */
 export function isBlankForm(fields: Fields, keys: string[], target: AnswerShape): boolean {
-  let [blanks, unquoted] = [0, 0];
+  let blanks = 0;
+  let unquoted = 0;
   for (const key of target.isMap ? [] : keys) {
     const held = fields.get(key);
     if (typeof held === 'string' && !BLANK.test(held)) return false;

@@ -11,14 +11,14 @@ export function pastReasoning(text: string, from: number, opener: string): numbe
   const name = /[a-z_]+(?=[ >])/i.exec(opener)?.[0].toLowerCase().slice(0, 5) ?? '';
   let answer: number | undefined;
   REASONING_TAG.lastIndex = from;
-  for (let tag; (tag = REASONING_TAG.exec(text));) {
+  for (let tag = REASONING_TAG.exec(text); tag; tag = REASONING_TAG.exec(text)) {
     if (tag[0].endsWith('answer>')) answer ??= tag.index;
     else if (!tag[1] && tag[0].toLowerCase().includes(name)) return REASONING_TAG.lastIndex;
   }
   return answer ?? text.length;
 }
 
-/** A tag that stands as a word in a sentence is being talked about. */
+/** Whether a tag stands as a word in a sentence, and so is only being talked about. */
 export function isMention(text: string, start: number, end: number): boolean {
   return /^[a-z] $/i.test(text.slice(Math.max(0, start - 2), start)) && /^ [a-z]/.test(text.slice(end, end + 2));
 }

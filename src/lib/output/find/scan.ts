@@ -46,7 +46,12 @@ export function scan(text: string, options: ScanOptions, encodings = 0): Scan {
   const cursor = new Cursor(text, options.names, options.budget);
   const quotedUntil = /^\s*"/.test(text) ? stringEnd(text, text.indexOf('"') + 1) : 0;
   let found: FoundValue[] = [];
-  let [spoken, spokenFrom, prose, proseFrom] = ['', 0, '', 0];
+  // `spoken` collects the text outside reasoning, and `prose` the text since the last value. Each has yet to take in
+  // the text from its `From` offset on.
+  let spoken = '';
+  let spokenFrom = 0;
+  let prose = '';
+  let proseFrom = 0;
   const endProse = (at: number): string => {
     const whole = prose + text.slice(proseFrom, at);
     const last = found.at(-1);
@@ -55,7 +60,9 @@ export function scan(text: string, options: ScanOptions, encodings = 0): Scan {
     return whole;
   };
 
-  for (let at = 0, values = 0; at < text.length;) {
+  let at = 0;
+  let values = 0;
+  while (at < text.length) {
     LANDMARK.lastIndex = at;
     const landmark = LANDMARK.exec(text);
     if (!landmark) break;
@@ -71,7 +78,9 @@ export function scan(text: string, options: ScanOptions, encodings = 0): Scan {
       spokenFrom = proseFrom = at;
     } else if (!bracket) {
       // The opening tag was in the prompt, so all that came before was reasoning.
-      [found, spoken, prose, spokenFrom, proseFrom] = [[], '', '', at, at];
+      found = [];
+      spoken = prose = '';
+      spokenFrom = proseFrom = at;
     } else if (encodings < MAX_ENCODINGS && isEncoded(cursor, start, start < quotedUntil)) {
       const { decoded, end } = decodeFrom(text, start);
       const inner = scan(decoded, options, encodings + 1).found;
@@ -81,14 +90,17 @@ export function scan(text: string, options: ScanOptions, encodings = 0): Scan {
       at = proseFrom = end;
     } else if (opensValue(cursor, start, options.arrays)) {
       const repairs = new Set<Repair>();
-      Object.assign(cursor, { at: start, repairs, doubtFrom: Infinity });
+      cursor.at = start;
+      cursor.repairs = repairs;
+      cursor.malformedFrom = Infinity;
       const clean = values++ === 0 ? readValidJson(text, start) : undefined;
       const tree = clean?.tree ?? readContainer(cursor);
       if (clean) cursor.at = clean.end;
       options.budget.spend(cursor.at - start);
       if (isCut(tree)) repairs.add('cut_off');
       found.push({ tree, before: endProse(start), after: '', repairs });
-      // What never closed may have been given up, and have swallowed a fresh start.
+      // The model may have abandoned a value that it never closed and started again, so the scan goes on from where
+      // that value became malformed.
       at = proseFrom = isCut(tree) ? Math.min(cursor.at, cursor.malformedFrom) : cursor.at;
     }
   }

@@ -10,7 +10,7 @@ export interface ParsedKey {
   end: number;
 }
 
-/** Each mark in its ASCII form. */
+/** Maps each form of a punctuation mark to its ASCII form. */
 const MARKS = new Map(
   Object.entries({ '{': '{｛', '}': '}｝', '[': '[［', ']': ']］', ':': ':：', ',': ',，、;；' }).flatMap(
     ([mark, forms]) => [...forms].map((form) => [form, mark] as const),
@@ -22,7 +22,7 @@ const KEY =
 const OPEN_KEY = /(?:"(?:[^"\\\n]|\\.?){0,1000}|'(?:[^'\\\n]|\\.?){0,1000}|[“＂‘「][^“”＂‘’「」\n]{0,1000})\s?$/y;
 const BREAK = /`{3}|~{3}|<\/[\w:]+>/y;
 
-/** A place in a reply, and the small questions that can be asked about the text ahead. */
+/** A position in a reply, with methods that look at the text ahead. */
 export class Cursor {
   readonly text: string;
   /** Every key that the schema names, at any depth. */
@@ -59,6 +59,7 @@ export class Cursor {
     for (;;) {
       const code = this.text.charCodeAt(at);
       if (code === 32 || code === 10) at++;
+      // Visible ASCII ends the space, except for #, / and <, which may start a comment.
       else if (code > 32 && code < 127 && code !== 35 && code !== 47 && code !== 60) return at;
       else {
         const space = this.match(SPACE, at);

@@ -8,14 +8,19 @@ const STRING = /(?<![\p{L}\p{N}])(?:"(?:[^"\\\n]|\\.){0,2000}"|'(?:[^'\\\n]|\\.)
  */
 export function skip(cursor: Cursor, from: number, what: 'brackets' | 'member'): number {
   let at = from;
-  for (let depth = 0, parentheses = 0; !cursor.endsAt(at) || (depth > 0 && cursor.mark(at) === '<');) {
+  let depth = 0;
+  let parentheses = 0;
+  while (!cursor.endsAt(at) || (depth > 0 && cursor.mark(at) === '<')) {
     const mark = cursor.mark(at);
     const closes = mark === '}' || mark === ']';
     if (depth === 0 && at > from && (closes || mark === '\n' || (mark === ',' && parentheses <= 0))) break;
     at += mark === '"' || mark === "'" ? (cursor.match(STRING, at)?.length ?? 1) : 1;
     if (mark === '(' || mark === ')') parentheses += mark === '(' ? 1 : -1;
     else if (mark === '{' || mark === '[') depth++;
-    else if (closes && depth > 0 && --depth === 0 && what === 'brackets') break;
+    else if (closes && depth > 0) {
+      depth--;
+      if (depth === 0 && what === 'brackets') break;
+    }
   }
   cursor.budget.spend(at - from);
   return at;

@@ -37,7 +37,7 @@ class InnerQuotes {
     return !!this.#open && text[at + 1] === text[at];
   }
 
-  doubt(): void {
+  markUnpaired(): void {
     this.#stray = true;
   }
 
@@ -79,7 +79,8 @@ export function readString(cursor: Cursor, place: ValuePosition): string | Flaw 
   const quotes = new InnerQuotes();
   if (opener !== '"') cursor.repairs.add('quotes');
 
-  for (let from = start; ;) {
+  let from = start;
+  for (;;) {
     closers.lastIndex = from;
     const [found] = closers.exec(text) ?? [];
     if (!found) break;
@@ -107,7 +108,7 @@ export function readString(cursor: Cursor, place: ValuePosition): string | Flaw 
       quotes.count++;
     } else if (typeof key === 'object' && cursor.names.has(key.name)) return unclosed(cursor, start, at, quotes);
     else {
-      if (typeof key === 'object') quotes.doubt();
+      if (typeof key === 'object') quotes.markUnpaired();
       quotes.add(text, at, at === start);
     }
   }

@@ -5,7 +5,7 @@ import { hasUnsureEscape } from './escapes.ts';
 
 const OPENS_CLEANLY = /^(?:\[\s*)*(?:\{\s*"|["\d])/;
 
-/** No fewer than the keys that are written: the colons that follow a quote or a space. */
+/** An upper bound on the number of keys in JSON text: the colons that follow a quote or white space. */
 function colonsAfterQuotes(json: string): number {
   let count = 0;
   for (let colon = json.indexOf(':'); colon >= 0; colon = json.indexOf(':', colon + 1))
@@ -14,8 +14,8 @@ function colonsAfterQuotes(json: string): number {
 }
 
 /**
- * The quick way, for the usual reply: valid JSON from `start` to the last bracket. It gives nothing wherever
- * `JSON.parse` may have lost something, which is a repeated key, a long number or a backslash.
+ * The fast path for the usual reply, which is valid JSON from `start` to the last bracket. Returns undefined wherever
+ * `JSON.parse` may have lost something: a repeated key, a long number or a backslash.
  */
 export function readValidJson(text: string, start: number): { tree: Tree; end: number } | undefined {
   const end = text.lastIndexOf(text[start] === '{' ? '}' : ']') + 1;

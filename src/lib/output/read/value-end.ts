@@ -1,6 +1,6 @@
 import type { Cursor } from './cursor.ts';
 
-/** Where a value stands. */
+/** Where a value stands in its object or array. */
 export interface ValuePosition {
   closer: '}' | ']';
   depth: number;
@@ -51,7 +51,10 @@ export function endsValue(cursor: Cursor, at: number, place: ValuePosition, quot
   if (quote && next > at + 1 && hidesQuote(cursor.text.slice(at, next), quote)) return false;
   let parted = cursor.breaksLine(at, next);
   if (cursor.endsAt(next)) return parted || next === cursor.text.length;
-  for (; cursor.mark(next) === ','; parted = true) next = cursor.pastSpace(next + 1);
+  while (cursor.mark(next) === ',') {
+    next = cursor.pastSpace(next + 1);
+    parted = true;
+  }
   const mark = cursor.mark(next);
   if (mark === '}' || mark === ']') return goesOnAfterBracket(cursor, next + 1, place);
   return (

@@ -36,12 +36,19 @@ function readWord(cursor: Cursor, place: ValuePosition): Tree {
   const end = cursor.at + word.length;
   const literal = LITERALS.get(word.toLowerCase());
   // `none` may be the name of a choice; only Python's spelling means null.
-  const value = NUMBER.test(word) ? numberOf(word) : word === 'none' ? undefined : literal;
-  if (end === cursor.text.length && literal === undefined) return ((cursor.at = end), CUT);
+  const known = word === 'none' ? undefined : literal;
+  const value = NUMBER.test(word) ? numberOf(word) : known;
+  if (end === cursor.text.length && literal === undefined) {
+    cursor.at = end;
+    return CUT;
+  }
 
   const next = cursor.pastSpace(end);
   const ends = /[,}\]]/.test(cursor.mark(next)) || cursor.breaksLine(end, next) || endsValue(cursor, end, place);
-  if (value === undefined || !ends) return (skipJunk(cursor), value === undefined ? UNREADABLE : AMBIGUOUS);
+  if (value === undefined || !ends) {
+    skipJunk(cursor);
+    return value === undefined ? UNREADABLE : AMBIGUOUS;
+  }
   if (literal !== undefined && word !== String(literal)) cursor.repairs.add('literals');
   cursor.at = end;
   return value;
@@ -69,7 +76,8 @@ function readObject(cursor: Cursor, depth: number): Fields {
   let last: string | undefined;
   /** Whether it met a brace that may have been its own, written twice. What follows is then the outer object's. */
   let mayHaveEnded = false;
-  for (let commas = 0; ;) {
+  let commas = 0;
+  for (;;) {
     const mark = cursor.next();
     if (mark === ',') {
       cursor.step();
@@ -100,8 +108,9 @@ function readObject(cursor: Cursor, depth: number): Fields {
     if (key) readMember(cursor, fields, key, depth);
     else {
       // What cannot be a member may be the rest of the number before it, as in `1,200`, or of the array.
-      const rest = typeof previous === 'number' ? /[\d+*/%×-]/ : Array.isArray(previous) && isParted && /[{["'\d]/;
-      if (last !== undefined && rest && rest.test(mark)) fields.set(last, AMBIGUOUS);
+      const continuesNumber = typeof previous === 'number' && /[\d+*/%×-]/.test(mark);
+      const continuesArray = Array.isArray(previous) && isParted && /[{["'\d]/.test(mark);
+      if (last !== undefined && (continuesNumber || continuesArray)) fields.set(last, AMBIGUOUS);
       mayHaveEnded ||= mark === '{' && depth > 1;
       fields.flaw = INCOMPLETE;
       skipJunk(cursor);
@@ -116,13 +125,15 @@ function readArray(cursor: Cursor, depth: number): Tree {
   const items: Tree[] = [];
   const place: ValuePosition = { closer: ']', depth };
   let flaw: Flaw | undefined;
-  for (let commas = 0; ;) {
+  let commas = 0;
+  for (;;) {
     const from = cursor.at;
     const mark = cursor.next();
     const { at } = cursor;
     if (cursor.repairs.has('comments') && OMISSION.test(cursor.text.slice(from, at))) flaw = INCOMPLETE;
     if (mark === ',') {
-      if (commas++ > 0 || items.length === 0) flaw = INCOMPLETE;
+      if (commas > 0 || items.length === 0) flaw = INCOMPLETE;
+      commas++;
       cursor.step();
       continue;
     }
@@ -139,7 +150,7 @@ function readArray(cursor: Cursor, depth: number): Tree {
   }
 }
 
-/** Reads the object or array that the cursor is at, as far as it goes. Each slip is mended or leaves a `Flaw`. */
+/** Reads the object or array at the cursor, as far as it goes. Each syntax error is repaired or leaves a `Flaw`. */
 export function readContainer(cursor: Cursor, depth = 1): Tree {
   if (depth > MAX_DEPTH) {
     cursor.at = skip(cursor, cursor.at, 'brackets');

@@ -1,5 +1,6 @@
 import { dirname, isAbsolute, relative, resolve, sep } from 'node:path';
 import { unescape } from 'node:querystring';
+import { decodePointerStep } from '../../../../lib/json-pointer.ts';
 import { isObject, type JsonObject } from '../../../../lib/json.ts';
 import { readTree } from './tree.ts';
 
@@ -47,7 +48,7 @@ export class Description {
     if (node instanceof Error) throw new Error(`$ref ${ref}: ${node.message}`);
     const [anchor, ...steps] = (ref.split('#')[1] ?? '').split('/');
     for (const step of steps) {
-      const key = decodeURIComponent(step).replaceAll('~1', '/').replaceAll('~0', '~');
+      const key = decodePointerStep(decodeURIComponent(step));
       node = typeof node === 'object' && node && Object.hasOwn(node, key) ? (node as JsonObject)[key] : undefined;
     }
     if (node === undefined || anchor) throw new Error(`$ref ${ref} points at nothing.`);
