@@ -57,7 +57,7 @@ export class Approvals {
     this.#calls = calls;
   }
 
-  /** The open ones that the caller may see, oldest first. */
+  /** The open approvals that the caller may see, oldest first. */
   async list(caller: Caller, { state_id, after, limit }: ApprovalsRequest): Promise<ApprovalList> {
     const { store, journals, config } = this.#deps;
     const journalId = taskIdFor(caller, state_id);
@@ -145,7 +145,7 @@ export class Approvals {
     return this.#deps.journals.decide(journalId, bySystem(), expireApprovals);
   }
 
-  /** Checks the call again, as its caller stands now. */
+  /** Runs the checks again, under the role that the call's key has now. */
   #send(
     tx: JournalTransaction,
     approval: Approval,
@@ -171,7 +171,7 @@ export class Approvals {
     };
     const verdict = this.#calls.pipeline.check(tx, context, task, { approved: approval, resends });
     if (verdict instanceof RetryWhen) return verdict;
-    // What may pass in a moment, and any doubt about a write, leaves the approval open.
+    // A refusal that may not last, or any refusal of a resend, leaves the approval open.
     if (verdict instanceof Refusal && (resends || verdict.details.retry_after || verdict.status >= 500)) throw verdict;
 
     tx.record('approval.decided', { approval_id: approval.id, ...request });
@@ -202,7 +202,7 @@ function toRead(state: State, caller: Caller, id: string): Approval {
   return approval;
 }
 
-/** Of those who may read a journal, the key that made its calls is the one that does not oversee it. */
+/** A caller who may read a journal is its owner, an overseer or an admin. The owner may not decide on its own calls. */
 function requireOverseer(decider: Caller, { origin }: State): void {
   if (decider.key !== origin?.owner || isAdmin(decider)) return;
   throw refuse('forbidden', 'A key cannot decide on its own call.', {

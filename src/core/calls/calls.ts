@@ -40,7 +40,7 @@ import type { Tracer } from './tracing.ts';
 import type { Answer, CallContext, CallRequest, CallResult, Check } from './types.ts';
 import type { Upstream } from './upstream.ts';
 
-/** Checks that the config's guards and rules add, and whether those could ask for approval outside a task. */
+/** The checks that the config's guards and rules add, and whether one could hold a call outside a task. */
 export interface Policy {
   checks: Check[];
   mayHoldDirectCall(tool: string): boolean;
@@ -192,7 +192,9 @@ export class Calls {
     request.client?.onLateCancel?.(() => this.#receipts.lost(receiptFor));
   }
 
-  /** Whatever may have run has said so by now, so any other refusal of a write is of one that was not sent. */
+  /**
+   * A refusal of a write that may have run already has its `outcome`, so one without is of a write that was not sent.
+   */
   #withOutcome(refusal: Refusal, { tool }: CallRequest): Refusal {
     if (tool === REPEAT_TOOL || this.#deps.catalogue.get(tool)?.effect === 'write')
       refusal.details.outcome ??= 'not_sent';

@@ -24,7 +24,7 @@ interface DispatcherDeps {
   tracer?: Tracer;
 }
 
-/** Carries out the calls that the pipeline admits: journal, send, journal. */
+/** Carries out the calls that the pipeline admits: it records the start, sends the call and records the outcome. */
 export class Dispatcher {
   readonly #deps: DispatcherDeps;
   readonly #outcomes: Outcomes;
@@ -38,7 +38,10 @@ export class Dispatcher {
     this.#fallbacks = fallbacks;
   }
 
-  /** Runs `admit` as a decision. An attempt that it lets through is started in the same append, and then sent. */
+  /**
+   * Runs `admit` in a journal transaction. If it admits the call, the start is recorded in the same append, and the
+   * call is sent once that is on disk.
+   */
   async run(journalId: string, cause: Cause, admit: Decision<CheckContext | Answer>): Promise<Answer> {
     let dispatch: Dispatch | undefined;
     let admitted;
@@ -50,7 +53,8 @@ export class Dispatcher {
         return verdict;
       });
     } catch (error) {
-      // The start may have been stored though the store did not say so. It must not be left looking like a sent call.
+      // The start may have been stored even though the store failed. If so, the journal must learn that nothing was
+      // sent.
       const refusal = refuse('store_unavailable', 'The store failed before this call was sent.').toRecord();
       if (dispatch)
         this.#outcomes.recordLater(dispatch, { status: dispatch.start.resends ? 'unknown' : 'failed', refusal });
@@ -77,7 +81,7 @@ export class Dispatcher {
     const { seq, data: start } = tx.record(
       'call.started',
       {
-        // Spelled out, since an object that starts with a spread is slow to build and large to keep.
+        // The fields are spelled out, since an object that starts with a spread is slow to build and large to keep.
         tool_call_id: callId,
         tool: tool.name,
         args: request.args,
@@ -98,7 +102,7 @@ export class Dispatcher {
     );
     context.onRecorded?.();
     this.#deps.totalRates.count(tool, tx.now);
-    // A call that was sent has its end recorded, whatever has become of its run.
+    // The outcome is recorded without the run's lease, so that it is stored even if the run is stopped meanwhile.
     const cause = caller.lease ? { ...caller, lease: undefined } : caller;
     return { journalId: tx.state.id, seq: resends?.seq ?? seq, start, cause };
   }
@@ -133,14 +137,14 @@ export class Dispatcher {
         await answer.catch(() => {});
         if (outcome) await this.#outcomes.record(dispatch, outcome, elapsed());
       })
-      // A store that is down is given the result later, and there is nobody left to tell.
+      // If the store is down, `Outcomes` records the result later, and the caller has already been answered.
       .catch(() => {});
     return answer;
   }
 
   #withFallback({ tool, identity, resends }: CheckContext, sent: CallOutcome): CallOutcome {
     if (sent.status === 'success' && sent.result) this.#fallbacks.remember(tool, identity.fingerprint, sent.result);
-    // A second sending that never arrives leaves the first one in doubt.
+    // If a resend never reaches the server, the outcome of the first sending is still unknown.
     if (resends && sent.status === 'failed') return { ...sent, status: 'unknown' };
     const changedNothing = sent.status === 'failed' || (sent.status === 'invalid_output' && tool.effect === 'read');
     const isServers = sent.refusal !== undefined && Refusal.from(sent.refusal).status >= 500;

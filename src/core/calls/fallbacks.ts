@@ -5,7 +5,7 @@ import { jsonResult, textResult } from '../../lib/mcp/results.ts';
 import type { Clock } from '../../lib/runtime.ts';
 import type { Tool } from '../tools/tool.ts';
 
-/** What stands in when a tool cannot answer. A fingerprint includes the user, so nobody is given another's result. */
+/** Answers for a tool that cannot answer. The cache key includes the user, so nobody gets another's result. */
 export class Fallbacks {
   readonly #clock: Clock;
   readonly #lastGood = new LRUCache<string, { result: ToolResult; at: number }>({
@@ -27,7 +27,7 @@ export class Fallbacks {
     this.#lastGood.clear();
   }
 
-  /** The stand-in, with a note on what it is. */
+  /** The fallback's result, with a note that says what it is. */
   answerFor(tool: Tool, fingerprint: string): { result: ToolResult; note: string } | undefined {
     const { fallback } = tool.settings;
     if (!fallback) return;

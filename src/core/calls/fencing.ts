@@ -19,9 +19,9 @@ function notSent({ code, message }: Refusal): ServerFault {
 }
 
 /**
- * Looks at the journal again just before a write is sent, if time has passed since it was admitted. While it waited in
- * a server's queue, its task or its run may have ended. And a process that stalled may have been given up for dead,
- * unless its lease has been unbroken since `decidedAt`.
+ * Checks the journal again just before a write is sent, in two cases. If the write waited in a server's queue, its task
+ * or its run may have ended meanwhile. If this process's lease has lapsed since `decidedAt`, another replica may have
+ * taken it for dead and declared the write's outcome unknown.
  */
 export function fencingCheck(
   { store, journals }: { store: Store; journals: Journals },

@@ -11,7 +11,7 @@ import { outcomeUnknown } from './checks/unknown-outcome.ts';
 import { answerOf, heldCallAnswer, asRepeat, loadResults } from './results.ts';
 import type { Answer } from './types.ts';
 
-/** What a journal already holds about a call: its sending, the approval that it was put up for, or both. */
+/** What a journal holds about one call: the call as it was sent, the approval that held it, or both. */
 export interface LedgerEntry {
   call?: Call;
   approval?: Approval;
@@ -27,7 +27,10 @@ export function entryFor(state: State, callId: string): LedgerEntry | undefined 
   return joined && { ...(!joined.first_in && entryFor(state, joined.repeat_of)), joined };
 }
 
-/** The last same call that a retry could be meant for: one that is held or was, or a write that may have run. */
+/**
+ * The last call with this identity that a retry could be meant for: one that was held and whose caller has not learnt
+ * the outcome, or a write that may have run.
+ */
 export function latestLike(state: State, identity: Identity): LedgerEntry | undefined {
   const approval = state.approvals.like(identity).at(-1);
   const call = state.calls.like(identity).findLast(isUnrepeatable);
@@ -38,7 +41,7 @@ export function latestLike(state: State, identity: Identity): LedgerEntry | unde
   return call && { call };
 }
 
-/** The entry's call, unless it has since been put to a person again. */
+/** The call as it was sent, unless its approval has been opened again since. */
 export function sentCallOf({ call, approval }: LedgerEntry): Call | undefined {
   return approval && call && call.seq < approval.seq ? undefined : call;
 }
@@ -53,7 +56,9 @@ export function checkSameCall({ call, approval, joined }: LedgerEntry, fingerpri
   );
 }
 
-/** Whether repeating the call sends it again: it changed nothing and brought nothing, or it is safe to repeat. */
+/**
+ * Whether a retry under the same id is sent again: the first changed nothing and gave no result, or it is idempotent.
+ */
 export function maySendAgain({ call, approval }: LedgerEntry): boolean {
   if (approval && !approval.collected) return false;
   return (

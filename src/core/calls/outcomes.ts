@@ -15,7 +15,10 @@ import type { Recipient } from './recipient.ts';
 import { answerOf } from './results.ts';
 import type { Answer } from './types.ts';
 
-/** One sending of a call. It names the call by value, since the fold may be reloaded while the tool runs. */
+/**
+ * One sending of a call. It holds the call's `seq` and not its object, since the state may be reloaded while the tool
+ * runs.
+ */
 export interface Dispatch {
   journalId: string;
   seq: number;
@@ -24,8 +27,8 @@ export interface Dispatch {
 }
 
 /**
- * Records how a call ended. A write that may have run and may not be repeated is put to a person. Unless its caller
- * `isListening`, the answer to such a write is kept for a retry.
+ * Records how a call ended. An unknown outcome opens an approval, unless the tool is idempotent. Unless the caller
+ * `isListening`, the answer to a write is marked as undelivered, so that a retry gets it.
  */
 export function recordOutcome(
   tx: JournalTransaction,
@@ -79,7 +82,7 @@ function endedAs(call: Pick<Call, 'start'>, { status, uncertain }: CallOutcome):
   return { ...call, status, effectOfError: uncertain && 'uncertain' } as Call;
 }
 
-/** An approval is not spent on a server that could not be reached. */
+/** Opens an approval again if its call could not reach the server, so that the person can try later. */
 function reopenApproval(tx: JournalTransaction, call: Call): void {
   const { approvals, task } = tx.state;
   const approval = approvals.get(call.start.approval_id ?? '');
@@ -107,7 +110,10 @@ interface OutcomesDeps {
   log: Logger;
 }
 
-/** Gets the end of every call into its journal: now, once the store is back, or on behalf of a process that died. */
+/**
+ * Gets the outcome of every call into its journal: at once, after an outage of the store, or on behalf of a process
+ * that died.
+ */
 export class Outcomes {
   readonly #processId: string;
   readonly #store: Store;
@@ -126,7 +132,10 @@ export class Outcomes {
     this.#receipts = receipts;
   }
 
-  /** Gives the caller's answer once it is stored. If the store fails, the ending is kept until it can be. */
+  /**
+   * Stores the outcome, and then gives the caller's answer. If the store fails, the outcome is kept in memory for
+   * `catchUp`.
+   */
   async record(dispatch: Dispatch, outcome: CallOutcome, durationMs: number, recipient?: Recipient): Promise<Answer> {
     const { journalId, seq, start, cause } = dispatch;
     if (outcome.status === 'unknown') this.#unknownOutcomes.add(digestIn(start));
@@ -141,7 +150,8 @@ export class Outcomes {
             outcome: start.effect === 'write' ? 'unknown' : undefined,
           });
         }
-        // Another process may have given this one up for dead, or a person may have decided. A real result is the truth.
+        // Another process may have declared the outcome unknown, or a person may have settled it. The tool's own result
+        // overrides both.
         const wasRunning = call.status === 'running';
         if (wasRunning || (call.status !== outcome.status && outcome.status !== 'unknown'))
           recordOutcome(tx, call, outcome, durationMs, wasRunning && recipient?.isListening);
@@ -167,7 +177,7 @@ export class Outcomes {
     this.#unrecorded.push({ dispatch, outcome, durationMs });
   }
 
-  /** Records the endings that the store could not take, and ends the calls of processes that are gone. */
+  /** Records the outcomes that the store could not take, and ends the calls of processes that have died. */
   async catchUp(): Promise<void> {
     const settle = (work: Promise<unknown>): Promise<unknown> => work.catch(skipIfDamaged);
     await Promise.all(

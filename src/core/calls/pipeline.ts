@@ -27,7 +27,7 @@ function callFieldsOf({ request, callId }: CallContext, task?: Task): CallFacts 
   return { tool_call_id: callId, tool: request.tool, args: request.args, user_id: task ? undefined : request.userId };
 }
 
-/** The answer that a repeat's refusal holds is in the journal already, and is left out. */
+/** Journals a refusal. Any earlier answer that it holds is in the journal already, and is left out. */
 export function recordRefusal(
   tx: JournalTransaction,
   context: CallContext,
@@ -177,7 +177,8 @@ export class Pipeline {
     const { callId, request } = context;
     const first_in = journalId === id ? undefined : journalId;
     const isPoll = !first_in && !(answer instanceof Refusal) && answer.status === 'pending';
-    // Without an id of its own, a retry outside a task or of a held call leaves nothing that is worth an event.
+    // Nothing could refer to a retry that has no id, so one outside a task, or one that polls a held call, is not
+    // recorded.
     if (request.callId === undefined && (!task || isPoll)) return answer;
     if (!entryFor(tx.state, callId)) {
       requireRoom(id, tx.seq);

@@ -5,10 +5,10 @@ import { bySystem, type Journals, skipIfDamaged } from '../journal/journals.ts';
 import type { JournalTransaction } from '../journal/transaction.ts';
 import { type CallRef, isAnsweredWrite } from '../state/calls.ts';
 
-/** Receipts are stored together, so that they cost a call no sync of its own. */
+/** Receipts are stored in batches, so that they cost a call no disk sync of its own. */
 const BATCH_MS = 25;
 const POLL_MS = 20;
-/** Longer than it takes to notice that a replica has died. */
+/** It must exceed the time that it takes to notice that a replica has died. */
 const LONGEST_WAIT_MS = 15_000;
 
 /** Records that the answer to a write may not have reached anyone, so that a retry is given it. */
@@ -24,8 +24,9 @@ function receiptFor({ journalId, seq }: CallRef): Change {
 }
 
 /**
- * Keeps track of whether the answers to writes arrived. A write stays in the `unsettled` table until its answer has
- * left this process, so a crash just before that leaves a row by which the answer is known to be lost.
+ * Tracks whether the answers to writes reached their callers. A write keeps its row in the `unsettled` table until its
+ * answer has left this process, and a receipt is the removal of that row. A row that outlives its process therefore
+ * marks an answer that was lost in a crash.
  */
 export class Receipts {
   readonly #store: Store;
@@ -50,7 +51,7 @@ export class Receipts {
     void this.save();
   }
 
-  /** Never rejects. What the store does not take is kept for the next time. */
+  /** Stores the pending receipts. It never rejects: what the store does not take is kept for the next time. */
   async save(): Promise<void> {
     clearTimeout(this.#timer);
     this.#timer = undefined;
@@ -66,7 +67,7 @@ export class Receipts {
     await (this.#saving = Promise.all([this.#saving, ...saves]).then(() => {}));
   }
 
-  /** Waits until the journal says whether an answer was lost. Gives false if it still does not say. */
+  /** Waits until the answer to a write is known to have arrived or been lost. Gives false if that takes too long. */
   async settled({ journalId, seq }: CallRef): Promise<boolean> {
     for (const deadline = performance.now() + LONGEST_WAIT_MS; performance.now() < deadline; await sleep(POLL_MS)) {
       await this.save();

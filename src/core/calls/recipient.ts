@@ -1,7 +1,7 @@
 import type { Clock } from '../../lib/runtime.ts';
 import type { CallRef } from '../state/calls.ts';
 
-/** Stock clients give up after 5 seconds or more, and some of them without a word. */
+/** An answer that takes longer may not be read: stock clients time out at 5 seconds or more, and some do not say so. */
 const PROMPT_MS = 4000;
 
 /** The connection that the answer goes back on. */
@@ -16,16 +16,16 @@ interface Cancellable {
   client?: ClientConnection;
 }
 
-/** One caller's wait for the answer to a call. */
+/** The caller who waits for the answer to a call, and whether that answer can be taken to reach them. */
 export class Recipient {
-  /** The write whose answer this caller is being given, which then needs a receipt. */
+  /** The write whose answer this caller is being given. `Receipts` must then be told whether it arrived. */
   receiptFor: CallRef | undefined;
   readonly arrivedAt: number;
   readonly #request: Cancellable;
   readonly #clock: Clock;
   readonly #deadline: number;
 
-  /** A run reads its answers from the journal, and so is `patient`. */
+  /** A run reads its answers from the journal, so it never times out. */
   constructor(request: Cancellable, clock: Clock, neverTimesOut: boolean) {
     this.#request = request;
     this.#clock = clock;

@@ -26,7 +26,7 @@ const DEFINITION: ToolDefinition = {
 
 const input = z.object({ tool_call_id: z.string() });
 
-/** `task_repeat`, for a task that has a write to use it on. */
+/** The definition of `task_repeat`, if any of these tools is a write that it could be used on. */
 export function repeatToolAmong(tools: Tool[]): ToolDefinition | undefined {
   return tools.some(isUnrepeatableTool) ? DEFINITION : undefined;
 }

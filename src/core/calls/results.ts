@@ -88,7 +88,7 @@ export function withNote(call: CallResult): ToolResult {
   return note ? { ...result, content: [...result.content, { type: 'text', text: note }] } : result;
 }
 
-/** What the caller is told of a call that was put to a person and has not been sent. */
+/** What the caller is told of a call that was held for approval and has not been sent. */
 export function heldCallAnswer(journalId: string, { id, ask, openedAt, decision, refusal }: Approval): Answer {
   const details = { approval_id: id, tool_call_id: ask.tool_call_id };
   if (!decision) {

@@ -9,14 +9,14 @@ export interface SpanOptions {
 }
 
 export interface Span {
-  /** Makes what is sent with it a child of this span. */
+  /** The W3C trace context that makes a request a child of this span. */
   traceparent: string;
   /** `failure` is a code, never a message, which may hold personal data. */
   end(attributes?: Attributes, failure?: string): void;
 }
 
 export interface Tracer {
-  /** The span is in the trace of `cause`, and so in the one that the journal names. */
+  /** The span belongs to the trace of `cause`, whose id the journal also records. */
   start(name: string, cause: Cause, options: SpanOptions): Span;
   /** Sends the spans that are left. */
   close(): Promise<void>;

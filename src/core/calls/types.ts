@@ -41,7 +41,7 @@ export interface CallResult {
   result: ToolResult;
   at: number;
   approvalId?: string;
-  /** What a fallback stands in for. */
+  /** For a degraded result: the failure that the fallback answered for. */
   cause?: RefusalRecord;
   /** For a write's `error`: whether it may have run all the same. */
   outcome?: WriteOutcome;
@@ -53,7 +53,7 @@ export interface CallResult {
 
 export type Answer = CallResult | Refusal;
 
-/** One request on its way through the pipeline. It outlives the passes over the checks, of which there may be several. */
+/** One request on its way through the pipeline. It lasts over all the times that its transaction is run. */
 export interface CallContext {
   caller: Caller;
   config: Config;
@@ -65,18 +65,21 @@ export interface CallContext {
   /** For a call made through `task_repeat`: the qualified id of the write that it repeats. */
   repeats?: string;
   recipient: Recipient;
-  /** Where a check keeps what it had to wait for, under a key of its own. */
+  /**
+   * A check keeps here, under a key of its own, what it had to wait for, and finds it when the transaction is run
+   * again.
+   */
   memo: Map<unknown, unknown>;
 }
 
-/** What a check looks at. */
+/** What a check is given: the request, and all that is known about its task and tool. */
 export interface CheckContext extends CallContext {
   tx: JournalTransaction;
   task?: Task;
   type?: TaskType;
   tool: Tool;
   identity: Identity;
-  /** The same write in another task, which this one is a retry of. Such an attempt is never sent. */
+  /** The same write in another task, of which this call is a retry. If it is set, the call is never sent. */
   original?: Call;
   /** The earlier call, of unknown outcome, that this one sends again. It does not count against this one. */
   resends?: Call;
@@ -84,14 +87,14 @@ export interface CheckContext extends CallContext {
   approved?: Approval;
   /** A check adds to this to have a person approve the call. */
   approvalReasons: EventData['approval.opened']['reasons'];
-  /** A check sets this to add to the append that sends or holds the call. */
+  /** A check sets this to add rows to the append that starts or holds the call. */
   onRecorded?: () => void;
 }
 
-/** Passes by returning nothing. It is synchronous, and returns an `RetryWhen` for anything that it must wait for. */
+/** A check passes by returning nothing. It is synchronous, and returns a `RetryWhen` if it must wait for something. */
 export type Check = (attempt: CheckContext) => Refusal | RetryWhen | undefined;
 
-/** A call that is being sent again was allowed once already. */
+/** A call that a person has approved, or has asked to be resent, needs no further approval. */
 export function needsApproval({ approvalReasons, approved, resends }: CheckContext): boolean {
   return approvalReasons.length > 0 && !approved && !resends;
 }

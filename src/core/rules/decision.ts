@@ -1,7 +1,7 @@
 import type { RuleDecision } from '../../lib/contracts/rules.ts';
 import type { Evaluation } from './evaluate.ts';
 
-/** For rules that were judged away from the gateway, where nothing can be waited for. */
+/** The decision of a rule test or a replay. Those cannot wait for a fact, so one that is missing makes it `unknown`. */
 export function decisionOf({ refusal, asks, pending: [missing] }: Evaluation): RuleDecision {
   if (missing) return { outcome: 'unknown', by: [], message: missing.message };
   const findings = refusal ? [refusal] : asks;

@@ -9,14 +9,16 @@ import type { RuleTarget } from './variables.ts';
 /** The parts of a config that hold rules. */
 export type RuleSet = Pick<Config, 'rules' | 'task_types'>;
 
-/** What rules are put to: a live call, a recorded one or a test case. Its functions may throw `PendingValue`. */
+/**
+ * What rules are evaluated against: a live call, a recorded one or a test case. Its functions may throw `PendingValue`.
+ */
 export interface EvalContext {
   /** Every variable but `facts`. */
   variables: JsonObject;
   lookUp(name: string, tool: string, args: () => JsonObject): unknown;
 }
 
-/** One rule's objection. */
+/** What one rule said against a call. */
 export interface RuleFinding {
   rule: Rule;
   outcome: 'refuse' | 'approve';
@@ -31,11 +33,11 @@ export interface Evaluation {
   asks: RuleFinding[];
   /** What rules in `observe` mode would have done. */
   observed: RuleFinding[];
-  /** While there is any, the rest is not final. */
+  /** The values that rules are still waiting for. While there are any, the rest of the evaluation is not final. */
   pending: PendingValue[];
 }
 
-/** The rules on a call, in the order that they are judged. */
+/** The rules that apply to a call, in the order that they are evaluated. */
 export function rulesFor(config: RuleSet, type: string | undefined, tool: string): Rule[] {
   return [...config.rules, ...(entry(config.task_types, type)?.rules ?? [])].filter(
     ({ tools }) => tools?.has(tool) ?? true,
@@ -93,7 +95,7 @@ function findingOf(rule: Rule, context: EvalContext): RuleFinding | PendingValue
   }
 }
 
-/** A rule that refuses on what is at hand ends the matter, so nothing is looked up for the others. */
+/** Evaluates the rules in order. The first refusal ends it, so no fact is looked up for the other rules. */
 export function evaluate(rules: readonly Rule[], context: EvalContext): Evaluation {
   const evaluation: Evaluation = { asks: [], observed: [], pending: [] };
   for (const rule of rules) {

@@ -24,9 +24,9 @@ export interface RuleRequest extends Pick<CheckContext, 'caller' | 'config' | 't
   isWrite: boolean;
 }
 
-/** A look-up that brought no value. It never quotes the tool, whose answer the model may have no right to. */
+/** A lookup that gave no value. Its message never quotes the tool, whose answer the model may have no right to see. */
 export class FactLookupError extends Error {
-  /** Whether the same look-up may work in a moment. */
+  /** Whether the same lookup may work in a moment. */
   readonly isTransient: boolean;
 
   constructor({ tool, failure }: LookUp) {
@@ -58,7 +58,7 @@ export function factFrom(lookUp: LookUp): unknown {
 export class Facts {
   readonly #deps: FactsDeps;
   readonly #guards = guardsAllow();
-  /** The requests of one task share a look-up while it is under way. */
+  /** The requests of one task share a lookup while it is in flight. */
   readonly #inFlight = new WeakMap<CallsState, Map<string, Promise<LookUp>>>();
 
   constructor(deps: FactsDeps) {
@@ -85,7 +85,7 @@ export class Facts {
     });
   }
 
-  /** The arguments may be the model's, so they must fit the contract and pass the guards. No fallback stands in. */
+  /** The arguments may come from the model, so they must fit the contract and pass the guards. No fallback is used. */
   async #lookUp(ruleRequest: RuleRequest, name: string, args: JsonObject): Promise<LookUp> {
     const { caller, config, tx, task, type, userId } = ruleRequest;
     const asked = { tool: name, args };

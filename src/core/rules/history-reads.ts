@@ -3,7 +3,7 @@ import type { Expression } from '../../lib/cel/expression.ts';
 import { macroOf, type Node, operandsOf } from '../../lib/cel/syntax.ts';
 import { mapLeaves } from '../../lib/json.ts';
 
-/** Stands in a path for a key that is worked out as the rule runs. */
+/** A step of a path whose key is only known when the rule runs. */
 export const ANY_KEY = Symbol('any key');
 
 /** The way from a write to a part of it, such as `args`, `lines`, `price`. A list adds no step. */

@@ -23,7 +23,10 @@ function choices(given: unknown, known: string[]): string {
   return didYouMean(String(given), known) || listed;
 }
 
-/** What is known once `node` has come out as `outcome`: after `c.tool == "x"`, `c.args` are those of that tool. */
+/**
+ * Narrows the variables' shapes, given that `node` came out as `outcome`: after `c.tool == "x"`, `c.args` are that
+ * tool's.
+ */
 function narrowed(shapes: Shapes, node: Node, outcome: boolean): Shapes {
   if (node.op === (outcome ? '&&' : '||'))
     return node.args.reduce((known, side) => narrowed(known, side, outcome), shapes);
@@ -37,7 +40,7 @@ function narrowed(shapes: Shapes, node: Node, outcome: boolean): Shapes {
   return forms?.length ? new Map(shapes).set(variable, forms) : shapes;
 }
 
-/** Goes through an expression with what schemas say of its variables, and notes what could never work or match. */
+/** Infers the shape of an expression from the schemas of its variables, and notes what could never work or match. */
 export class Inference {
   readonly problems = new Set<string>();
 
@@ -137,7 +140,7 @@ export class Inference {
   #field(holder: Node, shape: Shape, name: string): Shape {
     const field = fieldOf(shape, name);
     const names = fieldNames(shape);
-    // Where other fields are allowed as well, a name that is nearly a known one is still a slip.
+    // Even where other fields are allowed, a name that is nearly a known one is taken for a typo.
     const isTypo = !names.includes(name) && shape.every(({ fields }) => fields) && didYouMean(name, names);
     if (field.length > 0 && !isTypo) return field;
     this.problems.add(`${textOf(holder)} has no field "${name}".${choices(name, names)}`);

@@ -20,7 +20,7 @@ interface RuleLocation {
   intent?: string;
 }
 
-/** Something that a rule names and that does not exist, or that could never match. */
+/** A fault in a rule: it names something that does not exist, or it could never match. */
 export interface ConfigIssue extends Issue, RuleLocation {
   /** Whether the rule's author may have meant it for this tool. */
   meantFor(tool: string): boolean;
@@ -37,7 +37,7 @@ export function* ruleLocations({ rules, task_types }: RuleSet): Generator<RuleLo
   }
 }
 
-/** The names of a config's rules that are not among `used`, each after its task type. */
+/** The names of a config's rules that are not among `used`, each prefixed with its task type. */
 export function rulesOtherThan(used: ReadonlySet<Rule>, config: RuleSet): string[] {
   // Task types may share a rule through a YAML anchor, and then each has a copy of its own.
   const textOf = ({ name, require, approve_if }: Rule): string => `${name}\n${(require ?? approve_if)?.ast.input}`;
@@ -47,7 +47,7 @@ export function rulesOtherThan(used: ReadonlySet<Rule>, config: RuleSet): string
     .map(({ type, rule }) => (type === undefined ? rule.name : `${type}/${rule.name}`));
 }
 
-/** Goes through one rule. */
+/** Checks one rule against the tools and the schemas. */
 class RuleChecker {
   readonly issues: ConfigIssue[] = [];
   readonly #location: RuleLocation;

@@ -9,13 +9,13 @@ import { ANY, type Shape, shapeOfSchema } from './shapes.ts';
 
 export interface KnownTool {
   name: string;
-  /** Left out, it is not known yet. */
+  /** Absent while it is not known. */
   effect?: 'read' | 'write';
   args: () => Shape;
   result: () => Shape;
 }
 
-/** What can be said of a config's tools at this moment. */
+/** What is known of a config's tools at this moment. */
 export interface KnownTools {
   tools: KnownTool[];
   /** What the names of each server's tools start with. */
@@ -33,7 +33,7 @@ function prefixOf(name: string, { prefix = name }: { prefix?: string }): string 
   return prefix && exposedName(prefix, '');
 }
 
-/** What can be said with no server started. Tools may also have been registered, under any name. */
+/** What is known when no server has been started. Tools may also have been registered, under any name. */
 export function unconnectedTools({ servers }: Config): KnownTools {
   return {
     tools: [],

@@ -11,7 +11,7 @@ import { knownTools } from './known-tools.ts';
 
 interface ToolRules {
   rules: Rule[];
-  /** Set while a rule that was meant for these calls does not fit the tools. */
+  /** Gives the refusal for these calls, while a rule that was meant for them does not fit the tools. */
   invalidRule?: () => Refusal;
 }
 
@@ -37,8 +37,9 @@ interface RuleIndexDeps {
 }
 
 /**
- * Which rules apply to a call, and whether they fit the tools. An edit with a rule that does not fit is rejected. A
- * misfit that shows only when a server connects or changes is logged, and refuses what the rule was meant for.
+ * Knows which rules apply to a call, and whether they fit the tools. An edit of the config with a rule that does not
+ * fit is rejected. If that shows only when a server connects or changes, it is logged, and the calls that the rule was
+ * meant for are refused.
  */
 export class RuleIndex {
   readonly #config: LiveConfig;

@@ -18,7 +18,7 @@ import { RuleIndex } from './rule-index.ts';
 import { RuleHistory, type RuleTarget, variablesFor } from './variables.ts';
 
 function refusalOf({ rule, message, error }: RuleFinding, isApproved = false): Refusal {
-  // A person's approval is not spent on a server that is briefly away.
+  // A lookup that failed for a moment gives a 503, which leaves a person's approval open.
   const code =
     isApproved && error instanceof FactLookupError && error.isTransient ? 'server_unavailable' : 'rule_refused';
   return refuse(code, message, { rule: rule.name });
@@ -35,7 +35,7 @@ interface RulesDeps extends FactsDeps {
   servers: ServerPool;
 }
 
-/** Puts calls and intents to the config's rules, and journals what those looked up and observed. */
+/** Evaluates the config's rules on calls and intents, and journals what the rules looked up and observed. */
 export class Rules implements Policy {
   readonly index: RuleIndex;
   readonly checks: Check[] = [guardsAllow(), this.#checkCall.bind(this)];

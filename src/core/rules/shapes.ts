@@ -2,7 +2,10 @@ import { equal, type CelKind, kindOf } from '../../lib/cel/values.ts';
 import type { JsonObject } from '../../lib/json.ts';
 import { flatten, type Part } from '../../lib/schema/flatten.ts';
 
-/** One form that a value may take. What is left out is not known. Schemas may be recursive, so parts come lazily. */
+/**
+ * One alternative of a shape. A member that is absent is not known. Schemas may be recursive, so nested shapes are
+ * lazy.
+ */
 export interface Form {
   kinds?: CelKind[];
   values?: unknown[];
@@ -15,7 +18,7 @@ export interface Form {
   item?: () => Shape;
 }
 
-/** What is known of a value before there is one: the forms that it may take. */
+/** The static type of a value: a union of the forms that it may take. */
 export type Shape = Form[];
 
 export const ANY: Shape = [{}];
@@ -76,7 +79,7 @@ export function itemOf(shape: Shape): Shape {
   return shape.filter(mayBe('list')).flatMap(({ item }) => item?.() ?? ANY);
 }
 
-/** The shape of a value that has both. */
+/** The intersection of two shapes. */
 function both(left: Shape, right: Shape): Shape {
   if (left.length * right.length > MAX_FORMS) return ANY;
   const join = (a?: () => Shape, b?: () => Shape) => (a && b ? () => both(a(), b()) : (a ?? b));

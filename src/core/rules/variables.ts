@@ -6,7 +6,7 @@ import type { Caller } from '../auth/caller.ts';
 import { type Call, type CallsState, mayHaveRun, statusForRules } from '../state/calls.ts';
 import type { Task } from '../state/task.ts';
 
-/** What a rule is asked about: a call, or the declaring of an intent. */
+/** What a rule is evaluated on: a call, or the declaring of an intent. */
 export type RuleTarget = { tool: string; args: JsonObject } | { intent: string; params: JsonObject };
 
 export interface RuleInputs {
@@ -51,9 +51,12 @@ export function variablesFor(target: RuleTarget, inputs: RuleInputs): JsonObject
   };
 }
 
-/** Shows call logs to rules. A call's view is made once, and its result is parsed only if a rule reads it. */
+/**
+ * Gives rules their view of earlier calls. Each call's view is made once, and its result is parsed only if a rule reads
+ * it.
+ */
 export class RuleHistory {
-  /** For each log, in the order of its `all`. */
+  /** The views of each state's calls, in the order of its `all`. */
   readonly #views = new WeakMap<CallsState, JsonObject[]>();
   readonly #notLoaded: (call: Call, log: CallsState) => Error;
 

@@ -13,7 +13,10 @@ interface WindowBucket {
   failures: number;
 }
 
-/** Opens when enough calls in the window fail, being over half of them. After a pause, one call probes the server. */
+/**
+ * A circuit breaker. It opens when enough calls in the window fail and those are over half of them. After a pause, one
+ * call probes the server.
+ */
 export class Breaker {
   readonly #clock: Clock;
   readonly #onChange: () => void;

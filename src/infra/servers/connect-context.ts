@@ -12,11 +12,14 @@ export interface ConnectContext {
   credentials: ServerCredentials;
   /** Aborts when the attempt to connect is given up. */
   signal: AbortSignal;
-  /** Set on every other attempt while attempts run out of time, so that another way of opening can be tried. */
+  /**
+   * Asks an MCP connection to send `initialize` without probing first. It alternates while attempts to connect time
+   * out.
+   */
   skipProbe?: boolean;
-  /** To be called once `offer` has changed. */
+  /** To be called once the connection's `listing` has changed. */
   onChange(): void;
-  /** To be called if the link ends by itself. */
+  /** To be called if the connection ends by itself. */
   onLost(reason: string): void;
 }
 

@@ -16,7 +16,7 @@ export class InFlightRequest<T> implements RequestContext {
   readonly traceId?: string;
   readonly traceparent?: string;
   readonly owner?: string;
-  /** Why it was given up, if it was. */
+  /** Why it was aborted, if it was. */
   abortReason?: 'cancelled' | 'silent' | 'overdue';
   readonly #server: string;
   readonly #caller: RequestContext;
@@ -135,7 +135,7 @@ export class InFlightRequest<T> implements RequestContext {
       mayHaveRun = !(error instanceof ServerFault) || error.details.mayHaveRun;
       return undefined;
     });
-    // A connection that has sent nothing says so within this turn of the event loop.
+    // The fault waits one turn of the event loop, in which a connection that has sent nothing reports so.
     setImmediate(() => {
       const details = { mayHaveRun, transient: why === 'silent', late: within(LATE_RESULT_MS, result, { ref: false }) };
       this.#reject(new ServerFault(why === 'cancelled' ? why : 'timeout', message, details));

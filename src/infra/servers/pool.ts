@@ -8,7 +8,7 @@ function connectionText(config: ServerConfig): string {
   return canonicalJson(Object.fromEntries(Object.entries(config).filter(([key]) => !(key in commonSettings))));
 }
 
-/** The servers that the config names, each connected and kept so. */
+/** The servers that the config names. Each is connected, and reconnected when it goes down. */
 export class ServerPool {
   readonly #runtime: Runtime;
   readonly #listeners = new Set<(server: Server) => void>();
@@ -58,7 +58,7 @@ export class ServerPool {
     return [...this.#servers.values()];
   }
 
-  /** Reports a change to a server's offer, health, breaker or settings, and a server that was added or removed. */
+  /** Reports a change to a server's listing, health, breaker or settings, and a server that was added or removed. */
   onChange(listener: (server: Server) => void): () => void {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);

@@ -19,7 +19,7 @@ export interface ReconnectorOptions {
   log: Logger;
   config: () => ServerConfig;
   credentials: ServerCredentials;
-  /** What to offer until the first connection is made. */
+  /** The listing to use until the first connection is made. */
   listing?: ServerListing;
   onChange: () => void;
 }
@@ -27,7 +27,7 @@ export interface ReconnectorOptions {
 /** Keeps one server connected. */
 export class Reconnector {
   health: Health = { state: 'connecting' };
-  /** The last known, which is kept while the server is down. */
+  /** The last known listing, which is kept while the server is down. */
   listing: ServerListing;
   connection?: Connection;
   /** When the next attempt is due, by `performance.now()`. */
@@ -101,7 +101,7 @@ export class Reconnector {
     else this.#up(outcome);
     this.#down(typeof outcome === 'string' ? outcome : await ended);
     const lastedMs = performance.now() - upAt;
-    // Bounded, since a module that never finishes loading cannot be stopped.
+    // The wait is bounded, since a module that never finishes loading cannot be stopped.
     await within(
       READY_WAIT_MS,
       connecting.then((connection) => connection.close()).catch(() => {}),

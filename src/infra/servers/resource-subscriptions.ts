@@ -2,7 +2,7 @@ import type { Connection } from '../../lib/mcp/connection.ts';
 
 interface ResourceSubscription {
   listeners: Set<() => void>;
-  /** Gives what ends the server's subscription. */
+  /** Resolves to the function that unsubscribes at the server. */
   subscribed?: Promise<(() => void) | undefined>;
 }
 

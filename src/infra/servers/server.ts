@@ -22,7 +22,10 @@ export interface SendContext extends RequestContext {
   timeoutMs?: number;
   /** The longest that this caller will wait. */
   limitMs?: number;
-  /** Asked just before sending. It gives a promise only if it has to find out whether the request may still go. */
+  /**
+   * Called just before sending, with whether the request waited in the queue. It gives a promise only if it must check
+   * that the request may still go, and a fault if it may not.
+   */
   beforeSend?: (hasWaited: boolean) => Promise<ServerFault | undefined> | undefined;
 }
 
@@ -32,7 +35,7 @@ export interface ServerOptions {
   dir: string;
   runtime: Runtime;
   onChange: (server: Server) => void;
-  /** The server whose offer and watched resources this one takes over. */
+  /** The server whose listing and resource subscriptions this one takes over. */
   replaces?: Server;
 }
 
@@ -40,7 +43,9 @@ function notSent(code: RefusalCode, message: string, retryAfterMs?: number): Ser
   return new ServerFault(code, message, { mayHaveRun: false, transient: retryAfterMs !== undefined, retryAfterMs });
 }
 
-/** A server of any kind under supervision: reconnection, time limits, a breaker and a queue. It never sends twice. */
+/**
+ * A server of any kind, with reconnection, time limits, a circuit breaker and a queue. It never sends a request twice.
+ */
 export class Server {
   readonly name: string;
   /** A change to the settings behind these makes a new server. */
@@ -94,7 +99,7 @@ export class Server {
     return this.#reconnector.health;
   }
 
-  /** The last known, which is kept while the server is down. `allow` has not been applied to it. */
+  /** The last known listing, which is kept while the server is down. `allow` has not been applied to it. */
   get listing(): ServerListing {
     return this.#reconnector.listing;
   }
@@ -150,13 +155,15 @@ export class Server {
     return this.#reconnector.tried;
   }
 
-  /** Takes on settings that differ only in what needs no new connection. */
+  /** Applies changed settings that need no new connection. */
   adjust(config: ServerConfig): void {
     this.#config = config;
     this.#semaphore.fill();
   }
 
-  /** Closes once the calls in hand have ended, so that an edit to the config leaves no write in doubt. */
+  /**
+   * Closes once the running calls have ended, so that an edit of the config leaves no write with an unknown outcome.
+   */
   async retire(): Promise<void> {
     this.#retired = true;
     await within(this.#config.max_duration, this.#semaphore.idle(), { ref: false });
@@ -230,7 +237,10 @@ export class Server {
   }
 }
 
-/** What one caller can bring about, by a short limit or by its arguments, must not shut the server for the others. */
+/**
+ * What a failure says about the server's health. One that a caller can cause, by a short time limit or by its
+ * arguments, must not open the breaker for everyone.
+ */
 function verdictOn(
   error: unknown,
   abortReason: InFlightRequest<unknown>['abortReason'],

@@ -2,7 +2,10 @@ import type { Fallbacks } from '../fallbacks.ts';
 import { type Check, needsApproval } from '../types.ts';
 import { refusalOf } from '../upstream.ts';
 
-/** A server that is down, or whose breaker is open, is not called. An approval is never spent on a fallback. */
+/**
+ * A server that is down, or whose circuit breaker is open, is not called. A call passes if it has a fallback, unless a
+ * person approved it.
+ */
 export function serverIsAvailable(fallbacks: Fallbacks): Check {
   return (context) => {
     const { tool, identity, approved, resends } = context;

@@ -2,12 +2,20 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Store } from '../../../infra/store/store.ts';
 import { type Refusal, type RefusalDetails, refuse } from '../../../lib/refusal.ts';
 import { RetryWhen } from '../../journal/transaction.ts';
+import type { CallsState } from '../../state/calls.ts';
 import { digestIn } from '../../state/identity.ts';
 import { isUnrepeatableTool } from '../../tools/tool.ts';
 import type { CheckContext, Check } from '../types.ts';
 
-/** How often a write is asked about while the process that ran it is being given up for dead. */
-const TRIES_FOR_AN_ORPHAN = 30;
+const POLL_MS = 100;
+/** How long to wait for the calls of a dead process to be ended, before their writes are taken to be unknown. */
+const ORPHAN_WAIT_MS = 3000;
+
+/**
+ * What a request has learnt about the same write in other journals. With `unchecked`, the call went on to its append
+ * without asking the store. If it is back here, a shared store has refused that append, and must now be asked.
+ */
+type StoreAnswer = 'blocked' | 'clear' | 'unchecked';
 
 export function outcomeUnknown(tool: string, details?: RefusalDetails): Refusal {
   return refuse('outcome_unknown', `This call of ${tool} was sent before, and it is not known whether it ran.`, {
@@ -17,11 +25,11 @@ export function outcomeUnknown(tool: string, details?: RefusalDetails): Refusal 
   });
 }
 
-/** A write that may have run is held back under any id, in its own task, on its subject and in the user's other tasks. */
+/** Blocks a write while the same one has an unknown outcome: in its task, on its subject or in the user's other calls. */
 export class UnknownOutcomes {
-  /** The identities of writes elsewhere that may be in doubt. It only spares the usual write a query. */
+  /** The identity digests of unsettled writes. Any other write needs no query to learn that it is not blocked. */
   #candidates = new Set<string>();
-  #added: string[] = [];
+  #addedSinceRefresh: string[] = [];
   readonly #store: Store;
   readonly #processId: string;
 
@@ -32,45 +40,57 @@ export class UnknownOutcomes {
 
   add(digest: string): void {
     this.#candidates.add(digest);
-    this.#added.push(digest);
+    this.#addedSinceRefresh.push(digest);
   }
 
-  /** Takes over what the store says. What was added since the last time may not have reached it yet, and is kept. */
+  /** Replaces the candidates by the store's. Those added since the last refresh may not be stored yet, and are kept. */
   refresh(digests: string[]): void {
-    this.#candidates = new Set([...digests, ...this.#added.splice(0)]);
+    this.#candidates = new Set([...digests, ...this.#addedSinceRefresh.splice(0)]);
   }
 
   readonly check: Check = (context) => {
-    const { tool, tx, identity, resends, memo } = context;
+    const { tool, tx, resends } = context;
     if (!isUnrepeatableTool(tool) || (resends && !resends.start.idempotent)) return;
-    const { calls, approvals } = tx.state;
-
-    for (const log of tx.subject ? [calls, tx.subject.writes] : [calls]) {
-      for (const { start } of log.unknown) {
-        if (!identity.matchesAnyUser(start)) continue;
-        const approval = log === calls ? approvals.doubting(start.tool_call_id) : undefined;
-        return outcomeUnknown(tool.name, { approval_id: approval?.id });
-      }
-      // The process that is running the same write may already be dead.
-      for (const { start } of this.#store.shared ? log.running : [])
-        if (digestIn(start) === identity.digest && start.process !== this.#processId)
-          return new RetryWhen(log.nextEnd());
-    }
-    const known = memo.get(this);
-    if (known === 'held') return outcomeUnknown(tool.name);
-    // A shared store turns away the start of a write that is held there, which brings the call back to this check.
-    const isCandidate = this.#candidates.has(identity.digest) || this.#candidates.has(identity.fingerprint);
-    if (known === 'passed' || (!known && isCandidate)) return new RetryWhen(this.#askStore(context));
-    if (this.#store.shared) memo.set(this, 'passed');
+    return (
+      this.#checkAmong(tx.state.calls, context) ??
+      (tx.subject && this.#checkAmong(tx.subject.writes, context)) ??
+      this.#checkOtherJournals(context)
+    );
   };
 
-  async #askStore({ identity, memo }: CheckContext): Promise<void> {
-    for (let tries = 1; ; tries++, await sleep(100)) {
-      const rows = await this.#store.processes.unsettled(this.#processId, [identity.digest, identity.fingerprint]);
-      if (rows.length === 0) return void memo.set(this, 'clear');
-      if (rows.some(({ process }) => process === null)) return void memo.set(this, 'held');
-      if (!rows.some(({ orphan }) => orphan)) return void (await sleep(100));
-      if (tries === TRIES_FOR_AN_ORPHAN) return void memo.set(this, 'held');
+  #checkAmong(calls: CallsState, { tool, tx, identity }: CheckContext): Refusal | RetryWhen | undefined {
+    for (const { start } of calls.unknown) {
+      if (!identity.matchesAnyUser(start)) continue;
+      const approval = calls === tx.state.calls ? tx.state.approvals.doubting(start.tool_call_id) : undefined;
+      return outcomeUnknown(tool.name, { approval_id: approval?.id });
     }
+    if (!this.#store.shared) return;
+    // Another process that is running the same write may already be dead, so the write waits for its outcome.
+    for (const { start } of calls.running)
+      if (digestIn(start) === identity.digest && start.process !== this.#processId)
+        return new RetryWhen(calls.nextEnd());
+  }
+
+  #checkOtherJournals(context: CheckContext): Refusal | RetryWhen | undefined {
+    const { tool, identity, memo } = context;
+    const known = memo.get(this) as StoreAnswer | undefined;
+    if (known === 'blocked') return outcomeUnknown(tool.name);
+    const isCandidate = this.#candidates.has(identity.digest) || this.#candidates.has(identity.fingerprint);
+    if (known === 'unchecked' || (!known && isCandidate))
+      return new RetryWhen(this.#askStore(context).then((answer) => void memo.set(this, answer)));
+    if (this.#store.shared) memo.set(this, 'unchecked');
+  }
+
+  async #askStore({ identity }: CheckContext): Promise<StoreAnswer> {
+    const deadline = performance.now() + ORPHAN_WAIT_MS;
+    do {
+      const rows = await this.#store.processes.unsettled(this.#processId, [identity.digest, identity.fingerprint]);
+      if (rows.length === 0) return 'clear';
+      if (rows.some(({ process }) => process === null)) return 'blocked';
+      await sleep(POLL_MS);
+      // The write is running in a live process, so all the checks are run again, which also notices a cancellation.
+      if (!rows.some(({ orphan }) => orphan)) return 'unchecked';
+    } while (performance.now() < deadline);
+    return 'blocked';
   }
 }

@@ -6,7 +6,7 @@ import type { State } from '../../state/state.ts';
 import type { Catalogue } from '../../tools/catalogue.ts';
 import { maskerFor } from './task-masker.ts';
 
-/** One that was masked where more was known about it, and so is not masked again on its way out. */
+/** A refusal that was already masked with knowledge of its task, and so is not masked again on its way out. */
 class MaskedRefusal extends Refusal {}
 
 export function maskRefusal(refusal: Refusal, masker: Masker): Refusal {
@@ -17,7 +17,7 @@ export function maskRefusal(refusal: Refusal, masker: Masker): Refusal {
   return new MaskedRefusal(refusal.code, message, { ...masker.mask(details), ...(answer && { answer }) });
 }
 
-/** A rule or a server may quote the arguments, or the task's context. */
+/** Masks the refusal of a call, in which a rule or a server may have quoted the arguments or the task's context. */
 export function maskCallRefusal(
   { config, catalogue }: { config: LiveConfig; catalogue: Catalogue },
   refusal: Refusal,

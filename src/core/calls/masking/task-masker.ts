@@ -11,7 +11,7 @@ import { REGISTERED } from '../../tools/history.ts';
 import { exposedName } from '../../tools/names.ts';
 import { SettingsIndex } from '../../tools/settings.ts';
 
-/** A masker that knows what is sensitive in a task so far. Unless told how, it gives no value a mask of its own. */
+/** A masker that knows what is sensitive in a task so far. With the default `maskOf`, it creates no new alias. */
 export function maskerFor(config: Config, state?: State, maskOf = new Aliases(state?.aliases).show): Masker {
   const masker = new Masker(config.masking, maskOf);
   for (const { field, value } of state?.aliases?.own ?? [])

@@ -5,13 +5,13 @@ import type { Caller } from '../../auth/caller.ts';
 import { typeActedIn } from '../../auth/task-type.ts';
 import type { Journals } from '../../journal/journals.ts';
 
-/** Where a caller stands: under a role, and in a task of some type or outside any. */
+/** What decides a caller's access: their role, and the task type if they are in a task. */
 export interface AccessScope {
   caller: Caller;
   type?: TaskType;
 }
 
-/** A client that keeps listening. Its credential is checked anew each time, and `caller` throws once it has lapsed. */
+/** A subscribed client. `caller` checks its credential again each time, and throws once that has expired. */
 export interface Subscriber {
   stateId: string | undefined;
   caller(): Caller;

@@ -6,12 +6,12 @@ import { exposedName } from '../../tools/names.ts';
 import { type AccessScope, mayGetPrompt, mayRead } from './access-scope.ts';
 import { exactness, fitsTemplate } from './uri-templates.ts';
 
-/** The member that tells the items of each list apart. */
+/** The member that identifies an item in each list. */
 const KEYS = { prompts: 'name', resources: 'uri', resourceTemplates: 'uriTemplate' } as const;
 
 export type ListingKind = keyof typeof KEYS;
 
-/** What a server is asked about, under the server's own name for it. */
+/** A prompt or a resource, with its server and the name that the server knows it by. */
 export interface RelayTarget {
   server: Server;
   originalName: string;
@@ -40,7 +40,7 @@ export class RelayListings {
     this.#indexes.clear();
   }
 
-  /** What the caller may use, of the servers that can be asked. */
+  /** The items that the caller may use, on the servers that are available. */
   list(kind: ListingKind, scope: AccessScope): JsonObject[] {
     const may = kind === 'prompts' ? mayGetPrompt : mayRead;
     return [...this.#index(kind)]
@@ -65,7 +65,9 @@ export class RelayListings {
     return server && { server, originalName: uri };
   }
 
-  /** A URI may itself be private, so it is never tried on one server after another. */
+  /**
+   * The one server that an unlisted URI could belong to. A URI may itself be private, so it is never tried on several.
+   */
   #onlyCandidate(uri: string): Server | undefined {
     const known = [...this.#index('resources').values(), ...this.#index('resourceTemplates').values()];
     const alike = new Set(

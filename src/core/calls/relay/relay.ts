@@ -40,7 +40,10 @@ interface RelayDeps {
   log: Logger;
 }
 
-/** Resources, prompts and completions: checked against the role and the task, and journalled before they are answered. */
+/**
+ * Relays requests for resources, prompts and completions. Each is checked against the role and the task, and is
+ * journalled before it is answered.
+ */
 export class Relay {
   readonly listings: RelayListings;
   readonly #deps: RelayDeps;
@@ -78,7 +81,7 @@ export class Relay {
     });
   }
 
-  /** Reports changes to a resource for as long as the follower may read it, until the returned function is called. */
+  /** Reports changes to a resource for as long as the subscriber may read it, until the returned function is called. */
   async watch(subscriber: Subscriber, uri: string, onUpdate: () => unknown): Promise<() => void> {
     const { stateId } = subscriber;
     const report = async (): Promise<unknown> => {

@@ -9,7 +9,7 @@ import { describeMissingArgument, bindingsFor } from './guards.ts';
 const LIKE_A_PLACE = /(path|dir|directory|folder|url|uri)s?$|^(source|src|destination|dest|target|file|filename)s?$/i;
 
 interface GuardIssue extends Issue {
-  /** Whether it must be a slip. A glob, by contrast, may match tools that nobody means to call. */
+  /** Whether it must be a mistake. A glob, by contrast, may match tools that nobody means to call. */
   certain: boolean;
 }
 

@@ -12,7 +12,7 @@ import { pathGuard } from './path.ts';
 import { sqlGuard } from './sql/guard.ts';
 import { urlGuard } from './url.ts';
 
-/** What one call may ask of one guard, which works on the event loop. */
+/** The most that one guard checks for one call, since it runs on the event loop. */
 const MAX = { values: 1000, characters: 262_144 };
 const MAX_ERRORS = 20;
 
@@ -55,7 +55,8 @@ function errorsIn(args: unknown, { guard, optional, guarded }: GuardBinding): Fi
   const spent = { values: 0, characters: 0 };
   for (const { route, fallback } of guarded) {
     for (const [path, given] of valuesAt(args, route)) {
-      // Left out, it is the contract's default; or else something, such as the working folder, that nobody has checked.
+      // An argument that is left out takes the contract's default. With no default, the server uses something that
+      // nobody has checked, such as its working folder.
       for (const [, value] of valuesAt(given ?? fallback, [])) {
         spent.characters += typeof value === 'string' ? value.length : 0;
         if (++spent.values > MAX.values || (spent.values > 1 && spent.characters > MAX.characters)) {

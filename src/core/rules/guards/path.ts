@@ -6,7 +6,7 @@ import type { Guard } from './guard.ts';
 /** Linux's own limits. */
 const MAX_LENGTH = 4096;
 const MAX_LINKS = 40;
-/** Each may cost a look at the disk, on the event loop. */
+/** The most `..` steps in a path. Each may cost a synchronous look at the disk. */
 const MAX_CLIMBS = 32;
 
 /** What servers are known to do to a path before they open it. It must stay inside after any mix of them. */

@@ -6,7 +6,7 @@ import { negotiate } from './handshake.ts';
 import { Rpc } from './rpc.ts';
 import type { MessageHandler, Transport } from './transport.ts';
 
-/** The link ended before the server had said what it offers. */
+/** The connection ended before the server had listed its tools. */
 class EndedEarly extends Error {}
 
 async function open(

@@ -105,7 +105,7 @@ export class McpConnection implements Connection {
     this.#context.onChange();
   }
 
-  /** A burst of changes costs one more reading, and the last one read is never older than the last change. */
+  /** Reads the server's lists again. A burst of changes costs one more reading, which starts after the last of them. */
   readonly #refresh = (): void => {
     if (this.#readIsDue) return;
     this.#readIsDue = true;

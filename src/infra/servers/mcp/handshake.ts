@@ -4,7 +4,7 @@ import type { Peer } from '../../../lib/mcp/connection.ts';
 import { META, SERVER_INFO, STATELESS, WITH_SESSIONS } from '../../../lib/mcp/protocol.ts';
 import type { Rpc } from './rpc.ts';
 
-/** What a server said of itself. */
+/** What a server said of itself in the handshake. */
 export interface Handshake {
   stateless: boolean;
   capabilities: Record<string, JsonObject | undefined>;
@@ -27,7 +27,7 @@ function capabilitiesOf({ capabilities }: JsonObject): Handshake['capabilities']
   return isObject(capabilities) ? (capabilities as Handshake['capabilities']) : {};
 }
 
-/** Nothing, whatever the error, unless the server speaks the stateless revision. */
+/** Returns undefined on any error, or if the server is not stateless. */
 async function discover(rpc: Rpc): Promise<Handshake | undefined> {
   const result = await rpc
     .request('server/discover', { _meta: envelope() }, { stateless: true })

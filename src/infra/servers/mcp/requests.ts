@@ -20,7 +20,7 @@ const BEFORE_THE_TOOL = new Set<number>([
   CODE.linkToFollow,
 ]);
 
-/** Requests to one server, as its revision words them. */
+/** Sends requests to one server in the form that its revision of MCP needs. */
 export class Requests {
   readonly #rpc: Rpc;
   readonly #stateless: boolean;
@@ -80,7 +80,7 @@ export class Requests {
     });
   }
 
-  /** The protocol has such a request sent again, so the server cannot have acted on it. */
+  /** A server that asks for input expects the request to be sent again, so it cannot have acted on it yet. */
   #unfinished(why: string): ServerFault {
     const message = `${this.#rpc.name} needs the client’s input, and ${why}`;
     return new ServerFault('server_failed', message, { mayHaveRun: false, transient: false });

@@ -9,7 +9,9 @@ import { ServerFault } from '../fault.ts';
 import { type Addressee, answer, Audience, latestCall } from './server-requests.ts';
 import type { MessageHandler, OutgoingMessage, Transport } from './transport.ts';
 
-/** An internal error says nothing of how far the work got. Nor do the codes with which proxies report a lost call. */
+/**
+ * The error codes after which a write may have run: an internal error, and those with which proxies report a lost call.
+ */
 const UNCERTAIN = new Set([CODE.internal, -32000, -32001]);
 const MAX_BAD_LINES_LOGGED = 100;
 
@@ -17,7 +19,7 @@ interface PendingRequest {
   context: RequestContext;
   resolve(result: JsonObject): void;
   reject(fault: ServerFault): void;
-  /** Runs from when the request was given up. */
+  /** Started when the request is aborted. Until it fires, a late result is still taken. */
   linger?: NodeJS.Timeout;
 }
 
@@ -49,7 +51,7 @@ function parse(text: string): unknown {
 export class Rpc implements MessageHandler {
   readonly name: string;
   readonly transport: Transport;
-  /** Why the link ended, once it has. */
+  /** Why the connection ended, once it has. */
   lost?: string;
   events?: RpcEvents;
   readonly #log: Logger;

@@ -10,11 +10,11 @@ import type { StdioConfig } from '../../../config/mcp-servers.ts';
 import { within } from '../../../lib/delays.ts';
 
 const IS_WINDOWS = process.platform === 'win32';
-/** How long a server has to leave after the end of its input, and again after SIGTERM. */
+/** How long a server has to exit after the end of its input, and again after SIGTERM. */
 const GRACE_MS = 1000;
 const STDERR_KEPT = 2000;
 
-/** All that a server inherits. The gateway's other variables hold its secrets. */
+/** The only variables that a server inherits. The gateway's other variables hold its secrets. */
 const BASIC_ENV = (
   IS_WINDOWS
     ? 'APPDATA COMSPEC HOMEDRIVE HOMEPATH LOCALAPPDATA PATH PATHEXT PROCESSOR_ARCHITECTURE PROGRAMFILES SYSTEMDRIVE ' +

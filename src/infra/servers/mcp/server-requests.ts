@@ -13,8 +13,9 @@ export type Addressee = RequestContext | 'nobody' | 'ambiguous';
 const isCall = ({ onActivity }: RequestContext): boolean => onActivity !== undefined;
 
 /**
- * The people whom one connection has served. A server may speak of a call at any time after it has answered it, so a
- * question or a log line that names no call has a known reader only while all the calls ever sent were one person's.
+ * Tracks whom one connection has served. A server may send a question or a log line about a call at any time, even
+ * after it has answered that call. If the message names no call, its recipient is therefore known only while every call
+ * ever sent was one person's.
  */
 export class Audience {
   #owner: string | undefined;

@@ -6,7 +6,10 @@ import { splitLines } from './lines.ts';
 import { ServerProcess } from './server-process.ts';
 import type { MessageHandler, OutgoingMessage, Transport } from './transport.ts';
 
-/** The id of a response, from its two ends alone. Of its three members only one is long, so the id is near an end. */
+/**
+ * Finds the id of a response that was too long to keep, in its first and last bytes. Only the result is long, so the id
+ * is near one end.
+ */
 function idOfResponse(head: string, tail: string): number | undefined {
   const short = (text: string): string => text.replace(/\s+/g, '').replace(/"jsonrpc":"2\.0",|,"jsonrpc":"2\.0"/, '');
   const opening = /^\{(?:"id":(\d+),)?"(?:result|error)":/.exec(short(head));

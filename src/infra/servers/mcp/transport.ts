@@ -7,7 +7,7 @@ export interface OutgoingMessage {
   message: RpcMessage & { jsonrpc: '2.0' };
   /** Set for a request of the stateless revision. */
   stateless?: boolean;
-  /** The tool's, which may ask for some arguments to be repeated in headers. */
+  /** The tool's input schema, which may ask for some arguments to be repeated in headers. */
   inputSchema?: JsonObject;
   context?: RequestContext;
 }
@@ -18,9 +18,9 @@ export interface MessageHandler {
   receive(text: string, about?: number): void;
   fail(id: number, fault: ServerFault): void;
   awaits(id: number): boolean;
-  /** The link has ended for good. */
+  /** Reports that the connection has ended for good. */
   markLost(reason: string): void;
-  /** Greets the server again, after it has forgotten the session. */
+  /** Makes the handshake again, after the server has forgotten the session. */
   reinitialize(): Promise<void>;
 }
 
