@@ -1,5 +1,6 @@
+import type { SummaryFormat } from '../../../src/core/state/event-spec.ts';
+import { isProblem, specOf } from '../../../src/core/state/event-table.ts';
 import type { JournalEvent } from '../../../src/core/state/events.ts';
-import { isProblem } from '../../../src/core/state/problems.ts';
 import { textOf, toolCallsOf } from '../../../src/infra/models/types.ts';
 import type { AuditEvent, AuditPage } from '../../../src/lib/contracts/audit.ts';
 import { isObject } from '../../../src/lib/json.ts';
@@ -29,8 +30,7 @@ export interface Step {
   events: AuditEvent[];
 }
 
-type Opening = Pick<Step, 'kind' | 'name' | 'status'> & {
-  summary?: string;
+type Opening = Pick<Step, 'kind' | 'name' | 'summary' | 'status'> & {
   /** What its ending names it by. */ key?: string;
 };
 
@@ -39,7 +39,22 @@ function why({ message, rule, errors = [] }: RefusalRecord): string {
   return `${typeof rule === 'string' ? `${rule}: ` : ''}${fields || message}`;
 }
 
-function opening({ type, data, seq }: KnownEvent): Opening {
+const FORMAT: SummaryFormat = { object: gist, refusal: why };
+
+/** The step that an event begins. The table of event types gives its name and summary, unless the console has its own. */
+function opening(event: KnownEvent): Opening {
+  const spec = specOf(event.type);
+  const own = presentationOf(event);
+  return {
+    kind: 'other',
+    name: spec.topic?.(event.data) ?? event.type,
+    ...own,
+    summary: own.summary ?? spec.summary(event.data, FORMAT),
+  };
+}
+
+/** What the console adds to an event's row in that table. Every fixed text is here, so that it can be translated. */
+function presentationOf({ type, data, seq }: KnownEvent): Partial<Opening> {
   switch (type) {
     case 'task.opened':
       return { kind: 'task', name: t('Task opened'), summary: gist(data.context) };
@@ -52,25 +67,19 @@ function opening({ type, data, seq }: KnownEvent): Opening {
     case 'task.expired':
       return { kind: 'task', name: t('Task expired') };
     case 'intent.declared':
-      return { kind: 'intent', name: data.intent, summary: data.prompt.split('\n', 1)[0] || gist(data.params) };
+      return { kind: 'intent', summary: data.prompt.split('\n', 1)[0] || undefined };
     case 'intent.refused':
-      return { kind: 'intent', name: data.intent, summary: why(data), status: 'refused' };
+      return { kind: 'intent', status: 'refused' };
     case 'call.started':
-      return {
-        kind: 'call',
-        name: data.tool,
-        summary: gist(data.args),
-        status: 'running',
-        key: `call ${data.resends ?? seq}`,
-      };
+      return { kind: 'call', status: 'running', key: `call ${data.resends ?? seq}` };
     case 'call.refused':
-      return { kind: 'call', name: data.tool, summary: why(data), status: 'refused' };
+      return { kind: 'call', status: 'refused' };
     case 'call.joined':
-      return { kind: 'call', name: data.tool, summary: t('A retry, answered from its first call') };
+      return { kind: 'call', summary: t('A retry, answered from its first call') };
     case 'fact.read':
-      return { kind: 'fact', name: data.tool, summary: t('Looked up for a rule'), status: data.failure && 'failed' };
+      return { kind: 'fact', summary: t('Looked up for a rule'), status: data.failure && 'failed' };
     case 'rule.observed':
-      return { kind: 'fact', name: data.rule, summary: data.message, status: 'observed' };
+      return { kind: 'fact', summary: data.message, status: 'observed' };
     case 'approval.opened':
       return {
         kind: 'approval',
@@ -87,20 +96,20 @@ function opening({ type, data, seq }: KnownEvent): Opening {
         status: data._status === 'complete' ? undefined : 'incomplete',
       };
     case 'run.queued':
-      return { kind: 'run', name: t('Run'), summary: data.message, status: 'queued', key: data.run_id };
+      return { kind: 'run', name: t('Run'), status: 'queued', key: data.run_id };
     case 'model.requested':
-      return { kind: 'model', name: data.model, status: 'running', key: `model ${data.run_id}` };
+      return { kind: 'model', name: data.model, summary: '', status: 'running', key: `model ${data.run_id}` };
     case 'step.recorded':
-      return { kind: 'other', name: t('Step'), summary: data.refusal && why(data.refusal), status: 'refused' };
+      return { name: t('Step'), summary: data.refusal && why(data.refusal), status: 'refused' };
     case 'node.failed':
-      return { kind: 'other', name: data.node, summary: data.message, status: 'failed' };
+      return { name: data.node, summary: data.message, status: 'failed' };
+    case 'resource.requested':
+    case 'prompt.requested':
+    case 'completion.requested':
+    case 'subscription.requested':
+      return { summary: gist(data), status: data.refusal && 'refused' };
     default:
-      return {
-        kind: 'other',
-        name: type,
-        summary: gist(data),
-        status: 'refusal' in data && data.refusal ? 'refused' : undefined,
-      };
+      return {};
   }
 }
 
@@ -163,7 +172,7 @@ export function stepsOf({ events, verified }: Pick<AuditPage, 'events' | 'verifi
       continue;
     }
     const known = event as KnownEvent;
-    const problem = isProblem(known as unknown as JournalEvent);
+    const problem = isProblem(known);
     const [earlierKey = '', changes] = sequel(known, at) ?? [];
     const earlier = begun.get(earlierKey);
     if (earlier) {
@@ -185,8 +194,8 @@ export function stepsOf({ events, verified }: Pick<AuditPage, 'events' | 'verifi
       continue;
     }
     if (known.type === 'call.refused' || known.type === 'intent.refused') refusals.add(known.data.message);
-    const { key, summary = '', ...rest } = opening(known);
-    const step: Step = { ...base, ...rest, summary, intent: under, problem, known: true };
+    const { key, ...rest } = opening(known);
+    const step: Step = { ...base, ...rest, intent: under, problem, known: true };
     if (known.type === 'intent.declared') [intent, under, step.intent] = [step, step.name, undefined];
     else if (step.kind === 'task') step.intent = undefined;
     if (known.type === 'task.rolled_back') [intent, under] = [undefined, known.data.intent];

@@ -26,8 +26,8 @@ function restore({ writes }: Subject, row: EventRow, remains: Remains): void {
   const result = write.result === undefined ? undefined : { content: [], structuredContent: write.result };
   const event = unseal(row);
   const start = { tool, args, effect: 'write', tool_call_id: '', ...fingerprintField('') };
-  writes.apply({ ...event, data: start } as EventOf<'call.started'>, 0);
-  writes.apply(
+  writes.onStarted({ ...event, data: start } as EventOf<'call.started'>, 0);
+  writes.onFinished(
     { ...event, type: 'call.finished', data: { call: row.seq, status, result } } as EventOf<'call.finished'>,
     0,
   );

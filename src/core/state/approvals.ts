@@ -1,6 +1,6 @@
 import type { ApprovalVerdict } from '../../lib/contracts/approvals.ts';
 import type { RefusalRecord } from '../../lib/refusal.ts';
-import type { EventData, EventOf, JournalEvent } from './events.ts';
+import type { EventData, EventOf } from './events.ts';
 import { type Identity, IdentityIndex } from './identity.ts';
 
 export interface Approval {
@@ -17,7 +17,7 @@ export interface Approval {
   collected: boolean;
 }
 
-/** The fold of `approval.*` events. */
+/** The approvals of one journal. */
 export class ApprovalsState {
   readonly open = new Set<Approval>();
   readonly #byId = new Map<string, Approval>();
@@ -39,31 +39,35 @@ export class ApprovalsState {
     return this.#byIdentity?.get(identity) ?? this.#byRules;
   }
 
-  /** The open question of whether this call ran. */
+  /** The open approval that asks a person whether this call ran. */
   doubting(callId: string): Approval | undefined {
     return [...this.open].find(({ ask }) => ask.kind === 'unknown_outcome' && ask.tool_call_id === callId);
   }
 
-  apply(event: JournalEvent): void {
-    const id = 'approval_id' in event.data ? event.data.approval_id : undefined;
-    if (typeof id !== 'string') return;
-    if (event.type === 'approval.opened') return this.#opened(event);
-    const approval = this.get(id);
+  onDecided({ data, actor, at }: EventOf<'approval.decided'>): void {
+    const approval = this.get(data.approval_id);
     if (!approval) return;
-    if (event.type === 'approval.decided') {
-      approval.decision = { verdict: event.data.decision, by: event.actor, at: event.at, reason: event.data.reason };
-      this.open.delete(approval);
-    } else if (event.type === 'approval.repeated') {
-      if (event.data.tool_call_id) this.#byCallId.set(event.data.tool_call_id, approval);
-      approval.collected ||= approval.decision !== undefined;
-    } else if (event.type === 'call.refused' && approval.decision?.verdict === 'approve') {
-      const { tool_call_id, tool, args, user_id, ...refusal } = event.data;
-      approval.refusal ??= refusal;
-    }
+    approval.decision = { verdict: data.decision, by: actor, at, reason: data.reason };
+    this.open.delete(approval);
   }
 
-  #opened({ data: ask, actor, seq, at: openedAt }: EventOf<'approval.opened'>): void {
-    // Nobody comes back for the answer to an unknown outcome: the call itself holds it.
+  onRepeated({ data }: EventOf<'approval.repeated'>): void {
+    const approval = this.get(data.approval_id);
+    if (!approval) return;
+    if (data.tool_call_id) this.#byCallId.set(data.tool_call_id, approval);
+    if (approval.decision) approval.collected = true;
+  }
+
+  /** Keeps the refusal of a call that a person approved, and that then failed its second check. */
+  onCallRefused({ data }: EventOf<'call.refused'>): void {
+    const approval = data.approval_id === undefined ? undefined : this.get(data.approval_id);
+    if (approval?.decision?.verdict !== 'approve') return;
+    const { tool_call_id, tool, args, user_id, ...refusal } = data;
+    approval.refusal ??= refusal;
+  }
+
+  onOpened({ data: ask, actor, seq, at: openedAt }: EventOf<'approval.opened'>): void {
+    // An unknown outcome has no answer for a caller to collect, since the call itself records how it was settled.
     const approval = { id: ask.approval_id, ask, actor, seq, openedAt, collected: ask.kind !== 'rule' };
     this.#byId.set(approval.id, approval);
     this.open.add(approval);

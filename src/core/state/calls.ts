@@ -1,11 +1,12 @@
 import { LazyGroups } from '../../lib/group-by.ts';
 import type { ToolResult } from '../../lib/mcp/connection.ts';
 import type { RefusalRecord, WriteOutcome } from '../../lib/refusal.ts';
-import type { AboutCall, EndStatus, EventData, EventOf, JournalEvent } from './events.ts';
+import type { EndStatus, EventData, EventOf } from './events.ts';
 import { type Identity, IdentityIndex } from './identity.ts';
 
 /** A larger result stays in the store until somebody asks for it. */
 const KEPT_RESULT_BYTES = 4096;
+/** Roughly the memory of a call, without its payloads. */
 const CALL_BYTES = 600;
 /** How often a wait for a call in another process looks at the store. */
 const POLL_MS = 100;
@@ -48,12 +49,12 @@ export function isUnrepeatable(call: Call): boolean {
   return !call.start.idempotent && mayHaveWritten(call);
 }
 
-/** Whether a call is such a write, and has an answer that a retry could be given. */
+/** Whether a call is an unrepeatable write that has an answer that a retry could be given. */
 export function isAnsweredWrite(call: Call): boolean {
   return isUnrepeatable(call) && call.status !== 'running' && call.status !== 'unknown';
 }
 
-/** An error counts as what may have come of it, so that a cap holds when a tool pays and then throws. */
+/** Rules see an uncertain error as `unknown`, so that a cap holds when a tool pays and then throws. */
 export function statusForRules({ status, effectOfError }: Call): Call['status'] {
   if (!effectOfError) return status;
   return effectOfError === 'happened' ? 'success' : 'unknown';
@@ -72,14 +73,14 @@ export function qualifiedId({ journalId, start }: Call): string {
   return `${journalId}/${start.tool_call_id}`;
 }
 
-/** The fold of `call.*` events, indexed so that no check has to go through a long history. Lists are oldest first. */
+/** The calls of one journal or subject, indexed so that no check has to go through a long history. Lists are oldest first. */
 export class CallsState {
   readonly all: Call[] = [];
   readonly running = new Set<Call>();
   readonly unknown = new Set<Call>();
   /** Goes up whenever a write starts or ends. */
   writeEpoch = 0;
-  /** The `seq` of the last event that did so. */
+  /** The `seq` of the last event that raised `writeEpoch`. */
   lastWriteSeq = 0;
   bytes = 0;
   readonly #byId = new LazyGroups(this.all, ({ start }) => start.tool_call_id);
@@ -88,7 +89,7 @@ export class CallsState {
   #retries: Map<string, EventData['call.joined']> | undefined;
   #nextEnd: { ended: Promise<unknown>; wake?: () => void } | undefined;
 
-  /** It is asked about calls that are under way, and those are near the end. */
+  /** Searches from the end, since the calls that are looked for are nearly always still under way. */
   at(journalId: string, seq: number): Call | undefined {
     return this.all.findLast((call) => call.seq === seq && call.journalId === journalId);
   }
@@ -121,50 +122,45 @@ export class CallsState {
     return this.#byTool.get(tool);
   }
 
-  /** For a `RetryWhen`: resolves when a call here ends, or when it is time to ask the store. */
+  /** For a `RetryWhen`. It resolves when a call here ends, or to `'refresh'` when it is time to poll the store. */
   nextEnd(): Promise<unknown> {
     if (this.#nextEnd) return this.#nextEnd.ended;
     let wake: (() => void) | undefined;
-    const ended = new Promise((resolve) => {
+    const ended = new Promise<'refresh' | void>((resolve) => {
       const timer = setTimeout(resolve, POLL_MS, 'refresh');
-      wake = () => resolve(clearTimeout(timer));
-    }).finally(() => (this.#nextEnd = undefined));
+      wake = () => {
+        clearTimeout(timer);
+        resolve();
+      };
+    }).finally(() => {
+      this.#nextEnd = undefined;
+    });
     this.#nextEnd = { ended, wake };
     return ended;
   }
 
-  apply(event: JournalEvent, bytes: number): void {
-    switch (event.type) {
-      case 'call.started':
-        return this.#started(event, bytes);
-      case 'call.finished':
-        return this.#finished(event, bytes);
-      case 'call.joined':
-        this.bytes += bytes;
-        return void (this.#retries ??= new Map()).set(event.data.tool_call_id, event.data);
-      case 'call.undelivered':
-      case 'call.delivered':
-        return this.#update(event, { undelivered: event.type === 'call.undelivered' });
-      case 'call.settled':
-        this.#wrote(event.seq);
-        return this.#update(event, { effectOfError: event.data.outcome === 'happened' ? 'happened' : undefined });
-      default:
-    }
+  onJoined({ data }: EventOf<'call.joined'>, bytes: number): void {
+    this.bytes += bytes;
+    this.#retries ??= new Map();
+    this.#retries.set(data.tool_call_id, data);
   }
 
-  #wrote(seq: number): void {
-    this.writeEpoch++;
-    this.lastWriteSeq = seq;
+  onSettled({ journalId, seq, data }: EventOf<'call.settled'>): void {
+    this.#noteWrite(seq);
+    const call = this.at(journalId, data.call);
+    if (call) call.effectOfError = data.outcome === 'happened' ? 'happened' : undefined;
   }
 
-  #update({ journalId, data }: { journalId: string; data: AboutCall }, change: Partial<Call>): void {
-    Object.assign(this.at(journalId, data.call) ?? {}, change);
+  setUndelivered({ journalId, data }: EventOf<'call.undelivered' | 'call.delivered'>, undelivered: boolean): void {
+    const call = this.at(journalId, data.call);
+    if (call) call.undelivered = undelivered;
   }
 
-  #started({ journalId, seq, at, actor, data }: EventOf<'call.started'>, bytes: number): void {
+  onStarted({ journalId, seq, at, actor, data }: EventOf<'call.started'>, bytes: number): void {
     let call = data.resends === undefined ? undefined : this.at(journalId, data.resends);
-    if (call) Object.assign(call, { start: data, startedAt: at, status: 'running' });
-    else {
+    if (call) {
+      Object.assign(call, { start: data, startedAt: at, status: 'running' });
+    } else {
       call = {
         journalId,
         seq,
@@ -183,10 +179,10 @@ export class CallsState {
     }
     this.unknown.delete(call);
     this.running.add(call);
-    if (data.effect === 'write') this.#wrote(seq);
+    if (data.effect === 'write') this.#noteWrite(seq);
   }
 
-  #finished({ journalId, seq, at, data }: EventOf<'call.finished'>, bytes: number): void {
+  onFinished({ journalId, seq, at, data }: EventOf<'call.finished'>, bytes: number): void {
     const call = this.at(journalId, data.call);
     if (!call) return;
     const kept = bytes <= KEPT_RESULT_BYTES;
@@ -200,7 +196,12 @@ export class CallsState {
     this.running.delete(call);
     if (data.status === 'unknown') this.unknown.add(call);
     else this.unknown.delete(call);
-    if (call.start.effect === 'write') this.#wrote(seq);
+    if (call.start.effect === 'write') this.#noteWrite(seq);
     this.#nextEnd?.wake?.();
+  }
+
+  #noteWrite(seq: number): void {
+    this.writeEpoch++;
+    this.lastWriteSeq = seq;
   }
 }

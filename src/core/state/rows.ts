@@ -1,74 +1,96 @@
 import type { Change } from '../../infra/store/changes.ts';
+import type { Approval } from './approvals.ts';
 import { isUnrepeatable } from './calls.ts';
+import type { RowCollector } from './event-spec.ts';
+import { specOf } from './event-table.ts';
 import type { JournalEvent } from './events.ts';
 import { fingerprintIn } from './fingerprint.ts';
 import { digestIn } from './identity.ts';
-import { isProblem } from './problems.ts';
 import { runRows } from './run-status.ts';
 import type { State } from './state.ts';
 
-/** The rows by which journals, approvals and unsettled calls are found, as they must be once `events` are stored. */
+/**
+ * The index rows by which journals, runs, approvals and unsettled calls are found. They are projections of `state`, to
+ * which `events` have already been applied, and are stored in the same transaction as those events.
+ */
 export function derivedRows(state: State, events: JournalEvent[]): Change[] {
-  const changes: Change[] = state.hasRuns ? runRows(state, events) : [];
+  const rows = new DerivedRows(state, state.hasRuns ? runRows(state, events) : []);
   let listingChanged = false;
   for (const event of events) {
-    if (event.type === 'call.started') changes.push(...unsettledRow(state, event.data.resends ?? event.seq));
-    else if (event.type === 'call.finished' || event.type === 'call.undelivered')
-      changes.push(...unsettledRow(state, event.data.call));
-    else if (event.type === 'call.delivered')
-      changes.push({
-        table: 'unsettled',
-        put: { journal_id: state.id, seq: event.data.call, process: event.data.process, hold: null },
-      });
-    else if (event.type.startsWith('approval.') && 'approval_id' in event.data)
-      changes.push(...approvalRow(state, event.data.approval_id));
-    if (state.task && isProblem(event)) listingChanged = true;
-    listingChanged ||= event.seq === 1 || !/^(call|fact|rule|model|step|node)\./.test(event.type);
+    const spec = specOf(event.type);
+    spec.deriveRows?.(rows, event);
+    // The listing shows how many problems a task has had.
+    if (spec.changesListing || event.seq === 1 || (state.task && spec.isProblem?.(event.data))) listingChanged = true;
   }
-  return listingChanged ? [...changes, ...journalRow(state)] : changes;
+  if (listingChanged) rows.addListing();
+  return rows.changes;
 }
 
-function unsettledRow({ id: journal_id, calls }: State, seq: number): Change[] {
-  const call = calls.at(journal_id, seq);
-  const hold = call && isUnrepeatable(call) ? digestIn(call.start) : null;
-  if (call?.status === 'running')
-    return [{ table: 'unsettled', put: { journal_id, seq, process: call.start.process, hold } }];
-  if (call?.status === 'unknown' && hold)
-    return [{ table: 'unsettled', put: { journal_id, seq, process: null, hold } }];
-  // The row of a write whose answer is on its way stays until `Receipts` removes it.
-  return hold && !call?.undelivered ? [] : [{ table: 'unsettled', remove: { journal_id, seq } }];
+/** Collects the rows of one append. */
+class DerivedRows implements RowCollector {
+  readonly changes: Change[];
+  readonly #state: State;
+
+  constructor(state: State, changes: Change[]) {
+    this.#state = state;
+    this.changes = changes;
+  }
+
+  /** A call has a row while it runs. `hold` identifies a write that must not be sent again while the row is there. */
+  addUnsettled(seq: number): void {
+    const { id: journal_id, calls } = this.#state;
+    const call = calls.at(journal_id, seq);
+    const hold = call && isUnrepeatable(call) ? digestIn(call.start) : null;
+    if (call?.status === 'running') {
+      this.changes.push({ table: 'unsettled', put: { journal_id, seq, process: call.start.process, hold } });
+    } else if (call?.status === 'unknown' && hold) {
+      this.changes.push({ table: 'unsettled', put: { journal_id, seq, process: null, hold } });
+    } else if (!hold || call?.undelivered) {
+      // The row of a write whose answer is on its way stays until `Receipts` removes it.
+      this.changes.push({ table: 'unsettled', remove: { journal_id, seq } });
+    }
+  }
+
+  /** Marks that `process` is handing over a write's answer, so that its loss shows if the process dies. */
+  addDelivery(seq: number, process: string): void {
+    this.changes.push({ table: 'unsettled', put: { journal_id: this.#state.id, seq, process, hold: null } });
+  }
+
+  addApproval(id: string): void {
+    const approval = this.#state.approvals.get(id);
+    if (!approval) return;
+    const put = {
+      id,
+      journal_id: this.#state.id,
+      status: approvalRowStatus(approval),
+      hold: fingerprintIn(approval.ask),
+      created_at: approval.openedAt,
+      expires_at: approval.ask.expires_at ?? null,
+    };
+    this.changes.push({ table: 'approvals', put });
+  }
+
+  addListing(): void {
+    const { id, origin, task, problems } = this.#state;
+    if (!origin) return;
+    const put = {
+      id,
+      owner: origin.owner,
+      user_id: origin.userId ?? null,
+      task_type: task?.type ?? null,
+      external_id: task?.opened.external_id ?? null,
+      status: task ? (task.ended?.status ?? 'open') : 'closed',
+      intent: task?.step.intent ?? null,
+      problems,
+      created_at: origin.at,
+      expires_at: task && !task.ended && !task.waiting ? task.expiresAt(0) : null,
+      ended_at: task ? (task.ended?.at ?? null) : origin.at,
+    };
+    this.changes.push({ table: 'journals', put });
+  }
 }
 
-function approvalRow(state: State, id: unknown): Change[] {
-  const approval = state.approvals.get(String(id));
-  if (!approval) return [];
-  const { ask, decision, collected, openedAt } = approval;
-  const status = !decision ? 'open' : collected ? 'done' : 'uncollected';
-  const put = {
-    id: approval.id,
-    journal_id: state.id,
-    status,
-    hold: fingerprintIn(ask),
-    created_at: openedAt,
-    expires_at: ask.expires_at ?? null,
-  };
-  return [{ table: 'approvals', put }];
-}
-
-function journalRow({ id, origin, task, problems }: State): Change[] {
-  if (!origin) return [];
-  const put = {
-    id,
-    owner: origin.owner,
-    user_id: origin.userId ?? null,
-    task_type: task?.type ?? null,
-    external_id: task?.opened.external_id ?? null,
-    status: task ? (task.ended?.status ?? 'open') : 'closed',
-    intent: task?.step.intent ?? null,
-    problems,
-    created_at: origin.at,
-    expires_at: task && !task.ended && !task.waiting ? task.expiresAt(0) : null,
-    ended_at: task ? (task.ended?.at ?? null) : origin.at,
-  };
-  return [{ table: 'journals', put }];
+function approvalRowStatus({ decision, collected }: Approval): string {
+  if (!decision) return 'open';
+  return collected ? 'done' : 'uncollected';
 }

@@ -1,7 +1,8 @@
 import type { Change } from '../../infra/store/changes.ts';
 import type { RunStatus } from '../../lib/contracts/runs.ts';
+import { mayMoveARun, runIdOf } from './event-table.ts';
 import type { JournalEvent } from './events.ts';
-import { type Run, runIdOf, unanswered } from './runs.ts';
+import { type Run, unanswered } from './runs.ts';
 import type { State } from './state.ts';
 
 /** A run that waits is queued again as soon as any one thing that it waits for has been decided. */
@@ -34,14 +35,6 @@ export function runRow(state: State, run: Run): Change {
     created_at: run.queued.at,
   };
   return { table: 'runs', put };
-}
-
-export function mayMoveARun({ type }: JournalEvent): boolean {
-  return type.startsWith('run.') || type === 'approval.decided' || type === 'task.closed' || type === 'task.expired';
-}
-
-export function mayStopARun(event: JournalEvent): boolean {
-  return mayMoveARun(event) && event.type !== 'run.queued' && event.type !== 'run.started';
 }
 
 /** The rows of the runs that `events` may have moved on. */

@@ -1,11 +1,11 @@
 import type { Usage } from '../../lib/contracts/common.ts';
-import type { EventData, EventOf, JournalEvent } from './events.ts';
+import type { EventData, EventOf } from './events.ts';
 import type { Interrupt, Lease, RunWait } from './run-events.ts';
 
 export interface Run {
   id: string;
   queued: EventOf<'run.queued'>;
-  /** Goes up when a runner takes the run, and again when it has stopped. */
+  /** The lease's fencing token. It goes up when a runner takes the run, and again when the run waits or ends. */
   epoch: number;
   /** The process that holds the lease. */
   holder?: string;
@@ -22,7 +22,7 @@ export interface Run {
 
 export type Step = EventData['step.recorded'];
 
-/** The fold of the events of a task's runs, which take their turns in the order that they were queued. */
+/** The runs of one task. They execute one at a time, in the order in which they were queued. */
 export class RunsState {
   readonly all: Run[] = [];
   /** Those that have not ended. */
@@ -45,13 +45,13 @@ export class RunsState {
     return !signal.aborted && this.get(runId)?.epoch === epoch;
   }
 
-  /** Whether a run has put a question, and nothing has been answered since. */
+  /** Whether the current run waits on interrupts, none of which has been answered yet. */
   get interrupted(): boolean {
     const run = this.current;
     return !!run?.wait?.interrupts.length && unanswered(run).length === run.wait.interrupts.length;
   }
 
-  /** How many times a step has been given up, to be taken afresh. */
+  /** How many times a step's recorded outcome has been discarded, so that the step runs again. */
   timesRedone(key: string): number {
     return this.#redone.get(key) ?? 0;
   }
@@ -60,44 +60,7 @@ export class RunsState {
     return this.#failures.get(taskId) ?? 0;
   }
 
-  apply(event: JournalEvent): void {
-    if (event.type === 'run.queued') return this.#add(event);
-    const run = this.get(runIdOf(event) ?? '');
-    if (!run) return;
-    switch (event.type) {
-      case 'run.started':
-        run.startSeq ??= event.seq;
-        return void Object.assign(run, { epoch: event.data.epoch, holder: event.data.process, wait: undefined });
-      case 'run.waiting':
-        return void Object.assign(run, { epoch: run.epoch + 1, holder: undefined, wait: event.data });
-      case 'run.resumed': {
-        const interrupt = run.wait?.interrupts.find(({ id }) => id === event.data.interrupt_id);
-        return void (interrupt && run.answers.push({ ...interrupt, answer: event.data.value }));
-      }
-      case 'run.ended':
-        this.open.delete(run);
-        return void Object.assign(run, { epoch: run.epoch + 1, holder: undefined, wait: undefined, end: event });
-      case 'model.replied':
-        run.replies.push(event);
-        for (const kind of Object.keys(run.usage) as (keyof Usage)[]) run.usage[kind] += event.data.usage[kind];
-        return;
-      case 'step.recorded':
-        return void this.steps.set(event.data.key, event.data);
-      case 'node.failed':
-        run.failures.push(event);
-        this.#failures.set(event.data.task_id, event.data.attempt);
-        for (const key of event.data.redo) {
-          this.steps.delete(key);
-          this.#redone.set(key, this.timesRedone(key) + 1);
-        }
-        return;
-      case 'node.retried':
-        return void run.retries.set(event.data.node, (run.retries.get(event.data.node) ?? 0) + 1);
-      default:
-    }
-  }
-
-  #add(queued: EventOf<'run.queued'>): void {
+  onQueued(queued: EventOf<'run.queued'>): void {
     const usage = { input_tokens: 0, output_tokens: 0, cached_tokens: 0 };
     const id = queued.data.run_id;
     const run: Run = { id, queued, epoch: 0, answers: [], replies: [], usage, failures: [], retries: new Map() };
@@ -105,10 +68,71 @@ export class RunsState {
     this.open.add(run);
     this.#byId.set(id, run);
   }
+
+  onStarted({ seq, data }: EventOf<'run.started'>): void {
+    const run = this.get(data.run_id);
+    if (!run) return;
+    run.startSeq ??= seq;
+    run.epoch = data.epoch;
+    run.holder = data.process;
+    run.wait = undefined;
+  }
+
+  onWaiting({ data }: EventOf<'run.waiting'>): void {
+    const run = this.get(data.run_id);
+    if (!run) return;
+    releaseLease(run);
+    run.wait = data;
+  }
+
+  onResumed({ data }: EventOf<'run.resumed'>): void {
+    const run = this.get(data.run_id);
+    const interrupt = run?.wait?.interrupts.find(({ id }) => id === data.interrupt_id);
+    if (interrupt) run?.answers.push({ ...interrupt, answer: data.value });
+  }
+
+  onEnded(event: EventOf<'run.ended'>): void {
+    const run = this.get(event.data.run_id);
+    if (!run) return;
+    this.open.delete(run);
+    releaseLease(run);
+    run.wait = undefined;
+    run.end = event;
+  }
+
+  onModelReplied(event: EventOf<'model.replied'>): void {
+    const run = this.get(event.data.run_id);
+    if (!run) return;
+    run.replies.push(event);
+    for (const kind of Object.keys(run.usage) as (keyof Usage)[]) run.usage[kind] += event.data.usage[kind];
+  }
+
+  onStepRecorded({ data }: EventOf<'step.recorded'>): void {
+    if (this.get(data.run_id)) this.steps.set(data.key, data);
+  }
+
+  onNodeFailed(event: EventOf<'node.failed'>): void {
+    const { run_id, task_id, attempt, redo } = event.data;
+    const run = this.get(run_id);
+    if (!run) return;
+    run.failures.push(event);
+    this.#failures.set(task_id, attempt);
+    for (const key of redo) {
+      this.steps.delete(key);
+      this.#redone.set(key, this.timesRedone(key) + 1);
+    }
+  }
+
+  onNodeRetried({ data }: EventOf<'node.retried'>): void {
+    const retries = this.get(data.run_id)?.retries;
+    retries?.set(data.node, (retries.get(data.node) ?? 0) + 1);
+  }
 }
 
-export function runIdOf({ data }: JournalEvent): string | undefined {
-  return 'run_id' in data && typeof data.run_id === 'string' ? data.run_id : undefined;
+/** Raising the epoch fences off whatever the last holder still tries to append. */
+function releaseLease(run: Run): void {
+  run.epoch++;
+  run.holder = undefined;
 }
 
 export function unanswered({ wait, answers }: Run): Interrupt[] {

@@ -1,25 +1,35 @@
-import { Aliases } from '../../infra/masking/aliases.ts';
+import { type Alias, Aliases } from '../../infra/masking/aliases.ts';
 import { ownerIn } from './actors.ts';
 import { ApprovalsState } from './approvals.ts';
 import { CallsState } from './calls.ts';
-import type { JournalEvent } from './events.ts';
-import { isProblem } from './problems.ts';
+import type { ReducerTarget } from './event-spec.ts';
+import { specOf } from './event-table.ts';
+import type { EventOf, JournalEvent } from './events.ts';
 import { RunsState } from './runs.ts';
 import { Task } from './task.ts';
 import { TaskUsage } from './usage.ts';
 
-/** Everything that is known about a journal: a fold over its events. A call outside any task has no `task`. */
-export class State {
+/** The user that an event is for. The field has this meaning in every type of event that has it. */
+export function userIdOf({ data }: JournalEvent): string | undefined {
+  const { user_id } = data as { user_id?: unknown };
+  return typeof user_id === 'string' ? user_id : undefined;
+}
+
+/**
+ * The event-sourced state of one journal. Only `apply` changes it, through the reducers in `event-table.ts`.
+ * The journal of a call outside any task has no `task`.
+ */
+export class State implements ReducerTarget {
   readonly id: string;
   readonly calls = new CallsState();
   readonly approvals = new ApprovalsState();
-  readonly effort = new TaskUsage();
+  readonly usage = new TaskUsage();
   task: Task | undefined;
-  /** The key behind the first event, and when that was. Absent while the journal is empty. */
+  /** Who caused the first event, and when. Absent while the journal is empty. */
   origin: { owner: string; actor: string; at: number; userId?: string } | undefined;
   /** Absent until a model has been shown a mask. */
   aliases: Aliases | undefined;
-  /** An erased journal has no task and no origin, and so is nobody's to act in. */
+  /** An erased journal has no task and no origin, so nobody can act in it. */
   erased = false;
   seq = 0;
   problems = 0;
@@ -30,8 +40,10 @@ export class State {
     this.id = id;
   }
 
+  /** It is made on first use, since most journals have no runs. */
   get runs(): RunsState {
-    return (this.#runs ??= new RunsState());
+    this.#runs ??= new RunsState();
+    return this.#runs;
   }
 
   get hasRuns(): boolean {
@@ -43,29 +55,38 @@ export class State {
     return this.#bytes + this.calls.bytes;
   }
 
+  /** `bytes` is the size of the event's stored payload. */
   apply(event: JournalEvent, bytes: number): void {
+    const spec = specOf(event.type);
     this.seq = event.seq;
-    if (isProblem(event)) this.problems++;
-    if (event.type === 'journal.erased') return this.#erase();
-    if (!this.origin) {
-      const userId = 'user_id' in event.data && typeof event.data.user_id === 'string' ? event.data.user_id : undefined;
-      this.origin = { owner: ownerIn(event.actor), actor: event.actor, at: event.at, userId };
-    }
-    if (event.type.startsWith('call.') && event.type !== 'call.refused') return this.calls.apply(event, bytes);
-    if (event.type === 'masks.added')
-      for (const alias of event.data.aliases) (this.aliases ??= new Aliases()).add(alias);
-    if (event.type === 'task.opened') this.task = new Task(event);
-    else this.task?.apply(event);
-    this.approvals.apply(event);
-    this.effort.apply(event);
-    if ('run_id' in event.data) this.runs.apply(event);
-    if (event.type.startsWith('approval.') || event.type.startsWith('run.'))
-      this.task?.setWaiting(this.approvals.open.size > 0 || !!this.#runs?.interrupted, event.at);
-    if (event.type !== 'call.refused' && !event.type.endsWith('.requested')) this.#bytes += bytes;
+    this.origin ??= { owner: ownerIn(event.actor), actor: event.actor, at: event.at, userId: userIdOf(event) };
+    if (spec.isProblem?.(event.data)) this.problems++;
+    if (spec.countsBytes) this.#bytes += bytes;
+    spec.reduceCalls?.(this.calls, event, bytes);
+    spec.reduce?.(this, event);
   }
 
-  #erase(): void {
+  openTask(event: EventOf<'task.opened'>): void {
+    this.task = new Task(event);
+  }
+
+  /** Stops the task's clock while an approval or an interrupt waits for a person, and starts it again afterwards. */
+  updateWaiting(at: number): void {
+    this.task?.setWaiting(this.approvals.open.size > 0 || !!this.#runs?.interrupted, at);
+  }
+
+  addAliases(aliases: Alias[]): void {
+    for (const alias of aliases) {
+      this.aliases ??= new Aliases();
+      this.aliases.add(alias);
+    }
+  }
+
+  erase(): void {
     this.erased = true;
-    this.task = this.origin = this.aliases = this.#runs = undefined;
+    this.task = undefined;
+    this.origin = undefined;
+    this.aliases = undefined;
+    this.#runs = undefined;
   }
 }

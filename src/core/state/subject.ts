@@ -1,17 +1,18 @@
 import { CallsState } from './calls.ts';
+import { specOf } from './event-table.ts';
 import type { EventOf, JournalEvent } from './events.ts';
 import { type Identity, IdentityIndex } from './identity.ts';
 
-/** The writes of every task on one subject: a fold over the events that claimed it, each a version. */
+/** The writes of every task on one subject, built from the events that claimed it. Each such event is one version. */
 export class Subject {
   readonly id: string;
   readonly writes = new CallsState();
   version = 0;
-  /** The journal of the last event taken in. */
+  /** The journal of the last event that was applied. */
   claimant: string | undefined;
   stale = false;
   pending?: Promise<void>;
-  /** The writes that were put to a person. Only their own journals say what was decided. */
+  /** The writes that were held for approval. Only their own journals say what was decided. */
   readonly #held: EventOf<'approval.opened'>[] = [];
   readonly #heldByIdentity = new IdentityIndex(this.#held, ({ data }) => data);
 
@@ -27,9 +28,10 @@ export class Subject {
     return this.#heldByIdentity.get(identity);
   }
 
-  /** Takes in one event and gives the version that it claims. */
+  /** Applies one event and returns the version that it claims. */
   advance(event: JournalEvent, bytes: number): number {
-    if (event.type !== 'call.started' || event.data.effect === 'write') this.writes.apply(event, bytes);
+    const isRead = event.type === 'call.started' && event.data.effect === 'read';
+    if (!isRead) specOf(event.type).reduceCalls?.(this.writes, event, bytes);
     if (event.type === 'approval.opened' && event.data.kind === 'rule') this.#held.push(event);
     this.claimant = event.journalId;
     return ++this.version;

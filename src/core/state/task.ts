@@ -1,9 +1,9 @@
 import { subjectValue, subjectId } from '../../infra/store/subject-ids.ts';
 import type { TaskStatus } from '../../lib/contracts/tasks.ts';
 import type { JsonObject } from '../../lib/json.ts';
-import type { EventOf, JournalEvent } from './events.ts';
+import type { EventOf } from './events.ts';
 
-/** Where a task stood from event `seq` on: the part of it that a rollback can return to. */
+/** A task's context and intent from event `seq` on. A rollback returns to one of these. */
 export interface Step {
   seq: number;
   context: JsonObject;
@@ -11,7 +11,7 @@ export interface Step {
   params: JsonObject;
 }
 
-/** The fold of `task.*` and `intent.*` events. Its context and params are replaced, never changed in place. */
+/** A task's own state. Its context and params are replaced, never changed in place. */
 export class Task {
   readonly id: string;
   readonly type: string;
@@ -65,44 +65,33 @@ export class Task {
     this.#waitingSince = waiting && this.status(at) === 'open' ? at : undefined;
   }
 
-  apply({ seq, at, ...event }: JournalEvent): void {
-    switch (event.type) {
-      case 'task.updated':
-        if (event.data.context)
-          this.#moveTo({ ...this.step, seq, context: { ...this.step.context, ...event.data.context } });
-        if (event.data.token_rotated) this.tokenGeneration++;
-        if (event.data.expires_at !== undefined) {
-          this.#expiresAt = event.data.expires_at;
-          if (this.waiting) this.#waitingSince = at;
-        }
-        return;
-      case 'task.rolled_back':
-        this.rolledBackAt = seq;
-        return void this.#moveTo({
-          seq,
-          context: event.data.context,
-          intent: event.data.intent,
-          params: event.data.params,
-        });
-      case 'intent.declared':
-        return void this.#moveTo({
-          seq,
-          context: this.step.context,
-          intent: event.data.intent,
-          params: event.data.params,
-        });
-      case 'task.closed':
-      case 'task.expired':
-        this.setWaiting(false, at);
-        this.ended = { status: event.type === 'task.closed' ? 'closed' : 'expired', at };
-        return;
-      default:
+  onUpdated({ seq, at, data }: EventOf<'task.updated'>): void {
+    if (data.context) this.#moveTo({ ...this.step, seq, context: { ...this.step.context, ...data.context } });
+    if (data.token_rotated) this.tokenGeneration++;
+    if (data.expires_at !== undefined) {
+      this.#expiresAt = data.expires_at;
+      if (this.waiting) this.#waitingSince = at;
     }
+  }
+
+  onRolledBack({ seq, data }: EventOf<'task.rolled_back'>): void {
+    this.rolledBackAt = seq;
+    this.#moveTo({ seq, context: data.context, intent: data.intent, params: data.params });
+  }
+
+  onIntentDeclared({ seq, data }: EventOf<'intent.declared'>): void {
+    this.#moveTo({ seq, context: this.step.context, intent: data.intent, params: data.params });
+  }
+
+  onEnded(status: 'closed' | 'expired', at: number): void {
+    this.setWaiting(false, at);
+    this.ended = { status, at };
   }
 
   #moveTo(step: Step): Step {
     if (step.context !== this.steps.at(-1)?.context) this.subjectId = this.subjectIn(step.context);
     this.steps.push(step);
-    return (this.step = step);
+    this.step = step;
+    return step;
   }
 }

@@ -1,11 +1,10 @@
+import { specOf } from '../../core/state/event-table.ts';
 import type { JournalEvent } from '../../core/state/events.ts';
 import type { RunMessage, RunView } from '../../lib/contracts/runs.ts';
 import { stringifyJson } from '../../lib/json.ts';
 import { Refusal } from '../../lib/refusal.ts';
 import { oneLine, paint, printable } from './output.ts';
 import { summary } from './timeline.ts';
-
-const SHOWN = /^(call\.|intent\.|approval\.|node\.failed|output\.)/;
 
 const STATUS_PHRASES: Partial<Record<RunView['status'], string>> = { waiting: 'waits', cancelled: 'was cancelled' };
 
@@ -58,7 +57,7 @@ export class RunPrinter {
     }
     if (this.#lineIsOpen) process.stdout.write('\n');
     this.#lineIsOpen = false;
-    if (!SHOWN.test(event)) return;
+    if (specOf(event).stream !== 'printed') return;
     const line = `${event} ${summary({ type: event, data } as JournalEvent)}`;
     console.error(paint('dim', `  ${oneLine(line, (process.stderr.columns || 160) - 2)}`));
   }

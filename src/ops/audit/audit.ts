@@ -4,6 +4,7 @@ import { canRead, maySee, taskNotFound } from '../../core/auth/visibility.ts';
 import { EventMasker } from '../../core/calls/masking/event-masker.ts';
 import type { Journals } from '../../core/journal/journals.ts';
 import { verifyPage } from '../../core/journal/verify.ts';
+import { specOf } from '../../core/state/event-table.ts';
 import type { Catalogue } from '../../core/tools/catalogue.ts';
 import type { Keyring } from '../../infra/store/signing/keyring.ts';
 import type { Store } from '../../infra/store/store.ts';
@@ -29,7 +30,7 @@ function shown({ seq, at, type, actor, trace_id, payload }: EventRow): AuditEven
 
 /** A rule may have looked up another user's record in order to refuse it, so the task's own side is not shown it. */
 function withoutFacts(event: AuditEvent): AuditEvent {
-  if (event.type !== 'fact.read' || event.data === null) return event;
+  if (specOf(event.type).masking !== 'lookup' || event.data === null) return event;
   const { args, value, ...rest } = isObject(event.data) ? event.data : {};
   return { ...event, data: { ...rest, withheld: true } };
 }

@@ -1,8 +1,8 @@
 import { LRUCache } from 'lru-cache';
-import { SETS_THE_SCENE } from '../../core/calls/masking/event-masker.ts';
 import type { Tip } from '../../core/journal/chain.ts';
 import { ENOUGH, walk } from '../../core/journal/reader.ts';
 import { EMPTIED } from '../../core/journal/verify.ts';
+import { isMaskingContext } from '../../core/state/event-table.ts';
 import type { Keyring } from '../../infra/store/signing/keyring.ts';
 import type { Store } from '../../infra/store/store.ts';
 import type { EventRow } from '../../infra/store/tables.ts';
@@ -55,7 +55,7 @@ export class JournalPager {
     const rows: EventRow[] = [];
     let [bytes, end] = [0, from?.tip];
     const visit = (row: EventRow, tip: Tip): unknown => {
-      if (SETS_THE_SCENE.test(row.type)) scene.set(row.seq, row);
+      if (isMaskingContext(row.type)) scene.set(row.seq, row);
       if (rows.length === limit || bytes > PAGE_BYTES) return from && ENOUGH;
       if (row.seq >= after) end = tip;
       if (row.seq <= after) return;

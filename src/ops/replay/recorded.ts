@@ -41,6 +41,7 @@ export function recordedIn({ type, data }: JournalEvent): RecordedDecision | und
       return { question: { tool: data.tool, args: data.args }, decision: { outcome: 'approve', by } };
     }
     default:
+    // Rules decide only on intents and calls.
   }
 }
 

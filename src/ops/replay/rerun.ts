@@ -8,7 +8,7 @@ import { factFrom } from '../../core/rules/facts.ts';
 import { RuleHistory, type RuleTarget, variablesFor } from '../../core/rules/variables.ts';
 import type { CallsState } from '../../core/state/calls.ts';
 import type { JournalEvent } from '../../core/state/events.ts';
-import { State } from '../../core/state/state.ts';
+import { State, userIdOf } from '../../core/state/state.ts';
 import { Subject } from '../../core/state/subject.ts';
 import { PendingValue } from '../../lib/cel/values.ts';
 import type { RuleDecision } from '../../lib/contracts/rules.ts';
@@ -77,7 +77,7 @@ export async function* rerun(
     variables: variablesFor(question, {
       task: state.task,
       caller: around.callerOf(event.actor),
-      userId: 'user_id' in event.data && typeof event.data.user_id === 'string' ? event.data.user_id : undefined,
+      userId: userIdOf(event),
       now: event.at,
       calls: () => history.of(state.calls, 'all'),
       subjectWrites: () => history.of(writes, 'writes'),

@@ -16,6 +16,7 @@ import { Instruments } from './instruments.ts';
 
 /** The label of whatever the config does not name. */
 const OTHER = '(other)';
+const TASK_EVENT_LABELS = { 'task.opened': 'opened', 'task.closed': 'closed', 'task.expired': 'expired' };
 const BREAKER_STATES = ['closed', 'open', 'half_open'] as const;
 /** Well inside a scrape's own timeout, since a store that hangs is when the rest is wanted most. */
 const STORE_WAIT_MS = 2000;
@@ -98,12 +99,13 @@ export class Metrics {
       case 'task.closed':
       case 'task.expired': {
         const task_type = this.#typeOf(state);
-        of.tasks.inc({ task_type, event: event.type.slice('task.'.length) });
+        of.tasks.inc({ task_type, event: TASK_EVENT_LABELS[event.type] });
         if (event.type === 'task.opened') return;
-        of.taskTokens.observe({ task_type }, state.effort.tokens);
-        return of.taskIntents.observe({ task_type }, state.effort.intentChanges);
+        of.taskTokens.observe({ task_type }, state.usage.tokens);
+        return of.taskIntents.observe({ task_type }, state.usage.intentChanges);
       }
       default:
+      // No other type of event has a metric.
     }
   }
 

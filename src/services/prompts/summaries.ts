@@ -2,7 +2,7 @@ import type { LiveConfig } from '../../config/live.ts';
 import { entry } from '../../config/load.ts';
 import { maskerFor, schemasOfTool } from '../../core/calls/masking/task-masker.ts';
 import { type Call, mayHaveWritten } from '../../core/state/calls.ts';
-import type { JournalEvent } from '../../core/state/events.ts';
+import type { EventType, JournalEvent } from '../../core/state/events.ts';
 import type { State } from '../../core/state/state.ts';
 import type { Task } from '../../core/state/task.ts';
 import type { Catalogue } from '../../core/tools/catalogue.ts';
@@ -12,7 +12,7 @@ import { type JsonObject, stringifyJson } from '../../lib/json.ts';
 
 const MOST = { items: 5, context: 400, value: 160 };
 /** A write that was under way may end, or be settled, after its task has. */
-const CHANGES_THE_STORY = /^(task\.(closed|expired)|call\.finished)$/;
+const CHANGES_THE_SUMMARY = new Set<EventType>(['task.closed', 'task.expired', 'call.finished']);
 
 function line(label: string, items: string[], total = items.length): string[] {
   const more = total > items.length ? ` (the last ${items.length} of ${total})` : '';
@@ -54,7 +54,7 @@ export function summaryRows(
   state: State,
 ): Change[] {
   const { task, origin } = state;
-  if (!task?.ended || !origin || !events.some(({ type }) => CHANGES_THE_STORY.test(type))) return [];
+  if (!task?.ended || !origin || !events.some(({ type }) => CHANGES_THE_SUMMARY.has(type))) return [];
   const put = {
     journal_id: task.id,
     user_id: task.userId,

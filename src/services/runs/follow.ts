@@ -1,11 +1,12 @@
 import type { LiveConfig } from '../../config/live.ts';
 import type { Caller } from '../../core/auth/caller.ts';
 import { oversees } from '../../core/auth/visibility.ts';
-import { EventMasker, SETS_THE_SCENE } from '../../core/calls/masking/event-masker.ts';
+import { EventMasker } from '../../core/calls/masking/event-masker.ts';
 import { unseal } from '../../core/journal/chain.ts';
 import type { Journals } from '../../core/journal/journals.ts';
+import { isMaskingContext, runIdOf, specOf } from '../../core/state/event-table.ts';
 import type { JournalEvent } from '../../core/state/events.ts';
-import { type Run, runIdOf } from '../../core/state/runs.ts';
+import type { Run } from '../../core/state/runs.ts';
 import type { Catalogue } from '../../core/tools/catalogue.ts';
 import { textOf } from '../../infra/models/types.ts';
 import type { Store } from '../../infra/store/store.ts';
@@ -30,10 +31,11 @@ export function hasStopped({ status }: RunView): boolean {
   return status !== 'queued' && status !== 'running';
 }
 
-/** What a rule looked up may be another user's, and is for the audit trail alone. */
+/** Whether a run's stream shows an event. One that names no run belongs to the run that was under way. */
 function concerns(run: Run, event: JournalEvent): boolean {
-  const named = runIdOf(event);
-  return named ? named === run.id : event.seq > (run.startSeq ?? Infinity) && !/^(fact|masks|audit)\./.test(event.type);
+  if (specOf(event.type).stream === 'hidden') return false;
+  const runId = runIdOf(event);
+  return runId ? runId === run.id : event.seq > (run.startSeq ?? Infinity);
 }
 
 interface FollowerDeps {
@@ -94,7 +96,7 @@ export class Follower {
       if (rows.length === 0) return;
       for (const row of rows) {
         const isDue = row.seq > after && row.seq >= run.queued.seq;
-        const event = isDue || SETS_THE_SCENE.test(row.type) ? unseal(row) : undefined;
+        const event = isDue || isMaskingContext(row.type) ? unseal(row) : undefined;
         if (event) this.#masker?.learn(event.type, event.data);
         if (event && isDue && concerns(run, event)) await this.#sendEvent(event);
         if (row.type === 'model.requested') this.#reply = { request: row.seq, begun: false };

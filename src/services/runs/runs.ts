@@ -5,8 +5,9 @@ import { taskIdFor, taskToActIn, visibilityOf } from '../../core/auth/visibility
 import { EventMasker } from '../../core/calls/masking/event-masker.ts';
 import { type Journals, skipIfDamaged } from '../../core/journal/journals.ts';
 import type { JournalTransaction } from '../../core/journal/transaction.ts';
+import { mayMoveARun, mayStopARun } from '../../core/state/event-table.ts';
 import type { JournalEvent } from '../../core/state/events.ts';
-import { dueRun, mayMoveARun, mayStopARun } from '../../core/state/run-status.ts';
+import { dueRun } from '../../core/state/run-status.ts';
 import type { Run } from '../../core/state/runs.ts';
 import type { State } from '../../core/state/state.ts';
 import type { Catalogue } from '../../core/tools/catalogue.ts';

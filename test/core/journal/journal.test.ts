@@ -74,6 +74,22 @@ describeStores('the journal', (store) => {
     expect(shop.received('note')).toEqual([]);
   });
 
+  test('an event that was given an unknown type is shown as it is stored, and masked', async () => {
+    const taskward = await embedTaskward(helpDesk(await startShop()), { store });
+    const { project } = taskward;
+    const task = await taskward.open('free');
+    await task.call('shop_refund', { order_id: 'A1', amount: 5, reason: 'ann@example.com' });
+    await taskward.close();
+    await project.sql(`update events set type = 'constructor' where journal_id = '${task.id}' and seq = 2`);
+
+    const { stdout } = await project.cli(['audit', task.id]);
+    expect(stdout).toMatch(/ 2 .* constructor +key:admin +\{"tool_call_id":/);
+    expect(stdout).toContain('The chain is broken: event 2 was edited or moved.');
+    const { events } = JSON.parse((await project.cli(['audit', task.id, '--json'])).stdout);
+    expect(events[1]).toMatchObject({ type: 'constructor', data: { args: { order_id: 'A1', amount: 5 } } });
+    expect(events[1].data.args.reason).not.toContain('ann@example.com');
+  });
+
   test('the audit comes 1,000 events a page, and the timeline shows them all as text', async () => {
     const taskward = await startTaskward(helpDesk(await startShop()), { store });
     const task = await taskward.open('free', {}, { user_id: '\u202Eann' });

@@ -106,6 +106,7 @@ function partsOf({ type, data, actor }: KnownEvent): ReactNode[] {
     case 'task.expired':
       return [];
     default:
+      // An event that has no layout of its own shows all of its fields.
       return [<Fields value={data} />];
   }
 }

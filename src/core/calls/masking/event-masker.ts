@@ -5,12 +5,10 @@ import { Masker } from '../../../infra/masking/masker.ts';
 import { isObject, type JsonObject } from '../../../lib/json.ts';
 import type { ToolResult } from '../../../lib/mcp/connection.ts';
 import { valueOf } from '../../../lib/mcp/results.ts';
+import { specOf } from '../../state/event-table.ts';
 import type { State } from '../../state/state.ts';
 import type { Catalogue } from '../../tools/catalogue.ts';
 import { schemasOfTool, type ToolSchemas } from './task-masker.ts';
-
-/** The events that say what is sensitive in all the others of their journal. */
-export const SETS_THE_SCENE = /^(task\.|intent\.declared|masks\.)/;
 
 interface EventMaskerDeps {
   config: LiveConfig;
@@ -46,19 +44,20 @@ export class EventMasker {
   }
 
   learn(type: string, data: unknown): void {
-    if (type === 'masks.added') return aliasesIn(data).forEach((alias) => this.#learnAlias(alias));
+    const { masking } = specOf(type);
+    if (masking === 'aliases') return aliasesIn(data).forEach((alias) => this.#learnAlias(alias));
     this.#masker.learn(data);
     if (!isObject(data)) return;
-    if (type === 'intent.declared') this.#intent = String(data.intent);
+    if (masking === 'intent') this.#intent = String(data.intent);
     const taskType = entry(this.#deps.config.current.task_types, this.#taskType);
     const intent = entry(taskType?.intents ?? {}, typeof data.intent === 'string' ? data.intent : this.#intent);
     this.#masker.learn(data.context, taskType?.context.schema).learn(data.params, intent?.params.schema);
-    if (type === 'output.extracted') this.#masker.learn(data.value, intent?.output?.output.schema);
+    if (masking === 'output') this.#masker.learn(data.value, intent?.output?.output.schema);
     if (typeof data.tool === 'string') this.#learnCall(data.tool, data);
   }
 
   mask(type: string, data: unknown): unknown {
-    if (type === 'masks.added') return { aliases: aliasesIn(data).map(({ mask }) => ({ mask })) };
+    if (specOf(type).masking === 'aliases') return { aliases: aliasesIn(data).map(({ mask }) => ({ mask })) };
     return this.#masker.mask(data);
   }
 

@@ -116,6 +116,7 @@ test.each([
   'src/lib/output/index.ts',
   'src/interfaces/cli/main.ts',
   'console/src/lib/api.ts',
+  'console/src/journal/steps.ts',
 ])('%s starts without loading Zod', async (entry) => {
   const files = await importsOf(entry);
   const loaded = new Set([entry]);
