@@ -47,9 +47,9 @@ const fields = z.strictObject({
 
 export type Settings = z.output<typeof fields>;
 
-type Report = (message: string, ...path: PropertyKey[]) => void;
+type ReportIssue = (message: string, ...path: PropertyKey[]) => void;
 
-function checkKeysAndRoles({ keys, sign_in, roles }: Settings, report: Report): void {
+function checkKeysAndRoles({ keys, sign_in, roles }: Settings, report: ReportIssue): void {
   const roleNames = ['admin', ...Object.keys(roles)];
   const checkRole = (role: string, ...path: PropertyKey[]): void => {
     if (!roleNames.includes(role)) report(`there is no role "${role}".${didYouMean(role, roleNames)}`, ...path, 'role');
@@ -68,7 +68,7 @@ function checkKeysAndRoles({ keys, sign_in, roles }: Settings, report: Report): 
   if (Object.hasOwn(roles, 'admin')) report('the role "admin" is built in. Choose another name.', 'roles', 'admin');
 }
 
-function checkModelNames({ models, task_types }: Settings, report: Report): void {
+function checkModelNames({ models, task_types }: Settings, report: ReportIssue): void {
   for (const [typeName, { intents }] of Object.entries(task_types)) {
     for (const [intent, { output }] of Object.entries(intents)) {
       const wanted = output?.model;
@@ -79,7 +79,7 @@ function checkModelNames({ models, task_types }: Settings, report: Report): void
   }
 }
 
-function checkTaskTypeNames({ roles, task_types }: Settings, report: Report): void {
+function checkTaskTypeNames({ roles, task_types }: Settings, report: ReportIssue): void {
   const typeNames = Object.keys(task_types);
   for (const [typeName, { intents }] of Object.entries(task_types)) {
     for (const [intent, { history }] of Object.entries(intents)) {
@@ -103,7 +103,7 @@ function checkTaskTypeNames({ roles, task_types }: Settings, report: Report): vo
 /** The whole config. References between its sections are checked once every section is valid by itself. */
 export const settings = fields.superRefine(
   (parsed, context) => {
-    const report: Report = (message, ...path) => context.addIssue({ code: 'custom', message, path });
+    const report: ReportIssue = (message, ...path) => context.addIssue({ code: 'custom', message, path });
     checkKeysAndRoles(parsed, report);
     checkModelNames(parsed, report);
     checkTaskTypeNames(parsed, report);

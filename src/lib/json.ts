@@ -25,7 +25,10 @@ export function nearestNumber(text: string): number | bigint | string {
   return exponent < MAX_DIGITS ? BigInt(sign + digits.padEnd(exponent + 1, '0').slice(0, exponent + 1)) : text;
 }
 
-/** `JSON.parse` that rounds no integer and fails on no number. For a request, `parseInput` also notes what it rounds. */
+/**
+ * A `JSON.parse` that rounds no integer and fails on no number. For a request, use `parseInput`, which also records the
+ * numbers that it rounds.
+ */
 export function parseJson(text: string): unknown {
   if (!LONG_NUMBER.test(text)) return JSON.parse(text);
   return parse(text, null, { parseNumber: nearestNumber, onDuplicateKey: ({ newValue }) => newValue });

@@ -95,7 +95,7 @@ export interface RefusalRecord extends RefusalDetails {
 }
 
 /** A refusal as REST sends it, by RFC 9457. */
-export interface Problem extends RefusalDetails {
+export interface ProblemDetails extends RefusalDetails {
   type: string;
   title: string;
   status: number;
@@ -132,7 +132,7 @@ export class Refusal extends Error {
     return { code: this.code, message: this.message, ...this.details };
   }
 
-  toProblem(): Problem {
+  toProblem(): ProblemDetails {
     const title = this.code.replaceAll('_', ' ');
     const { code, status, message: detail } = this;
     return { type: `urn:taskward:${code}`, title, status, code, detail, ...this.details };

@@ -38,7 +38,7 @@ export class TokenSigner {
   readToken(text: string): (TaskToken & { lasting: boolean }) | undefined {
     const [, signed, taskId = '', generation, holder = '', keyId = '', signature = ''] = TOKEN.exec(text) ?? [];
     if (!signed || !this.#keyring.verifies('token', signed, keyId, signature)) return;
-    const replacedAt = this.#keyring.replaced.get(keyId);
+    const replacedAt = this.#keyring.replacedAt.get(keyId);
     if (this.#clock() < (replacedAt ?? Infinity) + TOKEN_GRACE_MS)
       return { taskId, holder: decode(holder), generation: Number(generation), lasting: replacedAt === undefined };
     throw unauthenticated('This task token is from a secret that was replaced.', 'PATCH the task for a new one.');

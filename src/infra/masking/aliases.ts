@@ -55,7 +55,7 @@ export class Aliases {
     this.#earlier = earlier;
   }
 
-  get own(): Alias[] {
+  get added(): Alias[] {
     return [...this.#byMask.values()];
   }
 

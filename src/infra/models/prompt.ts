@@ -33,7 +33,10 @@ function userParts(content: Content, { images }: PromptStyle): UserPart[] {
   });
 }
 
-/** Providers refuse a history with arguments that are not an object. The call's result tells what was wrong with them. */
+/**
+ * Providers refuse a history with arguments that are not an object, so those become `{}`. The call's result tells the
+ * model what was wrong with them.
+ */
 function argumentsOf(text: string, { textArguments }: PromptStyle): unknown {
   try {
     const value: unknown = JSON.parse(textArguments ? text : hideLongNumbers(text));

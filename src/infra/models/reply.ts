@@ -68,7 +68,10 @@ export function toReply(result: GenerateResult): ModelReply {
   };
 }
 
-/** Gathers a stream into what the same request gives unstreamed. `onPiece` gets the text of each piece, if it has any. */
+/**
+ * Collects a stream into the result that the same request gives unstreamed. `onPiece` is called for each piece, with
+ * its text or an empty string.
+ */
 export async function collectStream(
   stream: AsyncIterable<LanguageModelV3StreamPart>,
   onPiece: (text: string) => void,

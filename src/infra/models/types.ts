@@ -70,7 +70,10 @@ export interface ModelRequest {
   onText?: (delta: string) => void;
 }
 
-/** After `length`, `filtered` or `other`, the text and a call's arguments may be cut off, even if they are valid JSON. */
+/**
+ * Why a reply ended. After `length`, `filtered` or `other`, the text and a call's arguments may be cut off, even if
+ * they are valid JSON.
+ */
 export type FinishReason = 'stop' | 'tool_calls' | 'length' | 'filtered' | 'other';
 
 export interface ModelReply {

@@ -53,7 +53,10 @@ function sum(list: unknown): Numeric {
   return expect<unknown[]>('list', list).reduce<Numeric>((total, item) => add(total, expect('number', item)), 0);
 }
 
-/** `Date` alone would read a time without a zone in this machine's, and February 30 as March 2. A bare date is in UTC. */
+/**
+ * Parses an RFC 3339 time, or a bare date as UTC. `Date` alone would read a time without a zone as local time, and
+ * February 30 as March 2.
+ */
 function parseTime(text: string): number {
   const day = text.slice(0, 10);
   return RFC_3339.test(text) && new Date(day).getUTCDate() === Number(day.slice(8)) ? Date.parse(text) : NaN;

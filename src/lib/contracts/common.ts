@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { isObject, type JsonObject } from '../json.ts';
-import { type Problem, REFUSAL_CODES, type RefusalRecord, WRITE_OUTCOMES } from '../refusal.ts';
+import { type ProblemDetails, REFUSAL_CODES, type RefusalRecord, WRITE_OUTCOMES } from '../refusal.ts';
 import { named } from './contract.ts';
 
 /** Text that is stored or compared as it is. Neither database keeps a NUL or half a surrogate pair faithfully. */
@@ -66,7 +66,7 @@ const refusal = z.looseObject({
 export const refusalRecord: z.ZodType<RefusalRecord> = named('RefusalRecord', refusal.extend({ message: z.string() }));
 
 /** The RFC 9457 problem with which every route refuses. */
-export const problem: z.ZodType<Problem> = named(
+export const problem: z.ZodType<ProblemDetails> = named(
   'Problem',
   refusal.extend({ type: z.string(), title: z.string(), status: z.int(), detail: z.string() }),
 );

@@ -22,7 +22,10 @@ export interface RouteContract {
 /** Contracts by method and path, as in `POST /approvals/{id}`. A path has no parameter but `{id}`. */
 export type ContractGroup = Record<`${HttpMethod} /${string}`, RouteContract>;
 
-/** The schemas that have a name in `/openapi.json`. Zod's global registry belongs to the program that embeds Taskward. */
+/**
+ * The schemas that have a name in `/openapi.json`. They are kept out of Zod's global registry, which belongs to the
+ * program that embeds Taskward.
+ */
 export const namedSchemas = z.registry<{ id: string }>();
 
 export function named<Schema extends z.ZodType>(id: string, schema: Schema): Schema {

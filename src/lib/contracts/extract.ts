@@ -25,7 +25,7 @@ export const extractRequest = z
   });
 export type ExtractRequest = z.output<typeof extractRequest>;
 
-/** What was mended or passed over on the way to a value. */
+/** The kinds of error in a reply that were repaired or skipped while it was read. */
 const repair = z.enum([
   'comments',
   'commas',

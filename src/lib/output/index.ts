@@ -55,7 +55,10 @@ export function defineOutput<Schema extends OutputSchema>(
 /** The last compilation of each schema, which is kept for as long as the schema is. */
 const compiled = new WeakMap<object, OutputOptions & { output: DefinedOutput<OutputSchema> }>();
 
-/** Reads a model's reply against a schema. A schema or rule object is compiled once, so it must not be changed later. */
+/**
+ * Reads a model's reply against a schema. A schema or rule object is compiled only once, so it must not be changed
+ * afterwards.
+ */
 export function extract<Schema extends OutputSchema>(
   text: string,
   schema: Schema,

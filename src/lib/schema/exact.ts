@@ -2,7 +2,7 @@ import { canonicalJson } from '../json.ts';
 import { isNumeric } from './keywords.ts';
 
 export type Test = (value: unknown) => boolean;
-type Numeric = number | bigint;
+type JsonNumber = number | bigint;
 
 /** The JSON type of a value, with `integer` for a whole number. */
 export function typeOf(value: unknown): string {
@@ -13,20 +13,20 @@ export function typeOf(value: unknown): string {
 }
 
 /** The number as it was written: `digits` times ten to the `power`. */
-function decimal(value: Numeric): { digits: bigint; power: number } {
+function decimal(value: JsonNumber): { digits: bigint; power: number } {
   const [mantissa = '', exponent = '0'] = String(value).split('e');
   const [whole = '', fraction = ''] = mantissa.split('.');
   return { digits: BigInt(whole + fraction), power: Number(exponent) - fraction.length };
 }
 
 /** In decimal, since 19.99 is a multiple of 0.01 although their nearest floats are not. */
-function isMultiple(value: Numeric, step: Numeric): boolean {
+function isMultiple(value: JsonNumber, step: JsonNumber): boolean {
   const [a, b] = [decimal(value), decimal(step)];
   const least = Math.min(a.power, b.power);
   return (a.digits * 10n ** BigInt(a.power - least)) % (b.digits * 10n ** BigInt(b.power - least)) === 0n;
 }
 
-function ofNumbers(test: (value: Numeric, limit: Numeric) => boolean): (limit: Numeric) => Test {
+function ofNumbers(test: (value: JsonNumber, limit: JsonNumber) => boolean): (limit: JsonNumber) => Test {
   return (limit) => (value) => !isNumeric(value) || test(value, limit);
 }
 

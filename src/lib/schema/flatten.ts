@@ -1,6 +1,6 @@
 import { isObject, type JsonObject, nestsDeeperThan, stringifyJson } from '../json.ts';
 import { inCurrentDialect, isKnownDialect } from './dialects.ts';
-import { ASSERTIONS, HOLDS_LIST, HOLDS_MAP, HOLDS_ONE, type JsonSchema } from './keywords.ts';
+import { ASSERTIONS, HOLDS_LIST, HOLDS_MAP, HOLDS_ONE, type SchemaOrBoolean } from './keywords.ts';
 import { isPattern } from './pattern.ts';
 import { type SchemaLocation, ReferenceResolver, type Resource } from './references.ts';
 
@@ -179,7 +179,7 @@ function refuseLoops(parts: Part[]): void {
 }
 
 /** Checks a schema and takes it apart. The first part is the root. Throws an error that names the cause. */
-export function flatten(schema: JsonSchema): Part[] {
+export function flatten(schema: SchemaOrBoolean): Part[] {
   if (nestsDeeperThan(LIMITS.depth, schema)) throw new Error(`the schema nests more than ${LIMITS.depth} levels deep`);
   if (stringifyJson(schema).length > LIMITS.bytes)
     throw new Error(`the schema is larger than ${LIMITS.bytes / 2 ** 20} MB`);

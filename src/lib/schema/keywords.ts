@@ -1,7 +1,7 @@
 import { isObject, type JsonObject } from '../json.ts';
 import { isPattern } from './pattern.ts';
 
-export type JsonSchema = JsonObject | boolean;
+export type SchemaOrBoolean = JsonObject | boolean;
 
 /** Keywords by how they hold subschemas. `items` may also hold a list, and `dependencies` lists of names. */
 export const HOLDS_ONE = new Set([

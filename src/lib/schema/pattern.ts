@@ -46,7 +46,10 @@ function conditionsOf(source: string): { source: string; wanted: boolean }[] {
   return [...conditions, { source: start > 1 ? `^${source.slice(start)}` : source, wanted: true }];
 }
 
-/** Whether JavaScript or RE2 can read it. RE2 adds what Python and Go servers write, such as `(?i)` and `(?P<name>)`. */
+/**
+ * Whether JavaScript or RE2 can compile the pattern. RE2 adds the syntax that Python and Go servers use, such as `(?i)`
+ * and `(?P<name>)`.
+ */
 export function isPattern(source: string): boolean {
   return (compileNative(source) ?? compileRe2(source)) !== undefined;
 }

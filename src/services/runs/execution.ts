@@ -111,7 +111,7 @@ export class Execution {
     const config = this.#deps.config.current;
     const added = new Aliases(this.state.aliases);
     const made = make(maskerFor(config, this.state, added.assign));
-    return added.own.length === 0 ? made : this.decide((tx) => maskedForModel(config, tx, make));
+    return added.added.length === 0 ? made : this.decide((tx) => maskedForModel(config, tx, make));
   }
 
   /** Stores rows beside the journal. The run's own row goes with them, and the store refuses it with an old epoch. */

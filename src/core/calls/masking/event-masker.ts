@@ -36,7 +36,7 @@ export class EventMasker {
    */
   static knowing(deps: EventMaskerDeps, { task, aliases, calls }: State, shown?: object): Masker {
     const events = new EventMasker(deps, task?.type);
-    for (const alias of aliases?.own ?? []) events.#learnAlias(alias);
+    for (const alias of aliases?.added ?? []) events.#learnAlias(alias);
     for (const step of task?.steps ?? []) events.learn('task.updated', step);
     for (const { start, result } of calls.all) events.learn('call.finished', { ...start, result });
     events.learn('call.finished', shown);

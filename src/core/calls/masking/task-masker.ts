@@ -14,7 +14,7 @@ import { SettingsIndex } from '../../tools/settings.ts';
 /** A masker that knows what is sensitive in a task so far. With the default `maskOf`, it creates no new alias. */
 export function maskerFor(config: Config, state?: State, maskOf = new Aliases(state?.aliases).show): Masker {
   const masker = new Masker(config.masking, maskOf);
-  for (const { field, value } of state?.aliases?.own ?? [])
+  for (const { field, value } of state?.aliases?.added ?? [])
     if (field !== undefined) masker.hide({ kind: 'marked', field, value }, field);
   if (!state?.task) return masker;
   const { context, intent, params } = state.task.step;
@@ -26,7 +26,7 @@ export function maskerFor(config: Config, state?: State, maskOf = new Aliases(st
 export function maskedForModel<T>(config: Config, tx: JournalTransaction, make: (masker: Masker) => T): T {
   const added = new Aliases(tx.state.aliases);
   const made = make(maskerFor(config, tx.state, added.assign));
-  const aliases = added.own;
+  const aliases = added.added;
   if (aliases.length > 0 && !(made instanceof Refusal)) tx.record('masks.added', { aliases });
   return made;
 }

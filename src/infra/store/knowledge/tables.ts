@@ -78,7 +78,10 @@ export interface KnowledgeTables {
   knowledge_files: FileRow;
 }
 
-/** No column needs an extension, so the tables are the same whether or not embeddings are configured. */
+/**
+ * The index's tables. This is part of migration 001, so it must not change. No column needs an extension, so the tables
+ * are the same whether or not embeddings are configured.
+ */
 export function knowledgeSchema(dialect: 'sqlite' | 'postgres'): string[] {
   const [keyed, bytewise, floats] =
     dialect === 'sqlite' ? ['without rowid', '', 'blob'] : ['', 'collate "C"', 'real[]'];

@@ -16,7 +16,7 @@ export class Keyring {
   /** Identifies the signing key without revealing the secret. */
   readonly id: string;
   /** For each key id but the newest, the time at which the store first used a newer key. */
-  readonly replaced = new Map<string, number>();
+  readonly replacedAt = new Map<string, number>();
   readonly #key: KeyObject;
   readonly #byId = new Map<string, KeyObject>();
 

@@ -80,7 +80,7 @@ export async function openKeyring(
   const oldestFirst = [...(await store.keys.add(keyring.id, now))];
   oldestFirst.forEach(([id], index) => {
     const [, replacedAt] = oldestFirst[index + 1] ?? [];
-    if (replacedAt !== undefined && id !== keyring.id) keyring.replaced.set(id, replacedAt);
+    if (replacedAt !== undefined && id !== keyring.id) keyring.replacedAt.set(id, replacedAt);
   });
   return keyring;
 }

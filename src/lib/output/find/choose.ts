@@ -25,13 +25,19 @@ function valuesIn(found: FoundValue[], target: AnswerShape, options: ScanOptions
   });
 }
 
-/** An object needs one of the schema's fields, unless the length limit came first. An array needs the right elements. */
+/**
+ * An object must have one of the schema's fields, unless the reply was cut off before any. An array must be empty or
+ * have an element of the right type.
+ */
 function isCandidate({ tree }: FoundValue, target: AnswerShape, truncated: boolean): boolean {
   if (tree instanceof Fields) return tree.size > 0 || (truncated && tree.flaw === CUT);
   return !Array.isArray(tree) || tree.length === 0 || tree.some((item, index) => target.takesItem(item, index));
 }
 
-/** `{}`, `[]` and `[1]` turn up inside sentences, as blanks, check boxes and citations. They count only on their own. */
+/**
+ * `{}`, `[]` and `[1]` turn up inside sentences, as blanks, check boxes and citations. They count as an answer only
+ * when they stand alone.
+ */
 function isIncidental({ tree, before, after }: FoundValue): boolean {
   const slight = Array.isArray(tree)
     ? tree.every((item) => item instanceof Flaw) || (tree.length === 1 && typeof tree[0] === 'number')
