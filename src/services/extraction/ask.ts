@@ -6,7 +6,7 @@ import type { Output } from '../../lib/output/output.ts';
 export interface OutputReply {
   text: string;
   truncated: boolean;
-  /** Of both requests, if there were two. */
+  /** The sum of both requests, if there were two. */
   usage: Usage;
   /** If the model was asked twice, the reply that was not used. */
   discarded?: string;
@@ -31,16 +31,16 @@ export async function askOnce(
 export async function askFor(model: Model, output: Output, prompt: string, signal?: AbortSignal): Promise<OutputReply> {
   const question: ModelMessage = { role: 'user', content: prompt };
   const first = await askOnce(model, output, [question], signal);
-  const reading = output.read(first.text, first);
-  if (contestedFields(reading).length === 0) return first;
+  const extraction = output.read(first.text, first);
+  if (contestedFields(extraction).length === 0) return first;
 
   const turns: ModelMessage[] = [
     question,
     { role: 'assistant', content: first.text },
-    { role: 'user', content: correctionFor(reading) },
+    { role: 'user', content: correctionFor(extraction) },
   ];
   const second = await askOnce(model, output, turns, signal);
-  const isWorse = output.read(second.text, second)._missing_fields.length > reading._missing_fields.length;
+  const isWorse = output.read(second.text, second)._missing_fields.length > extraction._missing_fields.length;
   const [used, other] = isWorse ? [first, second] : [second, first];
   const sum = (kind: keyof Usage): number => first.usage[kind] + second.usage[kind];
   const usage = {

@@ -20,14 +20,15 @@ import type { Extraction } from '../../lib/output/extraction.ts';
 import { Output } from '../../lib/output/output.ts';
 import { readStandard } from '../../lib/output/standard.ts';
 import { refuse } from '../../lib/refusal.ts';
+import { stringsIn } from '../prompts/strings.ts';
 import type { Intents } from '../tasks/intents.ts';
 import { askFor } from './ask.ts';
 
 interface ExtractorOptions {
   signal?: AbortSignal;
-  /** The Standard Schema that the request's schema was written from, which then has its say too. */
+  /** The Standard Schema that the request's JSON Schema was made from. The value is validated against it too. */
   standard?: object;
-  /** Adds to the append that records the extraction. */
+  /** Records more events in the transaction that records the extraction. */
   alsoRecord?: (tx: JournalTransaction, extraction: Extraction) => void;
 }
 
@@ -42,9 +43,11 @@ interface ExtractorDeps {
   journals: Journals;
 }
 
-/** Structured output for callers of the gateway: under their rights, with their task at hand, and journalled. */
+/** Structured output for callers of the gateway. It checks their permissions, uses their task, and is journalled. */
 export class Extractor {
-  /** Told of an extraction that no journal records: one outside any task, with no model asked and nothing filled in. */
+  /**
+   * Called for an extraction that no journal records: one outside any task, with no model asked and nothing filled in.
+   */
   onUnrecorded: ((extraction: Extraction) => void) | undefined;
   readonly #config: LiveConfig;
   readonly #journals: Journals;
@@ -66,35 +69,35 @@ export class Extractor {
   async extract(caller: Caller, request: ExtractRequest, options?: ExtractorOptions): Promise<Extracted> {
     requireKey(caller, 'extract a value');
     const { schema, fallbacks, state_id: id } = request;
-    const setting = id === undefined ? undefined : await this.#settingOf(caller, id);
-    const declared = schema ? undefined : setting?.declared;
+    const inputs = id === undefined ? undefined : await this.#inputsOf(caller, id);
+    const declared = schema ? undefined : inputs?.declared;
     const wanted = schema ?? declared?.output.schema;
     if (!wanted)
       throw refuse('invalid_request', 'There is no schema to read the reply against.', {
         errors: [{ path: 'schema', message: "required, unless the task's current intent has an `output`" }],
       });
     const output = declared && !fallbacks ? declared.output : this.#compile(wanted, fallbacks);
-    return this.#run(caller, output, { model: declared?.model, ...request }, setting?.task, options);
+    return this.#run(caller, output, { model: declared?.model, ...request }, inputs?.task, options);
   }
 
   /** Declares an intent, then asks the model for its `output`. */
   async declare(caller: Caller, request: IntentRequest): Promise<DeclaredIntent & { output: Extracted }> {
     requireKey(caller, 'ask the model');
     const { state_id, intent, params } = request;
-    const setting = state_id === undefined ? undefined : await this.#settingOf(caller, state_id, intent);
+    const inputs = state_id === undefined ? undefined : await this.#inputsOf(caller, state_id, intent);
     // A request that cannot be met must not move the task on.
-    if (setting?.declared) this.#models.get(setting.declared.model);
+    if (inputs?.declared) this.#models.get(inputs.declared.model);
     const declared = await this.#intents.declare(caller, request);
-    const { output, model } = setting?.declared as DeclaredOutput;
+    const { output, model } = inputs?.declared as DeclaredOutput;
     const prompt = declared.prompt.replace(output.prompt, '').trim() || stringifyJson(params);
-    const task = { ...setting?.task, intent, params };
+    const task = { ...inputs?.task, intent, params };
     // A pattern is meant for what the user said, and not for the instructions around it.
-    const input = textsIn(params).join('\n') || prompt;
+    const input = stringsIn(params).join('\n') || prompt;
     return { ...declared, output: await this.#run(caller, output, { state_id, model, prompt, input }, task) };
   }
 
-  /** With `next`, an intent that is about to be declared stands for the current one. */
-  #settingOf(caller: Caller, id: string, next?: string): Promise<TaskInputs> {
+  /** With `next`, the intent that is about to be declared is used in place of the current one. */
+  #inputsOf(caller: Caller, id: string, next?: string): Promise<TaskInputs> {
     return this.#journals.read(id, (state, now) => {
       const task = taskToActIn(caller, state);
       throwIf(checkOpen(task, now));
@@ -132,29 +135,24 @@ export class Extractor {
   ): Promise<Extracted> {
     const { state_id, prompt, input = prompt } = request;
     const model = prompt === undefined ? undefined : this.#models.get(request.model);
-    const asked = model && (await askFor(model, output, prompt as string, signal));
-    const { text = '', truncated } = asked ?? request;
-    // A reply to a task's prompt gives its masks back.
+    const modelReply = model && (await askFor(model, output, prompt as string, signal));
+    const { text = '', truncated } = modelReply ?? request;
+    // A reply to a task's prompt may repeat its masks, which are turned back into the real values.
     const isMasked = state_id !== undefined && mayHoldMask(text);
     const reply = isMasked ? await this.#journals.read(state_id, ({ aliases }) => unmaskReply(text, aliases)) : text;
     const extraction = readStandard(standard, (rejected) => output.read(reply, { truncated, input, task, rejected }));
-    if (state_id === undefined && !asked && extraction._filled_fields.length === 0) {
+    if (state_id === undefined && !modelReply && extraction._filled_fields.length === 0) {
       this.onUnrecorded?.(extraction);
       return extraction;
     }
 
     const id = state_id ?? directJournalId(caller.key, randomUUID());
     if (state_id === undefined) this.#journals.expectNew(id);
-    const data = { ...extraction, model: model?.name, prompt, text, truncated, ...asked };
+    const data = { ...extraction, model: model?.name, prompt, text, truncated, ...modelReply };
     await this.#journals.decide(id, caller, (tx) => {
       tx.record('output.extracted', data);
       alsoRecord?.(tx, extraction);
     });
-    return { ...extraction, usage: asked?.usage, audit_id: state_id === undefined ? id : undefined };
+    return { ...extraction, usage: modelReply?.usage, audit_id: state_id === undefined ? id : undefined };
   }
-}
-
-function textsIn(value: unknown): string[] {
-  if (typeof value === 'string') return [value];
-  return typeof value === 'object' && value !== null ? Object.values(value).flatMap(textsIn) : [];
 }

@@ -27,7 +27,7 @@ import { SyncLoop } from './sync-loop.ts';
 import type { Search } from './types.ts';
 
 /** How long after a server's start, or a change of its settings, a search waits for the index to catch up. */
-const PATIENCE_MS = 15_000;
+const MAX_WAIT_MS = 15_000;
 const CATCHING_UP =
   'The index is still catching up with the files or the embedding model, so documents may be missing.';
 
@@ -39,7 +39,7 @@ function requireGrant(caller: Caller, grant: KnowledgeGrant): void {
   });
 }
 
-function viewOf({ id, title, metadata, source, passages, updated_at }: DocumentRow): DocumentView {
+function documentView({ id, title, metadata, source, passages, updated_at }: DocumentRow): DocumentView {
   const rest = { file: source ?? undefined, passages, updated_at: new Date(updated_at).toISOString() };
   return { id, title, metadata: parseJson(metadata) as JsonObject, ...rest };
 }
@@ -56,41 +56,43 @@ export class Knowledge {
   readonly #deps: KnowledgeDeps;
   readonly #closing = new AbortController();
   readonly #index: KnowledgeIndex;
-  readonly #mirror: FileSync;
+  readonly #files: FileSync;
   readonly #models = new SearchModels(this.#closing.signal);
-  readonly #logged = new Set<string>();
-  #keeper: SyncLoop | undefined;
+  readonly #loggedNotices = new Set<string>();
+  #syncLoop: SyncLoop | undefined;
   #serving = false;
 
   constructor(deps: KnowledgeDeps) {
     this.#deps = deps;
     this.#index = new KnowledgeIndex(deps, this.#closing.signal);
-    this.#mirror = new FileSync(deps, this.#index, this.#closing.signal);
+    this.#files = new FileSync(deps, this.#index, this.#closing.signal);
   }
 
   /** Loads the models and reads the files from now on. Without this, the first use does, and waits for it. */
   start(): void {
     this.#serving = true;
-    this.#keep();
+    this.#ensureSyncLoop();
   }
 
   /** Must be called after every reload of the config. */
   configure(config: Config): void {
-    this.#keeper?.configure(config);
+    this.#syncLoop?.configure(config);
   }
 
-  /** For Taskward's own parts, which have already decided that the asker may. */
+  /** Checks no permission. It is for other components, which have already done that. */
   async search(search: Search): Promise<Hit[]> {
     return (await this.find(search)).results;
   }
 
-  /** `search`, with what the asker should know about its results. */
+  /** Like `search`, and also gives notices about the results, such as that the index is behind. */
   async find(search: Search): Promise<SearchResponse> {
-    const behind = await this.#caughtUp();
-    const { results, notices } = await retrieve(this.#index, await this.#load(), search);
-    for (const notice of notices)
-      if (this.#logged.size < this.#logged.add(notice).size) this.#deps.log.warn(`Knowledge: ${notice}`);
-    return { results, notices: [...behind, ...notices] };
+    const indexNotices = await this.#waitForIndex();
+    const { results, notices } = await retrieve(this.#index, await this.#loadModels(), search);
+    for (const notice of notices) {
+      if (!this.#loggedNotices.has(notice)) this.#deps.log.warn(`Knowledge: ${notice}`);
+      this.#loggedNotices.add(notice);
+    }
+    return { results, notices: [...indexNotices, ...notices] };
   }
 
   async searchFor(
@@ -103,36 +105,38 @@ export class Knowledge {
 
   async list(caller: Caller, { after = '', limit }: DocumentListRequest): Promise<DocumentList> {
     requireGrant(caller, 'search');
-    const notices = await this.#caughtUp();
+    const notices = await this.#waitForIndex();
     const rows = await this.#deps.store.knowledge.documents(after, limit + 1);
-    const documents = rows.slice(0, limit).map(viewOf);
+    const documents = rows.slice(0, limit).map(documentView);
     const next = rows.length > limit ? documents.at(-1)?.id : undefined;
-    return { documents, next, problems: this.#mirror.problems, notices };
+    return { documents, next, problems: this.#files.problems, notices };
   }
 
   /** The documents can be found once this returns. */
   async add(caller: Caller, documents: Document[]): Promise<Ingested> {
     requireGrant(caller, 'ingest');
-    const { changed, conflicts: held } = await this.#index.put(documents, (await this.#load()).embedder);
-    if (held.length === 0) return { indexed: changed, unchanged: documents.length - changed };
+    const { changed, conflicts } = await this.#index.put(documents, (await this.#loadModels()).embedder);
+    if (conflicts.length === 0) return { indexed: changed, unchanged: documents.length - changed };
     throw refuse('conflict', 'Some ids belong to files under knowledge.paths. The other documents were added.', {
-      errors: held.slice(0, 50).map(({ id, source }) => ({ path: 'documents', message: `${id} is from ${source}` })),
+      errors: conflicts
+        .slice(0, 50)
+        .map(({ id, source }) => ({ path: 'documents', message: `${id} is from ${source}` })),
       hint: 'Edit the file, or choose another id.',
     });
   }
 
   async remove(caller: Caller, id: string): Promise<DocumentView> {
     requireGrant(caller, 'ingest');
-    await this.#caughtUp();
+    await this.#waitForIndex();
     const row = await this.#deps.store.knowledge.document(id);
     if (!row) throw refuse('not_found', `There is no document ${id}.`);
     if (row.source !== null)
       throw refuse('conflict', `${id} is from ${row.source}, under knowledge.paths.`, { hint: 'Remove it there.' });
     await this.#index.remove([row]);
-    return viewOf(row);
+    return documentView(row);
   }
 
-  /** Removes the documents of tasks that have ended, and those of `userId`. Says how many there were. */
+  /** Removes the documents of tasks that have ended, and those of `userId`. Returns how many there were. */
   async removePrivate(userId?: string): Promise<number> {
     const documents = await this.#deps.store.knowledge.removableDocuments(userId);
     await this.#index.remove(documents);
@@ -141,34 +145,34 @@ export class Knowledge {
 
   async close(): Promise<void> {
     this.#closing.abort(refuse('cancelled', 'Taskward is stopping.'));
-    await Promise.all([this.#models.close(), this.#mirror.close(), this.#keeper?.close()]);
+    await Promise.all([this.#models.close(), this.#files.close(), this.#syncLoop?.close()]);
     await this.#index.close();
   }
 
-  #load(config = this.#deps.config.current): Promise<LoadedModels> {
+  #loadModels(config = this.#deps.config.current): Promise<LoadedModels> {
     return this.#models.load(config, () => this.#index.enableVectors());
   }
 
-  #keep(): SyncLoop {
+  #ensureSyncLoop(): SyncLoop {
     this.#closing.signal.throwIfAborted();
-    return (this.#keeper ??= new SyncLoop(this.#deps, this.#closing.signal, (config) => this.#catchUp(config)));
+    return (this.#syncLoop ??= new SyncLoop(this.#deps, this.#closing.signal, (config) => this.#catchUp(config)));
   }
 
   async #catchUp(config: Config): Promise<void> {
-    await this.#mirror.sync(config, async () => (await this.#load(config)).embedder);
-    const { embedder } = await this.#load(config);
+    await this.#files.sync(config, async () => (await this.#loadModels(config)).embedder);
+    const { embedder } = await this.#loadModels(config);
     const embedded = embedder && (await this.#index.embedMissing(embedder));
     if (embedded) this.#deps.log.info(`Knowledge: embedded ${embedded} documents anew.`);
   }
 
-  /** Waits for the index, within reason, and says what it still lacks. */
-  async #caughtUp(): Promise<string[]> {
-    const keeper = this.#keep();
-    if (keeper.catchingUp) {
-      const { since, ended } = keeper.catchingUp;
-      await (this.#serving ? within(Math.max(0, since + PATIENCE_MS - performance.now()), ended) : ended);
+  /** Waits for the index to catch up, for a limited time in a server. Returns notices if it is still behind. */
+  async #waitForIndex(): Promise<string[]> {
+    const syncLoop = this.#ensureSyncLoop();
+    if (syncLoop.catchingUp) {
+      const { since, ended } = syncLoop.catchingUp;
+      await (this.#serving ? within(Math.max(0, since + MAX_WAIT_MS - performance.now()), ended) : ended);
     }
-    if (keeper.failure) return [`The index may be out of date. ${keeper.failure}`];
-    return keeper.catchingUp ? [CATCHING_UP] : [];
+    if (syncLoop.failure) return [`The index may be out of date. ${syncLoop.failure}`];
+    return syncLoop.catchingUp ? [CATCHING_UP] : [];
   }
 }

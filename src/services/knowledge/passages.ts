@@ -1,4 +1,4 @@
-/** Sizes are UTF-8 bytes, which follow a model's tokens across scripts better than characters do. */
+/** Sizes are in UTF-8 bytes, which predict a model's token count across writing systems better than characters do. */
 const MAX_BYTES = 1200;
 /** A section that is shorter than this says too little by itself, so the next one joins it. */
 const MIN_BYTES = 200;
@@ -6,9 +6,9 @@ const MAX_HEADING_LENGTH = 200;
 
 const HEADING = /^ {0,3}(#{1,6})[ \t]+(\S.*)/;
 const FENCE = /^ {0,3}(`{3,}|~{3,})/;
-const TABLE_HEAD = /^\|.{0,400}\n\|[ :|-]{1,400}\n/;
-/** Where to cut what is too long, the best place first: after a paragraph, a line, a sentence, a clause, a word. */
-const SEAMS = [/(?<=\n\n)/, /(?<=\n)/, /(?<=[.!?] |[。！？])/, /(?<=[,;] |[，；、])/, /(?<= )/];
+const TABLE_HEADER = /^\|.{0,400}\n\|[ :|-]{1,400}\n/;
+/** Where to split a text that is too long, best first: after a paragraph, a line, a sentence, a clause or a word. */
+const SEPARATORS = [/(?<=\n\n)/, /(?<=\n)/, /(?<=[.!?] |[。！？])/, /(?<=[,;] |[，；、])/, /(?<= )/];
 
 export interface Passage {
   /** The headings above it that its text does not hold, as in `Returns > Electronics`. */
@@ -27,34 +27,40 @@ const sizeOf = (text: string): number => Buffer.byteLength(text);
 function sectionsOf(markdown: string): Section[] {
   let section: Section = { headings: [], text: '' };
   const sections = [section];
-  let trail: { level: number; name: string }[] = [];
+  let openHeadings: { level: number; name: string }[] = [];
   let fence: string | undefined;
   for (const line of markdown.split(/\r\n?|\n/)) {
     const marker = FENCE.exec(line)?.[1];
     if (marker && (!fence || marker.startsWith(fence))) fence = fence ? undefined : marker;
-    const [, { length: level } = '', name] = (!fence && HEADING.exec(line)) || [];
-    if (name) {
-      trail = [...trail.filter((above) => above.level < level), { level, name: name.slice(0, MAX_HEADING_LENGTH) }];
-      sections.push((section = { headings: trail.map((each) => each.name.trim().toWellFormed()), text: '' }));
+    const heading = fence ? null : HEADING.exec(line);
+    if (heading) {
+      const [, hashes = '', name = ''] = heading;
+      const level = hashes.length;
+      openHeadings = [
+        ...openHeadings.filter((above) => above.level < level),
+        { level, name: name.slice(0, MAX_HEADING_LENGTH) },
+      ];
+      section = { headings: openHeadings.map((each) => each.name.trim().toWellFormed()), text: '' };
+      sections.push(section);
     }
     section.text += `${line.trimEnd()}\n`;
   }
   return sections.filter(({ text }) => text.trim());
 }
 
-/** Cuts a text into pieces that fit. Each piece of a table keeps the table's head. */
-function cut(text: string, depth = 0): string[] {
+/** Splits a text recursively into pieces that fit. Each piece of a table repeats the table's header. */
+function splitToFit(text: string, depth = 0): string[] {
   if (sizeOf(text) <= MAX_BYTES) return [text];
-  const seam = SEAMS[depth];
-  if (!seam) return text.match(new RegExp(`[^]{1,${MAX_BYTES / 4}}`, 'gu')) ?? [];
-  const head = (depth === 1 && TABLE_HEAD.exec(text)?.[0]) || '';
+  const separator = SEPARATORS[depth];
+  if (!separator) return text.match(new RegExp(`[^]{1,${MAX_BYTES / 4}}`, 'gu')) ?? [];
+  const header = (depth === 1 && TABLE_HEADER.exec(text)?.[0]) || '';
   const pieces = [''];
   let size = 0;
-  for (const part of text.split(seam).flatMap((each) => cut(each, depth + 1))) {
+  for (const part of text.split(separator).flatMap((each) => splitToFit(each, depth + 1))) {
     const added = sizeOf(part);
     if (size >= MIN_BYTES && size + added > MAX_BYTES) {
-      pieces.push(head);
-      size = sizeOf(head);
+      pieces.push(header);
+      size = sizeOf(header);
     }
     pieces[pieces.length - 1] += part;
     size += added;
@@ -62,11 +68,11 @@ function cut(text: string, depth = 0): string[] {
   return pieces;
 }
 
-/** Splits Markdown, or plain text, at its headings, and a long section at its best seams. */
+/** Splits Markdown or plain text into passages: at its headings, and at the best separators of a long section. */
 export function passagesOf(markdown: string): Passage[] {
   const passages: Passage[] = [];
   for (const { headings, text } of sectionsOf(markdown)) {
-    cut(text).forEach((piece, index) => {
+    splitToFit(text).forEach((piece, index) => {
       const last = passages.at(-1);
       if (index === 0 && last && sizeOf(last.text) < MIN_BYTES) last.text += piece;
       else passages.push({ heading: (index === 0 ? headings.slice(0, -1) : headings).join(' > '), text: piece });
@@ -75,7 +81,9 @@ export function passagesOf(markdown: string): Passage[] {
   return passages.map(({ heading, text }) => ({ heading, text: text.trim() })).filter(({ text }) => text);
 }
 
-/** What is indexed of a passage: a clause often names its subject only in the title or a heading. */
+/**
+ * The text that is indexed for a passage. It includes the title and headings, since often only they name the subject.
+ */
 export function inContext(title: string, { heading, text }: Passage): string {
   return [title, heading, text].filter(Boolean).join('\n');
 }

@@ -6,36 +6,36 @@ import { messageOf } from '../../lib/errors.ts';
 import { canonicalJson } from '../../lib/json.ts';
 import { watchFiles } from './files/watch.ts';
 
-/** Lets a save finish, and a copy of many files become few passes. */
-const SETTLE_MS = 150;
-const EVERY_MS = 30_000;
+/** Lets a save finish, and turns a copy of many files into a few syncs. */
+const DEBOUNCE_MS = 150;
+const INTERVAL_MS = 30_000;
 
 interface SyncLoopDeps {
   config: LiveConfig;
   log: Logger;
 }
 
-/** Runs a pass at the start, when a file or the `knowledge` settings change, and now and then. One runs at a time. */
+/** Runs a sync at the start, when a file or the `knowledge` settings change, and at an interval. One runs at a time. */
 export class SyncLoop {
-  /** Why the last pass did not finish, if it did not. */
+  /** Why the last sync failed, if it did. */
   failure: string | undefined;
-  /** The pass that the settings in force called for. Until it has ended, a search may miss documents. */
+  /** The first sync under the current settings. Until it has ended, a search may miss documents. */
   catchingUp: { since: number; ended: Promise<void> } | undefined;
   readonly #config: LiveConfig;
   readonly #log: Logger;
   readonly #signal: AbortSignal;
-  readonly #pass: (config: Config) => Promise<void>;
-  readonly #timer = setInterval(() => this.#passSoon(), EVERY_MS).unref();
+  readonly #sync: (config: Config) => Promise<void>;
+  readonly #timer = setInterval(() => this.#syncSoon(), INTERVAL_MS).unref();
   #settings: string | undefined;
   #queue: Promise<void> = Promise.resolve();
   #queued = false;
   #unwatch: (() => Promise<void>) | undefined;
 
-  constructor(deps: SyncLoopDeps, signal: AbortSignal, pass: (config: Config) => Promise<void>) {
+  constructor(deps: SyncLoopDeps, signal: AbortSignal, sync: (config: Config) => Promise<void>) {
     this.#config = deps.config;
     this.#log = deps.log;
     this.#signal = signal;
-    this.#pass = pass;
+    this.#sync = sync;
     this.configure(deps.config.current);
   }
 
@@ -46,38 +46,42 @@ export class SyncLoop {
     await this.#unwatch?.();
   }
 
-  /** Starts a pass if the `knowledge` settings have changed. */
+  /** Starts a sync if the `knowledge` settings have changed. */
   configure(config: Config): void {
     const settings = canonicalJson(config.knowledge);
     if (settings === this.#settings) return;
     this.#settings = settings;
-    const ended = this.#passAfter(async () => {
+    const ended = this.#enqueue(async () => {
       await this.#unwatch?.();
-      this.#unwatch = await watchFiles(config, () => this.#passSoon());
+      this.#unwatch = await watchFiles(config, () => this.#syncSoon());
     }).then(() => {
       if (this.catchingUp?.ended === ended) this.catchingUp = undefined;
     });
     this.catchingUp = { since: performance.now(), ended };
   }
 
-  #passSoon(): void {
+  #syncSoon(): void {
     if (this.#queued) return;
     this.#queued = true;
-    void this.#passAfter(() => pause(SETTLE_MS, this.#signal).then(() => (this.#queued = false)));
+    void this.#enqueue(async () => {
+      await pause(DEBOUNCE_MS, this.#signal);
+      this.#queued = false;
+    });
   }
 
-  #passAfter(prepare: () => Promise<unknown>): Promise<void> {
-    return (this.#queue = this.#queue.then(async () => {
+  #enqueue(prepare: () => Promise<unknown>): Promise<void> {
+    this.#queue = this.#queue.then(async () => {
       try {
         this.#signal.throwIfAborted();
         await prepare();
-        await this.#pass(this.#config.current);
+        await this.#sync(this.#config.current);
         this.failure = undefined;
       } catch (error) {
         const failure = messageOf(error);
         if (failure !== this.failure && !this.#signal.aborted) this.#log.error(`Knowledge: ${failure}`);
         this.failure = failure;
       }
-    }));
+    });
+    return this.#queue;
   }
 }

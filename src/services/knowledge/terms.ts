@@ -2,13 +2,13 @@ import { stemmer } from 'stemmer';
 import { segmentWords } from '../../lib/word-segmenter.ts';
 
 const MAX_WORD_LENGTH = 64;
-const STEMS_KEPT = 50_000;
+const MAX_CACHED_STEMS = 50_000;
 /** Scripts that put no space between words, or that glue endings on. */
 const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}ー\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}`;
 /** The segmenter slows down on a long run, so one is taken in parts. */
 const RUNS = new RegExp(String.raw`([${UNSPACED}]{1,200})|[[\p{L}\p{M}\p{N}]--[${UNSPACED}]]+`, 'gv');
 
-/** A question is full of these and a policy is not, so their rarity in the index would pass for meaning. */
+/** Questions are full of these words and policies are not, so BM25 would take them for rare and important. */
 const STOP_WORDS: ReadonlySet<string> = new Set(
   `a about am an and are as at be been but by can could d did do does for from had has have he her his how i if in into
   is it its ll m me my of on or our re s she should so t than that the their them then there these they this those to
@@ -28,25 +28,31 @@ export class Analyzer {
   readonly #stems = new Map<string, string>();
 
   /**
-   * How often each term stands in a text. English words are stemmed. Chinese and its like give their words, and also
-   * every pair of neighbouring characters, which finds a word however the segmenter cut it in another sentence.
+   * How often each term occurs in a text. English words are stemmed. Chinese and similar scripts give their words and
+   * also their character bigrams, which find a word even if the segmenter cut it differently in another sentence.
    */
   termsOf(text: string): Map<string, number> {
     const counts = new Map<string, number>();
-    const count = (term: string): void => void counts.set(term, (counts.get(term) ?? 0) + 1);
+    const count = (term: string): void => {
+      counts.set(term, (counts.get(term) ?? 0) + 1);
+    };
     for (const [word, unspaced] of text.normalize('NFKC').toLowerCase().matchAll(RUNS)) {
       if (unspaced) {
         for (const segment of segmentWords(unspaced)) count(segment);
-        [...unspaced].reduce((previous, character) => (count(`+${previous}${character}`), character));
+        const characters = [...unspaced];
+        for (let at = 1; at < characters.length; at++) count(`+${characters[at - 1]}${characters[at]}`);
       } else if (!STOP_WORDS.has(word)) count(this.#stemOf(word.slice(0, MAX_WORD_LENGTH)));
     }
     return counts;
   }
 
   #stemOf(word: string): string {
-    if (this.#stems.size > STEMS_KEPT) this.#stems.clear();
+    if (this.#stems.size > MAX_CACHED_STEMS) this.#stems.clear();
     let stem = this.#stems.get(word);
-    if (stem === undefined) this.#stems.set(word, (stem = stemOf(word)));
+    if (stem === undefined) {
+      stem = stemOf(word);
+      this.#stems.set(word, stem);
+    }
     return stem;
   }
 }

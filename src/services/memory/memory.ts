@@ -17,19 +17,19 @@ import { type JsonObject, parseJson, stringifyJson } from '../../lib/json.ts';
 import { type FieldError, Refusal, refuse } from '../../lib/refusal.ts';
 
 /** Every fact goes into every prompt, so memory is for a few short ones. */
-const MOST = { facts: 200, valueLength: 2000 };
+const LIMITS = { facts: 200, valueLength: 2000 };
 const NAME = /^[^\p{Cc}\p{Cs}]{1,100}$/u;
 
-function unlessWithinLimits(given: JsonObject, after: JsonObject): Refusal | undefined {
+function checkLimits(given: JsonObject, after: JsonObject): Refusal | undefined {
   const errors = Object.entries(given).flatMap(([name, value]): FieldError | [] => {
     if (!NAME.test(name)) return { path: 'facts', message: 'expected names of 1 to 100 characters, on one line' };
-    if (stringifyJson(value ?? null).length <= MOST.valueLength) return [];
-    return { path: `facts.${name}`, message: `expected at most ${MOST.valueLength} characters` };
+    if (stringifyJson(value ?? null).length <= LIMITS.valueLength) return [];
+    return { path: `facts.${name}`, message: `expected at most ${LIMITS.valueLength} characters` };
   });
   if (errors.length > 0)
     return refuse('invalid_request', 'These facts cannot be saved.', { errors: errors.slice(0, 20) });
-  if (Math.max(Object.keys(after).length, Object.keys(given).length / 2) > MOST.facts)
-    return refuse('too_large', `A user can have ${MOST.facts} facts.`, {
+  if (Math.max(Object.keys(after).length, Object.keys(given).length / 2) > LIMITS.facts)
+    return refuse('too_large', `A user can have ${LIMITS.facts} facts.`, {
       hint: 'Forget some, by saving them as null.',
     });
 }
@@ -92,7 +92,7 @@ export class Memory {
     return this.saveIn(stateId, caller, facts);
   }
 
-  /** For a part that has already decided that the asker may, as is `saveIn`. */
+  /** This and `saveIn` check no permission. They are for other components, which have already done that. */
   async factsOf(userId: string): Promise<JsonObject> {
     const rows = await this.#store.users.memories(userId);
     return Object.fromEntries(rows.map(({ name, value }) => [name, parseJson(value)]));
@@ -115,8 +115,9 @@ export class Memory {
     if (real instanceof Refusal) throw real;
     const facts = Object.fromEntries(Object.entries(real).filter(([, value]) => value !== undefined));
     const after = Object.fromEntries(Object.entries({ ...known, ...facts }).filter(([, value]) => value !== null));
-    throwIf(unlessWithinLimits(facts, after));
+    throwIf(checkLimits(facts, after));
 
+    // A fact that holds a value marked as sensitive is stored as marked, so that later tasks mask it too.
     let holdsMarked = false;
     const masker = maskerFor(this.#config.current, tx.state, ({ kind }) => {
       holdsMarked ||= kind === 'marked';

@@ -7,9 +7,9 @@ import { DATA_NOTE, dataBlock, MASK_NOTE } from '../../lib/untrusted-text.ts';
 
 /** Values are not cut shorter than this, so that ids stay whole. */
 const SHORTEST_VALUE = 64;
-const ORDER = ['background', 'history', 'memory'];
+const BLOCK_ORDER = ['background', 'history', 'memory'];
 
-/** Something that a prompt can do without. */
+/** An optional block of a prompt, which is left out if it does not fit. */
 export interface Extra {
   attributes: { name: string } & Record<string, string>;
   text: string;
@@ -20,33 +20,33 @@ export interface Extra {
 export interface PromptParts {
   goal: Template;
   scope: TemplateScope;
-  /** The most wanted first. */
+  /** In order of priority. */
   extras: Extra[];
   instructions?: string;
 }
 
-/** The prompt with no value longer than `length`. */
-function layOut({ goal, scope, instructions }: PromptParts, extras: Extra[], length: number): string {
-  const cut = length === Infinity ? scope : mapLeaves(scope, (v) => (typeof v === 'string' ? clip(v, length) : v));
+/** Renders the prompt with every value clipped to `length` characters. */
+function render({ goal, scope, instructions }: PromptParts, extras: Extra[], length: number): string {
+  const clipped = length === Infinity ? scope : mapLeaves(scope, (v) => (typeof v === 'string' ? clip(v, length) : v));
   const facts = (['context', 'params'] as const)
-    .filter((name) => Object.keys(cut[name]).length > 0)
-    .map((name) => dataBlock({ name }, clip(stringifyJson(cut[name]), length * 4)));
-  const blocks = ORDER.flatMap((name) => extras.filter(({ attributes }) => attributes.name === name))
+    .filter((name) => Object.keys(clipped[name]).length > 0)
+    .map((name) => dataBlock({ name }, clip(stringifyJson(clipped[name]), length * 4)));
+  const blocks = BLOCK_ORDER.flatMap((name) => extras.filter(({ attributes }) => attributes.name === name))
     .map(({ attributes, text }) => dataBlock(attributes, text))
     .concat(facts);
-  const task = goal(cut).trim();
-  const holds = (text: string): boolean => [task, ...blocks].some((part) => part.includes(text));
-  const notes = [holds('</data>') && DATA_NOTE, holds('***') && MASK_NOTE].filter(Boolean).join(' ');
+  const task = goal(clipped).trim();
+  const contains = (text: string): boolean => [task, ...blocks].some((part) => part.includes(text));
+  const notes = [contains('</data>') && DATA_NOTE, contains('***') && MASK_NOTE].filter(Boolean).join(' ');
   return [task, notes, ...blocks, instructions].filter(Boolean).join('\n\n');
 }
 
 /**
- * Fits the parts into `budget` tokens, or gives nothing if the operator's own text does not fit. Long values are cut
- * only as far as it takes to leave the extras what they need, or half the budget. An extra is whole or left out.
+ * Fits the parts into `budget` tokens. Returns undefined if the operator's own text does not fit. Long values are
+ * clipped only until the extras have the room that they need, or half the budget. An extra is never clipped.
  */
 export function assemble(parts: PromptParts, budget: number): Prompt | undefined {
   const sourcesOf = (extras: Extra[]): JsonObject[] => extras.map(({ source }) => source);
-  const whole = layOut(parts, parts.extras, Infinity);
+  const whole = render(parts, parts.extras, Infinity);
   if (budget === Infinity || countTokens(whole, budget) <= budget)
     return { prompt: whole, sources: sourcesOf(parts.extras) };
 
@@ -56,19 +56,25 @@ export function assemble(parts: PromptParts, budget: number): Prompt | undefined
     budget / 2,
   );
   let length = Infinity;
-  let bare = layOut(parts, [], length);
+  let bare = render(parts, [], length);
   const uncut = bare;
   while (length > SHORTEST_VALUE && countTokens(bare, budget) > budget - reserved) {
     length = Math.max(SHORTEST_VALUE, Math.floor(Math.min(length * 0.8, budget * 6)));
-    bare = layOut(parts, [], length);
+    bare = render(parts, [], length);
   }
 
-  let left = budget - countTokens(bare, budget);
-  if (left < 0) return;
-  const kept = parts.extras.filter((_extra, at) => (costs[at] as number) <= left && (left -= costs[at] as number) >= 0);
-  // An extra may bring a note with it.
-  while (countTokens(layOut(parts, kept, length)) > budget) kept.pop();
+  let remaining = budget - countTokens(bare, budget);
+  if (remaining < 0) return;
+  const kept: Extra[] = [];
+  for (const [index, extra] of parts.extras.entries()) {
+    const cost = costs[index] as number;
+    if (cost > remaining) continue;
+    kept.push(extra);
+    remaining -= cost;
+  }
+  // An extra can add the note about data blocks or masks, which its cost does not include.
+  while (countTokens(render(parts, kept, length)) > budget) kept.pop();
   const omitted = sourcesOf(parts.extras.filter((extra) => !kept.includes(extra)));
   if (bare !== uncut) omitted.push({ type: 'values' });
-  return { prompt: layOut(parts, kept, length), sources: sourcesOf(kept), omitted };
+  return { prompt: render(parts, kept, length), sources: sourcesOf(kept), omitted };
 }

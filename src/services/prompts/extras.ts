@@ -11,7 +11,7 @@ export interface RetrievedContext {
   memories: MemoryRow[];
 }
 
-/** A user's facts, once the masker has been told of those that are sensitive. */
+/** Returns a user's facts, and tells the masker which of them are sensitive. */
 export function learnFacts(masker: Masker, memories: MemoryRow[]): JsonObject {
   const facts = Object.fromEntries(memories.map(({ name, value }) => [name, parseJson(value)]));
   const marked = memories.filter(({ marked }) => marked).map(({ name }) => [name, { 'x-sensitive': true }] as const);
@@ -19,7 +19,7 @@ export function learnFacts(masker: Masker, memories: MemoryRow[]): JsonObject {
   return facts;
 }
 
-/** The material, masked, in the order in which it gets room: the best passage, the user's facts, and then the rest. */
+/** The retrieved context, masked, in order of priority: the best passage, the user's facts, and then the rest. */
 export function extrasOf({ passages, history }: RetrievedContext, facts: JsonObject, masker: Masker): Extra[] {
   const background = passages.map(({ document_id, title, heading, text, score }): Extra => {
     const shown = masker.mask({

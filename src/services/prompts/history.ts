@@ -1,10 +1,10 @@
 import type { SummaryRow } from '../../infra/store/tables.ts';
 import type { Analyzer } from '../knowledge/terms.ts';
 
-/** How far back similar tasks are looked for. */
+/** How many of a user's latest tasks are searched for similar ones. */
 export const TASKS_COMPARED = 100;
 
-/** The first of a user's summaries, and the `similar` others that share the rarest words with the query. */
+/** The newest of a user's summaries, and the `similar` others that share the rarest words with the query. */
 export function chooseHistory(
   analyzer: Analyzer,
   newestFirst: SummaryRow[],

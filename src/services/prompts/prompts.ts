@@ -18,7 +18,7 @@ import { chooseHistory, TASKS_COMPARED } from './history.ts';
 import { bestOf, queriesOf } from './queries.ts';
 
 const DEFAULT_BUDGET = 8000;
-const NO_MATERIAL: RetrievedContext = { passages: [], history: [], memories: [] };
+const NOTHING_RETRIEVED: RetrievedContext = { passages: [], history: [], memories: [] };
 
 /** An intent that is being declared. */
 export interface IntentDeclaration {
@@ -30,12 +30,14 @@ export interface IntentDeclaration {
   params: JsonObject;
 }
 
-/** Masking comes before the template, so that no filter can cut a value into something that is not recognised. */
+/**
+ * The values are masked before the template runs, so that a filter cannot cut one into something that masking misses.
+ */
 export function scopeOf(
-  step: Pick<IntentDeclaration, 'task' | 'name' | 'params'> & Partial<IntentDeclaration>,
+  declaration: Pick<IntentDeclaration, 'task' | 'name' | 'params'> & Partial<IntentDeclaration>,
   masker: Masker,
 ): TemplateScope {
-  const { task, name, intent, params: given } = step;
+  const { task, name, intent, params: given } = declaration;
   masker.learn(given, intent?.params.schema);
   const own = { user_id: task.userId };
   const { user_id, context, params } = masker.learn(own).mask({ ...own, context: task.step.context, params: given });
@@ -61,15 +63,15 @@ export class Prompts {
     this.#knowledge = knowledge;
   }
 
-  /** Fetches what the step draws on, if it draws on anything. */
-  retrieve(step: IntentDeclaration): Promise<RetrievedContext> | undefined {
-    const { tx, task, type, intent } = step;
+  /** Retrieves the intent's passages, history and memories. Returns undefined if it uses none of them. */
+  retrieve(declaration: IntentDeclaration): Promise<RetrievedContext> | undefined {
+    const { tx, task, type, intent } = declaration;
     const { knowledge: filter, history } = intent;
     if (!filter && !history && !type.memory) return;
     const { users } = this.#store;
     const { userId } = task;
-    // They may go to an embedding service, so they hold nothing that a prompt would mask.
-    const queries = queriesOf(intent, scopeOf(step, maskerFor(this.#config.current, tx.state)));
+    // The queries may go to an embedding service, so they are masked like a prompt.
+    const queries = queriesOf(intent, scopeOf(declaration, maskerFor(this.#config.current, tx.state)));
     const within = { filter, taskType: task.type, owner: { user_id: userId, state_id: task.id } };
     const past = { userId, owner: tx.state.origin?.owner ?? '', taskTypes: history?.task_types ?? [task.type] };
     return Promise.all([
@@ -83,20 +85,20 @@ export class Prompts {
     }));
   }
 
-  /** The step's prompt. The masks in it are journalled. */
-  build(step: IntentDeclaration, material = NO_MATERIAL): Prompt | Refusal {
-    const { prompt: goal, output, max_prompt_tokens } = step.intent;
-    // A value that is read from half a text would pass for complete.
+  /** Builds the intent's prompt, and records its new masks in the transaction. */
+  build(declaration: IntentDeclaration, retrieved = NOTHING_RETRIEVED): Prompt | Refusal {
+    const { prompt: goal, output, max_prompt_tokens } = declaration.intent;
+    // A prompt for structured output is not clipped by default: a value extracted from half a text would look complete.
     const budget = max_prompt_tokens ?? (output ? Infinity : DEFAULT_BUDGET);
-    return maskedForModel(this.#config.current, step.tx, (masker) => {
-      const facts = learnFacts(masker, material.memories);
-      const scope = scopeOf(step, masker);
-      const extras = extrasOf(material, facts, masker);
+    return maskedForModel(this.#config.current, declaration.tx, (masker) => {
+      const facts = learnFacts(masker, retrieved.memories);
+      const scope = scopeOf(declaration, masker);
+      const extras = extrasOf(retrieved, facts, masker);
       try {
         const prompt = assemble({ goal, scope, extras, instructions: output?.output.prompt }, budget);
-        return prompt ?? overBudget(step.name, budget);
+        return prompt ?? overBudget(declaration.name, budget);
       } catch (error) {
-        const message = `The prompt of ${step.name} cannot be made from these params: ${messageOf(error)}`;
+        const message = `The prompt of ${declaration.name} cannot be made from these params: ${messageOf(error)}`;
         return refuse('invalid_params', message);
       }
     });

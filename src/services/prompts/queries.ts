@@ -2,49 +2,50 @@ import type { TemplateScope } from '../../config/prompt-template.ts';
 import type { Intent } from '../../config/task-types.ts';
 import { MASK } from '../../infra/masking/aliases.ts';
 import type { Hit } from '../../lib/contracts/knowledge.ts';
-import { mapLeaves } from '../../lib/json.ts';
+import { stringsIn } from './strings.ts';
 
-const MOST_CHARACTERS = 1000;
-const PASSAGES = 3;
+const MAX_CHARACTERS = 1000;
+const MAX_PASSAGES = 3;
 /** Four words or six Chinese characters are someone's sentence, and not an id or a label. */
 const PROSE = /\S\s+\S+\s+\S+\s+\S|\p{sc=Han}{6}/u;
 
 function wordsOf(texts: string[]): string {
   return texts
     .join('\n')
-    .slice(0, MOST_CHARACTERS)
+    .slice(0, MAX_CHARACTERS)
     .replace(MASK, ' ')
     .replace(/<\/?data>/g, '')
     .trim();
 }
 
-function textsIn(value: unknown): string[] {
-  const texts: string[] = [];
-  mapLeaves(value, (leaf) => typeof leaf === 'string' && texts.push(leaf.slice(0, MOST_CHARACTERS)));
-  return texts;
+function clippedStringsIn(value: unknown): string[] {
+  return stringsIn(value).map((text) => text.slice(0, MAX_CHARACTERS));
 }
 
 /**
- * What to search for. The last query is the whole step in words. Sentences in its params come before it as a query of
- * their own, since the wording of the goal, which is the same for every case, would otherwise drown them.
+ * The search queries for an intent. The last is made of its whole prompt and values. Sentences in its params also get a
+ * query of their own, which comes first, since the fixed wording of the prompt would otherwise outweigh them.
  */
 export function queriesOf({ description = '', prompt }: Intent, scope: TemplateScope): string[] {
   let goal = '';
   try {
     goal = wordsOf([description, prompt(scope)]);
   } catch {
-    // Writing the prompt fails in the same way, and says why.
+    // Building the prompt will fail in the same way, and reports the cause.
   }
-  const facts = textsIn([scope.params, scope.context]).filter((text) => !goal.includes(text));
+  const facts = clippedStringsIn([scope.params, scope.context]).filter((text) => !goal.includes(text));
   const whole = `${goal}\n${wordsOf(facts)}`.trim() || scope.task.intent.replaceAll('_', ' ');
-  const said = wordsOf(textsIn(scope.params).filter((text) => PROSE.test(text)));
-  return said && said !== whole ? [said, whole] : [whole];
+  const prose = wordsOf(clippedStringsIn(scope.params).filter((text) => PROSE.test(text)));
+  return prose && prose !== whole ? [prose, whole] : [whole];
 }
 
-/** The goal finds much the same for every case, so beside someone's own words it is sure of only one place. */
+/**
+ * Merges the hits of the queries. The prompt's query finds much the same for every task, so beside a query for the
+ * user's own words it is sure of only one hit.
+ */
 export function bestOf([first = [], goal = []]: Hit[][]): Hit[] {
-  const inTurn = [...first.slice(0, 1), ...goal.slice(0, 1), ...first.slice(1), ...goal.slice(1)];
+  const interleaved = [...first.slice(0, 1), ...goal.slice(0, 1), ...first.slice(1), ...goal.slice(1)];
   const isFirst = (hit: Hit): boolean =>
-    hit === inTurn.find(({ document_id, text }) => document_id === hit.document_id && text === hit.text);
-  return inTurn.filter(isFirst).slice(0, PASSAGES);
+    hit === interleaved.find(({ document_id, text }) => document_id === hit.document_id && text === hit.text);
+  return interleaved.filter(isFirst).slice(0, MAX_PASSAGES);
 }

@@ -8,8 +8,8 @@ import { compileSchema } from '../../lib/schema/validate.ts';
 /** Records the answer to one of the questions that a run waits on. */
 export function answerInterrupt(tx: JournalTransaction, run: Run, { interrupt_id, value }: ResumeRequest): void {
   const open = unanswered(run);
-  const meant = open.filter(({ id }) => id === (interrupt_id ?? id));
-  const [interrupt] = meant;
+  const matching = open.filter(({ id }) => id === (interrupt_id ?? id));
+  const [interrupt] = matching;
   if (!interrupt) {
     const status = statusOf(tx.state, run);
     const waitsForPerson = status === 'waiting' && open.length === 0;
@@ -17,7 +17,7 @@ export function answerInterrupt(tx: JournalTransaction, run: Run, { interrupt_id
       hint: waitsForPerson ? 'It goes on by itself once its approval is decided: POST /approvals/{id}.' : undefined,
     });
   }
-  if (meant.length > 1)
+  if (matching.length > 1)
     throw refuse('invalid_request', `Run ${run.id} waits on ${open.length} interrupts.`, {
       errors: [{ path: 'interrupt_id', message: `expected one of: ${open.map(({ id }) => id).join(', ')}` }],
     });

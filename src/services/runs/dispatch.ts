@@ -1,7 +1,7 @@
 import { AsyncResource } from 'node:async_hooks';
 
 /**
- * How word gets to a runner that a task has a run to take. The journal is the truth, and this only wakes somebody.
+ * Tells a runner that a task has a run to take. The journal is the source of truth, and this only wakes a runner.
  *
  * An implementation must:
  * - after `wake(taskId)`, have some runner call `work(taskId)`. That call must begin after the wake, so a wake that
@@ -28,7 +28,7 @@ export class LocalDispatch implements Dispatch {
   readonly #limit: () => number;
   readonly #woken = new Set<string>();
   readonly #working = new Map<string, Promise<void>>();
-  readonly #onRoom: (() => void)[] = [];
+  readonly #capacityWaiters: (() => void)[] = [];
   #closed = false;
 
   constructor(work: Work, limit: () => number) {
@@ -42,33 +42,34 @@ export class LocalDispatch implements Dispatch {
 
   /** Resolves once another task could start at once, or this has closed. */
   async waitForCapacity(): Promise<void> {
-    while (!this.hasCapacity && !this.#closed) await new Promise<void>((resolve) => this.#onRoom.push(resolve));
+    while (!this.hasCapacity && !this.#closed)
+      await new Promise<void>((resolve) => this.#capacityWaiters.push(resolve));
   }
 
   wake(taskId: string): void {
     this.#woken.add(taskId);
-    this.#fill();
+    this.#startWoken();
   }
 
   async close(): Promise<void> {
     this.#closed = true;
-    this.#tellOfRoom();
+    this.#notifyWaiters();
     await Promise.all(this.#working.values());
   }
 
-  #tellOfRoom(): void {
-    for (const tell of this.#onRoom.splice(0)) tell();
+  #notifyWaiters(): void {
+    for (const notify of this.#capacityWaiters.splice(0)) notify();
   }
 
-  #fill(): void {
+  #startWoken(): void {
     for (const id of this.#woken) {
       if (this.#closed || this.#working.size >= this.#limit()) return;
       if (this.#working.has(id)) continue;
       this.#woken.delete(id);
       const done = this.#work(id).finally(() => {
         this.#working.delete(id);
-        this.#fill();
-        this.#tellOfRoom();
+        this.#startWoken();
+        this.#notifyWaiters();
       });
       this.#working.set(id, done);
     }

@@ -30,7 +30,7 @@ export class HeldCall {
   }
 }
 
-/** Failures that say nothing about the run. It is left as it stands, for this runner or another to go on with. */
+/** Whether the failure lies with the runner and not the run. The run stays as it is, for any runner to resume. */
 export function isRunnerFailure(error: unknown): boolean {
   return error instanceof Refusal && (error.code === 'lease_lost' || error.code === 'store_unavailable');
 }
@@ -51,12 +51,12 @@ export class Execution {
   /** The journal as this execution last saw it. What was recorded under the lease is always in it. */
   state: State;
   readonly #deps: ExecutionDeps;
-  readonly #halt = new AbortController();
-  readonly #underWay = new Set<Promise<unknown>>();
+  readonly #abort = new AbortController();
+  readonly #pending = new Set<Promise<unknown>>();
 
   constructor(deps: ExecutionDeps, caller: Caller, state: State, { id, epoch }: Pick<Run, 'id' | 'epoch'>) {
     this.#deps = deps;
-    this.signal = this.#halt.signal;
+    this.signal = this.#abort.signal;
     this.caller = { ...caller, lease: { runId: id, epoch, signal: this.signal } };
     this.taskId = state.id;
     this.runId = id;
@@ -71,34 +71,39 @@ export class Execution {
     return this.state.task as Task;
   }
 
-  /** Lets go of the run. Nothing more is started or recorded for it, but a write that was sent runs to its end. */
+  /** Gives up the run. Nothing more is started or recorded for it, but a write that was sent runs to its end. */
   halt(): void {
-    this.#halt.abort();
+    this.#abort.abort();
   }
 
-  /** Has work count towards `idle`, and halts on a setback before the graph can mistake it for a failure. */
+  /** Makes `idle` wait for this work. A runner failure halts the execution before the graph can take it for its own. */
   track<T>(work: Promise<T>): Promise<T> {
     const ended: Promise<unknown> = work.then(
-      () => this.#underWay.delete(ended),
+      () => this.#pending.delete(ended),
       (error: unknown) => {
-        this.#underWay.delete(ended);
+        this.#pending.delete(ended);
         if (isRunnerFailure(error)) this.halt();
       },
     );
-    this.#underWay.add(ended);
+    this.#pending.add(ended);
     return work;
   }
 
   async idle(): Promise<void> {
-    while (this.#underWay.size > 0) await Promise.all(this.#underWay);
+    while (this.#pending.size > 0) await Promise.all(this.#pending);
   }
 
   decide<T>(decision: Decision<T>): Promise<T> {
     const { journals } = this.#deps;
-    return this.track(journals.decide(this.taskId, this.caller, (tx) => ((this.state = tx.state), decision(tx))));
+    return this.track(
+      journals.decide(this.taskId, this.caller, (tx) => {
+        this.state = tx.state;
+        return decision(tx);
+      }),
+    );
   }
 
-  /** Gives the event's `seq`. */
+  /** Records an event of this run, and returns its `seq`. */
   record<T extends RunEventType>(type: T, payload: RunPayload<T>): Promise<number> {
     return this.decide((tx) => {
       tx.record(type, { run_id: this.runId, ...payload } as EventData[T]);
@@ -106,7 +111,10 @@ export class Execution {
     });
   }
 
-  /** Makes something for a model to read. It goes to the journal only if that takes a mask that the task lacks. */
+  /**
+   * Calls `make` with the task's masker, to build a model's input. It writes to the journal only if new masks were
+   * needed.
+   */
   async masked<T>(make: (masker: Masker) => T): Promise<T> {
     const config = this.#deps.config.current;
     const added = new Aliases(this.state.aliases);
@@ -114,9 +122,11 @@ export class Execution {
     return added.added.length === 0 ? made : this.decide((tx) => maskedForModel(config, tx, make));
   }
 
-  /** Stores rows beside the journal. The run's own row goes with them, and the store refuses it with an old epoch. */
+  /** Stores rows beside the journal. The run's own row goes with them, so its epoch acts as a fencing token. */
   store(changes: Change[]): Promise<void> {
-    return this.decide((tx) => void tx.changes.push(...changes, runRow(tx.state, this.run)));
+    return this.decide((tx) => {
+      tx.changes.push(...changes, runRow(tx.state, this.run));
+    });
   }
 
   /** Sends a call through the pipeline, or gives what the ledger holds under its id. */
@@ -130,7 +140,7 @@ export class Execution {
     const earlier = sentCallOf(entryFor(this.state, callId) ?? {});
     // A person who says that a write did not happen has not asked for it to be sent again.
     const failure = earlier?.status === 'failed' && earlier.start.effect === 'write' && answerOf(earlier);
-    // One that a setback kept from being sent has not reached the graph, and goes now.
+    // A call that a runner failure kept from being sent never reached the graph, so it is sent now.
     if (failure && !isRunnerFailure(failure)) return failure;
     // Cutting a write off would leave its outcome unknown.
     const signal = catalogue.get(tool)?.effect === 'read' ? this.signal : undefined;
@@ -145,8 +155,8 @@ export class Execution {
       if (!(error instanceof Refusal) || isRunnerFailure(error)) throw error;
       const { approval_id: id } = error.details;
       if (typeof id !== 'string') return error;
-      const doubt = await this.decide(({ state }) => state.approvals.get(id)?.ask);
-      return doubt?.kind === 'unknown_outcome' && doubt.tool_call_id === callId ? new HeldCall(id) : error;
+      const approval = await this.decide(({ state }) => state.approvals.get(id)?.ask);
+      return approval?.kind === 'unknown_outcome' && approval.tool_call_id === callId ? new HeldCall(id) : error;
     }
   }
 }

@@ -1,6 +1,6 @@
 import type { Store } from '../../infra/store/store.ts';
 
-/** How often a store that other processes write to is looked at. */
+/** How often a journal is polled when other processes can write to it. */
 const POLL_MS = 200;
 
 /** A piece of a model's reply, and the `seq` of the `model.requested` that it answers. */
@@ -9,13 +9,13 @@ export interface Token {
   text: string;
 }
 
-/** One reader's interest in a task. */
+/** One reader's subscription to a task. */
 export class Watch {
   readonly tokens: Token[] = [];
   /** Whether it wants every event and token, and not only to hear when a run stops. */
   readonly detailed: boolean;
   readonly #pollMs: number | undefined;
-  #stirred = false;
+  #notified = false;
   #wake: (() => void) | undefined;
 
   constructor(detailed: boolean, pollMs?: number) {
@@ -24,20 +24,20 @@ export class Watch {
   }
 
   readonly notify = (): void => {
-    this.#stirred = true;
+    this.#notified = true;
     this.#wake?.();
   };
 
   /** Resolves to true once the journal may have changed since the last time, or to false for a token. */
   async changed(): Promise<boolean> {
-    if (!this.#stirred) {
+    if (!this.#notified) {
       const timer = this.#pollMs === undefined ? undefined : setTimeout(this.notify, this.#pollMs);
       await new Promise<void>((resolve) => (this.#wake = resolve));
       clearTimeout(timer);
     }
-    const stirred = this.#stirred;
-    this.#stirred = false;
-    return stirred;
+    const notified = this.#notified;
+    this.#notified = false;
+    return notified;
   }
 
   add(token: Token): void {
@@ -55,7 +55,7 @@ export class Feed {
     this.#pollMs = store.shared ? POLL_MS : undefined;
   }
 
-  /** `read` is stirred one last time when `signal` aborts. */
+  /** Subscribes to a task while `read` runs. The watch is notified one last time when `signal` aborts. */
   async watch<T>(
     taskId: string,
     detailed: boolean,
@@ -87,7 +87,10 @@ export class Feed {
     for (const taskId of this.#watches.keys()) this.notify(taskId, true);
   }
 
-  /** Hands one reply's text to the readers that are there when it begins. A later one gets it whole, at its end. */
+  /**
+   * Streams one reply's text to the readers that are subscribed when it begins. A later reader gets it whole, at its
+   * end.
+   */
   tokenSink(taskId: string, request: number): ((text: string) => void) | undefined {
     const readers = [...(this.#watches.get(taskId) ?? [])].filter(({ detailed }) => detailed);
     if (readers.length > 0) return (text) => readers.forEach((watch) => watch.add({ request, text }));

@@ -28,8 +28,10 @@ export class Graphs {
   }
 
   of({ workflow }: TaskType): Promise<Graph> {
-    if (workflow === undefined)
-      return (this.#agent ??= import('./agent/agent.ts').then(({ Agent }) => new Agent(this.#agentDeps)));
+    if (workflow === undefined) {
+      this.#agent ??= import('./agent/agent.ts').then(({ Agent }) => new Agent(this.#agentDeps));
+      return this.#agent;
+    }
     const file = resolve(this.#config.current.dir, workflow);
     let loading = this.#workflows.get(file);
     if (!loading) {

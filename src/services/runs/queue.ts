@@ -10,13 +10,13 @@ const { Queue, Worker } = withBackend(createPostgresBackend);
 const NAME = 'runs';
 /** Not BullMQ's default, which another program on the same database may use with another version. */
 const SCHEMA = 'taskward_queue';
-/** Behind a backlog, a run whose wake was lost soon is among the oldest, so only those need a reminder. */
-const REMINDERS_IN_A_BACKLOG = 10;
+/** In a backlog, a run whose job was lost soon becomes one of the oldest, so only this many are queued again. */
+const MAX_REQUEUED_IN_BACKLOG = 10;
 const CLOSE_MS = 2000;
 const RETRY_MS = 500;
 
 /** BullMQ pauses only after a refused connection, and would ask a database that is starting up without a break. */
-class PatientWorker extends Worker<unknown, unknown> {
+class BackoffWorker extends Worker<unknown, unknown> {
   protected override moveToActive(token: string, name?: string): Promise<Job<unknown, unknown>> {
     return super.moveToActive(token, name).catch(async (error: unknown) => {
       await pause(RETRY_MS);
@@ -33,7 +33,7 @@ function connectionTo(location: string): PostgresPoolConfig {
   params.delete('options');
   return {
     connectionString: `${address}?${params.toString()}`,
-    // The journal is the truth, so a job need not outlive a crash.
+    // The journal is the source of truth, so a job need not survive a crash.
     options: `${options} -c synchronous_commit=off`,
     schema: SCHEMA,
     max: 2,
@@ -58,7 +58,7 @@ export class RunQueue {
   readonly #log: Logger;
   readonly #queue: InstanceType<typeof Queue>;
   readonly #unsent = new Map<string, JobsOptions>();
-  #worker: PatientWorker | undefined;
+  #worker: BackoffWorker | undefined;
   #sending: Promise<void> | undefined;
   #lastFailure: string | undefined;
 
@@ -69,7 +69,7 @@ export class RunQueue {
       connection: { ...connection, migrate: true },
       defaultJobOptions: { removeOnComplete: true, removeOnFail: true },
       streams: { events: { maxLen: 100 } },
-    }).on('error', this.#failed);
+    }).on('error', this.#logFailure);
   }
 
   /** With `runner`, this process also takes jobs. */
@@ -78,7 +78,7 @@ export class RunQueue {
     const queue = new RunQueue(deps, connection);
     try {
       await queue.#queue.waitUntilReady();
-      if (runner) await queue.#feed(runner, connection);
+      if (runner) await queue.#startWorker(runner, connection);
       return queue;
     } catch (error) {
       await queue.close();
@@ -96,21 +96,25 @@ export class RunQueue {
   /** Wakes those of these tasks, oldest first, that have no job. They go to the front. */
   async requeueMissing(taskIds: string[]): Promise<void> {
     if (taskIds.length === 0) return;
-    const [next] = (await this.#queue.getWaiting(0, 0).catch(this.#failed)) ?? [];
-    for (const id of taskIds.slice(0, next && REMINDERS_IN_A_BACKLOG).reverse()) this.wake(id, { lifo: true });
+    const [next] = (await this.#queue.getWaiting(0, 0).catch(this.#logFailure)) ?? [];
+    const oldest = next ? taskIds.slice(0, MAX_REQUEUED_IN_BACKLOG) : taskIds;
+    for (const id of oldest.toReversed()) this.wake(id, { lifo: true });
   }
 
-  /** What it cannot hand over in time is found by a sweep. */
+  /** A wake that cannot be sent in time is found by a later sweep. */
   async close(): Promise<void> {
     const closed = Promise.all([this.#worker?.close(), Promise.resolve(this.#sending).then(() => this.#queue.close())]);
-    await within(CLOSE_MS, closed.catch(this.#failed));
+    await within(CLOSE_MS, closed.catch(this.#logFailure));
   }
 
   /** One job at a time, so that a runner whose event loop is busy takes fewer. */
-  async #feed(runner: LocalDispatch, connection: PostgresPoolConfig): Promise<void> {
-    const take = ({ name }: { name: string }): Promise<void> => (runner.wake(name), runner.waitForCapacity());
+  async #startWorker(runner: LocalDispatch, connection: PostgresPoolConfig): Promise<void> {
+    const take = ({ name }: { name: string }): Promise<void> => {
+      runner.wake(name);
+      return runner.waitForCapacity();
+    };
     const timing = { lockDuration: 3000, stalledInterval: 1000, runRetryDelay: RETRY_MS, drainDelay: 1 };
-    this.#worker = new PatientWorker(NAME, take, { connection, ...timing }).on('error', this.#failed);
+    this.#worker = new BackoffWorker(NAME, take, { connection, ...timing }).on('error', this.#logFailure);
     await this.#worker.waitUntilReady();
   }
 
@@ -124,13 +128,13 @@ export class RunQueue {
         opts: { ...options, deduplication: { id, keepLastIfActive: true } },
       }));
       this.#unsent.clear();
-      await this.#queue.addBulk(jobs).catch(this.#failed);
+      await this.#queue.addBulk(jobs).catch(this.#logFailure);
     } while (this.#unsent.size > 0);
     this.#sending = undefined;
   }
 
-  /** The store reports its own failure. */
-  readonly #failed = (error: unknown): undefined => {
+  /** Logs each new failure, unless the store is down, which logs that itself. */
+  readonly #logFailure = (error: unknown): undefined => {
     const failure = messageOf(error);
     if (!this.#store.failure && failure !== this.#lastFailure) this.#log.warn(`The queue of runs failed: ${failure}`);
     this.#lastFailure = failure;

@@ -5,7 +5,7 @@ import { type Dispatch, LocalDispatch } from './dispatch.ts';
 import type { RunQueue } from './queue.ts';
 import type { Runner } from './runner.ts';
 
-const RUNS_A_SWEEP = 1000;
+const RUNS_PER_SWEEP = 1000;
 
 interface RoutingDeps {
   processId: string;
@@ -40,12 +40,16 @@ export class Routing implements Dispatch {
   /** Joins the queue once the config calls for it, and wakes the due runs that no live process is working on. */
   async sweep(): Promise<void> {
     const { store, processId } = this.#deps;
-    if (this.#needsQueue()) await (this.#opening = this.#openQueue());
+    if (this.#needsQueue()) {
+      this.#opening = this.#openQueue();
+      await this.#opening;
+    }
     if (!this.#local || this.#closed) return;
     const queued: string[] = [];
-    for (const { journal_id: taskId, process } of await store.runs.claimable(processId, RUNS_A_SWEEP)) {
+    for (const { journal_id: taskId, process } of await store.runs.claimable(processId, RUNS_PER_SWEEP)) {
       if (this.#runner?.tasks.has(taskId)) continue;
-      // A run that was cut off does not wait behind new ones, and one that this process let go of is no other's to take.
+      // A run that had started skips the queue. It should not wait behind new ones, and if this process gave it up but
+      // still holds its lease, no other can take it.
       if (process !== null || !this.#queue) this.#local.wake(taskId);
       else queued.push(taskId);
     }

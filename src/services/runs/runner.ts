@@ -47,9 +47,11 @@ export class Runner {
     try {
       // A replay must find the tools that the run had.
       await this.#deps.servers.tried();
-      for (let more = true; more;) {
-        const execution = await this.#take(taskId);
-        more = execution !== undefined && (await this.#execute(execution));
+      for (;;) {
+        const execution = await this.#takeLease(taskId);
+        if (!execution) break;
+        const mayHaveMore = await this.#execute(execution);
+        if (!mayHaveMore) break;
       }
     } catch (error) {
       if (!isRunnerFailure(error)) this.#deps.log.error({ err: error }, `A run of ${taskId} cannot go on.`);
@@ -64,20 +66,23 @@ export class Runner {
     if (execution && !state.runs.holds(execution.caller.lease)) execution.halt();
   }
 
-  /** Lets go of every run. They are taken up again by the next runner that sweeps. */
+  /** Halts every run. The next runner that sweeps resumes them. */
   stop(): void {
     this.#stopped = true;
     for (const execution of this.#busy.values()) execution?.halt();
   }
 
-  #take(taskId: string): Promise<Execution | undefined> {
+  #takeLease(taskId: string): Promise<Execution | undefined> {
     const { journals, store, access, processId } = this.#deps;
+    // A lease in the name of this process is left from an execution that has halted, so it can be taken again.
     const alive = new Map([[processId, false]]);
     return journals.decide(taskId, bySystem(), (tx) => {
-      for (let run; !this.#stopped && (run = dueRun(tx.state));) {
+      while (!this.#stopped) {
+        const run = dueRun(tx.state);
+        if (!run) return;
         const { holder, queued } = run;
         if (holder && !alive.has(holder))
-          return new RetryWhen(store.processes.isAlive(holder).then((is) => alive.set(holder, is)));
+          return new RetryWhen(store.processes.isAlive(holder).then((isAlive) => alive.set(holder, isAlive)));
         if (holder && alive.get(holder)) return;
         const caller = access.resume(queued.actor.replace(/^\w+:/, 'run:'), queued.traceId, queued.data.traceparent);
         if (caller) {
@@ -90,7 +95,7 @@ export class Runner {
     });
   }
 
-  /** Answers whether the task may have more to do. */
+  /** Returns whether the task may have another run to take. */
   async #execute(execution: Execution): Promise<boolean> {
     this.#busy.set(execution.taskId, execution);
     if (this.#stopped) return false;
@@ -98,7 +103,7 @@ export class Runner {
       const outcome = await this.#outcomeOf(execution);
       await execution.idle();
       return await execution.decide((tx) => {
-        record(tx, execution, outcome);
+        recordOutcome(tx, execution, outcome);
         return dueRun(tx.state) !== undefined;
       });
     } catch (error) {
@@ -128,7 +133,7 @@ export class Runner {
   }
 }
 
-function record(tx: JournalTransaction, { run }: Execution, outcome: RunOutcome): void {
+function recordOutcome(tx: JournalTransaction, { run }: Execution, outcome: RunOutcome): void {
   if (outcome.status !== 'waiting') return endRun(tx, run, outcome);
   const { approvals, interrupts } = outcome;
   tx.record('run.waiting', { run_id: run.id, approvals, interrupts });

@@ -46,14 +46,12 @@ export function runViewFor(
 ): RunView {
   const view = runView(state, run);
   const { reply, output, interrupts, error, errors } = view;
-  const hidden = oversees(caller, state) ? { reply, output, interrupts, error, errors } : { error, errors };
-  if (
-    Object.values(hidden)
-      .flat()
-      .every((value) => value === undefined)
-  )
-    return view;
-  return { ...view, ...EventMasker.knowing(deps, state).learn(hidden).mask(hidden) };
+  const toMask = oversees(caller, state) ? { reply, output, interrupts, error, errors } : { error, errors };
+  const isEmpty = Object.values(toMask)
+    .flat()
+    .every((value) => value === undefined);
+  if (isEmpty) return view;
+  return { ...view, ...EventMasker.knowing(deps, state).learn(toMask).mask(toMask) };
 }
 
 function runView(state: State, run: Run): RunView {

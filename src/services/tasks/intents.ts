@@ -19,29 +19,34 @@ import { didYouMean } from '../../lib/suggest.ts';
 import type { RetrievedContext } from '../prompts/extras.ts';
 import type { IntentDeclaration, Prompts } from '../prompts/prompts.ts';
 
-function unlessAllowed(
+/** Why a task type does not allow the intent `to` after the intent `from`, whoever declares it. */
+export function transitionError(
+  type: TaskType,
+  from: string | undefined,
+  to: string,
+): 'unknown_intent' | 'intent_out_of_order' | undefined {
+  if (!entry(type.intents, to)) return 'unknown_intent';
+  if (!intentsAfter(type, from).includes(to)) return 'intent_out_of_order';
+}
+
+function checkAllowed(
   caller: Caller,
   task: Task,
   type: TaskType,
   { intent: name, params }: IntentRequest,
 ): Refusal | undefined {
-  const intent = entry(type.intents, name);
-  const mine = intentsOf(caller, type);
-  const next = intentsAfter(type, task.step.intent).filter((candidate) => mine.includes(candidate));
+  const error = transitionError(type, task.step.intent, name);
+  const permitted = intentsOf(caller, type);
+  const next = intentsAfter(type, task.step.intent).filter((candidate) => permitted.includes(candidate));
   const hint =
     next.length > 0 ? `Intents that may be declared now: ${next.join(', ')}.` : 'No intent may be declared now.';
-  if (!intent)
-    return refuse('unknown_intent', `A ${task.type} task has no intent "${name}".${didYouMean(name, mine)}`, { hint });
-  if (!mine.includes(name))
+  if (error === 'unknown_intent')
+    return refuse(error, `A ${task.type} task has no intent "${name}".${didYouMean(name, permitted)}`, { hint });
+  if (!permitted.includes(name))
     return refuse('forbidden', `The role ${caller.roleName} may not declare ${name}.`, { hint });
-  if (!next.includes(name)) {
-    return refuse(
-      'intent_out_of_order',
-      `${name} cannot ${task.step.intent ? `follow ${task.step.intent}` : 'come first'}.`,
-      { hint },
-    );
-  }
-  return checkValid('invalid_params', intent.params, params);
+  if (error)
+    return refuse(error, `${name} cannot ${task.step.intent ? `follow ${task.step.intent}` : 'come first'}.`, { hint });
+  return checkValid('invalid_params', (type.intents[name] as Intent).params, params);
 }
 
 interface IntentsDeps {
@@ -50,7 +55,7 @@ interface IntentsDeps {
   catalogue: Catalogue;
 }
 
-/** Moves tasks from step to step. */
+/** Declares intents, which move a task from step to step. */
 export class Intents {
   readonly #config: LiveConfig;
   readonly #journals: Journals;
@@ -78,37 +83,41 @@ export class Intents {
       const task = taskToActIn(caller, tx.state);
       requireRoom(id, tx.seq);
       const type = typeFor(caller, this.#config.current, task.type);
-      const real = unmask(request.params, tx.state);
-      const params = real instanceof Refusal ? request.params : real;
+      const unmasked = unmask(request.params, tx.state);
+      const params = unmasked instanceof Refusal ? request.params : unmasked;
       const settings = entry(type.intents, intent);
-      const written =
+      const prompt =
         checkOpen(task, tx.now) ??
-        (real instanceof Refusal ? real : unlessAllowed(caller, task, type, { intent, params })) ??
-        this.#write(caller, { tx, task, type, name: intent, intent: settings as Intent, params }, memo);
-      if (written instanceof RetryWhen) return written;
-      if (written instanceof Refusal) {
-        tx.record('intent.refused', { intent, params, ...written.toRecord() });
-        throw maskRefusal(written, maskerFor(this.#config.current, tx.state).learn(params, settings?.params.schema));
+        (unmasked instanceof Refusal ? unmasked : checkAllowed(caller, task, type, { intent, params })) ??
+        this.#buildPrompt(caller, { tx, task, type, name: intent, intent: settings as Intent, params }, memo);
+      if (prompt instanceof RetryWhen) return prompt;
+      if (prompt instanceof Refusal) {
+        tx.record('intent.refused', { intent, params, ...prompt.toRecord() });
+        throw maskRefusal(prompt, maskerFor(this.#config.current, tx.state).learn(params, settings?.params.schema));
       }
       const tools = this.#catalogue
         .list()
         .map(({ name }) => name)
         .filter((name) => isOpen(type, intent, name) && caller.role.tools.has(name));
-      tx.record('intent.declared', { intent, params, tools, ...written });
-      return { state_id: id, intent, tools, ...written };
+      tx.record('intent.declared', { intent, params, tools, ...prompt });
+      return { state_id: id, intent, tools, ...prompt };
     });
   }
 
-  /** The material comes before the rules, so that what they look up is fresh and is journalled once. */
-  #write(caller: Caller, step: IntentDeclaration, memo: Map<unknown, unknown>): Prompt | Refusal | RetryWhen {
-    const { tx, task, type, name, params } = step;
-    const material = memo.get(this.#prompts) as RetrievedContext | undefined;
-    const gathering = material ? undefined : this.#prompts.retrieve(step);
-    if (gathering) return new RetryWhen(gathering.then((found) => memo.set(this.#prompts, found)));
+  /** Retrieval comes before the rules, so that the facts that they look up are fresh and are journalled only once. */
+  #buildPrompt(
+    caller: Caller,
+    declaration: IntentDeclaration,
+    memo: Map<unknown, unknown>,
+  ): Prompt | Refusal | RetryWhen {
+    const { tx, task, type, name, params } = declaration;
+    const retrieved = memo.get(this.#prompts) as RetrievedContext | undefined;
+    const retrieving = retrieved ? undefined : this.#prompts.retrieve(declaration);
+    if (retrieving) return new RetryWhen(retrieving.then((found) => memo.set(this.#prompts, found)));
     const config = this.#config.current;
     return (
       this.#rules.checkIntent({ caller, config, tx, task, type, memo }, name, params) ??
-      this.#prompts.build(step, material)
+      this.#prompts.build(declaration, retrieved)
     );
   }
 }

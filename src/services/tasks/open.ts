@@ -15,38 +15,38 @@ import { taskView } from './views.ts';
 /** A double click or a blind retry comes within this time. */
 const REPEAT_WINDOW_MS = 10_000;
 
-/** In place of an idempotency key: the request is no repeat, however like an earlier one it is. */
+/** Given in place of an idempotency key, it opens a new task even if the request is the same as an earlier one. */
 export const NO_REPEAT = Symbol('no repeat');
 
 export type Idempotency = string | typeof NO_REPEAT;
 
-/** A name under which a request finds the task that an earlier one opened. */
-interface Identity {
+/** A deduplication key, under which a request finds the task that an earlier one opened. */
+interface DedupKey {
   name: string;
-  /** Whether the task that holds the name is the one that the request means. */
-  means(task: Task, now: number): boolean;
+  /** Whether the task that holds the key is the one that the request asks for. */
+  matches(task: Task, now: number): boolean;
 }
 
-function identitiesOf(
+function dedupKeysOf(
   owner: string,
   request: OpenRequest,
   requestFingerprint: string,
   idempotencyKey?: Idempotency,
-): Identity[] {
-  const identities: Identity[] = [];
+): DedupKey[] {
+  const keys: DedupKey[] = [];
   if (typeof idempotencyKey === 'string') {
-    identities.push({
+    keys.push({
       name: `idempotency:${fingerprint(owner, idempotencyKey)}`,
-      means: (task) => {
+      matches: (task) => {
         if (task.opened.request === requestFingerprint) return true;
         throw refuse('conflict', 'This Idempotency-Key was used for a different request.', { hint: 'Use a new key.' });
       },
     });
   }
   if (request.external_id !== undefined) {
-    identities.push({
+    keys.push({
       name: `external:${fingerprint(owner, request.external_id)}`,
-      means: (task, now) => {
+      matches: (task, now) => {
         if (task.status(now) !== 'open') return false;
         if (task.userId === request.user_id && task.type === request.task_type) return true;
         throw refuse('conflict', 'An open task of another user or type has this external_id.', {
@@ -55,10 +55,10 @@ function identitiesOf(
       },
     });
   }
-  if (identities.length > 0 || idempotencyKey === NO_REPEAT) return identities;
-  const means: Identity['means'] = (task, now) =>
+  if (keys.length > 0 || idempotencyKey === NO_REPEAT) return keys;
+  const matches: DedupKey['matches'] = (task, now) =>
     task.status(now) === 'open' && now - task.createdAt < REPEAT_WINDOW_MS;
-  return [{ name: `request:${fingerprint(owner, requestFingerprint)}`, means }];
+  return [{ name: `request:${fingerprint(owner, requestFingerprint)}`, matches }];
 }
 
 interface OpenTaskDeps {
@@ -82,21 +82,20 @@ export async function openTask(
   const type = typeFor(caller, deps.config.current, request.task_type);
   throwIf(checkValid('invalid_context', type.context, request.initial_context));
   const requestFingerprint = fingerprint(request);
-  const identities = identitiesOf(caller.key, request, requestFingerprint, idempotencyKey);
+  const keys = dedupKeysOf(caller.key, request, requestFingerprint, idempotencyKey);
   const tokenOf = (task: Task): string => access.tokenFor(task.id, caller.actor, task.tokenGeneration);
 
-  /** The task that holds one of the names, or else the versions under which they are free to be claimed. */
+  /** The task that holds one of the keys, or else the version at which each key can be claimed. */
   const lookUp = async (): Promise<OpenedTask | number[]> => {
     const versions: number[] = [];
-    for (const identity of identities) {
-      const claim = await store.journals.lastClaim(identity.name);
+    for (const key of keys) {
+      const claim = await store.journals.lastClaim(key.name);
       const holder =
         claim &&
         (await journals.read(claim.journal_id, (state, now) => {
           const { task } = state;
-          return (
-            task && identity.means(task, now) && { ...taskView(task, state, now), token: tokenOf(task), reused: true }
-          );
+          if (!task || !key.matches(task, now)) return;
+          return { ...taskView(task, state, now), token: tokenOf(task), reused: true };
         }));
       if (holder) return holder;
       versions.push((claim?.version ?? 0) + 1);
@@ -112,7 +111,7 @@ export async function openTask(
     if (!Array.isArray(found)) return found;
     if (tx.seq > 0) throw refuse('conflict', 'The id drawn for this task was already taken.', { hint: 'Try again.' });
     const versions = found;
-    // If another request takes a name first, this decision is run again and must look again.
+    // If another request claims a key first, this transaction is retried and must look again.
     found = undefined;
     tx.record('task.opened', {
       user_id: request.user_id,
@@ -125,7 +124,7 @@ export async function openTask(
       max_retries: request.max_retries ?? type.max_retries,
       request: requestFingerprint,
     });
-    identities.forEach(({ name }, index) => tx.claim(name, versions[index] ?? 1));
+    keys.forEach(({ name }, index) => tx.claim(name, versions[index] ?? 1));
     const task = tx.state.task as Task;
     return { ...taskView(task, tx.state, tx.now), token: tokenOf(task), reused: false };
   });

@@ -11,7 +11,7 @@ import { type Refusal, refuse } from '../../lib/refusal.ts';
 import { isoTime } from '../../lib/time.ts';
 import { taskView } from './views.ts';
 
-/** A task that has written stays on its subject, or the rules would lose sight of those writes. */
+/** A task that has made a write cannot change its subject, or the rules would no longer see that write. */
 export function checkSubjectKept({ calls }: State, task: Task, context: JsonObject): Refusal | undefined {
   if (task.subjectIn(context) === task.subjectId || !calls.all.some(mayHaveWritten)) return;
   const field = task.opened.subject_field ?? '';
@@ -21,10 +21,11 @@ export function checkSubjectKept({ calls }: State, task: Task, context: JsonObje
   });
 }
 
-/** The event that `to` names, and where the task stood after it. */
+/** The event that `to` names, and the task's step after it. */
 function pointOf({ steps }: Task, to: RollbackRequest['to'], lastSeq: number): { seq: number; step: Step } {
   const declared = steps.findLast((step, index) => step.intent === to && step.params !== steps[index - 1]?.params);
-  const seq = typeof to === 'number' ? Math.max(to, 1) : (declared?.seq ?? (to === 'start' ? 1 : 0));
+  const namedSeq = declared?.seq ?? (to === 'start' ? 1 : 0);
+  const seq = typeof to === 'number' ? Math.max(to, 1) : namedSeq;
   const step = steps.findLast((candidate) => candidate.seq <= seq);
   if (step && seq <= lastSeq) return { seq, step };
   const message = `expected the seq of an event (1 to ${lastSeq}), an intent that this task has declared, or "start"`;

@@ -71,7 +71,7 @@ export class Tasks {
     };
   }
 
-  /** Adds context, moves the deadline or replaces the token. The answer holds the token that is now good. */
+  /** Adds context, moves the deadline or replaces the token. The answer holds the token that is now valid. */
   update(caller: Caller, id: string, request: UpdateRequest): Promise<TaskWithToken> {
     const { context, timeout_seconds: timeout, extend_seconds: extension, rotate_token: rotate } = request;
     return this.#change(caller, id, 'change a task', (tx, task, type) => {
@@ -79,7 +79,7 @@ export class Tasks {
       if (context) {
         const merged = { ...task.step.context, ...context };
         throwIf(
-          unlessOnlyAdded(task, context) ??
+          checkOnlyAdded(task, context) ??
             checkValid('invalid_context', type.context, merged) ??
             checkSubjectKept(state, task, merged),
         );
@@ -139,8 +139,8 @@ export class Tasks {
   }
 }
 
-/** Rules trust the context, so a value that is set changes only by a rollback, which voids what rested on it. */
-function unlessOnlyAdded({ id, step }: Task, added: JsonObject): Refusal | undefined {
+/** Rules trust the context, so only a rollback can change a value, since that also voids the open approvals. */
+function checkOnlyAdded({ id, step }: Task, added: JsonObject): Refusal | undefined {
   const changed = Object.keys(added).filter(
     (field) => Object.hasOwn(step.context, field) && canonicalJson(step.context[field]) !== canonicalJson(added[field]),
   );

@@ -3,7 +3,7 @@ import { messageOf } from '../../../lib/errors.ts';
 import { isObject, type JsonObject, parseJson } from '../../../lib/json.ts';
 import { decodeText } from '../../../lib/utf8.ts';
 
-/** A file's documents, as yet unchecked. The id and the title default to the file's. */
+/** Reads a file's documents, which are validated later. The id and the title default to the file's. */
 type Reader = (bytes: Buffer) => JsonObject[] | Promise<JsonObject[]>;
 
 const FRONT_MATTER = /^\s*---[ \t]*\n([^]*?)\n(?:---|\.\.\.)[ \t]*(?:\n|$)/;
@@ -35,7 +35,7 @@ const markdown: Reader = (bytes) => {
   } catch (error) {
     throw new Error(`Its front matter is not valid YAML: ${messageOf(error).split(/:?\n/)[0]}`, { cause: error });
   }
-  // Two rules with prose between them are not front matter.
+  // Two horizontal rules with prose between them are not front matter.
   const text = isObject(fields) ? whole.slice(head.length) : whole;
   return [withMetadata({ title: titleOf(text), ...(isObject(fields) && fields), text })];
 };

@@ -14,7 +14,7 @@ export interface HtmlPage {
   metadata: Record<string, string>;
 }
 
-/** A table's first row is taken as its head, since Word marks none. */
+/** A table's first row is taken as its header, since Word marks none. */
 function asTable(rows: string): string {
   const [head = '', ...body] = rows.split('\n').filter(Boolean);
   const rule = head.startsWith('|') ? [`|${' --- |'.repeat(head.split(' | ').length)}`] : [];
@@ -24,7 +24,7 @@ function asTable(rows: string): string {
 /** A page's content as Markdown, without its scripts, styles and menus. */
 export function readHtml(html: string): HtmlPage {
   const page: HtmlPage = { text: '', metadata: {} };
-  const noted = (node: Element): string => {
+  const extractMetadata = (node: Element): string => {
     const name = node.getAttribute('name');
     if (node.nodeName === 'TITLE') page.title ??= node.textContent.trim() || undefined;
     if (node.nodeName === 'META' && name && name !== 'viewport')
@@ -34,7 +34,7 @@ export function readHtml(html: string): HtmlPage {
   const converter = new Turndown({ headingStyle: 'atx', codeBlockStyle: 'fenced', bulletListMarker: '-' })
     .addRule('unread', {
       filter: ['title', 'meta', 'img', 'script', 'style', 'nav'],
-      replacement: (_content, node) => noted(node as Element),
+      replacement: (_content, node) => extractMetadata(node as Element),
     })
     .addRule('cell', { filter: ['td', 'th'], replacement: (text) => ` ${text.trim().replace(/\s+/g, ' ')} |` })
     .addRule('row', { filter: 'tr', replacement: (cells) => `\n|${cells}` })

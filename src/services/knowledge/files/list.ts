@@ -2,7 +2,7 @@ import { stat } from 'node:fs/promises';
 import { relative, resolve, sep } from 'node:path';
 import { messageOf } from '../../../lib/errors.ts';
 
-/** What lies beside documents and is none: pictures, a saved page's parts, and Word's lock files. */
+/** Files that often lie beside documents: pictures, the parts of a saved web page, and Word's lock files. */
 const NOT_DOCUMENTS = ['**/node_modules/**', '**/*.{png,jpg,jpeg,gif,svg,webp,ico,css,js}', '**/~$*', '**/*~'];
 
 export interface FileProblem {

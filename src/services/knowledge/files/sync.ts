@@ -13,7 +13,7 @@ import type { FileContents, readDocuments } from './read.ts';
 
 const FILES_AT_ONCE = 32;
 
-interface Changed extends Required<FileContents> {
+interface ChangedFile extends Required<FileContents> {
   source: string;
 }
 
@@ -24,7 +24,7 @@ interface FileSyncDeps {
 
 /** Makes the index hold what the files under `knowledge.paths` hold. */
 export class FileSync {
-  /** The files that the last pass could not take in. What each held when it was last read stays in the index. */
+  /** The files that the last sync could not ingest. Their earlier contents stay in the index. */
   problems: FileProblem[] = [];
   readonly #store: Store;
   readonly #log: Logger;
@@ -35,8 +35,8 @@ export class FileSync {
   readonly #index: KnowledgeIndex;
   readonly #signal: AbortSignal;
   readonly #reader = new Thread<{ readDocuments: typeof readDocuments }>('services/knowledge/files/worker.js');
-  /** What came of reading each file, for as long as its size and times stay the same. */
-  readonly #seen = new Map<string, { stamp: string; digest?: string; problem?: string }>();
+  /** The result of reading each file, which is reused while the file's size and times stay the same. */
+  readonly #lastReads = new Map<string, { stamp: string; digest?: string; problem?: string }>();
 
   constructor(deps: FileSyncDeps, index: KnowledgeIndex, signal: AbortSignal) {
     this.#store = deps.store;
@@ -53,19 +53,21 @@ export class FileSync {
       if (files.has(source)) continue;
       await this.#prune(source, []);
       await queries.removeFile(source);
-      this.#seen.delete(source);
+      this.#lastReads.delete(source);
     }
     try {
       for (const batch of batches(files, FILES_AT_ONCE)) {
-        const changed: Changed[] = [];
+        const changed: ChangedFile[] = [];
         for (const [source, file] of batch) {
           this.#signal.throwIfAborted();
-          const reading = await this.#read(source, file, digests.get(source)).catch(
-            (error: unknown) => void problems.push({ file: source, message: messageOf(error) }),
-          );
-          if (reading?.documents) changed.push({ source, digest: reading.digest, documents: reading.documents });
+          try {
+            const contents = await this.#read(source, file, digests.get(source));
+            if (contents?.documents) changed.push({ source, digest: contents.digest, documents: contents.documents });
+          } catch (error) {
+            problems.push({ file: source, message: messageOf(error) });
+          }
         }
-        if (changed.length > 0) problems.push(...(await this.#take(changed, await embedder())));
+        if (changed.length > 0) problems.push(...(await this.#ingest(changed, await embedder())));
       }
     } finally {
       // The parsers are large, and seldom needed again.
@@ -79,28 +81,31 @@ export class FileSync {
     return this.#reader.stop();
   }
 
-  async #read(source: string, file: string, indexed?: string): Promise<FileContents | undefined> {
+  async #read(source: string, file: string, indexedDigest?: string): Promise<FileContents | undefined> {
     const { size, mtimeMs, ctimeMs } = await stat(file);
     const stamp = `${size} ${mtimeMs} ${ctimeMs}`;
-    const seen = this.#seen.get(source);
-    if (seen?.stamp === stamp && seen.problem) throw new Error(seen.problem);
-    if (seen?.stamp === stamp && seen.digest === indexed) return;
+    const lastRead = this.#lastReads.get(source);
+    if (lastRead?.stamp === stamp && lastRead.problem) throw new Error(lastRead.problem);
+    if (lastRead?.stamp === stamp && lastRead.digest === indexedDigest) return;
     try {
-      const reading = await this.#reader.call('readDocuments', file, source, indexed);
-      this.#seen.set(source, { stamp, digest: reading.digest });
-      return reading;
+      const contents = await this.#reader.call('readDocuments', file, source, indexedDigest);
+      this.#lastReads.set(source, { stamp, digest: contents.digest });
+      return contents;
     } catch (error) {
-      this.#seen.set(source, { stamp, problem: messageOf(error) });
+      this.#lastReads.set(source, { stamp, problem: messageOf(error) });
       throw error;
     }
   }
 
-  /** A file is noted before its documents are written and given its digest after, so a crash between loses no track. */
-  async #take(changed: Changed[], embedder?: Embedder): Promise<FileProblem[]> {
+  /**
+   * A file's row is stored before its documents, and its digest after them, so that a crash between is repaired later.
+   */
+  async #ingest(changed: ChangedFile[], embedder?: Embedder): Promise<FileProblem[]> {
     const queries = this.#store.knowledge;
     await queries.putFiles(changed.map(({ source }) => ({ source, digest: '' })));
     for (const { source, documents } of changed) await this.#prune(source, documents);
     const all = changed.flatMap(({ source, documents }) => documents.map((document) => ({ ...document, source })));
+    // Of two files that use one id, the first owns it.
     const owners = new Map(all.toReversed().map(({ id, source }): [string, string | null] => [id, source]));
     const owned = all.filter(({ id, source }) => owners.get(id) === source);
     for (const { id, source } of (await this.#index.put(owned, embedder)).conflicts) owners.set(id, source);

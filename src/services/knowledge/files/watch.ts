@@ -12,7 +12,7 @@ export async function watchFiles(
   const { watch } = await import('chokidar');
   const ignored = (path: string): boolean =>
     path.startsWith(store) || (/^(\.|node_modules$)/.test(basename(path)) && !roots.includes(resolve(path)));
-  // What a watcher misses, for want of handles or on a network drive, the next timed pass finds.
+  // The next timed sync finds what the watcher misses, such as on a network drive or when file handles run out.
   const watcher = watch(roots, { ignored, ignoreInitial: true })
     .on('all', onChange)
     .on('error', () => {});

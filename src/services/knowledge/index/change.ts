@@ -17,8 +17,8 @@ export class PassageChange {
   readonly #writes: IndexWrites;
   readonly #adapter: KnowledgeAdapter;
   readonly #lengths: Uint16Array;
-  /** The entries to add, by block and term. A list that only loses entries is here too, with none. */
-  readonly #touched = new Map<number, Map<string, number[]>>();
+  /** The entries to add, by block and term. A posting list that only loses entries is here too, empty. */
+  readonly #additions = new Map<number, Map<string, number[]>>();
   readonly #removed = new Set<number>();
   #lastId = -1;
 
@@ -36,7 +36,9 @@ export class PassageChange {
   }
 
   add({ counts, labels, embedded, ...row }: NewPassage): void {
-    const id = (this.#lastId = this.#lengths.indexOf(0, this.#lastId + 1));
+    // An id is free if its length is 0.
+    const id = this.#lengths.indexOf(0, this.#lastId + 1);
+    this.#lastId = id;
     const terms = [...counts.keys(), ...new Set(labels)];
     const lists = this.#listsOf(id);
     for (const term of terms) addTo(lists, term, entryOf(id, counts.get(term) ?? 1));
@@ -58,7 +60,7 @@ export class PassageChange {
       this.#writes.remove('knowledge_passages', { id });
       this.#removeVector(id);
     }
-    for (const [block, lists] of this.#touched) {
+    for (const [block, lists] of this.#additions) {
       const stored = await snapshot.postings([block], [...lists.keys()]);
       const before = new Map(stored.map(({ term, entries }) => [term, entries]));
       for (const [term, entries] of lists) {
@@ -78,8 +80,8 @@ export class PassageChange {
   }
 
   #listsOf(id: number): Map<string, number[]> {
-    const lists = this.#touched.get(blockOf(id)) ?? new Map<string, number[]>();
-    this.#touched.set(blockOf(id), lists);
+    const lists = this.#additions.get(blockOf(id)) ?? new Map<string, number[]>();
+    this.#additions.set(blockOf(id), lists);
     return lists;
   }
 }

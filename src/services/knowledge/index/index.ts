@@ -11,7 +11,9 @@ import { inContext } from '../passages.ts';
 import type { DocumentRef, Planner, SourcedDocument, SplitDocument } from './planner.ts';
 import type { IndexQuery, Searcher } from './searcher.ts';
 
-/** On SQLite a write holds up the journal's, so one transaction takes about this many bytes, or one document. */
+/**
+ * On SQLite a write here blocks the journal's writes, so one transaction takes about this many bytes, or one document.
+ */
 const BATCH_BYTES = 192_000;
 const BATCH_PASSAGES = 256;
 
@@ -25,7 +27,7 @@ function unavailable(error: unknown): never {
   throw refuse('store_unavailable', `The knowledge index cannot be read: ${messageOf(error)}`, { retry_after: 1 });
 }
 
-interface IndexDeps {
+interface KnowledgeIndexDeps {
   config: LiveConfig;
   store: Store;
   clock: Clock;
@@ -40,7 +42,7 @@ export class KnowledgeIndex {
   readonly #searcher: Thread<Searcher>;
   #lastWrite: Promise<unknown> = Promise.resolve();
 
-  constructor(deps: IndexDeps, signal: AbortSignal) {
+  constructor(deps: KnowledgeIndexDeps, signal: AbortSignal) {
     const { store } = deps.config.current;
     this.#store = deps.store;
     this.#clock = deps.clock;
@@ -53,38 +55,41 @@ export class KnowledgeIndex {
     return this.#searcher.call('enableVectors');
   }
 
-  find(lookup: IndexQuery): Promise<Hit[]> {
-    return this.#searcher.call('find', lookup).catch(unavailable);
+  find(query: IndexQuery): Promise<Hit[]> {
+    return this.#searcher.call('find', query).catch(unavailable);
   }
 
-  /** Each document replaces its old version at once. Of two with one id, the later stands. */
+  /** Each document replaces its old version atomically. Of two documents with one id, the later wins. */
   async put(documents: SourcedDocument[], embedder?: Embedder): Promise<PutResult> {
-    const written: PutResult = { changed: 0, conflicts: [] };
+    const result: PutResult = { changed: 0, conflicts: [] };
     const latest = new Map(documents.map((document) => [document.id, document])).values();
     for (const batch of batches(latest, BATCH_BYTES, ({ text }) => Buffer.byteLength(text) + 500)) {
       this.#signal.throwIfAborted();
       const splits = await this.#planner.call('split', batch, embedder?.id ?? '', this.#clock()).catch(unavailable);
       if (splits.length === 0) continue;
-      const held = await this.#write(embedder ? await this.#embedded(splits, embedder) : splits, []);
-      written.changed += splits.length - held.length;
-      written.conflicts.push(...held);
+      const conflicts = await this.#write(embedder ? await this.#withVectors(splits, embedder) : splits, []);
+      result.changed += splits.length - conflicts.length;
+      result.conflicts.push(...conflicts);
     }
-    return written;
+    return result;
   }
 
   async remove(documents: (DocumentRef & { passages: number })[]): Promise<void> {
     for (const batch of batches(documents, BATCH_PASSAGES, ({ passages }) => passages)) await this.#write([], batch);
   }
 
-  /** Gives vectors to every document that has none from this model, and says how many there were. */
+  /** Embeds every document that has no vectors from this model, and returns how many there were. */
   async embedMissing(embedder: Embedder): Promise<number> {
-    for (let [done, after] = [0, '']; ;) {
+    let done = 0;
+    let after = '';
+    for (;;) {
       this.#signal.throwIfAborted();
       const splits = await this.#planner.call('unembedded', embedder.id, after).catch(unavailable);
       if (splits.length === 0) return done;
       for (const batch of batches(splits, BATCH_PASSAGES, ({ passages }) => passages.length))
-        await this.#write(await this.#embedded(batch, embedder), []);
-      [done, after] = [done + splits.length, splits.at(-1)!.row.id];
+        await this.#write(await this.#withVectors(batch, embedder), []);
+      done += splits.length;
+      after = splits.at(-1)!.row.id;
     }
   }
 
@@ -96,7 +101,7 @@ export class KnowledgeIndex {
     }
   }
 
-  async #embedded(splits: SplitDocument[], embedder: Embedder): Promise<SplitDocument[]> {
+  async #withVectors(splits: SplitDocument[], embedder: Embedder): Promise<SplitDocument[]> {
     const all = splits.flatMap(({ row, passages }) => passages.map((passage) => ({ title: row.title, passage })));
     for (const batch of batches(all, embedder.batchSize)) {
       this.#signal.throwIfAborted();
@@ -106,13 +111,16 @@ export class KnowledgeIndex {
     return splits;
   }
 
-  /** One write at a time in this process. If another process gets in first, the write is planned again. */
+  /**
+   * Writes one at a time in this process, with optimistic concurrency: if another process commits first, it plans
+   * again.
+   */
   #write(splits: SplitDocument[], removals: DocumentRef[]): Promise<DocumentRef[]> {
     const write = this.#lastWrite.then(async () => {
       for (;;) {
         this.#signal.throwIfAborted();
-        const { writes, conflicts: held } = await this.#planner.call('plan', splits, removals).catch(unavailable);
-        if (await this.#store.knowledge.commit(writes)) return held;
+        const { writes, conflicts } = await this.#planner.call('plan', splits, removals).catch(unavailable);
+        if (await this.#store.knowledge.commit(writes)) return conflicts;
       }
     });
     this.#lastWrite = write.catch(() => {});

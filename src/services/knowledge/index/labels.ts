@@ -3,7 +3,7 @@ import { fingerprint } from '../../../lib/ids.ts';
 import type { JsonObject } from '../../../lib/json.ts';
 import type { Search } from '../types.ts';
 
-/** Metadata is indexed like words, under terms that no word can have. */
+/** A label is a metadata value in the inverted index. It starts with `=`, so it cannot be confused with a word. */
 const label = (field: string, value: unknown): string => `=${fingerprint(field, String(value))}`;
 
 /** The label of every document that is meant for some task types only. */
@@ -12,7 +12,7 @@ export const FOR_SOME_TYPES = '=task_type';
 /** The fields that make a document one user's or one task's. Every such document has the label `=` and the field. */
 export const OWNER_FIELDS = ['user_id', 'state_id'] as const;
 
-/** Documents that are not for everyone: the label of all of them, and those of the ones that the asker may see. */
+/** Documents with `label` are hidden from a search, unless they also have one of the `allowed` labels. */
 export interface Restriction {
   label: string;
   allowed: string[];

@@ -26,7 +26,7 @@ export interface SplitDocument {
   onlyIfCurrent?: boolean;
 }
 
-/** A document is removed only by whoever it belongs to: its file, or, with no source, the API. */
+/** A document with its owner: a file, or the API if it has no source. Only the owner can remove it. */
 export type DocumentRef = Pick<DocumentRow, 'id' | 'source'>;
 
 export interface WritePlan {
@@ -35,7 +35,7 @@ export interface WritePlan {
   conflicts: DocumentRef[];
 }
 
-/** The work of an ingest that takes time. It lives on a worker thread, and only reads the store. */
+/** Does the slow part of an ingest on a worker thread. It only reads the store, and returns the writes to make. */
 export class Planner {
   readonly #adapter: Promise<KnowledgeAdapter>;
   readonly #analyzer = new Analyzer();
@@ -74,28 +74,28 @@ export class Planner {
     });
   }
 
-  /** One transaction's writes, in which each document takes the place of its old version. */
+  /** The writes of one transaction, in which each document replaces its old version. */
   plan(splits: SplitDocument[], removals: DocumentRef[]): Promise<WritePlan> {
     return this.#read(async (snapshot, adapter) => {
       const writes = new IndexWrites(await snapshot.revision());
-      const claims = [...splits.map(({ row }) => row), ...removals];
-      const stored = new Map((await snapshot.documents(claims.map(({ id }) => id))).map((row) => [row.id, row]));
+      const refs = [...splits.map(({ row }) => row), ...removals];
+      const stored = new Map((await snapshot.documents(refs.map(({ id }) => id))).map((row) => [row.id, row]));
       const mayWrite = ({ id, source }: DocumentRef): boolean => (stored.get(id)?.source ?? source) === source;
       const put = splits.filter(({ row, onlyIfCurrent }) =>
         onlyIfCurrent ? stored.get(row.id)?.digest === row.digest : mayWrite(row),
       );
-      const gone = removals.filter(({ id, source }) => stored.get(id)?.source === source).map(({ id }) => id);
+      const removedIds = removals.filter(({ id, source }) => stored.get(id)?.source === source).map(({ id }) => id);
 
-      const room = put.reduce((sum, { passages }) => sum + passages.length, 0);
-      const old = await snapshot.passagesOf([...put.map(({ row }) => row.id), ...gone]);
-      const change = new PassageChange(writes, adapter, lengthsIn(await snapshot.blocks(), room), old);
-      for (const id of gone) writes.remove('knowledge_documents', { id });
+      const newPassages = put.reduce((sum, { passages }) => sum + passages.length, 0);
+      const old = await snapshot.passagesOf([...put.map(({ row }) => row.id), ...removedIds]);
+      const change = new PassageChange(writes, adapter, lengthsIn(await snapshot.blocks(), newPassages), old);
+      for (const id of removedIds) writes.remove('knowledge_documents', { id });
       for (const split of put) {
         writes.put('knowledge_documents', split.row);
         this.#addPassages(change, split);
       }
       await change.finish(snapshot);
-      const conflicts = claims.filter((claim) => !mayWrite(claim)).flatMap(({ id }) => stored.get(id) ?? []);
+      const conflicts = refs.filter((ref) => !mayWrite(ref)).flatMap(({ id }) => stored.get(id) ?? []);
       return { writes: writes.all, conflicts };
     });
   }

@@ -1,9 +1,10 @@
 import type { PostingRow } from '../../../infra/store/knowledge/tables.ts';
 import { countIn, idIn, unpack } from './postings.ts';
 
+/** The usual parameters of BM25. */
 const K1 = 1.2;
 const B = 0.75;
-/** How many passages each kind of search puts forward. */
+/** How many candidates each kind of search returns. */
 export const CANDIDATES = 100;
 
 /** Scores by passage id, the best first. */
@@ -23,20 +24,26 @@ export interface CollectionStats {
 }
 
 export function collectionOf(lengths: Uint16Array): CollectionStats {
-  let [passages, total] = [0, 0];
-  for (const length of lengths) [passages, total] = [passages + Math.sign(length), total + length];
+  let passages = 0;
+  let total = 0;
+  for (const length of lengths) {
+    if (length > 0) passages++;
+    total += length;
+  }
   return { passages, norms: new Float32Array(lengths).map((length) => K1 * (1 - B + (B * length * passages) / total)) };
 }
 
 /** The highest scores above zero, of the ids that `mask` lets through. */
 export function best(scores: Float32Array, mask?: Uint8Array, count = CANDIDATES): Ranking {
   let kept: number[] = [];
-  let floor = 0;
+  let threshold = 0;
   const trim = (): number[] => kept.sort((a, b) => scores[b]! - scores[a]!).slice(0, count);
   for (let id = 0; id < scores.length; id++) {
-    if (scores[id]! <= floor || mask?.[id] === 0 || kept.push(id) < 2 * count) continue;
+    if (scores[id]! <= threshold || mask?.[id] === 0) continue;
+    kept.push(id);
+    if (kept.length < 2 * count) continue;
     kept = trim();
-    floor = scores[kept.at(-1)!]!;
+    threshold = scores[kept.at(-1)!]!;
   }
   return new Map(trim().map((id) => [id, scores[id]!]));
 }
@@ -49,12 +56,12 @@ export function bm25(
   mask?: Uint8Array,
 ): KeywordMatches {
   const scores = new Float32Array(norms.length);
-  let whole = 0;
+  let fullScore = 0;
   for (const [term, repeats] of query) {
     const blocks = (lists.get(term) ?? []).map(({ block, entries }) => ({ block, entries: unpack(entries) }));
-    const holders = blocks.reduce((sum, { entries }) => sum + entries.length, 0);
-    const weight = repeats * (K1 + 1) * Math.log(1 + (passages - holders + 0.5) / (holders + 0.5));
-    whole += weight / (K1 + 1);
+    const matches = blocks.reduce((sum, { entries }) => sum + entries.length, 0);
+    const weight = repeats * (K1 + 1) * Math.log(1 + (passages - matches + 0.5) / (matches + 0.5));
+    fullScore += weight / (K1 + 1);
     for (const { block, entries } of blocks) {
       for (let at = 0; at < entries.length; at++) {
         const id = idIn(block, entries[at]!);
@@ -65,13 +72,13 @@ export function bm25(
   }
   const ranking = best(scores, mask);
   const [highest = 0] = ranking.values();
-  return { ranking, coverage: highest && Math.min(1, highest / whole) };
+  return { ranking, coverage: highest && Math.min(1, highest / fullScore) };
 }
 
 /**
- * Adds the two rankings' scores, each scaled to run from 1 for its best down to 0 for what it did not put forward.
- * Unlike a fusion of ranks, this keeps a clear winner ahead of what is middling in both. Keywords count for half, and
- * for up to nine tenths as their best passage comes to hold the whole query: then there is little left to paraphrase.
+ * Adds the two rankings' scores after min-max normalisation. A passage that a ranking lacks scores 0 in it. Unlike rank
+ * fusion, this keeps a clear winner ahead of passages that are middling in both. Keywords have a weight of 0.5, which
+ * rises to 0.9 as their best passage covers more of the query, since vectors then have little to add.
  */
 export function fuse({ ranking: byWords, coverage }: KeywordMatches, byVector: Ranking): Ranking {
   const fused: Ranking = new Map();

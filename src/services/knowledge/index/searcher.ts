@@ -11,7 +11,7 @@ import { idIn, lengthsIn, unpack } from './postings.ts';
 import { bm25, CANDIDATES, collectionOf, type CollectionStats, fuse, type Ranking } from './ranking.ts';
 import { Sketches } from './sketches.ts';
 
-/** A further passage of a document that is already among the results must be this much better than another's first. */
+/** Lowers the score of a passage whose document is already among the results, to favour other documents. */
 const REPEAT_DISCOUNT = 0.8;
 
 export interface IndexQuery extends Search {
@@ -19,21 +19,29 @@ export interface IndexQuery extends Search {
   embedded?: { model: string; vector: Float32Array };
 }
 
-interface Shape extends CollectionStats {
+interface IndexStats extends CollectionStats {
   revision: number;
   blocks: BlockRow[];
 }
 
-/** One byte for each passage id: 1 if it has a label from each list in `asked`, and is open to the asker. */
-function maskOf(size: number, lists: Map<string, PostingRow[]>, asked: string[][], closed: Restriction[]): Uint8Array {
-  const marked = (labels: string[], value = 1, marks = new Uint8Array(size)): Uint8Array<ArrayBuffer> => {
+/** One byte for each passage id: 1 if it has a label from each list in `required`, and no restriction hides it. */
+function maskOf(
+  size: number,
+  lists: Map<string, PostingRow[]>,
+  required: string[][],
+  restrictions: Restriction[],
+): Uint8Array {
+  const mark = (labels: string[], value = 1, marks = new Uint8Array(size)): Uint8Array<ArrayBuffer> => {
     for (const { block, entries } of labels.flatMap((label) => lists.get(label) ?? []))
       for (const entry of unpack(entries)) marks[idIn(block, entry)] = value;
     return marks;
   };
   const mask = new Uint8Array(size).fill(1);
-  const open = closed.map(({ label: all, allowed: own }) => marked(own, 1, marked([all], 0, mask.slice())));
-  for (const marks of [...open, ...asked.map((labels) => marked(labels))]) {
+  const visible = restrictions.map(({ label, allowed }) => {
+    const unrestricted = mark([label], 0, mask.slice());
+    return mark(allowed, 1, unrestricted);
+  });
+  for (const marks of [...visible, ...required.map((labels) => mark(labels))]) {
     for (let id = 0; id < size; id++) mask[id]! &= marks[id]!;
   }
   return mask;
@@ -44,7 +52,7 @@ export class Searcher {
   readonly #adapter: Promise<KnowledgeAdapter>;
   readonly #analyzer = new Analyzer();
   readonly #sketches = new Sketches();
-  #shape: Shape | undefined;
+  #stats: IndexStats | undefined;
 
   constructor(adapter: Promise<KnowledgeAdapter>) {
     this.#adapter = adapter;
@@ -54,12 +62,12 @@ export class Searcher {
     await (await this.#adapter).enableVectors();
   }
 
-  async find(lookup: IndexQuery): Promise<Hit[]> {
+  async find(request: IndexQuery): Promise<Hit[]> {
     const adapter = await this.#adapter;
-    if (lookup.embedded) await adapter.enableVectors();
+    if (request.embedded) await adapter.enableVectors();
     return adapter.snapshot(async (db) => {
       const snapshot = new IndexSnapshot(db, adapter);
-      return hitsOf(snapshot, await this.#rank(snapshot, lookup), lookup.topK);
+      return hitsOf(snapshot, await this.#rank(snapshot, request), request.topK);
     });
   }
 
@@ -67,33 +75,34 @@ export class Searcher {
     await (await this.#adapter).close();
   }
 
-  async #rank(snapshot: IndexSnapshot, lookup: IndexQuery): Promise<Ranking> {
-    const { query, filter = {}, taskType, without, embedded } = lookup;
-    const shape = await this.#shapeAt(snapshot);
+  async #rank(snapshot: IndexSnapshot, request: IndexQuery): Promise<Ranking> {
+    const { query, filter = {}, taskType, without, embedded } = request;
+    const stats = await this.#statsAt(snapshot);
     const terms = this.#analyzer.termsOf(without?.includes('keywords') ? '' : query);
-    const asked = requiredLabels(filter);
-    const closed = ownerRestrictions(lookup);
-    if (taskType !== undefined) closed.push({ label: FOR_SOME_TYPES, allowed: [labelOfType(taskType)] });
-    const labels = [...asked.flat(), ...closed.flatMap(({ label: all, allowed: own }) => [all, ...own])];
+    const required = requiredLabels(filter);
+    const restrictions = ownerRestrictions(request);
+    if (taskType !== undefined) restrictions.push({ label: FOR_SOME_TYPES, allowed: [labelOfType(taskType)] });
+    const labels = [...required.flat(), ...restrictions.flatMap(({ label, allowed }) => [label, ...allowed])];
     const lists = new Map<string, PostingRow[]>();
-    const blocks = shape.blocks.map(({ block }) => block);
+    const blocks = stats.blocks.map(({ block }) => block);
     for (const row of await snapshot.postings(blocks, [...terms.keys(), ...labels])) addTo(lists, row.term, row);
 
-    const inUse = closed.filter(({ label: all }) => lists.has(all));
-    const mask = asked.length + inUse.length > 0 ? maskOf(shape.norms.length, lists, asked, inUse) : undefined;
-    const byWords = bm25(shape, terms, lists, mask);
+    const inUse = restrictions.filter(({ label }) => lists.has(label));
+    const mask = required.length + inUse.length > 0 ? maskOf(stats.norms.length, lists, required, inUse) : undefined;
+    const byWords = bm25(stats, terms, lists, mask);
     if (!embedded) return fuse(byWords, new Map());
-    const shortlist = await this.#sketches.shortlist(snapshot, shape.blocks, embedded, mask);
+    const shortlist = await this.#sketches.shortlist(snapshot, stats.blocks, embedded, mask);
     const nearest = await snapshot.nearest(embedded.vector, shortlist, CANDIDATES);
-    const alike = nearest.map(({ id, distance }) => [id, 1 - (distance ?? 1)] as const);
-    return fuse(byWords, new Map(alike.filter(([, cosine]) => cosine > 0)));
+    const similarities = nearest.map(({ id, distance }) => [id, 1 - (distance ?? 1)] as const);
+    return fuse(byWords, new Map(similarities.filter(([, cosine]) => cosine > 0)));
   }
 
-  async #shapeAt(snapshot: IndexSnapshot): Promise<Shape> {
+  async #statsAt(snapshot: IndexSnapshot): Promise<IndexStats> {
     const revision = await snapshot.revision();
-    if (this.#shape?.revision === revision) return this.#shape;
+    if (this.#stats?.revision === revision) return this.#stats;
     const blocks = await snapshot.blocks();
-    return (this.#shape = { revision, blocks, ...collectionOf(lengthsIn(blocks)) });
+    this.#stats = { revision, blocks, ...collectionOf(lengthsIn(blocks)) };
+    return this.#stats;
   }
 }
 

@@ -8,7 +8,7 @@ const SHORTLIST = 600;
 
 type Block = Pick<BlockRow, 'block' | 'revision'>;
 
-interface Held {
+interface CachedBlock {
   version: string;
   ids: number[];
   /** Each passage's sketch, one after another. */
@@ -27,46 +27,47 @@ function bitCount(word: number): number {
   return Math.imul((nibbles + (nibbles >>> 4)) & 0x0f0f0f0f, 0x01010101) >>> 24;
 }
 
-/** A vector's signs, one bit each. Vectors that point the same way agree in most of them. */
+/** A sketch is a vector under binary quantisation: one bit for each sign. Similar vectors agree in most bits. */
 export function sketchOf(vector: Float32Array): string {
   return Buffer.from(signsOf(vector).buffer).toString('base64');
 }
 
 /** The store's sketches, kept in memory at a thirty-second of the vectors' size. A block is read again once it changes. */
 export class Sketches {
-  readonly #held = new Map<number, Held>();
+  readonly #cache = new Map<number, CachedBlock>();
 
-  /** The passages, of those that `mask` lets through, whose sketches are most like the vector's. */
+  /** The passages that `mask` lets through whose sketches are nearest to the vector's, by Hamming distance. */
   async shortlist(
     snapshot: IndexSnapshot,
     blocks: Block[],
     { model, vector }: { model: string; vector: Float32Array },
     mask?: Uint8Array,
   ): Promise<number[]> {
-    const wanted = signsOf(vector);
+    const querySigns = signsOf(vector);
     const agreement = new Float32Array(blocks.length * BLOCK_SIZE);
-    for (const block of blocks) compare(await this.#read(snapshot, block, model, wanted.length), wanted, agreement);
+    for (const block of blocks)
+      compare(await this.#read(snapshot, block, model, querySigns.length), querySigns, agreement);
     return [...best(agreement, mask, SHORTLIST).keys()];
   }
 
-  async #read(snapshot: IndexSnapshot, { block, revision }: Block, model: string, width: number): Promise<Held> {
+  async #read(snapshot: IndexSnapshot, { block, revision }: Block, model: string, width: number): Promise<CachedBlock> {
     const version = `${revision} ${model}`;
-    const kept = this.#held.get(block);
-    if (kept?.version === version) return kept;
+    const cached = this.#cache.get(block);
+    if (cached?.version === version) return cached;
     const rows = await snapshot.sketches(model, block * BLOCK_SIZE, (block + 1) * BLOCK_SIZE);
-    const held = { version, ids: rows.map(({ id }) => id), words: new Int32Array(rows.length * width) };
-    const bytes = Buffer.from(held.words.buffer);
+    const loaded = { version, ids: rows.map(({ id }) => id), words: new Int32Array(rows.length * width) };
+    const bytes = Buffer.from(loaded.words.buffer);
     rows.forEach(({ bits }, at) => bytes.write(bits, at * width * 4, 'base64'));
-    this.#held.set(block, held);
-    return held;
+    this.#cache.set(block, loaded);
+    return loaded;
   }
 }
 
-function compare({ ids, words }: Held, wanted: Int32Array, agreement: Float32Array): void {
-  const width = wanted.length;
+function compare({ ids, words }: CachedBlock, querySigns: Int32Array, agreement: Float32Array): void {
+  const width = querySigns.length;
   for (let at = 0; at < ids.length; at++) {
     let differing = 0;
-    for (let word = 0; word < width; word++) differing += bitCount(words[at * width + word]! ^ wanted[word]!);
+    for (let word = 0; word < width; word++) differing += bitCount(words[at * width + word]! ^ querySigns[word]!);
     agreement[ids[at]!] = 32 * width - differing;
   }
 }

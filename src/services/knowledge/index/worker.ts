@@ -6,4 +6,7 @@ import { Searcher } from './searcher.ts';
 
 const { job, store } = workerData as { job: 'planner' | 'searcher'; store: string };
 
-serve(() => new { planner: Planner, searcher: Searcher }[job](openKnowledgeAdapter(store)));
+serve(() => {
+  const adapter = openKnowledgeAdapter(store);
+  return job === 'planner' ? new Planner(adapter) : new Searcher(adapter);
+});

@@ -3,7 +3,7 @@ import { fingerprint } from '../../../lib/ids.ts';
 import { passagesOf } from '../passages.ts';
 import type { Embedder, Encoder } from './types.ts';
 
-/** How a model was trained to be used, where its name tells. The config's own word wins. */
+/** The prefixes and the pooling that a model was trained with, judged by its name unless the config sets them. */
 export function conventionsOf(config: EmbeddingsConfig): {
   query_prefix: string;
   document_prefix: string;
@@ -21,15 +21,15 @@ export async function openEmbedder(config: EmbeddingsConfig, encoder: Encoder): 
   const size = (await encoder.encode(['dimensions']))[0]?.length ?? 0;
   const encode = async (prefix: string, texts: string[]): Promise<Float32Array[]> => {
     const vectors = await encoder.encode(texts.map((text) => prefix + text));
-    const isSound = (vector: Float32Array): boolean => vector.length === size && vector.every(Number.isFinite);
-    if (size > 0 && vectors.length === texts.length && vectors.every(isSound)) return vectors;
+    const isValid = (vector: Float32Array): boolean => vector.length === size && vector.every(Number.isFinite);
+    if (size > 0 && vectors.length === texts.length && vectors.every(isValid)) return vectors;
     throw new Error(`It did not give one vector of ${size} numbers for each text.`);
   };
   return {
     id: fingerprint(config.provider, config.name, document_prefix, pooling, size).slice(0, 8),
     batchSize: encoder.batchSize,
     documents: (texts) => encode(document_prefix, texts),
-    // A model reads only so far, so a long query is the sum of its parts.
+    // A model's input is limited, so a long query is embedded as the sum of the vectors of its parts.
     query: async (text) => {
       if ((await encoder.canRead?.(text)) === false) return;
       const parts = await encode(

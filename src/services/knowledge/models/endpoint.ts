@@ -28,9 +28,9 @@ export async function endpointEncoder(
       const timedOut = (error as Error).name === 'TimeoutError';
       if (retryable && !timedOut && attempt <= RETRIES && waitMs <= LONGEST_WAIT_MS && (await pause(waitMs, closing)))
         return encode(values, attempt + 1);
-      const said = secrets.reduce((text, secret) => text.replaceAll(secret, '***'), message);
+      const redacted = secrets.reduce((text, secret) => text.replaceAll(secret, '***'), message);
       const fix = 'Check its base_url, name and api_key.';
-      throw new Error(`${status ? `It answered ${status}: ` : ''}${said.replace(/\.?$/, '.')} ${fix}`, {
+      throw new Error(`${status ? `It answered ${status}: ` : ''}${redacted.replace(/\.?$/, '.')} ${fix}`, {
         cause: error,
       });
     }

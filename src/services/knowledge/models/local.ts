@@ -82,11 +82,13 @@ export class LocalModels {
     if (!(await this.canRead(model, query)) || !(await this.canRead(model, texts[0] ?? ''))) return;
     const pipeline = await this.#pipelineOf(model);
     const ids = pipeline.tokenizer.encode(query, { add_special_tokens: false });
-    const asked = ids.length > MAX_QUERY_TOKENS ? pipeline.tokenizer.decode(ids.slice(0, MAX_QUERY_TOKENS)) : query;
+    const shortQuery =
+      ids.length > MAX_QUERY_TOKENS ? pipeline.tokenizer.decode(ids.slice(0, MAX_QUERY_TOKENS)) : query;
     const scores = [];
     for (const text of texts) {
-      const inputs = pipeline.tokenizer(asked, { text_pair: text, truncation: true, max_length: MAX_TOKENS });
-      scores.push(1 / (1 + Math.exp(-(await pipeline.model(inputs)).logits.data.at(-1)!)));
+      const inputs = pipeline.tokenizer(shortQuery, { text_pair: text, truncation: true, max_length: MAX_TOKENS });
+      const logit = (await pipeline.model(inputs)).logits.data.at(-1)!;
+      scores.push(1 / (1 + Math.exp(-logit)));
     }
     return scores;
   }
@@ -94,8 +96,8 @@ export class LocalModels {
   /** One model is kept for each task. One that failed to load is tried again. */
   #pipelineOf(model: LocalModel): Promise<Pipeline> {
     const key = JSON.stringify(model);
-    const kept = this.#loaded.get(model.task);
-    if (kept?.key === key) return kept.pipeline;
+    const cached = this.#loaded.get(model.task);
+    if (cached?.key === key) return cached.pipeline;
     const pipeline = load(model);
     this.#loaded.set(model.task, { key, pipeline });
     pipeline.catch(() => this.#loaded.delete(model.task));

@@ -20,13 +20,13 @@ export interface LoadedModels {
   reranker?: Reranker;
 }
 
-function failure(code: RefusalCode, what: string): (error: unknown) => never {
+function refuseWith(code: RefusalCode, what: string): (error: unknown) => never {
   return (error) => {
     throw refuse(code, `${what}: ${messageOf(error)}`);
   };
 }
 
-function located(config: LocalModelConfig, task: LocalModel['task'], dir: string): LocalModel {
+function localModel(config: LocalModelConfig, task: LocalModel['task'], dir: string): LocalModel {
   const isFolder = config.name.startsWith('.') || isAbsolute(config.name);
   return { ...config, name: isFolder ? resolve(dir, config.name) : config.name, task, dir };
 }
@@ -37,26 +37,27 @@ export class SearchModels {
   readonly #transport = new ProviderHttpClient();
   readonly #thread = new Thread<LocalModels>('services/knowledge/models/worker.js');
   #lastCall: Promise<unknown> = Promise.resolve();
-  #kept: { key: string; loaded: Promise<LoadedModels> } | undefined;
+  #cached: { key: string; loaded: Promise<LoadedModels> } | undefined;
 
   constructor(closing: AbortSignal) {
     this.#closing = closing;
   }
 
-  /** `prepare` is what else must be in place before the models are of use. */
+  /** `prepare` runs before an embedding model is loaded, and its failure counts as that of the model. */
   load({ knowledge: { embeddings, reranker }, dir }: Config, prepare?: () => Promise<void>): Promise<LoadedModels> {
     const key = canonicalJson({ embeddings, reranker });
-    if (this.#kept?.key === key) return this.#kept.loaded;
-    const loaded = (async (): Promise<LoadedModels> => ({
+    if (this.#cached?.key === key) return this.#cached.loaded;
+    const loadBoth = async (): Promise<LoadedModels> => ({
       embedder: embeddings && (await this.#embedder(embeddings, dir, prepare)),
       reranker: reranker && (await this.#reranker(reranker, dir)),
-    }))();
-    this.#kept = { key, loaded };
-    loaded.catch(() => (this.#kept = undefined));
+    });
+    const loaded = loadBoth();
+    this.#cached = { key, loaded };
+    loaded.catch(() => (this.#cached = undefined));
     return loaded;
   }
 
-  /** Ending a thread in the middle of native code can end the process. */
+  /** Waits for the last call first, since stopping a thread in the middle of native code can crash the process. */
   async close(): Promise<void> {
     await this.#transport.close();
     await within(CLOSE_WITHIN_MS, this.#lastCall);
@@ -69,8 +70,8 @@ export class SearchModels {
       await prepare?.();
       return openEmbedder(config, await this.#encoder(config, dir));
     };
-    const embedder = await open().catch(failure('model_not_configured', `${what} cannot be used`));
-    const failed = failure('model_failed', `${what} failed`);
+    const embedder = await open().catch(refuseWith('model_not_configured', `${what} cannot be used`));
+    const failed = refuseWith('model_failed', `${what} failed`);
     return {
       ...embedder,
       documents: (texts) => embedder.documents(texts).catch(failed),
@@ -80,24 +81,24 @@ export class SearchModels {
 
   async #encoder(config: EmbeddingsConfig, dir: string): Promise<Encoder> {
     if (config.provider === 'openai') return endpointEncoder(config, this.#transport.fetch, this.#closing);
-    const model = { ...located(config, 'feature-extraction', dir), pooling: conventionsOf(config).pooling };
+    const model = { ...localModel(config, 'feature-extraction', dir), pooling: conventionsOf(config).pooling };
     return {
       // A query shares the thread, and so waits for one passage at most.
       batchSize: 1,
-      encode: (texts) => this.#local((thread) => thread.call('embed', model, texts)),
-      canRead: (text) => this.#local((thread) => thread.call('canRead', model, text)),
+      encode: (texts) => this.#onThread((thread) => thread.call('embed', model, texts)),
+      canRead: (text) => this.#onThread((thread) => thread.call('canRead', model, text)),
     };
   }
 
   async #reranker(config: LocalModelConfig, dir: string): Promise<Reranker> {
     const what = `The model ${config.name} (knowledge.reranker)`;
-    const model = located(config, 'text-classification', dir);
-    const rerank: Reranker = (query, texts) => this.#local((thread) => thread.call('rerank', model, query, texts));
-    await rerank('a query', ['a passage']).catch(failure('model_not_configured', `${what} cannot be used`));
-    return (query, texts) => rerank(query, texts).catch(failure('model_failed', `${what} failed`));
+    const model = localModel(config, 'text-classification', dir);
+    const rerank: Reranker = (query, texts) => this.#onThread((thread) => thread.call('rerank', model, query, texts));
+    await rerank('a query', ['a passage']).catch(refuseWith('model_not_configured', `${what} cannot be used`));
+    return (query, texts) => rerank(query, texts).catch(refuseWith('model_failed', `${what} failed`));
   }
 
-  async #local<T>(call: (thread: Thread<LocalModels>) => Promise<T>): Promise<T> {
+  async #onThread<T>(call: (thread: Thread<LocalModels>) => Promise<T>): Promise<T> {
     this.#closing.throwIfAborted();
     const answer = call(this.#thread);
     this.#lastCall = Promise.allSettled([this.#lastCall, answer]).then(() => {});

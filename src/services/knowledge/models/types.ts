@@ -4,11 +4,11 @@ export interface Embedder {
   /** How many texts to hand over at once. */
   batchSize: number;
   documents(texts: string[]): Promise<Float32Array[]>;
-  /** Nothing if the model cannot read the query's script. */
+  /** Undefined if the model cannot read the query's script. */
   query(text: string): Promise<Float32Array | undefined>;
 }
 
-/** How likely each text is to answer the query, from 0 to 1. Nothing if the model cannot read their script. */
+/** How likely each text is to answer the query, from 0 to 1. Undefined if the model cannot read their script. */
 export type Reranker = (query: string, texts: string[]) => Promise<number[] | undefined>;
 
 /** What differs between a local model and an endpoint. */

@@ -19,8 +19,10 @@ function conversationIn({ configurable }: RunnableConfig): Conversation {
 async function model(state: State, config: RunnableConfig): Promise<Command> {
   const conversation = conversationIn(config);
   const reply = await conversation.replyAfter(state.reply);
-  const goto = callsIn(reply).length > 0 ? 'tools' : (await conversation.requestCorrection(reply)) ? 'model' : END;
-  return new Command({ update: { reply: reply.seq }, goto });
+  const update = { reply: reply.seq };
+  if (callsIn(reply).length > 0) return new Command({ update, goto: 'tools' });
+  const goto = (await conversation.requestCorrection(reply)) ? 'model' : END;
+  return new Command({ update, goto });
 }
 
 async function tools(state: State, config: RunnableConfig): Promise<Partial<State>> {

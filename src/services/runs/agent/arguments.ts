@@ -7,10 +7,10 @@ import { type Refusal, refuse } from '../../../lib/refusal.ts';
 import { callsIn, type ReplyEvent, type RequestedCall } from './call-results.ts';
 
 /**
- * Providers close the JSON of a call that was cut off, so only the reply's ending shows that something may be lacking.
- * A length limit cuts the last call. Any other abnormal ending puts the whole reply in doubt.
+ * Providers close the JSON of a call that was cut off, so only the finish reason shows that something may be missing. A
+ * length limit affects the last call. Any other abnormal finish makes every call of the reply unreliable.
  */
-function unlessFinished(call: RequestedCall, reply: ReplyEvent): Refusal | undefined {
+function checkFinished(call: RequestedCall, reply: ReplyEvent): Refusal | undefined {
   const { finish } = reply.data;
   if (finish === 'stop' || finish === 'tool_calls') return;
   if (finish === 'length' && call.arguments && call.callId !== callsIn(reply).at(-1)?.callId) return;
@@ -32,9 +32,9 @@ function mayBeEmpty(tool: Tool | undefined): boolean {
   );
 }
 
-/** What a model wrote for a call, or why the call is not to be made. Nothing is repaired. */
+/** The arguments that a model wrote for a call, or why the call must not be made. Nothing is repaired. */
 export function parseArguments(call: RequestedCall, reply: ReplyEvent, tool: Tool | undefined): JsonObject | Refusal {
-  const unfinished = unlessFinished(call, reply);
+  const unfinished = checkFinished(call, reply);
   if (unfinished) return unfinished;
   if (!call.arguments && mayBeEmpty(tool)) return {};
   let problem = 'expected an object';
@@ -54,14 +54,14 @@ function parsedIfItFits(text: string, shapes: OutputShape[]): unknown {
   try {
     const parsed = parseExactly(text);
     if (typeof parsed === 'string' || nestsDeeperThan(MAX_DEPTH, parsed)) return text;
-    const value = unquoted(parsed, shapes);
+    const value = parseNested(parsed, shapes);
     return shapes.some((shape) => shape.problem(value) === undefined) ? value : text;
   } catch {
     return text;
   }
 }
 
-function unquoted(value: unknown, shapes: OutputShape[]): unknown {
+function parseNested(value: unknown, shapes: OutputShape[]): unknown {
   const forms = shapes.flatMap((shape) => shape.forms());
   if (forms.length === 0) return value;
   if (typeof value === 'string')
@@ -69,25 +69,17 @@ function unquoted(value: unknown, shapes: OutputShape[]): unknown {
   const members = (of: (form: OutputShape) => OutputShape | undefined, type: 'object' | 'array'): OutputShape[] => [
     ...new Set(forms.flatMap((form) => (form.allows(type) && of(form)) || [])),
   ];
-  if (Array.isArray(value))
-    return value.map((item, index) =>
-      unquoted(
-        item,
-        members((form) => form.item(index), 'array'),
-      ),
-    );
+  const itemShapes = (index: number): OutputShape[] => members((form) => form.item(index), 'array');
+  const fieldShapes = (key: string): OutputShape[] => members((form) => form.field(key), 'object');
+  if (Array.isArray(value)) return value.map((item, index) => parseNested(item, itemShapes(index)));
   if (!isObject(value)) return value;
-  const fields = Object.entries(value).map(([key, held]) => [
-    key,
-    unquoted(
-      held,
-      members((form) => form.field(key), 'object'),
-    ),
-  ]);
-  return Object.fromEntries(fields);
+  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, parseNested(field, fieldShapes(key))]));
 }
 
-/** Models send nested values as JSON text. Such text is parsed only where no string may stand and the value fits. */
+/**
+ * Models sometimes send a nested value as JSON text. It is parsed if the schema allows no string there and the value
+ * fits.
+ */
 export function withNestedValues(args: JsonObject, schema: JsonObject): JsonObject {
-  return unquoted(args, [new OutputShapes(schema).root]) as JsonObject;
+  return parseNested(args, [new OutputShapes(schema).root]) as JsonObject;
 }

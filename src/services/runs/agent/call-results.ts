@@ -12,7 +12,7 @@ import { Refusal } from '../../../lib/refusal.ts';
 
 export type ReplyEvent = EventOf<'model.replied'>;
 
-/** A call in a reply. `callId` comes from its place there, never from the provider, which may repeat its ids. */
+/** A tool call in a reply. `callId` comes from its position, never from the provider, which may repeat its ids. */
 export interface RequestedCall extends ToolCallPart {
   callId: string;
 }
@@ -33,7 +33,7 @@ export function resultOfStep({ value, refusal }: Omit<Step, 'run_id' | 'key'>): 
   return refusal ? resultOf(Refusal.from(refusal)) : (value as ToolResult);
 }
 
-/** What the journal says came of each call. Every call has a result, even if its run ended before it was made. */
+/** The result of each call, from the journal. Every call gets one, even if its run ended before it was made. */
 export function recordedResults(
   journals: Journals,
   tx: JournalTransaction,
@@ -46,11 +46,18 @@ export function recordedResults(
   if (loading) return loading;
   const results = new Map<string, ToolResult>();
   for (const id of callIds) {
-    const [step, entry] = [tx.state.runs.steps.get(id), entryFor(tx.state, id)];
-    const answer = !step && (entry?.call ?? entry?.approval) && storedAnswer(journals, tx, entry);
+    const step = tx.state.runs.steps.get(id);
+    if (step) {
+      results.set(id, resultOfStep(step));
+      continue;
+    }
+    const entry = entryFor(tx.state, id);
+    const answer = (entry?.call ?? entry?.approval) && storedAnswer(journals, tx, entry);
     if (answer instanceof RetryWhen) return answer;
-    const unmade = errorResult('This call was cancelled before it was made: its run was stopped.');
-    results.set(id, step ? resultOfStep(step) : answer ? resultOf(answer) : unmade);
+    results.set(
+      id,
+      answer ? resultOf(answer) : errorResult('This call was cancelled before it was made: its run was stopped.'),
+    );
   }
   return results;
 }

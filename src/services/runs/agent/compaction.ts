@@ -2,11 +2,11 @@ import type { ModelMessage, ToolMessage } from '../../../infra/models/types.ts';
 import { stringifyJson } from '../../../lib/json.ts';
 import { PAGE_TOOL, tokensIn } from './paging.ts';
 
-const TOKENS_AN_IMAGE = 1600;
-/** A result this short takes no more room than the note that would stand for it. */
+const TOKENS_PER_IMAGE = 1600;
+/** A result this short is no longer than the note that would replace it. */
 const SHORT_TOKENS = 60;
-/** How much of the room is in use after a compaction. */
-const AFTERWARDS = 0.6;
+/** The share of the token budget that is in use after a compaction. */
+const COMPACTED_SHARE = 0.6;
 
 /** A user's message, or a reply with the results of all its calls. It is kept or left out whole. */
 export interface Turn {
@@ -18,12 +18,12 @@ export interface Turn {
 function tokensOf({ content }: ModelMessage): number {
   if (typeof content === 'string') return tokensIn(content);
   return content.reduce(
-    (sum, part) => sum + (part.type === 'image' ? TOKENS_AN_IMAGE : tokensIn(stringifyJson(part))),
+    (sum, part) => sum + (part.type === 'image' ? TOKENS_PER_IMAGE : tokensIn(stringifyJson(part))),
     0,
   );
 }
 
-function emptied({ messages, handles }: Turn): Turn {
+function withoutResults({ messages, handles }: Turn): Turn {
   const empty = (result: ToolMessage, handle?: string): ModelMessage => ({
     ...result,
     content: `[Removed to save room. To read it again, call ${PAGE_TOOL.name} with handle "${handle}".]`,
@@ -35,40 +35,45 @@ function emptied({ messages, handles }: Turn): Turn {
 }
 
 /**
- * The turns that fit in a request. Old results go first, and then old turns, all but the message that is being worked
- * on. It compacts seldom and by much, so that the provider's cache of the request's start stays good in between.
+ * The turns that fit in a request. Compaction first empties old tool results, and then drops old turns, except the
+ * message that started the run. It compacts rarely and by a lot, so that the provider's prompt cache stays valid.
  */
 export class ContextWindow {
   tokens = 0;
   readonly #turns: (Turn & { tokens: number })[] = [];
+  /** How many of the oldest turns have lost their results, and how many are left out. */
   #emptied = 0;
   #dropped = 0;
-  #question = 0;
+  #runMessage = 0;
 
   get compacted(): { emptied: number; dropped: number } | undefined {
     return this.#emptied > 0 ? { emptied: this.#emptied, dropped: this.#dropped } : undefined;
   }
 
   get messages(): ModelMessage[] {
-    const kept = this.#turns.filter((_turn, index) => index >= this.#dropped || index === this.#question);
+    const kept = this.#turns.filter((_turn, index) => index >= this.#dropped || index === this.#runMessage);
     const messages = kept.flatMap((turn) => turn.messages);
     if (this.#dropped === 0) return messages;
     const note = '[The earlier part of this conversation is left out. Do not assume that a step was not taken.]';
     return [{ role: 'user', content: note }, ...messages];
   }
 
-  /** `isQuestion` marks the message that started a run. */
-  add(turn: Turn, room: number, isQuestion = false): void {
+  /** `startsRun` marks the user message that started a run, which is never dropped while that run lasts. */
+  add(turn: Turn, budget: number, startsRun = false): void {
     const last = this.#turns.length;
-    if (isQuestion && this.#question < this.#dropped) this.tokens -= this.#turns[this.#question]?.tokens ?? 0;
-    if (isQuestion) this.#question = last;
+    if (startsRun && this.#runMessage < this.#dropped) this.tokens -= this.#turns[this.#runMessage]?.tokens ?? 0;
+    if (startsRun) this.#runMessage = last;
     this.#set(last, turn);
-    if (this.tokens <= room) return;
-    const isOver = (): boolean => this.tokens > room * AFTERWARDS;
-    for (; isOver() && this.#emptied < last; this.#emptied++)
-      this.#set(this.#emptied, emptied(this.#turns[this.#emptied] as Turn));
-    for (; isOver() && this.#dropped < last; this.#dropped++)
-      if (this.#dropped !== this.#question) this.tokens -= this.#turns[this.#dropped]?.tokens ?? 0;
+    if (this.tokens <= budget) return;
+    const isOver = (): boolean => this.tokens > budget * COMPACTED_SHARE;
+    while (isOver() && this.#emptied < last) {
+      this.#set(this.#emptied, withoutResults(this.#turns[this.#emptied] as Turn));
+      this.#emptied++;
+    }
+    while (isOver() && this.#dropped < last) {
+      if (this.#dropped !== this.#runMessage) this.tokens -= this.#turns[this.#dropped]?.tokens ?? 0;
+      this.#dropped++;
+    }
   }
 
   #set(index: number, turn: Turn): void {

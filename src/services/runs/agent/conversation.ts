@@ -40,8 +40,8 @@ export class Conversation {
   readonly #clock: Clock;
   readonly #transcript: Transcript;
   readonly #instructions: Instructions;
-  /** What the last request began with, and the tokens that that takes. */
-  #opening = { system: '', tools: '', tokens: 0 };
+  /** The system prompt and the tool names of the last request, and how many tokens they take. */
+  #prefix = { system: '', tools: '', tokens: 0 };
 
   constructor(deps: ConversationDeps, execution: Execution) {
     const { caller, task } = execution;
@@ -63,23 +63,23 @@ export class Conversation {
     return this.execution.run.replies.at(-1) as ReplyEvent;
   }
 
-  /** Makes the calls of the reply at `seq`, and gives the approvals that hold any of them. */
+  /** Makes the calls of the reply at `seq`, and returns the ids of the approvals that any of them wait for. */
   async runCalls(seq: number): Promise<string[]> {
     const reply = this.execution.run.replies.at(-1) as ReplyEvent;
     // The checkpoint was behind the journal, where a later reply shows that these calls have been answered.
     if (reply.seq > seq) return [];
-    await this.#transcript.catchUp(this.#room, reply.seq);
+    await this.#transcript.catchUp(this.#historyBudget, reply.seq);
     return this.#toolbox.runCalls(reply);
   }
 
-  /** Tells the model what its `output` lacks, as often as the task may retry. Answers whether it is to try again. */
+  /** Tells the model what its `output` lacks, up to the task's `max_retries`. Returns whether it should try again. */
   async requestCorrection(reply: ReplyEvent): Promise<boolean> {
     const { run, state, task } = this.execution;
     const key = correctionKey(reply);
     if (state.runs.steps.has(key)) return true;
     const output = this.#outputOf(reply);
     const isLacking = output && (output._status === 'partial' || contestedFields(output).length > 0);
-    if (!isLacking || this.#unlessInBudget()) return false;
+    if (!isLacking || this.#checkBudget()) return false;
     const corrections = run.replies.filter((earlier) => state.runs.steps.has(correctionKey(earlier)));
     if (corrections.length >= task.opened.max_retries) return false;
     await this.execution.record('step.recorded', { key, value: correctionFor(output) });
@@ -89,14 +89,14 @@ export class Conversation {
   get finalOutcome(): RunEnding {
     const last = this.execution.run.replies.at(-1) as ReplyEvent;
     const { message, finish } = last.data;
-    const said = { reply: textOf(message), output: this.#outputOf(last) };
-    if (finish !== 'length' && finish !== 'filtered') return { status: 'completed', ...said };
+    const answer = { reply: textOf(message), output: this.#outputOf(last) };
+    if (finish !== 'length' && finish !== 'filtered') return { status: 'completed', ...answer };
     const cause = finish === 'length' ? 'hit its length limit' : "was stopped by the provider's filter";
-    return { status: 'failed', ...said, error: refuse('model_failed', `The model's reply ${cause}.`).toRecord() };
+    return { status: 'failed', ...answer, error: refuse('model_failed', `The model's reply ${cause}.`).toRecord() };
   }
 
-  get #room(): number {
-    return this.agent.context_tokens - this.#opening.tokens;
+  get #historyBudget(): number {
+    return this.agent.context_tokens - this.#prefix.tokens;
   }
 
   #outputOf({ data: { message, finish } }: ReplyEvent): Extraction | undefined {
@@ -108,24 +108,24 @@ export class Conversation {
     });
   }
 
-  #unlessInBudget(): Refusal | undefined {
+  #checkBudget(): Refusal | undefined {
     const { replies, usage } = this.execution.run;
     const { max_steps, max_tokens = Infinity } = this.agent;
     // Some servers report no usage.
     const tokens = usage.input_tokens + usage.output_tokens || replies.length * this.#transcript.window.tokens;
-    const spent = replies.length >= max_steps ? `${max_steps} steps` : tokens >= max_tokens && `${max_tokens} tokens`;
-    if (!spent) return;
+    if (replies.length < max_steps && tokens < max_tokens) return;
+    const spent = replies.length >= max_steps ? `${max_steps} steps` : `${max_tokens} tokens`;
     return refuse('budget_spent', `The agent has used its ${spent} without finishing.`, {
       hint: 'Send another message to have it go on, or raise `max_steps` or `max_tokens`.',
     });
   }
 
-  /** What is new in the opening of a request, which is journalled only when it changes. */
-  #open(system: string, tools: ModelToolDefinition[]): { system?: string; tools?: string[] } {
-    const before = this.#opening;
+  /** Returns the parts of the prefix that have changed since the last request. Only those are journalled. */
+  #updatePrefix(system: string, tools: ModelToolDefinition[]): { system?: string; tools?: string[] } {
+    const before = this.#prefix;
     const names = tools.map(({ name }) => name);
     if (system === before.system && names.join() === before.tools) return {};
-    this.#opening = { system, tools: names.join(), tokens: tokensIn(system + stringifyJson(tools)) };
+    this.#prefix = { system, tools: names.join(), tokens: tokensIn(system + stringifyJson(tools)) };
     return { system: system === before.system ? undefined : system, tools: names };
   }
 
@@ -133,29 +133,29 @@ export class Conversation {
     const { execution } = this;
     const { signal, taskId } = execution;
     const { window } = this.#transcript;
-    throwIf(checkOpen(execution.task, this.#clock()) ?? this.#unlessInBudget());
+    throwIf(checkOpen(execution.task, this.#clock()) ?? this.#checkBudget());
     const model = this.#models.get(this.agent.model);
     const system = await this.#instructions.text();
-    const open = this.#toolbox.openTools;
-    const opening = this.#open(system, open);
-    await this.#transcript.catchUp(this.#room);
+    const tools = this.#toolbox.openTools;
+    const prefixChanges = this.#updatePrefix(system, tools);
+    await this.#transcript.catchUp(this.#historyBudget);
     const { messages, compacted } = window;
 
     const request = await execution.record('model.requested', {
       model: model.name,
       messages: messages.length,
-      ...opening,
+      ...prefixChanges,
       compacted,
     });
-    const began = performance.now();
+    const startedAt = performance.now();
     const reply = await model.ask({
       messages: system ? [{ role: 'system', content: system }, ...messages] : messages,
-      tools: [...open, ...this.#toolbox.pagingTools],
+      tools: [...tools, ...this.#toolbox.pagingTools],
       schema: this.agent.output?.output.schema,
       signal,
       onText: this.#feed.tokenSink(taskId, request),
     });
-    const duration_ms = Math.round(performance.now() - began);
+    const duration_ms = Math.round(performance.now() - startedAt);
     await execution.record('model.replied', { ...this.#transcript.withDistinctIds(reply, request), duration_ms });
   }
 }

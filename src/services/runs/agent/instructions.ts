@@ -14,7 +14,7 @@ export class Instructions {
   readonly #journals: Journals;
   readonly #execution: Execution;
   readonly #type: TaskType & { agent: AgentConfig };
-  #made: { seq: number; text: string } | undefined;
+  #cached: { seq: number; text: string } | undefined;
 
   constructor(store: Store, journals: Journals, execution: Execution, type: TaskType & { agent: AgentConfig }) {
     this.#store = store;
@@ -26,7 +26,7 @@ export class Instructions {
   async text(): Promise<string> {
     const { task } = this.#execution;
     const { seq, params, intent = '' } = task.step;
-    if (this.#made?.seq === seq) return this.#made.text;
+    if (this.#cached?.seq === seq) return this.#cached.text;
     const { agent, memory } = this.#type;
     const memories = memory ? await this.#execution.track(this.#store.users.memories(task.userId)) : [];
     const own = await this.#execution.masked((masker) => {
@@ -37,15 +37,18 @@ export class Instructions {
     const parts = [
       own,
       intent && `The current intent is ${intent}.`,
-      intent && (await this.#unseenPrompt(params)),
+      intent && (await this.#intentPrompt(params)),
       agent.output && `When you have finished, and only then: ${agent.output.output.prompt}`,
     ];
-    this.#made = { seq, text: parts.filter(Boolean).join('\n\n') };
-    return this.#made.text;
+    this.#cached = { seq, text: parts.filter(Boolean).join('\n\n') };
+    return this.#cached.text;
   }
 
-  /** The prompt of an intent that the application declared. One that the model declares is that call's result. */
-  async #unseenPrompt(params: JsonObject): Promise<string> {
+  /**
+   * The prompt of an intent that the application declared. If the model declared it, it already has it as a tool
+   * result.
+   */
+  async #intentPrompt(params: JsonObject): Promise<string> {
     const { task } = this.#execution;
     const declared = task.steps.find((step) => step.params === params) ?? task.step;
     const event = await this.#execution.track(this.#journals.event(task.id, declared.seq));

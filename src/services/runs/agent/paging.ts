@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { ModelToolDefinition } from '../../../infra/models/types.ts';
 
 /** Errs on the high side for prose, and is about right for JSON and for Chinese. */
-const BYTES_A_TOKEN = 3;
+const BYTES_PER_TOKEN = 3;
 const MATCHES = { shown: 20, around: 150 };
 
 export const pageRequest = z.object({
@@ -18,14 +18,17 @@ export const PAGE_TOOL: ModelToolDefinition = {
 };
 
 export function tokensIn(text: string): number {
-  return Math.ceil(Buffer.byteLength(text) / BYTES_A_TOKEN);
+  return Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN);
 }
 
 /** About `tokens` of the text from `offset` on, and how to get the rest. */
 export function page(handle: string, text: string, offset: number, tokens: number): string {
   if (offset >= text.length) return `The result has only ${text.length} characters.`;
-  const most = text.slice(offset, offset + tokens * BYTES_A_TOKEN);
-  const piece = most.slice(0, (most.length * tokens) / Math.max(tokens, tokensIn(most))).replace(/\p{Cs}$/u, '');
+  const longest = text.slice(offset, offset + tokens * BYTES_PER_TOKEN);
+  // Text outside ASCII takes more bytes for each character, so it is shortened in proportion, to a whole character.
+  const piece = longest
+    .slice(0, (longest.length * tokens) / Math.max(tokens, tokensIn(longest)))
+    .replace(/\p{Cs}$/u, '');
   const end = offset + piece.length;
   if (end === text.length) return piece;
   const how = `call ${PAGE_TOOL.name} with handle "${handle}", and offset ${end} or a text to search for`;
@@ -36,7 +39,7 @@ export function search(text: string, wanted: string, offset: number): string {
   const pattern = new RegExp(wanted.slice(0, 200).replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'), 'gi');
   const lines: string[] = [];
   pattern.lastIndex = offset;
-  for (let match; (match = pattern.exec(text));) {
+  for (let match = pattern.exec(text); match; match = pattern.exec(text)) {
     if (lines.length === MATCHES.shown) return `${lines.join('\n')}\n[More follow: search from offset ${match.index}.]`;
     const start = Math.max(0, match.index - MATCHES.around);
     pattern.lastIndex += MATCHES.around;

@@ -24,7 +24,7 @@ import { page, PAGE_TOOL, pageRequest, search } from './paging.ts';
 import type { Transcript } from './transcript.ts';
 
 /** An answer that does not come from the call ledger. A fingerprint marks the read that it asks to have confirmed. */
-interface Own extends Partial<Fingerprinted> {
+interface LocalAnswer extends Partial<Fingerprinted> {
   value: ToolResult;
 }
 
@@ -34,7 +34,7 @@ export interface ToolboxDeps {
   intents: Intents;
 }
 
-/** The tools of one execution of the agent: which the model is shown, and what comes of calling them. */
+/** The tools of one execution of the agent. It decides which the model is shown, and makes the calls to them. */
 export class Toolbox {
   readonly #calls: Calls;
   readonly #catalogue: Catalogue;
@@ -42,7 +42,7 @@ export class Toolbox {
   readonly #execution: Execution;
   readonly #type: TaskType & { agent: AgentConfig };
   readonly #transcript: Transcript;
-  readonly #own: ModelToolDefinition[] = [];
+  readonly #builtIn: ModelToolDefinition[] = [];
 
   constructor(
     deps: ToolboxDeps,
@@ -56,17 +56,17 @@ export class Toolbox {
     this.#execution = execution;
     this.#type = type;
     this.#transcript = transcript;
-    if (intentsOf(execution.caller, type).length > 0) this.#own.push(intentTool(execution.caller, type));
+    if (intentsOf(execution.caller, type).length > 0) this.#builtIn.push(intentTool(execution.caller, type));
   }
 
-  /** Those that are open under the current intent, and whose servers can be called. */
+  /** The tools that are open under the current intent, and whose servers can be called. */
   get openTools(): ModelToolDefinition[] {
     const { caller, task } = this.#execution;
     const tools = this.#calls
       .toolsIn(caller, this.#type)
       .filter(({ name }) => isOpen(this.#type, task.step.intent, name));
     const repeatTool = repeatToolAmong(tools);
-    return [...tools.map(({ definition }) => definition), ...this.#own, ...(repeatTool ? [repeatTool] : [])];
+    return [...tools.map(({ definition }) => definition), ...this.#builtIn, ...(repeatTool ? [repeatTool] : [])];
   }
 
   get pagingTools(): ModelToolDefinition[] {
@@ -74,8 +74,8 @@ export class Toolbox {
   }
 
   /**
-   * Makes a reply's calls in their order, with reads that stand together at once. It stops at a call that is held for
-   * a person, since those behind it may count on its result, and gives the approvals that the run must wait for.
+   * Makes a reply's calls in order, running consecutive reads concurrently. It stops at a call that is held for a
+   * person, since later calls may depend on its result. Returns the ids of the approvals that the run must wait for.
    */
   async runCalls(reply: ReplyEvent): Promise<string[]> {
     const held: string[] = [];
@@ -104,19 +104,15 @@ export class Toolbox {
   }
 
   /**
-   * A model writes a whole reply before it sees any result, so a write, such as a mail, may count on an earlier one.
-   * Calls of one tool are taken for a batch, in which each stands alone.
+   * A model writes a whole reply before it sees any result, so a write, such as a mail, may assume that an earlier
+   * write succeeded. Calls of the same tool are treated as a batch of independent writes.
    */
-  #unlessEarlierWritesRan(call: RequestedCall, reply: ReplyEvent): Refusal | undefined {
+  #checkEarlierWrites(call: RequestedCall, reply: ReplyEvent): Refusal | undefined {
+    if (!this.#isWrite(call)) return;
     const calls = callsIn(reply);
-    const earlier = calls
-      .slice(
-        0,
-        calls.findIndex(({ callId }) => callId === call.callId),
-      )
-      .filter((each) => this.#isWrite(each));
-    const failed =
-      this.#isWrite(call) && earlier.find(({ name, callId }) => name !== call.name && !this.#hasRun(callId));
+    const position = calls.findIndex(({ callId }) => callId === call.callId);
+    const earlierWrites = calls.slice(0, position).filter((each) => this.#isWrite(each));
+    const failed = earlierWrites.find(({ name, callId }) => name !== call.name && !this.#hasRun(callId));
     if (!failed) return;
     return refuse('conflict', `${failed.name}, earlier in this reply, has not succeeded, so this call was left out.`, {
       hint: 'Look at what came of that one, and make this call again only if it is still right.',
@@ -142,19 +138,19 @@ export class Toolbox {
     });
     if (answer instanceof HeldCall) return answer;
     if ('callId' in answer && answer.repeatOf === undefined) return resultOf(answer);
-    const own = 'callId' in answer ? { value: resultOf(answer) } : answer;
-    const step = own instanceof Refusal ? { refusal: own.toRecord() } : own;
+    const local = 'callId' in answer ? { value: resultOf(answer) } : answer;
+    const step = local instanceof Refusal ? { refusal: local.toRecord() } : local;
     await this.#execution.record('step.recorded', { key: call.callId, ...step });
     return resultOfStep(step);
   }
 
-  async #make(call: RequestedCall, reply: ReplyEvent): Promise<Own | Awaited<ReturnType<Execution['call']>>> {
+  async #make(call: RequestedCall, reply: ReplyEvent): Promise<LocalAnswer | Awaited<ReturnType<Execution['call']>>> {
     const { callId, name } = call;
     const { calls, approvals } = this.#execution.state;
     // The tool's schema, by which arguments are read, may have changed since they were first sent.
     const sent = calls.withId(callId)?.start ?? approvals.withCallId(callId)?.ask;
     if (sent) return this.#execution.call(callId, sent.tool, sent.args, true);
-    const premature = this.#unlessEarlierWritesRan(call, reply);
+    const premature = this.#checkEarlierWrites(call, reply);
     if (premature) return premature;
 
     let args = parseArguments(call, reply, this.#toolFor(call));
@@ -163,7 +159,7 @@ export class Toolbox {
     if (!tool && name === INTENT_TOOL) return { value: await this.#declare(args) };
     if (!tool && name === PAGE_TOOL.name) return { value: this.#page(args) };
     if (tool?.checkInput(args).length) args = withNestedValues(args, tool.definition.inputSchema);
-    return (tool && this.#unlessConfirmed(tool, args, reply)) ?? this.#execution.call(callId, name, args, true);
+    return (tool && this.#askToConfirm(tool, args, reply)) ?? this.#execution.call(callId, name, args, true);
   }
 
   async #declare(given: JsonObject): Promise<ToolResult> {
@@ -185,12 +181,12 @@ export class Toolbox {
   }
 
   /** A read that is known to be large is made only when the model asks for it again, in a later reply. */
-  #unlessConfirmed({ name, effect, settings }: Tool, args: JsonObject, reply: ReplyEvent): Own | undefined {
-    const { truncated: cut, largeResources } = this.#transcript;
-    if (effect !== 'read' || !(settings.large ?? cut.size + largeResources.size > 0)) return;
+  #askToConfirm({ name, effect, settings }: Tool, args: JsonObject, reply: ReplyEvent): LocalAnswer | undefined {
+    const { truncated, largeResources } = this.#transcript;
+    if (effect !== 'read' || !(settings.large ?? truncated.size + largeResources.size > 0)) return;
     const { state, run } = this.#execution;
     const readFingerprint = fingerprint(name, args);
-    const handle = [...cut].find((id) => {
+    const handle = [...truncated].find((id) => {
       const start = state.calls.withId(id)?.start;
       return start?.tool === name && fingerprint(name, start.args) === readFingerprint;
     });

@@ -11,9 +11,9 @@ import { ContextWindow } from './compaction.ts';
 import { page, tokensIn } from './paging.ts';
 
 /** How much of `result_tokens` the preview of a larger result takes. */
-const PREVIEW = 0.25;
+const PREVIEW_SHARE = 0.25;
 
-/** The step that holds what the model was told about a reply that made no call. */
+/** The key of the step that records the correction for a reply with no tool call. */
 export function correctionKey({ seq }: ReplyEvent): string {
   return `turn-${seq}`;
 }
@@ -21,11 +21,11 @@ export function correctionKey({ seq }: ReplyEvent): string {
 /** The conversation of a task's runs, made from its journal. Each turn is rendered once. */
 export class Transcript {
   readonly window = new ContextWindow();
-  /** What came of the calls that this execution made, which spares reading them back. */
+  /** The results of the calls that this execution made, so that they need not be read back from the journal. */
   readonly results = new Map<string, ToolResult>();
   /** The whole text of each result, by handle. */
   readonly texts = new Map<string, string>();
-  /** The handles of the results that were cut. */
+  /** The handles of the results that were truncated. */
   readonly truncated = new Set<string>();
   /** The resources that results have said are too large to be shown whole. */
   readonly largeResources = new Set<unknown>();
@@ -33,6 +33,7 @@ export class Transcript {
   readonly #execution: Execution;
   readonly #agent: AgentConfig;
   readonly #ids = new Set<string>();
+  /** The next turn to read. A `reply` of -1 stands for the run's user message. */
   #next = { run: 0, reply: -1 };
 
   constructor(journals: Journals, execution: Execution, agent: AgentConfig) {
@@ -41,25 +42,23 @@ export class Transcript {
     this.#agent = agent;
   }
 
-  /** Takes in the turns that have been recorded since the last time, before `seq`. They may fill `room` tokens. */
-  async catchUp(room: number, seq = Infinity): Promise<void> {
+  /** Adds the turns that have been recorded since the last time, up to `seq`. The window may use `budget` tokens. */
+  async catchUp(budget: number, seq = Infinity): Promise<void> {
     const turns = [...this.#unread(seq)];
     const callIds = turns.flatMap(({ reply }) => (reply ? callsIn(reply) : [])).map(({ callId }) => callId);
     const missing = callIds.filter((id) => !this.results.has(id));
-    if (missing.length > 0)
-      for (const [id, result] of await this.#execution.decide((tx) => recordedResults(this.#journals, tx, missing)))
-        this.results.set(id, result);
+    if (missing.length > 0) {
+      const recorded = await this.#execution.decide((tx) => recordedResults(this.#journals, tx, missing));
+      for (const [id, result] of recorded) this.results.set(id, result);
+    }
     for (const { run, reply } of turns) {
-      if (reply)
-        this.window.add(
-          { messages: this.#messagesOf(reply), handles: callsIn(reply).map(({ callId }) => callId) },
-          room,
-        );
-      else {
-        const content = await this.#execution.masked((masker) =>
-          masker.learn(run.queued.data.message).mask(run.queued.data.message),
-        );
-        this.window.add({ messages: [{ role: 'user', content }], handles: [] }, room, true);
+      if (reply) {
+        const handles = callsIn(reply).map(({ callId }) => callId);
+        this.window.add({ messages: this.#messagesOf(reply), handles }, budget);
+      } else {
+        const { message } = run.queued.data;
+        const content = await this.#execution.masked((masker) => masker.learn(message).mask(message));
+        this.window.add({ messages: [{ role: 'user', content }], handles: [] }, budget, true);
       }
     }
     this.results.clear();
@@ -78,8 +77,9 @@ export class Transcript {
 
   *#unread(before: number): Generator<{ run: Run; reply?: ReplyEvent }> {
     const { state, runId } = this.#execution;
-    for (let run; (run = state.runs.all[this.#next.run]); this.#next = { run: this.#next.run + 1, reply: -1 }) {
-      // A message that was cancelled while it was queued was never said.
+    for (; this.#next.run < state.runs.all.length; this.#next = { run: this.#next.run + 1, reply: -1 }) {
+      const run = state.runs.all[this.#next.run] as Run;
+      // The model never saw a message that was cancelled while it was queued.
       if (run.startSeq === undefined) continue;
       for (; this.#next.reply < run.replies.length; this.#next.reply++) {
         const reply = run.replies[this.#next.reply];
@@ -93,14 +93,14 @@ export class Transcript {
   #messagesOf(reply: ReplyEvent): ModelMessage[] {
     const { message } = reply.data;
     const calls = callsIn(reply);
-    if (calls.length > 0) return [message, ...calls.map((call) => this.#answer(call))];
+    if (calls.length > 0) return [message, ...calls.map((call) => this.#toolMessage(call))];
     const correction = this.#execution.state.runs.steps.get(correctionKey(reply))?.value;
     // Providers refuse an empty turn.
-    const said = textOf(message).trim() ? [message] : [];
-    return typeof correction === 'string' ? [...said, { role: 'user', content: correction }] : said;
+    const spoken = textOf(message).trim() ? [message] : [];
+    return typeof correction === 'string' ? [...spoken, { role: 'user', content: correction }] : spoken;
   }
 
-  #answer({ id, name, callId }: RequestedCall): ToolMessage {
+  #toolMessage({ id, name, callId }: RequestedCall): ToolMessage {
     const result = this.results.get(callId) as ToolResult;
     const limit = this.#agent.result_tokens;
     const { text: whole, images } = toModelToolResult(result);
@@ -109,7 +109,7 @@ export class Transcript {
     for (const { type, uri, size } of result.content)
       if (type === 'resource_link' && Number(size) > limit * 4) this.largeResources.add(uri);
     if (tokensIn(whole) > limit) this.truncated.add(callId);
-    const text = this.truncated.has(callId) ? page(callId, whole, 0, limit * PREVIEW) : whole;
+    const text = this.truncated.has(callId) ? page(callId, whole, 0, limit * PREVIEW_SHARE) : whole;
     const content = images.length > 0 ? [...(text ? [{ type: 'text' as const, text }] : []), ...images] : text;
     return { role: 'tool', id, name, content: content || '[No content.]', error: result.isError };
   }

@@ -2,7 +2,10 @@ import type { Checkpoint } from '@langchain/langgraph-checkpoint';
 import type { CheckpointRow } from '../../../infra/store/tables.ts';
 import { type Delta, textAfter } from './delta.ts';
 
-/** What a row holds: the checkpoint less its values, and those channels that changed since its parent. Null is emptied. */
+/**
+ * A stored checkpoint. In place of its values it has the channels that changed since its parent, with null for an
+ * emptied one.
+ */
 export interface CheckpointBody extends Omit<Checkpoint, 'channel_values'> {
   changed: Record<string, Delta | null>;
 }
@@ -26,7 +29,7 @@ export class CheckpointChain {
     return body;
   }
 
-  /** A checkpoint and those before it. */
+  /** A checkpoint and its ancestors, newest first. */
   *ancestry(row: CheckpointRow | undefined): Generator<CheckpointRow> {
     for (; row; row = this.get(row.parent_id ?? '')) yield row;
   }
@@ -48,5 +51,5 @@ export class CheckpointChain {
 }
 
 export function newestFirst(rows: CheckpointRow[]): CheckpointRow[] {
-  return rows.toSorted((a, b) => (a.id < b.id ? 1 : a.id > b.id ? -1 : 0));
+  return rows.toSorted((a, b) => Number(a.id < b.id) - Number(a.id > b.id));
 }

@@ -1,13 +1,14 @@
-/** A text, as how much it keeps of the start of an earlier one, and what follows that. */
+/** A text as a change to an earlier one: the length of their common prefix, and the text that follows it. */
 export type Delta = [kept: number, rest: string];
 
 export function deltaOf(text: string, earlier = ''): Delta {
-  // Halving leaves the comparing to the engine, which is many times faster than a loop over characters.
+  // A binary search lets the engine compare whole slices, which is many times faster than a loop over characters.
   let kept = 0;
-  for (let most = Math.min(text.length, earlier.length); kept < most;) {
-    const middle = Math.ceil((kept + most) / 2);
+  let upperBound = Math.min(text.length, earlier.length);
+  while (kept < upperBound) {
+    const middle = Math.ceil((kept + upperBound) / 2);
     if (text.slice(kept, middle) === earlier.slice(kept, middle)) kept = middle;
-    else most = middle - 1;
+    else upperBound = middle - 1;
   }
   return [kept, text.slice(kept)];
 }

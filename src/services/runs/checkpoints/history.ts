@@ -26,10 +26,8 @@ export async function historyOf(
 ): Promise<RunHistory> {
   const all = await store.checkpoints.all({ journal_id: taskId, ns: '' });
   const rows = newestFirst(all).filter(({ id, run_id }) => run_id === runId && (!before || id < before));
-  const [chain, saver] = [
-    new CheckpointChain(all),
-    new StoreSaver(store, { write: (changes) => store.commit(changes) }),
-  ];
+  const chain = new CheckpointChain(all);
+  const saver = new StoreSaver(store, { write: (changes) => store.commit(changes) });
   const tuples = await Promise.all(rows.slice(0, limit).map((row) => saver.restore(chain, row)));
   return { states: tuples.map(snapshotOf), next: rows.length > limit ? rows[limit - 1]?.id : undefined };
 }

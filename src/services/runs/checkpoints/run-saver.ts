@@ -13,7 +13,7 @@ export class RunSaver extends StoreSaver {
   readonly thread: RunnableConfig;
   protected readonly execution: Execution;
   /** What `begin` read, which the graph asks for next. */
-  #head: { tuple?: CheckpointTuple } | undefined;
+  #prefetched: { tuple?: CheckpointTuple } | undefined;
 
   constructor(store: Store, execution: Execution) {
     super(store, { runId: execution.runId, write: (changes) => execution.store(changes) });
@@ -21,19 +21,19 @@ export class RunSaver extends StoreSaver {
     this.thread = { configurable: { thread_id: execution.taskId } };
   }
 
-  /** Answers whether the run has checkpoints to go on from. If not, it is to be given its input. */
+  /** Returns whether the run has checkpoints to resume from. If not, the graph must be given its input. */
   async begin(): Promise<boolean> {
     const { run, state } = this.execution;
     const isFirst = run.epoch === 1 && state.runs.all[0] === run;
-    this.#head = { tuple: isFirst ? undefined : await this.execution.track(super.getTuple(this.thread)) };
+    this.#prefetched = { tuple: isFirst ? undefined : await this.execution.track(super.getTuple(this.thread)) };
     return this.writtenChannels.size > 0;
   }
 
   override async getTuple(config: RunnableConfig): Promise<CheckpointTuple | undefined> {
-    const head = addressOf(config).checkpoint_ns ? undefined : this.#head;
-    if (!head) return this.execution.track(super.getTuple(config));
-    this.#head = undefined;
-    return head.tuple;
+    const prefetched = addressOf(config).checkpoint_ns ? undefined : this.#prefetched;
+    if (!prefetched) return this.execution.track(super.getTuple(config));
+    this.#prefetched = undefined;
+    return prefetched.tuple;
   }
 
   override put(...[config, checkpoint, metadata, versions]: Parameters<StoreSaver['put']>): Promise<RunnableConfig> {

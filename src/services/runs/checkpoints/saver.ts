@@ -50,7 +50,7 @@ export class StoreSaver extends BaseCheckpointSaver {
   readonly #store: Store;
   readonly #options: SaverOptions;
   /** For each namespace, the checkpoint that was last read or written, which the next one is most likely to follow. */
-  readonly #tips = new Map<string, { id: string; texts: Map<string, string> }>();
+  readonly #latest = new Map<string, { id: string; texts: Map<string, string> }>();
 
   constructor(store: Store, options: SaverOptions) {
     super();
@@ -111,7 +111,7 @@ export class StoreSaver extends BaseCheckpointSaver {
       body: JSON.stringify({ ...rest, changed } satisfies CheckpointBody),
       metadata: await serialize(this.serde, metadata),
     };
-    this.#tips.set(`${thread_id} ${ns}`, { id: row.id, texts });
+    this.#latest.set(`${thread_id} ${ns}`, { id: row.id, texts });
     await this.#options.write([{ table: 'checkpoints', put: row }]);
     return configOf(row, row.id);
   }
@@ -120,8 +120,8 @@ export class StoreSaver extends BaseCheckpointSaver {
     const { thread_id: journal_id, checkpoint_ns: ns = '', checkpoint_id } = addressOf(config);
     if (journal_id === undefined || checkpoint_id === undefined)
       throw new Error("A task's writes need a thread_id and a checkpoint_id.");
-    const tip = this.#tips.get(`${journal_id} ${ns}`);
-    const texts = tip?.id === checkpoint_id ? tip.texts : undefined;
+    const latest = this.#latest.get(`${journal_id} ${ns}`);
+    const texts = latest?.id === checkpoint_id ? latest.texts : undefined;
     const changes = writes.map(async ([channel, written], index): Promise<Change> => {
       const value = JSON.stringify(deltaOf(await serialize(this.serde, written), texts?.get(channel)));
       const idx = WRITES_IDX_MAP[channel] ?? index;
@@ -139,7 +139,7 @@ export class StoreSaver extends BaseCheckpointSaver {
 
   async restore(chain: CheckpointChain, row: CheckpointRow): Promise<CheckpointTuple> {
     const texts = chain.textsAt(row);
-    this.#tips.set(`${row.journal_id} ${row.ns}`, { id: row.id, texts });
+    this.#latest.set(`${row.journal_id} ${row.ns}`, { id: row.id, texts });
     const { changed, ...rest } = structuredClone(chain.bodyOf(row));
     const checkpoint: Checkpoint = { ...rest, channel_values: {} };
     for (const [channel, text] of texts) checkpoint.channel_values[channel] = await deserialize(this.serde, text);
@@ -154,8 +154,9 @@ export class StoreSaver extends BaseCheckpointSaver {
   }
 
   async #textsAt(journal_id: string, ns: string, id: string | undefined): Promise<Map<string, string> | undefined> {
-    const tip = this.#tips.get(`${journal_id} ${ns}`);
-    if (!id || tip?.id === id) return id ? tip?.texts : undefined;
+    const latest = this.#latest.get(`${journal_id} ${ns}`);
+    if (!id) return;
+    if (latest?.id === id) return latest.texts;
     const chain = new CheckpointChain(await this.#store.checkpoints.all({ journal_id, ns }));
     const row = chain.get(id);
     return row && chain.textsAt(row);

@@ -34,7 +34,7 @@ export interface HelperDeps {
 function answerOf<Content>(tool: string, { status, result, outcome }: CallResult): ToolAnswer<Content> {
   const { text } = toModelToolResult(result);
   if (status === 'error') throw refuse('tool_error', `${tool} failed: ${text}`, { outcome });
-  // The ledger's copy is the one that rules see.
+  // The node gets a copy, so that it cannot change the result that rules see.
   const content = structuredClone(result.structuredContent ?? result.content) as Content;
   return { status: status === 'degraded' ? status : 'success', content, text };
 }
@@ -44,7 +44,7 @@ async function ask(
   execution: Execution,
   given: ModelMessage[],
   name: string | undefined,
-  keep: RecordStep,
+  recordStep: RecordStep,
 ): Promise<string> {
   const { signal, taskId, runId } = execution;
   const model = models.get(name);
@@ -54,22 +54,22 @@ async function ask(
     messages: messages.length,
     prompt: messages,
   });
-  const began = performance.now();
+  const startedAt = performance.now();
   const reply = await model.ask({ messages, signal, onText: feed.tokenSink(taskId, request) });
   const text = textOf(reply.message).replace(MASK, (mask) => String(execution.state.aliases?.resolve(mask) ?? mask));
-  const isWhole = reply.finish === 'stop' || reply.finish === 'tool_calls';
+  const isComplete = reply.finish === 'stop' || reply.finish === 'tool_calls';
   await execution.decide((tx) => {
-    tx.record('model.replied', { run_id: runId, ...reply, duration_ms: Math.round(performance.now() - began) });
-    if (isWhole) keep(tx, text);
+    tx.record('model.replied', { run_id: runId, ...reply, duration_ms: Math.round(performance.now() - startedAt) });
+    if (isComplete) recordStep(tx, text);
   });
-  if (!isWhole) throw refuse('model_failed', `The model's reply was cut off (${reply.finish}).`);
+  if (!isComplete) throw refuse('model_failed', `The model's reply was cut off (${reply.finish}).`);
   return text;
 }
 
-/** The helpers for one attempt of the node at `place`. */
-export function helpersFor(deps: HelperDeps, execution: Execution, nodes: NodeTracker, place: string): TaskHelpers {
+/** The helpers for one attempt of the node in `namespace`. */
+export function helpersFor(deps: HelperDeps, execution: Execution, nodes: NodeTracker, namespace: string): TaskHelpers {
   const { caller, task, run, signal } = execution;
-  const steps = nodes.stepsAt(place);
+  const steps = nodes.stepsAt(namespace);
   const inTask = { state_id: task.id };
   return {
     id: task.id,
@@ -77,7 +77,7 @@ export function helpersFor(deps: HelperDeps, execution: Execution, nodes: NodeTr
     userId: task.userId,
     context: structuredClone(task.step.context),
     message: run.queued.data.message,
-    attempt: nodes.attemptAt(place),
+    attempt: nodes.attemptAt(namespace),
 
     call: (tool, args = {}, { key } = {}) => {
       if (nestsDeeperThan(MAX_DEPTH, args))
@@ -87,19 +87,19 @@ export function helpersFor(deps: HelperDeps, execution: Execution, nodes: NodeTr
       return steps.call(tool, toPlainJson(args) as JsonObject, key, (result) => answerOf(tool, result));
     },
     intent: (intent, params = {}, { key } = {}) =>
-      steps.once(['intent', intent, params], { key, lasts: true }, () =>
+      steps.once(['intent', intent, params], { key, isWrite: true }, () =>
         deps.intents.declare(
           caller,
           parseRequest(intentRequest, { ...inTask, intent, params: toPlainJson(params) }, 'intent'),
         ),
       ),
     ask: (prompt, { key, model, system } = {}) =>
-      steps.once(['ask', prompt, system], { key }, (keep) => {
+      steps.once(['ask', prompt, system], { key }, (recordStep) => {
         const opening: ModelMessage[] = system ? [{ role: 'system', content: system }] : [];
-        return ask(deps, execution, [...opening, { role: 'user', content: prompt }], model, keep);
+        return ask(deps, execution, [...opening, { role: 'user', content: prompt }], model, recordStep);
       }),
     extract: <Value>(given: object, { key, ...options }: ExtractOptions) =>
-      steps.once(['extract', options.prompt, options.text], { key }, async (keep) => {
+      steps.once(['extract', options.prompt, options.text], { key }, async (recordStep) => {
         const request = parseRequest(
           extractRequest,
           { ...inTask, ...options, schema: jsonSchemaOf(given) },
@@ -110,7 +110,7 @@ export function helpersFor(deps: HelperDeps, execution: Execution, nodes: NodeTr
           input,
           prompt: await execution.masked((masker) => masker.learn(prompt).mask(prompt)),
         });
-        return deps.extractor.extract(caller, request, { signal, standard: given, alsoRecord: keep });
+        return deps.extractor.extract(caller, request, { signal, standard: given, alsoRecord: recordStep });
       }) as Promise<Extraction<Value>>,
     search: (query, { key, ...options } = {}) =>
       steps.once(['search', query, options], { key }, () =>
@@ -124,7 +124,7 @@ export function helpersFor(deps: HelperDeps, execution: Execution, nodes: NodeTr
     recall: ({ key } = {}) =>
       steps.once(['recall'], { key }, async () => (await deps.memory.read(caller, task.id)).facts),
     remember: (facts, { key } = {}) =>
-      steps.once(['remember', facts], { key, lasts: true }, async () => {
+      steps.once(['remember', facts], { key, isWrite: true }, async () => {
         await deps.memory.save(caller, task.id, toPlainJson(facts) as JsonObject);
       }),
     step: (name, work, { key } = {}) => steps.once([name], { key }, async () => work()),

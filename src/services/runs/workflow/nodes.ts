@@ -8,30 +8,31 @@ import { Steps } from './steps.ts';
 
 const MAX_MESSAGE_LENGTH = 2000;
 
-/** A node's place is LangGraph's namespace for it: `node:task_id`, after those of the subgraphs that it is in. */
-function taskIdOf(place: string): string {
-  return place.slice(place.lastIndexOf(':') + 1);
+/** A node is identified by its LangGraph namespace: `node:task_id`, after those of the subgraphs that it is in. */
+function taskIdOf(namespace: string): string {
+  return namespace.slice(namespace.lastIndexOf(':') + 1);
 }
 
-/** As in `review/check`. */
-export function pathOf(place: string): string[] {
-  return place.split('|').flatMap((part) => (part.includes(':') ? part.slice(0, part.lastIndexOf(':')) : []));
+/** The names of the nodes in a namespace, outermost first, such as `review` and `check`. */
+export function pathOf(namespace: string): string[] {
+  return namespace.split('|').flatMap((part) => (part.includes(':') ? part.slice(0, part.lastIndexOf(':')) : []));
 }
 
 /** Follows the attempts of a workflow's nodes, in its subgraphs too: their steps, their failures and their waits. */
 export class NodeTracker extends BaseCallbackHandler {
   readonly name = 'taskward';
   override awaitHandlers = true;
-  /** The approvals that the run is to wait for, and the places of the nodes that they stopped. */
+  /** The approvals that the run must wait for. */
   readonly approvals = new Set<string>();
+  /** The namespaces of the nodes that wait for them. */
   readonly held = new Set<string>();
-  /** What fails the run, even if a node catches it. */
+  /** An error that fails the run, even if a node catches it. */
   fatal: Refusal | undefined;
   /** Called when a node is about to be tried again. */
-  onRetry: ((place: string) => void) | undefined;
+  onRetry: ((namespace: string) => void) | undefined;
   readonly #execution: Execution;
   readonly #steps = new Map<string, Steps>();
-  /** The place of each attempt under way, by LangChain's id for it. */
+  /** The namespace of each attempt under way, by LangChain's id for it. */
   readonly #attempts = new Map<string, string>();
   readonly #failed = new Set<string>();
 
@@ -41,36 +42,36 @@ export class NodeTracker extends BaseCallbackHandler {
   }
 
   /** Counts from 1, across restarts. */
-  attemptAt(place: string): number {
-    return this.#execution.state.runs.failuresOf(taskIdOf(place)) + 1;
+  attemptAt(namespace: string): number {
+    return this.#execution.state.runs.failuresOf(taskIdOf(namespace)) + 1;
   }
 
-  stepsAt(place: string): Steps {
+  stepsAt(namespace: string): Steps {
     const steps =
-      this.#steps.get(place) ??
-      new Steps(this.#execution, taskIdOf(place), {
+      this.#steps.get(namespace) ??
+      new Steps(this.#execution, taskIdOf(namespace), {
         hold: (approvalId) => {
           if (approvalId) this.approvals.add(approvalId);
-          this.held.add(place);
-          // Not by `interrupt`, which would take a turn among the node's own.
+          this.held.add(namespace);
+          // Calling `interrupt` here would shift the numbering of the node's own interrupts.
           return new GraphInterrupt([{ value: null }]);
         },
         fail: (refusal) => (this.fatal ??= refusal),
         check: () => throwIf(this.fatal),
       });
-    this.#steps.set(place, steps);
+    this.#steps.set(namespace, steps);
     return steps;
   }
 
   override async handleChainStart(
     ...[, , id, , tags, metadata]: Parameters<NonNullable<BaseCallbackHandler['handleChainStart']>>
   ): Promise<void> {
-    const place = metadata?.langgraph_checkpoint_ns;
-    if (typeof place !== 'string' || !tags?.some((tag) => tag.startsWith('graph:step:'))) return;
-    this.#attempts.set(id, place);
-    if (!this.#failed.delete(place)) return;
-    this.onRetry?.(place);
-    await this.#execution.record('node.retried', this.#factsOf(place)).catch(() => {});
+    const namespace = metadata?.langgraph_checkpoint_ns;
+    if (typeof namespace !== 'string' || !tags?.some((tag) => tag.startsWith('graph:step:'))) return;
+    this.#attempts.set(id, namespace);
+    if (!this.#failed.delete(namespace)) return;
+    this.onRetry?.(namespace);
+    await this.#execution.record('node.retried', this.#eventFieldsOf(namespace)).catch(() => {});
   }
 
   override handleChainEnd(_outputs: unknown, id: string): void {
@@ -79,21 +80,25 @@ export class NodeTracker extends BaseCallbackHandler {
   }
 
   override async handleChainError(error: unknown, id: string): Promise<void> {
-    const place = this.#attempts.get(id);
-    if (place === undefined) return;
-    const steps = this.#steps.get(place);
+    const namespace = this.#attempts.get(id);
+    if (namespace === undefined) return;
+    const steps = this.#steps.get(namespace);
     await steps?.close();
     this.handleChainEnd(undefined, id);
-    const waits = isGraphBubbleUp(error) || [...this.held].some((held) => held.startsWith(place));
+    const waits = isGraphBubbleUp(error) || [...this.held].some((held) => held.startsWith(namespace));
     if (waits || this.#execution.signal.aborted) return;
-    this.#failed.add(place);
+    this.#failed.add(namespace);
     const message = (error instanceof Refusal ? error.toText() : messageOf(error)).slice(0, MAX_MESSAGE_LENGTH);
-    const failure = { ...this.#factsOf(place), message, redo: this.fatal ? [] : (steps?.toRedo(error) ?? []) };
-    // A failure to record it has halted the execution.
+    const failure = {
+      ...this.#eventFieldsOf(namespace),
+      message,
+      redo: this.fatal ? [] : (steps?.toRedo(error) ?? []),
+    };
+    // If this cannot be recorded, the execution has already been halted.
     await this.#execution.record('node.failed', failure).catch(() => {});
   }
 
-  #factsOf(place: string): { node: string; task_id: string; attempt: number } {
-    return { node: pathOf(place).join('/'), task_id: taskIdOf(place), attempt: this.attemptAt(place) };
+  #eventFieldsOf(namespace: string): { node: string; task_id: string; attempt: number } {
+    return { node: pathOf(namespace).join('/'), task_id: taskIdOf(namespace), attempt: this.attemptAt(namespace) };
   }
 }

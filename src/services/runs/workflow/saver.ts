@@ -9,14 +9,14 @@ import { addressOf } from '../checkpoints/saver.ts';
 import type { Execution } from '../execution.ts';
 import type { NodeTracker } from './nodes.ts';
 
-/** What LangGraph counts for one task, and does not set back when it tries the task again. */
+/** LangGraph's counters for one of its tasks, which it does not reset when it retries the task. */
 interface Scratchpad {
   subgraphCounter: number;
 }
 
 /** A workflow's checkpointer. It also hands answers to `interrupt`, and keeps a held node from being taken for done. */
 export class WorkflowSaver extends RunSaver {
-  /** The questions that were put in this execution. */
+  /** The interrupts that were raised in this execution. */
   readonly interrupts = new Map<string, Interrupt>();
   readonly #nodes: NodeTracker;
   readonly #verify: (tuple: CheckpointTuple) => void;
@@ -28,7 +28,10 @@ export class WorkflowSaver extends RunSaver {
     this.#nodes = nodes;
     this.#verify = verify;
     // A retried node would otherwise start its subgraph anew, under other ids, and so repeat that subgraph's writes.
-    nodes.onRetry = (place) => Object.assign(this.#scratchpads.get(place) ?? {}, { subgraphCounter: 0 });
+    nodes.onRetry = (namespace) => {
+      const scratchpad = this.#scratchpads.get(namespace);
+      if (scratchpad) scratchpad.subgraphCounter = 0;
+    };
   }
 
   override async getTuple(config: RunnableConfig): Promise<CheckpointTuple | undefined> {
@@ -47,8 +50,10 @@ export class WorkflowSaver extends RunSaver {
   override async put(...args: Parameters<RunSaver['put']>): Promise<RunnableConfig> {
     const { checkpoint_ns: ns = '' } = addressOf(args[0]);
     throwIf(this.#nodes.fatal);
-    // The node caught what was meant to stop it. The graph is stopped here, and the node runs again after the wait.
-    if ([...this.#nodes.held].some((place) => place.startsWith(ns))) throw new Error('A node waits for a person.');
+    // A held node caught the error that was meant to stop it. The graph stops here, and the node runs again after the
+    // wait.
+    if ([...this.#nodes.held].some((namespace) => namespace.startsWith(ns)))
+      throw new Error('A node waits for a person.');
     return super.put(...args);
   }
 
@@ -60,15 +65,15 @@ export class WorkflowSaver extends RunSaver {
     path?: string,
   ): Promise<void> {
     const { checkpoint_ns = '', checkpoint_id = '' } = addressOf(config);
-    const asked = writes.flatMap(([channel, value]) => (channel === INTERRUPT ? (value as Partial<Interrupt>[]) : []));
-    // A subgraph's node reports its question first, and then each node that it is inside.
-    for (const { id, value, response_schema } of asked) {
+    const raised = writes.flatMap(([channel, value]) => (channel === INTERRUPT ? (value as Partial<Interrupt>[]) : []));
+    // An interrupt in a subgraph is reported first by its own node, and then by each enclosing node.
+    for (const { id, value, response_schema } of raised) {
       const place = { checkpoint_ns, checkpoint_id, task_id };
       if (id && !this.interrupts.has(id))
         this.interrupts.set(id, { id, value: toPlainJson(value), response_schema, place });
     }
     const kept = writes.filter(([channel]) => channel !== INTERRUPT && channel !== RESUME);
-    const isHeld = [...this.#nodes.held].some((place) => place.includes(task_id));
+    const isHeld = [...this.#nodes.held].some((namespace) => namespace.includes(task_id));
     if (kept.length > 0 && !isHeld && !this.#nodes.fatal) await super.putWrites(config, kept, task_id, path);
   }
 }

@@ -67,5 +67,5 @@ export function taskOf({ configurable }: { configurable?: Record<string, unknown
   const { taskward, checkpoint_ns } = configurable ?? {};
   if (typeof taskward !== 'function')
     throw new Error("taskOf takes a node's second argument, in a graph that Taskward runs as a `workflow`.");
-  return (taskward as (place: unknown) => TaskHelpers)(checkpoint_ns);
+  return (taskward as (namespace: unknown) => TaskHelpers)(checkpoint_ns);
 }

@@ -76,7 +76,7 @@ export class Workflow implements Graph {
       state = await graph.invoke((await saver.begin()) ? null : this.#inputOf(execution), {
         configurable: {
           thread_id: execution.taskId,
-          taskward: (place: string) => helpersFor(this.#deps, execution, nodes, place),
+          taskward: (namespace: string) => helpersFor(this.#deps, execution, nodes, namespace),
         },
         callbacks: [nodes],
         recursionLimit: graph.config?.recursionLimit ?? RECURSION_LIMIT,
@@ -88,16 +88,18 @@ export class Workflow implements Graph {
     }
     await execution.idle();
     throwIf(nodes.fatal);
-    if (nodes.held.size + saver.interrupts.size === 0) return endingOf(state, saver.writtenChannels, graph);
+    if (nodes.held.size + saver.interrupts.size === 0) return finalOutcome(state, saver.writtenChannels, graph);
     return { status: 'waiting', approvals: [...nodes.approvals], interrupts: [...saver.interrupts.values()] };
   }
 
-  /** Those of these fields that the graph's state has. */
+  /** The graph's input: the message, the user and the context, as far as its state has fields for them. */
   #inputOf({ run, task }: Execution): JsonObject {
     const { message } = run.queued.data;
     const context = structuredClone(task.step.context);
-    const offered = { ...context, context, user_id: task.userId, message, messages: [new HumanMessage(message)] };
-    return Object.fromEntries(Object.entries(offered).filter(([field]) => Object.hasOwn(this.#graph.channels, field)));
+    const available = { ...context, context, user_id: task.userId, message, messages: [new HumanMessage(message)] };
+    return Object.fromEntries(
+      Object.entries(available).filter(([field]) => Object.hasOwn(this.#graph.channels, field)),
+    );
   }
 
   /** LangGraph would take a run whose next node is gone for a finished one. */
@@ -107,9 +109,9 @@ export class Workflow implements Graph {
       (outer, name) => outer?.nodes[name]?.subgraphs?.[0] as Nested | undefined,
       this.#graph,
     );
-    const gone = nodesDueAt(checkpoint).filter((node) => graph && !Object.hasOwn(graph.nodes, node));
-    if (gone.length === 0) return;
-    const names = gone.map((node) => [...path, node].join('/')).join(', ');
+    const missing = nodesDueAt(checkpoint).filter((node) => graph && !Object.hasOwn(graph.nodes, node));
+    if (missing.length === 0) return;
+    const names = missing.map((node) => [...path, node].join('/')).join(', ');
     nodes.fatal ??= refuse('graph_changed', `The run stopped at ${names}, which ${this.#name} no longer has.`, {
       hint: 'Keep a node until the runs that wait at it have ended. Send the message again to start anew.',
     });
@@ -118,13 +120,14 @@ export class Workflow implements Graph {
 }
 
 /** The thread's state outlives a run, so only what this run wrote is its reply or output. */
-function endingOf(state: JsonObject, written: Set<string>, { channels }: Compiled): RunEnding {
+function finalOutcome(state: JsonObject, written: Set<string>, { channels }: Compiled): RunEnding {
   const { messages, message, reply, output, ...rest } = state;
   const last: unknown = written.has('messages') && Array.isArray(messages) ? messages.at(-1) : undefined;
-  const said = written.has('reply') && typeof reply === 'string' ? reply : undefined;
+  const ownReply = written.has('reply') && typeof reply === 'string' ? reply : undefined;
+  const ownOutput = written.has('output') ? output : undefined;
   return {
     status: 'completed',
-    reply: said ?? (AIMessage.isInstance(last) ? last.text : undefined),
-    output: toPlainJson('output' in channels ? (written.has('output') ? output : undefined) : rest),
+    reply: ownReply ?? (AIMessage.isInstance(last) ? last.text : undefined),
+    output: toPlainJson('output' in channels ? ownOutput : rest),
   };
 }
