@@ -59,12 +59,12 @@ function schemaIssues(schema: JsonObject, path: string[]): Issue[] {
   return checkExamples(schema, path);
 }
 
-function outage({ name, health }: Server): Issue[] {
+function connectionIssues({ name, health }: Server): Issue[] {
   if (health.state === 'up') return [];
   return [{ path: ['servers', name], message: `cannot connect: ${health.reason}` }];
 }
 
-/** Tries a config out: its schemas, and each server and its tools. It calls no tool, and does not touch the store. */
+/** Checks a config: its schemas, and each server and its tools. It calls no tool, and does not touch the store. */
 export async function checkUp(
   config: Config,
   runtime: Runtime,
@@ -78,17 +78,17 @@ export async function checkUp(
   try {
     catalogue.configure(config.tools);
     const live = { current: config };
-    const never = (): Promise<never> => Promise.reject(new Error('A check calls no tool.'));
-    const builtIn = { ...knowledgeServer(live, never), ...memoryServer(live, { factsOf: never, saveIn: never }) };
+    const noCall = (): Promise<never> => Promise.reject(new Error('A check calls no tool.'));
+    const builtIn = { ...knowledgeServer(live, noCall), ...memoryServer(live, { factsOf: noCall, saveIn: noCall }) };
     if (connect) pool.configure({ ...builtIn, ...config.servers }, config.dir);
     if (connect) errors.push(...(await modelIssues(config)), ...(await workflowIssues(config)));
-    await settled(pool);
+    await connectionsSettled(pool);
     const known = knownTools(config, catalogue, pool);
     known.unconnectedPrefixes.push(...registered);
-    errors.push(...pool.all().flatMap(outage), ...inspectRules(config, known));
+    errors.push(...pool.all().flatMap(connectionIssues), ...inspectRules(config, known));
     for (const { server, leftOut, message } of catalogue.problems)
       (leftOut ? errors : warnings).push({ path: ['servers', server], message });
-    for (const misfit of guardIssues(config, catalogue)) (misfit.certain ? errors : warnings).push(misfit);
+    for (const issue of guardIssues(config, catalogue)) (issue.certain ? errors : warnings).push(issue);
     if (connect) warnings.push(...doubtsAbout(config, catalogue, pool, registered));
     const servers = pool.all().map(({ name, health }) => ({
       name,
@@ -115,11 +115,16 @@ async function workflowIssues({ task_types, dir }: Config): Promise<Issue[]> {
   return issues;
 }
 
-/** Unlike `tried`, this waits out a slow start, such as a first `npx`, up to the server's `connect_timeout`. */
-function settled(pool: ServerPool): Promise<void> {
+/**
+ * Waits until no server is connecting. Unlike `pool.tried`, it waits out a slow start, such as a first `npx`, up to the
+ * server's `connect_timeout`.
+ */
+function connectionsSettled(pool: ServerPool): Promise<void> {
   return new Promise((resolve) => {
-    const look = (): void => void (pool.all().some(({ health }) => health.state === 'connecting') || resolve());
-    pool.onChange(look);
-    look();
+    const check = (): void => {
+      if (!pool.all().some(({ health }) => health.state === 'connecting')) resolve();
+    };
+    pool.onChange(check);
+    check();
   });
 }

@@ -15,9 +15,9 @@ import { refuse } from '../../lib/refusal.ts';
 import { isoTime } from '../../lib/time.ts';
 import { JournalPager } from './pager.ts';
 
-const EVENTS_A_PAGE = 1000;
+const EVENTS_PER_PAGE = 1000;
 
-function shown({ seq, at, type, actor, trace_id, payload }: EventRow): AuditEvent {
+function auditEvent({ seq, at, type, actor, trace_id, payload }: EventRow): AuditEvent {
   let data: unknown;
   try {
     data = parseJson(payload ?? 'null');
@@ -28,7 +28,7 @@ function shown({ seq, at, type, actor, trace_id, payload }: EventRow): AuditEven
   return { seq, at: isoTime(at), type, actor, trace_id, data };
 }
 
-/** A rule may have looked up another user's record in order to refuse it, so the task's own side is not shown it. */
+/** A rule may have looked up another user's record in order to refuse a call, so the task's owner is not shown it. */
 function withoutFacts(event: AuditEvent): AuditEvent {
   if (specOf(event.type).masking !== 'lookup' || event.data === null) return event;
   const { args, value, ...rest } = isObject(event.data) ? event.data : {};
@@ -46,23 +46,23 @@ interface AuditDeps {
 /** Shows journals as the store has them, never as they are cached. */
 export class Audit {
   readonly #deps: AuditDeps;
-  readonly #pages: JournalPager;
+  readonly #pager: JournalPager;
 
   constructor(deps: AuditDeps) {
     this.#deps = deps;
-    this.#pages = new JournalPager(deps.store, deps.keyring);
+    this.#pager = new JournalPager(deps.store, deps.keyring);
   }
 
   /** Must be called when something has been removed from the store. */
   clearCache(): void {
-    this.#pages.clearCache();
+    this.#pager.clearCache();
   }
 
   async read(
     caller: Caller,
     id: string,
     after: number,
-    { unmasked = false, limit = EVENTS_A_PAGE } = {},
+    { unmasked = false, limit = EVENTS_PER_PAGE } = {},
   ): Promise<AuditPage> {
     const { store, journals } = this.#deps;
     const row = await store.journals.row(id);
@@ -71,10 +71,10 @@ export class Audit {
     if (unmasked) await this.#recordUnmasking(caller, id, row.task_type, after);
 
     const masker = unmasked ? undefined : new EventMasker(this.#deps, row.task_type ?? undefined);
-    const { rows, scene, problem, more } = await this.#pages.read(id, after, limit);
-    for (const event of scene) masker?.learn(event.type, shown(event).data);
+    const { rows, maskingContext, problem, more } = await this.#pager.read(id, after, limit);
+    for (const event of maskingContext) masker?.learn(event.type, auditEvent(event).data);
     const oversees = isAdmin(caller) || caller.key !== row.owner;
-    const events = oversees ? rows.map(shown) : rows.map(shown).map(withoutFacts);
+    const events = oversees ? rows.map(auditEvent) : rows.map(auditEvent).map(withoutFacts);
     for (const { type, data } of events) masker?.learn(type, data);
     if (masker) for (const event of events) event.data = masker.mask(event.type, event.data);
     return { state_id: id, verified: !problem, problem, events, next: more ? rows.at(-1)?.seq : undefined };
@@ -86,16 +86,14 @@ export class Audit {
     return verifyPage(this.#deps.store, this.#deps.keyring, after);
   }
 
-  /** The reading is on record before anything is shown. Only `*` matches a journal that is no task's. */
+  /** The unmasked read is journalled before anything is shown. Only `*` matches a journal that belongs to no task. */
   async #recordUnmasking(caller: Caller, id: string, taskType: string | null, after: number): Promise<void> {
-    if (caller.tokenFor || !caller.role.unmask.has(taskType ?? '*'))
-      throw refuse(
-        'forbidden',
-        `The ${caller.tokenFor ? 'token' : `role ${caller.roleName}`} may not see this journal unmasked.`,
-        {
-          hint: 'Use a key whose role lists the task type under `unmask`.',
-        },
-      );
+    if (caller.tokenFor || !caller.role.unmask.has(taskType ?? '*')) {
+      const who = caller.tokenFor ? 'token' : `role ${caller.roleName}`;
+      throw refuse('forbidden', `The ${who} may not see this journal unmasked.`, {
+        hint: 'Use a key whose role lists the task type under `unmask`.',
+      });
+    }
     await this.#deps.journals.decide(id, caller, (tx) => {
       if (!tx.state.erased) tx.record('audit.unmasked', { after });
     });

@@ -8,7 +8,9 @@ import { JOURNALS_A_PAGE } from '../../lib/contracts/limits.ts';
 import type { Clock } from '../../lib/runtime.ts';
 import { isoTime } from '../../lib/time.ts';
 
-/** One page of the heads of all journals. Kept elsewhere, they show a journal removed whole, or a store rolled back. */
+/**
+ * One page of the last events of all journals. Kept elsewhere, they reveal a deleted journal or a rolled-back store.
+ */
 export async function exportHeads({ store }: { store: Store }, caller: Caller, after = ''): Promise<HeadList> {
   requireAdmin(caller, "export the journals' heads");
   const rows = await store.journals.lastEvents(after, JOURNALS_A_PAGE);
@@ -28,7 +30,7 @@ interface VerifyHeadsDeps {
   clock: Clock;
 }
 
-/** Each of these journals must verify, and pass through its exported head. It may have grown since. */
+/** Each journal's hash chain must verify, and must contain its exported head. It may have grown since. */
 export async function verifyHeads(
   deps: VerifyHeadsDeps,
   caller: Caller,
@@ -45,7 +47,7 @@ export async function verifyHeads(
     });
     report.events += tip.seq;
     if (!problem && tip.seq === 0 && Date.parse(at) < keptSince) report.past_retention++;
-    else if (problem ?? found !== mac)
+    else if (problem !== undefined || found !== mac)
       report.damaged.push({ state_id, problem: problem ?? differenceOf(tip.seq, seq) });
   }
   return report;

@@ -8,13 +8,13 @@ import type { Store } from '../../infra/store/store.ts';
 import type { EventRow } from '../../infra/store/tables.ts';
 
 const PAGE_BYTES = 64 * 2 ** 20;
-/** For how long the pages that follow may rest on one verification of the whole chain. */
+/** For how long later pages may rely on one verification of the whole hash chain. */
 const VERIFIED_FOR_MS = 60_000;
 
 export interface JournalPage {
   rows: EventRow[];
-  /** The events on other pages that masking must know of. */
-  scene: EventRow[];
+  /** The events on other pages that the masker needs in order to mask this one. */
+  maskingContext: EventRow[];
   problem?: string;
   more: boolean;
 }
@@ -22,7 +22,7 @@ export interface JournalPage {
 /** Where a page ended. */
 interface Bookmark {
   tip: Tip;
-  scene: Map<number, EventRow>;
+  maskingContext: Map<number, EventRow>;
   verifiedAt: number;
 }
 
@@ -35,8 +35,8 @@ export class JournalPager {
   readonly #keyring: Keyring;
   readonly #bookmarks = new LRUCache<string, Bookmark>({
     maxSize: 32 * 2 ** 20,
-    sizeCalculation: ({ scene }) =>
-      [...scene.values()].reduce((sum, row) => sum + 500 + (row.payload?.length ?? 0), 5000),
+    sizeCalculation: ({ maskingContext }) =>
+      [...maskingContext.values()].reduce((sum, row) => sum + 500 + (row.payload?.length ?? 0), 5000),
   });
 
   constructor(store: Store, keyring: Keyring) {
@@ -49,13 +49,14 @@ export class JournalPager {
   }
 
   async read(id: string, after: number, limit: number): Promise<JournalPage> {
-    const kept = this.#bookmarks.get(`${id} ${after}`);
-    const from = kept && performance.now() - kept.verifiedAt < VERIFIED_FOR_MS ? kept : undefined;
-    const { verifiedAt = performance.now(), scene = new Map<number, EventRow>() } = from ?? {};
+    const bookmark = this.#bookmarks.get(`${id} ${after}`);
+    const from = bookmark && performance.now() - bookmark.verifiedAt < VERIFIED_FOR_MS ? bookmark : undefined;
+    const { verifiedAt = performance.now(), maskingContext = new Map<number, EventRow>() } = from ?? {};
     const rows: EventRow[] = [];
-    let [bytes, end] = [0, from?.tip];
+    let bytes = 0;
+    let end = from?.tip;
     const visit = (row: EventRow, tip: Tip): unknown => {
-      if (isMaskingContext(row.type)) scene.set(row.seq, row);
+      if (isMaskingContext(row.type)) maskingContext.set(row.seq, row);
       if (rows.length === limit || bytes > PAGE_BYTES) return from && ENOUGH;
       if (row.seq >= after) end = tip;
       if (row.seq <= after) return;
@@ -70,11 +71,11 @@ export class JournalPager {
       from?.tip,
     );
     const shown = problem ? await this.#store.journals.events(id, after, limit) : rows;
-    if (end && !problem) this.#bookmarks.set(`${id} ${end.seq}`, { tip: end, scene, verifiedAt });
+    if (end && !problem) this.#bookmarks.set(`${id} ${end.seq}`, { tip: end, maskingContext, verifiedAt });
     const last = shown.at(-1)?.seq ?? Infinity;
     return {
       rows: shown,
-      scene: [...scene.values()].filter(({ seq }) => seq <= after || seq > last),
+      maskingContext: [...maskingContext.values()].filter(({ seq }) => seq <= after || seq > last),
       problem,
       more: problem ? shown.length === limit : last < tip.seq,
     };

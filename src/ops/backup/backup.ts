@@ -23,7 +23,7 @@ export class Backups {
     this.#log = log;
   }
 
-  /** A backup of either kind of store is a SQLite file. It has its name only once it is whole. */
+  /** A backup of either kind of store is a SQLite file. It gets its final name only once it is complete. */
   async backUp(location: string, file: string): Promise<CopyReport> {
     if (isPostgresUrl(file))
       throw new Error('A backup is a file. To copy the store into PostgreSQL, use `store move`.');
@@ -47,7 +47,7 @@ export class Backups {
     return { ...copied, secret_file: this.#keepSecret(file, location, secret) };
   }
 
-  /** The original must be idle, or what it took meanwhile would be missing from the copy. It is left as it is. */
+  /** The original must be idle, or the copy would miss what is written meanwhile. The original is not changed. */
   async move(location: string, to: string): Promise<CopyReport> {
     this.#secretOf(location);
     const original = await Store.open(location, this.#log);
@@ -81,12 +81,13 @@ export class Backups {
     throw new Error(`Set TASKWARD_SECRET to the secret that ${shownLocation(location)} is signed with.`);
   }
 
-  /** A secret that Taskward made itself goes along, since its owner may not know that there is one to lose. */
+  /** A secret that Taskward generated is copied too, since its owner may not know that it exists. */
   #keepSecret(from: string, to: string, secret: string): string | undefined {
     if (this.#env.TASKWARD_SECRET) return;
     if (isPostgresUrl(to)) return secretFileOf(from);
-    const [file, text] = [secretFileOf(to), `${secret}\n`];
-    // One that is in the way may belong to a store that was moved aside.
+    const file = secretFileOf(to);
+    const text = `${secret}\n`;
+    // A different secret at this path may belong to a store that was moved aside, so it is renamed and kept.
     if (existsSync(file) && readFileSync(file, 'utf8') !== text) renameSync(file, `${file}.${Date.now()}`);
     writePrivately(file, text);
     return file;

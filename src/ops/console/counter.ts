@@ -16,8 +16,8 @@ const SAVE_EVERY_MS = 5000;
 /** What the overview can show: `periods` of `span` milliseconds each. */
 export const RANGES = { hour: { span: MINUTE, periods: 60 }, day: { span: HOUR, periods: 24 } } as const;
 
-type Entry = Omit<TallyRow, 'tally'> & { tally: Tally };
-type Recent = Pick<Entry, 'start' | 'owner' | 'task_type' | 'tool' | 'tally'>;
+type Row = Omit<TallyRow, 'tally'> & { tally: Tally };
+type RecentTally = Pick<Row, 'start' | 'owner' | 'task_type' | 'tool' | 'tally'>;
 
 function causeOf(refusal: RefusalRecord): string {
   return typeof refusal.rule === 'string' ? refusal.rule : refusal.code;
@@ -40,10 +40,10 @@ export class CallCounter {
   readonly #catalogue: Catalogue;
   readonly #clock: Clock;
   /** What has been counted since the last save. */
-  readonly #recent = new Map<string, Recent>();
+  readonly #recent = new Map<string, RecentTally>();
   /** The rows of the periods that may still grow. */
-  readonly #rows = new Map<string, Entry>();
-  readonly #unsaved = new Set<Entry>();
+  readonly #rows = new Map<string, Row>();
+  readonly #unsaved = new Set<Row>();
   #saving: Promise<void> = Promise.resolve();
   #savedAt = 0;
   #prunedAt = 0;
@@ -66,17 +66,18 @@ export class CallCounter {
   /** Resolves once all that has been counted is in the store. */
   save(): Promise<void> {
     const save = (): Promise<void> => this.#save();
-    return (this.#saving = this.#saving.then(save, save));
+    this.#saving = this.#saving.then(save, save);
+    return this.#saving;
   }
 
-  #count(event: JournalEvent, append: JournalEvent[], state: State): void {
+  #count(event: JournalEvent, appended: JournalEvent[], state: State): void {
     const { type, data, journalId: audit_id, seq, at } = event;
     if (type === 'call.refused') {
-      // A name that is no tool's is the caller's own text.
+      // An unknown tool name is text that the caller chose, so it is not stored.
       const tool = this.#catalogue.get(data.tool) ? data.tool : '';
       countProblem(this.#tallyOf(state, tool), { audit_id, seq, at, tool, kind: 'refusal', cause: causeOf(data) });
     }
-    if (type !== 'call.finished' || !finishedCall(event, append, state)) return;
+    if (type !== 'call.finished' || !finishedCall(event, appended, state)) return;
     const { tool, status, refusal } = data;
     const tally = this.#tallyOf(state, tool);
     countCall(tally, data.duration_ms);
@@ -87,20 +88,23 @@ export class CallCounter {
 
   #tallyOf({ origin, task }: State, tool: string): Tally {
     const minute = Math.floor(this.#clock() / MINUTE);
-    const [owner, task_type] = [origin?.owner ?? EVERYONE, task?.type ?? ''];
+    const owner = origin?.owner ?? EVERYONE;
+    const task_type = task?.type ?? '';
     const key = `${minute}\n${owner}\n${task_type}\n${tool}`;
     let recent = this.#recent.get(key);
-    if (!recent)
-      this.#recent.set(key, (recent = { start: minute * MINUTE, owner, task_type, tool, tally: emptyTally() }));
+    if (!recent) {
+      recent = { start: minute * MINUTE, owner, task_type, tool, tally: emptyTally() };
+      this.#recent.set(key, recent);
+    }
     return recent.tally;
   }
 
-  #addToRows({ start: minute, owner: key, task_type, tool, tally }: Recent): void {
+  #addToRows({ start: minute, owner: key, task_type, tool, tally }: RecentTally): void {
     for (const { span } of Object.values(RANGES)) {
       for (const owner of new Set([key, EVERYONE])) {
-        const place = { span, start: minute - (minute % span), owner, task_type, tool, process: this.#processId };
-        const name = Object.values(place).join('\n');
-        const row = this.#rows.get(name) ?? { ...place, tally: emptyTally() };
+        const rowKey = { span, start: minute - (minute % span), owner, task_type, tool, process: this.#processId };
+        const name = Object.values(rowKey).join('\n');
+        const row = this.#rows.get(name) ?? { ...rowKey, tally: emptyTally() };
         addTally(row.tally, tally);
         this.#rows.set(name, row);
         this.#unsaved.add(row);
@@ -109,7 +113,8 @@ export class CallCounter {
   }
 
   async #save(): Promise<void> {
-    const now = (this.#savedAt = this.#clock());
+    const now = this.#clock();
+    this.#savedAt = now;
     for (const recent of this.#recent.values()) this.#addToRows(recent);
     this.#recent.clear();
     if (this.#unsaved.size === 0) return;

@@ -9,7 +9,7 @@ import type { Tasks } from '../../services/tasks/tasks.ts';
 
 const STEPS_SHOWN = 200;
 
-interface GraphOfDeps {
+interface RunGraphDeps {
   config: LiveConfig;
   tasks: Tasks;
   runs: Runs;
@@ -18,7 +18,7 @@ interface GraphOfDeps {
 
 /** The graph of a run's task type as it is now, and the way that the run took through it. */
 export async function graphOf(
-  { config, runs, graphs, tasks }: GraphOfDeps,
+  { config, runs, graphs, tasks }: RunGraphDeps,
   caller: Caller,
   runId: string,
 ): Promise<RunGraph> {

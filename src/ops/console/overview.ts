@@ -20,15 +20,15 @@ function worstFirst(a: Figures, b: Figures): number {
   return unanswered || b.refusals - a.refusals || (b.p95_ms ?? 0) - (a.p95_ms ?? 0);
 }
 
-interface OverviewOfDeps {
+interface OverviewDeps {
   config: LiveConfig;
   store: Store;
   clock: Clock;
 }
 
-/** What came of the calls in the journals that the caller may see. */
+/** The figures of the calls in the journals that the caller may see. */
 export async function overviewOf(
-  { store, config, clock }: OverviewOfDeps,
+  { store, config, clock }: OverviewDeps,
   counter: CallCounter,
   caller: Caller,
   { range }: OverviewRequest,

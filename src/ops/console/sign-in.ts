@@ -35,7 +35,8 @@ export class SignIn {
   /** A link that signs one browser in as the caller, on any replica. */
   async link(caller: Caller): Promise<SignInLink> {
     if (!caller.byKey) throw refuse('forbidden', 'Only a key can make a sign-in link.');
-    const [code, now] = [randomSecret(), this.#clock()];
+    const code = randomSecret();
+    const now = this.#clock();
     const row = {
       digest: sha256(code),
       key: caller.key,
@@ -63,14 +64,14 @@ export class SignIn {
     return { session: caller.byKey && this.#access.sessionFor(caller.key) };
   }
 
-  /** Ends the caller's session, with every copy of it. A key or a JWT is not Taskward's to end. */
+  /** Ends the caller's session, with every copy of it. A key or a JWT cannot be revoked here. */
   async signOut({ session }: Caller): Promise<ResponseOf<'DELETE /console/sessions/current'>> {
     if (session)
       await this.#store.console.addSignOut({ digest: session.digest, expires_at: session.expiresAt }, this.#clock());
     return { ended: session !== undefined };
   }
 
-  /** True in the first process that asks it of a store. */
+  /** True only in the first process that ever asks this of a store. */
   async isFirstStart(): Promise<boolean> {
     return (await this.#store.setting('first_served_by', this.#processId)) === this.#processId;
   }

@@ -14,9 +14,9 @@ export interface CallProblem {
   cause: string;
 }
 
-/** What came of some calls. It is stored as JSON, and holds nothing of any user's. */
+/** The counts for a group of calls. It is stored as JSON, and holds no personal data. */
 export interface Tally {
-  /** Those that were sent or stood in for. A refused call is not one of them. */
+  /** The calls that were sent or answered by a fallback. Refused calls are not among them. */
   calls: number;
   failures: number;
   fallbacks: number;
@@ -42,7 +42,8 @@ export function countCall(tally: Tally, ms: number): void {
 export function countProblem(tally: Tally, problem: CallProblem): void {
   tally[`${problem.kind}s`]++;
   if (problem.kind === 'refusal') countCause(tally, problem.cause, 1);
-  if (tally.problems.unshift(problem) > PROBLEMS_KEPT) tally.problems.pop();
+  tally.problems.unshift(problem);
+  if (tally.problems.length > PROBLEMS_KEPT) tally.problems.pop();
 }
 
 function countCause({ causes }: Tally, cause: string, count: number): void {
@@ -66,7 +67,9 @@ export function addTally(sum: Tally, more: Tally): void {
 export function percentile({ calls, latency }: Tally, share: number): number | null {
   let seen = 0;
   // Integer keys are listed in ascending order.
-  for (const [bucket, count] of Object.entries(latency))
-    if ((seen += count) >= calls * share) return Math.round(Math.expm1(Number(bucket) * LOG_GROWTH));
+  for (const [bucket, count] of Object.entries(latency)) {
+    seen += count;
+    if (seen >= calls * share) return Math.round(Math.expm1(Number(bucket) * LOG_GROWTH));
+  }
   return null;
 }

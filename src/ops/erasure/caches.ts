@@ -7,11 +7,11 @@ interface CacheInvalidatorDeps {
   journals: Journals;
 }
 
-/** Has every process drop what it has cached once one of them has taken something out of the store. */
+/** Makes every process drop its caches once any of them has removed something from the store. */
 export class CacheInvalidator {
   readonly #store: Store;
   readonly #journals: Journals;
-  #heard: string | undefined;
+  #lastAnnouncement: string | undefined;
 
   constructor(deps: CacheInvalidatorDeps) {
     this.#store = deps.store;
@@ -25,7 +25,7 @@ export class CacheInvalidator {
 
   async catchUp(): Promise<void> {
     const last = this.#store.shared ? await this.#store.removal.lastAnnounced() : undefined;
-    if (last !== this.#heard) await this.#journals.forget();
-    this.#heard = last;
+    if (last !== this.#lastAnnouncement) await this.#journals.forget();
+    this.#lastAnnouncement = last;
   }
 }

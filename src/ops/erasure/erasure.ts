@@ -20,7 +20,7 @@ import { WriteRedactor } from './redactor.ts';
 
 const JOURNALS_AT_ONCE = 50;
 
-function inDoubt(ids: string[]): Refusal {
+function unknownOutcomes(ids: string[]): Refusal {
   return refuse('conflict', `It is not known whether a write of this user ran, in ${ids.join(', ')}.`, {
     hint: 'Erasing it would let the write be sent twice. Decide its approval, then erase the user.',
   });
@@ -35,7 +35,7 @@ interface ErasureDeps {
   clock: Clock;
 }
 
-/** Erases users. One that is cut short can be run again: a journal names its user until the last of its data goes. */
+/** Erases users. An erasure that is cut short can be run again: a journal names its user until all its data is gone. */
 export class Erasure {
   readonly #deps: ErasureDeps;
   readonly #caches: CacheInvalidator;
@@ -50,12 +50,16 @@ export class Erasure {
   async eraseUser(caller: Caller, userId: string, { compact = true } = {}): Promise<Erased> {
     requireAdmin(caller, 'erase a user');
     const { store, clock } = this.#deps;
-    const doubts = (await store.removal.unsettled()).filter(({ user_id, process }) => user_id === userId && !process);
-    if (doubts.length > 0) throw inDoubt(doubts.map(({ id }) => id));
+    const unsettled = (await store.removal.unsettled()).filter(
+      ({ user_id, process }) => user_id === userId && !process,
+    );
+    if (unsettled.length > 0) throw unknownOutcomes(unsettled.map(({ id }) => id));
 
     const erased: Erased = { journals: 0, memories: 0, documents: 0, damaged: [], compacted: false };
     try {
-      for (let ids; (ids = await store.removal.journalsOf(userId, JOURNALS_AT_ONCE)).length > 0;) {
+      for (;;) {
+        const ids = await store.removal.journalsOf(userId, JOURNALS_AT_ONCE);
+        if (ids.length === 0) break;
         const sealed = await Promise.all(ids.map((id) => this.#seal(caller, id).catch(skipIfDamaged)));
         await store.removal.erase(ids, clock());
         erased.journals += ids.length;
@@ -69,7 +73,7 @@ export class Erasure {
     return { ...erased, compacted: compact && (await store.removal.compact()) };
   }
 
-  /** Closes the task, lets its calls end, and appends the event after which a journal takes no other. */
+  /** Closes the task, waits for its calls to end, and appends `journal.erased`, after which no event can follow. */
   async #seal(caller: Caller, id: string): Promise<true> {
     const { journals } = this.#deps;
     await journals.decide(id, caller, (tx) => {
@@ -80,34 +84,30 @@ export class Erasure {
       const { calls, erased } = tx.state;
       if (erased) return true;
       if (calls.running.size > 0) return new RetryWhen(calls.nextEnd());
-      if ([...calls.unknown].some(({ start }) => !start.idempotent)) throw inDoubt([id]);
-      const writes = this.#remainsOf(tx);
+      if ([...calls.unknown].some(({ start }) => !start.idempotent)) throw unknownOutcomes([id]);
+      const writes = this.#redactedWrites(tx);
       if (writes instanceof RetryWhen) return writes;
       tx.record('journal.erased', { writes });
       return true;
     });
   }
 
-  /** What a subject goes on knowing, so that erasing a customer does not reset the cap on an order's refunds. */
-  #remainsOf({ state }: JournalTransaction): EventData['journal.erased']['writes'] | RetryWhen {
+  /** What is kept of the task's writes, so that erasing a customer does not reset the cap on an order's refunds. */
+  #redactedWrites({ state }: JournalTransaction): EventData['journal.erased']['writes'] | RetryWhen {
     if (!state.task?.subjectId) return [];
     const { config, journals, keyring } = this.#deps;
-    const remains = new WriteRedactor(config.current, keyring);
+    const redactor = new WriteRedactor(config.current, keyring);
     const writes = state.calls.all.filter((call) => call.start.effect === 'write' && mayHaveRun(call));
-    const loading = remains.needsResults ? loadResults(journals, writes) : undefined;
+    const loading = redactor.needsResults ? loadResults(journals, writes) : undefined;
     if (loading) return loading;
     const masker = maskerFor(config.current, state);
     return writes.map((call) => {
-      const {
-        seq,
-        start: { tool, args },
-        result: whole,
-      } = call;
-      const result = whole && remains.needsResults ? valueOf(whole) : null;
+      const { tool, args } = call.start;
+      const result = call.result && redactor.needsResults ? valueOf(call.result) : null;
       const { inputs, outputs } = schemasOfTool(this.#deps, tool);
       masker.learn(args).learnMarks(args, inputs).learn(result).learnMarks(result, outputs);
       const masked = { args: masker.mask(args), result: masker.mask(result) };
-      return { seq, tool, status: statusForRules(call), ...remains.redact({ args, result }, masked) };
+      return { seq: call.seq, tool, status: statusForRules(call), ...redactor.redact({ args, result }, masked) };
     });
   }
 }

@@ -13,7 +13,9 @@ const NUMERAL = /^[-+]?\d*\.?\d+(e[-+]?\d+)?$/i;
 export class WriteRedactor {
   readonly #keyring: Keyring;
   readonly #reads: HistoryRead[] = [];
-  /** Texts that are written in those rules, such as a currency, and so say nothing about who the user was. */
+  /**
+   * The string literals of those rules, such as a currency. They say nothing about who the user was, so they are kept.
+   */
   readonly #literals = new Set<unknown>();
 
   constructor(config: RuleSet, keyring: Keyring) {
@@ -34,7 +36,7 @@ export class WriteRedactor {
     return this.#reads.some(({ path }) => path[0] === 'result');
   }
 
-  /** What stays of a write's `args` and `result`. `masked` is the same write with its personal data masked. */
+  /** What is kept of a write's `args` and `result`. `masked` is the same write with its personal data masked. */
   redact(write: JsonObject, masked: JsonObject): { args: JsonObject; result?: unknown } {
     return { args: {}, ...(this.#keep(write, masked, this.#reads) as JsonObject) };
   }

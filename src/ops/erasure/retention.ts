@@ -6,11 +6,11 @@ import type { Store } from '../../infra/store/store.ts';
 import type { Clock } from '../../lib/runtime.ts';
 import type { CacheInvalidator } from './caches.ts';
 
-const EVERY_MS = 3_600_000;
-const PAGE = 1000;
-/** Keeps each transaction, which holds up calls on SQLite, short. */
+const MAX_INTERVAL_MS = 3_600_000;
+const PAGE_SIZE = 1000;
+/** Keeps each transaction short, since on SQLite it blocks calls. */
 const REMOVED_AT_ONCE = 100;
-/** By then every process has dropped its copy of a removed journal. */
+/** After this long, every process has dropped its cached copy of a removed journal. */
 const SETTLED_MS = 3000;
 
 interface RetentionDeps {
@@ -29,7 +29,7 @@ export class Retention {
   readonly #caches: CacheInvalidator;
   #lastPass = -Infinity;
   /** A process that still had one of these cached may have appended to it, so they are removed once more. */
-  readonly #lately: { ids: string[]; at: number }[] = [];
+  readonly #recentlyRemoved: { ids: string[]; at: number }[] = [];
   #starting = true;
 
   constructor(deps: RetentionDeps, caches: CacheInvalidator) {
@@ -40,30 +40,35 @@ export class Retention {
     this.#caches = caches;
   }
 
-  /** For the upkeep. Its first run does nothing, since the start of the gateway waits for that one. */
+  /** Called by the scheduler. The first call does nothing, since the gateway's start waits for it. */
   async catchUp(signal: AbortSignal): Promise<void> {
-    if (this.#starting) return void (this.#starting = false);
+    if (this.#starting) {
+      this.#starting = false;
+      return;
+    }
     const { retention } = this.#config.current;
-    await this.#removeAgain();
-    if (retention === undefined || this.#clock() < this.#lastPass + Math.min(retention / 10, EVERY_MS)) return;
+    await this.#removeOrphans();
+    if (retention === undefined || this.#clock() < this.#lastPass + Math.min(retention / 10, MAX_INTERVAL_MS)) return;
     this.#lastPass = this.#clock();
-    const removed = await this.#pass(this.#clock() - retention, signal);
+    const removed = await this.#removeEndedBefore(this.#clock() - retention, signal);
     if (removed > 0) this.#log.info(`Retention removed ${removed} journals.`);
   }
 
-  async #pass(before: number, signal: AbortSignal): Promise<number> {
+  async #removeEndedBefore(before: number, signal: AbortSignal): Promise<number> {
     const { removal } = this.#store;
     const unsettled = new Set((await removal.unsettled()).map(({ id }) => id));
     let removed = 0;
-    for (let after: string | undefined = ''; after !== undefined && !signal.aborted; await yieldToOthers()) {
-      const page = await removal.endTimes(after, PAGE);
+    let after: string | undefined = '';
+    while (after !== undefined && !signal.aborted) {
+      const page = await removal.endTimes(after, PAGE_SIZE);
       const due = page
         .filter(({ task_type, id }) => task_type !== null || isDirectJournal(id))
         .filter(({ id, ended_at }) => ended_at !== null && ended_at < before && !unsettled.has(id))
         .map(({ id }) => id);
       const awaited = await this.#awaitingApproval(due);
       removed += await this.#remove(due.filter((id) => !awaited.has(id)));
-      after = page[PAGE - 1]?.id;
+      after = page[PAGE_SIZE - 1]?.id;
+      await yieldToOthers();
     }
     return removed;
   }
@@ -76,20 +81,21 @@ export class Retention {
 
   async #remove(due: string[]): Promise<number> {
     let removed = 0;
-    for (let ids; (ids = due.splice(0, REMOVED_AT_ONCE)).length > 0;) {
+    while (due.length > 0) {
+      const ids = due.splice(0, REMOVED_AT_ONCE);
       if (!(await this.#store.removal.remove(ids))) continue;
-      this.#lately.push({ ids, at: performance.now() });
+      this.#recentlyRemoved.push({ ids, at: performance.now() });
       removed += ids.length;
     }
     if (removed > 0) await this.#caches.invalidateEverywhere();
-    await this.#removeAgain();
+    await this.#removeOrphans();
     return removed;
   }
 
-  async #removeAgain(): Promise<void> {
+  async #removeOrphans(): Promise<void> {
     const { removal } = this.#store;
-    while (this.#lately[0] && this.#lately[0].at + SETTLED_MS < performance.now()) {
-      const orphans = await removal.orphans(this.#lately.shift()?.ids ?? []);
+    while (this.#recentlyRemoved[0] && this.#recentlyRemoved[0].at + SETTLED_MS < performance.now()) {
+      const orphans = await removal.orphans(this.#recentlyRemoved.shift()?.ids ?? []);
       if (orphans.length > 0) await removal.remove(orphans);
     }
   }

@@ -25,8 +25,8 @@ import { parseRequest } from '../../lib/zod-parsing.ts';
 import { type ReplayLookups, rerun } from './rerun.ts';
 
 const PAGE = { journals: 500, changes: 5000, subjects: 100 };
-/** How long a replay keeps the process from live calls. */
-const TURN_MS = 10;
+/** A replay yields to the event loop this often, so that live calls are not held up. */
+const YIELD_EVERY_MS = 10;
 
 /** The sections of a config that a request may change. */
 const sections = z.object({
@@ -39,7 +39,7 @@ const sections = z.object({
     .default({}),
 });
 
-function surroundingsIn({ store, access }: { store: Store; access: Access }): ReplayLookups {
+function lookupsIn({ store, access }: { store: Store; access: Access }): ReplayLookups {
   const subjects = new LRUCache<string, Promise<JournalEvent[]>>({
     max: PAGE.subjects,
     memoMethod: async (id) => (await store.journals.claimants(id)).filter(payloadIsIntact).map(unseal),
@@ -70,52 +70,63 @@ interface ReplayDeps {
   catalogue: Catalogue;
 }
 
-/** Puts one page of the store's journals to other rules and task types. It calls no tool and records nothing. */
+/**
+ * Replays one page of the store's journals against other rules and task types. It calls no tool and records nothing.
+ */
 export async function replay(deps: ReplayDeps, caller: Caller, request: ReplayRequest): Promise<Replay> {
   const { rules, task_types } = parseRequest(sections, request, 'body');
   requireAdmin(caller, 'replay the journals');
   const { store, keyring } = deps;
   const { state_id, task_type, since, after = '' } = request;
   const config = { ...deps.config.current, rules, task_types };
-  const misfits = inspectRules(config, knownTools(config, deps.catalogue, deps.servers));
-  const found: Replay = {
-    ...{ journals: 0, decisions: 0, changes: [], observed: {}, idle: [], damaged: [] },
-    misfits: misfits.map(({ path, message }) => ({ path: path as (string | number)[], message })),
+  const issues = inspectRules(config, knownTools(config, deps.catalogue, deps.servers));
+  const report: Replay = {
+    journals: 0,
+    decisions: 0,
+    changes: [],
+    observed: {},
+    idle: [],
+    damaged: [],
+    misfits: issues.map(({ path, message }) => ({ path: path as (string | number)[], message })),
   };
   const observed = new Map<string, number>();
   const applied = new Set<Rule>();
-  const around = surroundingsIn(deps);
-  let turnEnds = 0;
+  const lookups = lookupsIn(deps);
+  let yieldAt = 0;
 
   const ids = state_id ? [state_id] : await store.journals.ids(after, PAGE.journals);
   for (const [index, id] of ids.entries()) {
     const row = await store.journals.row(id);
     if (state_id && !row) throw taskNotFound(id);
-    if (index === PAGE.journals - 1) found.next = id;
-    if (row && ((task_type && row.task_type !== task_type) || (since && row.created_at < Date.parse(since)))) continue;
+    if (index === PAGE.journals - 1) report.next = id;
+    if (row && task_type && row.task_type !== task_type) continue;
+    if (row && since && row.created_at < Date.parse(since)) continue;
     const events: JournalEvent[] = [];
     if ((await walk(store, keyring, id, (event) => events.push(unseal(event)))).problem) {
-      found.damaged.push(id);
+      report.damaged.push(id);
       continue;
     }
     if (events.at(-1)?.type === 'journal.erased') continue;
-    found.journals++;
+    report.journals++;
     let masker: EventMasker | undefined;
-    for await (const { event, question, was, now, ...asked } of rerun(config, events, around)) {
-      found.decisions++;
-      for (const rule of asked.rules) applied.add(rule);
-      for (const { name } of asked.observed) observed.set(name, (observed.get(name) ?? 0) + 1);
+    for await (const { event, target, was, now, ...decision } of rerun(config, events, lookups)) {
+      report.decisions++;
+      for (const rule of decision.rules) applied.add(rule);
+      for (const { name } of decision.observed) observed.set(name, (observed.get(name) ?? 0) + 1);
       if (now.outcome !== was.outcome) {
         masker ??= maskerOf(deps, events, row?.task_type ?? undefined);
-        const shown = masker.mask(event.type, { ...question, was, now }) as object;
-        found.changes.push({ state_id: id, seq: event.seq, at: isoTime(event.at), ...shown } as ReplayChange);
+        const shown = masker.mask(event.type, { ...target, was, now }) as object;
+        report.changes.push({ state_id: id, seq: event.seq, at: isoTime(event.at), ...shown } as ReplayChange);
       }
-      if (performance.now() > turnEnds) turnEnds = (await yieldToOthers(), performance.now() + TURN_MS);
+      if (performance.now() > yieldAt) {
+        await yieldToOthers();
+        yieldAt = performance.now() + YIELD_EVERY_MS;
+      }
     }
-    if (!state_id && found.changes.length >= PAGE.changes) {
-      found.next = id;
+    if (!state_id && report.changes.length >= PAGE.changes) {
+      report.next = id;
       break;
     }
   }
-  return { ...found, observed: Object.fromEntries(observed), idle: rulesOtherThan(applied, config) };
+  return { ...report, observed: Object.fromEntries(observed), idle: rulesOtherThan(applied, config) };
 }

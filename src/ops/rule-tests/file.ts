@@ -19,7 +19,7 @@ const earlierCall = z.strictObject({
 });
 
 /** What a case may leave to the file's `defaults`. */
-const setting = z
+const caseDefaults = z
   .strictObject({
     task: z
       .strictObject({
@@ -40,7 +40,7 @@ const setting = z
   })
   .partial();
 
-const ruleCase = setting
+const ruleCase = caseDefaults
   .extend({
     name: z.string().min(1),
     tool: z.string().optional(),
@@ -57,7 +57,7 @@ const ruleCase = setting
   );
 
 const caseFile = z.strictObject({
-  defaults: setting.default({}),
+  defaults: caseDefaults.default({}),
   cases: z.array(ruleCase).min(1, 'expected at least one case'),
 });
 

@@ -1,7 +1,7 @@
 import { type Config, entry } from '../../config/load.ts';
 import type { Rule } from '../../config/rules.ts';
 import { decisionOf, describeDecision } from '../../core/rules/decision.ts';
-import { evaluate, type Evaluation, rulesOn, type EvalContext } from '../../core/rules/evaluate.ts';
+import { type EvalContext, evaluate, type Evaluation, rulesOn } from '../../core/rules/evaluate.ts';
 import { historyWarnings } from '../../core/rules/history-warnings.ts';
 import { inspectRules, rulesOtherThan } from '../../core/rules/inspect.ts';
 import { unconnectedTools } from '../../core/rules/known-tools.ts';
@@ -19,18 +19,21 @@ export interface CaseReport {
   warnings: string[];
 }
 
-function situationOf(given: RuleCase, question: RuleTarget): EvalContext {
+function contextOf(given: RuleCase, target: RuleTarget): EvalContext {
   const { task, caller, facts = {}, now = new Date() } = given;
   const { id = 'st-test', type = '', user_id: userId = 'user', context = {}, intent, params = {} } = task ?? {};
   const dated = (list: RuleCase['calls'] = []) => list.map((call) => ({ at: now, ...call }));
   return {
-    variables: variablesFor(question, {
+    variables: variablesFor(target, {
       task: task ? { id, type, userId, step: { seq: 0, context, intent, params } } : undefined,
       caller: { key: caller?.key ?? 'admin', roleName: caller?.role ?? 'admin' },
       userId: caller?.user_id,
       now: now.getTime(),
       calls: () => dated(given.calls),
-      subjectWrites: () => [...dated(given.subject_writes), ...dated(given.calls).filter((c) => c.effect === 'write')],
+      subjectWrites: () => [
+        ...dated(given.subject_writes),
+        ...dated(given.calls).filter((call) => call.effect === 'write'),
+      ],
     }),
     lookUp(name) {
       if (Object.hasOwn(facts, name)) return facts[name];
@@ -39,49 +42,49 @@ function situationOf(given: RuleCase, question: RuleTarget): EvalContext {
   };
 }
 
-/** A slip in a case must not pass for "no rule objects". */
-function unlessSound({ task_types }: Config, { task, tool, intent }: RuleCase, rules: Rule[]): string | undefined {
+/** Finds a mistake in the case itself, which would otherwise pass because no rule objects. */
+function mistakeIn({ task_types }: Config, { task, tool, intent }: RuleCase, rules: Rule[]): string | undefined {
   const type = entry(task_types, task?.type);
   if (task && !task.type) return 'its task needs a type.';
   if (task?.type && !type)
     return `there is no task type "${task.type}".${didYouMean(task.type, Object.keys(task_types))}`;
   const intents = Object.keys(type?.intents ?? {});
-  const stranger = [intent, task?.intent].find((name) => name !== undefined && !intents.includes(name));
-  if (stranger) return `its task has no intent "${stranger}".${didYouMean(stranger, intents)}`;
+  const unknownIntent = [intent, task?.intent].find((name) => name !== undefined && !intents.includes(name));
+  if (unknownIntent) return `its task has no intent "${unknownIntent}".${didYouMean(unknownIntent, intents)}`;
   if (rules.length === 0) return `no rule applies to ${tool ?? intent} ${task ? 'in this task' : 'outside a task'}.`;
 }
 
-function unlessExpected({ expect, rule, observed }: RuleCase, judgement: Evaluation): string | undefined {
-  const decision = decisionOf(judgement);
+function mismatchOf({ expect, rule, observed }: RuleCase, evaluation: Evaluation): string | undefined {
+  const decision = decisionOf(evaluation);
   const { outcome, by, message = '' } = decision;
   if (outcome === 'unknown') return message;
   // A rule that throws does refuse, but a case that relied on that would pass whatever the rule said.
-  const threw = judgement.refusal?.error !== undefined;
+  const threw = evaluation.refusal?.error !== undefined;
   if ((threw ? 'error' : outcome) !== expect || (rule && !by.includes(rule))) {
     const got = threw ? 'error' : describeDecision(decision);
     return `expected ${expect}${rule ? ` (${rule})` : ''}, but got ${got}. ${message}`.trim();
   }
-  const objected = judgement.observed.map(({ rule }) => rule.name).sort();
+  const objected = evaluation.observed.map(({ rule }) => rule.name).sort();
   if (observed && observed.toSorted().join() !== objected.join())
     return `expected [${observed.join(', ')}] to be observed, but got [${objected.join(', ')}].`;
 }
 
-/** Puts cases to a config's rules. No server is started and no store is opened. Throws a `ConfigError`. */
+/** Tests a config's rules against cases. No server is started and no store is opened. Throws a `ConfigError`. */
 export async function testRules(config: Config, files: string[]): Promise<CaseReport> {
-  const misfits = inspectRules(config, unconnectedTools(config));
-  if (misfits.length > 0) throw config.source.error(misfits);
+  const issues = inspectRules(config, unconnectedTools(config));
+  if (issues.length > 0) throw config.source.error(issues);
   const objectors = new Set<Rule>();
 
   function problemOf(given: RuleCase): string | undefined {
     const { tool, args = {}, intent = '', params = {} } = given;
-    const question = tool ? { tool, args } : { intent, params };
-    const rules = rulesOn(config, given.task?.type, question);
-    const slip = unlessSound(config, given, rules);
-    if (slip) return slip;
-    const judgement = evaluate(rules, situationOf(given, question));
-    for (const finding of [judgement.refusal, ...judgement.asks, ...judgement.observed])
+    const target = tool ? { tool, args } : { intent, params };
+    const rules = rulesOn(config, given.task?.type, target);
+    const mistake = mistakeIn(config, given, rules);
+    if (mistake) return mistake;
+    const evaluation = evaluate(rules, contextOf(given, target));
+    for (const finding of [evaluation.refusal, ...evaluation.asks, ...evaluation.observed])
       if (finding) objectors.add(finding.rule);
-    return unlessExpected(given, judgement);
+    return mismatchOf(given, evaluation);
   }
 
   const loaded = await Promise.all((files.length > 0 ? files : [casesBeside(config.source.file)]).map(loadCases));

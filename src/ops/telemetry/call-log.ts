@@ -17,8 +17,8 @@ interface CallLoggerDeps {
 }
 
 /**
- * Logs a line for each call that fails or is refused, and under `log_calls` for every call.
- * It holds no argument, result or message, since erasure does not reach a log. `state_id` and `seq` lead to those.
+ * A listener that logs each call that fails or is refused, and under `log_calls` every call. A line holds no argument,
+ * result or message, since erasure cannot reach a log. Its `state_id` and `seq` lead to those in the journal.
  */
 export function callLogger({ catalogue, config, log }: CallLoggerDeps): CommitListener {
   const write = ({ traceId, journalId, seq, actor }: JournalEvent, fields: object, message: string): void =>

@@ -2,7 +2,7 @@ import { Counter, exponentialBuckets, Gauge, Histogram, Registry } from 'prom-cl
 
 const SECONDS = [0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2, 5, 15, 60];
 
-interface About<L> {
+interface MetricOptions<L> {
   name: string;
   help: string;
   labelNames: L[];
@@ -68,18 +68,18 @@ export class Instruments {
   readonly configRejected = this.#gauge('config_rejected', 'Whether the last edit of the config was rejected.', []);
 
   #counter<L extends string>(name: string, help: string, labels: L[]): Counter<L> {
-    return new Counter(this.#about(name, help, labels));
+    return new Counter(this.#options(name, help, labels));
   }
 
   #gauge<L extends string>(name: string, help: string, labels: L[]): Gauge<L> {
-    return new Gauge(this.#about(name, help, labels));
+    return new Gauge(this.#options(name, help, labels));
   }
 
   #histogram<L extends string>(name: string, help: string, labels: L[], buckets: number[]): Histogram<L> {
-    return new Histogram({ ...this.#about(name, help, labels), buckets });
+    return new Histogram({ ...this.#options(name, help, labels), buckets });
   }
 
-  #about<L extends string>(name: string, help: string, labelNames: L[]): About<L> {
+  #options<L extends string>(name: string, help: string, labelNames: L[]): MetricOptions<L> {
     return { name: `taskward_${name}`, help, labelNames, registers: [this.registry] };
   }
 }

@@ -18,7 +18,7 @@ import { Instruments } from './instruments.ts';
 const OTHER = '(other)';
 const TASK_EVENT_LABELS = { 'task.opened': 'opened', 'task.closed': 'closed', 'task.expired': 'expired' };
 const BREAKER_STATES = ['closed', 'open', 'half_open'] as const;
-/** Well inside a scrape's own timeout, since a store that hangs is when the rest is wanted most. */
+/** Well inside a scrape's own timeout, since the other metrics matter most when the store hangs. */
 const STORE_WAIT_MS = 2000;
 
 interface MetricsDeps {
@@ -35,7 +35,7 @@ export class Metrics {
   readonly #store: Store;
   readonly #servers: ServerPool;
   readonly #catalogue: Catalogue;
-  readonly #of = new Instruments();
+  readonly #instruments = new Instruments();
   #scraped = false;
 
   constructor(deps: MetricsDeps) {
@@ -43,8 +43,8 @@ export class Metrics {
     this.#store = deps.store;
     this.#servers = deps.servers;
     this.#catalogue = deps.catalogue;
-    // Prometheus cannot see the first step of a series that starts above zero.
-    for (const status of ['complete', 'filled', 'partial']) this.#of.outputs.inc({ status }, 0);
+    // These start at zero, since Prometheus cannot see the first increase of a series that appears above zero.
+    for (const status of ['complete', 'filled', 'partial']) this.#instruments.outputs.inc({ status }, 0);
   }
 
   countEvents(events: JournalEvent[], state: State): void {
@@ -52,39 +52,40 @@ export class Metrics {
   }
 
   observeRestore(ms: number): void {
-    this.#of.restoreTime.observe(ms / 1000);
+    this.#instruments.restoreTime.observe(ms / 1000);
   }
 
   countRefusedRequest(code: string): void {
-    this.#of.refusedRequests.inc({ code });
+    this.#instruments.refusedRequests.inc({ code });
   }
 
-  readonly countExtraction = ({ _status: status }: Extraction): void => this.#of.outputs.inc({ status });
+  readonly countExtraction = ({ _status: status }: Extraction): void => this.#instruments.outputs.inc({ status });
 
   /** Any key may ask, whatever its role, so that a scraper needs no grant. */
   async scrape(caller: Caller): Promise<string> {
     if (!caller.byKey && !isAdmin(caller)) throw refuse('forbidden', 'Only a key or an admin can read the metrics.');
-    // These start a timer and an observer, which a process that nobody scrapes is spared.
-    if (!this.#scraped) collectDefaultMetrics({ register: this.#of.registry, eventLoopMonitoringPrecision: 50 });
+    // The default metrics start a timer and an observer, so they are set up only at the first scrape.
+    if (!this.#scraped)
+      collectDefaultMetrics({ register: this.#instruments.registry, eventLoopMonitoringPrecision: 50 });
     this.#scraped = true;
     await this.#readStore();
     this.#readServers();
-    this.#of.configRejected.set(this.#config.rejected ? 1 : 0);
-    return this.#of.registry.metrics();
+    this.#instruments.configRejected.set(this.#config.rejected ? 1 : 0);
+    return this.#instruments.registry.metrics();
   }
 
   #count(event: JournalEvent, appended: JournalEvent[], state: State): void {
-    const of = this.#of;
+    const instruments = this.#instruments;
     switch (event.type) {
       case 'call.finished': {
         const call = finishedCall(event, appended, state);
         if (!call) return;
         const { tool, status: outcome, duration_ms } = event.data;
-        of.calls.inc({ server: call.start.server, tool, outcome });
-        return of.callTime.observe({ tool }, duration_ms / 1000);
+        instruments.calls.inc({ server: call.start.server, tool, outcome });
+        return instruments.callTime.observe({ tool }, duration_ms / 1000);
       }
       case 'call.refused':
-        return of.refusals.inc({
+        return instruments.refusals.inc({
           tool: this.#catalogue.get(event.data.tool)?.name ?? OTHER,
           check: event.data.code,
         });
@@ -94,15 +95,15 @@ export class Metrics {
       case 'model.replied':
         return this.#countTokens(event.data.usage, state);
       case 'run.ended':
-        return of.runs.inc({ task_type: this.#typeOf(state), status: event.data.status });
+        return instruments.runs.inc({ task_type: this.#typeOf(state), status: event.data.status });
       case 'task.opened':
       case 'task.closed':
       case 'task.expired': {
         const task_type = this.#typeOf(state);
-        of.tasks.inc({ task_type, event: TASK_EVENT_LABELS[event.type] });
+        instruments.tasks.inc({ task_type, event: TASK_EVENT_LABELS[event.type] });
         if (event.type === 'task.opened') return;
-        of.taskTokens.observe({ task_type }, state.usage.tokens);
-        return of.taskIntents.observe({ task_type }, state.usage.intentChanges);
+        instruments.taskTokens.observe({ task_type }, state.usage.tokens);
+        return instruments.taskIntents.observe({ task_type }, state.usage.intentChanges);
       }
       default:
       // No other type of event has a metric.
@@ -113,7 +114,7 @@ export class Metrics {
     if (!usage) return;
     const task_type = this.#typeOf(state);
     for (const kind of ['input', 'output'] as const)
-      if (usage[`${kind}_tokens`] > 0) this.#of.tokens.inc({ task_type, kind }, usage[`${kind}_tokens`]);
+      if (usage[`${kind}_tokens`] > 0) this.#instruments.tokens.inc({ task_type, kind }, usage[`${kind}_tokens`]);
   }
 
   #typeOf({ task }: State): string {
@@ -121,7 +122,7 @@ export class Metrics {
   }
 
   #readServers(): void {
-    const { serverUp, serverQueue, breaker } = this.#of;
+    const { serverUp, serverQueue, breaker } = this.#instruments;
     for (const gauge of [serverUp, serverQueue, breaker]) gauge.reset();
     for (const { name: server, health, queued, breaker: current } of this.#servers.all()) {
       serverUp.set({ server }, Number(health.state === 'up'));
@@ -135,7 +136,7 @@ export class Metrics {
       this.#store.runs.queued().catch(() => undefined),
       sleep(STORE_WAIT_MS, undefined, { ref: false }),
     ]);
-    this.#of.storeUp.set(Number(queue !== undefined && !this.#store.failure));
-    if (queue !== undefined) this.#of.runQueue.set(queue);
+    this.#instruments.storeUp.set(Number(queue !== undefined && !this.#store.failure));
+    if (queue !== undefined) this.#instruments.runQueue.set(queue);
   }
 }

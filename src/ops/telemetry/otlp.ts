@@ -10,7 +10,7 @@ import { VERSION } from '../../lib/runtime.ts';
 const KINDS = { server: SpanKind.SERVER, client: SpanKind.CLIENT, internal: SpanKind.INTERNAL };
 
 /** The SDK drops spans in silence, so the first failure of each outage is logged. */
-function reporting(exporter: SpanExporter, log: Logger): SpanExporter {
+function withFailureLog(exporter: SpanExporter, log: Logger): SpanExporter {
   let failing = false;
   return {
     export: (spans, done) =>
@@ -28,14 +28,14 @@ export async function otlpTracer(protocol: 'http/protobuf' | 'http/json', log: L
   const { OTLPTraceExporter } = await (protocol === 'http/json'
     ? import('@opentelemetry/exporter-trace-otlp-http')
     : import('@opentelemetry/exporter-trace-otlp-proto'));
-  /** A request has its trace id before it has a span, so a root span is handed that one. */
+  /** A request has its trace id before it has a span, so the id generator gives a root span that id. */
   let rootId = '';
   const provider = new BasicTracerProvider({
     resource: defaultResource()
       .merge(resourceFromAttributes({ 'service.name': 'taskward', 'service.version': VERSION }))
       .merge(detectResources({ detectors: [envDetector] })),
     idGenerator: { generateTraceId: () => rootId, generateSpanId: () => randomHex().slice(16) },
-    spanProcessors: [new BatchSpanProcessor(reporting(new OTLPTraceExporter(), log))],
+    spanProcessors: [new BatchSpanProcessor(withFailureLog(new OTLPTraceExporter(), log))],
   });
   const tracer = provider.getTracer('taskward', VERSION);
 
@@ -59,7 +59,7 @@ export async function otlpTracer(protocol: 'http/protobuf' | 'http/json', log: L
         },
       };
     },
-    // A failure has been logged.
+    // An export that fails has already been logged.
     close: () => provider.shutdown().catch(() => {}),
   };
 }

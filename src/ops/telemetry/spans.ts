@@ -1,7 +1,7 @@
 import type { SpanOptions, Tracer } from '../../core/calls/tracing.ts';
 import type { Cause, JournalEvent } from '../../core/state/events.ts';
 
-/** Makes a span of an event whose work passes no trace on, and so can be told once it is over. */
+/** Emits a span for an event after the fact. That suits work that passes no trace context on to a server. */
 export function traceEvent(tracer: Tracer, event: JournalEvent, cause: Cause): void {
   const { type, data, journalId, seq, traceId } = event;
   const parent = traceId === cause.traceId ? cause : event;

@@ -1,6 +1,5 @@
 import type { LiveConfig } from '../../config/live.ts';
 import { entry } from '../../config/load.ts';
-import type { TaskType } from '../../config/task-types.ts';
 import { type Caller, isAdmin, requireAdmin } from '../../core/auth/caller.ts';
 import { mayEverUse } from '../../core/auth/grants.ts';
 import { typeActedIn } from '../../core/auth/task-type.ts';
@@ -44,22 +43,17 @@ export class Tools {
 
   /** The tools that the caller may use: in one task, or, with none named, in any task or outside one. */
   async list(caller: Caller, stateId?: string): Promise<ToolList> {
-    const {
-      catalogue,
-      config: { current: config },
-    } = this.#deps;
+    const { catalogue } = this.#deps;
+    const config = this.#deps.config.current;
     const type = await typeActedIn(this.#deps, caller, stateId);
-    const places: (TaskType | undefined)[] = type
-      ? [type]
-      : [
-          undefined,
-          ...Object.entries(config.task_types).flatMap(([name, each]) =>
-            caller.role.task_types.has(name) ? each : [],
-          ),
-        ];
+    const permitted = Object.entries(config.task_types).flatMap(([name, each]) =>
+      caller.role.task_types.has(name) ? each : [],
+    );
+    // `undefined` stands for a call outside any task.
+    const types = type ? [type] : [undefined, ...permitted];
     const usable = catalogue
       .list()
-      .filter(({ name }) => places.some((place) => mayEverUse(caller, place, name)))
+      .filter(({ name }) => types.some((each) => mayEverUse(caller, each, name)))
       .flatMap(({ name }) => catalogue.get(name, type && entry(type.versions, name)) ?? []);
     const tools = usable.map(toolView);
     if (type) {
@@ -67,7 +61,7 @@ export class Tools {
       return { tools, intent_tool, repeat_tool: repeatToolAmong(usable) };
     }
     if (!isAdmin(caller)) return { tools };
-    const held = [...catalogue.standings.values()].flatMap((standing) => heldView(standing) ?? []);
+    const held = [...catalogue.standings.values()].flatMap((toolEntry) => heldView(toolEntry) ?? []);
     const servers = this.#deps.servers.all().map(({ name, health }) => ({ name, ...health }));
     return { tools, servers, held, problems: catalogue.problems.map(({ message }) => message) };
   }
@@ -96,13 +90,16 @@ export class Tools {
     return { created, tool: this.#details(name) };
   }
 
-  /** Serves the contract that a pinned tool's server now lists. It is named, so that only what was read is accepted. */
+  /**
+   * Serves the contract that a pinned tool's server now lists. The caller names its version, so that a change that they
+   * have not read is not accepted.
+   */
   async accept(caller: Caller, name: string, version: string, reason?: string): Promise<ToolDetails> {
     requireAdmin(caller, 'accept a contract');
     await this.#registry.sync();
-    const { source, offered, served, history } = this.#standing(name);
-    const namesakes = [...(history?.versions.values() ?? [])].filter(({ contract }) => contract.version === version);
-    if (offered.version !== version || namesakes.length > 1) {
+    const { source, offered, served, history } = this.#requireEntry(name);
+    const sameLabel = [...(history?.versions.values() ?? [])].filter(({ contract }) => contract.version === version);
+    if (offered.version !== version || sameLabel.length > 1) {
       throw refuse('conflict', `The contract that ${name} has now is ${offered.version}, not ${version}.`, {
         hint: `Read GET /tools/${name} again.`,
       });
@@ -115,7 +112,7 @@ export class Tools {
   async withdraw(caller: Caller, name: string): Promise<WithdrawnTool> {
     requireAdmin(caller, 'withdraw a tool');
     await this.#registry.sync();
-    const { source, offered } = this.#standing(name);
+    const { source, offered } = this.#requireEntry(name);
     if (source !== REGISTERED) throw belongsTo(name, source);
     await this.#deps.journals.decide(journalOf(name), caller, (tx) =>
       tx.record('contract.withdrawn', { tool: name, version: offered.version }),
@@ -144,34 +141,31 @@ export class Tools {
   #requireFree({ definition: { name }, version, digest }: Contract, past: ToolHistory | undefined): void {
     const holder = isReserved(name) ? 'Taskward' : this.#deps.catalogue.standings.get(name)?.source;
     if (holder !== undefined && holder !== REGISTERED) throw belongsTo(name, holder);
-    if (
-      [...(past?.versions.values() ?? [])].some(
-        ({ contract }) => contract.version === version && contract.digest !== digest,
-      )
-    ) {
+    const versions = [...(past?.versions.values() ?? [])];
+    if (versions.some(({ contract }) => contract.version === version && contract.digest !== digest)) {
       throw refuse('conflict', `Version ${version} of ${name} exists, with another contract.`, {
         hint: 'A version never changes. Give this one a new label.',
       });
     }
   }
 
-  #standing(name: string): ToolEntry {
+  #requireEntry(name: string): ToolEntry {
     const { standings } = this.#deps.catalogue;
-    const standing = standings.get(name);
-    if (!standing) throw refuse('tool_not_found', `There is no tool ${name}.${didYouMean(name, standings.keys())}`);
-    return standing;
+    const toolEntry = standings.get(name);
+    if (!toolEntry) throw refuse('tool_not_found', `There is no tool ${name}.${didYouMean(name, standings.keys())}`);
+    return toolEntry;
   }
 
   #details(name: string): ToolDetails {
-    const standing = this.#standing(name);
+    const toolEntry = this.#requireEntry(name);
     const tool = this.#deps.catalogue.get(name);
-    const { pinned } = standing;
+    const { pinned } = toolEntry;
     return {
       name,
       ...(tool && toolView(tool)),
       pinned,
-      held: heldView(standing),
-      versions: versionViews(standing),
+      held: heldView(toolEntry),
+      versions: versionViews(toolEntry),
       audit_id: journalOf(name),
     };
   }

@@ -9,7 +9,7 @@ export interface WebhookMessage {
 
 export interface DeliveryFailure {
   cause: string;
-  /** How long the receiver asked to be left alone, or 0. */
+  /** The receiver's `Retry-After`, or 0. */
   waitMs: number;
 }
 

@@ -15,12 +15,12 @@ import { type DeliveryFailure, post } from './post.ts';
 
 const HOUR_MS = 3_600_000;
 const TIMEOUT_MS = 15_000;
-/** How long a claimed delivery is left to its process, which may have been killed. */
-const CLAIM_MS = 20_000;
+/** How long a process holds a delivery that it has claimed. If the process is killed, another takes over after this. */
+const LEASE_MS = 20_000;
 const GIVE_UP_MS = 72 * HOUR_MS;
 const CLOSING_MS = 2000;
-/** For each webhook, so that one that hangs holds up no other. */
-const AT_ONCE = 16;
+/** The limit is for each webhook, so that one that hangs delays no other. */
+const CONCURRENCY = 16;
 
 /** A URL may hold a token, so the store gets only this. */
 function idOf({ url }: WebhookConfig): string {
@@ -36,7 +36,7 @@ function backoffMs(attempts: number, { waitMs }: DeliveryFailure): number {
 }
 
 /** What this process is doing for one webhook. */
-interface Lane {
+interface Sender {
   sending: number;
   claiming: boolean;
   /** Whether something may have fallen due since the last claim began. */
@@ -52,13 +52,13 @@ interface WebhooksDeps {
   clock: Clock;
 }
 
-/** Tells the config's webhooks of events, at least once, from an outbox that is stored with the events themselves. */
+/** Delivers events to the config's webhooks, at least once, through a transactional outbox. */
 export class Webhooks {
   readonly #deps: WebhooksDeps;
-  readonly #lanes = new Map<string, Lane>();
+  readonly #senders = new Map<string, Sender>();
   readonly #work = new Set<Promise<void>>();
-  readonly #cutOff = new AbortController();
-  #tidiedAt = -Infinity;
+  readonly #closed = new AbortController();
+  #cleanedAt = -Infinity;
 
   constructor(deps: WebhooksDeps) {
     this.#deps = deps;
@@ -75,19 +75,19 @@ export class Webhooks {
     const { config, store, clock, log } = this.#deps;
     const ids = config.current.webhooks.map(idOf);
     for (const id of ids) this.#wake(id);
-    if (clock() - this.#tidiedAt < HOUR_MS) return;
-    this.#tidiedAt = clock();
+    if (clock() - this.#cleanedAt < HOUR_MS) return;
+    this.#cleanedAt = clock();
     const dropped = await store.deliveries.removeAbandoned(ids, clock() - GIVE_UP_MS);
     if (dropped > 0) log.warn(`Dropped ${dropped} messages for webhooks that are no longer in the config.`);
   }
 
-  /** Gives the messages on their way a moment. The rest stay in the outbox. */
+  /** Waits briefly for the deliveries under way. The rest stay in the outbox. */
   async close(): Promise<void> {
     const idle = async (): Promise<void> => {
       while (this.#work.size > 0) await Promise.all(this.#work);
     };
     await Promise.race([idle(), sleep(CLOSING_MS, undefined, { ref: false })]);
-    this.#cutOff.abort();
+    this.#closed.abort();
     await idle();
   }
 
@@ -108,48 +108,48 @@ export class Webhooks {
   }
 
   #wake(id: string): void {
-    const lane = this.#lanes.get(id) ?? { sending: 0, claiming: false, woken: false, failing: false };
-    this.#lanes.set(id, lane);
-    lane.woken = true;
-    if (!lane.claiming) this.#inBackground(this.#claim(id, lane));
+    const sender = this.#senders.get(id) ?? { sending: 0, claiming: false, woken: false, failing: false };
+    this.#senders.set(id, sender);
+    sender.woken = true;
+    if (!sender.claiming) this.#inBackground(this.#claim(id, sender));
   }
 
   #inBackground(work: Promise<void>): void {
-    // The store reports its own failure, and what was claimed falls due again.
+    // The store logs its own failures, and a delivery that was claimed falls due again.
     const done: Promise<void> = work.catch(() => {}).finally(() => this.#work.delete(done));
     this.#work.add(done);
   }
 
-  async #claim(id: string, lane: Lane): Promise<void> {
+  async #claim(id: string, sender: Sender): Promise<void> {
     const { config, store, clock } = this.#deps;
-    lane.claiming = true;
+    sender.claiming = true;
     try {
-      while (lane.woken && lane.sending < AT_ONCE && !this.#cutOff.signal.aborted) {
-        lane.woken = false;
-        // The call that woke this is answered first, and those that end together share one claim.
+      while (sender.woken && sender.sending < CONCURRENCY && !this.#closed.signal.aborted) {
+        sender.woken = false;
+        // Yielding lets the call that woke this be answered first, and lets events that come together share one claim.
         await new Promise(setImmediate);
         const webhook = config.current.webhooks.find((candidate) => idOf(candidate) === id);
         if (!webhook) return;
-        const rows = await store.deliveries.claim(id, clock(), clock() + CLAIM_MS, AT_ONCE - lane.sending);
-        lane.sending += rows.length;
+        const rows = await store.deliveries.claim(id, clock(), clock() + LEASE_MS, CONCURRENCY - sender.sending);
+        sender.sending += rows.length;
         for (const row of rows) {
-          const delivered = this.#deliver(webhook, row, lane).finally(() => lane.sending--);
+          const delivered = this.#deliver(webhook, row, sender).finally(() => sender.sending--);
           this.#inBackground(delivered.then(() => this.#wake(id)));
         }
       }
     } finally {
-      lane.claiming = false;
+      sender.claiming = false;
     }
   }
 
-  async #deliver(webhook: WebhookConfig, row: DeliveryRow, lane: Lane): Promise<void> {
+  async #deliver(webhook: WebhookConfig, row: DeliveryRow, sender: Sender): Promise<void> {
     const { store, clock, log } = this.#deps;
     const failure = await this.#send(webhook, row).catch((error: unknown) => ({ cause: messageOf(error), waitMs: 0 }));
     const name = `The webhook at ${new URL(webhook.url).origin}`;
-    if (failure && this.#cutOff.signal.aborted) return store.deliveries.postpone(row, clock());
-    if (failure && !lane.failing) log.warn(`${name} failed, and will be tried again: ${failure.cause}.`);
-    if (!failure && lane.failing) log.info(`${name} is working again.`);
-    lane.failing = failure !== undefined;
+    if (failure && this.#closed.signal.aborted) return store.deliveries.postpone(row, clock());
+    if (failure && !sender.failing) log.warn(`${name} failed, and will be tried again: ${failure.cause}.`);
+    if (!failure && sender.failing) log.info(`${name} is working again.`);
+    sender.failing = failure !== undefined;
 
     if (failure && clock() - row.created_at < GIVE_UP_MS)
       return store.deliveries.postpone(row, clock() + backoffMs(row.attempts, failure));
@@ -162,9 +162,9 @@ export class Webhooks {
     const event = (await journals.event(journal_id, seq)) as EventOf<WebhookEvent>;
     const body = await journals.read(journal_id, (state) => payloadOf(event, state));
     // Node 20 may collect an `AbortSignal.timeout` that only `AbortSignal.any` refers to.
-    const late = new AbortController();
-    const timer = setTimeout(() => late.abort(new Error('it did not answer in time')), TIMEOUT_MS);
-    const signal = AbortSignal.any([late.signal, this.#cutOff.signal]);
+    const timeout = new AbortController();
+    const timer = setTimeout(() => timeout.abort(new Error('it did not answer in time')), TIMEOUT_MS);
+    const signal = AbortSignal.any([timeout.signal, this.#closed.signal]);
     return post(webhook, { id, body }, signal).finally(() => clearTimeout(timer));
   }
 }

@@ -10,7 +10,7 @@ import { clip } from '../../infra/masking/clip.ts';
 import type { Change } from '../../infra/store/changes.ts';
 import { type JsonObject, stringifyJson } from '../../lib/json.ts';
 
-const MOST = { items: 5, context: 400, value: 160 };
+const LIMITS = { items: 5, context: 400, value: 160 };
 /** A write that was under way may end, or be settled, after its task has. */
 const CHANGES_THE_SUMMARY = new Set<EventType>(['task.closed', 'task.expired', 'call.finished']);
 
@@ -19,25 +19,26 @@ function line(label: string, items: string[], total = items.length): string[] {
   return items.length > 0 ? [`${label}${more}: ${items.join('; ')}`] : [];
 }
 
-/** What a task was about and what came of it. Personal data is left out, since a mask holds only within its task. */
+/** A task's context, steps and writes. Personal data is left out, since a mask is valid only within its own task. */
 function summarise(deps: { config: LiveConfig; catalogue: Catalogue }, state: State, task: Task): string {
   const config = deps.config.current;
   const masker = maskerFor(config, state, () => '(withheld)');
   const intents = entry(config.task_types, task.type)?.intents ?? {};
   const allSteps = task.steps.filter((step, at) => step.intent && step.params !== task.steps[at - 1]?.params);
   const allWrites = state.calls.all.filter(mayHaveWritten);
-  const [steps, writes] = [allSteps.slice(-MOST.items), allWrites.slice(-MOST.items)];
+  const steps = allSteps.slice(-LIMITS.items);
+  const writes = allWrites.slice(-LIMITS.items);
   for (const { intent, params } of steps) masker.learn(params, entry(intents, intent)?.params.schema);
   for (const { start } of writes)
     masker.learn(start.args).learnMarks(start.args, schemasOfTool(deps, start.tool).inputs);
 
-  const brief = (value: JsonObject, length = MOST.value): string =>
+  const brief = (value: JsonObject, length = LIMITS.value): string =>
     Object.keys(value).length > 0 ? ` ${clip(stringifyJson(masker.mask(value)), length)}` : '';
   const done = ({ start, status }: Call): string =>
     start.tool + brief(start.args) + (status === 'running' || status === 'unknown' ? ' (outcome unknown)' : '');
   const { status, at = 0 } = task.ended ?? {};
   return [
-    `${task.type}, ${status} ${new Date(at).toISOString().slice(0, 10)}${brief(task.step.context, MOST.context)}`,
+    `${task.type}, ${status} ${new Date(at).toISOString().slice(0, 10)}${brief(task.step.context, LIMITS.context)}`,
     ...line(
       'Steps',
       steps.map(({ intent, params }) => `${intent}${brief(params)}`),
@@ -47,7 +48,7 @@ function summarise(deps: { config: LiveConfig; catalogue: Catalogue }, state: St
   ].join('\n');
 }
 
-/** Stores a summary with the event that ends a task. */
+/** The row of a task's summary, to store in the same transaction as the event that ends the task. */
 export function summaryRows(
   deps: { config: LiveConfig; catalogue: Catalogue },
   events: JournalEvent[],

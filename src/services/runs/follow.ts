@@ -15,7 +15,7 @@ import { isoTime } from '../../lib/time.ts';
 import type { Watch } from './feed.ts';
 import { runToRead, runViewFor } from './views.ts';
 
-const PAGE = 200;
+const PAGE_SIZE = 200;
 
 export interface FollowOptions {
   /** The `id` of the last message that the reader has had. */
@@ -50,7 +50,7 @@ export class Follower {
   readonly #deps: FollowerDeps;
   readonly #caller: Caller;
   readonly #watch: Watch;
-  readonly #following: FollowOptions;
+  readonly #options: FollowOptions;
   #masker: EventMasker | undefined;
   #getsTokens = false;
   /** The last event that was read. */
@@ -58,18 +58,20 @@ export class Follower {
   /** The model request that is being answered, and whether any of its text has been sent. */
   #reply = { request: 0, begun: false };
 
-  constructor(deps: FollowerDeps, caller: Caller, watch: Watch, following: FollowOptions) {
+  constructor(deps: FollowerDeps, caller: Caller, watch: Watch, options: FollowOptions) {
     this.#deps = deps;
     this.#caller = caller;
     this.#watch = watch;
-    this.#following = following;
+    this.#options = options;
   }
 
   /** Sends the run as it stands, its events, and the run again whenever it has stopped. */
   async follow({ state_id, run_id }: RunSummary): Promise<void> {
     const { journals } = this.#deps;
-    const { signal, throughWaits, send } = this.#following;
-    for (let begun = false, shownEpoch; !signal.aborted; begun = true) {
+    const { signal, throughWaits, send } = this.#options;
+    let isFirst = true;
+    let shownEpoch: number | undefined;
+    while (!signal.aborted) {
       const { run, epoch, view, last } = await journals.read(state_id, (state) => {
         const found = runToRead(this.#caller, state, run_id);
         this.#masker ??= new EventMasker(this.#deps, state.task?.type);
@@ -77,7 +79,8 @@ export class Follower {
         const shown = runViewFor(this.#caller, this.#deps, state, found);
         return { run: found, epoch: found.epoch, view: shown, last: found.end?.seq ?? state.seq };
       });
-      if (!begun) await send({ event: 'run', data: view });
+      if (isFirst) await send({ event: 'run', data: view });
+      isFirst = false;
       await this.#readTo(last, state_id, run);
       if (hasStopped(view) && epoch !== shownEpoch) {
         await send({ event: 'run', data: view });
@@ -90,9 +93,9 @@ export class Follower {
   }
 
   async #readTo(last: number, taskId: string, run: Run): Promise<void> {
-    const { after = 0, signal } = this.#following;
+    const { after = 0, signal } = this.#options;
     while (this.#seq < last && !signal.aborted) {
-      const rows = await this.#deps.store.journals.events(taskId, this.#seq, Math.min(PAGE, last - this.#seq));
+      const rows = await this.#deps.store.journals.events(taskId, this.#seq, Math.min(PAGE_SIZE, last - this.#seq));
       if (rows.length === 0) return;
       for (const row of rows) {
         const isDue = row.seq > after && row.seq >= run.queued.seq;
@@ -110,13 +113,13 @@ export class Follower {
     // The reply was made in another process, or began before this reader came.
     if (event.type === 'model.replied' && !this.#reply.begun) await this.#sendText(textOf(event.data.message));
     const data = { ...(this.#masker?.mask(event.type, event.data) as object), at: isoTime(event.at) };
-    await this.#following.send({ event: event.type, id: event.seq, data });
+    await this.#options.send({ event: event.type, id: event.seq, data });
   }
 
   /** A token waits until its request has been sent. */
   async #sendTokens(): Promise<void> {
     const { tokens } = this.#watch;
-    for (let token; (token = tokens[0]) && token.request <= this.#seq;) {
+    for (let token = tokens[0]; token && token.request <= this.#seq; token = tokens[0]) {
       tokens.shift();
       if (token.request === this.#reply.request) await this.#sendText(token.text);
     }
@@ -124,6 +127,6 @@ export class Follower {
 
   async #sendText(text: string): Promise<void> {
     this.#reply.begun = true;
-    if (text && this.#getsTokens) await this.#following.send({ event: 'token', data: { text } });
+    if (text && this.#getsTokens) await this.#options.send({ event: 'token', data: { text } });
   }
 }

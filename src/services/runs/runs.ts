@@ -48,15 +48,18 @@ interface RunsDeps {
   models: Models;
 }
 
-/** The life of runs, as their callers see it. Everything here works from the journal, so any replica can serve it. */
+/** Starts, reads and changes runs for callers. It works from the journal alone, so any replica can serve a request. */
 export class Runs {
   readonly #deps: RunsDeps;
   readonly #feed: Feed;
   readonly #runner: Runner;
   readonly #dispatch: Routing;
-  /** Tasks whose run was last seen waiting, for a person or a runner. That may be long, so their journals are released. */
+  /**
+   * Tasks whose run was last seen waiting for a person or a runner. That can take long, so they are evicted from the
+   * cache.
+   */
   readonly #parked = new Set<string>();
-  #waits = true;
+  #mayWait = true;
 
   constructor(deps: RunsDeps, feed: Feed, runner: Runner, dispatch: Routing) {
     this.#deps = deps;
@@ -93,15 +96,15 @@ export class Runs {
       const earlier = idempotency && state.runs.all.findLast(({ queued }) => queued.data.idempotency === idempotency);
       if (earlier && earlier.queued.data.message !== message)
         throw refuse('conflict', 'This Idempotency-Key was used for a different message.', { hint: 'Use a new key.' });
-      if (earlier) return this.#shown(caller, state, earlier);
+      if (earlier) return this.#viewIn(caller, state, earlier);
 
       requireRoom(taskId, tx.seq);
-      throwIf(checkOpen(task, now) ?? this.#unlessStartable(caller, task.type));
+      throwIf(checkOpen(task, now) ?? this.#checkStartable(caller, task.type));
       if (state.runs.open.size >= MAX_QUEUED_IN_A_TASK)
         throw refuse('rate_limited', `${MAX_QUEUED_IN_A_TASK} messages are already queued in this task.`);
       const run_id = readableId('rn', now);
       tx.record('run.queued', { run_id, message, traceparent: caller.traceparent, idempotency });
-      return this.#shown(caller, state, state.runs.get(run_id) as Run);
+      return this.#viewIn(caller, state, state.runs.get(run_id) as Run);
     });
   }
 
@@ -124,21 +127,21 @@ export class Runs {
     return this.#feed.watch(state_id, false, signal, async (watch) => {
       for (;;) {
         const view = await this.#view(caller, state_id, run_id);
-        if (hasStopped(view) || signal?.aborted || !this.#waits) return view;
+        if (hasStopped(view) || signal?.aborted || !this.#mayWait) return view;
         await watch.changed();
       }
     });
   }
 
-  /** Has `stopped` answer with the run as it stands, so that a shutdown leaves no caller without its run's id. */
+  /** Makes `waitUntilStopped` return at once, so that a shutdown leaves no caller without the id of its run. */
   stopWaiting(): void {
-    this.#waits = false;
+    this.#mayWait = false;
     this.#feed.notifyAll();
   }
 
-  follow(caller: Caller, run: RunSummary, following: FollowOptions): Promise<void> {
-    return this.#feed.watch(run.state_id, true, following.signal, (watch) =>
-      new Follower(this.#deps, caller, watch, following).follow(run),
+  follow(caller: Caller, run: RunSummary, options: FollowOptions): Promise<void> {
+    return this.#feed.watch(run.state_id, true, options.signal, (watch) =>
+      new Follower(this.#deps, caller, watch, options).follow(run),
     );
   }
 
@@ -168,7 +171,7 @@ export class Runs {
     };
   }
 
-  /** Wakes the due runs that no live process holds, and lets go of those that another process has taken or ended. */
+  /** Wakes the due runs that no live process holds, and halts those that another process has taken over or ended. */
   async sweep(): Promise<void> {
     const { store, journals, processId } = this.#deps;
     const runner = this.#runner;
@@ -185,7 +188,7 @@ export class Runs {
     await Promise.all([...runner.tasks.keys()].filter((id) => !held.has(id)).map(check));
   }
 
-  /** Lets go of the runs under way, once the writes that they have sent have ended. */
+  /** Halts the runs under way, and waits for the writes that they have sent. */
   close(): Promise<void> {
     this.#runner.stop();
     return this.#dispatch.close();
@@ -194,12 +197,12 @@ export class Runs {
   /** Every message without a `state_id` gets a task of its own, unless its key says that it is a repeat. */
   async #openTask(caller: Caller, request: ChatRequest, idempotencyKey: Idempotency = NO_REPEAT): Promise<string> {
     const { task_type = '', user_id = '', initial_context = {} } = request;
-    throwIf(this.#unlessStartable(caller, task_type));
+    throwIf(this.#checkStartable(caller, task_type));
     const opened = await this.#deps.tasks.open(caller, { task_type, user_id, initial_context }, idempotencyKey);
     return opened.state_id;
   }
 
-  #unlessStartable(caller: Caller, typeName: string): Refusal | undefined {
+  #checkStartable(caller: Caller, typeName: string): Refusal | undefined {
     const { config, models } = this.#deps;
     const type = typeFor(caller, config.current, typeName);
     if (type.agent) models.get(type.agent.model);
@@ -212,12 +215,12 @@ export class Runs {
     return row.journal_id;
   }
 
-  #shown(caller: Caller, state: State, run: Run): RunView {
+  #viewIn(caller: Caller, state: State, run: Run): RunView {
     return runViewFor(caller, this.#deps, state, run);
   }
 
   #view(caller: Caller, taskId: string, id: string): Promise<RunView> {
-    return this.#deps.journals.read(taskId, (state) => this.#shown(caller, state, runToRead(caller, state, id)));
+    return this.#deps.journals.read(taskId, (state) => this.#viewIn(caller, state, runToRead(caller, state, id)));
   }
 
   async #change(
@@ -231,7 +234,7 @@ export class Runs {
       taskToActIn(caller, tx.state);
       requireKey(caller, action);
       change(tx, run);
-      return this.#shown(caller, tx.state, run);
+      return this.#viewIn(caller, tx.state, run);
     });
   }
 }
