@@ -23,4 +23,4 @@ export const masking = z.strictObject({
   keep_values: z.array(scalarText).default([]).describe('Public values, such as your own hotline.'),
 });
 
-export type Masking = z.output<typeof masking>;
+export type MaskingConfig = z.output<typeof masking>;

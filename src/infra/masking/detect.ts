@@ -1,8 +1,8 @@
-import type { Masking } from '../../config/masking.ts';
+import type { MaskingConfig } from '../../config/masking.ts';
 import { isCardNumber, isResidentId } from './checksums.ts';
 import { BUSINESS_LEAD, PHONE_LEAD, SECRET_WORDS } from './field-names.ts';
 
-export type SensitiveKind = Masking['detect'][number];
+export type SensitiveKind = MaskingConfig['detect'][number];
 
 export interface Detection {
   kind: SensitiveKind;

@@ -1,4 +1,4 @@
-import { type Masking, snakeCase } from '../../config/masking.ts';
+import { type MaskingConfig, snakeCase } from '../../config/masking.ts';
 import { isObject, type JsonObject, MAX_DEPTH, nestsDeeperThan, parseJson, stringifyJson } from '../../lib/json.ts';
 import type { Scalar, Sensitive } from './aliases.ts';
 import { isResidentId } from './checksums.ts';
@@ -34,7 +34,7 @@ function jsonIn(text: string): unknown {
  * sensitive and which are business numbers, and then treats each the same wherever it turns up.
  */
 export class Masker {
-  readonly #settings: Masking;
+  readonly #settings: MaskingConfig;
   readonly #maskOf: (sensitive: Sensitive) => string;
   readonly #roles = new Map<string, FieldRole>();
   /** Values that are left unmasked: the config's `keep_values`, and the business numbers that have been learned. */
@@ -43,7 +43,7 @@ export class Masker {
   readonly #hiddenFields = new Map<string, Sensitive>();
   readonly #hiddenPhrases = new PhraseMatcher<Sensitive>();
 
-  constructor(settings: Masking, maskOf: (sensitive: Sensitive) => string) {
+  constructor(settings: MaskingConfig, maskOf: (sensitive: Sensitive) => string) {
     this.#settings = settings;
     this.#maskOf = maskOf;
     this.#keptValues = new Set(settings.keep_values);
@@ -139,7 +139,7 @@ export class Masker {
   }
 }
 
-function roleOf(name: string, { fields, keep_fields, detect: kinds }: Masking): FieldRole {
+function roleOf(name: string, { fields, keep_fields, detect: kinds }: MaskingConfig): FieldRole {
   if (name === '') return 'plain';
   if (fields.has(name)) return 'marked';
   if (keep_fields.has(name)) return 'business';
