@@ -5,7 +5,7 @@ import { historyWarnings } from '../core/rules/history-warnings.ts';
 import { inspectRules } from '../core/rules/inspect.ts';
 import { knownTools } from '../core/rules/known-tools.ts';
 import { Catalogue } from '../core/tools/catalogue.ts';
-import { doubtsAbout } from '../core/tools/config-warnings.ts';
+import { toolConfigWarnings } from '../core/tools/config-warnings.ts';
 import { type PresumedWrites, presumedWrites } from '../core/tools/presumed-writes.ts';
 import { ServerPool } from '../infra/servers/pool.ts';
 import type { Server } from '../infra/servers/server.ts';
@@ -89,7 +89,7 @@ export async function checkUp(
     for (const { server, leftOut, message } of catalogue.problems)
       (leftOut ? errors : warnings).push({ path: ['servers', server], message });
     for (const issue of guardIssues(config, catalogue)) (issue.certain ? errors : warnings).push(issue);
-    if (connect) warnings.push(...doubtsAbout(config, catalogue, pool, registered));
+    if (connect) warnings.push(...toolConfigWarnings(config, catalogue, pool, registered));
     const servers = pool.all().map(({ name, health }) => ({
       name,
       state: health.state,

@@ -53,7 +53,7 @@ function followJournals({ journals, config, catalogue, runs, webhooks, counter, 
   journals.onCommit((events) => webhooks.deliverSoon(events));
   journals.onCommit((events, state) => counter.countEvents(events, state));
 
-  journals.onForget(() => audit.clearCache());
+  journals.onClearCaches(() => audit.clearCache());
 }
 
 function reportTelemetry({ journals, config, catalogue, log, metrics, tracer, extractor }: Components): void {

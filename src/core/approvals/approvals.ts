@@ -128,7 +128,7 @@ export class Approvals {
       const call = entryFor(state, callId)?.call;
       if (!call) throw refuse('not_found', 'No call with this tool_call_id was sent.');
       const { tool_call_id, tool } = call.start;
-      const openQuestion = state.approvals.doubting(tool_call_id);
+      const openQuestion = state.approvals.unknownOutcomeOf(tool_call_id);
       if (!openQuestion && call.effectOfError !== 'uncertain')
         throw refuse('conflict', `The outcome of this call of ${tool} is not in question.`, {
           outcome: outcomeOf(call),
@@ -152,20 +152,20 @@ export class Approvals {
     request: DecideRequest,
     memo: CallContext['memo'],
   ): CheckContext | Refusal | RetryWhen {
-    const { ask } = approval;
+    const { opened } = approval;
     const { task, calls } = tx.state;
-    const resends = ask.kind === 'unknown_outcome' ? calls.withId(ask.tool_call_id) : undefined;
+    const resends = opened.kind === 'unknown_outcome' ? calls.withId(opened.tool_call_id) : undefined;
     const { traceId, traceparent } = tx.cause;
     const caller = this.#deps.access.resume(resends?.actor ?? approval.actor, traceId, traceparent);
     if (!caller) throw refuse('forbidden', 'The key that made this call has been removed, so the call cannot be sent.');
-    const call: CallRequest = { tool: ask.tool, args: ask.args, userId: ask.user_id, version: ask.version };
+    const call: CallRequest = { tool: opened.tool, args: opened.args, userId: opened.user_id, version: opened.version };
     const context: CallContext = {
       caller,
       config: this.#deps.config.current,
       request: call,
-      callId: ask.tool_call_id,
-      deliberate: ask.deliberate ?? false,
-      repeats: ask.repeats,
+      callId: opened.tool_call_id,
+      deliberate: opened.deliberate ?? false,
+      repeats: opened.repeats,
       recipient: new Recipient(call, this.#deps.clock, true),
       memo,
     };
@@ -221,30 +221,30 @@ function toDecide(tx: JournalTransaction, decider: Caller, id: string, { decisio
       'already_decided',
       `Approval ${id} is no longer open: ${approval.decision.verdict}, by ${approval.decision.by}.`,
     );
-  const fitting: readonly string[] = DECISIONS[approval.ask.kind];
+  const fitting: readonly string[] = DECISIONS[approval.opened.kind];
   if (fitting.includes(decision)) return approval;
-  throw refuse('invalid_request', `${decision} does not answer an approval of kind ${approval.ask.kind}.`, {
+  throw refuse('invalid_request', `${decision} does not answer an approval of kind ${approval.opened.kind}.`, {
     errors: [{ path: 'decision', message: `expected one of: ${fitting.join(', ')}` }],
   });
 }
 
 /** Records a decision that sends nothing. */
-function settle(tx: JournalTransaction, { id, ask }: Approval, request: DecideRequest): RetryWhen | undefined {
-  const loading = ask.kind === 'unknown_outcome' ? tx.useSubject() : undefined;
+function settle(tx: JournalTransaction, { id, opened }: Approval, request: DecideRequest): RetryWhen | undefined {
+  const loading = opened.kind === 'unknown_outcome' ? tx.useSubject() : undefined;
   if (loading) return loading;
   tx.record('approval.decided', { approval_id: id, ...request });
-  if (ask.kind !== 'unknown_outcome') return;
+  if (opened.kind !== 'unknown_outcome') return;
   const outcome: CallOutcome =
     request.decision === 'happened'
       ? {
           status: 'success',
-          result: textResult(`A person confirmed that this call of ${ask.tool} ran. Its own result was lost.`),
+          result: textResult(`A person confirmed that this call of ${opened.tool} ran. Its own result was lost.`),
         }
       : {
           status: 'failed',
-          refusal: refuse('server_failed', `A person confirmed that this call of ${ask.tool} did not run.`, {
+          refusal: refuse('server_failed', `A person confirmed that this call of ${opened.tool} did not run.`, {
             hint: 'It may be made again.',
           }).toRecord(),
         };
-  recordOutcome(tx, tx.state.calls.withId(ask.tool_call_id) as Call, outcome);
+  recordOutcome(tx, tx.state.calls.withId(opened.tool_call_id) as Call, outcome);
 }

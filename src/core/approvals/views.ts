@@ -5,9 +5,9 @@ import type { State } from '../state/state.ts';
 
 export function approvalView(
   { id: state_id, task, origin }: State,
-  { id, ask, actor, openedAt, decision }: Approval,
+  { id, opened, actor, openedAt, decision }: Approval,
 ): ApprovalView {
-  const { kind, tool_call_id, tool, version, args, reasons } = ask;
+  const { kind, tool_call_id, tool, version, args, reasons } = opened;
   return {
     id,
     kind,
@@ -22,7 +22,7 @@ export function approvalView(
     reasons,
     requested_by: actor,
     created_at: isoTime(openedAt),
-    expires_at: isoTime(ask.expires_at),
+    expires_at: isoTime(opened.expires_at),
     ...(decision && {
       decision: decision.verdict,
       decided_by: decision.by,

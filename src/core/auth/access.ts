@@ -79,13 +79,13 @@ export class Access {
   }
 
   /** Changes with a key's secret, so that what was made from the old one stops working. */
-  sealOf(key: string): string {
+  secretTagOf(key: string): string {
     return this.#seals.get(key) ?? '';
   }
 
   /** What a browser keeps in place of a key. It acts as the key until it expires or is signed out of. */
   sessionFor(key: string): string {
-    return this.#passes.session(key, this.sealOf(key));
+    return this.#passes.session(key, this.secretTagOf(key));
   }
 
   #verify(secret: string): Promise<void> | undefined {
@@ -130,7 +130,7 @@ export class Access {
     }
     const holder = this.#byHash.get(hashOfSecret(secret));
     if (holder) return keep({ actor: `key:${holder.key}`, byKey: true, ...holder });
-    const pass = this.#passes.readSession(secret, (key) => this.sealOf(key));
+    const pass = this.#passes.readSession(secret, (key) => this.secretTagOf(key));
     if (pass) return { actor: `key:${pass.key}`, session: pass.session, ...(this.#holder(pass.key) as Holder) };
 
     const { sign_in } = this.#config.current;

@@ -1,11 +1,8 @@
-import { type Config, entry } from '../../config/load.ts';
-import type { CompiledSchema, TaskType } from '../../config/task-types.ts';
+import type { CompiledSchema } from '../../config/task-types.ts';
 import type { JsonObject } from '../../lib/json.ts';
-import { Refusal, refuse } from '../../lib/refusal.ts';
+import { type Refusal, refuse } from '../../lib/refusal.ts';
 import { findPlaceholders } from '../../lib/schema/placeholder-ids.ts';
-import { didYouMean } from '../../lib/suggest.ts';
 import type { Task } from '../state/task.ts';
-import type { Caller } from './caller.ts';
 
 /** Far more than a task needs, and few enough to load in seconds. */
 export const MAX_EVENTS = 1_000_000;
@@ -27,25 +24,6 @@ export function checkStillWanted(task: Task, { seq }: { seq: number }, now: numb
 export function requireRoom(id: string, seq: number): void {
   if (seq >= MAX_EVENTS)
     throw refuse('task_full', `The journal of ${id} has reached ${MAX_EVENTS} events.`, { hint: 'Open a new task.' });
-}
-
-/** A task type that the caller's role may work in, under the config in force. */
-export function findType(caller: Caller, config: Config, name: string): TaskType | Refusal {
-  const type = entry(config.task_types, name);
-  const allowed = caller.role.task_types;
-  if (type && allowed.has(name)) return type;
-  if (type) return refuse('forbidden', `The role ${caller.roleName} may not work in tasks of type ${name}.`);
-  const known = Object.keys(config.task_types).filter(allowed.has);
-  return refuse('unknown_task_type', `There is no task type "${name}".${didYouMean(name, known)}`, {
-    errors: [{ path: 'task_type', message: `expected one of: ${known.join(', ') || '(none is open to this role)'}` }],
-  });
-}
-
-/** The same, with the refusal thrown. */
-export function typeFor(caller: Caller, config: Config, name: string): TaskType {
-  const type = findType(caller, config, name);
-  if (type instanceof Refusal) throw type;
-  return type;
 }
 
 const SUBJECTS = {

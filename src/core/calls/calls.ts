@@ -72,7 +72,7 @@ export class Calls {
     const { store, journals, catalogue, processId } = deps;
     const unknownOutcomes = new UnknownOutcomes(store, processId);
     const fallbacks = new Fallbacks(deps.clock);
-    journals.onForget(() => fallbacks.clear());
+    journals.onClearCaches(() => fallbacks.clear());
     const receipts = new Receipts(store, journals);
     const retries = new Retries(journals, receipts, processId);
     const mayHoldDirectCall = (tool: string): boolean => policy.mayHoldDirectCall(tool);

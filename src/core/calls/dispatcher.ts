@@ -2,7 +2,7 @@ import type { Store } from '../../infra/store/store.ts';
 import { fingerprint } from '../../lib/ids.ts';
 import { InFlightMap } from '../../lib/in-flight-map.ts';
 import { Refusal, refuse } from '../../lib/refusal.ts';
-import type { Decision, Journals } from '../journal/journals.ts';
+import type { JournalDecision, Journals } from '../journal/journals.ts';
 import { RetryWhen } from '../journal/transaction.ts';
 import type { CallOutcome, Cause } from '../state/events.ts';
 import { fingerprintField } from '../state/fingerprint.ts';
@@ -42,7 +42,7 @@ export class Dispatcher {
    * Runs `admit` in a journal transaction. If it admits the call, the start is recorded in the same append, and the
    * call is sent once that is on disk.
    */
-  async run(journalId: string, cause: Cause, admit: Decision<CheckContext | Answer>): Promise<Answer> {
+  async run(journalId: string, cause: Cause, admit: JournalDecision<CheckContext | Answer>): Promise<Answer> {
     let dispatch: Dispatch | undefined;
     let admitted;
     const decidedAt = performance.now();

@@ -21,7 +21,7 @@ export interface LedgerEntry {
 
 export function entryFor(state: State, callId: string): LedgerEntry | undefined {
   const approval = state.approvals.withCallId(callId);
-  const call = state.calls.withId(approval?.ask.tool_call_id ?? callId);
+  const call = state.calls.withId(approval?.opened.tool_call_id ?? callId);
   if (call ?? approval) return { approval, call };
   const joined = state.calls.retryWithId(callId);
   return joined && { ...(!joined.first_in && entryFor(state, joined.repeat_of)), joined };
@@ -32,11 +32,11 @@ export function entryFor(state: State, callId: string): LedgerEntry | undefined 
  * the outcome, or a write that may have run.
  */
 export function latestLike(state: State, identity: Identity): LedgerEntry | undefined {
-  const approval = state.approvals.like(identity).at(-1);
-  const call = state.calls.like(identity).findLast(isUnrepeatable);
+  const approval = state.approvals.withIdentity(identity).at(-1);
+  const call = state.calls.withIdentity(identity).findLast(isUnrepeatable);
   if (approval && !approval.collected) {
     const isLater = !call || call.seq < approval.seq || call.start.approval_id === approval.id;
-    if (isLater || !approval.decision) return entryFor(state, approval.ask.tool_call_id);
+    if (isLater || !approval.decision) return entryFor(state, approval.opened.tool_call_id);
   }
   return call && { call };
 }
@@ -47,7 +47,7 @@ export function sentCallOf({ call, approval }: LedgerEntry): Call | undefined {
 }
 
 export function checkSameCall({ call, approval, joined }: LedgerEntry, fingerprint: string): Refusal | undefined {
-  const earlier = joined ?? call?.start ?? approval?.ask;
+  const earlier = joined ?? call?.start ?? approval?.opened;
   if (earlier && fingerprintIn(earlier) === fingerprint) return;
   return refuse(
     'call_id_reused',
@@ -85,6 +85,6 @@ function firstAnswer(journals: Journals, state: State, entry: LedgerEntry): Answ
   const { tool, tool_call_id, idempotent } = call.start;
   if (call.status === 'running') return new RetryWhen(state.calls.nextEnd());
   if (call.status === 'unknown' && !idempotent)
-    return outcomeUnknown(tool, { tool_call_id, approval_id: state.approvals.doubting(tool_call_id)?.id });
+    return outcomeUnknown(tool, { tool_call_id, approval_id: state.approvals.unknownOutcomeOf(tool_call_id)?.id });
   return loadResults(journals, [call]) ?? answerOf(call);
 }

@@ -39,7 +39,7 @@ export function recordOutcome(
 ): void {
   const { tool_call_id, tool, args, user_id, version, idempotent } = call.start;
   const { status, result, attempts, uncertain } = outcome;
-  const openQuestion = tx.state.approvals.doubting(tool_call_id);
+  const openQuestion = tx.state.approvals.unknownOutcomeOf(tool_call_id);
   let { refusal } = outcome;
   const approval_id = status === 'unknown' && !idempotent ? readableId('ap', tx.now) : undefined;
   if (refusal && status === 'unknown') {
@@ -86,8 +86,8 @@ function endedAs(call: Pick<Call, 'start'>, { status, uncertain }: CallOutcome):
 function reopenApproval(tx: JournalTransaction, call: Call): void {
   const { approvals, task } = tx.state;
   const approval = approvals.get(call.start.approval_id ?? '');
-  if (approval?.ask.kind !== 'rule' || (task && checkStillWanted(task, call, tx.now))) return;
-  tx.record('approval.opened', approval.ask, { ...tx.cause, actor: approval.actor });
+  if (approval?.opened.kind !== 'rule' || (task && checkStillWanted(task, call, tx.now))) return;
+  tx.record('approval.opened', approval.opened, { ...tx.cause, actor: approval.actor });
 }
 
 /** What a caller is told of a write that was sent, when its end cannot be recorded. */

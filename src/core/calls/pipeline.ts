@@ -1,7 +1,8 @@
 import { unmask } from '../../infra/masking/unmask.ts';
 import { readableId } from '../../lib/ids.ts';
 import { Refusal, refuse } from '../../lib/refusal.ts';
-import { checkOpen, findType, requireRoom } from '../auth/conditions.ts';
+import { checkOpen, requireRoom } from '../auth/conditions.ts';
+import { findTaskType } from '../auth/task-type.ts';
 import { taskToActIn } from '../auth/visibility.ts';
 import { expireApprovals } from '../journal/close-approvals.ts';
 import type { Journals } from '../journal/journals.ts';
@@ -96,7 +97,7 @@ export class Pipeline {
     const ended = task && checkOpen(task, tx.now);
     if (ended) return ended;
     if (request.signal?.aborted) return refuse('cancelled', 'The call was cancelled before it was sent.');
-    const type = task && findType(caller, config, task.type);
+    const type = task && findTaskType(caller, config, task.type);
     if (type instanceof Refusal) return type;
     const tool = findTool(this.#catalogue, context, type);
     if (tool instanceof Refusal) return tool;
@@ -161,7 +162,7 @@ export class Pipeline {
   }
 
   #refuse(tx: JournalTransaction, context: CallContext, identity: Identity, refusal: Refusal): Refusal | RetryWhen {
-    const first = context.deliberate ? undefined : tx.state.calls.like(identity).findLast(isUnrepeatable);
+    const first = context.deliberate ? undefined : tx.state.calls.withIdentity(identity).findLast(isUnrepeatable);
     const told = first ? withEarlierWrite(this.#journals, refusal, first, this.#catalogue.get(identity.tool)) : refusal;
     return told instanceof RetryWhen ? told : recordRefusal(tx, context, told);
   }

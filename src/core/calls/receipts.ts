@@ -63,7 +63,9 @@ export class Receipts {
         .catch(() => void this.#lost.push(call)),
     );
     if (delivered.length > 0)
-      saves.push(this.#journals.store(delivered.map(receiptFor)).catch(() => void this.#delivered.push(...delivered)));
+      saves.push(
+        this.#journals.storeRows(delivered.map(receiptFor)).catch(() => void this.#delivered.push(...delivered)),
+      );
     await (this.#saving = Promise.all([this.#saving, ...saves]).then(() => {}));
   }
 

@@ -47,7 +47,7 @@ function callNamed({ state, subject }: JournalTransaction, task: Task, id: strin
 /** Whether `task_repeat` has already sent this write again, in this task or in another on the subject. */
 function isRepeated({ state, subject }: JournalTransaction, identity: Identity, repeats: string): boolean {
   const calls = subject?.writes ?? state.calls;
-  return calls.like(identity).some((call) => call.start.repeats === repeats && mayHaveWritten(call));
+  return calls.withIdentity(identity).some((call) => call.start.repeats === repeats && mayHaveWritten(call));
 }
 
 /** Turns a call of `task_repeat` into the write that it names. It is deliberate the first time, and then a retry. */
@@ -71,8 +71,8 @@ export function asRepeatedWrite(
   const repeats = qualifiedId(first);
   const identity = new Identity(task.userId, tool, args);
   const isAwaited = tx.state.approvals
-    .like(identity)
-    .some(({ ask, collected }) => ask.repeats === repeats && !collected);
+    .withIdentity(identity)
+    .some(({ opened, collected }) => opened.repeats === repeats && !collected);
   const isAnswered = mayHaveWritten(first) && first.status !== 'running';
   const deliberate = isAnswered && !isAwaited && !isRepeated(tx, identity, repeats);
   return { ...context, request: { ...context.request, tool, args, version: undefined }, repeats, deliberate };
@@ -90,7 +90,8 @@ export const uncertainRepeatIsHeld: Check = (context) => {
   const { repeats, tx, identity, tool, approvalReasons } = context;
   if (repeats === undefined) return;
   const last =
-    tx.state.calls.like(identity).findLast(isUnrepeatable) ?? (tx.subject && originalOnSubject(context, tx.subject));
+    tx.state.calls.withIdentity(identity).findLast(isUnrepeatable) ??
+    (tx.subject && originalOnSubject(context, tx.subject));
   if (last?.effectOfError === 'uncertain')
     approvalReasons.push({
       message: `The same call of ${tool.name} ended in an error before, and may have run all the same.`,

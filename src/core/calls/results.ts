@@ -89,13 +89,13 @@ export function withNote(call: CallResult): ToolResult {
 }
 
 /** What the caller is told of a call that was held for approval and has not been sent. */
-export function heldCallAnswer(journalId: string, { id, ask, openedAt, decision, refusal }: Approval): Answer {
-  const details = { approval_id: id, tool_call_id: ask.tool_call_id };
+export function heldCallAnswer(journalId: string, { id, opened, openedAt, decision, refusal }: Approval): Answer {
+  const details = { approval_id: id, tool_call_id: opened.tool_call_id };
   if (!decision) {
-    const why = ask.reasons.map(({ message }) => message).join(' ');
-    const note = `${ask.tool} has not run: it needs a person's approval (${id}). ${why} It will be sent once approved. Repeat this call later, unchanged, for its result.`;
+    const why = opened.reasons.map(({ message }) => message).join(' ');
+    const note = `${opened.tool} has not run: it needs a person's approval (${id}). ${why} It will be sent once approved. Repeat this call later, unchanged, for its result.`;
     return {
-      callId: ask.tool_call_id,
+      callId: opened.tool_call_id,
       journalId,
       status: 'pending',
       result: textResult(note),
@@ -106,13 +106,19 @@ export function heldCallAnswer(journalId: string, { id, ask, openedAt, decision,
   if (refusal) return Refusal.from({ ...refusal, ...details });
   const again = 'If it is still needed, make the call again. If you gave it a tool_call_id, give a new one.';
   if (decision.verdict === 'expired')
-    return refuse('approval_expired', `Nobody approved this call of ${ask.tool} in time.`, { ...details, hint: again });
+    return refuse('approval_expired', `Nobody approved this call of ${opened.tool} in time.`, {
+      ...details,
+      hint: again,
+    });
   const reason = decision.reason ? ` ${decision.reason}` : '';
   if (decision.verdict === 'voided')
-    return refuse('approval_rejected', `This call of ${ask.tool} was withdrawn.${reason}`, { ...details, hint: again });
+    return refuse('approval_rejected', `This call of ${opened.tool} was withdrawn.${reason}`, {
+      ...details,
+      hint: again,
+    });
   return refuse(
     'approval_rejected',
-    `A person rejected this ${ask.repeats === undefined ? 'call' : 'second sending'} of ${ask.tool}.${reason}`,
+    `A person rejected this ${opened.repeats === undefined ? 'call' : 'second sending'} of ${opened.tool}.${reason}`,
     {
       ...details,
       hint: 'Do not repeat it or reword it. Tell the user.',

@@ -85,7 +85,7 @@ export class Retries {
         return this.#ifUnknown(tx, entry) ?? this.#answerIfOwed(tx, entry, context, isOutdated);
       }
       // How an approval ended concerns only its own task, but a rejection also stands for a task that waited on it.
-      const approval = tx.state.approvals.like(identity).at(-1);
+      const approval = tx.state.approvals.withIdentity(identity).at(-1);
       const applies = !approval?.decision || (approval.decision.verdict === 'reject' && own.wasToldToWait);
       return approval && applies ? storedAnswer(this.#journals, tx, { approval }) : undefined;
     });

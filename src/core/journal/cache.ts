@@ -3,7 +3,7 @@ import type { Cached } from './committer.ts';
 
 const MAX_BYTES = 128 * 2 ** 20;
 
-export interface Entry extends Cached {
+export interface CacheEntry extends Cached {
   id: string;
   /** Roughly the memory that it holds. */
   bytes: number;
@@ -12,7 +12,7 @@ export interface Entry extends Cached {
 }
 
 /** At most one live copy of each entry: one is loaded only once, and never dropped while it is ahead of the store. */
-export class Cache<T extends Entry> {
+export class Cache<T extends CacheEntry> {
   readonly #load: (id: string) => Promise<T>;
   readonly #loading = new Map<string, Promise<void>>();
   readonly #ahead = new Map<string, T>();

@@ -5,14 +5,14 @@ import { parseJson, stringifyJson } from '../../lib/json.ts';
 import type { JournalEvent } from '../state/events.ts';
 
 /** The end of a chain. An empty one has `seq` 0 and an empty `mac`. */
-export interface Tip {
+export interface ChainTip {
   seq: number;
   mac: string;
   /** The twin of `mac`. It is stored only while this event is the last, so no earlier one can be passed off as that. */
   signature: string;
 }
 
-export const EMPTY: Tip = { seq: 0, mac: '', signature: '' };
+export const EMPTY_TIP: ChainTip = { seq: 0, mac: '', signature: '' };
 
 /** The chain covers a salted digest of the payload rather than the payload, which can therefore be erased. */
 function linkText(row: Omit<EventRow, 'mac'>, previous: string): string {
@@ -29,7 +29,7 @@ function linkText(row: Omit<EventRow, 'mac'>, previous: string): string {
   ]);
 }
 
-export function seal(keyring: Keyring, event: JournalEvent, previous: Tip): { row: EventRow; tip: Tip } {
+export function seal(keyring: Keyring, event: JournalEvent, previous: ChainTip): { row: EventRow; tip: ChainTip } {
   const payload = stringifyJson(event.data);
   const salt = randomHex();
   const row: EventRow = {
@@ -60,21 +60,21 @@ export function payloadIsIntact(row: EventRow): boolean {
 }
 
 /** Whether an event has lost its data in the way that erasure takes it. Only its journal's last event can excuse that. */
-export function isBlank(row: EventRow): boolean {
+export function isErasedRow(row: EventRow): boolean {
   return row.payload === null && row.salt === null && row.type !== 'journal.erased';
 }
 
 /** Where the chain ends with `row` added after `previous`, or else what is wrong with it. */
-export function follow(keyring: Keyring, row: EventRow, previous: Tip, erased = false): Tip | string {
+export function verifyLink(keyring: Keyring, row: EventRow, previous: ChainTip, erased = false): ChainTip | string {
   if (row.seq !== previous.seq + 1) return `event ${previous.seq + 1} is missing`;
   const signature = keyring.secondSignatureOf('event', linkText(row, previous.mac), row.key_id, row.mac);
   if (!signature) return `event ${row.seq} was edited or moved`;
-  const isSound = payloadIsIntact(row) || (erased && isBlank(row));
+  const isSound = payloadIsIntact(row) || (erased && isErasedRow(row));
   return isSound ? { seq: row.seq, mac: row.mac, signature } : `the data of event ${row.seq} was edited`;
 }
 
 /** What is wrong with `head` as the end of a chain that reaches `tip`, if anything. */
-export function headProblem(head: HeadRow, tip: Tip): string | undefined {
+export function headProblem(head: HeadRow, tip: ChainTip): string | undefined {
   if (tip.seq < head.seq) return `event ${tip.seq + 1} is missing from the end`;
   if (tip.seq > 0 && head.signature === tip.signature) return;
   return `the head does not match event ${tip.seq}: later events were removed, or the head was edited`;

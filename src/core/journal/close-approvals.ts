@@ -2,15 +2,15 @@ import type { JournalTransaction } from './transaction.ts';
 
 /** Withdraws the calls that wait for approval. Whether a write ran stays an open question whatever the task does. */
 export function voidApprovals(tx: JournalTransaction, reason: string): void {
-  for (const { id, ask } of [...tx.state.approvals.open]) {
-    if (ask.kind === 'rule') tx.record('approval.decided', { approval_id: id, decision: 'voided', reason });
+  for (const { id, opened } of [...tx.state.approvals.open]) {
+    if (opened.kind === 'rule') tx.record('approval.decided', { approval_id: id, decision: 'voided', reason });
   }
 }
 
 /** Ends the approvals that nobody decided in time. */
 export function expireApprovals(tx: JournalTransaction): void {
-  for (const { id, ask } of [...tx.state.approvals.open]) {
-    if (ask.expires_at === undefined || tx.now < ask.expires_at) continue;
+  for (const { id, opened } of [...tx.state.approvals.open]) {
+    if (opened.expires_at === undefined || tx.now < opened.expires_at) continue;
     tx.record('approval.decided', { approval_id: id, decision: 'expired' }, { ...tx.cause, actor: 'system' });
   }
 }

@@ -1,6 +1,6 @@
 import type { Change } from '../../infra/store/changes.ts';
 import type { Store } from '../../infra/store/store.ts';
-import type { Tip } from './chain.ts';
+import type { ChainTip } from './chain.ts';
 
 /** Keeps one transaction, and the wait of those behind it, short. */
 const MAX_BATCH = { appends: 1000, bytes: 8 * 2 ** 20 };
@@ -19,7 +19,7 @@ export interface Cached {
 export interface Append {
   journalId: string;
   /** Where the journal ends after it. */
-  tip: Tip;
+  tip: ChainTip;
   changes: Change[];
   bytes: number;
   /** What it was decided on and has already been applied to. */

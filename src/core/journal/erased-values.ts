@@ -5,14 +5,16 @@ import { canonicalJson, isObject } from '../../lib/json.ts';
 /** The only key of an object that is stored in place of a value. It holds the value's keyed digest, or null. */
 export const ERASED = '$erased';
 
-export const PURPOSE = 'erased-value';
+export const ERASED_VALUE_PURPOSE = 'erased-value';
 
 /** Stored remains as rules see them. `keyId` names the key that signed their event. */
-export function revive(kept: unknown, keyring: Keyring, keyId: string): unknown {
-  if (Array.isArray(kept)) return kept.map((item) => revive(item, keyring, keyId));
+export function reviveErased(kept: unknown, keyring: Keyring, keyId: string): unknown {
+  if (Array.isArray(kept)) return kept.map((item) => reviveErased(item, keyring, keyId));
   if (!isObject(kept)) return kept;
   const digest = kept[ERASED];
   if (digest === null || typeof digest === 'string')
-    return new ErasedValue(digest, (value, own) => keyring.verifies(PURPOSE, canonicalJson(value), keyId, own));
-  return Object.fromEntries(Object.entries(kept).map(([key, item]) => [key, revive(item, keyring, keyId)]));
+    return new ErasedValue(digest, (value, own) =>
+      keyring.verifies(ERASED_VALUE_PURPOSE, canonicalJson(value), keyId, own),
+    );
+  return Object.fromEntries(Object.entries(kept).map(([key, item]) => [key, reviveErased(item, keyring, keyId)]));
 }

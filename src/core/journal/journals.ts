@@ -7,13 +7,13 @@ import type { Runtime } from '../../lib/runtime.ts';
 import type { Cause, JournalEvent } from '../state/events.ts';
 import { derivedRows } from '../state/rows.ts';
 import { State } from '../state/state.ts';
-import { EMPTY, payloadIsIntact, unseal } from './chain.ts';
+import { EMPTY_TIP, payloadIsIntact, unseal } from './chain.ts';
 import { Committer, Conflict } from './committer.ts';
-import { damaged, StateCache, LOOKS } from './state-cache.ts';
-import { RetryWhen, JournalTransaction, type Journal } from './transaction.ts';
+import { journalDamaged, StateCache, LOOKS } from './state-cache.ts';
+import { RetryWhen, JournalTransaction, type CachedJournal } from './transaction.ts';
 
 /** Looks at a journal, may record events, and answers or throws. It is synchronous, so nothing changes under it. */
-export type Decision<T> = (tx: JournalTransaction) => T | RetryWhen;
+export type JournalDecision<T> = (tx: JournalTransaction) => T | RetryWhen;
 
 /** Told of events that this process has stored. `state` may already be further on. */
 export type CommitListener = (events: JournalEvent[], state: State, cause: Cause) => void;
@@ -46,7 +46,7 @@ export class Journals {
    * Runs a decision and stores what it recorded. Its answer, or what it threw, is let out only once everything that
    * it saw is known to be in the store. If another writer got there first, it is run again on the newer state.
    */
-  async decide<T>(id: string, cause: Cause, decision: Decision<T>): Promise<T> {
+  async decide<T>(id: string, cause: Cause, decision: JournalDecision<T>): Promise<T> {
     for (let askedAt = this.#folds.moment(), spoiled = false, looked = false; ;) {
       const journal = this.#folds.journals.peek(id);
       if (!journal) await this.#folds.journals.load(id);
@@ -73,13 +73,13 @@ export class Journals {
   }
 
   /** Stores rows that rest on no journal, in order with the appends. */
-  store(changes: Change[]): Promise<void> {
-    return this.#committer.commit({ journalId: '', tip: EMPTY, changes, bytes: 0, basis: [] });
+  storeRows(changes: Change[]): Promise<void> {
+    return this.#committer.commit({ journalId: '', tip: EMPTY_TIP, changes, bytes: 0, basis: [] });
   }
 
   /** Saves the first `decide` on a freshly made id from looking for it in the store. */
   expectNew(id: string): void {
-    this.#folds.journals.add({ id, tip: EMPTY, state: new State(id), bytes: 0, stale: false });
+    this.#folds.journals.add({ id, tip: EMPTY_TIP, state: new State(id), bytes: 0, stale: false });
   }
 
   /** Frees the memory of a journal that will not be needed soon. */
@@ -92,7 +92,7 @@ export class Journals {
     // The fold runs ahead of the store.
     await this.#folds.journals.peek(id)?.pending;
     const row = await this.#store.journals.event(id, seq);
-    if (!row || !payloadIsIntact(row)) throw damaged(id, `event ${seq} is missing or was edited`);
+    if (!row || !payloadIsIntact(row)) throw journalDamaged(id, `event ${seq} is missing or was edited`);
     return unseal(row);
   }
 
@@ -111,11 +111,11 @@ export class Journals {
   }
 
   /** Has `drop` called whenever something has been taken out of the store, for a cache of what journals hold. */
-  onForget(drop: () => void): void {
+  onClearCaches(drop: () => void): void {
     this.#forgetters.push(drop);
   }
 
-  async forget(): Promise<void> {
+  async clearCaches(): Promise<void> {
     await Promise.all([this.#folds.journals.clear(), this.#folds.subjects.clear()]);
     for (const drop of this.#forgetters) drop();
   }
@@ -129,7 +129,12 @@ export class Journals {
     return this.#committer.idle();
   }
 
-  async #attempt<T>(journal: Journal, cause: Cause, decision: Decision<T>, askedAt: number): Promise<T | RetryWhen> {
+  async #attempt<T>(
+    journal: CachedJournal,
+    cause: Cause,
+    decision: JournalDecision<T>,
+    askedAt: number,
+  ): Promise<T | RetryWhen> {
     const tx = new JournalTransaction(journal, cause, this.#runtime.clock(), this.#keyring, this.#folds);
     let answer: T | RetryWhen | undefined;
     try {
@@ -148,7 +153,7 @@ export class Journals {
     }
   }
 
-  async #append(journal: Journal, { events, changes, bytes, cause, subject }: JournalTransaction): Promise<void> {
+  async #append(journal: CachedJournal, { events, changes, bytes, cause, subject }: JournalTransaction): Promise<void> {
     const { id, tip, state } = journal;
     // Rows that come with no event prove nothing about where the journal ends.
     if (events.length > 0)

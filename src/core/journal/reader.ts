@@ -1,26 +1,26 @@
 import type { Keyring } from '../../infra/store/signing/keyring.ts';
 import type { Store } from '../../infra/store/store.ts';
 import type { EventRow, HeadRow } from '../../infra/store/tables.ts';
-import { EMPTY, follow, headProblem, isBlank, type Tip } from './chain.ts';
+import { EMPTY_TIP, verifyLink, headProblem, isErasedRow, type ChainTip } from './chain.ts';
 
 const PAGE = 1000;
 
 /** What a visitor returns to end the walk short of the head. */
-export const ENOUGH = Symbol('enough');
+export const STOP_WALK = Symbol('enough');
 
 export interface Walk {
-  tip: Tip;
+  tip: ChainTip;
   /** The first thing found wrong. The walk stops there. */
   problem?: string;
 }
 
-interface Erasure {
+interface ErasedEnd {
   head: HeadRow;
   row: EventRow;
 }
 
 /** A journal's head and last event, if that says that it was erased. Only a walk shows whether the event is genuine. */
-export async function erasureOf(store: Store, id: string): Promise<Erasure | undefined> {
+export async function erasureOf(store: Store, id: string): Promise<ErasedEnd | undefined> {
   const head = await store.journals.head(id);
   const row = head && (await store.journals.event(id, head.seq));
   return head && row?.type === 'journal.erased' ? { head, row } : undefined;
@@ -30,12 +30,12 @@ export async function erasureOf(store: Store, id: string): Promise<Erasure | und
  * Goes through a journal up to its signed head, checking every link, and hands each sound event to `visit`.
  * In a journal that was erased, that includes events without data.
  */
-export async function walk(
+export async function walkChain(
   store: Store,
   keyring: Keyring,
   id: string,
-  visit?: (row: EventRow, tip: Tip) => unknown,
-  from = EMPTY,
+  visit?: (row: EventRow, tip: ChainTip) => unknown,
+  from = EMPTY_TIP,
 ): Promise<Walk> {
   // The head comes first: events appended after it was read are simply not part of this walk.
   let head = await store.journals.head(id);
@@ -50,12 +50,12 @@ export async function walk(
         return { tip, problem: head ? `event ${row.seq} lies past the head` : 'the head is missing' };
       }
       // The erasure may have come after the head was read, and the walk must reach it.
-      const erasure: Erasure | undefined = !erased && isBlank(row) ? await erasureOf(store, id) : undefined;
+      const erasure: ErasedEnd | undefined = !erased && isErasedRow(row) ? await erasureOf(store, id) : undefined;
       if (erasure) [head, erased] = [erasure.head, true];
-      const next = follow(keyring, row, tip, erased);
+      const next = verifyLink(keyring, row, tip, erased);
       if (typeof next === 'string') return { tip, problem: next };
       tip = next;
-      if (visit?.(row, tip) === ENOUGH) return { tip };
+      if (visit?.(row, tip) === STOP_WALK) return { tip };
     }
     if (rows.length < PAGE) return { tip, problem: head && headProblem(head, tip) };
   }

@@ -6,12 +6,12 @@ import { State } from '../state/state.ts';
 import type { Subject } from '../state/subject.ts';
 import type { Task } from '../state/task.ts';
 import { Cache } from './cache.ts';
-import { isBlank, unseal } from './chain.ts';
+import { isErasedRow, unseal } from './chain.ts';
 import { Conflict } from './committer.ts';
-import { walk } from './reader.ts';
-import { StrayClaims } from './strays.ts';
-import { foldSubject } from './subjects.ts';
-import { RetryWhen, type JournalTransaction, type Journal } from './transaction.ts';
+import { LegacyClaims } from './legacy-claims.ts';
+import { walkChain } from './reader.ts';
+import { loadSubject } from './subjects.ts';
+import { RetryWhen, type JournalTransaction, type CachedJournal } from './transaction.ts';
 
 /** An append that is overtaken spoils the fold, which must then be read whole. So the next few decisions look first. */
 export const LOOKS = 8;
@@ -24,13 +24,13 @@ export class StateCache {
   onRestore: ((ms: number) => void) | undefined;
   readonly #store: Store;
   readonly #keyring: Keyring;
-  readonly #strays: StrayClaims;
+  readonly #strays: LegacyClaims;
   #moment = 0;
 
   constructor(store: Store, keyring: Keyring) {
     this.#store = store;
     this.#keyring = keyring;
-    this.#strays = new StrayClaims(store, this.subjects);
+    this.#strays = new LegacyClaims(store, this.subjects);
   }
 
   subjectOf(task: Task): Subject | RetryWhen | undefined {
@@ -45,7 +45,7 @@ export class StateCache {
   }
 
   /** Only open tasks come back often enough to be worth their memory. */
-  release({ id, state }: Journal, { events }: JournalTransaction): void {
+  release({ id, state }: CachedJournal, { events }: JournalTransaction): void {
     const hasEnded = state.task ? state.task.ended && events.length > 0 : true;
     if (!hasEnded || state.calls.running.size > 0) return;
     this.journals.drop(id);
@@ -53,7 +53,7 @@ export class StateCache {
   }
 
   /** Throws `Conflict` unless what a decision saw is what the store holds. */
-  async confirm(journal: Journal, { subject }: JournalTransaction, askedAt: number): Promise<void> {
+  async confirm(journal: CachedJournal, { subject }: JournalTransaction, askedAt: number): Promise<void> {
     await Promise.all([journal.pending, subject?.pending]);
     if (this.#store.shared) {
       const version = subject?.version ?? 0;
@@ -68,7 +68,7 @@ export class StateCache {
   }
 
   /** If other processes had appended by `askedAt`, makes the entry stale and caches one that has their events. */
-  async refresh(journal: Journal, askedAt: number): Promise<void> {
+  async refresh(journal: CachedJournal, askedAt: number): Promise<void> {
     if ((journal.readAt ?? 0) > askedAt) return;
     const { id, tip: from, state, looks } = journal;
     // This process may append while the store is being asked, and then its own append settles the matter.
@@ -79,34 +79,34 @@ export class StateCache {
     if (seq === from.seq) return void (journal.readAt = readAt);
 
     const rows: EventRow[] = [];
-    const { tip, problem } = await walk(this.#store, this.#keyring, id, (row) => rows.push(row), from);
+    const { tip, problem } = await walkChain(this.#store, this.#keyring, id, (row) => rows.push(row), from);
     const canGoOn = isUnmoved() && this.journals.peek(id) === journal && !problem && rows.length > 0;
     journal.stale = true;
-    if (!canGoOn || rows.some((row) => isBlank(row) || row.type === 'journal.erased')) return;
+    if (!canGoOn || rows.some((row) => isErasedRow(row) || row.type === 'journal.erased')) return;
     for (const row of rows) state.apply(unseal(row), row.payload?.length ?? 0);
     this.journals.add({ id, tip, state, bytes: state.bytes, stale: false, readAt, looks: looks && LOOKS });
   }
 
-  async #loadJournal(id: string): Promise<Journal> {
+  async #loadJournal(id: string): Promise<CachedJournal> {
     const readAt = this.moment();
     const began = performance.now();
     const state = new State(id);
-    const { tip, problem } = await walk(this.#store, this.#keyring, id, (row) => {
-      if (!isBlank(row)) state.apply(unseal(row), row.payload?.length ?? 0);
+    const { tip, problem } = await walkChain(this.#store, this.#keyring, id, (row) => {
+      if (!isErasedRow(row)) state.apply(unseal(row), row.payload?.length ?? 0);
     });
-    if (problem) throw damaged(id, problem);
+    if (problem) throw journalDamaged(id, problem);
     if (tip.seq > 0) this.onRestore?.(performance.now() - began);
     return { id, tip, state, bytes: state.bytes, stale: false, readAt };
   }
 
   async #loadSubject(id: string): Promise<Subject> {
-    const subject = await foldSubject(this.#store, this.#keyring, id);
-    if (!subject) throw damaged('of another task on this subject', 'an event is missing or was edited');
+    const subject = await loadSubject(this.#store, this.#keyring, id);
+    if (!subject) throw journalDamaged('of another task on this subject', 'an event is missing or was edited');
     return subject;
   }
 }
 
-export function damaged(id: string, problem: string): Refusal {
+export function journalDamaged(id: string, problem: string): Refusal {
   return refuse('journal_damaged', `The journal ${id} does not verify: ${problem}.`, {
     hint: 'Nothing more is done on it. An operator can run `taskward audit verify` and restore a backup.',
   });

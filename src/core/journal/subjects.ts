@@ -4,8 +4,8 @@ import type { EventRow } from '../../infra/store/tables.ts';
 import type { EventOf } from '../state/events.ts';
 import { fingerprintField } from '../state/fingerprint.ts';
 import { Subject } from '../state/subject.ts';
-import { isBlank, payloadIsIntact, unseal } from './chain.ts';
-import { revive } from './erased-values.ts';
+import { isErasedRow, payloadIsIntact, unseal } from './chain.ts';
+import { reviveErased } from './erased-values.ts';
 import { erasureOf } from './reader.ts';
 
 type Remains = Map<number, EventOf<'journal.erased'>['data']['writes'][number]>;
@@ -14,7 +14,7 @@ type Remains = Map<number, EventOf<'journal.erased'>['data']['writes'][number]>;
 async function remainsOf(store: Store, keyring: Keyring, id: string): Promise<Remains | undefined> {
   const { row } = (await erasureOf(store, id)) ?? {};
   if (!row || !payloadIsIntact(row)) return;
-  const { writes } = revive(unseal(row).data, keyring, row.key_id) as EventOf<'journal.erased'>['data'];
+  const { writes } = reviveErased(unseal(row).data, keyring, row.key_id) as EventOf<'journal.erased'>['data'];
   return new Map(writes.map((write) => [write.seq, write]));
 }
 
@@ -34,18 +34,18 @@ function restore({ writes }: Subject, row: EventRow, remains: Remains): void {
 }
 
 /** Folds the events that claimed a subject. Gives nothing if one is missing or was edited, and not by Taskward. */
-export async function foldSubject(store: Store, keyring: Keyring, id: string): Promise<Subject | undefined> {
+export async function loadSubject(store: Store, keyring: Keyring, id: string): Promise<Subject | undefined> {
   const subject = new Subject(id);
   const rows = await store.journals.claimants(id);
   const fence = await store.journals.lastGapMarker(id);
   const erased = new Map<string, Remains | undefined>();
   for (const row of rows) {
     if (row.version > fence && row.version !== Math.max(subject.version, fence) + 1) return;
-    if (isBlank(row) && !erased.has(row.journal_id))
+    if (isErasedRow(row) && !erased.has(row.journal_id))
       erased.set(row.journal_id, await remainsOf(store, keyring, row.journal_id));
     const remains = erased.get(row.journal_id);
     if (payloadIsIntact(row)) subject.advance(unseal(row), row.payload?.length ?? 0);
-    else if (remains && isBlank(row)) restore(subject, row, remains);
+    else if (remains && isErasedRow(row)) restore(subject, row, remains);
     else return;
     subject.version = row.version;
   }

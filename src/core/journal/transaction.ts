@@ -5,12 +5,12 @@ import type { Cause, EventData, EventOf, EventType, JournalEvent } from '../stat
 import type { State } from '../state/state.ts';
 import type { Subject } from '../state/subject.ts';
 import type { Task } from '../state/task.ts';
-import type { Entry } from './cache.ts';
-import { seal, type Tip } from './chain.ts';
+import type { CacheEntry } from './cache.ts';
+import { seal, type ChainTip } from './chain.ts';
 
 /** A journal in memory: where its chain ends, and the fold over its events. */
-export interface Journal extends Entry {
-  tip: Tip;
+export interface CachedJournal extends CacheEntry {
+  tip: ChainTip;
   state: State;
   /** When the reading of it from the store began, as a moment of `Folds`. */
   readAt?: number;
@@ -41,12 +41,12 @@ export class JournalTransaction {
   bytes = 0;
   /** The task's subject, once `useSubject` has passed. */
   subject: Subject | undefined;
-  readonly #journal: Journal;
+  readonly #journal: CachedJournal;
   readonly cause: Cause;
   readonly #keyring: Keyring;
   readonly #subjects: Subjects;
 
-  constructor(journal: Journal, cause: Cause, now: number, keyring: Keyring, subjects: Subjects) {
+  constructor(journal: CachedJournal, cause: Cause, now: number, keyring: Keyring, subjects: Subjects) {
     this.state = journal.state;
     this.now = now;
     this.#journal = journal;

@@ -2,16 +2,16 @@ import type { Keyring } from '../../infra/store/signing/keyring.ts';
 import type { Store } from '../../infra/store/store.ts';
 import type { Verification } from '../../lib/contracts/audit.ts';
 import { JOURNALS_A_PAGE } from '../../lib/contracts/limits.ts';
-import { walk } from './reader.ts';
+import { walkChain } from './reader.ts';
 
-export const EMPTIED = 'all of its events are missing';
+export const NO_EVENTS = 'all of its events are missing';
 
 /** Verifies one page of all the journals in the store. */
 export async function verifyPage(store: Store, keyring: Keyring, after = ''): Promise<Verification> {
   const ids = await store.journals.ids(after, JOURNALS_A_PAGE);
   const report: Verification = { journals: ids.length, events: 0, damaged: [], next: ids[JOURNALS_A_PAGE - 1] };
   for (const id of ids) {
-    const { tip, problem = tip.seq === 0 ? EMPTIED : undefined } = await walk(store, keyring, id);
+    const { tip, problem = tip.seq === 0 ? NO_EVENTS : undefined } = await walkChain(store, keyring, id);
     report.events += tip.seq;
     if (problem) report.damaged.push({ state_id: id, problem });
   }

@@ -8,7 +8,7 @@ import type { CheckContext } from '../calls/types.ts';
 import type { Upstream } from '../calls/upstream.ts';
 import { RetryWhen } from '../journal/transaction.ts';
 import type { CallsState } from '../state/calls.ts';
-import type { LookUp } from '../state/events.ts';
+import type { Lookup } from '../state/events.ts';
 import type { Catalogue } from '../tools/catalogue.ts';
 import { guardsAllow } from './guards/guards.ts';
 
@@ -29,13 +29,13 @@ export class FactLookupError extends Error {
   /** Whether the same lookup may work in a moment. */
   readonly isTransient: boolean;
 
-  constructor({ tool, failure }: LookUp) {
+  constructor({ tool, failure }: Lookup) {
     super(`its look-up with ${tool} ${FAILURES[failure ?? 'error']}`);
     this.isTransient = failure === 'unavailable';
   }
 }
 
-const FAILURES: Record<NonNullable<LookUp['failure']>, string> = {
+const FAILURES: Record<NonNullable<Lookup['failure']>, string> = {
   error: 'gave an error, so an id may be wrong',
   unavailable: 'got no answer, and may work later',
   arguments: 'has arguments that the tool does not take',
@@ -46,7 +46,7 @@ export function lookUpKey(tool: string, args: JsonObject): string {
   return `${tool} ${canonicalJson(args)}`;
 }
 
-export function factFrom(lookUp: LookUp): unknown {
+export function factFrom(lookUp: Lookup): unknown {
   if (lookUp.failure) throw new FactLookupError(lookUp);
   return lookUp.value;
 }
@@ -59,14 +59,14 @@ export class Facts {
   readonly #deps: FactsDeps;
   readonly #guards = guardsAllow();
   /** The requests of one task share a lookup while it is in flight. */
-  readonly #inFlight = new WeakMap<CallsState, Map<string, Promise<LookUp>>>();
+  readonly #inFlight = new WeakMap<CallsState, Map<string, Promise<Lookup>>>();
 
   constructor(deps: FactsDeps) {
     this.#deps = deps;
   }
 
   /** Throws `PendingValue` until the answer is at hand. */
-  get(ruleRequest: RuleRequest, tool: string, args: JsonObject): LookUp {
+  get(ruleRequest: RuleRequest, tool: string, args: JsonObject): Lookup {
     const { tx, memo, isWrite } = ruleRequest;
     const logs = tx.subject ? [tx.state.calls, tx.subject.writes] : [tx.state.calls];
     const busy = isWrite && logs.find(({ running }) => [...running].some(({ start }) => start.effect === 'write'));
@@ -74,10 +74,10 @@ export class Facts {
 
     const name = lookUpKey(tool, args);
     const writeVersion = logs.map(({ writeEpoch }) => writeEpoch).join();
-    const kept = memo.get(name) as { writeVersion: string; lookUp: LookUp } | undefined;
+    const kept = memo.get(name) as { writeVersion: string; lookUp: Lookup } | undefined;
     if (kept && (!isWrite || kept.writeVersion === writeVersion)) return kept.lookUp;
     throw new PendingValue(name, async () => {
-      const inFlight = this.#inFlight.get(tx.state.calls) ?? new Map<string, Promise<LookUp>>();
+      const inFlight = this.#inFlight.get(tx.state.calls) ?? new Map<string, Promise<Lookup>>();
       const key = `${writeVersion} ${name}`;
       const answer = inFlight.get(key) ?? this.#lookUp(ruleRequest, tool, args).finally(() => inFlight.delete(key));
       this.#inFlight.set(tx.state.calls, inFlight.set(key, answer));
@@ -86,7 +86,7 @@ export class Facts {
   }
 
   /** The arguments may come from the model, so they must fit the contract and pass the guards. No fallback is used. */
-  async #lookUp(ruleRequest: RuleRequest, name: string, args: JsonObject): Promise<LookUp> {
+  async #lookUp(ruleRequest: RuleRequest, name: string, args: JsonObject): Promise<Lookup> {
     const { caller, config, tx, task, type, userId } = ruleRequest;
     const asked = { tool: name, args };
     const tool = this.#deps.catalogue.get(name, type && entry(type.versions, name));

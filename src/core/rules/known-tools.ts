@@ -59,7 +59,7 @@ export function knownTools(config: Config, catalogue: Catalogue, pool: ServerPoo
   const isCurrent = (source: string): boolean =>
     servers.find(({ name }) => name === source)?.isConnected ?? !pool.get(source);
   const settings = new SettingsIndex(config.tools);
-  const tools = [...catalogue.standings.values()]
+  const tools = [...catalogue.entries.values()]
     .filter(({ source }) => isCurrent(source))
     .map(({ name }): KnownTool => {
       const tool = catalogue.get(name);

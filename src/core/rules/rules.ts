@@ -10,7 +10,7 @@ import type { Check, CheckContext } from '../calls/types.ts';
 import type { Journals } from '../journal/journals.ts';
 import { RetryWhen } from '../journal/transaction.ts';
 import type { Call } from '../state/calls.ts';
-import type { LookUp } from '../state/events.ts';
+import type { Lookup } from '../state/events.ts';
 import { evaluate, type Evaluation, type RuleFinding, rulesOn } from './evaluate.ts';
 import { factFrom, Facts, type FactsDeps, FactLookupError, type RuleRequest } from './facts.ts';
 import { guardsAllow } from './guards/guards.ts';
@@ -97,7 +97,7 @@ export class Rules implements Policy {
     resends?: Call,
   ): Evaluation | RetryWhen {
     const { tx, task, caller, userId } = ruleRequest;
-    const read = new Set<LookUp>();
+    const read = new Set<Lookup>();
     const evaluation = evaluate(rules, {
       variables: variablesFor(target, {
         task,

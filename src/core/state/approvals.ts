@@ -5,7 +5,7 @@ import { type Identity, IdentityIndex } from './identity.ts';
 
 export interface Approval {
   id: string;
-  ask: EventData['approval.opened'];
+  opened: EventData['approval.opened'];
   /** Who made the call. */
   actor: string;
   seq: number;
@@ -35,13 +35,13 @@ export class ApprovalsState {
   }
 
   /** The approvals that rules asked for on the same call, oldest first. */
-  like(identity: Identity): readonly Approval[] {
+  withIdentity(identity: Identity): readonly Approval[] {
     return this.#byIdentity?.get(identity) ?? this.#byRules;
   }
 
   /** The open approval that asks a person whether this call ran. */
-  doubting(callId: string): Approval | undefined {
-    return [...this.open].find(({ ask }) => ask.kind === 'unknown_outcome' && ask.tool_call_id === callId);
+  unknownOutcomeOf(callId: string): Approval | undefined {
+    return [...this.open].find(({ opened }) => opened.kind === 'unknown_outcome' && opened.tool_call_id === callId);
   }
 
   onDecided({ data, actor, at }: EventOf<'approval.decided'>): void {
@@ -66,14 +66,14 @@ export class ApprovalsState {
     approval.refusal ??= refusal;
   }
 
-  onOpened({ data: ask, actor, seq, at: openedAt }: EventOf<'approval.opened'>): void {
+  onOpened({ data: opened, actor, seq, at: openedAt }: EventOf<'approval.opened'>): void {
     // An unknown outcome has no answer for a caller to collect, since the call itself records how it was settled.
-    const approval = { id: ask.approval_id, ask, actor, seq, openedAt, collected: ask.kind !== 'rule' };
+    const approval = { id: opened.approval_id, opened, actor, seq, openedAt, collected: opened.kind !== 'rule' };
     this.#byId.set(approval.id, approval);
     this.open.add(approval);
-    if (ask.kind !== 'rule') return;
-    this.#byCallId.set(ask.tool_call_id, approval);
+    if (opened.kind !== 'rule') return;
+    this.#byCallId.set(opened.tool_call_id, approval);
     this.#byRules.push(approval);
-    this.#byIdentity ??= new IdentityIndex(this.#byRules, ({ ask }) => ask);
+    this.#byIdentity ??= new IdentityIndex(this.#byRules, ({ opened }) => opened);
   }
 }

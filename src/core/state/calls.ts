@@ -98,7 +98,7 @@ export class CallsState {
     return this.#byId.get(id).at(-1);
   }
 
-  like(identity: Identity): readonly Call[] {
+  withIdentity(identity: Identity): readonly Call[] {
     return this.#byIdentity.get(identity);
   }
 

@@ -36,7 +36,7 @@ export interface RowCollector {
  * - `output`: its `value` is marked by the intent's output schema.
  * - `lookup`: its `args` and `value` may be another user's, so the task's own side is not shown them.
  */
-export type Masking = 'plain' | 'task' | 'intent' | 'aliases' | 'output' | 'lookup';
+export type EventMasking = 'plain' | 'task' | 'intent' | 'aliases' | 'output' | 'lookup';
 
 /** How the command line or the console writes the values in a summary. */
 export interface SummaryFormat {
@@ -62,7 +62,7 @@ export interface EventSpec<T extends EventType = EventType> {
   changesListing: boolean;
   /** Whether it can change a run's status, and if so, whether a runner may have to stop because of it. */
   movesRun: 'no' | 'forward' | 'may_stop';
-  masking: Masking;
+  masking: EventMasking;
   /** Whether a person who asks why a task went wrong should see it. */
   isProblem?(data: EventData[T]): boolean;
   isRefusal?: boolean;

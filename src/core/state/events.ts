@@ -57,7 +57,7 @@ export interface ContractChange {
 }
 
 /** A read that Taskward made for a rule. With a `failure`, `value` is what went wrong, if anything was said. */
-export interface LookUp {
+export interface Lookup {
   tool: string;
   args: JsonObject;
   value?: unknown;
@@ -65,7 +65,7 @@ export interface LookUp {
 }
 
 /** The call or the intent that rules were asked about. Its own event comes next. */
-export interface Judged {
+export interface RuleTarget {
   tool_call_id?: string;
   intent?: string;
   user_id?: string;
@@ -120,8 +120,8 @@ export interface EventData extends RunEventData, Record<RelayEventType, Relayed>
     /** If the model was asked twice, the reply that was not used. */
     discarded?: string;
   };
-  'fact.read': Judged & LookUp;
-  'rule.observed': Judged & { rule: string; would: 'refuse' | 'approve'; message: string };
+  'fact.read': RuleTarget & Lookup;
+  'rule.observed': RuleTarget & { rule: string; would: 'refuse' | 'approve'; message: string };
   'call.refused': CallFacts & RefusalRecord & { approval_id?: string };
   /** Its fingerprint is of the user, the tool and the arguments, which is what makes two calls the same call. */
   'call.started': CallFacts &

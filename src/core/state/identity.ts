@@ -4,14 +4,14 @@ import { canonicalJson, isObject, type JsonObject } from '../../lib/json.ts';
 import { type Fingerprinted, fingerprintIn } from './fingerprint.ts';
 
 /** What the journal holds of a call that was sent or held. */
-export interface Recorded extends Fingerprinted {
+export interface RecordedCall extends Fingerprinted {
   tool: string;
   args: JsonObject;
   identity?: string;
 }
 
 /** What `Identity.digest` was when the call was recorded. */
-export function digestIn(call: Recorded): string {
+export function digestIn(call: RecordedCall): string {
   return call.identity ?? fingerprintIn(call);
 }
 
@@ -51,7 +51,7 @@ export class Identity {
   }
 
   /** Whether another call is the same as this one, but perhaps for another user. An erased call is like no other. */
-  matchesAnyUser(other: Recorded): boolean {
+  matchesAnyUser(other: RecordedCall): boolean {
     return other.tool === this.tool && fingerprintIn(other) !== '' && this.keyOf(other.args) === this.keyOf();
   }
 
@@ -59,12 +59,12 @@ export class Identity {
     return this.fields?.map((name) => argumentAt(args, name) ?? null) ?? args;
   }
 
-  isOfSameUser(other: Recorded): boolean {
+  isOfSameUser(other: RecordedCall): boolean {
     return isOfUser(this.#user, other);
   }
 }
 
-export function isOfUser(user: unknown, call: Recorded): boolean {
+export function isOfUser(user: unknown, call: RecordedCall): boolean {
   return fingerprintIn(call) === fingerprint(user, call.tool, call.args);
 }
 
@@ -74,11 +74,11 @@ export function isOfUser(user: unknown, call: Recorded): boolean {
  */
 export class IdentityIndex<T> {
   readonly #list: readonly T[];
-  readonly #recordOf: (item: T) => Recorded;
+  readonly #recordOf: (item: T) => RecordedCall;
   readonly #byFingerprint: LazyGroups<T>;
   #byFields: Map<string, LazyGroups<T>> | undefined;
 
-  constructor(list: readonly T[], recordOf: (item: T) => Recorded) {
+  constructor(list: readonly T[], recordOf: (item: T) => RecordedCall) {
     this.#list = list;
     this.#recordOf = recordOf;
     this.#byFingerprint = new LazyGroups(list, (item) => fingerprintIn(recordOf(item)));

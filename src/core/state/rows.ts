@@ -63,9 +63,9 @@ class DerivedRows implements RowCollector {
       id,
       journal_id: this.#state.id,
       status: approvalRowStatus(approval),
-      hold: fingerprintIn(approval.ask),
+      hold: fingerprintIn(approval.opened),
       created_at: approval.openedAt,
-      expires_at: approval.ask.expires_at ?? null,
+      expires_at: approval.opened.expires_at ?? null,
     };
     this.changes.push({ table: 'approvals', put });
   }

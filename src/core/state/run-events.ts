@@ -31,7 +31,7 @@ export interface RunWait {
   interrupts: Interrupt[];
 }
 
-export interface RunEnding {
+export interface RunResult {
   status: 'completed' | 'failed' | 'cancelled';
   reply?: string;
   output?: unknown;
@@ -45,7 +45,7 @@ interface Payloads {
   'run.started': { epoch: number; process: string };
   'run.waiting': RunWait;
   'run.resumed': { interrupt_id: string; value: unknown };
-  'run.ended': RunEnding;
+  'run.ended': RunResult;
   /** The messages are the journal's own. `system` and `tools` are left out while they stay the same. */
   'model.requested': {
     model: string;

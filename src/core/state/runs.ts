@@ -20,14 +20,14 @@ export interface Run {
   end?: EventOf<'run.ended'>;
 }
 
-export type Step = EventData['step.recorded'];
+export type RecordedStep = EventData['step.recorded'];
 
 /** The runs of one task. They execute one at a time, in the order in which they were queued. */
 export class RunsState {
   readonly all: Run[] = [];
   /** Those that have not ended. */
   readonly open = new Set<Run>();
-  readonly steps = new Map<string, Step>();
+  readonly steps = new Map<string, RecordedStep>();
   readonly #byId = new Map<string, Run>();
   readonly #redone = new Map<string, number>();
   readonly #failures = new Map<string, number>();

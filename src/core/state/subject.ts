@@ -24,7 +24,7 @@ export class Subject {
     return this.writes.bytes;
   }
 
-  heldLike(identity: Identity): readonly EventOf<'approval.opened'>[] {
+  heldWithIdentity(identity: Identity): readonly EventOf<'approval.opened'>[] {
     return this.#heldByIdentity.get(identity);
   }
 

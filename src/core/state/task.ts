@@ -4,7 +4,7 @@ import type { JsonObject } from '../../lib/json.ts';
 import type { EventOf } from './events.ts';
 
 /** A task's context and intent from event `seq` on. A rollback returns to one of these. */
-export interface Step {
+export interface TaskStep {
   seq: number;
   context: JsonObject;
   intent?: string;
@@ -18,8 +18,8 @@ export class Task {
   readonly userId: string;
   readonly opened: EventOf<'task.opened'>['data'];
   readonly createdAt: number;
-  readonly steps: Step[] = [];
-  step: Step;
+  readonly steps: TaskStep[] = [];
+  step: TaskStep;
   /** Names the subject across tasks. Absent if the task type has none, or the context does not give it yet. */
   subjectId: string | undefined;
   ended: { status: 'closed' | 'expired'; at: number } | undefined;
@@ -88,7 +88,7 @@ export class Task {
     this.ended = { status, at };
   }
 
-  #moveTo(step: Step): Step {
+  #moveTo(step: TaskStep): TaskStep {
     if (step.context !== this.steps.at(-1)?.context) this.subjectId = this.subjectIn(step.context);
     this.steps.push(step);
     this.step = step;

@@ -5,23 +5,23 @@ import type { Server } from '../../infra/servers/server.ts';
 import { stringifyJson } from '../../lib/json.ts';
 import { reportNew } from '../../lib/report-new.ts';
 import type { Contract } from './contract.ts';
-import { History, isRegisteredServer, REGISTERED } from './history.ts';
-import { leftOut, type Problem, type Reading, readOffer } from './listings.ts';
+import { ContractHistory, isRegisteredServer, REGISTERED } from './history.ts';
+import { leftOut, type ListingProblem, type ParsedListing, parseListing } from './listings.ts';
 import { isReserved } from './names.ts';
 import { SettingsIndex } from './settings.ts';
-import { registeredStandings, runnerOf, standingsOf, type ToolEntry } from './tool-entry.ts';
+import { registeredEntries, runnerOf, entriesOfServer, type ToolEntry } from './tool-entry.ts';
 import { createTool, type Tool } from './tool.ts';
 
 /** Every tool by its exposed name: what the servers list, under the registry's history and the config's settings. */
 export class Catalogue {
   /** The registry keeps it in step with the store, and then calls `refresh`. */
-  readonly history = new History();
+  readonly history = new ContractHistory();
   /** Tools that are left out or were repaired. */
-  problems: readonly Problem[] = [];
-  readonly #logNewProblems: (problems: readonly Problem[]) => void;
+  problems: readonly ListingProblem[] = [];
+  readonly #logNewProblems: (problems: readonly ListingProblem[]) => void;
   readonly #servers: ServerPool;
   readonly #listeners = new Set<() => void>();
-  readonly #readings = new WeakMap<Server, { listed: unknown; allow: string; reading: Reading }>();
+  readonly #readings = new WeakMap<Server, { listed: unknown; allow: string; reading: ParsedListing }>();
   #settings = new SettingsIndex({});
   #standings = new Map<string, ToolEntry>();
   #bySource = new Map<string, ToolEntry[]>();
@@ -33,7 +33,7 @@ export class Catalogue {
 
   /** `refresh` must be called whenever a server changes. */
   constructor(servers: ServerPool, log: Logger) {
-    this.#logNewProblems = reportNew<Problem>(
+    this.#logNewProblems = reportNew<ListingProblem>(
       ({ server, message }) => log.warn({ server }, message),
       ({ message }) => message,
     );
@@ -64,7 +64,7 @@ export class Catalogue {
   }
 
   /** By exposed name, held tools included. */
-  get standings(): ReadonlyMap<string, ToolEntry> {
+  get entries(): ReadonlyMap<string, ToolEntry> {
     return this.#standings;
   }
 
@@ -104,14 +104,14 @@ export class Catalogue {
   }
 
   /** A name that two want goes to a registered tool, then to the longer prefix, then to the earlier in the config. */
-  #takeStock(): Problem[] {
-    const problems: Problem[] = [];
+  #takeStock(): ListingProblem[] {
+    const problems: ListingProblem[] = [];
     const servers = this.#servers.all().filter(({ name }) => !isRegisteredServer(name));
-    this.#standings = new Map(registeredStandings(this.history).map((standing) => [standing.name, standing]));
+    this.#standings = new Map(registeredEntries(this.history).map((standing) => [standing.name, standing]));
     this.#bySource = new Map();
     for (const server of servers.sort((a, b) => b.prefix.length - a.prefix.length)) {
       const reading = this.#read(server);
-      const standings = standingsOf(server, reading, this.history, this.#settings);
+      const standings = entriesOfServer(server, reading, this.history, this.#settings);
       if (reading) this.#bySource.set(server.name, standings);
       for (const problem of reading?.problems ?? []) problems.push(problem);
       for (const standing of standings) {
@@ -127,13 +127,13 @@ export class Catalogue {
     return problems;
   }
 
-  #read(server: Server): Reading | undefined {
+  #read(server: Server): ParsedListing | undefined {
     const { listing, health } = server;
     if (health.state !== 'up' && listing.tools.length === 0) return;
     const allow = stringifyJson(server.config.allow?.list ?? null);
     const kept = this.#readings.get(server);
     if (kept?.listed === listing.tools && kept.allow === allow) return kept.reading;
-    const reading = readOffer(server, listing.tools);
+    const reading = parseListing(server, listing.tools);
     this.#readings.set(server, { listed: listing.tools, allow, reading });
     return reading;
   }

@@ -34,7 +34,7 @@ function nameCheck(
 ): (pattern: string, ...path: PropertyKey[]) => Issue[] {
   const unheard = Object.keys(config.servers).filter((name) => !catalogue.listed.has(name));
   const prefixes = unheard.map((name) => pool.get(name)?.prefix ?? '');
-  const names = [...catalogue.standings.keys(), ...registered];
+  const names = [...catalogue.entries.keys(), ...registered];
   return (pattern, ...path) =>
     prefixes.some((prefix) => pattern.startsWith(prefix) || /^[*?{[]/.test(pattern))
       ? []
@@ -65,7 +65,12 @@ function settingDoubts(config: Config, catalogue: Catalogue, check: ReturnType<t
 }
 
 /** What the config says of tools that has no effect. It may be a slip, or a tool that is yet to come, so it only warns. */
-export function doubtsAbout(config: Config, catalogue: Catalogue, pool: ServerPool, registered: string[]): Issue[] {
+export function toolConfigWarnings(
+  config: Config,
+  catalogue: Catalogue,
+  pool: ServerPool,
+  registered: string[],
+): Issue[] {
   const check = nameCheck(config, catalogue, pool, registered);
   const connected = pool.all().filter(({ name }) => catalogue.listed.has(name));
   return [

@@ -37,7 +37,7 @@ export interface ToolHistory {
 }
 
 /** Every contract that each tool has had: a fold over the registry's revisions. */
-export class History {
+export class ContractHistory {
   readonly #servers = new Map<string, Map<string, ToolHistory>>();
 
   /** A server's tools, by its own names for them. */

@@ -4,20 +4,20 @@ import { isObject } from '../../lib/json.ts';
 import { type Contract, readContract } from './contract.ts';
 
 /** Something in a server's list that an operator should know of. */
-export interface Problem {
+export interface ListingProblem {
   server: string;
   /** True if the tool is left out, and false if it is served after a repair. */
   leftOut: boolean;
   message: string;
 }
 
-export interface Reading {
+export interface ParsedListing {
   /** By the server's own names. */
   contracts: Map<string, Contract>;
-  problems: Problem[];
+  problems: ListingProblem[];
 }
 
-export function leftOut(server: string, tool: string, reason: string): Problem {
+export function leftOut(server: string, tool: string, reason: string): ListingProblem {
   return { server, leftOut: true, message: `The tool ${tool.slice(0, 128)} of ${server} is left out: ${reason}.` };
 }
 
@@ -26,9 +26,9 @@ export function allows({ config }: Server, tool: string): boolean {
 }
 
 /** Checks the tools that a server lists and `allow` lets through, each on its own, so that one cannot hide the rest. */
-export function readOffer(server: Server, listed: unknown[]): Reading {
+export function parseListing(server: Server, listed: unknown[]): ParsedListing {
   const contracts = new Map<string, Contract>();
-  const problems: Problem[] = [];
+  const problems: ListingProblem[] = [];
   const ambiguous = new Set<string>();
   listed.forEach((definition, index) => {
     const tool = isObject(definition) && typeof definition.name === 'string' ? definition.name : `number ${index + 1}`;

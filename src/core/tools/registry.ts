@@ -18,7 +18,7 @@ import type { ToolEntry } from './tool-entry.ts';
 const SPREAD_MS = 8000;
 
 /** Where a tool is to stand. */
-export interface Move {
+export interface ToolUpdate {
   server: string;
   tool: string;
   offered?: Contract;
@@ -60,7 +60,7 @@ export class Registry {
   async sync(): Promise<void> {
     let lists: [server: string, listing: string][] = [];
     let news: string[] = [];
-    await this.move('system', () => {
+    await this.update('system', () => {
       lists = this.#unrecorded();
       news = lists.flatMap(
         ([server]) => this.#deps.catalogue.listed.get(server)?.flatMap((one) => this.#news(one)) ?? [],
@@ -72,12 +72,12 @@ export class Registry {
   }
 
   /** Stores the moves that `decide` gives once this process has caught up. It may be asked more than once. */
-  async move(actor: string, decide: () => Move[]): Promise<void> {
+  async update(actor: string, decide: () => ToolUpdate[]): Promise<void> {
     await this.#revisions.revise(() => decide().flatMap((move) => this.#revisionFor(move, actor)));
   }
 
   /** Resolves once every live replica serves what this one does, so that a caller's next request may go to any. */
-  async spread(): Promise<void> {
+  async waitForReplicas(): Promise<void> {
     const { store, processId } = this.#deps;
     const { seq } = this.#revisions;
     const deadline = performance.now() + SPREAD_MS;
@@ -121,11 +121,11 @@ export class Registry {
       .filter(([server, listing]) => this.#recorded.get(server) !== listing);
   }
 
-  #movesOf(server: string): Move[] {
+  #movesOf(server: string): ToolUpdate[] {
     const { listed, history } = this.#deps.catalogue;
     // A tool that is dropped keeps its accepted contract, so that it cannot come back changed and pass as new.
     const moves = new Map(
-      [...history.of(server)].map(([tool, { accepted }]): [string, Move] => [tool, { server, tool, accepted }]),
+      [...history.of(server)].map(([tool, { accepted }]): [string, ToolUpdate] => [tool, { server, tool, accepted }]),
     );
     for (const { offered, served } of listed.get(server) ?? []) {
       moves.set(offered.definition.name, { server, tool: offered.definition.name, offered, accepted: served });
@@ -133,7 +133,7 @@ export class Registry {
     return [...moves.values()];
   }
 
-  #revisionFor({ server, tool, offered, accepted }: Move, actor: string): Revision[] {
+  #revisionFor({ server, tool, offered, accepted }: ToolUpdate, actor: string): Revision[] {
     const past = this.#deps.catalogue.history.of(server).get(tool);
     if (past?.offered?.digest === offered?.digest && past?.accepted?.digest === accepted?.digest) return [];
     const contract = offered && !past?.versions.has(offered.digest) ? offered : undefined;

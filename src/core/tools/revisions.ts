@@ -2,7 +2,7 @@ import type { Store } from '../../infra/store/store.ts';
 import type { ContractRow } from '../../infra/store/tables.ts';
 import { parseJson, stringifyJson } from '../../lib/json.ts';
 import type { Contract } from './contract.ts';
-import type { History, Revision } from './history.ts';
+import type { ContractHistory, Revision } from './history.ts';
 
 function toRow({ offered, accepted, contract, ...rest }: Revision, seq: number): ContractRow {
   return {
@@ -22,12 +22,12 @@ function fromRow({ offered, accepted, contract, ...rest }: ContractRow): Revisio
 /** Keeps a history in step with the store, which other processes may be writing too. */
 export class Revisions {
   readonly #store: Store;
-  readonly #history: History;
+  readonly #history: ContractHistory;
   readonly #onChange: (applied: Revision[]) => void;
   #seq = 0;
   #queue: Promise<unknown> = Promise.resolve();
 
-  constructor(store: Store, history: History, onChange: (applied: Revision[]) => void) {
+  constructor(store: Store, history: ContractHistory, onChange: (applied: Revision[]) => void) {
     this.#store = store;
     this.#history = history;
     this.#onChange = onChange;

@@ -1,7 +1,7 @@
 import type { Server } from '../../infra/servers/server.ts';
 import type { Contract } from './contract.ts';
-import { type History, REGISTERED, serverNameOf, type ToolHistory } from './history.ts';
-import { allows, type Reading } from './listings.ts';
+import { type ContractHistory, REGISTERED, serverNameOf, type ToolHistory } from './history.ts';
+import { allows, type ParsedListing } from './listings.ts';
 import { exposedName } from './names.ts';
 import type { SettingsIndex } from './settings.ts';
 
@@ -24,10 +24,10 @@ export function isHeld({ offered, served }: ToolEntry): boolean {
 }
 
 /** A server's tools: those that it lists, or, until it has connected, those that the registry knows it by. */
-export function standingsOf(
+export function entriesOfServer(
   server: Server,
-  reading: Reading | undefined,
-  history: History,
+  reading: ParsedListing | undefined,
+  history: ContractHistory,
   settings: SettingsIndex,
 ): ToolEntry[] {
   const known = history.of(server.name);
@@ -44,7 +44,7 @@ export function standingsOf(
   });
 }
 
-export function registeredStandings(history: History): ToolEntry[] {
+export function registeredEntries(history: ContractHistory): ToolEntry[] {
   return [...history.of(REGISTERED)].flatMap(([name, past]) =>
     past.accepted
       ? { name, source: REGISTERED, pinned: false, offered: past.accepted, served: past.accepted, history: past }

@@ -1,6 +1,6 @@
 import type { LiveConfig } from '../../config/live.ts';
 import { type Caller, requireAdmin } from '../../core/auth/caller.ts';
-import { walk } from '../../core/journal/reader.ts';
+import { walkChain } from '../../core/journal/reader.ts';
 import type { Keyring } from '../../infra/store/signing/keyring.ts';
 import type { Store } from '../../infra/store/store.ts';
 import type { ExportedHead, HeadList, HeadsVerification } from '../../lib/contracts/audit.ts';
@@ -42,7 +42,7 @@ export async function verifyHeads(
   const report: HeadsVerification = { journals: heads.length, events: 0, past_retention: 0, damaged: [] };
   for (const { state_id, seq, mac, at } of heads) {
     let found: string | undefined;
-    const { tip, problem } = await walk(store, keyring, state_id, (row) => {
+    const { tip, problem } = await walkChain(store, keyring, state_id, (row) => {
       if (row.seq === seq) found = row.mac;
     });
     report.events += tip.seq;

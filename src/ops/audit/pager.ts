@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
-import type { Tip } from '../../core/journal/chain.ts';
-import { ENOUGH, walk } from '../../core/journal/reader.ts';
-import { EMPTIED } from '../../core/journal/verify.ts';
+import type { ChainTip } from '../../core/journal/chain.ts';
+import { STOP_WALK, walkChain } from '../../core/journal/reader.ts';
+import { NO_EVENTS } from '../../core/journal/verify.ts';
 import { isMaskingContext } from '../../core/state/event-table.ts';
 import type { Keyring } from '../../infra/store/signing/keyring.ts';
 import type { Store } from '../../infra/store/store.ts';
@@ -21,7 +21,7 @@ export interface JournalPage {
 
 /** Where a page ended. */
 interface Bookmark {
-  tip: Tip;
+  tip: ChainTip;
   maskingContext: Map<number, EventRow>;
   verifiedAt: number;
 }
@@ -55,15 +55,15 @@ export class JournalPager {
     const rows: EventRow[] = [];
     let bytes = 0;
     let end = from?.tip;
-    const visit = (row: EventRow, tip: Tip): unknown => {
+    const visit = (row: EventRow, tip: ChainTip): unknown => {
       if (isMaskingContext(row.type)) maskingContext.set(row.seq, row);
-      if (rows.length === limit || bytes > PAGE_BYTES) return from && ENOUGH;
+      if (rows.length === limit || bytes > PAGE_BYTES) return from && STOP_WALK;
       if (row.seq >= after) end = tip;
       if (row.seq <= after) return;
       rows.push(row);
       bytes += row.payload?.length ?? 0;
     };
-    const { tip, problem = tip.seq === 0 ? EMPTIED : undefined } = await walk(
+    const { tip, problem = tip.seq === 0 ? NO_EVENTS : undefined } = await walkChain(
       this.#store,
       this.#keyring,
       id,

@@ -40,7 +40,7 @@ export class SignIn {
     const row = {
       digest: sha256(code),
       key: caller.key,
-      seal: this.#access.sealOf(caller.key),
+      seal: this.#access.secretTagOf(caller.key),
       expires_at: now + LINK_LASTS_MS,
     };
     await this.#store.console.addLink(row, now);
@@ -50,7 +50,7 @@ export class SignIn {
   /** Uses up a link's code. */
   async redeem(code: string): Promise<ResponseOf<'POST /console/sign-in'>> {
     const link = await this.#store.console.takeLink(sha256(code));
-    if (link && link.expires_at > this.#clock() && link.seal === this.#access.sealOf(link.key))
+    if (link && link.expires_at > this.#clock() && link.seal === this.#access.secretTagOf(link.key))
       return { session: this.#access.sessionFor(link.key) };
     throw refuse('unauthenticated', 'This sign-in link has been used, or has expired.', {
       hint: 'Run `taskward console` for a new one.',

@@ -20,12 +20,12 @@ export class CacheInvalidator {
 
   async invalidateEverywhere(): Promise<void> {
     if (this.#store.shared) await this.#store.removal.announce(randomHex());
-    await this.#journals.forget();
+    await this.#journals.clearCaches();
   }
 
   async catchUp(): Promise<void> {
     const last = this.#store.shared ? await this.#store.removal.lastAnnounced() : undefined;
-    if (last !== this.#lastAnnouncement) await this.#journals.forget();
+    if (last !== this.#lastAnnouncement) await this.#journals.clearCaches();
     this.#lastAnnouncement = last;
   }
 }

@@ -1,4 +1,4 @@
-import { ERASED, PURPOSE } from '../../core/journal/erased-values.ts';
+import { ERASED, ERASED_VALUE_PURPOSE } from '../../core/journal/erased-values.ts';
 import type { RuleSet } from '../../core/rules/evaluate.ts';
 import { ANY_KEY, expressionsOf, type HistoryRead, readsOf } from '../../core/rules/history-reads.ts';
 import { ruleLocations } from '../../core/rules/inspect.ts';
@@ -60,6 +60,6 @@ export class WriteRedactor {
     const isNumber = typeof value !== 'string' || NUMERAL.test(value);
     if (isNumber && reads.some(({ path, computes }) => computes && path.length === 0)) return value;
     if (this.#literals.has(comparable(value))) return value;
-    return { [ERASED]: this.#keyring.sign(PURPOSE, canonicalJson(value)) };
+    return { [ERASED]: this.#keyring.sign(ERASED_VALUE_PURPOSE, canonicalJson(value)) };
   }
 }

@@ -1,7 +1,7 @@
 import { lookUpKey } from '../../core/rules/facts.ts';
 import type { RuleTarget } from '../../core/rules/variables.ts';
 import { type CallsState, mayHaveWritten } from '../../core/state/calls.ts';
-import type { JournalEvent, LookUp } from '../../core/state/events.ts';
+import type { JournalEvent, Lookup } from '../../core/state/events.ts';
 import type { RuleDecision } from '../../lib/contracts/rules.ts';
 import type { JsonObject } from '../../lib/json.ts';
 import { valueOf } from '../../lib/mcp/results.ts';
@@ -47,7 +47,7 @@ export function recordedIn({ type, data }: JournalEvent): RecordedDecision | und
 
 /** The facts that one journal can supply to a rule: recorded lookups, and the task's own calls of read tools. */
 export class RecordedFacts {
-  readonly #latest = new Map<string, { lookUp: LookUp; asOf: number }>();
+  readonly #latest = new Map<string, { lookUp: Lookup; asOf: number }>();
   readonly #readEpochs = new Map<number, number>();
   readonly #calls: CallsState;
 
@@ -56,7 +56,7 @@ export class RecordedFacts {
   }
 
   /** `writes` are the subject's, or the task's own. A fact is valid only until one of them starts or ends. */
-  get(tool: string, args: JsonObject, writes: CallsState): LookUp | undefined {
+  get(tool: string, args: JsonObject, writes: CallsState): Lookup | undefined {
     const known = this.#latest.get(lookUpKey(tool, args));
     return known?.asOf === writes.writeEpoch ? known.lookUp : undefined;
   }
@@ -74,7 +74,7 @@ export class RecordedFacts {
     if (status === 'error') this.#remember({ tool: start.tool, args: start.args, failure: 'error' }, asOf);
   }
 
-  #remember(lookUp: LookUp, asOf: number): void {
+  #remember(lookUp: Lookup, asOf: number): void {
     this.#latest.set(lookUpKey(lookUp.tool, lookUp.args), { lookUp, asOf });
   }
 }

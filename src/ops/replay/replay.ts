@@ -10,7 +10,7 @@ import { type Caller, requireAdmin } from '../../core/auth/caller.ts';
 import { taskNotFound } from '../../core/auth/visibility.ts';
 import { EventMasker } from '../../core/calls/masking/event-masker.ts';
 import { payloadIsIntact, unseal } from '../../core/journal/chain.ts';
-import { walk } from '../../core/journal/reader.ts';
+import { walkChain } from '../../core/journal/reader.ts';
 import { inspectRules, rulesOtherThan } from '../../core/rules/inspect.ts';
 import { knownTools } from '../../core/rules/known-tools.ts';
 import { ownerIn } from '../../core/state/actors.ts';
@@ -102,7 +102,7 @@ export async function replay(deps: ReplayDeps, caller: Caller, request: ReplayRe
     if (row && task_type && row.task_type !== task_type) continue;
     if (row && since && row.created_at < Date.parse(since)) continue;
     const events: JournalEvent[] = [];
-    if ((await walk(store, keyring, id, (event) => events.push(unseal(event)))).problem) {
+    if ((await walkChain(store, keyring, id, (event) => events.push(unseal(event)))).problem) {
       report.damaged.push(id);
       continue;
     }

@@ -61,7 +61,7 @@ export class Tools {
       return { tools, intent_tool, repeat_tool: repeatToolAmong(usable) };
     }
     if (!isAdmin(caller)) return { tools };
-    const held = [...catalogue.standings.values()].flatMap((toolEntry) => heldView(toolEntry) ?? []);
+    const held = [...catalogue.entries.values()].flatMap((toolEntry) => heldView(toolEntry) ?? []);
     const servers = this.#deps.servers.all().map(({ name, health }) => ({ name, ...health }));
     return { tools, servers, held, problems: catalogue.problems.map(({ message }) => message) };
   }
@@ -79,7 +79,7 @@ export class Tools {
     let past: ToolHistory | undefined;
     let created = false;
     // The version is stored first, which settles a race for its label. It is served only once it is accepted.
-    await this.#registry.move(caller.actor, () => {
+    await this.#registry.update(caller.actor, () => {
       past = this.#deps.catalogue.history.of(REGISTERED).get(name);
       created = !past?.versions.has(contract.digest);
       this.#requireFree(contract, past);
@@ -117,8 +117,8 @@ export class Tools {
     await this.#deps.journals.decide(journalOf(name), caller, (tx) =>
       tx.record('contract.withdrawn', { tool: name, version: offered.version }),
     );
-    await this.#registry.move(caller.actor, () => [{ server: REGISTERED, tool: name }]);
-    await this.#registry.spread();
+    await this.#registry.update(caller.actor, () => [{ server: REGISTERED, tool: name }]);
+    await this.#registry.waitForReplicas();
     return { name, audit_id: journalOf(name) };
   }
 
@@ -134,12 +134,12 @@ export class Tools {
     const type = server === REGISTERED ? 'contract.registered' : 'contract.accepted';
     const data = { tool: name, version: to.version, previous: from?.version, diff: diff(from, to), reason };
     await this.#deps.journals.decide(journalOf(name), caller, (tx) => tx.record(type, data));
-    await this.#registry.move(caller.actor, () => [{ server, tool: to.definition.name, offered: to, accepted: to }]);
-    await this.#registry.spread();
+    await this.#registry.update(caller.actor, () => [{ server, tool: to.definition.name, offered: to, accepted: to }]);
+    await this.#registry.waitForReplicas();
   }
 
   #requireFree({ definition: { name }, version, digest }: Contract, past: ToolHistory | undefined): void {
-    const holder = isReserved(name) ? 'Taskward' : this.#deps.catalogue.standings.get(name)?.source;
+    const holder = isReserved(name) ? 'Taskward' : this.#deps.catalogue.entries.get(name)?.source;
     if (holder !== undefined && holder !== REGISTERED) throw belongsTo(name, holder);
     const versions = [...(past?.versions.values() ?? [])];
     if (versions.some(({ contract }) => contract.version === version && contract.digest !== digest)) {
@@ -150,9 +150,9 @@ export class Tools {
   }
 
   #requireEntry(name: string): ToolEntry {
-    const { standings } = this.#deps.catalogue;
-    const toolEntry = standings.get(name);
-    if (!toolEntry) throw refuse('tool_not_found', `There is no tool ${name}.${didYouMean(name, standings.keys())}`);
+    const { entries } = this.#deps.catalogue;
+    const toolEntry = entries.get(name);
+    if (!toolEntry) throw refuse('tool_not_found', `There is no tool ${name}.${didYouMean(name, entries.keys())}`);
     return toolEntry;
   }
 

@@ -4,7 +4,8 @@ import type { LiveConfig } from '../../config/live.ts';
 import { entry } from '../../config/load.ts';
 import type { DeclaredOutput } from '../../config/task-types.ts';
 import { type Caller, requireKey } from '../../core/auth/caller.ts';
-import { checkOpen, requireRoom, throwIf, typeFor } from '../../core/auth/conditions.ts';
+import { checkOpen, requireRoom, throwIf } from '../../core/auth/conditions.ts';
+import { requireTaskType } from '../../core/auth/task-type.ts';
 import { taskToActIn } from '../../core/auth/visibility.ts';
 import { directJournalId } from '../../core/calls/direct.ts';
 import type { Journals } from '../../core/journal/journals.ts';
@@ -102,7 +103,7 @@ export class Extractor {
       const task = taskToActIn(caller, state);
       throwIf(checkOpen(task, now));
       requireRoom(id, state.seq);
-      const intent = entry(typeFor(caller, this.#config.current, task.type).intents, next ?? task.step.intent);
+      const intent = entry(requireTaskType(caller, this.#config.current, task.type).intents, next ?? task.step.intent);
       if (next && intent && !intent.output)
         throw refuse('invalid_request', `The intent ${next} has no \`output\` to ask for.`, {
           hint: 'Leave `ask` out, or give the intent an `output` in the config.',

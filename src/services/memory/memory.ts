@@ -1,7 +1,8 @@
 import type { LiveConfig } from '../../config/live.ts';
 import { entry } from '../../config/load.ts';
 import { type Caller, requireAdmin, requireKey } from '../../core/auth/caller.ts';
-import { checkOpen, requireRoom, throwIf, typeFor } from '../../core/auth/conditions.ts';
+import { checkOpen, requireRoom, throwIf } from '../../core/auth/conditions.ts';
+import { requireTaskType } from '../../core/auth/task-type.ts';
 import { taskNotFound, taskToActIn } from '../../core/auth/visibility.ts';
 import { maskerFor } from '../../core/calls/masking/task-masker.ts';
 import type { Journals } from '../../core/journal/journals.ts';
@@ -136,7 +137,7 @@ export class Memory {
     return this.#journals.read(stateId, (state, now) => {
       const task = taskToActIn(caller, state);
       throwIf(checkOpen(task, now));
-      typeFor(caller, this.#config.current, task.type);
+      requireTaskType(caller, this.#config.current, task.type);
       return task;
     });
   }

@@ -1,12 +1,12 @@
 import type { JournalTransaction } from '../../core/journal/transaction.ts';
-import type { RunEnding } from '../../core/state/run-events.ts';
+import type { RunResult } from '../../core/state/run-events.ts';
 import type { Run } from '../../core/state/runs.ts';
 
 /** Ends a run, and withdraws the calls that it put up for approval, since nobody is left to take their results. */
-export function endRun(tx: JournalTransaction, run: Run, outcome: RunEnding): void {
+export function endRun(tx: JournalTransaction, run: Run, outcome: RunResult): void {
   const reason = outcome.status === 'cancelled' ? 'The run was cancelled.' : 'The run has ended.';
-  for (const { id, ask, actor, seq } of [...tx.state.approvals.open]) {
-    if (ask.kind === 'rule' && actor.startsWith('run:') && seq > (run.startSeq ?? Infinity))
+  for (const { id, opened, actor, seq } of [...tx.state.approvals.open]) {
+    if (opened.kind === 'rule' && actor.startsWith('run:') && seq > (run.startSeq ?? Infinity))
       tx.record('approval.decided', { approval_id: id, decision: 'voided', reason });
   }
   tx.record('run.ended', { run_id: run.id, ...outcome });

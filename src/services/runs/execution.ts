@@ -5,9 +5,9 @@ import { entryFor, sentCallOf } from '../../core/calls/ledger.ts';
 import { maskedForModel, maskerFor } from '../../core/calls/masking/task-masker.ts';
 import { answerOf } from '../../core/calls/results.ts';
 import type { CallResult } from '../../core/calls/types.ts';
-import type { Decision, Journals } from '../../core/journal/journals.ts';
+import type { JournalDecision, Journals } from '../../core/journal/journals.ts';
 import type { EventData } from '../../core/state/events.ts';
-import type { Lease, RunEnding, RunEventType, RunPayload, RunWait } from '../../core/state/run-events.ts';
+import type { Lease, RunEventType, RunPayload, RunResult, RunWait } from '../../core/state/run-events.ts';
 import { runRow } from '../../core/state/run-status.ts';
 import type { Run } from '../../core/state/runs.ts';
 import type { State } from '../../core/state/state.ts';
@@ -19,7 +19,7 @@ import type { Change } from '../../infra/store/changes.ts';
 import type { JsonObject } from '../../lib/json.ts';
 import { Refusal } from '../../lib/refusal.ts';
 
-export type RunOutcome = RunEnding | (RunWait & { status: 'waiting' });
+export type RunOutcome = RunResult | (RunWait & { status: 'waiting' });
 
 /** A call that only a person can move on: it needs approval, or its outcome is unknown. */
 export class HeldCall {
@@ -93,7 +93,7 @@ export class Execution {
     while (this.#pending.size > 0) await Promise.all(this.#pending);
   }
 
-  decide<T>(decision: Decision<T>): Promise<T> {
+  decide<T>(decision: JournalDecision<T>): Promise<T> {
     const { journals } = this.#deps;
     return this.track(
       journals.decide(this.taskId, this.caller, (tx) => {
@@ -155,7 +155,7 @@ export class Execution {
       if (!(error instanceof Refusal) || isRunnerFailure(error)) throw error;
       const { approval_id: id } = error.details;
       if (typeof id !== 'string') return error;
-      const approval = await this.decide(({ state }) => state.approvals.get(id)?.ask);
+      const approval = await this.decide(({ state }) => state.approvals.get(id)?.opened);
       return approval?.kind === 'unknown_outcome' && approval.tool_call_id === callId ? new HeldCall(id) : error;
     }
   }

@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import type { Access } from '../../core/auth/access.ts';
-import { checkOpen, throwIf, typeFor } from '../../core/auth/conditions.ts';
+import { checkOpen, throwIf } from '../../core/auth/conditions.ts';
+import { requireTaskType } from '../../core/auth/task-type.ts';
 import { bySystem } from '../../core/journal/journals.ts';
 import { type JournalTransaction, RetryWhen } from '../../core/journal/transaction.ts';
 import { dueRun } from '../../core/state/run-status.ts';
@@ -120,7 +121,7 @@ export class Runner {
     const { task, caller } = execution;
     try {
       throwIf(checkOpen(task, clock()));
-      const type = typeFor(caller, config.current, task.type);
+      const type = requireTaskType(caller, config.current, task.type);
       throwIf(checkRunnable(task.type, type));
       return await (await this.#graphs.of(type)).execute(execution);
     } catch (error) {

@@ -1,6 +1,7 @@
 import type { LiveConfig } from '../../config/live.ts';
 import { type Caller, requireKey } from '../../core/auth/caller.ts';
-import { checkOpen, requireRoom, throwIf, typeFor } from '../../core/auth/conditions.ts';
+import { checkOpen, requireRoom, throwIf } from '../../core/auth/conditions.ts';
+import { requireTaskType } from '../../core/auth/task-type.ts';
 import { taskIdFor, taskToActIn, visibilityOf } from '../../core/auth/visibility.ts';
 import { EventMasker } from '../../core/calls/masking/event-masker.ts';
 import { type Journals, skipIfDamaged } from '../../core/journal/journals.ts';
@@ -204,7 +205,7 @@ export class Runs {
 
   #checkStartable(caller: Caller, typeName: string): Refusal | undefined {
     const { config, models } = this.#deps;
-    const type = typeFor(caller, config.current, typeName);
+    const type = requireTaskType(caller, config.current, typeName);
     if (type.agent) models.get(type.agent.model);
     return checkRunnable(typeName, type);
   }

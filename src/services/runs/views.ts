@@ -32,7 +32,7 @@ export function runSummary({
 function waitOf(state: State, run: Run): Pick<RunView, 'approvals' | 'interrupts'> {
   const approvals = [...state.approvals.open].filter(({ id }) => run.wait?.approvals.includes(id));
   return {
-    approvals: approvals.map(({ id, ask }) => ({ id, kind: ask.kind, tool: ask.tool })),
+    approvals: approvals.map(({ id, opened }) => ({ id, kind: opened.kind, tool: opened.tool })),
     interrupts: unanswered(run).map(({ place, ...interrupt }) => interrupt),
   };
 }

@@ -2,8 +2,9 @@ import type { LiveConfig } from '../../config/live.ts';
 import { entry } from '../../config/load.ts';
 import type { Intent, TaskType } from '../../config/task-types.ts';
 import type { Caller } from '../../core/auth/caller.ts';
-import { checkOpen, checkValid, requireRoom, typeFor } from '../../core/auth/conditions.ts';
+import { checkOpen, checkValid, requireRoom } from '../../core/auth/conditions.ts';
 import { intentsAfter, intentsOf, isOpen } from '../../core/auth/grants.ts';
+import { requireTaskType } from '../../core/auth/task-type.ts';
 import { taskIdFor, taskToActIn } from '../../core/auth/visibility.ts';
 import { maskRefusal } from '../../core/calls/masking/refusals.ts';
 import { maskerFor } from '../../core/calls/masking/task-masker.ts';
@@ -82,7 +83,7 @@ export class Intents {
     return this.#journals.decide(id, caller, (tx) => {
       const task = taskToActIn(caller, tx.state);
       requireRoom(id, tx.seq);
-      const type = typeFor(caller, this.#config.current, task.type);
+      const type = requireTaskType(caller, this.#config.current, task.type);
       const unmasked = unmask(request.params, tx.state);
       const params = unmasked instanceof Refusal ? request.params : unmasked;
       const settings = entry(type.intents, intent);

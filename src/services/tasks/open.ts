@@ -1,7 +1,8 @@
 import type { LiveConfig } from '../../config/live.ts';
 import type { Access } from '../../core/auth/access.ts';
 import { type Caller, requireKey, userFor } from '../../core/auth/caller.ts';
-import { checkValid, throwIf, typeFor } from '../../core/auth/conditions.ts';
+import { checkValid, throwIf } from '../../core/auth/conditions.ts';
+import { requireTaskType } from '../../core/auth/task-type.ts';
 import type { Journals } from '../../core/journal/journals.ts';
 import { RetryWhen } from '../../core/journal/transaction.ts';
 import type { Task } from '../../core/state/task.ts';
@@ -79,7 +80,7 @@ export async function openTask(
   const { journals, store, access } = deps;
   requireKey(caller, 'open tasks');
   userFor(caller, request.user_id);
-  const type = typeFor(caller, deps.config.current, request.task_type);
+  const type = requireTaskType(caller, deps.config.current, request.task_type);
   throwIf(checkValid('invalid_context', type.context, request.initial_context));
   const requestFingerprint = fingerprint(request);
   const keys = dedupKeysOf(caller.key, request, requestFingerprint, idempotencyKey);

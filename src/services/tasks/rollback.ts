@@ -4,7 +4,7 @@ import { voidApprovals } from '../../core/journal/close-approvals.ts';
 import type { JournalTransaction } from '../../core/journal/transaction.ts';
 import { mayHaveWritten } from '../../core/state/calls.ts';
 import type { State } from '../../core/state/state.ts';
-import type { Step, Task } from '../../core/state/task.ts';
+import type { TaskStep, Task } from '../../core/state/task.ts';
 import type { RollbackRequest, RolledBack } from '../../lib/contracts/tasks.ts';
 import type { JsonObject } from '../../lib/json.ts';
 import { type Refusal, refuse } from '../../lib/refusal.ts';
@@ -22,7 +22,7 @@ export function checkSubjectKept({ calls }: State, task: Task, context: JsonObje
 }
 
 /** The event that `to` names, and the task's step after it. */
-function pointOf({ steps }: Task, to: RollbackRequest['to'], lastSeq: number): { seq: number; step: Step } {
+function pointOf({ steps }: Task, to: RollbackRequest['to'], lastSeq: number): { seq: number; step: TaskStep } {
   const declared = steps.findLast((step, index) => step.intent === to && step.params !== steps[index - 1]?.params);
   const namedSeq = declared?.seq ?? (to === 'start' ? 1 : 0);
   const seq = typeof to === 'number' ? Math.max(to, 1) : namedSeq;

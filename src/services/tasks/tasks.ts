@@ -2,7 +2,8 @@ import type { LiveConfig } from '../../config/live.ts';
 import type { TaskType } from '../../config/task-types.ts';
 import type { Access } from '../../core/auth/access.ts';
 import { type Caller, requireKey } from '../../core/auth/caller.ts';
-import { checkOpen, checkValid, requireRoom, throwIf, typeFor } from '../../core/auth/conditions.ts';
+import { checkOpen, checkValid, requireRoom, throwIf } from '../../core/auth/conditions.ts';
+import { requireTaskType } from '../../core/auth/task-type.ts';
 import { taskToActIn, taskToRead, visibilityOf } from '../../core/auth/visibility.ts';
 import { EventMasker } from '../../core/calls/masking/event-masker.ts';
 import { voidApprovals } from '../../core/journal/close-approvals.ts';
@@ -134,7 +135,7 @@ export class Tasks {
       requireKey(caller, action);
       requireRoom(id, tx.seq);
       throwIf(checkOpen(task, tx.now));
-      return change(tx, task, typeFor(caller, this.#deps.config.current, task.type));
+      return change(tx, task, requireTaskType(caller, this.#deps.config.current, task.type));
     });
   }
 }

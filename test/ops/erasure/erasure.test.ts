@@ -121,7 +121,7 @@ test.skipIf(!inject('postgres'))('another process drops what it has cached about
   const task = await other.open('free', { order_id: 'A1' });
   await refund(task, 5, { reason: 'private' });
   await task.call('shop_lookup', { order_id: 'A1' });
-  const forgotten = new Promise((resolve) => other.gateway.journals.onForget(resolve));
+  const forgotten = new Promise((resolve) => other.gateway.journals.onClearCaches(resolve));
 
   await one.delete('/users/ann');
   expect((await task.read()).status).toBe(404);

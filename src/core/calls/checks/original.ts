@@ -20,7 +20,7 @@ function isRecentInOtherTask({ tx }: CheckContext, journalId: string, at: number
 /** The last same write that another task of this user made on the subject. */
 export function originalOnSubject(context: CheckContext, { writes }: Subject): Call | undefined {
   return writes
-    .like(context.identity)
+    .withIdentity(context.identity)
     .findLast((call) => isUnrepeatable(call) && isRecentInOtherTask(context, call.journalId, call.startedAt));
 }
 
@@ -76,7 +76,9 @@ export class OriginalCalls {
     const { tx, tool, identity, deliberate, approved, original } = context;
     const { subject, state } = tx;
     if (!subject || !isUnrepeatableTool(tool) || deliberate) return;
-    const held = subject.heldLike(identity).filter(({ journalId, at }) => isRecentInOtherTask(context, journalId, at));
+    const held = subject
+      .heldWithIdentity(identity)
+      .filter(({ journalId, at }) => isRecentInOtherTask(context, journalId, at));
     if (!original && held.length === 0) return;
 
     const { dismissed } = RetrySearch.of(context);

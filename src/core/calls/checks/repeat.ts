@@ -75,7 +75,7 @@ export function withEarlierWrite(
 /** A call that a person has rejected stays rejected for the rest of the task. */
 export const notRejected: Check = ({ task, tx: { state }, identity, approved }) => {
   if (!task || approved) return;
-  const rejected = state.approvals.like(identity).find(({ decision }) => decision?.verdict === 'reject');
+  const rejected = state.approvals.withIdentity(identity).find(({ decision }) => decision?.verdict === 'reject');
   return rejected && (heldCallAnswer(state.id, rejected) as Refusal);
 };
 
@@ -84,7 +84,7 @@ export function notMadeAlready(journals: Journals): Check {
   return (context) => {
     const { task, tool, tx, identity, deliberate, resends } = context;
     if (!task || !isUnrepeatableTool(tool) || deliberate || resends) return;
-    const first = tx.state.calls.like(identity).findLast(isUnrepeatable);
+    const first = tx.state.calls.withIdentity(identity).findLast(isUnrepeatable);
     if (first && !mayRepeat(tool, first)) return repeatedWrite(journals, context, first, tx.state.calls);
   };
 }
@@ -96,7 +96,9 @@ export const notLooping: Check = ({ task, tool, identity, tx, resends }) => {
   if (!task || !limit || resends) return;
   const { calls } = tx.state;
   let seen = 0;
-  const oldest = calls.like(identity).findLast((call) => (isRead || mayHaveWritten(call)) && ++seen === limit.count);
+  const oldest = calls
+    .withIdentity(identity)
+    .findLast((call) => (isRead || mayHaveWritten(call)) && ++seen === limit.count);
   const wait = secondsToWait(limit, oldest?.startedAt, tx.now);
   if (!oldest || wait === 0 || (isRead && oldest.seq < calls.lastWriteSeq)) return;
   const times = limit.count === 1 ? '' : ` ${limit.count} times`;

@@ -61,7 +61,7 @@ export class UnknownOutcomes {
   #checkAmong(calls: CallsState, { tool, tx, identity }: CheckContext): Refusal | RetryWhen | undefined {
     for (const { start } of calls.unknown) {
       if (!identity.matchesAnyUser(start)) continue;
-      const approval = calls === tx.state.calls ? tx.state.approvals.doubting(start.tool_call_id) : undefined;
+      const approval = calls === tx.state.calls ? tx.state.approvals.unknownOutcomeOf(start.tool_call_id) : undefined;
       return outcomeUnknown(tool.name, { approval_id: approval?.id });
     }
     if (!this.#store.shared) return;

@@ -8,7 +8,8 @@ import type { Peer } from '../../../lib/mcp/connection.ts';
 import { CODE } from '../../../lib/mcp/protocol.ts';
 import { Refusal, refuse } from '../../../lib/refusal.ts';
 import type { Caller } from '../../auth/caller.ts';
-import { checkOpen, requireRoom, typeFor } from '../../auth/conditions.ts';
+import { checkOpen, requireRoom } from '../../auth/conditions.ts';
+import { requireTaskType } from '../../auth/task-type.ts';
 import { taskIdFor, taskToActIn } from '../../auth/visibility.ts';
 import type { Journals } from '../../journal/journals.ts';
 import type { Relayed, RelayEventType } from '../../state/events.ts';
@@ -118,7 +119,9 @@ export class Relay {
     return this.#deps.journals.read(id, (state, now) => {
       const task = taskToActIn(caller, state);
       requireRoom(id, state.seq);
-      return checkOpen(task, now) ?? { caller, task, type: typeFor(caller, this.#deps.config.current, task.type) };
+      return (
+        checkOpen(task, now) ?? { caller, task, type: requireTaskType(caller, this.#deps.config.current, task.type) }
+      );
     });
   }
 

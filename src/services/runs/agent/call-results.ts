@@ -4,7 +4,7 @@ import type { CallResult } from '../../../core/calls/types.ts';
 import type { Journals } from '../../../core/journal/journals.ts';
 import { type JournalTransaction, RetryWhen } from '../../../core/journal/transaction.ts';
 import type { EventOf } from '../../../core/state/events.ts';
-import type { Step } from '../../../core/state/runs.ts';
+import type { RecordedStep } from '../../../core/state/runs.ts';
 import { type ToolCallPart, toolCallsOf } from '../../../infra/models/types.ts';
 import type { ToolResult } from '../../../lib/mcp/connection.ts';
 import { errorResult } from '../../../lib/mcp/results.ts';
@@ -29,7 +29,7 @@ export function resultOf(answer: CallResult | Refusal): ToolResult {
   return { ...result, content: [{ type: 'text', text: Refusal.from(cause).toText() }, ...result.content] };
 }
 
-export function resultOfStep({ value, refusal }: Omit<Step, 'run_id' | 'key'>): ToolResult {
+export function resultOfStep({ value, refusal }: Omit<RecordedStep, 'run_id' | 'key'>): ToolResult {
   return refusal ? resultOf(Refusal.from(refusal)) : (value as ToolResult);
 }
 

@@ -1,9 +1,10 @@
 import type { LiveConfig } from '../../../config/live.ts';
 import type { AgentConfig, TaskType } from '../../../config/task-types.ts';
-import { checkOpen, throwIf, typeFor } from '../../../core/auth/conditions.ts';
+import { checkOpen, throwIf } from '../../../core/auth/conditions.ts';
+import { requireTaskType } from '../../../core/auth/task-type.ts';
 import type { Journals } from '../../../core/journal/journals.ts';
 import { taskVariable } from '../../../core/rules/variables.ts';
-import type { RunEnding } from '../../../core/state/run-events.ts';
+import type { RunResult } from '../../../core/state/run-events.ts';
 import { unmaskReply } from '../../../infra/masking/unmask.ts';
 import type { Models } from '../../../infra/models/models.ts';
 import { type ModelToolDefinition, textOf } from '../../../infra/models/types.ts';
@@ -45,7 +46,7 @@ export class Conversation {
 
   constructor(deps: ConversationDeps, execution: Execution) {
     const { caller, task } = execution;
-    const type = typeFor(caller, deps.config.current, task.type) as TaskType & { agent: AgentConfig };
+    const type = requireTaskType(caller, deps.config.current, task.type) as TaskType & { agent: AgentConfig };
     this.execution = execution;
     this.agent = type.agent;
     this.#models = deps.models;
@@ -86,7 +87,7 @@ export class Conversation {
     return true;
   }
 
-  get finalOutcome(): RunEnding {
+  get finalOutcome(): RunResult {
     const last = this.execution.run.replies.at(-1) as ReplyEvent;
     const { message, finish } = last.data;
     const answer = { reply: textOf(message), output: this.#outputOf(last) };

@@ -148,7 +148,7 @@ export class Toolbox {
     const { callId, name } = call;
     const { calls, approvals } = this.#execution.state;
     // The tool's schema, by which arguments are read, may have changed since they were first sent.
-    const sent = calls.withId(callId)?.start ?? approvals.withCallId(callId)?.ask;
+    const sent = calls.withId(callId)?.start ?? approvals.withCallId(callId)?.opened;
     if (sent) return this.#execution.call(callId, sent.tool, sent.args, true);
     const premature = this.#checkEarlierWrites(call, reply);
     if (premature) return premature;

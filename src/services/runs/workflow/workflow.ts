@@ -2,7 +2,7 @@ import { AIMessage, HumanMessage } from '@langchain/core/messages';
 import type { CompiledStateGraph } from '@langchain/langgraph';
 import type { CheckpointTuple } from '@langchain/langgraph-checkpoint';
 import { throwIf } from '../../../core/auth/conditions.ts';
-import type { RunEnding } from '../../../core/state/run-events.ts';
+import type { RunResult } from '../../../core/state/run-events.ts';
 import type { Store } from '../../../infra/store/store.ts';
 import { messageOf } from '../../../lib/errors.ts';
 import { importFile } from '../../../lib/import-file.ts';
@@ -120,7 +120,7 @@ export class Workflow implements Graph {
 }
 
 /** The thread's state outlives a run, so only what this run wrote is its reply or output. */
-function finalOutcome(state: JsonObject, written: Set<string>, { channels }: Compiled): RunEnding {
+function finalOutcome(state: JsonObject, written: Set<string>, { channels }: Compiled): RunResult {
   const { messages, message, reply, output, ...rest } = state;
   const last: unknown = written.has('messages') && Array.isArray(messages) ? messages.at(-1) : undefined;
   const ownReply = written.has('reply') && typeof reply === 'string' ? reply : undefined;

@@ -11,7 +11,7 @@ import { RetryWhen } from './transaction.ts';
  * 0.1.0 named a subject by a digest of its exact spelling. Where only erased users gave that spelling, the upgrade
  * cannot tell whose claims those are, so they are looked for when a task names a subject. Other stores have none.
  */
-export class StrayClaims {
+export class LegacyClaims {
   readonly #store: Store;
   readonly #subjects: Cache<Subject>;
   readonly #searched = new LRUCache<string, true>({ max: 10_000 });
