@@ -29,7 +29,7 @@ export type Change = {
   [T in Appended]: { table: T; put: Tables[T] } | { table: T; remove: Partial<Tables[T]> };
 }[Appended];
 
-export type Row = Record<string, string | number | null>;
+export type ColumnValues = Record<string, string | number | null>;
 
 /** The rows that one statement inserts, upserts or deletes. */
 export interface BulkWrite {
@@ -37,7 +37,7 @@ export interface BulkWrite {
   action: 'insert' | 'upsert' | 'delete';
   key: readonly string[];
   columns: string[];
-  rows: Row[];
+  rows: ColumnValues[];
 }
 
 /** Groups changes by table and action. Of several changes to one derived row, only the last is kept. */
@@ -49,8 +49,8 @@ export function toBulkWrites(lists: Change[][]): BulkWrite[] {
     const all = byTable.get(table);
     if (!all) continue;
     const kept = insertOnly ? all : new Map(all.map((change) => [keyOf(change, key), change])).values();
-    const puts: Row[] = [];
-    const removals: Row[] = [];
+    const puts: ColumnValues[] = [];
+    const removals: ColumnValues[] = [];
     for (const change of kept) {
       if ('put' in change) puts.push(rowOf(change));
       else removals.push(rowOf(change));
@@ -62,9 +62,9 @@ export function toBulkWrites(lists: Change[][]): BulkWrite[] {
   return writes;
 }
 
-function rowOf(change: Change): Row {
+function rowOf(change: Change): ColumnValues {
   const row: object = 'put' in change ? change.put : change.remove;
-  return row as Row;
+  return row as ColumnValues;
 }
 
 function keyOf(change: Change, key: readonly string[]): string {

@@ -1,5 +1,5 @@
 import { type Kysely, type SelectQueryBuilder, sql } from 'kysely';
-import type { Row } from '../changes.ts';
+import type { ColumnValues } from '../changes.ts';
 import type { KnowledgeAdapter } from '../knowledge/adapters.ts';
 import type { Tables } from '../tables.ts';
 
@@ -29,7 +29,7 @@ function floatsOf(stored: unknown): Float32Array {
     : Float32Array.from(stored as number[]);
 }
 
-function sizeOf(row: Row): number {
+function sizeOf(row: ColumnValues): number {
   return Object.values(row).reduce<number>((sum, value) => sum + ((value as string | null)?.length ?? 8), 0);
 }
 
@@ -38,12 +38,12 @@ export async function* batchesOf(
   source: { db: Kysely<Tables>; isPostgres: boolean },
   table: keyof Tables,
   target: KnowledgeAdapter,
-): AsyncIterable<Row[]> {
+): AsyncIterable<ColumnValues[]> {
   const select = source.db.selectFrom(table).selectAll() as Select;
-  let batch: Row[] = [];
+  let batch: ColumnValues[] = [];
   let bytes = 0;
   for await (const stored of source.isPostgres ? byCursor(source.db, select) : select.stream()) {
-    const row = stored as Row;
+    const row = stored as ColumnValues;
     // Vectors are the only values that the two databases store differently.
     if (table === 'knowledge_vectors') Object.assign(row, { vector: target.toVector(floatsOf(row.vector)) });
     bytes += sizeOf(row);

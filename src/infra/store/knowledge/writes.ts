@@ -1,4 +1,4 @@
-import type { BulkWrite, Row } from '../changes.ts';
+import type { BulkWrite, ColumnValues } from '../changes.ts';
 import type { KnowledgeTables } from './tables.ts';
 
 const KEYS = {
@@ -41,6 +41,6 @@ export class IndexWrites {
       write = { table, action, key, columns: Object.keys(row), rows: [] };
       this.#writes.set(table + action, write);
     }
-    write.rows.push(row as Row);
+    write.rows.push(row as ColumnValues);
   }
 }
