@@ -33,9 +33,9 @@ export class ListChanges {
   #fingerprints = new Map<Role, Map<TaskType | undefined, Fingerprints>>();
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(gateway: Gateway, offers: RelayListings) {
+  constructor(gateway: Gateway, listings: RelayListings) {
     this.#gateway = gateway;
-    this.#listings = offers;
+    this.#listings = listings;
     gateway.catalogue.onChange(this.#onChange);
     gateway.servers.onChange(this.#onChange);
     gateway.config.follow(this.#onChange);
