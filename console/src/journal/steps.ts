@@ -12,7 +12,7 @@ import { t } from '../lib/text.ts';
 export type KnownEvent = AuditEvent &
   (JournalEvent extends infer E ? (E extends JournalEvent ? Pick<E, 'type' | 'data'> : never) : never);
 
-/** One row of the waterfall: an event, with those that end it. */
+/** One row of the waterfall: the event that began something, and the later events that belong to it. */
 export interface Step {
   seq: number;
   kind: 'task' | 'intent' | 'call' | 'fact' | 'approval' | 'run' | 'model' | 'other';
@@ -20,29 +20,30 @@ export interface Step {
   summary: string;
   status?: string;
   start: number;
-  /** Absent for what takes no time, or has not ended. */
+  /** Absent if the step takes no time, or has not ended. */
   end?: number;
-  /** The intent that it came under. */
+  /** The intent that was current when the step began. */
   intent?: string;
   problem: boolean;
-  /** False if its events can be shown only as they are. */
+  /** False if the events are erased or do not verify, so that they can be shown only as raw data. */
   known: boolean;
   events: AuditEvent[];
 }
 
-type Opening = Pick<Step, 'kind' | 'name' | 'summary' | 'status'> & {
-  /** What its ending names it by. */ key?: string;
+type StepStart = Pick<Step, 'kind' | 'name' | 'summary' | 'status'> & {
+  /** How later events refer to this step. */
+  key?: string;
 };
 
-function why({ message, rule, errors = [] }: RefusalRecord): string {
+function describeRefusal({ message, rule, errors = [] }: RefusalRecord): string {
   const fields = errors.map(({ path, message }) => `${path} ${message}`).join('; ');
   return `${typeof rule === 'string' ? `${rule}: ` : ''}${fields || message}`;
 }
 
-const FORMAT: SummaryFormat = { object: gist, refusal: why };
+const FORMAT: SummaryFormat = { object: gist, refusal: describeRefusal };
 
 /** The step that an event begins. The table of event types gives its name and summary, unless the console has its own. */
-function opening(event: KnownEvent): Opening {
+function stepStartOf(event: KnownEvent): StepStart {
   const spec = specOf(event.type);
   const own = presentationOf(event);
   return {
@@ -54,7 +55,7 @@ function opening(event: KnownEvent): Opening {
 }
 
 /** What the console adds to an event's row in that table. Every fixed text is here, so that it can be translated. */
-function presentationOf({ type, data, seq }: KnownEvent): Partial<Opening> {
+function presentationOf({ type, data, seq }: KnownEvent): Partial<StepStart> {
   switch (type) {
     case 'task.opened':
       return { kind: 'task', name: t('Task opened'), summary: gist(data.context) };
@@ -100,7 +101,7 @@ function presentationOf({ type, data, seq }: KnownEvent): Partial<Opening> {
     case 'model.requested':
       return { kind: 'model', name: data.model, summary: '', status: 'running', key: `model ${data.run_id}` };
     case 'step.recorded':
-      return { name: t('Step'), summary: data.refusal && why(data.refusal), status: 'refused' };
+      return { name: t('Step'), summary: data.refusal && describeRefusal(data.refusal), status: 'refused' };
     case 'node.failed':
       return { name: data.node, summary: data.message, status: 'failed' };
     case 'resource.requested':
@@ -113,8 +114,8 @@ function presentationOf({ type, data, seq }: KnownEvent): Partial<Opening> {
   }
 }
 
-/** The step that an event goes on with, and what it changes in it. */
-function sequel({ type, data }: KnownEvent, at: number): [key: string, changes: Partial<Step>] | undefined {
+/** For an event that belongs to an earlier step, returns that step's key and the changes to make to it. */
+function stepUpdateOf({ type, data }: KnownEvent, at: number): [key: string, changes: Partial<Step>] | undefined {
   switch (type) {
     case 'call.finished':
       return [
@@ -122,7 +123,7 @@ function sequel({ type, data }: KnownEvent, at: number): [key: string, changes: 
         {
           status: data.uncertain ? 'uncertain' : data.status,
           end: at,
-          ...(data.refusal && { summary: why(data.refusal) }),
+          ...(data.refusal && { summary: describeRefusal(data.refusal) }),
         },
       ];
     case 'call.undelivered':
@@ -144,28 +145,31 @@ function sequel({ type, data }: KnownEvent, at: number): [key: string, changes: 
     case 'run.waiting':
       return [data.run_id, { status: 'waiting' }];
     case 'run.ended':
-      return [data.run_id, { status: data.status, end: at, ...(data.error && { summary: why(data.error) }) }];
+      return [
+        data.run_id,
+        { status: data.status, end: at, ...(data.error && { summary: describeRefusal(data.error) }) },
+      ];
     default:
       return undefined;
   }
 }
 
-/** What is kept for a replay's sake, and tells a reader nothing new, goes among the raw events of the step before. */
+/** Whether an event exists only for replay. It gets no row, and is listed among the previous step's raw events. */
 function isBookkeeping({ type, data }: KnownEvent, refusals: Set<string>): boolean {
   return type === 'masks.added' || (type === 'step.recorded' && (!data.refusal || refusals.has(data.refusal.message)));
 }
 
-/** A journal as the things that happened in it, in the order that they began. */
+/** Groups a journal's events into steps, in the order that they began. */
 export function stepsOf({ events, verified }: Pick<AuditPage, 'events' | 'verified'>): Step[] {
   const steps: Step[] = [];
-  const begun = new Map<string, Step>();
+  const stepsByKey = new Map<string, Step>();
   const refusals = new Set<string>();
-  let intent: Step | undefined;
-  let under: string | undefined;
+  let intentStep: Step | undefined;
+  let intentName: string | undefined;
   for (const event of events) {
     const at = Date.parse(event.at);
     const base = { seq: event.seq, start: at, events: [event] };
-    if (intent) intent.end = at;
+    if (intentStep) intentStep.end = at;
     if (!verified || !isObject(event.data)) {
       const summary = event.data === null ? t('Erased') : asText(event.data);
       steps.push({ ...base, kind: 'other', name: event.type, summary, problem: false, known: false });
@@ -173,14 +177,15 @@ export function stepsOf({ events, verified }: Pick<AuditPage, 'events' | 'verifi
     }
     const known = event as KnownEvent;
     const problem = isProblem(known);
-    const [earlierKey = '', changes] = sequel(known, at) ?? [];
-    const earlier = begun.get(earlierKey);
+    const [earlierKey = '', changes] = stepUpdateOf(known, at) ?? [];
+    const earlier = stepsByKey.get(earlierKey);
     if (earlier) {
-      Object.assign(earlier, changes).events.push(event);
+      Object.assign(earlier, changes);
+      earlier.events.push(event);
       earlier.problem ||= problem;
       // A model that fails or is cancelled leaves no reply.
-      const asking = known.type === 'run.ended' && begun.get(`model ${known.data.run_id}`);
-      if (asking && asking.end === undefined) Object.assign(asking, changes);
+      const modelStep = known.type === 'run.ended' && stepsByKey.get(`model ${known.data.run_id}`);
+      if (modelStep && modelStep.end === undefined) Object.assign(modelStep, changes);
       continue;
     }
     if (isBookkeeping(known, refusals)) {
@@ -194,14 +199,25 @@ export function stepsOf({ events, verified }: Pick<AuditPage, 'events' | 'verifi
       continue;
     }
     if (known.type === 'call.refused' || known.type === 'intent.refused') refusals.add(known.data.message);
-    const { key, ...rest } = opening(known);
-    const step: Step = { ...base, ...rest, intent: under, problem, known: true };
-    if (known.type === 'intent.declared') [intent, under, step.intent] = [step, step.name, undefined];
-    else if (step.kind === 'task') step.intent = undefined;
-    if (known.type === 'task.rolled_back') [intent, under] = [undefined, known.data.intent];
-    const superseded = key && begun.get(key);
+    const { key, ...rest } = stepStartOf(known);
+    const isIntent = known.type === 'intent.declared';
+    const step: Step = {
+      ...base,
+      ...rest,
+      intent: isIntent || rest.kind === 'task' ? undefined : intentName,
+      problem,
+      known: true,
+    };
+    if (isIntent) {
+      intentStep = step;
+      intentName = step.name;
+    } else if (known.type === 'task.rolled_back') {
+      intentStep = undefined;
+      intentName = known.data.intent;
+    }
+    const superseded = key && stepsByKey.get(key);
     if (superseded && superseded.status === 'running') superseded.status = 'cancelled';
-    if (key) begun.set(key, step);
+    if (key) stepsByKey.set(key, step);
     steps.push(step);
   }
   return steps;

@@ -1,7 +1,6 @@
 import type { SummaryFormat } from '../../core/state/event-spec.ts';
 import { specOf } from '../../core/state/event-table.ts';
 import type { JournalEvent } from '../../core/state/events.ts';
-import { textOf, toolCallsOf } from '../../infra/models/types.ts';
 import type { AuditEvent, AuditPage } from '../../lib/contracts/audit.ts';
 import { isObject, stringifyJson } from '../../lib/json.ts';
 import { oneLine, paint } from './output.ts';
@@ -24,12 +23,13 @@ function describe(event: AuditEvent, verified: boolean): string {
   return verified && isObject(event.data) ? summary(event as unknown as JournalEvent) : stringifyJson(event.data);
 }
 
-/** A journal as a person reads it: one line an event, and whether the chain holds. */
+/** Formats a journal for a terminal: one line for each event, and then whether its chain verifies. */
 export function timeline({ state_id, verified, problem, events }: AuditPage): string {
   const began = Date.parse(events[0]?.at ?? '');
   const widest = (text: (event: AuditEvent) => string): number =>
     events.reduce((most, event) => Math.max(most, text(event).length), 0);
-  const [typeWidth, actorWidth] = [widest(({ type }) => type), widest(({ actor }) => actor)];
+  const typeWidth = widest(({ type }) => type);
+  const actorWidth = widest(({ actor }) => actor);
   const room = Math.max(60, (process.stdout.columns || 200) - typeWidth - actorWidth - 20);
   const lines = events.map((event) =>
     [
