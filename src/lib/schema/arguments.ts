@@ -1,18 +1,14 @@
-import { pointerSteps } from '../json-pointer.ts';
 import { isObject, type JsonObject } from '../json.ts';
+import { referencedIn } from './references.ts';
 
 /** Every schema that may describe a value or, if that is a list, its items. */
 function shapesOf(root: JsonObject, schemas: unknown[]): JsonObject[] {
   const shapes = new Set(schemas.filter(isObject));
   for (const { $ref, allOf, anyOf, oneOf, items, prefixItems } of shapes) {
-    const target = typeof $ref === 'string' && $ref.startsWith('#') ? pointedAt(root, $ref) : undefined;
+    const target = referencedIn(root, $ref);
     for (const shape of [target, allOf, anyOf, oneOf, items, prefixItems].flat().filter(isObject)) shapes.add(shape);
   }
   return [...shapes];
-}
-
-function pointedAt(root: JsonObject, pointer: string): unknown {
-  return pointerSteps(pointer).reduce<unknown>((node, name) => (node as JsonObject | undefined)?.[name], root);
 }
 
 function propertiesOf(root: JsonObject, schemas: unknown[]): [string, unknown][] {

@@ -1,4 +1,5 @@
 import { isObject, type JsonObject } from '../json.ts';
+import { referencedIn } from './references.ts';
 
 /** The given schemas, and all that they include through local references and the keywords in `through`. */
 export function partsOf(schemas: unknown[], root: JsonObject, through: readonly string[]): JsonObject[] {
@@ -6,10 +7,7 @@ export function partsOf(schemas: unknown[], root: JsonObject, through: readonly 
   const add = (schema: unknown): void => {
     if (!isObject(schema) || parts.includes(schema)) return;
     parts.push(schema);
-    if (typeof schema.$ref === 'string' && schema.$ref.startsWith('#')) {
-      const steps = schema.$ref.split('/').slice(1);
-      add(steps.reduce<unknown>((node, step) => (isObject(node) ? node[step] : undefined), root));
-    }
+    add(referencedIn(root, schema.$ref));
     for (const keyword of through) if (schema[keyword]) [schema[keyword]].flat().forEach(add);
   };
   schemas.forEach(add);

@@ -79,3 +79,13 @@ export class ReferenceResolver {
     return resource;
   }
 }
+
+const resolvers = new WeakMap<JsonObject, ReferenceResolver>();
+
+/** What a `$ref` in a schema points at, whether by an escaped pointer, an anchor or an `$id`. */
+export function referencedIn(root: JsonObject, reference: unknown): unknown {
+  if (typeof reference !== 'string') return undefined;
+  const resolver = resolvers.get(root) ?? new ReferenceResolver(root);
+  resolvers.set(root, resolver);
+  return resolver.resolve(reference, resolver.root)?.schema;
+}

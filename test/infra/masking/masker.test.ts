@@ -99,6 +99,12 @@ test('a field that a schema or the config marks is masked, also in JSON text and
   });
 });
 
+test.each(['#/$defs/shop~1person%20one', '#someone'])('a mark is found behind the reference %s', ($ref) => {
+  const person = { $anchor: 'someone', properties: { name: { 'x-sensitive': true } } };
+  const schema = { properties: { buyer: { $ref } }, $defs: { 'shop/person one': person } };
+  expect(mask({ buyer: { name: 'Ann' } }, { schema })).toEqual({ buyer: { name: '[name***]' } });
+});
+
 test('whatever is masked comes back as it was', () => {
   const personal = fc.oneof(
     fc.stringMatching(/^138\d{4}123[45]$/),
