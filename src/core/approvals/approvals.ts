@@ -32,7 +32,7 @@ import type { State } from '../state/state.ts';
 import type { Catalogue } from '../tools/catalogue.ts';
 import { approvalView } from './views.ts';
 
-export interface Decided {
+export interface DecisionResult {
   approval: ApprovalView;
   /** What came of the call, if the decision was to send it. */
   outcome?: CallResult | Refusal;
@@ -79,12 +79,12 @@ export class Approvals {
   }
 
   /** Records a decision. One that sends the call is stored in the same append that starts it, so it is used once. */
-  async decide(decider: Caller, id: string, request: DecideRequest): Promise<Decided> {
+  async decide(decider: Caller, id: string, request: DecideRequest): Promise<DecisionResult> {
     const journalId = await this.#journalOf(id);
     const memo = new Map();
     // The view is taken with the decision, since the journal may have been erased by the time that the call has ended.
     let view!: ApprovalView;
-    let outcome: Decided['outcome'];
+    let outcome: DecisionResult['outcome'];
     const deciding =
       <T>(act: (tx: JournalTransaction, approval: Approval) => T) =>
       (tx: JournalTransaction): T => {

@@ -25,7 +25,7 @@ import { serverIsAvailable } from './checks/server.ts';
 import { UnknownOutcomes } from './checks/unknown-outcome.ts';
 import { directJournalId, noDirectCall } from './direct.ts';
 import { Dispatcher } from './dispatcher.ts';
-import { Fallbacks } from './fallbacks.ts';
+import { ToolFallbacks } from './fallbacks.ts';
 import { entryFor, storedAnswer } from './ledger.ts';
 import { answerShownTo } from './masking/answers.ts';
 import { maskCallRefusal } from './masking/refusals.ts';
@@ -71,7 +71,7 @@ export class Calls {
   constructor(deps: CallsDeps, policy: Policy) {
     const { store, journals, catalogue, processId } = deps;
     const unknownOutcomes = new UnknownOutcomes(store, processId);
-    const fallbacks = new Fallbacks(deps.clock);
+    const fallbacks = new ToolFallbacks(deps.clock);
     journals.onClearCaches(() => fallbacks.clear());
     const receipts = new Receipts(store, journals);
     const retries = new Retries(journals, receipts, processId);

@@ -7,7 +7,7 @@ import { RetryWhen } from '../journal/transaction.ts';
 import type { CallOutcome, Cause } from '../state/events.ts';
 import { fingerprintField } from '../state/fingerprint.ts';
 import type { TotalRates } from './checks/rate.ts';
-import type { Fallbacks } from './fallbacks.ts';
+import type { ToolFallbacks } from './fallbacks.ts';
 import { fencingCheck } from './fencing.ts';
 import { toolCall } from './operations.ts';
 import type { Dispatch, Outcomes } from './outcomes.ts';
@@ -28,11 +28,11 @@ interface DispatcherDeps {
 export class Dispatcher {
   readonly #deps: DispatcherDeps;
   readonly #outcomes: Outcomes;
-  readonly #fallbacks: Fallbacks;
+  readonly #fallbacks: ToolFallbacks;
   readonly #inFlight = new InFlightMap<Promise<unknown>>();
   #dispatches = 0;
 
-  constructor(deps: DispatcherDeps, outcomes: Outcomes, fallbacks: Fallbacks) {
+  constructor(deps: DispatcherDeps, outcomes: Outcomes, fallbacks: ToolFallbacks) {
     this.#deps = deps;
     this.#outcomes = outcomes;
     this.#fallbacks = fallbacks;

@@ -6,7 +6,7 @@ import type { Clock } from '../../lib/runtime.ts';
 import type { Tool } from '../tools/tool.ts';
 
 /** Answers for a tool that cannot answer. The cache key includes the user, so nobody gets another's result. */
-export class Fallbacks {
+export class ToolFallbacks {
   readonly #clock: Clock;
   readonly #lastGood = new LRUCache<string, { result: ToolResult; at: number }>({
     maxSize: 64 * 2 ** 20,

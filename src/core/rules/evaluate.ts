@@ -4,7 +4,7 @@ import type { Expression } from '../../lib/cel/expression.ts';
 import { Lazy, PendingValue } from '../../lib/cel/values.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { type JsonObject, mapLeaves } from '../../lib/json.ts';
-import type { RuleTarget } from './variables.ts';
+import type { CallOrIntent } from './variables.ts';
 
 /** The parts of a config that hold rules. */
 export type RuleSet = Pick<Config, 'rules' | 'task_types'>;
@@ -50,7 +50,7 @@ export function rulesOfIntent(name: string, intent: Omit<Rule, 'name'> | undefin
   return [{ name, facts, require, message, mode }];
 }
 
-export function rulesOn(config: RuleSet, type: string | undefined, target: RuleTarget): Rule[] {
+export function rulesOn(config: RuleSet, type: string | undefined, target: CallOrIntent): Rule[] {
   if ('tool' in target) return rulesFor(config, type, target.tool);
   return rulesOfIntent(target.intent, entry(entry(config.task_types, type)?.intents ?? {}, target.intent));
 }

@@ -15,7 +15,7 @@ import { evaluate, type Evaluation, type RuleFinding, rulesOn } from './evaluate
 import { factFrom, Facts, type FactsDeps, FactLookupError, type RuleRequest } from './facts.ts';
 import { guardsAllow } from './guards/guards.ts';
 import { RuleIndex } from './rule-index.ts';
-import { RuleHistory, type RuleTarget, variablesFor } from './variables.ts';
+import { RuleHistory, type CallOrIntent, variablesFor } from './variables.ts';
 
 function refusalOf({ rule, message, error }: RuleFinding, isApproved = false): Refusal {
   // A lookup that failed for a moment gives a 503, which leaves a person's approval open.
@@ -92,7 +92,7 @@ export class Rules implements Policy {
   #evaluate(
     rules: Rule[],
     ruleRequest: RuleRequest,
-    target: RuleTarget,
+    target: CallOrIntent,
     callId?: string,
     resends?: Call,
   ): Evaluation | RetryWhen {

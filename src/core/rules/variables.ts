@@ -7,7 +7,7 @@ import { type Call, type CallsState, mayHaveRun, statusForRules } from '../state
 import type { Task } from '../state/task.ts';
 
 /** What a rule is evaluated on: a call, or the declaring of an intent. */
-export type RuleTarget = { tool: string; args: JsonObject } | { intent: string; params: JsonObject };
+export type CallOrIntent = { tool: string; args: JsonObject } | { intent: string; params: JsonObject };
 
 export interface RuleInputs {
   task?: Pick<Task, 'id' | 'type' | 'userId' | 'step'>;
@@ -36,7 +36,7 @@ export function taskVariable({ id, type, userId, step }: NonNullable<RuleInputs[
   return { id, type, user_id: userId, context: step.context, intent: step.intent ?? null, params: step.params };
 }
 
-export function variablesFor(target: RuleTarget, inputs: RuleInputs): JsonObject {
+export function variablesFor(target: CallOrIntent, inputs: RuleInputs): JsonObject {
   const { task, caller } = inputs;
   const args = 'tool' in target ? target.args : target.params;
   return {

@@ -1,5 +1,5 @@
 import { lookUpKey } from '../../core/rules/facts.ts';
-import type { RuleTarget } from '../../core/rules/variables.ts';
+import type { CallOrIntent } from '../../core/rules/variables.ts';
 import { type CallsState, mayHaveWritten } from '../../core/state/calls.ts';
 import type { JournalEvent, Lookup } from '../../core/state/events.ts';
 import type { RuleDecision } from '../../lib/contracts/rules.ts';
@@ -12,11 +12,11 @@ const REPLAYED = ['rule_refused', 'tool_outside_intent', 'intent_out_of_order'];
 const ALLOWED: RuleDecision = { outcome: 'allow', by: [] };
 
 export interface RecordedDecision {
-  target: RuleTarget;
+  target: CallOrIntent;
   decision: RuleDecision;
 }
 
-function refused(target: RuleTarget, { code, rule, message }: RefusalRecord): RecordedDecision | undefined {
+function refused(target: CallOrIntent, { code, rule, message }: RefusalRecord): RecordedDecision | undefined {
   if (!REPLAYED.includes(code)) return;
   return { target, decision: { outcome: 'refuse', by: [typeof rule === 'string' ? rule : code], message } };
 }

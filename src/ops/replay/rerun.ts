@@ -5,7 +5,7 @@ import { isOpen } from '../../core/auth/grants.ts';
 import { decisionOf } from '../../core/rules/decision.ts';
 import { type EvalContext, evaluate, type RuleSet, rulesOn } from '../../core/rules/evaluate.ts';
 import { factFrom } from '../../core/rules/facts.ts';
-import { RuleHistory, type RuleTarget, variablesFor } from '../../core/rules/variables.ts';
+import { RuleHistory, type CallOrIntent, variablesFor } from '../../core/rules/variables.ts';
 import type { CallsState } from '../../core/state/calls.ts';
 import type { JournalEvent } from '../../core/state/events.ts';
 import { State, userIdOf } from '../../core/state/state.ts';
@@ -18,7 +18,7 @@ import { RecordedFacts, recordedIn } from './recorded.ts';
 /** One recorded decision, made again. */
 export interface ReplayedDecision {
   event: JournalEvent;
-  target: RuleTarget;
+  target: CallOrIntent;
   was: RuleDecision;
   now: RuleDecision;
   /** The rules that applied, and those of them in `observe` mode that would object. */
@@ -60,7 +60,7 @@ class Timeline extends Subject {
 }
 
 /** The code with which the task type itself refuses, before any rule is evaluated. */
-function taskTypeRefusal(config: RuleSet, { task }: State, target: RuleTarget): string | undefined {
+function taskTypeRefusal(config: RuleSet, { task }: State, target: CallOrIntent): string | undefined {
   const type = entry(config.task_types, task?.type);
   if (!task) return;
   if (!type) return 'unknown_task_type';
@@ -80,7 +80,7 @@ export async function* rerun(
   const history = new RuleHistory(() => new PendingValue('a result is not on record.'));
   let subject: Timeline | undefined;
 
-  const contextOf = (event: JournalEvent, target: RuleTarget, writes: CallsState): EvalContext => ({
+  const contextOf = (event: JournalEvent, target: CallOrIntent, writes: CallsState): EvalContext => ({
     variables: variablesFor(target, {
       task: state.task,
       caller: lookups.callerOf(event.actor),

@@ -5,7 +5,7 @@ import { type EvalContext, evaluate, type Evaluation, rulesOn } from '../../core
 import { historyWarnings } from '../../core/rules/history-warnings.ts';
 import { inspectRules, rulesOtherThan } from '../../core/rules/inspect.ts';
 import { unconnectedTools } from '../../core/rules/known-tools.ts';
-import { type RuleTarget, variablesFor } from '../../core/rules/variables.ts';
+import { type CallOrIntent, variablesFor } from '../../core/rules/variables.ts';
 import { PendingValue } from '../../lib/cel/values.ts';
 import { didYouMean } from '../../lib/suggest.ts';
 import { casesBeside, loadCases, type RuleCase } from './file.ts';
@@ -19,7 +19,7 @@ export interface CaseReport {
   warnings: string[];
 }
 
-function contextOf(given: RuleCase, target: RuleTarget): EvalContext {
+function contextOf(given: RuleCase, target: CallOrIntent): EvalContext {
   const { task, caller, facts = {}, now = new Date() } = given;
   const { id = 'st-test', type = '', user_id: userId = 'user', context = {}, intent, params = {} } = task ?? {};
   const dated = (list: RuleCase['calls'] = []) => list.map((call) => ({ at: now, ...call }));

@@ -13,7 +13,7 @@ import { AsyncResource } from 'node:async_hooks';
  * It may lose a wake, repeat one, or give the same task to two runners. `Runs.sweep` wakes, every second, each due run
  * that no live process holds, and `work` takes the run's lease in the journal or else returns at once.
  */
-export interface Dispatch {
+export interface RunDispatcher {
   wake(taskId: string): void;
   /** Starts no more work, and resolves when the work under way has returned. */
   close(): Promise<void>;
@@ -23,7 +23,7 @@ export interface Dispatch {
 export type Work = (taskId: string) => Promise<void>;
 
 /** Works in this process, first come first served. */
-export class LocalDispatch implements Dispatch {
+export class LocalDispatch implements RunDispatcher {
   readonly #work: Work;
   readonly #limit: () => number;
   readonly #woken = new Set<string>();

@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import type { LiveConfig } from '../../config/live.ts';
 import type { Store } from '../../infra/store/store.ts';
-import { type Dispatch, LocalDispatch } from './dispatch.ts';
+import { type RunDispatcher, LocalDispatch } from './dispatch.ts';
 import type { RunQueue } from './queue.ts';
 import type { Runner } from './runner.ts';
 
@@ -15,7 +15,7 @@ interface RoutingDeps {
 }
 
 /** Sends each wake to this process's runner while that has room, and otherwise through the queue to another's. */
-export class Routing implements Dispatch {
+export class Routing implements RunDispatcher {
   readonly #deps: RoutingDeps;
   readonly #runner: Runner | undefined;
   readonly #local: LocalDispatch | undefined;

@@ -13,10 +13,10 @@ const MAX_TOKENS = 512;
 /** As much of the package as is used. It is an optional peer, so its own types may be absent. */
 interface Transformers {
   env: { cacheDir: string; remoteHost: string };
-  pipeline(task: string, model: string, options: object): Promise<Pipeline>;
+  pipeline(task: string, model: string, options: object): Promise<ModelPipeline>;
 }
 
-interface Pipeline {
+interface ModelPipeline {
   (text: string, options: object): Promise<{ data: Float32Array }>;
   model(inputs: object): Promise<{ logits: { data: Float32Array } }>;
   tokenizer: {
@@ -49,10 +49,11 @@ function transformersFor(dir: string): Transformers {
   return transformers;
 }
 
-async function load({ task, name, dir, dtype, threads }: LocalModel): Promise<Pipeline> {
+async function load({ task, name, dir, dtype, threads }: LocalModel): Promise<ModelPipeline> {
   const transformers = transformersFor(dir);
   const session_options = { intraOpNumThreads: threads ?? Math.ceil(availableParallelism() / 2) };
-  const loadAs = (dtype: string): Promise<Pipeline> => transformers.pipeline(task, name, { dtype, session_options });
+  const loadAs = (dtype: string): Promise<ModelPipeline> =>
+    transformers.pipeline(task, name, { dtype, session_options });
   // 8-bit weights are a quarter of the size and much faster, but not every model has them.
   return (dtype ? loadAs(dtype) : loadAs('q8').catch(() => loadAs('fp32'))).catch((error: Error) => {
     const fix = 'Name a model on the Hugging Face Hub that has an onnx/ folder, or a copy of one, as ./folder.';
@@ -62,7 +63,7 @@ async function load({ task, name, dir, dtype, threads }: LocalModel): Promise<Pi
 
 /** ONNX models, on a worker thread. Texts go one at a time, since padding a batch costs a CPU more than it saves. */
 export class LocalModels {
-  readonly #loaded = new Map<string, { key: string; pipeline: Promise<Pipeline> }>();
+  readonly #loaded = new Map<string, { key: string; pipeline: Promise<ModelPipeline> }>();
 
   async embed(model: LocalModel, texts: string[]): Promise<Float32Array[]> {
     const pipeline = await this.#pipelineOf(model);
@@ -94,7 +95,7 @@ export class LocalModels {
   }
 
   /** One model is kept for each task. One that failed to load is tried again. */
-  #pipelineOf(model: LocalModel): Promise<Pipeline> {
+  #pipelineOf(model: LocalModel): Promise<ModelPipeline> {
     const key = JSON.stringify(model);
     const cached = this.#loaded.get(model.task);
     if (cached?.key === key) return cached.pipeline;

@@ -10,13 +10,13 @@ import { Conversation, type ConversationDeps } from './conversation.ts';
 /** The `seq` of the reply that is being worked on. The conversation itself is in the journal. */
 const AgentState = Annotation.Root({ reply: Annotation<number> });
 
-type State = typeof AgentState.State;
+type GraphState = typeof AgentState.State;
 
 function conversationIn({ configurable }: RunnableConfig): Conversation {
   return (configurable as { conversation: Conversation }).conversation;
 }
 
-async function model(state: State, config: RunnableConfig): Promise<Command> {
+async function model(state: GraphState, config: RunnableConfig): Promise<Command> {
   const conversation = conversationIn(config);
   const reply = await conversation.replyAfter(state.reply);
   const update = { reply: reply.seq };
@@ -25,7 +25,7 @@ async function model(state: State, config: RunnableConfig): Promise<Command> {
   return new Command({ update, goto });
 }
 
-async function tools(state: State, config: RunnableConfig): Promise<Partial<State>> {
+async function tools(state: GraphState, config: RunnableConfig): Promise<Partial<GraphState>> {
   const approvals = await conversationIn(config).runCalls(state.reply);
   if (approvals.length > 0) throw new GraphInterrupt([{ value: approvals }]);
   return {};
