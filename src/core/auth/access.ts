@@ -15,32 +15,34 @@ import { isJwt, Issuer } from './issuer.ts';
 import { personOf } from './people.ts';
 import { sessionEnded, TokenSigner } from './token-signer.ts';
 
+/** The key or the signed-in person behind a credential. */
 type Holder = Pick<Caller, 'key' | 'roleName' | 'role' | 'rate'>;
 type SignOuts = { isSignedOut(digest: string): Promise<boolean> };
+/** A caller before it is tied to one request. */
 type Bearer = Omit<Caller, 'traceId'>;
 
 function secretIn(authorization: string): string {
   return /^Bearer +(\S+)$/i.exec(authorization)?.[1] ?? '';
 }
 
-/** Turns credentials into callers, under the keys, roles and sign-in in force. */
+/** Turns credentials into callers, under the current config's keys, roles and sign-in. */
 export class Access {
-  /** Made when the config names no key at the start, and good for as long as it names none. */
+  /** Generated if the config names no key at the start, and valid for as long as it names none. */
   readonly adminKey: StoredSecret | undefined;
   /** An admin key that lasts as long as this process, for the command line on the same machine. */
   readonly operatorKey = randomSecret('twk_');
   readonly #config: LiveConfig;
   readonly #keyring: Keyring;
   readonly #runtime: Runtime;
-  readonly #passes: TokenSigner;
+  readonly #signer: TokenSigner;
   readonly #signOuts: SignOuts;
   readonly #requests = new SlidingWindows();
-  /** Secrets are looked up by their hash, so that the time a look-up takes tells nothing about them. */
+  /** Secrets are looked up by their hash, so that the time a lookup takes tells nothing about them. */
   #byHash = new Map<string, Holder>();
   #byName = new Map<string, Holder>();
-  #seals = new Map<string, string>();
+  #secretTags = new Map<string, string>();
   #issuer: Issuer | undefined;
-  /** Headers that have been accepted under the config in force, and that time alone does not void. */
+  /** The `Authorization` headers that were accepted under the current config, and that do not expire. */
   readonly #accepted = new LRUCache<string, Bearer>({ max: 10_000 });
 
   constructor(config: LiveConfig, keyring: Keyring, signOuts: SignOuts, runtime: Runtime) {
@@ -48,26 +50,35 @@ export class Access {
     this.#config = config;
     this.#keyring = keyring;
     this.#runtime = runtime;
-    this.#passes = new TokenSigner(keyring, runtime.clock);
+    this.#signer = new TokenSigner(keyring, runtime.clock);
     this.adminKey = Object.keys(config.current.keys).length === 0 ? adminKey(config.current) : undefined;
   }
 
-  /** Lets a request in, and counts it against its key's rate. Only a console session or a new JWT makes it wait. */
+  /**
+   * Authenticates a request and counts it against its key's rate. It is async only for a console session or a new JWT.
+   */
   admit(authorization = '', traceparent?: unknown): Caller | Promise<Caller> {
-    const verifying = this.#issuer && !this.#accepted.has(authorization) && this.#verify(secretIn(authorization));
-    if (verifying) return verifying.then(() => this.#count(this.authenticate(authorization, traceparent)));
+    const verifying = this.#issuer && !this.#accepted.has(authorization) && this.#verifyJwt(secretIn(authorization));
+    if (verifying) return verifying.then(() => this.#countRequest(this.authenticate(authorization, traceparent)));
     const caller = this.authenticate(authorization, traceparent);
-    return caller.session ? this.#requireSignedIn(caller.session).then(() => this.#count(caller)) : this.#count(caller);
+    return caller.session
+      ? this.#requireSignedIn(caller.session).then(() => this.#countRequest(caller))
+      : this.#countRequest(caller);
   }
 
-  /** The caller behind an `Authorization` header, as they stand now. A JWT or a session must have been through `admit`. */
+  /**
+   * The caller behind an `Authorization` header, under the current config. A JWT or a session must have passed `admit`.
+   */
   authenticate(authorization = '', traceparent?: unknown): Caller {
     const bearer = this.#accepted.get(authorization) ?? this.#bearerOf(authorization);
     const { traceId, parent } = traceOf(traceparent);
     return { traceId, traceparent: parent, ...bearer };
   }
 
-  /** The caller that an event's `actor` names, as they stand now, for work that Taskward goes on with for them. */
+  /**
+   * The caller that an event's `actor` names, under the current config, for work that Taskward continues on their
+   * behalf.
+   */
   resume(actor: string, traceId: string, traceparent?: string): Caller | undefined {
     const holder = this.#holder(holderIn(actor));
     return holder && { ...holder, actor, traceId, traceparent };
@@ -75,20 +86,22 @@ export class Access {
 
   /** A token for a task that belongs to `actor`. */
   tokenFor(taskId: string, actor: string, generation: number): string {
-    return this.#passes.token({ taskId, holder: holderIn(actor), generation });
+    return this.#signer.token({ taskId, holder: holderIn(actor), generation });
   }
 
-  /** Changes with a key's secret, so that what was made from the old one stops working. */
+  /**
+   * A tag that changes with a key's secret, so that links and sessions that were made from the old secret stop working.
+   */
   secretTagOf(key: string): string {
-    return this.#seals.get(key) ?? '';
+    return this.#secretTags.get(key) ?? '';
   }
 
   /** What a browser keeps in place of a key. It acts as the key until it expires or is signed out of. */
   sessionFor(key: string): string {
-    return this.#passes.session(key, this.secretTagOf(key));
+    return this.#signer.session(key, this.secretTagOf(key));
   }
 
-  #verify(secret: string): Promise<void> | undefined {
+  #verifyJwt(secret: string): Promise<void> | undefined {
     return isJwt(secret) && !this.#byHash.has(hashOfSecret(secret)) ? this.#issuer?.verify(secret) : undefined;
   }
 
@@ -97,7 +110,7 @@ export class Access {
     if (await this.#signOuts.isSignedOut(digest)) throw sessionEnded();
   }
 
-  #count(caller: Caller): Caller {
+  #countRequest(caller: Caller): Caller {
     const { key, rate } = caller;
     if (!rate) return caller;
     const now = this.#runtime.clock();
@@ -114,9 +127,8 @@ export class Access {
   #bearerOf(authorization: string): Bearer {
     const secret = secretIn(authorization);
     if (!secret) throw unauthenticated('This request has no key or task token.');
-    const keep = (bearer: Bearer): Bearer => (this.#accepted.set(authorization, bearer), bearer);
 
-    const token = this.#passes.readToken(secret);
+    const token = this.#signer.readToken(secret);
     if (token) {
       const opener = this.#holder(token.holder);
       if (!opener) throw unauthenticated('The key that opened this task has been removed.');
@@ -126,12 +138,13 @@ export class Access {
         actor: `token:${token.holder}`,
         ...opener,
       };
-      return token.lasting ? keep(bearer) : bearer;
+      return token.expires ? bearer : this.#remember(authorization, bearer);
     }
     const holder = this.#byHash.get(hashOfSecret(secret));
-    if (holder) return keep({ actor: `key:${holder.key}`, byKey: true, ...holder });
-    const pass = this.#passes.readSession(secret, (key) => this.secretTagOf(key));
-    if (pass) return { actor: `key:${pass.key}`, session: pass.session, ...(this.#holder(pass.key) as Holder) };
+    if (holder) return this.#remember(authorization, { actor: `key:${holder.key}`, byKey: true, ...holder });
+    const signedIn = this.#signer.readSession(secret, (key) => this.secretTagOf(key));
+    if (signedIn)
+      return { actor: `key:${signedIn.key}`, session: signedIn.session, ...(this.#holder(signedIn.key) as Holder) };
 
     const { sign_in } = this.#config.current;
     if (!sign_in || !this.#issuer || !isJwt(secret)) throw unauthenticated('This key or task token is not valid.');
@@ -140,7 +153,15 @@ export class Access {
     return { actor: `jwt:${name}`, userId, ...(this.#holder(name) as Holder) };
   }
 
-  /** A person's claims are not at hand later, so their name carries their role. It holds while a grant gives it. */
+  #remember(authorization: string, bearer: Bearer): Bearer {
+    this.#accepted.set(authorization, bearer);
+    return bearer;
+  }
+
+  /**
+   * A person's claims are not available later, so their name carries their role. It is valid while a grant gives that
+   * role.
+   */
   #holder(name: string): Holder | undefined {
     const [key = '', roleName] = name.split('#');
     if (roleName === undefined) return this.#byName.get(name);
@@ -149,7 +170,7 @@ export class Access {
     return grant && { key, roleName, role: this.#role(roleName), rate: sign_in?.rate };
   }
 
-  /** The config's own check has found every role that it names. */
+  /** Loading the config has checked that every role that it names exists. */
   #role(name: string): Role {
     return name === 'admin' ? ADMIN : (entry(this.#config.current.roles, name) as Role);
   }
@@ -162,13 +183,13 @@ export class Access {
     const all = { ...keys, ...generated, operator: adminBy(this.operatorKey) };
     this.#byHash = new Map();
     this.#byName = new Map();
-    this.#seals = new Map();
+    this.#secretTags = new Map();
     for (const [key, { hash, role: roleName, rate }] of Object.entries(all)) {
       const holder = { key, roleName, role: this.#role(roleName), rate };
       this.#byHash.set(hash, holder);
       this.#byName.set(key, holder);
-      // Each process has an operator key of its own, and the operator's sessions are good on them all.
-      this.#seals.set(key, this.#keyring.sign('seal', key === 'operator' ? '' : hash));
+      // Each process has an operator key of its own, and the operator's sessions must be valid on all of them.
+      this.#secretTags.set(key, this.#keyring.sign('seal', key === 'operator' ? '' : hash));
     }
     const trust = sign_in && { issuer: sign_in.issuer, audience: sign_in.audience, jwks_url: sign_in.jwks_url };
     if (canonicalJson([trust]) !== canonicalJson([this.#issuer?.trust]))

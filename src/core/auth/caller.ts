@@ -22,11 +22,13 @@ export interface Caller {
   byKey?: true;
   /** Set when the credential is a console session. */
   session?: Session;
-  /** Set when the credential is a task token: the one task that it is good for. */
+  /** Set when the credential is a task token: the one task that it is valid for. */
   tokenFor?: string;
   /** How many times the task's token had been replaced when this one was made. */
   tokenGeneration?: number;
-  /** How the journal names the caller: `key:helpdesk`, `token:helpdesk` for a token of its task, `jwt:oidc/ann#support`. */
+  /**
+   * How the journal names the caller: `key:helpdesk`, `token:helpdesk` for a token of its task, `jwt:oidc/ann#support`.
+   */
   actor: string;
   traceId: string;
   /** The span that the request is part of, if it came with one or is being traced. */
@@ -52,7 +54,7 @@ export function isAdmin(caller: Caller): boolean {
   return caller.roleName === 'admin' && !caller.tokenFor;
 }
 
-/** A task token is in a model's hands, so it may not do what `action` names. */
+/** Refuses a task token, since a model holds it. `action` completes the message. */
 export function requireKey(caller: Caller, action: string): void {
   if (caller.tokenFor) throw refuse('forbidden', `A task token cannot ${action}.`, { hint: 'Use a key.' });
 }

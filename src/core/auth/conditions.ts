@@ -26,7 +26,7 @@ export function requireRoom(id: string, seq: number): void {
     throw refuse('task_full', `The journal of ${id} has reached ${MAX_EVENTS} events.`, { hint: 'Open a new task.' });
 }
 
-const SUBJECTS = {
+const INVALID_MESSAGES = {
   invalid_context: "The context does not fit the task type's schema.",
   invalid_params: "The params do not fit the intent's schema.",
   invalid_arguments: "The arguments do not fit the tool's input schema.",
@@ -34,12 +34,13 @@ const SUBJECTS = {
 
 /** Refuses a value that breaks its schema or holds a placeholder for an id. */
 export function checkValid(
-  code: keyof typeof SUBJECTS,
+  code: keyof typeof INVALID_MESSAGES,
   { schema, validate }: CompiledSchema,
   value: JsonObject,
 ): Refusal | undefined {
   const errors = validate(value);
-  if (errors.length > 0) return refuse(code, SUBJECTS[code], { errors, hint: 'Correct these fields and try again.' });
+  if (errors.length > 0)
+    return refuse(code, INVALID_MESSAGES[code], { errors, hint: 'Correct these fields and try again.' });
   const placeholders = findPlaceholders(schema, value);
   if (placeholders.length === 0) return;
   return refuse(code === 'invalid_arguments' ? 'placeholder_argument' : code, 'A required id holds a placeholder.', {
@@ -48,7 +49,7 @@ export function checkValid(
   });
 }
 
-/** For a condition inside a decision that has nothing to journal about it. */
+/** Throws the refusal of a check, where that refusal need not be recorded. */
 export function throwIf(refusal: Refusal | undefined): void {
   if (refusal) throw refusal;
 }

@@ -8,7 +8,7 @@ import { unauthenticated } from './caller.ts';
 
 const CLOCK_SKEW_S = 30;
 const FETCH_MS = 5000;
-/** A token is checked again this often, and the keys are fetched again, so one that was withdrawn stops counting. */
+/** A token is checked again this often, and the keys are fetched again, so that a withdrawn key stops being trusted. */
 const RECHECK_MS = 300_000;
 /** The least time between the fetches that tokens with an unknown key cause. */
 const COOLDOWN_MS = 1000;
@@ -38,13 +38,13 @@ export class Issuer {
     this.#runtime = runtime;
   }
 
-  /** Returns nothing if this token has passed lately. */
+  /** Returns undefined, with no wait, if this token was verified recently. */
   verify(jwt: string): Promise<void> | undefined {
     const known = this.#verified.get(jwt);
     return known && this.#runtime.clock() < known.at + RECHECK_MS ? undefined : this.#verify(jwt);
   }
 
-  /** The claims of a token that `verify` has passed, for as long as it lasts. */
+  /** The claims of a token that `verify` has passed, until it expires. */
   claimsOf(jwt: string): JWTPayload {
     const claims = this.#verified.get(jwt)?.claims;
     if (claims?.exp && this.#runtime.clock() < (claims.exp + CLOCK_SKEW_S) * 1000) return claims;
@@ -55,7 +55,11 @@ export class Issuer {
     const { clock, log } = this.#runtime;
     const { issuer, audience } = this.trust;
     const { jwtVerify } = await import('jose');
-    const keyFor: JWTVerifyGetKey = async (...token) => (await (this.#keys ??= this.#findKeys()))(...token);
+    const keyFor: JWTVerifyGetKey = async (...token) => {
+      this.#keys ??= this.#findKeys();
+      const getKey = await this.#keys;
+      return getKey(...token);
+    };
     const options = { issuer, audience, requiredClaims: ['exp', 'sub'], clockTolerance: CLOCK_SKEW_S };
     try {
       const { payload } = await jwtVerify(jwt, keyFor, { ...options, currentDate: new Date(clock()) });
@@ -72,7 +76,10 @@ export class Issuer {
       this.#failing = true;
       // Those who are signed in stay so through an outage, until their tokens expire.
       const known = this.#verified.get(jwt);
-      if (known) return void (known.at = clock());
+      if (known) {
+        known.at = clock();
+        return;
+      }
       throw refuse('sign_in_unavailable', "The issuer's keys cannot be fetched, so this token cannot be checked.", {
         hint: 'Try again shortly. The cause is in the log.',
         retry_after: 1,

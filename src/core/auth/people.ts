@@ -8,7 +8,7 @@ import { refuse } from '../../lib/refusal.ts';
 import { unauthenticated } from './caller.ts';
 import { isUnverified } from './unverified.ts';
 
-/** Someone who has signed in. No key's name holds a slash, so `key` is never a key's. */
+/** Someone who has signed in. `key` has a slash in it, so it cannot clash with a configured key's name. */
 export interface Person {
   key: string;
   roleName: string;
@@ -21,7 +21,7 @@ function claimAt(claims: JsonObject, path: string): unknown {
   return entry(claims, path) ?? path.split('.').reduce(step, claims);
 }
 
-function holds(claims: JsonObject, path: string, wanted: string): boolean {
+function claimMatches(claims: JsonObject, path: string, wanted: string): boolean {
   const value = claimAt(claims, path);
   if (isUnverified(claims, value)) return false;
   const isScope = typeof value === 'string' && (path === 'scope' || path === 'scp');
@@ -45,16 +45,18 @@ function userIn(claims: JsonObject, path: string): string {
   });
 }
 
-/** Whom verified claims stand for. The first grant that they meet gives the role. */
+/** The person that verified claims describe. The first grant that they match gives the role. */
 export function personOf(claims: JWTPayload, { issuer, grants }: SignInConfig): Person {
-  const grant = grants.find(({ when }) => Object.entries(when).every(([path, value]) => holds(claims, path, value)));
+  const grant = grants.find(({ when }) =>
+    Object.entries(when).every(([path, value]) => claimMatches(claims, path, value)),
+  );
   if (!grant)
     throw refuse('forbidden', 'You are signed in, but have no role here.', {
       hint: 'Ask an operator for one. No entry of sign_in.grants fits the claims of your token.',
     });
   const { role: roleName, user_id: userClaim } = grant;
   const subject = idIn(claims, 'sub');
-  // Erasure leaves the actors of a chain in place, so a user's own id must not be one.
+  // Erasure does not remove the actors of events, so an actor must not contain a user's own id.
   if (userClaim) return { key: `user/${fingerprint(issuer, subject)}`, roleName, userId: userIn(claims, userClaim) };
   return { key: `oidc/${subject.replace(/[%#\s]/g, encodeURIComponent)}`, roleName };
 }

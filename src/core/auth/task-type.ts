@@ -7,7 +7,7 @@ import type { Journals } from '../journal/journals.ts';
 import type { Caller } from './caller.ts';
 import { taskIdFor, taskToActIn } from './visibility.ts';
 
-/** The type of the task that a request is made in, or nothing for a request outside any task. */
+/** The type of the task that a request is made in, or undefined for a request outside any task. */
 export async function typeActedIn(
   deps: { config: LiveConfig; journals: Journals },
   caller: Caller,
@@ -32,7 +32,7 @@ export function findTaskType(caller: Caller, config: Config, name: string): Task
   });
 }
 
-/** The same, with the refusal thrown. */
+/** As `findTaskType`, but throws the refusal. */
 export function requireTaskType(caller: Caller, config: Config, name: string): TaskType {
   const type = findTaskType(caller, config, name);
   if (type instanceof Refusal) throw type;

@@ -34,28 +34,29 @@ export class TokenSigner {
     return `twt_${signed}.${this.#keyring.id}.${this.#keyring.sign('token', signed)}`;
   }
 
-  /** `lasting` is false for a token whose secret has been replaced. */
-  readToken(text: string): (TaskToken & { lasting: boolean }) | undefined {
+  /** `expires` is true for a token whose signing secret has been replaced. */
+  readToken(text: string): (TaskToken & { expires: boolean }) | undefined {
     const [, signed, taskId = '', generation, holder = '', keyId = '', signature = ''] = TOKEN.exec(text) ?? [];
     if (!signed || !this.#keyring.verifies('token', signed, keyId, signature)) return;
     const replacedAt = this.#keyring.replacedAt.get(keyId);
     if (this.#clock() < (replacedAt ?? Infinity) + TOKEN_GRACE_MS)
-      return { taskId, holder: decode(holder), generation: Number(generation), lasting: replacedAt === undefined };
+      return { taskId, holder: decode(holder), generation: Number(generation), expires: replacedAt !== undefined };
     throw unauthenticated('This task token is from a secret that was replaced.', 'PATCH the task for a new one.');
   }
 
-  /** Each is unlike any other, so that signing out of one leaves the rest. */
-  session(key: string, seal: string): string {
+  /** Each session is unique, so that signing out of one leaves the others valid. */
+  session(key: string, secretTag: string): string {
     const signed = `${encode(key)}.${Math.floor(this.#clock()) + SESSION_LASTS_MS}.${randomHex()}`;
-    return `tws_${signed}.${this.#keyring.sign('session', `${signed}.${seal}`)}`;
+    return `tws_${signed}.${this.#keyring.sign('session', `${signed}.${secretTag}`)}`;
   }
 
-  /** A session, and the name of the key that it acts as. A key that is gone has no seal. */
-  readSession(text: string, sealOf: (key: string) => string): { key: string; session: Session } | undefined {
+  /** A session, and the name of the key that it acts as. A key that is gone has no secret tag. */
+  readSession(text: string, secretTagOf: (key: string) => string): { key: string; session: Session } | undefined {
     const [, signed, name = '', expiresAt, signature = ''] = SESSION.exec(text) ?? [];
     if (!signed) return;
-    const seal = sealOf(decode(name));
-    const genuine = seal && this.#keyring.verifies('session', `${signed}.${seal}`, this.#keyring.id, signature);
+    const secretTag = secretTagOf(decode(name));
+    const genuine =
+      secretTag && this.#keyring.verifies('session', `${signed}.${secretTag}`, this.#keyring.id, signature);
     if (genuine && Number(expiresAt) > this.#clock())
       return { key: decode(name), session: { digest: sha256(signed), expiresAt: Number(expiresAt) } };
     throw sessionEnded();

@@ -1,7 +1,7 @@
 import { isObject, type JsonObject } from '../../lib/json.ts';
 
 /** OpenID Connect vouches for the claim `email` in `email_verified`. Issuers add a namespace, or spell it otherwise. */
-const FLAG = /^(.*?)[_-]?verified$/i;
+const VERIFIED_FLAG = /^(.*?)[_-]?verified$/i;
 
 /**
  * Whether a token marks a value as unverified, under whichever claim the value is read. An access token often has the
@@ -9,13 +9,13 @@ const FLAG = /^(.*?)[_-]?verified$/i;
  */
 export function isUnverified(claims: JsonObject, value: unknown): boolean {
   if (typeof value !== 'string') return false;
-  return Object.entries(claims).some(([name, held]) => {
-    if (isObject(held)) return isUnverified(held, value);
-    const about = held === false || held === 'false' ? FLAG.exec(name)?.[1] : undefined;
-    if (about === undefined) return false;
-    if (about === '') return value.includes('@') && Object.values(claims).includes(value);
-    const flagged = claims[about];
+  return Object.entries(claims).some(([name, claim]) => {
+    if (isObject(claim)) return isUnverified(claim, value);
+    const flaggedName = claim === false || claim === 'false' ? VERIFIED_FLAG.exec(name)?.[1] : undefined;
+    if (flaggedName === undefined) return false;
+    if (flaggedName === '') return value.includes('@') && Object.values(claims).includes(value);
+    const flagged = claims[flaggedName];
     if (typeof flagged === 'string') return flagged.toLowerCase() === value.toLowerCase();
-    return /email$/i.test(about) && value.includes('@');
+    return /email$/i.test(flaggedName) && value.includes('@');
   });
 }

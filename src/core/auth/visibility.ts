@@ -17,7 +17,7 @@ export function maySee(caller: Caller, { id, owner, taskType }: Ownership): bool
   return caller.key === owner || isAdmin(caller) || (!!taskType && caller.role.oversee.has(taskType));
 }
 
-/** `maySee` as a filter for lists. Nothing means everything. */
+/** `maySee` as a filter for lists. Returns undefined if the caller may see everything. */
 export function visibilityOf(caller: Caller, config: Config): Visibility | undefined {
   if (isAdmin(caller)) return;
   const { oversee } = caller.role;
@@ -27,7 +27,7 @@ export function visibilityOf(caller: Caller, config: Config): Visibility | undef
   };
 }
 
-/** The same for a task that is someone else's as for one that does not exist. */
+/** Someone else's task gets the same refusal as one that does not exist, so that ids cannot be probed. */
 export function taskNotFound(id: string): Refusal {
   return refuse('task_not_found', `There is no task ${id}.`, {
     hint: 'Check the state_id, or open a task with POST /state.',

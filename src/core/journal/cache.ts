@@ -7,19 +7,22 @@ export interface CacheEntry extends Cached {
   id: string;
   /** Roughly the memory that it holds. */
   bytes: number;
-  /** The newest append that is on its way to the store. */
+  /** The newest append that has not been stored yet. */
   pending?: Promise<void>;
 }
 
-/** At most one live copy of each entry: one is loaded only once, and never dropped while it is ahead of the store. */
+/**
+ * An LRU cache with at most one live copy of each entry. Concurrent loads are shared, and an entry is not evicted
+ * while it has a pending append.
+ */
 export class Cache<T extends CacheEntry> {
   readonly #load: (id: string) => Promise<T>;
   readonly #loading = new Map<string, Promise<void>>();
-  readonly #ahead = new Map<string, T>();
-  readonly #unwanted = new WeakSet<T>();
+  readonly #pinned = new Map<string, T>();
+  readonly #dropWhenUnpinned = new WeakSet<T>();
   readonly #recent = new LRUCache<string, T>({
     maxSize: MAX_BYTES,
-    // An entry that outgrew the cache would be loaded again for every call.
+    // The size is capped, since an entry too large for the cache would be loaded again for every call.
     sizeCalculation: ({ bytes }) => Math.min(bytes + 2048, MAX_BYTES / 16),
   });
 
@@ -28,7 +31,7 @@ export class Cache<T extends CacheEntry> {
   }
 
   peek(id: string): T | undefined {
-    const entry = this.#ahead.get(id) ?? this.#recent.get(id);
+    const entry = this.#pinned.get(id) ?? this.#recent.get(id);
     return entry?.stale ? undefined : entry;
   }
 
@@ -45,31 +48,31 @@ export class Cache<T extends CacheEntry> {
   }
 
   add(entry: T): void {
-    this.#ahead.delete(entry.id);
-    // The cache weighs a value only when it is new to its key.
+    this.#pinned.delete(entry.id);
+    // The LRU cache measures a value only when it is new to its key.
     this.#recent.delete(entry.id);
-    if (!this.#unwanted.has(entry)) this.#recent.set(entry.id, entry);
+    if (!this.#dropWhenUnpinned.has(entry)) this.#recent.set(entry.id, entry);
   }
 
   drop(id: string): void {
     this.#recent.delete(id);
   }
 
-  /** Drops what is cached now: an entry that is being loaded or is ahead of the store, as soon as that is over. */
+  /** Drops every entry. One that is loading or pinned is dropped as soon as that ends. */
   async clear(): Promise<void> {
     await Promise.allSettled(this.#loading.values());
-    for (const entry of this.#ahead.values()) this.#unwanted.add(entry);
+    for (const entry of this.#pinned.values()) this.#dropWhenUnpinned.add(entry);
     this.#recent.clear();
   }
 
-  /** Keeps an entry while an append of it is on its way. */
+  /** Keeps an entry from being evicted until `append` has settled. */
   pin(entry: T, append: Promise<void>): void {
     entry.pending = append;
-    this.#ahead.set(entry.id, entry);
+    this.#pinned.set(entry.id, entry);
     const unpin = (): void => {
       if (entry.pending !== append) return;
       entry.pending = undefined;
-      if (this.#ahead.get(entry.id) === entry) this.add(entry);
+      if (this.#pinned.get(entry.id) === entry) this.add(entry);
     };
     append.then(unpin, unpin);
   }

@@ -4,11 +4,14 @@ import { randomHex } from '../../lib/ids.ts';
 import { parseJson, stringifyJson } from '../../lib/json.ts';
 import type { JournalEvent } from '../state/events.ts';
 
-/** The end of a chain. An empty one has `seq` 0 and an empty `mac`. */
+/** The end of an HMAC chain. An empty one has `seq` 0 and an empty `mac`. */
 export interface ChainTip {
   seq: number;
   mac: string;
-  /** The twin of `mac`. It is stored only while this event is the last, so no earlier one can be passed off as that. */
+  /**
+   * The other half of the HMAC that gave `mac`. It is stored as the journal's head only while this event is the last,
+   * so that no earlier event can be passed off as the last.
+   */
   signature: string;
 }
 
@@ -29,6 +32,7 @@ function linkText(row: Omit<EventRow, 'mac'>, previous: string): string {
   ]);
 }
 
+/** Makes the signed row of an event that follows `previous`. */
 export function seal(keyring: Keyring, event: JournalEvent, previous: ChainTip): { row: EventRow; tip: ChainTip } {
   const payload = stringifyJson(event.data);
   const salt = randomHex();
@@ -50,6 +54,7 @@ export function seal(keyring: Keyring, event: JournalEvent, previous: ChainTip):
   return { row, tip: { seq: row.seq, mac, signature } };
 }
 
+/** The event in a row. It verifies nothing. */
 export function unseal(row: EventRow): JournalEvent {
   const { journal_id: journalId, seq, at, type, actor, trace_id: traceId } = row;
   return { journalId, seq, at, type, actor, traceId, data: parseJson(row.payload ?? 'null') } as JournalEvent;
@@ -59,18 +64,18 @@ export function payloadIsIntact(row: EventRow): boolean {
   return row.payload !== null && row.salt?.length === 32 && sha256(row.salt + row.payload) === row.digest;
 }
 
-/** Whether an event has lost its data in the way that erasure takes it. Only its journal's last event can excuse that. */
+/** Whether a row looks erased. That is legitimate only if its journal ends in a `journal.erased` event. */
 export function isErasedRow(row: EventRow): boolean {
   return row.payload === null && row.salt === null && row.type !== 'journal.erased';
 }
 
-/** Where the chain ends with `row` added after `previous`, or else what is wrong with it. */
+/** Verifies that `row` follows `previous`. Returns the new tip, or a text that says what is wrong. */
 export function verifyLink(keyring: Keyring, row: EventRow, previous: ChainTip, erased = false): ChainTip | string {
   if (row.seq !== previous.seq + 1) return `event ${previous.seq + 1} is missing`;
   const signature = keyring.secondSignatureOf('event', linkText(row, previous.mac), row.key_id, row.mac);
   if (!signature) return `event ${row.seq} was edited or moved`;
-  const isSound = payloadIsIntact(row) || (erased && isErasedRow(row));
-  return isSound ? { seq: row.seq, mac: row.mac, signature } : `the data of event ${row.seq} was edited`;
+  const isValid = payloadIsIntact(row) || (erased && isErasedRow(row));
+  return isValid ? { seq: row.seq, mac: row.mac, signature } : `the data of event ${row.seq} was edited`;
 }
 
 /** What is wrong with `head` as the end of a chain that reaches `tip`, if anything. */

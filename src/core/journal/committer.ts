@@ -2,17 +2,22 @@ import type { Change } from '../../infra/store/changes.ts';
 import type { Store } from '../../infra/store/store.ts';
 import type { ChainTip } from './chain.ts';
 
-/** Keeps one transaction, and the wait of those behind it, short. */
+/** Keeps each transaction short, and so the wait of the appends behind it. */
 const MAX_BATCH = { appends: 1000, bytes: 8 * 2 ** 20 };
-/** So many appends are worth a sync of their own, which the disk can do while this thread reads more requests. */
-const WORTH_A_SYNC = 4;
+/**
+ * Once this many appends are queued, a batch starts at once, so that the disk syncs while this thread reads more
+ * requests.
+ */
+const EARLY_BATCH_APPENDS = 4;
 
-/** What was read has been overtaken in the store. Nothing was written: load it again and decide again. */
+/**
+ * Another writer changed what a decision read. Nothing was written, so the state is loaded and the decision run again.
+ */
 export class Conflict extends Error {}
 
-/** State cached in memory, which runs ahead of the store by the appends that are on their way. */
+/** State cached in memory, which is ahead of the store by the appends that are still pending. */
 export interface Cached {
-  /** Set once it holds something that the store does not. It is never used again. */
+  /** Set once it is known to differ from the store. It is then never used again. */
   stale: boolean;
 }
 
@@ -22,11 +27,11 @@ export interface Append {
   tip: ChainTip;
   changes: Change[];
   bytes: number;
-  /** What it was decided on and has already been applied to. */
-  basis: Cached[];
+  /** The cached states that it was decided on, and has already been applied to. */
+  dependsOn: Cached[];
 }
 
-interface Waiting {
+interface QueuedAppend {
   append: Append;
   resolve(): void;
   reject(error: unknown): void;
@@ -34,13 +39,13 @@ interface Waiting {
 
 /**
  * Group commit: the appends that arrive while one transaction is being synced share the next.
- * They are written in order, and one that fails takes with it only those that were decided on top of it.
+ * They are written in order, and one that fails also fails those that were decided on top of it, but no others.
  */
 export class Committer {
   readonly #store: Store;
-  readonly #queue: Waiting[] = [];
+  readonly #queue: QueuedAppend[] = [];
   #draining: Promise<void> | undefined;
-  #begin: (() => void) | undefined;
+  #startEarly: (() => void) | undefined;
 
   constructor(store: Store) {
     this.#store = store;
@@ -49,8 +54,8 @@ export class Committer {
   commit(append: Append): Promise<void> {
     this.#draining ??= this.#drain();
     const committed = new Promise<void>((resolve, reject) => this.#queue.push({ append, resolve, reject }));
-    if (this.#queue.length >= WORTH_A_SYNC) {
-      this.#begin?.();
+    if (this.#queue.length >= EARLY_BATCH_APPENDS) {
+      this.#startEarly?.();
       this.#store.poll();
     }
     return committed;
@@ -65,70 +70,90 @@ export class Committer {
     await this.#draining;
   }
 
+  /**
+   * The first batch waits one turn of the event loop, so that requests that have already arrived can join it. Each
+   * later batch starts as soon as the last has committed, so that the store works while this thread sends the answers.
+   */
   async #drain(): Promise<void> {
-    // Lets the requests that have already arrived join the first batch. Each later one leaves as soon as the last has
-    // landed, so that the store works on it while this thread deals with the answers.
-    await new Promise<void>((begin) => setImmediate((this.#begin = begin)));
+    await new Promise<void>((resolve) => {
+      this.#startEarly = resolve;
+      setImmediate(resolve);
+    });
     do {
       const batch = this.#nextBatch();
       try {
         await this.#write(batch);
       } catch (error) {
-        // Those still queued would each wait out the same failure.
-        for (const waiting of [...batch, ...this.#queue.splice(0)]) fail(waiting, error);
+        // The appends that are still queued fail too, since each would only wait for the same failure.
+        for (const queued of [...batch, ...this.#queue.splice(0)]) fail(queued, error);
       }
     } while (this.#queue.length > 0);
     this.#draining = undefined;
   }
 
-  #nextBatch(): Waiting[] {
+  /** Takes as many appends as fit in a batch, and always at least one. */
+  #nextBatch(): QueuedAppend[] {
+    let count = 0;
     let bytes = 0;
-    const full = this.#queue.findIndex(
-      ({ append }, index) => index === MAX_BATCH.appends || (bytes += append.bytes) > MAX_BATCH.bytes,
-    );
-    return this.#queue.splice(0, full < 0 ? this.#queue.length : Math.max(full, 1));
+    for (const { append } of this.#queue) {
+      bytes += append.bytes;
+      if (count === MAX_BATCH.appends || bytes > MAX_BATCH.bytes) break;
+      count++;
+    }
+    return this.#queue.splice(0, Math.max(count, 1));
   }
 
-  /** A conflict rolls back the whole transaction. If the store cannot say who lost, the batch is halved until one stands alone. */
-  async #write(candidates: Waiting[]): Promise<void> {
-    const batch = candidates.filter((waiting) => {
-      const overtaken = waiting.append.basis.some(({ stale }) => stale);
-      if (overtaken) fail(waiting, new Conflict());
-      return !overtaken;
-    });
+  /**
+   * One conflict rolls back the whole transaction, so the appends that caused it are found and the rest written again.
+   */
+  async #write(candidates: QueuedAppend[]): Promise<void> {
+    const batch: QueuedAppend[] = [];
+    for (const queued of candidates) {
+      if (queued.append.dependsOn.some(({ stale }) => stale)) fail(queued, new Conflict());
+      else batch.push(queued);
+    }
     const [first] = batch;
     if (!first) return;
-    if (await this.#commit(batch)) return batch.forEach((waiting) => waiting.resolve());
+    if (await this.#tryCommit(batch)) {
+      for (const queued of batch) queued.resolve();
+      return;
+    }
     if (batch.length === 1) return fail(first, new Conflict());
-    const taken = await this.#store.journals.conflicting(batch.flatMap(({ append }) => append.changes));
-    if (taken.size > 0) {
-      for (const { append } of batch) if (append.changes.some((change) => taken.has(change))) invalidate(append);
+
+    const conflicting = await this.#store.journals.conflicting(batch.flatMap(({ append }) => append.changes));
+    if (conflicting.size > 0) {
+      for (const { append } of batch) {
+        if (append.changes.some((change) => conflicting.has(change))) invalidate(append);
+      }
       return this.#write(batch);
     }
-    const half = batch.length >> 1;
+    // The store cannot say which append conflicted, so the batch is bisected.
+    const half = Math.floor(batch.length / 2);
     await this.#write(batch.slice(0, half));
     await this.#write(batch.slice(half));
   }
 
-  async #commit(batch: Waiting[]): Promise<boolean> {
+  /** Returns false on a conflict. */
+  async #tryCommit(batch: QueuedAppend[]): Promise<boolean> {
     const changes = batch.map(({ append }) => append.changes);
     try {
       return (await this.#store.commit(...changes)) === 'committed';
     } catch (error) {
       if (!this.#store.shared) throw error;
-      // Only the acknowledgement may have been lost. Writing again waits for the first try, and reading back tells.
+      // The commit may have succeeded with only its acknowledgement lost. A second try waits for the first to end.
       if ((await this.#store.commit(...changes)) === 'committed') return true;
+      // A conflict may now be with the first try, which it is if the store holds this batch's own event.
       const first = batch.find(({ append }) => append.changes.some(({ table }) => table === 'events'))?.append;
       return !!first && (await this.#store.journals.event(first.journalId, first.tip.seq))?.mac === first.tip.mac;
     }
   }
 }
 
-function invalidate({ basis }: Append): void {
-  for (const cached of basis) cached.stale = true;
+function invalidate({ dependsOn }: Append): void {
+  for (const cached of dependsOn) cached.stale = true;
 }
 
-function fail(waiting: Waiting, error: unknown): void {
-  invalidate(waiting.append);
-  waiting.reject(error);
+function fail(queued: QueuedAppend, error: unknown): void {
+  invalidate(queued.append);
+  queued.reject(error);
 }

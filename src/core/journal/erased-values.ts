@@ -7,14 +7,16 @@ export const ERASED = '$erased';
 
 export const ERASED_VALUE_PURPOSE = 'erased-value';
 
-/** Stored remains as rules see them. `keyId` names the key that signed their event. */
-export function reviveErased(kept: unknown, keyring: Keyring, keyId: string): unknown {
-  if (Array.isArray(kept)) return kept.map((item) => reviveErased(item, keyring, keyId));
-  if (!isObject(kept)) return kept;
-  const digest = kept[ERASED];
+/**
+ * Turns the placeholders in erased data into the values that rules see. `keyId` names the key that signed their event.
+ */
+export function reviveErased(stored: unknown, keyring: Keyring, keyId: string): unknown {
+  if (Array.isArray(stored)) return stored.map((item) => reviveErased(item, keyring, keyId));
+  if (!isObject(stored)) return stored;
+  const digest = stored[ERASED];
   if (digest === null || typeof digest === 'string')
     return new ErasedValue(digest, (value, own) =>
       keyring.verifies(ERASED_VALUE_PURPOSE, canonicalJson(value), keyId, own),
     );
-  return Object.fromEntries(Object.entries(kept).map(([key, item]) => [key, reviveErased(item, keyring, keyId)]));
+  return Object.fromEntries(Object.entries(stored).map(([key, item]) => [key, reviveErased(item, keyring, keyId)]));
 }

@@ -9,13 +9,13 @@ import { derivedRows } from '../state/rows.ts';
 import { State } from '../state/state.ts';
 import { EMPTY_TIP, payloadIsIntact, unseal } from './chain.ts';
 import { Committer, Conflict } from './committer.ts';
-import { journalDamaged, StateCache, LOOKS } from './state-cache.ts';
+import { journalDamaged, StateCache, HEAD_CHECKS_AFTER_CONFLICT } from './state-cache.ts';
 import { RetryWhen, JournalTransaction, type CachedJournal } from './transaction.ts';
 
-/** Looks at a journal, may record events, and answers or throws. It is synchronous, so nothing changes under it. */
+/** Reads a journal's state, may record events, and returns or throws. It is synchronous, so the state holds still. */
 export type JournalDecision<T> = (tx: JournalTransaction) => T | RetryWhen;
 
-/** Told of events that this process has stored. `state` may already be further on. */
+/** Is called with events that this process has stored. `state` may already include later ones. */
 export type CommitListener = (events: JournalEvent[], state: State, cause: Cause) => void;
 
 /** The cause of what Taskward does by itself. */
@@ -29,9 +29,9 @@ export class Journals {
   readonly #store: Store;
   readonly #keyring: Keyring;
   readonly #committer: Committer;
-  readonly #folds: StateCache;
+  readonly #cache: StateCache;
   readonly #listeners = new Set<CommitListener>();
-  readonly #forgetters: (() => void)[] = [];
+  readonly #clearListeners: (() => void)[] = [];
   readonly #derivers: ((events: JournalEvent[], state: State) => Change[])[] = [];
 
   constructor(runtime: Runtime, store: Store, keyring: Keyring) {
@@ -39,30 +39,39 @@ export class Journals {
     this.#store = store;
     this.#keyring = keyring;
     this.#committer = new Committer(store);
-    this.#folds = new StateCache(store, keyring);
+    this.#cache = new StateCache(store, keyring);
   }
 
   /**
-   * Runs a decision and stores what it recorded. Its answer, or what it threw, is let out only once everything that
-   * it saw is known to be in the store. If another writer got there first, it is run again on the newer state.
+   * Runs a decision on a journal and stores what it recorded, under optimistic concurrency: if another writer appended
+   * first, the decision runs again on the newer state. It also runs again if it returns a `RetryWhen`. The caller gets
+   * its answer, or what it threw, only once all the state that it saw is known to be in the store.
    */
   async decide<T>(id: string, cause: Cause, decision: JournalDecision<T>): Promise<T> {
-    for (let askedAt = this.#folds.moment(), spoiled = false, looked = false; ;) {
-      const journal = this.#folds.journals.peek(id);
-      if (!journal) await this.#folds.journals.load(id);
-      else if (journal.looks && !looked && !journal.pending) {
-        [looked, journal.looks] = [true, journal.looks - 1];
-        await this.#folds.refresh(journal, askedAt);
-      } else {
-        if (spoiled) journal.looks = LOOKS;
-        try {
-          const answer = await this.#attempt(journal, cause, decision, askedAt);
-          if (!(answer instanceof RetryWhen)) return answer;
-          askedAt = this.#folds.moment();
-        } catch (error) {
-          if (!(error instanceof Conflict)) throw error;
-          spoiled = this.#store.shared && !this.#folds.journals.peek(id);
-        }
+    const cache = this.#cache;
+    let askedAt = cache.tick();
+    let wasInvalidated = false;
+    let hasCheckedHead = false;
+    for (;;) {
+      const journal = cache.journals.peek(id);
+      if (!journal) {
+        await cache.journals.load(id);
+        continue;
+      }
+      if (journal.headChecksLeft && !hasCheckedHead && !journal.pending) {
+        hasCheckedHead = true;
+        journal.headChecksLeft--;
+        await cache.refresh(journal, askedAt);
+        continue;
+      }
+      if (wasInvalidated) journal.headChecksLeft = HEAD_CHECKS_AFTER_CONFLICT;
+      try {
+        const answer = await this.#runOnce(journal, cause, decision, askedAt);
+        if (!(answer instanceof RetryWhen)) return answer;
+        askedAt = cache.tick();
+      } catch (error) {
+        if (!(error instanceof Conflict)) throw error;
+        wasInvalidated = this.#store.shared && !cache.journals.peek(id);
       }
     }
   }
@@ -72,31 +81,31 @@ export class Journals {
     return this.decide(id, { actor: 'system', traceId: '' }, ({ state, now }) => view(state, now));
   }
 
-  /** Stores rows that rest on no journal, in order with the appends. */
+  /** Stores rows that depend on no journal's state, in order with the appends. */
   storeRows(changes: Change[]): Promise<void> {
-    return this.#committer.commit({ journalId: '', tip: EMPTY_TIP, changes, bytes: 0, basis: [] });
+    return this.#committer.commit({ journalId: '', tip: EMPTY_TIP, changes, bytes: 0, dependsOn: [] });
   }
 
-  /** Saves the first `decide` on a freshly made id from looking for it in the store. */
+  /** Caches an empty journal under a newly generated id, so that the first `decide` need not read the store. */
   expectNew(id: string): void {
-    this.#folds.journals.add({ id, tip: EMPTY_TIP, state: new State(id), bytes: 0, stale: false });
+    this.#cache.journals.add({ id, tip: EMPTY_TIP, state: new State(id), bytes: 0, stale: false });
   }
 
   /** Frees the memory of a journal that will not be needed soon. */
   release(id: string): void {
-    this.#folds.journals.drop(id);
+    this.#cache.journals.drop(id);
   }
 
-  /** One stored event, for what the fold does not keep in memory. */
+  /** Reads one event from the store, for data that the state does not keep in memory. */
   async event(id: string, seq: number): Promise<JournalEvent> {
-    // The fold runs ahead of the store.
-    await this.#folds.journals.peek(id)?.pending;
+    // The cached state may be ahead of the store, so the event may not be there yet.
+    await this.#cache.journals.peek(id)?.pending;
     const row = await this.#store.journals.event(id, seq);
     if (!row || !payloadIsIntact(row)) throw journalDamaged(id, `event ${seq} is missing or was edited`);
     return unseal(row);
   }
 
-  /** Has the rows that `derive` makes of an append's events stored with them, or not at all. */
+  /** Registers a projection. The rows that it makes of an append's events are stored in the same transaction. */
   deriveRows(derive: (events: JournalEvent[], state: State) => Change[]): void {
     this.#derivers.push(derive);
   }
@@ -107,69 +116,91 @@ export class Journals {
   }
 
   onRestore(listener: StateCache['onRestore']): void {
-    this.#folds.onRestore = listener;
+    this.#cache.onRestore = listener;
   }
 
-  /** Has `drop` called whenever something has been taken out of the store, for a cache of what journals hold. */
+  /** Registers another cache of what journals hold, so that `clearCaches` empties it too. */
   onClearCaches(drop: () => void): void {
-    this.#forgetters.push(drop);
+    this.#clearListeners.push(drop);
   }
 
+  /** Must be called after data has been erased or removed from the store. */
   async clearCaches(): Promise<void> {
-    await Promise.all([this.#folds.journals.clear(), this.#folds.subjects.clear()]);
-    for (const drop of this.#forgetters) drop();
+    await Promise.all([this.#cache.journals.clear(), this.#cache.subjects.clear()]);
+    for (const drop of this.#clearListeners) drop();
   }
 
   get backlog(): number {
     return this.#committer.backlog;
   }
 
-  /** Resolves when no append is on its way. */
+  /** Resolves when no append is pending. */
   idle(): Promise<void> {
     return this.#committer.idle();
   }
 
-  async #attempt<T>(
+  /** Runs a decision in a new transaction. Throws `Conflict` if the state that it saw was out of date. */
+  async #runOnce<T>(
     journal: CachedJournal,
     cause: Cause,
     decision: JournalDecision<T>,
     askedAt: number,
   ): Promise<T | RetryWhen> {
-    const tx = new JournalTransaction(journal, cause, this.#runtime.clock(), this.#keyring, this.#folds);
-    let answer: T | RetryWhen | undefined;
+    const tx = new JournalTransaction(journal, cause, this.#runtime.clock(), this.#keyring, this.#cache);
+    let answer: T | RetryWhen;
     try {
-      // An append names the `seq` that it follows, so the store refuses one that has missed a change of epoch.
-      if (cause.lease && !journal.state.runs.holds(cause.lease))
-        throw refuse('lease_lost', 'This run has been stopped, or another runner has taken it over.');
-      return (answer = decision(tx));
-    } finally {
-      const retry = answer instanceof RetryWhen ? answer : undefined;
-      const stored = tx.changes.length > 0 ? this.#append(journal, tx) : undefined;
-      if (!retry) {
-        await (stored ?? this.#folds.confirm(journal, tx, askedAt));
-        this.#folds.release(journal, tx);
-      } else if ((await Promise.all([retry.ready, stored]))[0] === 'refresh')
-        await this.#folds.confirm(journal, tx, this.#folds.moment());
+      requireLease(journal.state, cause);
+      answer = decision(tx);
+    } catch (error) {
+      // A refusal depends on the state as an answer does, and may have recorded events of its own.
+      await this.#commit(journal, tx, askedAt);
+      throw error;
     }
+    if (answer instanceof RetryWhen) await this.#waitToRetry(journal, tx, answer);
+    else await this.#commit(journal, tx, askedAt);
+    return answer;
+  }
+
+  /** An append proves that the state was current. A transaction that changed nothing has to confirm that instead. */
+  async #commit(journal: CachedJournal, tx: JournalTransaction, askedAt: number): Promise<void> {
+    if (tx.changes.length > 0) await this.#append(journal, tx);
+    else await this.#cache.confirm(journal, tx, askedAt);
+    this.#cache.releaseIfEnded(journal, tx);
+  }
+
+  /** Stores what the decision has recorded so far, and waits for what it needs. */
+  async #waitToRetry(journal: CachedJournal, tx: JournalTransaction, retry: RetryWhen): Promise<void> {
+    const stored = tx.changes.length > 0 ? this.#append(journal, tx) : undefined;
+    const [signal] = await Promise.all([retry.ready, stored]);
+    if (signal === 'refresh') await this.#cache.confirm(journal, tx, this.#cache.tick());
   }
 
   async #append(journal: CachedJournal, { events, changes, bytes, cause, subject }: JournalTransaction): Promise<void> {
     const { id, tip, state } = journal;
-    // Rows that come with no event prove nothing about where the journal ends.
+    // Only a new event proves where the journal ends, so rows alone must not write its head.
     if (events.length > 0)
       changes.push({ table: 'heads', put: { journal_id: id, seq: tip.seq, signature: tip.signature } });
     changes.push(...derivedRows(state, events));
     for (const derive of this.#derivers) changes.push(...derive(events, state));
-    const basis = subject ? [journal, subject] : [journal];
-    const append = this.#committer.commit({ journalId: id, tip, changes, bytes, basis });
-    this.#folds.journals.pin(journal, append);
-    if (subject) this.#folds.subjects.pin(subject, append);
+    const dependsOn = subject ? [journal, subject] : [journal];
+    const append = this.#committer.commit({ journalId: id, tip, changes, bytes, dependsOn });
+    this.#cache.journals.pin(journal, append);
+    if (subject) this.#cache.subjects.pin(subject, append);
     await append;
     for (const listener of this.#listeners) listener(events, state, cause);
   }
 }
 
-/** For work on many journals, which one that does not verify must not stop. */
+/**
+ * The lease's epoch is a fencing token. Checking it against the cached state is enough, since the store refuses an
+ * append that has missed any event, and so one that has missed a change of epoch.
+ */
+function requireLease(state: State, { lease }: Cause): void {
+  if (lease && !state.runs.holds(lease))
+    throw refuse('lease_lost', 'This run has been stopped, or another runner has taken it over.');
+}
+
+/** A `catch` handler for work on many journals, which must go on past one that does not verify. */
 export function skipIfDamaged(error: unknown): undefined {
   if (!(error instanceof Refusal && error.code === 'journal_damaged')) throw error;
 }

@@ -8,8 +8,9 @@ import type { Cache } from './cache.ts';
 import { RetryWhen } from './transaction.ts';
 
 /**
- * 0.1.0 named a subject by a digest of its exact spelling. Where only erased users gave that spelling, the upgrade
- * cannot tell whose claims those are, so they are looked for when a task names a subject. Other stores have none.
+ * 0.1.0 named a subject by a digest of its exact spelling. If only erased users gave that spelling, the migration
+ * cannot tell which subject those claims belong to, so they are looked for when a task names a subject. A store that
+ * 0.1.0 did not write has none.
  */
 export class LegacyClaims {
   readonly #store: Store;
@@ -22,19 +23,22 @@ export class LegacyClaims {
     this.#subjects = subjects;
   }
 
-  /** Gives the subject `id` the claims under the task's spelling and those like it, unless that has been done. */
-  gather({ opened: { subject_field: field }, step }: Task, id: string): RetryWhen | undefined {
+  /** Moves the claims under the task's spelling, and under similar ones, to the subject `id`. It does so only once. */
+  adopt({ opened: { subject_field: field }, step }: Task, id: string): RetryWhen | undefined {
     if (this.#exist === false) return;
-    if (!this.#exist)
-      return new RetryWhen(this.#store.subjects.hasUnmergedClaims().then((exist) => (this.#exist = exist)));
+    if (!this.#exist) return new RetryWhen(this.#findOutIfAnyExist());
     const value = subjectValue(field, step.context);
     const exact = exactSubjectId(field, value);
     if (this.#searched.get(exact)) return;
     const names = likelySpellings(value).map((spelling) => exactSubjectId(field, spelling));
-    return new RetryWhen(this.#adopt(id, names).then(() => this.#searched.set(exact, true)));
+    return new RetryWhen(this.#moveClaims(id, names).then(() => this.#searched.set(exact, true)));
   }
 
-  async #adopt(id: string, names: string[]): Promise<void> {
+  async #findOutIfAnyExist(): Promise<void> {
+    this.#exist = await this.#store.subjects.hasUnmergedClaims();
+  }
+
+  async #moveClaims(id: string, names: string[]): Promise<void> {
     const others = names.filter((name) => name !== id);
     if (others.length === 0) return;
     await this.#store.subjects.adopt(id, others);

@@ -3,10 +3,10 @@ import type { Store } from '../../infra/store/store.ts';
 import type { EventRow, HeadRow } from '../../infra/store/tables.ts';
 import { EMPTY_TIP, verifyLink, headProblem, isErasedRow, type ChainTip } from './chain.ts';
 
-const PAGE = 1000;
+const PAGE_SIZE = 1000;
 
-/** What a visitor returns to end the walk short of the head. */
-export const STOP_WALK = Symbol('enough');
+/** What a visitor returns to stop the walk before it reaches the head. */
+export const STOP_WALK = Symbol('stop');
 
 export interface Walk {
   tip: ChainTip;
@@ -19,7 +19,9 @@ interface ErasedEnd {
   row: EventRow;
 }
 
-/** A journal's head and last event, if that says that it was erased. Only a walk shows whether the event is genuine. */
+/**
+ * A journal's head and last event, if that event is `journal.erased`. Only a walk shows whether the event is genuine.
+ */
 export async function erasureOf(store: Store, id: string): Promise<ErasedEnd | undefined> {
   const head = await store.journals.head(id);
   const row = head && (await store.journals.event(id, head.seq));
@@ -27,7 +29,7 @@ export async function erasureOf(store: Store, id: string): Promise<ErasedEnd | u
 }
 
 /**
- * Goes through a journal up to its signed head, checking every link, and hands each sound event to `visit`.
+ * Goes through a journal up to its signed head, checking every link, and hands each valid event to `visit`.
  * In a journal that was erased, that includes events without data.
  */
 export async function walkChain(
@@ -42,21 +44,25 @@ export async function walkChain(
   let erased = false;
   let tip = from;
   for (;;) {
-    const rows = await store.journals.events(id, tip.seq, PAGE);
+    const rows = await store.journals.events(id, tip.seq, PAGE_SIZE);
     for (const row of rows) {
       if (tip.seq === (head?.seq ?? 0)) {
+        // A row past the head is legitimate only if the head has moved on since it was read.
         const moved = ((await store.journals.head(id))?.seq ?? 0) >= row.seq;
         if (moved) return { tip, problem: head && headProblem(head, tip) };
         return { tip, problem: head ? `event ${row.seq} lies past the head` : 'the head is missing' };
       }
       // The erasure may have come after the head was read, and the walk must reach it.
       const erasure: ErasedEnd | undefined = !erased && isErasedRow(row) ? await erasureOf(store, id) : undefined;
-      if (erasure) [head, erased] = [erasure.head, true];
+      if (erasure) {
+        head = erasure.head;
+        erased = true;
+      }
       const next = verifyLink(keyring, row, tip, erased);
       if (typeof next === 'string') return { tip, problem: next };
       tip = next;
       if (visit?.(row, tip) === STOP_WALK) return { tip };
     }
-    if (rows.length < PAGE) return { tip, problem: head && headProblem(head, tip) };
+    if (rows.length < PAGE_SIZE) return { tip, problem: head && headProblem(head, tip) };
   }
 }

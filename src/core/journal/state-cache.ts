@@ -13,39 +13,42 @@ import { walkChain } from './reader.ts';
 import { loadSubject } from './subjects.ts';
 import { RetryWhen, type JournalTransaction, type CachedJournal } from './transaction.ts';
 
-/** An append that is overtaken spoils the fold, which must then be read whole. So the next few decisions look first. */
-export const LOOKS = 8;
+/**
+ * After a write conflict the cached state is invalid, and the whole journal must be read again. To avoid repeating
+ * that, this many of the next decisions check the store's head first.
+ */
+export const HEAD_CHECKS_AFTER_CONFLICT = 8;
 
-/** Journals and subjects in memory: read from the store, and held against it when other processes write there too. */
+/** The cached state of journals and subjects. When other processes share the store, it is checked against the store. */
 export class StateCache {
   readonly journals = new Cache((id) => this.#loadJournal(id));
   readonly subjects = new Cache((id) => this.#loadSubject(id));
-  /** Told how long it took to read, verify and fold a journal that was not in memory. */
+  /** Is called with the time that it took to read, verify and replay a journal that was not cached. */
   onRestore: ((ms: number) => void) | undefined;
   readonly #store: Store;
   readonly #keyring: Keyring;
-  readonly #strays: LegacyClaims;
-  #moment = 0;
+  readonly #legacyClaims: LegacyClaims;
+  #clock = 0;
 
   constructor(store: Store, keyring: Keyring) {
     this.#store = store;
     this.#keyring = keyring;
-    this.#strays = new LegacyClaims(store, this.subjects);
+    this.#legacyClaims = new LegacyClaims(store, this.subjects);
   }
 
   subjectOf(task: Task): Subject | RetryWhen | undefined {
     const id = task.subjectId;
     if (id === undefined) return;
-    return this.#strays.gather(task, id) ?? this.subjects.peek(id) ?? new RetryWhen(this.subjects.load(id));
+    return this.#legacyClaims.adopt(task, id) ?? this.subjects.peek(id) ?? new RetryWhen(this.subjects.load(id));
   }
 
-  /** Orders questions and readings. A reading that began after a question was asked is fresh enough to answer it. */
-  moment(): number {
-    return ++this.#moment;
+  /** A logical clock. A read of the store that began after a request's tick is fresh enough for that request. */
+  tick(): number {
+    return ++this.#clock;
   }
 
-  /** Only open tasks come back often enough to be worth their memory. */
-  release({ id, state }: CachedJournal, { events }: JournalTransaction): void {
+  /** Drops a journal that has ended, since only open tasks are used often enough to be worth their memory. */
+  releaseIfEnded({ id, state }: CachedJournal, { events }: JournalTransaction): void {
     const hasEnded = state.task ? state.task.ended && events.length > 0 : true;
     if (!hasEnded || state.calls.running.size > 0) return;
     this.journals.drop(id);
@@ -61,34 +64,48 @@ export class StateCache {
         this.refresh(journal, askedAt),
         subject && this.#store.journals.lastClaim(subject.id),
       ]);
-      if (subject?.version === version && !subject.pending && (claim?.version ?? 0) !== version) subject.stale = true;
+      // If this process has advanced the subject meanwhile, its own append will meet any conflict.
+      const isUnchanged = subject?.version === version && !subject.pending;
+      if (isUnchanged && (claim?.version ?? 0) !== version) subject.stale = true;
       await Promise.all([journal.pending, subject?.pending]);
     }
     if (journal.stale || subject?.stale) throw new Conflict();
   }
 
-  /** If other processes had appended by `askedAt`, makes the entry stale and caches one that has their events. */
+  /** If another process had appended by `askedAt`, marks the entry stale and caches a new one with its events. */
   async refresh(journal: CachedJournal, askedAt: number): Promise<void> {
     if ((journal.readAt ?? 0) > askedAt) return;
-    const { id, tip: from, state, looks } = journal;
-    // This process may append while the store is being asked, and then its own append settles the matter.
-    const isUnmoved = (): boolean => journal.tip === from && !journal.pending && !journal.stale;
-    const readAt = this.moment();
+    const { id, tip: from, state, headChecksLeft } = journal;
+    // This process may append while the store is being read. That append will then meet any conflict itself.
+    const isUnchanged = (): boolean => journal.tip === from && !journal.pending && !journal.stale;
+    const readAt = this.tick();
     const seq = (await this.#store.journals.head(id))?.seq ?? 0;
-    if (!isUnmoved()) return;
-    if (seq === from.seq) return void (journal.readAt = readAt);
+    if (!isUnchanged()) return;
+    if (seq === from.seq) {
+      journal.readAt = readAt;
+      return;
+    }
 
     const rows: EventRow[] = [];
     const { tip, problem } = await walkChain(this.#store, this.#keyring, id, (row) => rows.push(row), from);
-    const canGoOn = isUnmoved() && this.journals.peek(id) === journal && !problem && rows.length > 0;
+    const canCatchUp = isUnchanged() && this.journals.peek(id) === journal && !problem && rows.length > 0;
     journal.stale = true;
-    if (!canGoOn || rows.some((row) => isErasedRow(row) || row.type === 'journal.erased')) return;
+    // Without a new entry, the next decision loads the whole journal.
+    if (!canCatchUp || rows.some((row) => isErasedRow(row) || row.type === 'journal.erased')) return;
     for (const row of rows) state.apply(unseal(row), row.payload?.length ?? 0);
-    this.journals.add({ id, tip, state, bytes: state.bytes, stale: false, readAt, looks: looks && LOOKS });
+    this.journals.add({
+      id,
+      tip,
+      state,
+      bytes: state.bytes,
+      stale: false,
+      readAt,
+      headChecksLeft: headChecksLeft && HEAD_CHECKS_AFTER_CONFLICT,
+    });
   }
 
   async #loadJournal(id: string): Promise<CachedJournal> {
-    const readAt = this.moment();
+    const readAt = this.tick();
     const began = performance.now();
     const state = new State(id);
     const { tip, problem } = await walkChain(this.#store, this.#keyring, id, (row) => {

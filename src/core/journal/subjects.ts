@@ -8,19 +8,19 @@ import { isErasedRow, payloadIsIntact, unseal } from './chain.ts';
 import { reviveErased } from './erased-values.ts';
 import { erasureOf } from './reader.ts';
 
-type Remains = Map<number, EventOf<'journal.erased'>['data']['writes'][number]>;
+type ErasedWrites = Map<number, EventOf<'journal.erased'>['data']['writes'][number]>;
 
-/** What an erased journal still says of its writes, by their `seq`. Nothing if it was not erased. */
-async function remainsOf(store: Store, keyring: Keyring, id: string): Promise<Remains | undefined> {
+/** What erasure kept of a journal's writes, by their `seq`. Returns undefined if the journal was not erased. */
+async function erasedWritesOf(store: Store, keyring: Keyring, id: string): Promise<ErasedWrites | undefined> {
   const { row } = (await erasureOf(store, id)) ?? {};
   if (!row || !payloadIsIntact(row)) return;
   const { writes } = reviveErased(unseal(row).data, keyring, row.key_id) as EventOf<'journal.erased'>['data'];
   return new Map(writes.map((write) => [write.seq, write]));
 }
 
-/** Puts a write of an erased journal into the fold, as the two events that it was. */
-function restore({ writes }: Subject, row: EventRow, remains: Remains): void {
-  const write = remains.get(row.seq);
+/** Adds a write of an erased journal to the subject, by rebuilding its start and finish events. */
+function restoreErasedWrite({ writes }: Subject, row: EventRow, erasedWrites: ErasedWrites): void {
+  const write = erasedWrites.get(row.seq);
   if (!write) return;
   const { tool, args, status } = write;
   const result = write.result === undefined ? undefined : { content: [], structuredContent: write.result };
@@ -33,22 +33,26 @@ function restore({ writes }: Subject, row: EventRow, remains: Remains): void {
   );
 }
 
-/** Folds the events that claimed a subject. Gives nothing if one is missing or was edited, and not by Taskward. */
+/**
+ * Replays the events that claimed a subject. Returns undefined if one was removed or edited, other than by erasure or
+ * retention.
+ */
 export async function loadSubject(store: Store, keyring: Keyring, id: string): Promise<Subject | undefined> {
   const subject = new Subject(id);
   const rows = await store.journals.claimants(id);
-  const fence = await store.journals.lastGapMarker(id);
-  const erased = new Map<string, Remains | undefined>();
+  // Retention leaves gaps in the versions. After the last such gap, they must be consecutive.
+  const gapsUpTo = await store.journals.lastGapMarker(id);
+  const erased = new Map<string, ErasedWrites | undefined>();
   for (const row of rows) {
-    if (row.version > fence && row.version !== Math.max(subject.version, fence) + 1) return;
+    if (row.version > gapsUpTo && row.version !== Math.max(subject.version, gapsUpTo) + 1) return;
     if (isErasedRow(row) && !erased.has(row.journal_id))
-      erased.set(row.journal_id, await remainsOf(store, keyring, row.journal_id));
-    const remains = erased.get(row.journal_id);
+      erased.set(row.journal_id, await erasedWritesOf(store, keyring, row.journal_id));
+    const erasedWrites = erased.get(row.journal_id);
     if (payloadIsIntact(row)) subject.advance(unseal(row), row.payload?.length ?? 0);
-    else if (remains && isErasedRow(row)) restore(subject, row, remains);
+    else if (erasedWrites && isErasedRow(row)) restoreErasedWrite(subject, row, erasedWrites);
     else return;
     subject.version = row.version;
   }
-  subject.version = Math.max(subject.version, fence);
+  subject.version = Math.max(subject.version, gapsUpTo);
   return subject;
 }

@@ -8,19 +8,19 @@ import type { Task } from '../state/task.ts';
 import type { CacheEntry } from './cache.ts';
 import { seal, type ChainTip } from './chain.ts';
 
-/** A journal in memory: where its chain ends, and the fold over its events. */
+/** A journal in memory: where its chain ends, and its state. */
 export interface CachedJournal extends CacheEntry {
   tip: ChainTip;
   state: State;
-  /** When the reading of it from the store began, as a moment of `Folds`. */
+  /** When it was last read from the store, as a `StateCache.tick` from before that read. */
   readAt?: number;
-  /** How many more decisions look for other processes' appends first, since one of those has overtaken it. */
-  looks?: number;
+  /** How many more decisions check the store's head first, because of a recent write conflict. */
+  headChecksLeft?: number;
 }
 
-/** A decision's way of saying that it needs something first, and should then be asked again from the top. */
+/** A decision returns this when it must wait for something. It is run again from the start once `ready` resolves. */
 export class RetryWhen {
-  /** If it resolves to `'refresh'`, the store is asked first whether another process has appended. */
+  /** If it resolves to `'refresh'`, the store is first checked for appends by other processes. */
   readonly ready: Promise<unknown>;
 
   constructor(ready: Promise<unknown>) {
@@ -28,25 +28,25 @@ export class RetryWhen {
   }
 }
 
-interface Subjects {
+interface SubjectSource {
   subjectOf(task: Task): Subject | RetryWhen | undefined;
 }
 
-/** One decision's view of a journal. What it records counts at once, and is stored as one append when it returns. */
+/** One decision's view of a journal. Its events change the state at once, and are stored as one append when it ends. */
 export class JournalTransaction {
   readonly state: State;
   readonly now: number;
   readonly events: JournalEvent[] = [];
   readonly changes: Change[] = [];
   bytes = 0;
-  /** The task's subject, once `useSubject` has passed. */
+  /** The task's subject, once `useSubject` has loaded it. */
   subject: Subject | undefined;
-  readonly #journal: CachedJournal;
   readonly cause: Cause;
+  readonly #journal: CachedJournal;
   readonly #keyring: Keyring;
-  readonly #subjects: Subjects;
+  readonly #subjects: SubjectSource;
 
-  constructor(journal: CachedJournal, cause: Cause, now: number, keyring: Keyring, subjects: Subjects) {
+  constructor(journal: CachedJournal, cause: Cause, now: number, keyring: Keyring, subjects: SubjectSource) {
     this.state = journal.state;
     this.now = now;
     this.#journal = journal;
@@ -60,7 +60,7 @@ export class JournalTransaction {
     return this.#journal.tip.seq;
   }
 
-  /** Makes the decision rest on the task's subject too: what it records from here on advances the subject. */
+  /** Makes the decision depend on the task's subject too. Each later event claims the subject's next version. */
   useSubject(): RetryWhen | undefined {
     const { task } = this.state;
     if (!task || this.subject) return;
@@ -90,14 +90,20 @@ export class JournalTransaction {
     this.events.push(event);
     this.changes.push({ table: 'events', put: row });
     const { subject } = this;
-    const leads = subject?.claimant !== journal.id;
-    if (subject) this.claim(subject.id, subject.advance(event, bytes), leads);
+    if (subject) {
+      const isFirst = subject.claimant !== journal.id;
+      const version = subject.advance(event, bytes);
+      this.claim(subject.id, version, isFirst);
+    }
     return event;
   }
 
-  /** Lets the append succeed only if nobody else has taken this version of the name. Follows a `record`. */
-  claim(name: string, version: number, leads = true): void {
-    const put = { name, version, journal_id: this.#journal.id, seq: this.seq, leads: Number(leads) };
+  /**
+   * Makes the append conflict if anyone else has claimed this version of `name`. It must follow a `record`.
+   * `isFirst` may be false only if this journal has claimed the name before.
+   */
+  claim(name: string, version: number, isFirst = true): void {
+    const put = { name, version, journal_id: this.#journal.id, seq: this.seq, leads: Number(isFirst) };
     this.changes.push({ table: 'claims', put });
   }
 }

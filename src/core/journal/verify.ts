@@ -11,20 +11,22 @@ export async function verifyPage(store: Store, keyring: Keyring, after = ''): Pr
   const ids = await store.journals.ids(after, JOURNALS_A_PAGE);
   const report: Verification = { journals: ids.length, events: 0, damaged: [], next: ids[JOURNALS_A_PAGE - 1] };
   for (const id of ids) {
-    const { tip, problem = tip.seq === 0 ? NO_EVENTS : undefined } = await walkChain(store, keyring, id);
+    const { tip, problem } = await walkChain(store, keyring, id);
     report.events += tip.seq;
-    if (problem) report.damaged.push({ state_id: id, problem });
+    if (problem || tip.seq === 0) report.damaged.push({ state_id: id, problem: problem ?? NO_EVENTS });
   }
   return report;
 }
 
 export async function verifyAll(pageAfter: (after?: string) => Promise<Verification>): Promise<Verification> {
   const total: Verification = { journals: 0, events: 0, damaged: [] };
-  for (let after: string | undefined; ;) {
+  let after: string | undefined;
+  do {
     const page = await pageAfter(after);
     total.journals += page.journals;
     total.events += page.events;
     total.damaged.push(...page.damaged);
-    if ((after = page.next) === undefined) return total;
-  }
+    after = page.next;
+  } while (after !== undefined);
+  return total;
 }

@@ -22,7 +22,7 @@ export class ApprovalsState {
   readonly open = new Set<Approval>();
   readonly #byId = new Map<string, Approval>();
   readonly #byCallId = new Map<string, Approval>();
-  readonly #byRules: Approval[] = [];
+  readonly #heldByRules: Approval[] = [];
   #byIdentity: IdentityIndex<Approval> | undefined;
 
   get(id: string): Approval | undefined {
@@ -36,7 +36,7 @@ export class ApprovalsState {
 
   /** The approvals that rules asked for on the same call, oldest first. */
   withIdentity(identity: Identity): readonly Approval[] {
-    return this.#byIdentity?.get(identity) ?? this.#byRules;
+    return this.#byIdentity?.get(identity) ?? this.#heldByRules;
   }
 
   /** The open approval that asks a person whether this call ran. */
@@ -73,7 +73,7 @@ export class ApprovalsState {
     this.open.add(approval);
     if (opened.kind !== 'rule') return;
     this.#byCallId.set(opened.tool_call_id, approval);
-    this.#byRules.push(approval);
-    this.#byIdentity ??= new IdentityIndex(this.#byRules, ({ opened }) => opened);
+    this.#heldByRules.push(approval);
+    this.#byIdentity ??= new IdentityIndex(this.#heldByRules, ({ opened }) => opened);
   }
 }

@@ -73,7 +73,10 @@ export function qualifiedId({ journalId, start }: Call): string {
   return `${journalId}/${start.tool_call_id}`;
 }
 
-/** The calls of one journal or subject, indexed so that no check has to go through a long history. Lists are oldest first. */
+/**
+ * The calls of one journal or subject, indexed so that no check has to go through a long history. Lists are oldest
+ * first.
+ */
 export class CallsState {
   readonly all: Call[] = [];
   readonly running = new Set<Call>();

@@ -288,7 +288,9 @@ export function isProblem({ type, data }: Pick<JournalEvent, 'type' | 'data'>): 
   return specOf(type).isProblem?.(data) ?? false;
 }
 
-/** Whether an event says what is sensitive in the other events of its journal, so that the masker needs it for any page. */
+/**
+ * Whether an event says what is sensitive in the other events of its journal, so that the masker needs it for any page.
+ */
 export function isMaskingContext(type: string): boolean {
   const { masking } = specOf(type);
   return masking === 'task' || masking === 'intent' || masking === 'aliases';

@@ -32,7 +32,7 @@ export interface CallFacts {
   user_id?: string;
 }
 
-/** What a call that is sent or held says of earlier calls that are the same. */
+/** How a call that is sent or held relates to earlier calls that are the same. */
 export interface Repetition {
   /** Set if the tool has an `identity`: the fingerprint of the user, the tool and those arguments alone. */
   identity?: string;
@@ -56,7 +56,7 @@ export interface ContractChange {
   reason?: string;
 }
 
-/** A read that Taskward made for a rule. With a `failure`, `value` is what went wrong, if anything was said. */
+/** A read that Taskward made for a rule. With a `failure`, `value` is the error, if the tool gave one. */
 export interface Lookup {
   tool: string;
   args: JsonObject;
@@ -84,7 +84,10 @@ export interface Relayed {
 
 export type RelayEventType = `${'resource' | 'prompt' | 'completion' | 'subscription'}.requested`;
 
-/** The payload of each type of event. These are stored, so a released field is never renamed or given a new meaning. */
+/**
+ * The payload of each type of event. These are stored, so a released field is never renamed or given a new meaning.
+ * A new type also needs a row in `event-table.ts`.
+ */
 export interface EventData extends RunEventData, Record<RelayEventType, Relayed> {
   'task.opened': {
     user_id: string;
@@ -173,7 +176,10 @@ export interface EventData extends RunEventData, Record<RelayEventType, Relayed>
   'memory.saved': { facts: JsonObject; marked: string[] };
   /** Someone was shown the page of this journal that follows event `after`, unmasked. */
   'audit.unmasked': { after: number };
-  /** The last event of its journal, whose other events lose their data. `writes` is what its subject still knows. */
+  /**
+   * The last event of its journal, whose other events lose their data. `writes` is what rules on its subject can still
+   * see.
+   */
   'journal.erased': {
     writes: { seq: number; tool: string; status: 'running' | EndStatus; args: JsonObject; result?: unknown }[];
   };

@@ -31,7 +31,7 @@ export class Identity {
   readonly fields: readonly string[] | undefined;
   /** The fingerprint of the user, the tool and all the arguments. */
   readonly fingerprint: string;
-  /** The same with only the arguments that count. */
+  /** The same fingerprint, but of only the arguments in `fields`. */
   readonly digest: string;
   readonly #user: unknown;
   readonly #args: JsonObject;
@@ -45,12 +45,12 @@ export class Identity {
     this.digest = fields ? fingerprint(user, tool, this.#counted(args)) : this.fingerprint;
   }
 
-  /** Equal for the same call, whoever made it. */
+  /** A key that is equal for calls with the same counted arguments, whoever made them. */
   keyOf(args = this.#args): string {
     return canonicalJson(this.#counted(args));
   }
 
-  /** Whether another call is the same as this one, but perhaps for another user. An erased call is like no other. */
+  /** Whether another call is the same as this one, but perhaps for another user. An erased call never matches. */
   matchesAnyUser(other: RecordedCall): boolean {
     return other.tool === this.tool && fingerprintIn(other) !== '' && this.keyOf(other.args) === this.keyOf();
   }
@@ -90,7 +90,8 @@ export class IdentityIndex<T> {
     if (!identity.fields) return this.#byFingerprint.get(identity.fingerprint);
     const name = canonicalJson([identity.tool, identity.fields]);
     const groups = this.#byFields?.get(name) ?? new LazyGroups(this.#list, (item) => this.#keyOf(item, identity));
-    (this.#byFields ??= new Map()).set(name, groups);
+    this.#byFields ??= new Map();
+    this.#byFields.set(name, groups);
     return groups.get(identity.keyOf()).filter((item) => identity.isOfSameUser(this.#recordOf(item)));
   }
 

@@ -3,7 +3,7 @@ import type { JsonObject } from '../../lib/json.ts';
 import type { RefusalRecord } from '../../lib/refusal.ts';
 import type { Fingerprinted } from './fingerprint.ts';
 
-/** A runner's hold on a run. Whatever is appended under it is refused once the run's epoch has moved on. */
+/** A runner's lease on a run. `epoch` is a fencing token: an append under an older epoch than the run's is refused. */
 export interface Lease {
   runId: string;
   epoch: number;
@@ -18,7 +18,7 @@ export interface TaskPlace {
   task_id: string;
 }
 
-/** A question that a workflow has put with `interrupt`. */
+/** A question that a workflow has asked with `interrupt`. */
 export interface Interrupt {
   id: string;
   value: unknown;
@@ -46,7 +46,10 @@ interface Payloads {
   'run.waiting': RunWait;
   'run.resumed': { interrupt_id: string; value: unknown };
   'run.ended': RunResult;
-  /** The messages are the journal's own. `system` and `tools` are left out while they stay the same. */
+  /**
+   * `messages` is a count, since the journal already holds them. `system` and `tools` are left out while they stay the
+   * same.
+   */
   'model.requested': {
     model: string;
     messages: number;
@@ -60,7 +63,7 @@ interface Payloads {
   'model.replied': ModelReply & { duration_ms: number };
   /** An outcome that the call ledger does not hold, kept so that a replay gets the same one. */
   'step.recorded': Partial<Fingerprinted> & { key: string; value?: unknown; refusal?: RefusalRecord };
-  /** `redo` lists the steps that the node's next attempt takes afresh. */
+  /** `redo` lists the steps that the node's next attempt runs again. */
   'node.failed': { node: string; task_id: string; attempt: number; message: string; redo: string[] };
   'node.retried': { node: string; task_id: string; attempt: number };
 }

@@ -37,7 +37,7 @@ export function runRow(state: State, run: Run): Change {
   return { table: 'runs', put };
 }
 
-/** The rows of the runs that `events` may have moved on. */
+/** The rows of the runs whose status `events` may have changed. */
 export function runRows(state: State, events: JournalEvent[]): Change[] {
   const moving = events.filter(mayMoveARun);
   if (moving.length === 0) return [];

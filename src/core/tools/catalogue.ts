@@ -12,7 +12,10 @@ import { SettingsIndex } from './settings.ts';
 import { registeredEntries, runnerOf, entriesOfServer, type ToolEntry } from './tool-entry.ts';
 import { createTool, type Tool } from './tool.ts';
 
-/** Every tool by its exposed name: what the servers list, under the registry's history and the config's settings. */
+/**
+ * Every tool by its exposed name: what the servers list, combined with the registry's history and the config's
+ * settings.
+ */
 export class Catalogue {
   /** The registry keeps it in step with the store, and then calls `refresh`. */
   readonly history = new ContractHistory();
@@ -21,15 +24,15 @@ export class Catalogue {
   readonly #logNewProblems: (problems: readonly ListingProblem[]) => void;
   readonly #servers: ServerPool;
   readonly #listeners = new Set<() => void>();
-  readonly #readings = new WeakMap<Server, { listed: unknown; allow: string; reading: ParsedListing }>();
+  readonly #parsedListings = new WeakMap<Server, { listed: unknown; allow: string; parsed: ParsedListing }>();
   #settings = new SettingsIndex({});
-  #standings = new Map<string, ToolEntry>();
+  #entries = new Map<string, ToolEntry>();
   #bySource = new Map<string, ToolEntry[]>();
-  /** Tools are kept, since each holds its compiled validators. */
-  #made = new WeakMap<Server, Map<string, Tool>>();
+  /** Tools are cached, since each holds its compiled validators. */
+  #toolCache = new WeakMap<Server, Map<string, Tool>>();
   #current = new Map<string, Tool>();
   #list: readonly Tool[] = [];
-  #signature = '';
+  #availability = '';
 
   /** `refresh` must be called whenever a server changes. */
   constructor(servers: ServerPool, log: Logger) {
@@ -43,7 +46,7 @@ export class Catalogue {
 
   configure(settings: Record<string, ToolSettings>): void {
     this.#settings = new SettingsIndex(settings);
-    this.#made = new WeakMap();
+    this.#toolCache = new WeakMap();
     this.refresh();
   }
 
@@ -51,24 +54,24 @@ export class Catalogue {
   get(name: string, version?: string | number): Tool | undefined {
     const current = this.#current.get(name);
     if (version === undefined || current?.version === String(version)) return current;
-    const standing = this.#standings.get(name);
-    for (const { contract } of standing?.history?.versions.values() ?? []) {
-      if (contract.version === String(version) && standing?.history?.trusted.has(contract.digest))
-        return this.#toolFor(standing, contract);
+    const entry = this.#entries.get(name);
+    for (const { contract } of entry?.history?.versions.values() ?? []) {
+      if (contract.version === String(version) && entry?.history?.trusted.has(contract.digest))
+        return this.#toolFor(entry, contract);
     }
   }
 
-  /** Current versions, those of servers that are down included. It is the same array until something changes. */
+  /** The current versions, including those of servers that are down. It is the same array until something changes. */
   list(): readonly Tool[] {
     return this.#list;
   }
 
   /** By exposed name, held tools included. */
   get entries(): ReadonlyMap<string, ToolEntry> {
-    return this.#standings;
+    return this.#entries;
   }
 
-  /** The tools of each server that has listed them to this process, those that lost their name to another included. */
+  /** The tools of each server that has sent this process its listing, including those whose name another took. */
   get listed(): ReadonlyMap<string, ToolEntry[]> {
     return this.#bySource;
   }
@@ -84,40 +87,43 @@ export class Catalogue {
   }
 
   refresh(): void {
-    const problems = this.#takeStock();
+    const problems = this.#rebuildEntries();
     this.#logNewProblems(problems);
     this.problems = problems;
 
-    const list = [...this.#standings.values()]
-      .flatMap((standing) => (standing.served && this.#toolFor(standing, standing.served)) ?? [])
+    const list = [...this.#entries.values()]
+      .flatMap((entry) => (entry.served && this.#toolFor(entry, entry.served)) ?? [])
       .sort((a, b) => (a.name < b.name ? -1 : 1));
-    const signature = this.#servers
+    const availability = this.#servers
       .all()
       .map(({ name, available }) => `${name} ${available}`)
       .join();
-    const same = list.length === this.#list.length && list.every((tool, index) => tool === this.#list[index]);
-    if (same && signature === this.#signature) return;
+    const isSameList = list.length === this.#list.length && list.every((tool, index) => tool === this.#list[index]);
+    if (isSameList && availability === this.#availability) return;
     this.#list = list;
     this.#current = new Map(list.map((tool) => [tool.name, tool]));
-    this.#signature = signature;
+    this.#availability = availability;
     for (const listener of [...this.#listeners]) listener();
   }
 
-  /** A name that two want goes to a registered tool, then to the longer prefix, then to the earlier in the config. */
-  #takeStock(): ListingProblem[] {
+  /**
+   * If two tools have the same name, a registered tool wins, then the longer prefix, then the earlier server in the
+   * config.
+   */
+  #rebuildEntries(): ListingProblem[] {
     const problems: ListingProblem[] = [];
     const servers = this.#servers.all().filter(({ name }) => !isRegisteredServer(name));
-    this.#standings = new Map(registeredEntries(this.history).map((standing) => [standing.name, standing]));
+    this.#entries = new Map(registeredEntries(this.history).map((entry) => [entry.name, entry]));
     this.#bySource = new Map();
     for (const server of servers.sort((a, b) => b.prefix.length - a.prefix.length)) {
-      const reading = this.#read(server);
-      const standings = entriesOfServer(server, reading, this.history, this.#settings);
-      if (reading) this.#bySource.set(server.name, standings);
-      for (const problem of reading?.problems ?? []) problems.push(problem);
-      for (const standing of standings) {
-        const { name, offered } = standing;
-        const holder = isReserved(name) ? 'Taskward' : this.#standings.get(name)?.source;
-        if (holder === undefined) this.#standings.set(name, standing);
+      const parsed = this.#parseListing(server);
+      const entries = entriesOfServer(server, parsed, this.history, this.#settings);
+      if (parsed) this.#bySource.set(server.name, entries);
+      for (const problem of parsed?.problems ?? []) problems.push(problem);
+      for (const entry of entries) {
+        const { name, offered } = entry;
+        const holder = isReserved(name) ? 'Taskward' : this.#entries.get(name)?.source;
+        if (holder === undefined) this.#entries.set(name, entry);
         else {
           const reason = `the name ${name} belongs to ${holder === REGISTERED ? 'a registered tool' : holder}; set another prefix`;
           problems.push(leftOut(server.name, offered.definition.name, reason));
@@ -127,27 +133,27 @@ export class Catalogue {
     return problems;
   }
 
-  #read(server: Server): ParsedListing | undefined {
+  #parseListing(server: Server): ParsedListing | undefined {
     const { listing, health } = server;
     if (health.state !== 'up' && listing.tools.length === 0) return;
     const allow = stringifyJson(server.config.allow?.list ?? null);
-    const kept = this.#readings.get(server);
-    if (kept?.listed === listing.tools && kept.allow === allow) return kept.reading;
-    const reading = parseListing(server, listing.tools);
-    this.#readings.set(server, { listed: listing.tools, allow, reading });
-    return reading;
+    const cached = this.#parsedListings.get(server);
+    if (cached?.listed === listing.tools && cached.allow === allow) return cached.parsed;
+    const parsed = parseListing(server, listing.tools);
+    this.#parsedListings.set(server, { listed: listing.tools, allow, parsed });
+    return parsed;
   }
 
-  #toolFor(standing: ToolEntry, contract: Contract): Tool | undefined {
-    const { name } = standing;
-    const { server: serverName, running } = runnerOf(standing, contract);
+  #toolFor(entry: ToolEntry, contract: Contract): Tool | undefined {
+    const { name } = entry;
+    const { server: serverName, running } = runnerOf(entry, contract);
     const server = this.#servers.get(serverName);
     if (!server) return;
-    const made = this.#made.get(server) ?? new Map<string, Tool>();
+    const tools = this.#toolCache.get(server) ?? new Map<string, Tool>();
     const key = `${name} ${contract.digest} ${running.digest}`;
     const tool =
-      made.get(key) ?? createTool({ name, server, contract, running, entries: this.#settings.entriesFor(name) });
-    this.#made.set(server, made.set(key, tool));
+      tools.get(key) ?? createTool({ name, server, contract, running, entries: this.#settings.entriesFor(name) });
+    this.#toolCache.set(server, tools.set(key, tool));
     return tool;
   }
 }

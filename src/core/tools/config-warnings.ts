@@ -25,15 +25,15 @@ function unmatched(pattern: string, names: string[], path: PropertyKey[]): Issue
   return [{ path, message: `"${pattern}" matches no tool.${didYouMean(pattern, names)}` }];
 }
 
-/** Like `unmatched`, on exposed names. It keeps quiet of a pattern that may be for a server that has not connected. */
+/** Like `unmatched`, on exposed names. It does not report a pattern that may be for a server that has not connected. */
 function nameCheck(
   config: Config,
   catalogue: Catalogue,
   pool: ServerPool,
   registered: string[] = [],
 ): (pattern: string, ...path: PropertyKey[]) => Issue[] {
-  const unheard = Object.keys(config.servers).filter((name) => !catalogue.listed.has(name));
-  const prefixes = unheard.map((name) => pool.get(name)?.prefix ?? '');
+  const unconnected = Object.keys(config.servers).filter((name) => !catalogue.listed.has(name));
+  const prefixes = unconnected.map((name) => pool.get(name)?.prefix ?? '');
   const names = [...catalogue.entries.keys(), ...registered];
   return (pattern, ...path) =>
     prefixes.some((prefix) => pattern.startsWith(prefix) || /^[*?{[]/.test(pattern))
@@ -41,14 +41,14 @@ function nameCheck(
       : unmatched(pattern, names, path);
 }
 
-function settingDoubts(config: Config, catalogue: Catalogue, check: ReturnType<typeof nameCheck>): Issue[] {
+function settingIssues(config: Config, catalogue: Catalogue, check: ReturnType<typeof nameCheck>): Issue[] {
   return Object.entries(config.tools).flatMap(([key, { fallback, identity }]) => {
     const tool = catalogue.get(key);
     if (!tool) return check(key, 'tools', key);
     const unknown = unknownArgument(tool.definition, identity);
     if (unknown) {
-      const slip = didYouMean(unknown, argumentNames(tool.definition.inputSchema));
-      const message = `${key} has no argument "${unknown}", so all its arguments count in place of these.${slip}`;
+      const suggestion = didYouMean(unknown, argumentNames(tool.definition.inputSchema));
+      const message = `${key} has no argument "${unknown}", so all its arguments count in place of these.${suggestion}`;
       return { path: ['tools', key, 'identity'], message };
     }
     const path = ['tools', key, 'fallback'];
@@ -57,14 +57,16 @@ function settingDoubts(config: Config, catalogue: Catalogue, check: ReturnType<t
       return tool.effect === 'read'
         ? []
         : { path, message: 'only a read has a cached result, and this tool is a write.' };
-    const [misfit] = tool.checkOutput?.(fallback.value) ?? [];
-    return misfit
-      ? { path, message: `the value does not fit the output schema: ${`${misfit.path} ${misfit.message}`.trim()}.` }
+    const [error] = tool.checkOutput?.(fallback.value) ?? [];
+    return error
+      ? { path, message: `the value does not fit the output schema: ${`${error.path} ${error.message}`.trim()}.` }
       : [];
   });
 }
 
-/** What the config says of tools that has no effect. It may be a slip, or a tool that is yet to come, so it only warns. */
+/**
+ * Settings about tools that have no effect. Each may be a typo or a tool that is yet to come, so it is only a warning.
+ */
 export function toolConfigWarnings(
   config: Config,
   catalogue: Catalogue,
@@ -74,7 +76,7 @@ export function toolConfigWarnings(
   const check = nameCheck(config, catalogue, pool, registered);
   const connected = pool.all().filter(({ name }) => catalogue.listed.has(name));
   return [
-    ...settingDoubts(config, catalogue, check),
+    ...settingIssues(config, catalogue, check),
     ...[...grantsIn(config)].flatMap(([list, ...path]) =>
       list.flatMap((pattern, index) => check(pattern, ...path, index)),
     ),
@@ -90,6 +92,6 @@ export function toolConfigWarnings(
 
 /** The warnings about `tools:`, since a limit or a guard under a misspelt name protects nothing. */
 export function toolSettingWarnings(config: Config, catalogue: Catalogue, servers: ServerPool): string[] {
-  const issues = settingDoubts(config, catalogue, nameCheck(config, catalogue, servers));
+  const issues = settingIssues(config, catalogue, nameCheck(config, catalogue, servers));
   return issues.map((issue) => config.source.describe(issue));
 }

@@ -5,12 +5,12 @@ import { isObject, type JsonObject, MAX_DEPTH, nestsDeeperThan } from '../../lib
 import type { ToolDefinition } from '../../lib/mcp/connection.ts';
 import { flatten } from '../../lib/schema/flatten.ts';
 
-/** Follows from the contract, as in `v-3f9a1c0be27d`, so that every process and every environment agrees on it. */
+/** Is derived from the contract, as in `v-3f9a1c0be27d`, so that every process and every environment agrees on it. */
 export type ToolVersion = string;
 
 /** What a server says of one tool, before the config changes it. */
 export interface Contract {
-  /** Tells contracts apart. A version is too short to stand against a server that looks for a collision. */
+  /** Identifies the contract. A version is too short for that, since a hostile server could search for a collision. */
   digest: string;
   version: ToolVersion;
   /** Under the server's own name for the tool. */
@@ -28,7 +28,7 @@ const icon = z.looseObject({
   theme: z.enum(['light', 'dark']).optional(),
 });
 
-/** The members that a tool works without, in the shapes that MCP gives them. */
+/** A tool's optional members, in the shapes that MCP gives them. */
 const OPTIONAL = new Map<string, z.ZodType>(
   Object.entries({
     title: text,
@@ -52,7 +52,12 @@ function withoutNulls(object: JsonObject, keys = Object.keys(object)): JsonObjec
   );
 }
 
-/** Mends only what has one reading, and that a client would refuse the whole list over. */
+function asSchemaObject(schema: unknown): JsonObject {
+  if (isObject(schema)) return schema;
+  return schema ? {} : { not: {} };
+}
+
+/** Repairs a fault only if the intended meaning is clear, and a client would otherwise refuse the whole tool list. */
 function readSchema(member: string, given: unknown, repairs: string[]): JsonObject {
   if (!isObject(given)) throw new Error(`its ${member} is not an object`);
   let schema = withoutNulls(given, ['required', 'properties']);
@@ -70,13 +75,11 @@ function readSchema(member: string, given: unknown, repairs: string[]): JsonObje
   // MCP wants an object for each property at the root, where JSON Schema also takes a boolean.
   const properties = Object.entries(schema.properties ?? {});
   if (properties.every(([, property]) => isObject(property))) return schema;
-  const spelled = properties.map(
-    ([name, property]) => [name, isObject(property) ? property : property ? {} : { not: {} }] as const,
-  );
-  return { ...schema, properties: Object.fromEntries(spelled) };
+  const asObjects = properties.map(([name, property]) => [name, asSchemaObject(property)] as const);
+  return { ...schema, properties: Object.fromEntries(asObjects) };
 }
 
-/** Checks a tool as a server listed it, and says what had to be repaired. Throws why it cannot be used. */
+/** Checks a tool as a server listed it, and says what had to be repaired. Throws if it cannot be used. */
 export function readContract(listed: unknown, registration?: JsonObject): { contract: Contract; repairs: string[] } {
   if (!isObject(listed) || typeof listed.name !== 'string' || !/^[^\p{Cc}\p{Cs}]{1,512}$/u.test(listed.name)) {
     throw new Error('it has no name of 1 to 512 printable characters');

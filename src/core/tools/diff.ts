@@ -11,7 +11,7 @@ function compare(from: unknown, to: unknown, steps: string[]): Difference[] {
   return canonicalJson({ value: from }) === canonicalJson({ value: to }) ? [] : [{ path: steps.join('.'), from, to }];
 }
 
-/** Everything that differs, in full, since an operator accepts a contract on the strength of it. */
+/** Everything that differs, in full, since an operator accepts a contract on the basis of it. */
 export function diff(from: Contract | undefined, to: Contract): Difference[] {
   return compare(from?.registration ?? from?.definition ?? {}, to.registration ?? to.definition, []);
 }

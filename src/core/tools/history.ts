@@ -12,7 +12,7 @@ export function isRegisteredServer(name: string): boolean {
   return name.includes('@');
 }
 
-/** Where one tool stands after a change. Contracts are named by their digests. */
+/** One tool's state after a change. Contracts are named by their digests. */
 export interface Revision {
   server: string;
   /** The server's own name for the tool. */
@@ -21,7 +21,7 @@ export interface Revision {
   offered?: string;
   /** What a pinned tool is served under. It follows `offered` while the tool is not pinned. */
   accepted?: string;
-  /** Given by the first revision that names it. */
+  /** The full text of `offered`. Only the first revision that names a contract holds it. */
   contract?: Contract;
   at: number;
   actor: string;
@@ -36,7 +36,7 @@ export interface ToolHistory {
   accepted?: Contract;
 }
 
-/** Every contract that each tool has had: a fold over the registry's revisions. */
+/** Every contract that each tool has had, built by applying the registry's revisions in order. */
 export class ContractHistory {
   readonly #servers = new Map<string, Map<string, ToolHistory>>();
 

@@ -3,7 +3,7 @@ import { messageOf } from '../../lib/errors.ts';
 import { isObject } from '../../lib/json.ts';
 import { type Contract, readContract } from './contract.ts';
 
-/** Something in a server's list that an operator should know of. */
+/** Something in a server's listing that an operator should know of. */
 export interface ListingProblem {
   server: string;
   /** True if the tool is left out, and false if it is served after a repair. */

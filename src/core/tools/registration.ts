@@ -57,14 +57,14 @@ function serverFor(
   );
 }
 
-/** How a registered version is run under this config. Throws why it cannot be. */
+/** The server config that runs a registered version. Throws if the current config cannot run it. */
 export function serverConfigOf(contract: Contract, config: Config): ServerConfig {
   return serverFor(contract.definition.name, registration.parse(contract.registration), config);
 }
 
 /** Checks a registration as far as can be done without calling it. Throws a refusal that names the fields. */
 export function readRegistration(name: string, body: unknown, config: Config): Contract {
-  const must = <T>(field: string[], make: () => T): T => {
+  const orInvalid = <T>(field: string[], make: () => T): T => {
     try {
       return make();
     } catch (error) {
@@ -79,8 +79,8 @@ export function readRegistration(name: string, body: unknown, config: Config): C
   if ((given.server === undefined) !== (given.path === undefined))
     throw invalid([{ path: ['server'], message: 'expected either url alone, or server with path.' }]);
 
-  const server = must(['server'], () => serverFor(name, given, config));
-  const { definition, parameters } = must([], () => endpointOperation(name, given, server.base_url));
+  const server = orInvalid(['server'], () => serverFor(name, given, config));
+  const { definition, parameters } = orInvalid([], () => endpointOperation(name, given, server.base_url));
   const credentials = new ServerCredentials(name, server);
   const taken = parameters.find(
     (one) => one.in === 'header' && (RESERVED_HEADER.test(one.name) || credentials.owns(one.name)),
@@ -93,12 +93,12 @@ export function readRegistration(name: string, body: unknown, config: Config): C
   const schemas = (['input_schema', 'output_schema'] as const).flatMap((field) =>
     given[field] ? [[field, given[field]] as const] : [],
   );
-  for (const [field, schema] of schemas) must([field], () => compileSchema(schema));
+  for (const [field, schema] of schemas) orInvalid([field], () => compileSchema(schema));
   const issues = schemas.flatMap(([field, schema]) => checkExamples(schema, [field]));
   if (issues.length > 0) throw invalid(issues);
 
   if (given.idempotent !== undefined)
     definition.annotations = { ...definition.annotations, idempotentHint: given.idempotent };
-  const { contract } = must(['input_schema'], () => readContract(definition, given satisfies JsonObject));
+  const { contract } = orInvalid(['input_schema'], () => readContract(definition, given satisfies JsonObject));
   return { ...contract, version: given.version ?? contract.version };
 }

@@ -14,10 +14,10 @@ import { serverConfigOf } from './registration.ts';
 import { Revisions } from './revisions.ts';
 import type { ToolEntry } from './tool-entry.ts';
 
-/** Longer than a dead replica counts as alive. */
-const SPREAD_MS = 8000;
+/** Must exceed the TTL of a process's lease, for which a dead replica still counts as alive. */
+const REPLICA_WAIT_MS = 8000;
 
-/** Where a tool is to stand. */
+/** The contracts that a tool is to have. */
 export interface ToolUpdate {
   server: string;
   tool: string;
@@ -38,7 +38,10 @@ interface RegistryDeps {
 export class Registry {
   readonly #deps: RegistryDeps;
   readonly #revisions: Revisions;
-  /** What each server listed when that was last recorded. Two processes that see different lists do not take turns. */
+  /**
+   * Each server's listing as this process last recorded it. Only a change to that is recorded, so that two processes
+   * that see different listings do not keep overwriting each other.
+   */
   readonly #recorded = new Map<string, string>();
 
   /** `onRegistered` is called when `servers` would give something new. */
@@ -51,36 +54,36 @@ export class Registry {
     });
   }
 
-  /** Starts a `sync` if a server's list has changed. A failure is tried again by the next one. */
+  /** Starts a `sync` if a server's listing has changed. A failure is tried again by the next one. */
   syncIfChanged(): void {
     if (this.#unrecorded().length > 0) this.sync().catch(() => {});
   }
 
-  /** Catches up with the store, and records the lists that have changed. */
+  /** Catches up with the store, and records the listings that have changed. */
   async sync(): Promise<void> {
-    let lists: [server: string, listing: string][] = [];
-    let news: string[] = [];
+    let listings: [server: string, listing: string][] = [];
+    let warnings: string[] = [];
     await this.update('system', () => {
-      lists = this.#unrecorded();
-      news = lists.flatMap(
-        ([server]) => this.#deps.catalogue.listed.get(server)?.flatMap((one) => this.#news(one)) ?? [],
+      listings = this.#unrecorded();
+      warnings = listings.flatMap(
+        ([server]) => this.#deps.catalogue.listed.get(server)?.flatMap((entry) => this.#changeWarnings(entry)) ?? [],
       );
-      return lists.flatMap(([server]) => this.#movesOf(server));
+      return listings.flatMap(([server]) => this.#updatesOf(server));
     });
-    for (const [server, listing] of lists) this.#recorded.set(server, listing);
-    for (const line of news) this.#deps.log.warn(line);
+    for (const [server, listing] of listings) this.#recorded.set(server, listing);
+    for (const line of warnings) this.#deps.log.warn(line);
   }
 
-  /** Stores the moves that `decide` gives once this process has caught up. It may be asked more than once. */
+  /** Catches up with the store, and stores the updates that `decide` returns. `decide` runs again after a conflict. */
   async update(actor: string, decide: () => ToolUpdate[]): Promise<void> {
-    await this.#revisions.revise(() => decide().flatMap((move) => this.#revisionFor(move, actor)));
+    await this.#revisions.revise(() => decide().flatMap((update) => this.#revisionFor(update, actor)));
   }
 
   /** Resolves once every live replica serves what this one does, so that a caller's next request may go to any. */
   async waitForReplicas(): Promise<void> {
     const { store, processId } = this.#deps;
     const { seq } = this.#revisions;
-    const deadline = performance.now() + SPREAD_MS;
+    const deadline = performance.now() + REPLICA_WAIT_MS;
     while (store.shared && performance.now() < deadline && (await store.processes.anyBehind(processId, seq)))
       await sleep(50);
   }
@@ -105,6 +108,7 @@ export class Registry {
     return this.#revisions.idle();
   }
 
+  /** Tells other replicas that this one serves the latest revision, once its servers have tried to connect. */
   async #acknowledge(): Promise<void> {
     const { store, servers } = this.#deps;
     const { seq } = this.#revisions;
@@ -114,23 +118,23 @@ export class Registry {
 
   #unrecorded(): [server: string, listing: string][] {
     return [...this.#deps.catalogue.listed]
-      .map(([server, standings]): [string, string] => [
+      .map(([server, entries]): [string, string] => [
         server,
-        standings.map(({ offered, pinned }) => `${offered.digest}${pinned}`).join(),
+        entries.map(({ offered, pinned }) => `${offered.digest}${pinned}`).join(),
       ])
       .filter(([server, listing]) => this.#recorded.get(server) !== listing);
   }
 
-  #movesOf(server: string): ToolUpdate[] {
+  #updatesOf(server: string): ToolUpdate[] {
     const { listed, history } = this.#deps.catalogue;
     // A tool that is dropped keeps its accepted contract, so that it cannot come back changed and pass as new.
-    const moves = new Map(
+    const updates = new Map(
       [...history.of(server)].map(([tool, { accepted }]): [string, ToolUpdate] => [tool, { server, tool, accepted }]),
     );
     for (const { offered, served } of listed.get(server) ?? []) {
-      moves.set(offered.definition.name, { server, tool: offered.definition.name, offered, accepted: served });
+      updates.set(offered.definition.name, { server, tool: offered.definition.name, offered, accepted: served });
     }
-    return [...moves.values()];
+    return [...updates.values()];
   }
 
   #revisionFor({ server, tool, offered, accepted }: ToolUpdate, actor: string): Revision[] {
@@ -142,7 +146,7 @@ export class Registry {
     ];
   }
 
-  #news({ name, offered, served, history }: ToolEntry): string[] {
+  #changeWarnings({ name, offered, served, history }: ToolEntry): string[] {
     const before = history?.accepted;
     const held = served?.digest !== offered.digest;
     if (!held && (!before || before.digest === offered.digest)) return [];

@@ -38,7 +38,7 @@ export class Revisions {
     return this.#seq;
   }
 
-  /** Catches up, and stores what `decide` then gives. If another process gets there first, it is asked again. */
+  /** Catches up, and stores what `decide` then returns. If another process appends first, `decide` runs again. */
   revise(decide: () => Revision[]): Promise<Revision[]> {
     const done = this.#queue.then(async () => {
       for (;;) {

@@ -1,9 +1,12 @@
 import { canonicalJson, isObject, type JsonObject } from '../../lib/json.ts';
 import { isNumeric } from '../../lib/schema/keywords.ts';
 
+/** The value of a keyword that both schemas have. */
 function combine(keyword: string, own: unknown, added: unknown): unknown {
   if (isNumeric(own) && isNumeric(added) && /^(exclusiveM|m)(in|ax)/.test(keyword)) {
-    return /^(exclusiveM|m)in/.test(keyword) === own > added ? own : added;
+    const isLowerBound = /^(exclusiveM|m)in/.test(keyword);
+    const ownIsStricter = isLowerBound ? own > added : own <= added;
+    return ownIsStricter ? own : added;
   }
   if (Array.isArray(own) && Array.isArray(added)) {
     if (keyword === 'required' || keyword === 'allOf')
@@ -18,16 +21,16 @@ function combine(keyword: string, own: unknown, added: unknown): unknown {
   return keyword === '$defs' || keyword === 'definitions' ? { ...added, ...own } : added;
 }
 
-function merge(own: JsonObject, added: JsonObject, both: typeof combine): JsonObject {
+function merge(own: JsonObject, added: JsonObject, onClash: typeof combine): JsonObject {
   const merged = Object.entries(added).map(
-    ([key, value]) => [key, Object.hasOwn(own, key) ? both(key, own[key], value) : value] as const,
+    ([key, value]) => [key, Object.hasOwn(own, key) ? onClash(key, own[key], value) : value] as const,
   );
   return { ...own, ...Object.fromEntries(merged) };
 }
 
 /**
- * One schema that shows a model what two ask for, since several model APIs refuse an `allOf` at the root.
- * It is only shown: values are checked against each of the two.
+ * Merges two schemas into one to show to a model, since several model APIs refuse an `allOf` at the root.
+ * The result is only shown: values are checked against each of the two.
  */
 export function tighten(own: JsonObject, added: JsonObject): JsonObject {
   const merged = merge(own, added, combine);

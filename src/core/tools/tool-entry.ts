@@ -5,7 +5,7 @@ import { allows, type ParsedListing } from './listings.ts';
 import { exposedName } from './names.ts';
 import type { SettingsIndex } from './settings.ts';
 
-/** Where one tool stands in this process. */
+/** One tool's contracts as this process sees them. */
 export interface ToolEntry {
   /** The exposed name. */
   name: string;
@@ -23,18 +23,18 @@ export function isHeld({ offered, served }: ToolEntry): boolean {
   return offered.digest !== served?.digest;
 }
 
-/** A server's tools: those that it lists, or, until it has connected, those that the registry knows it by. */
+/** A server's tools: those that it lists, or, until it has connected, those that the registry last recorded for it. */
 export function entriesOfServer(
   server: Server,
-  reading: ParsedListing | undefined,
+  listing: ParsedListing | undefined,
   history: ContractHistory,
   settings: SettingsIndex,
 ): ToolEntry[] {
   const known = history.of(server.name);
-  const offers = reading
-    ? [...reading.contracts.values()]
+  const contracts = listing
+    ? [...listing.contracts.values()]
     : [...known].flatMap(([tool, { offered }]) => (offered && allows(server, tool) ? offered : []));
-  return offers.map((offered) => {
+  return contracts.map((offered) => {
     const name = exposedName(server.prefix, offered.definition.name);
     const pinned = settings.entriesFor(name).findLast(({ pin }) => pin !== undefined)?.pin ?? server.config.pin;
     const past = known.get(offered.definition.name);

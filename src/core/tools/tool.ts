@@ -47,17 +47,22 @@ export interface ToolSource {
 /** Checks a value against a server's schema, which is compiled on first use, and against the config's. */
 function validatorOf(own: JsonObject | undefined, added: Validator[]): Validator {
   let compiled: Validator | undefined;
-  const checkOwn: Validator = (value) => (compiled ??= compileSchema(own ?? true))(value);
+  const checkOwn: Validator = (value) => {
+    compiled ??= compileSchema(own ?? true);
+    return compiled(value);
+  };
   return added.length === 0 ? checkOwn : (value) => distinct([checkOwn, ...added].flatMap((check) => check(value)));
 }
 
-/** The first of `names` that a tool does not take. A misspelt one in `identity` would make different writes the same. */
+/**
+ * The first of `names` that a tool does not take. A misspelt one in `identity` would make different writes the same.
+ */
 export function unknownArgument({ inputSchema }: ToolDefinition, names: string[] = []): string | undefined {
   return names.find((name) => findArguments(inputSchema, name).length === 0 && argumentNames(inputSchema).length > 0);
 }
 
 /** Clients check a result against the listed schema, which may allow no member that it does not name. */
-function withRoomForNote(schema: JsonObject): JsonObject {
+function withDegradedMember(schema: JsonObject): JsonObject {
   if (schema.type !== 'object') return schema;
   const note = { type: 'string', description: 'Present only if the tool gave no answer, and this is a stand-in.' };
   return { ...schema, properties: { ...(schema.properties as JsonObject), [DEGRADED]: note } };
@@ -74,9 +79,10 @@ export function createTool({ name, server, contract, running, entries }: ToolSou
   const hinted = (hint: string): boolean =>
     [own, running.definition].every(({ annotations }) => annotations?.[hint] === true);
   const effect = settings.effect ?? (hinted('readOnlyHint') ? 'read' : 'write');
-  // A wrong hint would send a refund twice, so only the operator's own word counts: a module or a registration.
-  const isOperators = 'module' in server.config || 'open' in server.config || contract.registration !== undefined;
-  const idempotent = settings.idempotent ?? (effect === 'read' || (isOperators && hinted('idempotentHint')));
+  // A wrong hint would send a refund twice, so it is trusted only if the operator wrote it, in a module or a
+  // registration.
+  const isOperatorDefined = 'module' in server.config || 'open' in server.config || contract.registration !== undefined;
+  const idempotent = settings.idempotent ?? (effect === 'read' || (isOperatorDefined && hinted('idempotentHint')));
   // The official MCP SDKs turn any exception into an error result, even one that is thrown after the work was done.
   const errors = settings.errors ?? ('command' in server.config || 'url' in server.config ? 'uncertain' : 'no_effect');
 
@@ -86,7 +92,8 @@ export function createTool({ name, server, contract, running, entries }: ToolSou
   if (settings.description !== undefined) definition.description = settings.description;
   for (const { schema } of inputs) definition.inputSchema = tighten(definition.inputSchema, schema);
   for (const { schema } of outputs) definition.outputSchema = tighten(definition.outputSchema ?? {}, schema);
-  if (settings.fallback && definition.outputSchema) definition.outputSchema = withRoomForNote(definition.outputSchema);
+  if (settings.fallback && definition.outputSchema)
+    definition.outputSchema = withDegradedMember(definition.outputSchema);
   if ((effect === 'read') !== (own.annotations?.readOnlyHint ?? false)) {
     definition.annotations = { ...definition.annotations, readOnlyHint: effect === 'read' };
   }

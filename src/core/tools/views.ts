@@ -23,9 +23,9 @@ export function toolView({ name, version, definition, effect, idempotent, server
   };
 }
 
-export function heldView(standing: ToolEntry): HeldView | undefined {
-  const { name, offered, served } = standing;
-  return isHeld(standing) ? { name, version: offered.version, diff: diff(served, offered) } : undefined;
+export function heldView(entry: ToolEntry): HeldView | undefined {
+  const { name, offered, served } = entry;
+  return isHeld(entry) ? { name, version: offered.version, diff: diff(served, offered) } : undefined;
 }
 
 export function versionViews({ history, offered, served }: ToolEntry): VersionView[] {
