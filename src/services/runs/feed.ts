@@ -16,6 +16,8 @@ export class Watch {
   readonly detailed: boolean;
   readonly #pollMs: number | undefined;
   #notified = false;
+  /** A token that arrives just before `changed` is called must still end the wait. */
+  #hasNewToken = false;
   #wake: (() => void) | undefined;
 
   constructor(detailed: boolean, pollMs?: number) {
@@ -30,18 +32,20 @@ export class Watch {
 
   /** Resolves to true once the journal may have changed since the last time, or to false for a token. */
   async changed(): Promise<boolean> {
-    if (!this.#notified) {
+    if (!this.#notified && !this.#hasNewToken) {
       const timer = this.#pollMs === undefined ? undefined : setTimeout(this.notify, this.#pollMs);
       await new Promise<void>((resolve) => (this.#wake = resolve));
       clearTimeout(timer);
     }
     const notified = this.#notified;
     this.#notified = false;
+    this.#hasNewToken = false;
     return notified;
   }
 
   add(token: Token): void {
     this.tokens.push(token);
+    this.#hasNewToken = true;
     this.#wake?.();
   }
 }
