@@ -41,3 +41,12 @@ export function failureOf(error: unknown): ModelFailure {
   const retryable = !outOfCredit && (error instanceof BrokenStream || (call.isRetryable ?? call.code !== undefined));
   return { message, status, retryable, waitMs: retryAfterMs(call) };
 }
+
+/** Takes a provider's key and header values out of a message, since providers quote them in their errors. */
+export function withoutSecrets(
+  message: string,
+  { api_key = '', headers }: { api_key?: string; headers: Record<string, string> },
+): string {
+  const secrets = [api_key, ...Object.values(headers)].filter((secret) => secret.length >= 8);
+  return secrets.reduce((text, secret) => text.replaceAll(secret, '***'), message);
+}

@@ -2,7 +2,7 @@ import type { LanguageModelV3CallOptions } from '@ai-sdk/provider';
 import type { ModelConfig } from '../../config/models.ts';
 import { backoff, pause } from '../../lib/delays.ts';
 import { Refusal, refuse } from '../../lib/refusal.ts';
-import { type ModelFailure, failureOf } from './failure.ts';
+import { failureOf, type ModelFailure, withoutSecrets } from './failure.ts';
 import type { ProviderHttpClient } from './http-client.ts';
 import { toPrompt } from './prompt.ts';
 import { ProviderSchemas } from './provider-schemas.ts';
@@ -127,9 +127,7 @@ export class RemoteModel implements Model {
   }
 
   #refusal({ message, status, waitMs }: ModelFailure): Refusal {
-    const { api_key, headers } = this.#config;
-    const secrets = [api_key ?? '', ...Object.values(headers)].filter((secret) => secret.length >= 8);
-    const said = secrets.reduce((text, secret) => text.replaceAll(secret, '***'), message);
+    const said = withoutSecrets(message, this.#config);
     return refuse('model_failed', `The model ${this.name} ${status ? `answered ${status}` : 'failed'}: ${said}`, {
       ...(status && { model_status: status }),
       ...((status === 401 || status === 403) && { hint: 'Check its `api_key` in the config.' }),

@@ -6,9 +6,9 @@ const request = { user_id: 'ann', task_type: 'returns', initial_context: { order
 const paths = ({ body }) => body.errors.map(({ path }) => path);
 
 describeStores('tasks', (store) => {
-  async function setUp() {
+  async function setUp(config) {
     const [shop, clock] = [await startShop(), movableClock(Date.parse('2027-03-04T10:00:00Z'))];
-    const taskward = await embedTaskward(helpDesk(shop), { store, clock });
+    const taskward = await embedTaskward(helpDesk(shop, config), { store, clock });
     return { shop, clock, taskward, desk: taskward.as(HELPDESK) };
   }
 
@@ -182,7 +182,7 @@ describeStores('tasks', (store) => {
   });
 
   test('a rollback lists the writes that stand, and after one cannot change the subject', async () => {
-    const { desk, shop } = await setUp();
+    const { desk, shop } = await setUp({ tools: { shop_refund: { errors: 'no_effect' } } });
     const task = await desk.open('returns', { order_id: 'A1' });
     const rollBack = (body) => desk.post(`/state/${task.id}/rollback`, body);
     await task.intent('verify', { tracking_number: 'T' });

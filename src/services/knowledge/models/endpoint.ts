@@ -1,5 +1,5 @@
 import type { EmbeddingsConfig } from '../../../config/knowledge.ts';
-import { failureOf } from '../../../infra/models/failure.ts';
+import { failureOf, withoutSecrets } from '../../../infra/models/failure.ts';
 import { backoff, pause } from '../../../lib/delays.ts';
 import type { Encoder } from './types.ts';
 
@@ -16,7 +16,6 @@ export async function endpointEncoder(
   const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible');
   const provider = createOpenAICompatible({ name: 'openai', baseURL: base_url, apiKey: api_key, headers, fetch });
   const model = provider.embeddingModel(name);
-  const secrets = [api_key ?? '', ...Object.values(headers)].filter((secret) => secret.length >= 8);
 
   const encode = async (values: string[], attempt = 1): Promise<Float32Array[]> => {
     try {
@@ -28,7 +27,7 @@ export async function endpointEncoder(
       const timedOut = (error as Error).name === 'TimeoutError';
       if (retryable && !timedOut && attempt <= RETRIES && waitMs <= LONGEST_WAIT_MS && (await pause(waitMs, closing)))
         return encode(values, attempt + 1);
-      const redacted = secrets.reduce((text, secret) => text.replaceAll(secret, '***'), message);
+      const redacted = withoutSecrets(message, config);
       const fix = 'Check its base_url, name and api_key.';
       throw new Error(`${status ? `It answered ${status}: ` : ''}${redacted.replace(/\.?$/, '.')} ${fix}`, {
         cause: error,
