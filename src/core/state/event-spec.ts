@@ -14,7 +14,6 @@ export interface ReducerTarget {
   readonly runs: RunsState;
   readonly usage: TaskUsage;
   openTask(event: EventOf<'task.opened'>): void;
-  updateWaiting(at: number): void;
   addAliases(aliases: Alias[]): void;
   erase(): void;
 }
@@ -50,6 +49,8 @@ export interface EventSpec<T extends EventType = EventType> {
   reduce?(state: ReducerTarget, event: EventOf<T>): void;
   /** Applies it to a list of calls: the journal's own, and the writes on its subject. `bytes` is its payload's size. */
   reduceCalls?(calls: CallsState, event: EventOf<T>, bytes: number): void;
+  /** Whether it may begin or end a wait for a person, during which the task's clock is stopped. */
+  changesWaiting?: boolean;
   /** Whether its size counts towards the memory of the cached state. `CallsState` counts what it keeps by itself. */
   countsBytes: boolean;
   /** Names the index rows that must be stored in the same transaction. */

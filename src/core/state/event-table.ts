@@ -32,10 +32,11 @@ const toolOf = ({ tool }: { tool: string }): string => tool;
 const PLAIN = { countsBytes: true, stream: 'sent', changesListing: true, movesRun: 'no', masking: 'plain' } as const;
 const TASK = { ...PLAIN, masking: 'task' } as const;
 const CALL = { ...PLAIN, countsBytes: false, stream: 'printed', changesListing: false, topic: toolOf } as const;
-const RUN_STATUS = { ...PLAIN, hasRunId: true, movesRun: 'may_stop' } as const;
+const RUN_STATUS = { ...PLAIN, hasRunId: true, changesWaiting: true, movesRun: 'may_stop' } as const;
 const RUN_WORK = { ...PLAIN, hasRunId: true, changesListing: false } as const;
 const APPROVAL = {
   ...PLAIN,
+  changesWaiting: true,
   stream: 'printed',
   deriveRows: (rows: RowCollector, { data }: { data: { approval_id: string } }) => rows.addApproval(data.approval_id),
 } as const;
@@ -165,71 +166,47 @@ const EVENT_TABLE: EventTable = {
 
   'approval.opened': {
     ...APPROVAL,
-    reduce: (state, event) => {
-      state.approvals.onOpened(event);
-      state.updateWaiting(event.at);
-    },
+    reduce: ({ approvals }, event) => approvals.onOpened(event),
     summary: (data, format) => `${data.approval_id} ${data.tool} ${format.object(data.args)}`,
   },
   'approval.repeated': {
     ...APPROVAL,
-    reduce: (state, event) => {
-      state.approvals.onRepeated(event);
-      state.updateWaiting(event.at);
-    },
+    reduce: ({ approvals }, event) => approvals.onRepeated(event),
     summary: allFields,
   },
   'approval.decided': {
     ...APPROVAL,
     movesRun: 'may_stop',
-    reduce: (state, event) => {
-      state.approvals.onDecided(event);
-      state.updateWaiting(event.at);
-    },
+    reduce: ({ approvals }, event) => approvals.onDecided(event),
     summary: ({ approval_id, decision, reason = '' }) => `${approval_id} ${decision} ${reason}`,
   },
 
   'run.queued': {
     ...RUN_STATUS,
     movesRun: 'forward',
-    reduce: (state, event) => {
-      state.runs.onQueued(event);
-      state.updateWaiting(event.at);
-    },
+    reduce: ({ runs }, event) => runs.onQueued(event),
     topic: ({ run_id }) => run_id,
     summary: ({ message }) => message,
   },
   'run.started': {
     ...RUN_STATUS,
     movesRun: 'forward',
-    reduce: (state, event) => {
-      state.runs.onStarted(event);
-      state.updateWaiting(event.at);
-    },
+    reduce: ({ runs }, event) => runs.onStarted(event),
     summary: allFields,
   },
   'run.waiting': {
     ...RUN_STATUS,
-    reduce: (state, event) => {
-      state.runs.onWaiting(event);
-      state.updateWaiting(event.at);
-    },
+    reduce: ({ runs }, event) => runs.onWaiting(event),
     summary: allFields,
   },
   'run.resumed': {
     ...RUN_STATUS,
-    reduce: (state, event) => {
-      state.runs.onResumed(event);
-      state.updateWaiting(event.at);
-    },
+    reduce: ({ runs }, event) => runs.onResumed(event),
     summary: allFields,
   },
   'run.ended': {
     ...RUN_STATUS,
-    reduce: (state, event) => {
-      state.runs.onEnded(event);
-      state.updateWaiting(event.at);
-    },
+    reduce: ({ runs }, event) => runs.onEnded(event),
     isProblem: ({ status }) => status === 'failed',
     summary: ({ status, error, reply = '' }, format) => `${status} ${error ? format.refusal(error) : reply}`,
   },

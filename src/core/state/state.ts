@@ -64,15 +64,11 @@ export class State implements ReducerTarget {
     if (spec.countsBytes) this.#bytes += bytes;
     spec.reduceCalls?.(this.calls, event, bytes);
     spec.reduce?.(this, event);
+    if (spec.changesWaiting) this.task?.setWaiting(this.approvals.open.size > 0 || !!this.#runs?.interrupted, event.at);
   }
 
   openTask(event: EventOf<'task.opened'>): void {
     this.task = new Task(event);
-  }
-
-  /** Stops the task's clock while an approval or an interrupt waits for a person, and starts it again afterwards. */
-  updateWaiting(at: number): void {
-    this.task?.setWaiting(this.approvals.open.size > 0 || !!this.#runs?.interrupted, at);
   }
 
   addAliases(aliases: Alias[]): void {
