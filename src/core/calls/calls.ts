@@ -81,10 +81,12 @@ export class Calls {
     this.#receipts = receipts;
     this.#retries = retries;
     this.pipeline = new Pipeline({ catalogue, journals, retries }, [
+      // Is it a retry? These come first, so that no limit or rule counts a write against its own retry.
       repeatIsUnused,
       originals.outsideTasks,
       originals.findOnSubject,
       unknownOutcomes.check,
+      // Is it allowed? The rules come last, since they may have to look up facts.
       intentAllowsTool,
       argumentsFit,
       notRejected,
@@ -93,6 +95,7 @@ export class Calls {
       deps.totalRates.check,
       notLooping,
       ...policy.checks,
+      // An allowed call may still be answered from another task, need a person, or find its server down.
       originals.joinOnSubject,
       uncertainRepeatIsHeld,
       serverIsAvailable(fallbacks),
@@ -183,7 +186,7 @@ export class Calls {
     return id;
   }
 
-  /** Notes whether the answer to a write is reaching its caller. */
+  /** Notes whether the answer to a write, which is about to be written to its caller, can be assumed to arrive. */
   #noteReceipt({ recipient, request }: CallContext, isAnswered: boolean): void {
     const { receiptFor } = recipient;
     if (!receiptFor) return;

@@ -3,7 +3,7 @@ import { fingerprint } from '../../lib/ids.ts';
 import { InFlightMap } from '../../lib/in-flight-map.ts';
 import { Refusal, refuse } from '../../lib/refusal.ts';
 import type { JournalDecision, Journals } from '../journal/journals.ts';
-import { RetryWhen } from '../journal/transaction.ts';
+import type { RetryWhen } from '../journal/transaction.ts';
 import type { CallOutcome, Cause } from '../state/events.ts';
 import { fingerprintField } from '../state/fingerprint.ts';
 import type { TotalRates } from './checks/rate.ts';
@@ -22,6 +22,11 @@ interface DispatcherDeps {
   upstream: Upstream;
   totalRates: TotalRates;
   tracer?: Tracer;
+}
+
+/** Whether the pipeline wants the call sent, as against having answered it or having to wait. */
+function isAdmitted(verdict: CheckContext | Answer | RetryWhen): verdict is CheckContext {
+  return 'tool' in verdict;
 }
 
 /** Carries out the calls that the pipeline admits: it records the start, sends the call and records the outcome. */
@@ -43,13 +48,14 @@ export class Dispatcher {
    * call is sent once that is on disk.
    */
   async run(journalId: string, cause: Cause, admit: JournalDecision<CheckContext | Answer>): Promise<Answer> {
+    // The decision may run several times. This is what its last run started, which is needed even if the append fails.
     let dispatch: Dispatch | undefined;
     let admitted;
     const decidedAt = performance.now();
     try {
       admitted = await this.#deps.journals.decide(journalId, cause, (tx) => {
         const verdict = admit(tx);
-        dispatch = verdict instanceof RetryWhen || !('tool' in verdict) ? undefined : this.#start(verdict);
+        dispatch = isAdmitted(verdict) ? this.#start(verdict) : undefined;
         return verdict;
       });
     } catch (error) {
@@ -60,7 +66,7 @@ export class Dispatcher {
         this.#outcomes.recordLater(dispatch, { status: dispatch.start.resends ? 'unknown' : 'failed', refusal });
       throw error;
     }
-    if (!('tool' in admitted)) return admitted;
+    if (!isAdmitted(admitted)) return admitted;
     const sending = this.#send(admitted, dispatch as Dispatch, decidedAt);
     const key = this.#inFlight.add(sending);
     try {
@@ -94,6 +100,7 @@ export class Dispatcher {
         identity: identity.fields && identity.digest,
         repeats,
         process: this.#deps.processId,
+        // With `process`, this number tells one sending of the call from another.
         dispatch: ++this.#dispatches,
         approval_id: approved?.id,
         resends: resends?.seq,
@@ -147,8 +154,8 @@ export class Dispatcher {
     // If a resend never reaches the server, the outcome of the first sending is still unknown.
     if (resends && sent.status === 'failed') return { ...sent, status: 'unknown' };
     const changedNothing = sent.status === 'failed' || (sent.status === 'invalid_output' && tool.effect === 'read');
-    const isServers = sent.refusal !== undefined && Refusal.from(sent.refusal).status >= 500;
-    const fallback = changedNothing && isServers && this.#fallbacks.answerFor(tool, identity.fingerprint);
+    const isServerFailure = sent.refusal !== undefined && Refusal.from(sent.refusal).status >= 500;
+    const fallback = changedNothing && isServerFailure && this.#fallbacks.answerFor(tool, identity.fingerprint);
     if (!fallback || !sent.refusal) return sent;
     return { ...sent, status: 'degraded', result: fallback.result, refusal: { ...sent.refusal, hint: fallback.note } };
   }

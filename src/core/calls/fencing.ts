@@ -26,11 +26,11 @@ function notSent({ code, message }: Refusal): ServerFault {
 export function fencingCheck(
   { store, journals }: { store: Store; journals: Journals },
   { journalId, seq, start }: Dispatch,
-  { lease }: Caller,
+  { lease: runLease }: Caller,
   decidedAt: number,
 ): SendContext['beforeSend'] {
   if (start.effect === 'read') return undefined;
-  const isLeased = (since: number): boolean => !store.shared || store.processes.lease.heldSince(since);
+  const heldProcessLeaseSince = (since: number): boolean => !store.shared || store.processes.lease.heldSince(since);
   const askStore = async (): Promise<Refusal | undefined> => {
     if (store.shared) await store.processes.renew(start.process);
     const askedAt = performance.now();
@@ -39,16 +39,17 @@ export function fencingCheck(
       const call = calls.at(journalId, seq);
       const isSame = call?.start.process === start.process && call.start.dispatch === start.dispatch;
       if (!isSame || call.status !== 'running') return outOfTouch();
-      if (lease && !state.runs.holds(lease))
+      if (runLease && !state.runs.holds(runLease))
         return refuse('lease_lost', 'The run was stopped before this call was sent.');
       return task && checkStillWanted(task, call, now);
     });
-    return objection ?? (isLeased(askedAt) ? undefined : outOfTouch());
+    return objection ?? (heldProcessLeaseSince(askedAt) ? undefined : outOfTouch());
   };
-  return (hasWaited) =>
-    !hasWaited && isLeased(decidedAt)
-      ? undefined
-      : askStore()
-          .catch(outOfTouch)
-          .then((objection) => objection && notSent(objection));
+  return (hasWaited) => {
+    // The usual case gives no promise, so that the write is sent without another turn of the event loop.
+    if (!hasWaited && heldProcessLeaseSince(decidedAt)) return undefined;
+    return askStore()
+      .catch(outOfTouch)
+      .then((objection) => objection && notSent(objection));
+  };
 }

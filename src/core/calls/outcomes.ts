@@ -155,6 +155,7 @@ export class Outcomes {
         const wasRunning = call.status === 'running';
         if (wasRunning || (call.status !== outcome.status && outcome.status !== 'unknown'))
           recordOutcome(tx, call, outcome, durationMs, wasRunning && recipient?.isListening);
+        // Recording applied the event to the state, so `call` now has its outcome.
         if (recipient && isAnsweredWrite(call) && !call.undelivered) recipient.receiptFor = { journalId, seq };
         return answerOf(call, outcome.result);
       });
@@ -179,17 +180,19 @@ export class Outcomes {
 
   /** Records the outcomes that the store could not take, and ends the calls of processes that have died. */
   async catchUp(): Promise<void> {
-    const settle = (work: Promise<unknown>): Promise<unknown> => work.catch(skipIfDamaged);
+    const skippingDamaged = (work: Promise<unknown>): Promise<unknown> => work.catch(skipIfDamaged);
     await Promise.all(
       this.#unrecorded
         .splice(0)
-        .map(({ dispatch, outcome, durationMs }) => settle(this.record(dispatch, outcome, durationMs))),
+        .map(({ dispatch, outcome, durationMs }) => skippingDamaged(this.record(dispatch, outcome, durationMs))),
     );
     await this.#receipts.save();
     const rows = await this.#store.processes.unsettled(this.#processId);
     this.#unknownOutcomes.refresh(rows.flatMap(({ hold }) => hold ?? []));
     await Promise.all(
-      rows.filter(({ orphan }) => orphan).map((row) => settle(this.#endOrphan(row.journal_id, row.seq, row.process))),
+      rows
+        .filter(({ orphan }) => orphan)
+        .map((row) => skippingDamaged(this.#endOrphan(row.journal_id, row.seq, row.process))),
     );
   }
 

@@ -24,9 +24,9 @@ function receiptFor({ journalId, seq }: CallRef): Change {
 }
 
 /**
- * Tracks whether the answers to writes reached their callers. A write keeps its row in the `unsettled` table until its
- * answer has left this process, and a receipt is the removal of that row. A row that outlives its process therefore
- * marks an answer that was lost in a crash.
+ * Tracks whether the answers to writes reached their callers. A write keeps its row in the `unsettled` table while its
+ * answer is being given. A receipt is the removal of that row, in the next batch after the answer went to a caller who
+ * was still waiting. A row that outlives its process therefore marks an answer that may have been lost in a crash.
  */
 export class Receipts {
   readonly #store: Store;

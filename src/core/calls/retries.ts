@@ -122,7 +122,19 @@ export class Retries {
     return call?.status === 'unknown' && isUnrepeatable(call) ? storedAnswer(this.#journals, tx, entry) : undefined;
   }
 
-  /** An answer that `isOutdated` is owed only to a retry that arrived while its call ran. */
+  /**
+   * Whether a call with no known id is owed the answer of the same, earlier call. The first row that fits decides.
+   *
+   * | The earlier call                                        | The new one                         |
+   * | ------------------------------------------------------- | ----------------------------------- |
+   * | is held or running                                      | is given its answer                 |
+   * | was not held, and changed nothing or is safe to repeat  | goes through the checks             |
+   * | was still running when the new one arrived              | is given its answer                 |
+   * | `isOutdated`, by a later write or by its age            | goes through the checks             |
+   * | has an answer that never reached its caller             | is given its answer                 |
+   * | has an answer that may yet turn out to be lost          | waits to find out, and asks again   |
+   * | has an answer that was delivered                        | goes through the checks             |
+   */
   #answerIfOwed(tx: JournalTransaction, entry: LedgerEntry, context: CallContext, isOutdated: boolean): Owed {
     const { recipient } = context;
     const call = sentCallOf(entry);
@@ -137,7 +149,7 @@ export class Retries {
     if (!isOutdated && !search.receiptKnown.has(call)) return new RetryWhen(this.#awaitReceipt(call, search));
   }
 
-  /** An answer that has only just been stored may yet turn out to be lost. If that stays open, it counts as lost. */
+  /** If it stays open for too long whether the answer arrived, the retry is treated as one that waited for the call. */
   async #awaitReceipt(call: Call, search: RetrySearch): Promise<void> {
     const isKnown = await this.#receipts.settled(call);
     (isKnown ? search.receiptKnown : search.awaited).add(call);

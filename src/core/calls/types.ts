@@ -16,7 +16,7 @@ import type { ClientConnection, Recipient } from './recipient.ts';
 export interface CallRequest {
   tool: string;
   args: JsonObject;
-  /** The task. A token's holder may leave it out; for a key, leaving it out makes a call outside any task. */
+  /** The task's id. A token's holder may leave it out; for a key, leaving it out makes a call outside any task. */
   stateId?: string;
   /** The idempotency key. */
   callId?: string;
@@ -60,7 +60,7 @@ export interface CallContext {
   request: CallRequest;
   /** The request's `callId`, or one made for it. */
   callId: string;
-  /** Whether the caller means to make this call even if the same one was made before. */
+  /** Whether a program, and not a model, chose a call id for it, and so means it even if the same call was made before. */
   deliberate: boolean;
   /** For a call made through `task_repeat`: the qualified id of the write that it repeats. */
   repeats?: string;

@@ -39,7 +39,10 @@ export function refusalOf({ code, message, details }: ServerFault): Refusal {
   return refuse(code, message, { hint, retry_after, required_capabilities });
 }
 
-/** The one way to reach a server, for tool calls, fact lookups, resource reads, prompts and completions. */
+/**
+ * The one way to reach a server on a caller's behalf: for tool calls, fact lookups, resource reads, prompts and
+ * completions. Handshakes, listings and subscriptions belong to the connection, which all callers share.
+ */
 export class Upstream {
   readonly #credentialsFor: CredentialSource;
   readonly #resultFilters: ResultFilter[];

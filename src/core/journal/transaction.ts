@@ -91,19 +91,19 @@ export class JournalTransaction {
     this.changes.push({ table: 'events', put: row });
     const { subject } = this;
     if (subject) {
-      const isFirst = subject.claimant !== journal.id;
+      const mayBeFirst = subject.claimant !== journal.id;
       const version = subject.advance(event, bytes);
-      this.claim(subject.id, version, isFirst);
+      this.claim(subject.id, version, mayBeFirst);
     }
     return event;
   }
 
   /**
    * Makes the append conflict if anyone else has claimed this version of `name`. It must follow a `record`.
-   * `isFirst` may be false only if this journal has claimed the name before.
+   * `mayBeFirst` may be false only if this journal has claimed the name before.
    */
-  claim(name: string, version: number, isFirst = true): void {
-    const put = { name, version, journal_id: this.#journal.id, seq: this.seq, leads: Number(isFirst) };
+  claim(name: string, version: number, mayBeFirst = true): void {
+    const put = { name, version, journal_id: this.#journal.id, seq: this.seq, leads: Number(mayBeFirst) };
     this.changes.push({ table: 'claims', put });
   }
 }

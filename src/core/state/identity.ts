@@ -24,7 +24,10 @@ function argumentAt(value: unknown, name: string): unknown {
   return rest.length > 0 && Object.hasOwn(value, head) ? argumentAt(value[head], rest.join('.')) : undefined;
 }
 
-/** Tells which other calls are the same as one call: those of its user and tool that agree on the `identity` fields. */
+/**
+ * The identity of a call, not of its caller. It tells which other calls are the same one: those of its user and tool
+ * that agree on the arguments that the tool's `identity` setting names.
+ */
 export class Identity {
   readonly tool: string;
   /** The tool's `identity` setting. Without one, every argument counts. */

@@ -3,7 +3,10 @@ import { specOf } from './event-table.ts';
 import type { EventOf, JournalEvent } from './events.ts';
 import { type Identity, IdentityIndex } from './identity.ts';
 
-/** The writes of every task on one subject, built from the events that claimed it. Each such event is one version. */
+/**
+ * A subject is what a task is about, such as an order, and several tasks may share one. This holds the writes of them
+ * all, built from the events that claimed the subject. Each such event is one version.
+ */
 export class Subject {
   readonly id: string;
   readonly writes = new CallsState();

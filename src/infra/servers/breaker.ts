@@ -4,8 +4,8 @@ import type { Clock } from '../../lib/runtime.ts';
 const BUCKETS = 20;
 const PROBE_RETRY_MS = 1000;
 
-/** `unknown` says nothing of the server's health, as when the caller cancels. */
-export type BreakerVerdict = 'success' | 'failure' | 'unknown';
+/** `neutral` says nothing of the server's health, as when the caller cancels. */
+export type BreakerVerdict = 'success' | 'failure' | 'neutral';
 
 interface WindowBucket {
   start: number;
@@ -53,7 +53,7 @@ export class Breaker {
       if (verdict === 'success') this.#openUntil = undefined;
       return this.#onChange();
     }
-    if (verdict === 'unknown' || this.#openUntil !== undefined) return;
+    if (verdict === 'neutral' || this.#openUntil !== undefined) return;
     const bucket = this.#currentBucket(config.window);
     bucket.calls++;
     if (verdict === 'success') return;

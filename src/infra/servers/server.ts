@@ -212,8 +212,8 @@ export class Server {
       if (fault && taken) this.#semaphore.release();
       if (fault) throw fault;
     }
-    const unsure = context.beforeSend?.(mustWait);
-    const objection = unsure && ((await unsure) ?? this.#cancelled(context) ?? this.#outage());
+    const recheck = context.beforeSend?.(mustWait);
+    const objection = recheck && ((await recheck) ?? this.#cancelled(context) ?? this.#outage());
     if (objection) {
       this.#semaphore.release();
       throw objection;
@@ -246,10 +246,10 @@ function verdictOn(
   abortReason: InFlightRequest<unknown>['abortReason'],
   toolError: BreakerVerdict,
 ): BreakerVerdict {
-  if (abortReason) return abortReason === 'silent' ? 'failure' : 'unknown';
+  if (abortReason) return abortReason === 'silent' ? 'failure' : 'neutral';
   if (!(error instanceof ServerFault) || error.details.transient) return 'failure';
   if (error.details.rpcError) return toolError;
   return error.code === 'invalid_output' || (error.code !== 'server_unavailable' && !error.details.mayHaveRun)
-    ? 'unknown'
+    ? 'neutral'
     : 'failure';
 }

@@ -52,20 +52,23 @@ export interface ClaimRow {
   journal_id: string;
   seq: number;
   /**
-   * 1 for a journal's first claim of this name, and otherwise 0. Only first claims are indexed by journal, which saves
-   * the later ones a page write.
+   * 0 if the journal is known to have claimed this name before, and otherwise 1. Only the rows with 1 are indexed by
+   * journal, which saves the others a page write.
    */
   leads: number;
 }
 
-/** A call that `process` is running or is about to answer, or, with no process, a write whose outcome is unknown. */
+/**
+ * A call that is not over yet. With a `process`, that process is running it or is about to answer it. With none, it is
+ * a write whose outcome is unknown.
+ */
 export interface UnsettledRow {
   journal_id: string;
   seq: number;
   process: string | null;
   /**
-   * The write's identity, by which an identical write in another journal is blocked. Null for a call that is safe to
-   * repeat.
+   * The digest of the write's identity, while the row blocks the same write in other journals. It has nothing to do
+   * with being held for approval. Null for a call that has ended or is safe to repeat.
    */
   hold: string | null;
 }
@@ -75,6 +78,7 @@ export interface ApprovalRow {
   journal_id: string;
   /** `open`; then `uncollected` until the caller has been told how it ended; then `done`. */
   status: string;
+  /** The fingerprint of the held call. */
   hold: string;
   created_at: number;
   expires_at: number | null;

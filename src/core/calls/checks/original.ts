@@ -32,7 +32,7 @@ interface OriginalCallsDeps {
   mayHoldDirectCall: (tool: string) => boolean;
 }
 
-/** Finds the first call of a retry when that lies in another journal: outside any task, or in a task on the subject. */
+/** Finds the original call of a retry when that lies in another journal: outside any task, or in a task on the subject. */
 export class OriginalCalls {
   readonly #deps: OriginalCallsDeps;
 
@@ -42,7 +42,7 @@ export class OriginalCalls {
 
   /**
    * Outside a task each call has its own journal, and claims the next version of its key and identity. The last claim
-   * leads a retry to its first call. If two same calls race, one loses the claim and looks again.
+   * leads a retry to its original. If two same calls race, one loses the claim and looks again.
    */
   readonly outsideTasks: Check = (context) => {
     const { task, tool, approved, caller, identity, memo, tx } = context;

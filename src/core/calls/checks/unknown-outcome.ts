@@ -12,8 +12,12 @@ const POLL_MS = 100;
 const ORPHAN_WAIT_MS = 3000;
 
 /**
- * What a request has learnt about the same write in other journals. With `unchecked`, the call went on to its append
- * without asking the store. If it is back here, a shared store has refused that append, and must now be asked.
+ * What a request has learnt about the same write in other journals. `unchecked` means that the store must be asked the
+ * next time that the check runs. That is so in two cases:
+ *
+ * - The call went on to its append without asking. A shared store refuses that append if another process has the same
+ *   write unsettled, and the check then runs again.
+ * - The store said that the same write is running in a live process, so its outcome is still to come.
  */
 type StoreAnswer = 'blocked' | 'clear' | 'unchecked';
 

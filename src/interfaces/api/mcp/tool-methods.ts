@@ -93,7 +93,7 @@ export class ToolMethods {
 
   async #run(
     { transport: { caller, stateId }, meta }: ClientRequest,
-    peer: ProxiedRequest,
+    proxied: ProxiedRequest,
     { name, args, callId, version }: CallParams,
   ): Promise<ToolResult> {
     const { calls, catalogue, intents } = this.#gateway;
@@ -107,9 +107,10 @@ export class ToolMethods {
       stateId,
       callId,
       version,
-      signal: peer.signal,
-      peer,
-      client: peer,
+      signal: proxied.signal,
+      // The request has two roles. It takes the server's questions and progress, and it says if the client has left.
+      peer: proxied,
+      client: proxied,
     });
     return callResult(call, () => catalogue.get(name, version), dropsTextBesideStructure(meta));
   }
