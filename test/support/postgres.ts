@@ -1,7 +1,7 @@
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { chownSync, existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { chownSync, existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -10,9 +10,13 @@ import { freePort } from './ports.ts';
 
 export interface Postgres {
   url: string;
+  /** The same database through its Unix socket. */
+  socketUrl: string;
   /** Stops it as a crash would, keeping its data. */
   crash(): Promise<void>;
   start(): Promise<void>;
+  /** Makes a standby the primary. */
+  promote(): void;
   remove(): Promise<void>;
 }
 
@@ -40,20 +44,33 @@ export async function createDatabase(url: string): Promise<string> {
   return new URL(`/${name}`, url).href;
 }
 
+/** PostgreSQL and PgBouncer refuse to run as root. */
+export const SERVER_USER = process.getuid?.() === 0 ? { uid: 65_534, gid: 65_534 } : undefined;
+
+export interface PostgresOptions {
+  /** The URL of a primary to copy and then follow. */
+  standbyOf?: string;
+  /** Files to put in its data folder, by name. */
+  files?: Record<string, string>;
+}
+
 /** A private server on loopback with PostgreSQL's default settings, so commits are synced. */
-export async function startPostgres(bin: string): Promise<Postgres> {
+export async function startPostgres(bin: string, { standbyOf, files = {} }: PostgresOptions = {}): Promise<Postgres> {
   const dir = mkdtempSync(join(tmpdir(), 'taskward-pg-'));
-  // PostgreSQL refuses to run as root.
-  const user = process.getuid?.() === 0 ? { uid: 65_534, gid: 65_534 } : undefined;
-  if (user) chownSync(dir, user.uid, user.gid);
-  const options = { ...user, cwd: dir };
-  execFileSync(
-    join(bin, 'initdb'),
-    ['-D', dir, '-U', 'postgres', '-A', 'trust', '-E', 'UTF8', '--no-locale', '--no-sync'],
-    options,
-  );
+  const own = (path: string): void => SERVER_USER && chownSync(path, SERVER_USER.uid, SERVER_USER.gid);
+  own(dir);
+  const options = { ...SERVER_USER, cwd: dir };
+  const run = (program: string, ...args: string[]): void =>
+    void execFileSync(join(bin, program), [...args, '-D', dir], { ...options, stdio: 'pipe' });
+  if (standbyOf) run('pg_basebackup', '-d', standbyOf, '--write-recovery-conf', '--checkpoint=fast', '--no-sync');
+  else run('initdb', '-U', 'postgres', '-A', 'trust', '-E', 'UTF8', '--no-locale', '--no-sync');
+  for (const [name, text] of Object.entries(files)) {
+    writeFileSync(join(dir, name), text, { mode: 0o600 });
+    own(join(dir, name));
+  }
   const port = await freePort();
   const url = `postgres://postgres@127.0.0.1:${port}/postgres`;
+  const socketUrl = `postgres://postgres@${encodeURIComponent(dir)}:${port}/postgres`;
 
   let crash = (): Promise<void> => Promise.resolve();
   const start = async (): Promise<void> => {
@@ -64,7 +81,7 @@ export async function startPostgres(bin: string): Promise<Postgres> {
       server.kill('SIGQUIT');
       await exited;
     };
-    while (!(await queryPostgres(url, 'select 1').catch(() => undefined))) {
+    while (!(await queryPostgres(socketUrl, 'select 1').catch(() => undefined))) {
       if (server.exitCode !== null) throw new Error(`PostgreSQL exited with ${server.exitCode}`);
       await sleep(50);
     }
@@ -72,8 +89,10 @@ export async function startPostgres(bin: string): Promise<Postgres> {
   await start();
   return {
     url,
+    socketUrl,
     start,
     crash: () => crash(),
+    promote: () => run('pg_ctl', 'promote'),
     remove: () => crash().then(() => rmSync(dir, { recursive: true, force: true })),
   };
 }

@@ -5,11 +5,12 @@ import { onTestFinished } from 'vitest';
 /** A TCP relay in front of a database on loopback, which a test can cut. */
 export async function startRelay(databaseUrl) {
   const url = new URL(databaseUrl);
-  const target = Number(url.port);
   const sockets = new Set();
   const relay = {
     url: '',
     down: false,
+    /** Where new connections go. Those that are open stay where they are. */
+    port: Number(url.port),
     /** Set to a text: the next statement that holds it reaches the database, but its answer is lost. */
     loseAnswerTo: undefined,
     cut() {
@@ -19,7 +20,7 @@ export async function startRelay(databaseUrl) {
   };
   const server = createServer((near) => {
     if (relay.down) return void near.destroy();
-    const far = connect(target, url.hostname);
+    const far = connect(relay.port, url.hostname);
     let deaf = false;
     for (const [socket, other] of [
       [near, far],

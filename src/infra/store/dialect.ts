@@ -10,14 +10,20 @@ export interface Dialect {
   urgent?: Kysely<Tables>;
   /** Whether other processes may be writing too. */
   shared: boolean;
+  /** What the operator should be told about the connection at the start. */
+  warning?: string;
   /** The database's own clock, in milliseconds. */
   now: RawBuilder<number>;
   /** Applies the writes as one transaction that is on disk when this returns. */
   write(writes: BulkWrite[]): Promise<void>;
   /** Settles the promise of any `write` that has finished, without waiting for the next turn of the event loop. */
   poll?(): void;
+  /** Gives `migrate` a connection whose transaction waits for any other process's migration. */
+  migrating(migrate: (db: Kysely<Tables>) => Promise<void>): Promise<void>;
   /** Whether a failed write lost a race, and so certainly changed nothing. */
   isConflict(error: unknown): boolean;
+  /** Whether the database is at fault. Any other error is the query's own, and that query changed nothing. */
+  isDown(error: unknown): boolean;
   /**
    * Rewrites the store's files so that no deleted data stays in them. Returns false if a reader kept it from finishing.
    */
@@ -25,5 +31,5 @@ export interface Dialect {
   close(): Promise<void>;
 }
 
-/** Runs a query, and turns its failure into the refusal `store_unavailable`. */
+/** Runs a query. If the store is down, it throws the refusal `store_unavailable`. */
 export type Query = <T>(run: (db: Kysely<Tables>) => Promise<T>) => Promise<T>;

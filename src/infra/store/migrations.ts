@@ -21,13 +21,15 @@ function migrationsFor(dialect: Dialect): Record<string, Migration> {
  */
 export async function migrate(dialect: Dialect, last?: string): Promise<void> {
   const wanted = Object.entries(migrationsFor(dialect)).filter(([name]) => last === undefined || name <= last);
-  const { error } = await new Migrator({
-    db: dialect.db,
-    provider: { getMigrations: () => Promise.resolve(Object.fromEntries(wanted)) },
-    migrationTableName: 'taskward_migrations',
-    migrationLockTableName: 'taskward_migration_lock',
-  }).migrateToLatest();
-  if (!(error instanceof Error)) return;
-  if (!/previously executed migration .* is missing/.test(error.message)) throw error;
-  throw new Error('it was written by a newer version of Taskward. Upgrade this one.', { cause: error });
+  await dialect.migrating(async (db) => {
+    const { error } = await new Migrator({
+      db,
+      provider: { getMigrations: () => Promise.resolve(Object.fromEntries(wanted)) },
+      migrationTableName: 'taskward_migrations',
+      migrationLockTableName: 'taskward_migration_lock',
+    }).migrateToLatest();
+    if (!(error instanceof Error)) return;
+    if (!/previously executed migration .* is missing/.test(error.message)) throw error;
+    throw new Error('it was written by a newer version of Taskward. Upgrade this one.', { cause: error });
+  });
 }

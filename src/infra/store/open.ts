@@ -7,7 +7,7 @@ import type { Tables } from './tables.ts';
 /** Loads only the driver that the location needs. */
 export async function openDialect(location: string): Promise<Dialect> {
   return isPostgresUrl(location)
-    ? (await import('./postgres.ts')).openPostgres(location)
+    ? (await import('./postgres/open.ts')).openPostgres(location)
     : (await import('./sqlite/open.ts')).openSqlite(location);
 }
 

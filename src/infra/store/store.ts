@@ -1,3 +1,4 @@
+import { sql } from 'kysely';
 import type { Logger } from 'pino';
 import { shownLocation } from '../../config/store-location.ts';
 import { messageOf } from '../../lib/errors.ts';
@@ -20,7 +21,10 @@ import { SubjectQueries } from './subjects.ts';
 import { UserQueries } from './users.ts';
 import { DeliveryQueries } from './webhooks.ts';
 
-/** The one interface to the database. Whatever fails in it throws the refusal `store_unavailable`. */
+/**
+ * The one interface to the database. While that is down, it throws the refusal `store_unavailable`. A query that is
+ * itself wrong throws its own error, and does not count as a failure of the store.
+ */
 export class Store {
   readonly journals: JournalQueries;
   readonly approvals: ApprovalQueries;
@@ -63,6 +67,7 @@ export class Store {
     let dialect: Dialect | undefined;
     try {
       dialect = await openDialect(location);
+      if (dialect.warning) log.warn(dialect.warning);
       await migrate(dialect);
       if (await isUnfinished(dialect.db))
         throw new Error('a copy into it has not finished. Wait, or start that again.');
@@ -80,15 +85,15 @@ export class Store {
   }
 
   /**
-   * Makes all the changes and syncs them to disk, or returns `conflict` and makes none. If it throws, either may have
-   * happened.
+   * Makes all the changes and syncs them to disk, or returns `conflict` and makes none. If it throws `store_unavailable`,
+   * either may have happened. Any other error means that the database rejected the changes, and made none.
    */
   async commit(...changes: Change[][]): Promise<'committed' | 'conflict'> {
     try {
       await this.#dialect.write(toBulkWrites(changes));
     } catch (error) {
       if (this.#dialect.isConflict(error)) return 'conflict';
-      throw this.#failed(error);
+      this.#rethrow(error);
     }
     this.#recovered();
     return 'committed';
@@ -99,14 +104,18 @@ export class Store {
     this.#dialect.poll?.();
   }
 
-  /** Throws unless the store answers a read. After a failure, it must also accept a write. */
+  /**
+   * Throws unless the store would accept a write. That costs no sync to disk, except after a failure, when only a real
+   * write shows that it is over.
+   */
   async check(): Promise<void> {
-    if (!this.failure) {
-      await this.#query((db) => db.selectFrom('settings').select('name').limit(1).execute());
-      return;
+    const hadFailed = this.failure !== undefined;
+    try {
+      await (hadFailed ? probe(this.#dialect) : appendNothing(this.#dialect, 'events'));
+    } catch (error) {
+      throw this.#failed(error);
     }
-    await this.#query(() => probe(this.#dialect));
-    this.#recovered();
+    if (hadFailed) this.#recovered();
   }
 
   /** Returns the stored value of a setting. If it has none, `initial` is stored first. */
@@ -126,10 +135,11 @@ export class Store {
     return this.#dialect.close();
   }
 
-  readonly #query: Query = (run) =>
-    run(this.#dialect.db).catch((error: unknown) => {
-      throw this.#failed(error);
-    });
+  readonly #query: Query = (run) => run(this.#dialect.db).catch((error: unknown) => this.#rethrow(error));
+
+  #rethrow(error: unknown): never {
+    throw this.#dialect.isDown(error) ? this.#failed(error) : error;
+  }
 
   #failed(error: unknown): Refusal {
     if (!this.failure) this.#log.error(`The store failed: ${messageOf(error)}`);
@@ -146,7 +156,13 @@ export class Store {
   }
 }
 
-async function probe({ db }: Dialect): Promise<void> {
+/** An insert of no rows, which the database refuses as it would any other if it is read-only or locked. */
+async function appendNothing({ db }: Dialect, table: 'events' | 'heads' | 'journals'): Promise<void> {
+  await sql`insert into ${sql.table(table)} select * from ${sql.table(table)} where false`.execute(db);
+}
+
+async function probe(dialect: Dialect): Promise<void> {
+  const { db } = dialect;
   const row = { name: 'probed_at', value: String(Date.now()) };
   await db
     .insertInto('settings')
@@ -154,6 +170,5 @@ async function probe({ db }: Dialect): Promise<void> {
     .onConflict((conflict) => conflict.column('name').doUpdateSet(row))
     .execute();
   await db.selectFrom('settings').selectAll().where('name', '=', row.name).executeTakeFirstOrThrow();
-  for (const table of ['events', 'heads', 'journals'] as const)
-    await db.selectFrom(table).selectAll().limit(1).execute();
+  for (const table of ['events', 'heads', 'journals'] as const) await appendNothing(dialect, table);
 }

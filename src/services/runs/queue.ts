@@ -1,19 +1,50 @@
-import { createPostgresBackend, type Job, type JobsOptions, type PostgresPoolConfig, withBackend } from 'bullmq';
+import {
+  type Job,
+  type JobsOptions,
+  type PgPool,
+  PostgresConnection,
+  PostgresQueueBackend,
+  runMigrations,
+  withBackend,
+  type createPostgresBackend,
+} from 'bullmq';
 import type { Logger } from 'pino';
+import { QueuePool } from '../../infra/store/postgres/queue-pool.ts';
 import type { Store } from '../../infra/store/store.ts';
 import { pause, within } from '../../lib/delays.ts';
 import { messageOf } from '../../lib/errors.ts';
 import type { LocalDispatch } from './dispatch.ts';
 
-const { Queue, Worker } = withBackend(createPostgresBackend);
-
 const NAME = 'runs';
-/** Not BullMQ's default, which another program on the same database may use with another version. */
-const SCHEMA = 'taskward_queue';
 /** In a backlog, a run whose job was lost soon becomes one of the oldest, so only this many are queued again. */
 const MAX_REQUEUED_IN_BACKLOG = 10;
 const CLOSE_MS = 2000;
 const RETRY_MS = 500;
+const POLL_MS = 100;
+
+/** BullMQ takes anything with the methods of a `pg.Pool`, but declares their types in its own way. */
+type BullPool = QueuePool & PgPool;
+
+/** `RunQueue.open` has already migrated the queue's schema. BullMQ would look for it under its default name. */
+class MigratedConnection extends PostgresConnection {
+  override async waitUntilReady(): Promise<void> {}
+}
+
+/** Behind a pooler, where `LISTEN` may reach another client or none, an idle worker asks for jobs at intervals. */
+class PollingBackend extends PostgresQueueBackend {
+  override async waitForJob(): Promise<null> {
+    await pause(POLL_MS);
+    return null;
+  }
+}
+
+const createBackend: typeof createPostgresBackend = (name, options) => {
+  const pool = options.connection as BullPool;
+  const Backend = pool.viaPooler ? PollingBackend : PostgresQueueBackend;
+  return new Backend(new MigratedConnection(pool), name, options);
+};
+
+const { Queue, Worker } = withBackend(createBackend);
 
 /** BullMQ pauses only after a refused connection, and would ask a database that is starting up without a break. */
 class BackoffWorker extends Worker<unknown, unknown> {
@@ -23,25 +54,6 @@ class BackoffWorker extends Worker<unknown, unknown> {
       throw error;
     });
   }
-}
-
-function connectionTo(location: string): PostgresPoolConfig {
-  // Options in the URL would replace BullMQ's search path.
-  const [address, ...query] = location.split('?');
-  const params = new URLSearchParams(query.join('?'));
-  const options = params.get('options') ?? '';
-  params.delete('options');
-  return {
-    connectionString: `${address}?${params.toString()}`,
-    // The journal is the source of truth, so a job need not survive a crash.
-    options: `${options} -c synchronous_commit=off`,
-    schema: SCHEMA,
-    max: 2,
-    fallback_application_name: 'taskward',
-    connectionTimeoutMillis: 5000,
-    query_timeout: 15_000,
-    keepAlive: true,
-  };
 }
 
 interface RunQueueDeps {
@@ -56,17 +68,19 @@ interface RunQueueDeps {
 export class RunQueue {
   readonly #store: Store;
   readonly #log: Logger;
+  readonly #pool: BullPool;
   readonly #queue: InstanceType<typeof Queue>;
   readonly #unsent = new Map<string, JobsOptions>();
   #worker: BackoffWorker | undefined;
   #sending: Promise<void> | undefined;
   #lastFailure: string | undefined;
 
-  private constructor(deps: RunQueueDeps, connection: PostgresPoolConfig) {
+  private constructor(deps: RunQueueDeps, pool: BullPool) {
+    this.#pool = pool;
     this.#store = deps.store;
     this.#log = deps.log;
     this.#queue = new Queue(NAME, {
-      connection: { ...connection, migrate: true },
+      connection: pool,
       defaultJobOptions: { removeOnComplete: true, removeOnFail: true },
       streams: { events: { maxLen: 100 } },
     }).on('error', this.#logFailure);
@@ -74,15 +88,17 @@ export class RunQueue {
 
   /** With `runner`, this process also takes jobs. */
   static async open(deps: RunQueueDeps, location: string, runner?: LocalDispatch): Promise<RunQueue> {
-    const connection = connectionTo(location);
-    const queue = new RunQueue(deps, connection);
+    const pool = new QueuePool(location) as BullPool;
+    let queue: RunQueue | undefined;
     try {
+      await pool.prepare(runMigrations);
+      queue = new RunQueue(deps, pool);
       await queue.#queue.waitUntilReady();
-      if (runner) await queue.#startWorker(runner, connection);
+      if (runner) await queue.#startWorker(runner);
       return queue;
     } catch (error) {
-      await queue.close();
-      throw new Error(`The queue of runs cannot be set up in the schema ${SCHEMA}: ${messageOf(error)}`, {
+      await (queue ? queue.close() : pool.end());
+      throw new Error(`The queue of runs cannot be set up in the schema ${pool.schema}: ${messageOf(error)}`, {
         cause: error,
       });
     }
@@ -104,17 +120,17 @@ export class RunQueue {
   /** A wake that cannot be sent in time is found by a later sweep. */
   async close(): Promise<void> {
     const closed = Promise.all([this.#worker?.close(), Promise.resolve(this.#sending).then(() => this.#queue.close())]);
-    await within(CLOSE_MS, closed.catch(this.#logFailure));
+    await within(CLOSE_MS, closed.finally(() => this.#pool.end()).catch(this.#logFailure));
   }
 
   /** One job at a time, so that a runner whose event loop is busy takes fewer. */
-  async #startWorker(runner: LocalDispatch, connection: PostgresPoolConfig): Promise<void> {
+  async #startWorker(runner: LocalDispatch): Promise<void> {
     const take = ({ name }: { name: string }): Promise<void> => {
       runner.wake(name);
       return runner.waitForCapacity();
     };
     const timing = { lockDuration: 3000, stalledInterval: 1000, runRetryDelay: RETRY_MS, drainDelay: 1 };
-    this.#worker = new BackoffWorker(NAME, take, { connection, ...timing }).on('error', this.#logFailure);
+    this.#worker = new BackoffWorker(NAME, take, { connection: this.#pool, ...timing }).on('error', this.#logFailure);
     await this.#worker.waitUntilReady();
   }
 

@@ -1,5 +1,6 @@
 import { type Expression, Kysely, type RawBuilder, SqliteDialect, sql } from 'kysely';
 import { isPostgresUrl } from '../../../config/store-location.ts';
+import { messageOf } from '../../../lib/errors.ts';
 import type { Tables } from '../tables.ts';
 
 type StoredVector = Uint8Array | string;
@@ -37,29 +38,44 @@ async function sqlite(file: string): Promise<KnowledgeAdapter> {
   };
 }
 
+/** Returns the schema that has pgvector. Some hosts refuse even `create extension if not exists`, so it looks first. */
+async function enablePgvector(db: Kysely<Tables>): Promise<string> {
+  const find = async (): Promise<string | undefined> => {
+    const { rows } = await sql<{ nspname: string }>`
+      select nspname from pg_extension join pg_namespace n on n.oid = extnamespace where extname = 'vector'`.execute(
+      db,
+    );
+    return rows[0]?.nspname;
+  };
+  const found = await find();
+  if (found) return found;
+  // If two processes create it at once, one fails, and then finds it there.
+  const cause = await sql`create extension vector`.execute(db).catch((error: unknown) => error);
+  const created = await find();
+  if (created) return created;
+  const fix = 'Install pgvector on the server, and have a superuser run: create extension vector';
+  throw new Error(`Embeddings on PostgreSQL need pgvector (${messageOf(cause)}). ${fix}`, { cause });
+}
+
 async function postgres(url: string): Promise<KnowledgeAdapter> {
-  const dialect = (await import('../postgres.ts')).openPostgres(url);
+  const dialect = (await import('../postgres/open.ts')).openPostgres(url);
   const { db } = dialect;
   const toVector = (vector: Float32Array): StoredVector =>
     `{${Array.from(vector, (each) => each.toPrecision(7)).join()}}`;
-  const create = () => sql`create extension if not exists vector`.execute(db);
-  let enabled = false;
+  /** Named in each query, since the extension may be in a schema that is not on the search path. */
+  let schema: string | undefined;
   return {
     snapshot: (read) => db.transaction().setIsolationLevel('repeatable read').execute(read),
     enableVectors: async () => {
-      if (enabled) return;
-      // If two processes create it at once, one fails, and its second try finds the extension there.
-      await create()
-        .catch(create)
-        .catch((error: Error) => {
-          const fix = 'Install pgvector on the server, and have a superuser run: create extension vector';
-          throw new Error(`Embeddings on PostgreSQL need pgvector (${error.message}). ${fix}`, { cause: error });
-        });
-      enabled = true;
+      schema ??= await enablePgvector(db);
     },
     among: (column, values) => sql`${sql.ref(column)} = any(${values})`,
     toVector,
-    cosineDistance: (vector) => sql`vector::vector <=> ${toVector(vector)}::real[]::vector`,
+    cosineDistance: (vector) => {
+      if (schema === undefined) throw new Error('Vectors have not been enabled.');
+      const type = sql.id(schema, 'vector');
+      return sql`vector::${type} operator(${sql.id(schema)}.<=>) ${toVector(vector)}::real[]::${type}`;
+    },
     close: () => dialect.close(),
   };
 }

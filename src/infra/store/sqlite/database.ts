@@ -16,6 +16,10 @@ export interface RepeatedStatement {
   values: unknown[];
 }
 
+function cannotOpen(message: string): Error {
+  return new Database.SqliteError(message, 'SQLITE_CANTOPEN');
+}
+
 /** One connection to the file, which keeps the statements that it has prepared. */
 export class SqliteDatabase {
   readonly #database: Database.Database;
@@ -65,10 +69,11 @@ export class SqliteDatabase {
   /** SQLite would go on writing to a file that has been removed, and those writes would be lost when it closes. */
   #requireFile(): void {
     if (statSync(this.#file, { throwIfNoEntry: false })?.ino !== this.#inode)
-      throw new Error(`${this.#file} was removed or replaced while in use. Put it back, or restart Taskward.`);
+      throw cannotOpen(`${this.#file} was removed or replaced while in use. Put it back, or restart Taskward.`);
   }
 
   #prepared(sql: string): Database.Statement {
+    if (!this.#database.open) throw cannotOpen(`${this.#file} has been closed.`);
     let statement = this.#statements.get(sql);
     if (!statement) {
       statement = this.#database.prepare(sql);

@@ -1,5 +1,6 @@
 import type { CompiledQuery, DatabaseConnection, Driver, QueryResult } from 'kysely';
 import { Thread } from '../../../lib/worker-thread.ts';
+import { StoreDown } from '../outage.ts';
 import { type RepeatedStatement, SqliteDatabase } from './database.ts';
 
 /**
@@ -26,7 +27,7 @@ export class SplitDriver implements Driver {
 
   async writeAll(writes: RepeatedStatement[]): Promise<void> {
     while (this.#transaction) await this.#transaction.ended;
-    await this.#writer.call('writeAll', writes);
+    await this.#writer.call('writeAll', writes).catch(this.#rethrow);
   }
 
   poll(): void {
@@ -84,6 +85,11 @@ export class SplitDriver implements Driver {
   }
 
   #write(sql: string, parameters: readonly unknown[] = []): Promise<QueryResult<unknown>> {
-    return this.#writer.call('query', sql, parameters);
+    return this.#writer.call('query', sql, parameters).catch(this.#rethrow);
   }
+
+  /** A thread that ended without an answer may have committed first. */
+  readonly #rethrow = (error: unknown): never => {
+    throw this.#writer.running ? error : new StoreDown(error);
+  };
 }

@@ -2,12 +2,17 @@ import { closeSync, existsSync, mkdirSync, openSync, realpathSync } from 'node:f
 import { dirname } from 'node:path';
 import Database from 'better-sqlite3';
 import { Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler, sql } from 'kysely';
+import { messageOf } from '../../../lib/errors.ts';
 import { type BulkWrite, onConflict } from '../changes.ts';
 import type { Dialect } from '../dialect.ts';
 import { StoreInUse } from '../in-use.ts';
+import { StoreDown } from '../outage.ts';
 import type { Tables } from '../tables.ts';
 import type { RepeatedStatement } from './database.ts';
 import { SplitDriver } from './driver.ts';
+
+/** The result codes that blame the statement or its values. The others tell of the file, the disk or a lock. */
+const QUERY_FAULTS = ['ERROR', 'CONSTRAINT', 'TOOBIG', 'MISMATCH', 'RANGE'];
 
 /**
  * Takes an OS lock on a file beside the store. The lock ends with the process, and does not keep readers out of the
@@ -26,8 +31,18 @@ function lockOutOthers(file: string): Database.Database {
   }
 }
 
-function hasCode(error: unknown, code: string): boolean {
-  return (error as NodeJS.ErrnoException).code?.startsWith(code) ?? false;
+function hasCode(error: unknown, start: string): boolean {
+  return String((error as NodeJS.ErrnoException).code).startsWith(start);
+}
+
+function isConflict(error: unknown): boolean {
+  if (hasCode(error, 'SQLITE_CONSTRAINT_CHECK')) return messageOf(error).endsWith('epoch >= 0');
+  return hasCode(error, 'SQLITE_CONSTRAINT_PRIMARYKEY');
+}
+
+function isDown(error: unknown): boolean {
+  const blamesQuery = QUERY_FAULTS.some((code) => hasCode(error, `SQLITE_${code}`));
+  return error instanceof StoreDown || (hasCode(error, 'SQLITE_') && !blamesQuery);
 }
 
 function statementFor(write: BulkWrite): string {
@@ -65,7 +80,9 @@ export function openSqlite(file: string): Dialect {
     now: sql<number>`cast(unixepoch('subsec') * 1000 as integer)`,
     write: (writes) => driver.writeAll(writes.map(toRepeatedStatement)),
     poll: () => driver.poll(),
-    isConflict: (error) => hasCode(error, 'SQLITE_CONSTRAINT_PRIMARYKEY') || hasCode(error, 'SQLITE_CONSTRAINT_CHECK'),
+    migrating: (migrate) => migrate(db),
+    isConflict,
+    isDown,
     // `secure_delete` is not enough: a page that is rebalanced keeps copies of the rows that have moved out of it.
     compact: async () => {
       await sql`vacuum`.execute(db);
