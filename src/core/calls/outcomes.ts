@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import { isOutage } from '../../infra/store/outage.ts';
 import type { Store } from '../../infra/store/store.ts';
 import { readableId } from '../../lib/ids.ts';
 import { Refusal, refuse } from '../../lib/refusal.ts';
@@ -103,6 +104,12 @@ function unrecorded({ start }: Dispatch, ended: CallOutcome, cause: Refusal | un
   });
 }
 
+/** What to record in place of an outcome that the store rejects, so that the call does not count as running for good. */
+function withoutResult({ start }: Dispatch, { status, attempts }: CallOutcome): CallOutcome {
+  const refusal = refuse('internal_error', `The answer of ${start.tool} could not be recorded.`).toRecord();
+  return { status: start.effect === 'write' && status !== 'failed' ? 'unknown' : 'failed', refusal, attempts };
+}
+
 interface OutcomesDeps {
   processId: string;
   store: Store;
@@ -161,7 +168,8 @@ export class Outcomes {
       });
     } catch (error) {
       const refusal = error instanceof Refusal ? error : undefined;
-      if (refusal?.code === 'store_unavailable') this.recordLater(dispatch, outcome, durationMs);
+      if (isOutage(error)) this.recordLater(dispatch, outcome, durationMs);
+      else if (!refusal) this.recordLater(dispatch, withoutResult(dispatch, outcome), durationMs);
       if (start.effect === 'read') throw error;
       if (!refusal) this.#log.error({ err: error }, 'The end of a write could not be recorded.');
       throw unrecorded(dispatch, outcome, refusal);
@@ -180,11 +188,9 @@ export class Outcomes {
 
   /** Records the outcomes that the store could not take, and ends the calls of processes that have died. */
   async catchUp(): Promise<void> {
-    const skippingDamaged = (work: Promise<unknown>): Promise<unknown> => work.catch(skipIfDamaged);
-    await Promise.all(
-      this.#unrecorded
-        .splice(0)
-        .map(({ dispatch, outcome, durationMs }) => skippingDamaged(this.record(dispatch, outcome, durationMs))),
+    // An outcome that fails again is queued again, and must not hold up the rest.
+    await Promise.allSettled(
+      this.#unrecorded.splice(0).map(({ dispatch, outcome, durationMs }) => this.record(dispatch, outcome, durationMs)),
     );
     await this.#receipts.save();
     const rows = await this.#store.processes.unsettled(this.#processId);
@@ -192,7 +198,7 @@ export class Outcomes {
     await Promise.all(
       rows
         .filter(({ orphan }) => orphan)
-        .map((row) => skippingDamaged(this.#endOrphan(row.journal_id, row.seq, row.process))),
+        .map((row) => this.#endOrphan(row.journal_id, row.seq, row.process).catch(skipIfDamaged)),
     );
   }
 

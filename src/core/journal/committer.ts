@@ -1,4 +1,5 @@
 import type { Change } from '../../infra/store/changes.ts';
+import { isOutage } from '../../infra/store/outage.ts';
 import type { Store } from '../../infra/store/store.ts';
 import type { ChainTip } from './chain.ts';
 
@@ -29,6 +30,8 @@ export interface Append {
   bytes: number;
   /** The cached states that it was decided on, and has already been applied to. */
   dependsOn: Cached[];
+  /** Set if its rows could not be made. It then fails in its turn, as if the store had rejected it. */
+  error?: Error;
 }
 
 interface QueuedAppend {
@@ -104,7 +107,8 @@ export class Committer {
   }
 
   /**
-   * One conflict rolls back the whole transaction, so the appends that caused it are found and the rest written again.
+   * One append that conflicts or is rejected rolls back the whole transaction, so it is found and the rest are written
+   * again. Only an outage is thrown.
    */
   async #write(candidates: QueuedAppend[]): Promise<void> {
     const batch: QueuedAppend[] = [];
@@ -114,38 +118,57 @@ export class Committer {
     }
     const [first] = batch;
     if (!first) return;
-    if (await this.#tryCommit(batch)) {
+    const failure = await this.#tryCommit(batch);
+    if (!failure) {
       for (const queued of batch) queued.resolve();
       return;
     }
-    if (batch.length === 1) return fail(first, new Conflict());
+    if (batch.length === 1) return fail(first, failure);
 
-    const conflicting = await this.#store.journals.conflicting(batch.flatMap(({ append }) => append.changes));
+    const conflicting = failure instanceof Conflict ? await this.#conflicting(batch) : new Set();
     if (conflicting.size > 0) {
       for (const { append } of batch) {
         if (append.changes.some((change) => conflicting.has(change))) invalidate(append);
       }
       return this.#write(batch);
     }
-    // The store cannot say which append conflicted, so the batch is bisected.
+    // The store cannot say which append is at fault, so the batch is bisected.
     const half = Math.floor(batch.length / 2);
     await this.#write(batch.slice(0, half));
     await this.#write(batch.slice(half));
   }
 
-  /** Returns false on a conflict. */
-  async #tryCommit(batch: QueuedAppend[]): Promise<boolean> {
+  /** The changes that the store can name as conflicts. A bad append may spoil this query too. */
+  #conflicting(batch: QueuedAppend[]): Promise<Set<Change>> {
+    return this.#store.journals.conflicting(batch.flatMap(({ append }) => append.changes)).catch((error: unknown) => {
+      if (isOutage(error)) throw error;
+      return new Set();
+    });
+  }
+
+  /** Returns why the batch was certainly not stored, or nothing if it was. Throws if that cannot be known. */
+  async #tryCommit(batch: QueuedAppend[]): Promise<Error | undefined> {
+    const broken = batch.find(({ append }) => append.error);
+    if (broken) return broken.append.error;
     const changes = batch.map(({ append }) => append.changes);
     try {
-      return (await this.#store.commit(...changes)) === 'committed';
+      return (await this.#store.commit(...changes)) === 'committed' ? undefined : new Conflict();
     } catch (error) {
+      if (!isOutage(error)) return error as Error;
       if (!this.#store.shared) throw error;
-      // The commit may have succeeded with only its acknowledgement lost. A second try waits for the first to end.
-      if ((await this.#store.commit(...changes)) === 'committed') return true;
-      // A conflict may now be with the first try, which it is if the store holds this batch's own event.
-      const first = batch.find(({ append }) => append.changes.some(({ table }) => table === 'events'))?.append;
-      return !!first && (await this.#store.journals.event(first.journalId, first.tip.seq))?.mac === first.tip.mac;
+      // Whatever stops the second try, the first may still have been stored.
+      const isStored = await this.#commitAgain(batch, changes).catch(() => undefined);
+      if (isStored === undefined) throw error;
+      return isStored ? undefined : new Conflict();
     }
+  }
+
+  /** A commit may have succeeded with only its acknowledgement lost. A second try waits for the first to end. */
+  async #commitAgain(batch: QueuedAppend[], changes: Change[][]): Promise<boolean> {
+    if ((await this.#store.commit(...changes)) === 'committed') return true;
+    // A conflict may now be with the first try, which it is if the store holds this batch's own event.
+    const first = batch.find(({ append }) => append.changes.some(({ table }) => table === 'events'))?.append;
+    return !!first && (await this.#store.journals.event(first.journalId, first.tip.seq))?.mac === first.tip.mac;
   }
 }
 

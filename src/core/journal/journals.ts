@@ -180,14 +180,29 @@ export class Journals {
     // Only a new event proves where the journal ends, so rows alone must not write its head.
     if (events.length > 0)
       changes.push({ table: 'heads', put: { journal_id: id, seq: tip.seq, signature: tip.signature } });
-    changes.push(...derivedRows(state, events));
-    for (const derive of this.#derivers) changes.push(...derive(events, state));
+    let error: Error | undefined;
+    try {
+      changes.push(...derivedRows(state, events));
+      for (const derive of this.#derivers) changes.push(...derive(events, state));
+    } catch (thrown) {
+      error = thrown as Error;
+    }
     const dependsOn = subject ? [journal, subject] : [journal];
-    const append = this.#committer.commit({ journalId: id, tip, changes, bytes, dependsOn });
+    const append = this.#committer.commit({ journalId: id, tip, changes, bytes, dependsOn, error });
     this.#cache.journals.pin(journal, append);
     if (subject) this.#cache.subjects.pin(subject, append);
     await append;
-    for (const listener of this.#listeners) listener(events, state, cause);
+    this.#notify(events, state, cause);
+  }
+
+  #notify(events: JournalEvent[], state: State, cause: Cause): void {
+    for (const listener of this.#listeners) {
+      try {
+        listener(events, state, cause);
+      } catch (error) {
+        this.#runtime.log.error({ err: error }, 'A listener failed after a commit. The events are stored.');
+      }
+    }
   }
 }
 
