@@ -16,6 +16,7 @@ import { Models } from '../infra/models/models.ts';
 import { ServerPool } from '../infra/servers/pool.ts';
 import type { Keyring } from '../infra/store/signing/keyring.ts';
 import { Store } from '../infra/store/store.ts';
+import type { MemoryAccount } from '../lib/memory-account.ts';
 import type { Runtime } from '../lib/runtime.ts';
 import { Audit } from '../ops/audit/audit.ts';
 import { CallCounter } from '../ops/console/counter.ts';
@@ -45,6 +46,7 @@ interface Resources extends Runtime {
   config: LiveConfig;
   store: Store;
   keyring: Keyring;
+  account: MemoryAccount;
   /** Set if traces are exported. */
   tracer?: Tracer;
 }

@@ -4,6 +4,7 @@ import type { Config } from '../config/load.ts';
 import { createLog, maskedLog } from '../infra/masking/log.ts';
 import { openKeyring } from '../infra/store/signing/secrets.ts';
 import { Store } from '../infra/store/store.ts';
+import { MemoryAccount } from '../lib/memory-account.ts';
 import type { Runtime } from '../lib/runtime.ts';
 import { startTracing } from '../ops/telemetry/tracing.ts';
 import { buildComponents, type Components } from './components.ts';
@@ -24,6 +25,8 @@ export interface GatewayOptions extends Partial<Runtime> {
   resume?: boolean;
   /** False accepts runs, and leaves them to a runner in another process. */
   execute?: boolean;
+  /** The size of the memory account. By default it follows the heap limit. */
+  memoryBytes?: number;
 }
 
 export interface Gateway extends Components {
@@ -47,7 +50,7 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
     const keyring = await openKeyring(options.config.store, store, env, clock());
 
     const components = await buildComponents(
-      { log, clock, config, store, keyring, tracer },
+      { log, clock, config, store, keyring, account: new MemoryAccount(options.memoryBytes), tracer },
       { connect, execute, metrics },
     );
     const { catalogue, knowledge, registry, webhooks, counter } = components;
