@@ -1,21 +1,12 @@
 // A number in a request is passed on with the value that it was written with, or it is refused.
-import { compareNumber, isInteger, parse } from 'lossless-json';
-import { MAX_DEPTH, nearestNumber } from './json.ts';
+import { compareNumber, isInteger } from 'lossless-json';
+import { MAX_DEPTH, MAX_INPUT_VALUES, nearestNumber, parseWithNumbers, requireFewValues } from './json.ts';
 import { type FieldError, type Refusal, refuse } from './refusal.ts';
 
-/**
- * Matches a number that a double may not keep. A double keeps any number of up to 15 digits with a two-digit exponent.
- */
-const LONG_NUMBER = /(?:^|[:,[])\s*-?(?:[\d.]{16}|[\d.]+[eE][-+]?0*\d{3})/;
 const MAX_ERRORS = 20;
 
 /** For each object or array from `parseInput` that has any, the numbers inside it that could not be kept. */
 const inexact = new WeakMap<object, FieldError[]>();
-
-/** Whether JSON text may have a number that `JSON.parse` would change. */
-export function mayRound(json: string): boolean {
-  return LONG_NUMBER.test(json);
-}
 
 /** The value of a JSON number, if writing that value gives the same number: `1.10` has one, and `1e-400` has none. */
 export function exactNumber(digits: string): number | bigint | undefined {
@@ -53,12 +44,16 @@ function replaceInexact(holder: Record<string, unknown>): FieldError[] {
 
 /** Reads JSON that a client or a model sent. `checkExact` then tells whether any part of it had to be rounded. */
 export function parseInput(text: string): unknown {
-  if (!mayRound(text)) return JSON.parse(text);
-  const parseNumber = (digits: string): unknown => exactNumber(digits) ?? Symbol(digits);
-  const value = parse(text, null, { parseNumber, onDuplicateKey: ({ newValue }) => newValue });
+  requireFewValues(text, MAX_INPUT_VALUES);
+  let hasInexact = false;
+  const value = parseWithNumbers(text, (digits) => {
+    const exact = exactNumber(digits);
+    hasInexact ||= exact === undefined;
+    return exact ?? Symbol(digits);
+  });
   if (typeof value === 'symbol')
     throw refuse('invalid_request', `The number ${problemWith(value.description as string)}.`);
-  if (typeof value === 'object' && value !== null) replaceInexact(value as Record<string, unknown>);
+  if (hasInexact) replaceInexact(value as Record<string, unknown>);
   return value;
 }
 

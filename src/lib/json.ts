@@ -1,5 +1,6 @@
-import { isInteger, parse, splitNumber } from 'lossless-json';
+import { isInteger, splitNumber } from 'lossless-json';
 import { configure } from 'safe-stable-stringify';
+import { hasMoreValuesThan, mayRound, replaceLongNumbers } from './json-text.ts';
 
 /** A JSON object. Integers past 2^53 are held as `bigint`, so that an id keeps every digit. */
 export type JsonObject = Record<string, unknown>;
@@ -7,7 +8,11 @@ export type JsonObject = Record<string, unknown>;
 /** The deepest nesting of objects and arrays that is accepted from a client. */
 export const MAX_DEPTH = 128;
 
-const LONG_NUMBER = /(?:^|[:,[])\s*-?(?:\d{16}|[\d.]+[eE]\+?0*\d{3})/;
+/** The most values in a request or in a model's arguments. The name of a member counts as a value too. */
+export const MAX_INPUT_VALUES = 250_000;
+/** The same for a message from a server or a model. */
+export const MAX_RESULT_VALUES = 1_000_000;
+
 const stringifyInOrder = configure({ deterministic: false });
 const stringifySorted = configure({ deterministic: true });
 
@@ -26,12 +31,58 @@ export function nearestNumber(text: string): number | bigint | string {
 }
 
 /**
+ * `JSON.parse`, except that a number which it might change is read by `parseNumber`. Each such number crosses the parser
+ * as a marked string in an array, which is valid JSON only where a number is. A parser written in JavaScript would take
+ * thirty bytes for each character of a string.
+ */
+export function parseWithNumbers(text: string, parseNumber: (digits: string) => unknown): unknown {
+  if (!mayRound(text)) return JSON.parse(text);
+  const mark = `${Math.random()}#`;
+  const numbers: unknown[] = [];
+  const marked = replaceLongNumbers(text, (digits) => {
+    const number = parseNumber(digits);
+    return typeof number === 'number' ? digits : `["${mark}",${numbers.push(number) - 1}]`;
+  });
+  if (numbers.length === 0) return JSON.parse(text);
+  const restore = (node: unknown): unknown => {
+    if (Array.isArray(node)) {
+      if (node[0] === mark) return numbers[node[1] as number];
+      for (let i = 0; i < node.length; i++) node[i] = restore(node[i]);
+    } else if (isObject(node)) for (const key of Object.keys(node)) node[key] = restore(node[key]);
+    return node;
+  };
+  try {
+    return restore(JSON.parse(marked));
+  } catch (error) {
+    // The original text gives the error that its author can make sense of.
+    if (error instanceof SyntaxError) JSON.parse(text);
+    throw error;
+  }
+}
+
+/**
  * A `JSON.parse` that rounds no integer and fails on no number. For a request, use `parseInput`, which also records the
- * numbers that it rounds.
+ * numbers that it rounds. For what a server sent, use `parseResult`.
  */
 export function parseJson(text: string): unknown {
-  if (!LONG_NUMBER.test(text)) return JSON.parse(text);
-  return parse(text, null, { parseNumber: nearestNumber, onDuplicateKey: ({ newValue }) => newValue });
+  return parseWithNumbers(text, nearestNumber);
+}
+
+export class TooManyValues extends Error {
+  constructor(limit: number) {
+    super(`it has more than ${limit.toLocaleString('en')} values`);
+  }
+}
+
+/** Throws `TooManyValues` for text that would take far more memory and time to parse than its size suggests. */
+export function requireFewValues(text: string, limit: number): void {
+  if (hasMoreValuesThan(limit, text)) throw new TooManyValues(limit);
+}
+
+/** `parseJson` for what a server or a model sent. */
+export function parseResult(text: string): unknown {
+  requireFewValues(text, MAX_RESULT_VALUES);
+  return parseJson(text);
 }
 
 /** `JSON.stringify` that writes a `bigint` as its digits. */
@@ -54,7 +105,11 @@ export function isObject(value: unknown): value is JsonObject {
 
 export function nestsDeeperThan(limit: number, value: unknown): boolean {
   if (typeof value !== 'object' || value === null) return false;
-  return limit === 0 || Object.values(value).some((child) => nestsDeeperThan(limit - 1, child));
+  if (limit === 0) return true;
+  // On an object with very many members, `Object.values` is several times slower than this.
+  return Array.isArray(value)
+    ? value.some((item) => nestsDeeperThan(limit - 1, item))
+    : Object.keys(value).some((key) => nestsDeeperThan(limit - 1, (value as JsonObject)[key]));
 }
 
 /**

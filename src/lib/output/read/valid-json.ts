@@ -1,4 +1,4 @@
-import { mayRound } from '../../exact-numbers.ts';
+import { mayRound } from '../../json-text.ts';
 import { type JsonObject, MAX_DEPTH } from '../../json.ts';
 import { Fields, type Tree } from '../tree.ts';
 import { hasUnsureEscape } from './escapes.ts';

@@ -1,0 +1,71 @@
+// Looks at JSON text without parsing it. Each function takes linear time, also on text that is not valid JSON.
+
+const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
+
+/** A number that a double may not keep. A double keeps any number of up to 15 digits with a two-digit exponent. */
+const LONG_NUMBER = /(?:^|[:,[])\s*-?(?:[\d.]{16}|[\d.]+[eE][-+]?0*\d{3})/;
+const NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?$/;
+
+/** The index of the quote that closes the string that opens at `start`, or else the text's length. */
+function endOfString(text: string, start: number): number {
+  const quote = text.indexOf('"', start + 1);
+  if (quote === -1) return text.length;
+  if (text.charCodeAt(quote - 1) !== BACKSLASH) return quote;
+  let at = start + 1;
+  for (let code; at < text.length && (code = text.charCodeAt(at)) !== QUOTE;) at += code === BACKSLASH ? 2 : 1;
+  return at;
+}
+
+/** Counts the values in JSON text, and the names of members too. It stops once the count is over `limit`. */
+export function countValues(text: string, limit = Infinity): number {
+  let count = 0;
+  let isInWord = false;
+  for (let at = 0; at < text.length && count <= limit; at++) {
+    const code = text.charCodeAt(at);
+    const opens = code === QUOTE || code === 0x5b || code === 0x7b;
+    const isWord = !opens && code > 0x20 && code !== 0x2c && code !== 0x3a && code !== 0x5d && code !== 0x7d;
+    if (opens || (isWord && !isInWord)) count++;
+    if (code === QUOTE) at = endOfString(text, at);
+    isInWord = isWord;
+  }
+  return count;
+}
+
+export function hasMoreValuesThan(limit: number, text: string): boolean {
+  return text.length > limit && countValues(text, limit) > limit;
+}
+
+/** The text with everything but its outermost object or array emptied: `{"id":1,"a":[2]}` gives `{"id":1,"a":[]}`. */
+export function outlineOf(text: string): string {
+  const pieces: string[] = [];
+  let from = 0;
+  for (let at = 0, depth = 0; at < text.length && pieces.length < 100; at++) {
+    const code = text.charCodeAt(at);
+    if (code === QUOTE) at = endOfString(text, at);
+    else if ((code === 0x5b || code === 0x7b) && ++depth === 2) pieces.push(text.slice(from, at + 1));
+    else if ((code === 0x5d || code === 0x7d) && depth-- === 2) from = at;
+  }
+  return pieces.join('') + text.slice(from);
+}
+
+/** Whether JSON text may have a number that `JSON.parse` would change. */
+export function mayRound(text: string): boolean {
+  return LONG_NUMBER.test(text);
+}
+
+/** Replaces each number that `JSON.parse` might change with what `replace` makes of its digits. */
+export function replaceLongNumbers(text: string, replace: (digits: string) => string): string {
+  const tokens = /"|[-\d][-+.\deE]*/g;
+  const pieces: string[] = [];
+  let from = 0;
+  for (let match; (match = tokens.exec(text));) {
+    const { 0: token, index } = match;
+    if (token === '"') tokens.lastIndex = endOfString(text, index) + 1;
+    else if (token.length > 4 && mayRound(token) && NUMBER.test(token)) {
+      pieces.push(text.slice(from, index), replace(token));
+      from = tokens.lastIndex;
+    }
+  }
+  return from === 0 ? text : pieces.join('') + text.slice(from);
+}
