@@ -7,10 +7,12 @@ import { knownTools } from '../core/rules/known-tools.ts';
 import { Catalogue } from '../core/tools/catalogue.ts';
 import { toolConfigWarnings } from '../core/tools/config-warnings.ts';
 import { type PresumedWrites, presumedWrites } from '../core/tools/presumed-writes.ts';
+import { Intake } from '../infra/servers/intake.ts';
 import { ServerPool } from '../infra/servers/pool.ts';
 import type { Server } from '../infra/servers/server.ts';
 import { messageOf } from '../lib/errors.ts';
 import type { JsonObject } from '../lib/json.ts';
+import { MemoryAccount } from '../lib/memory-account.ts';
 import type { Runtime } from '../lib/runtime.ts';
 import { checkExamples } from '../lib/schema/examples.ts';
 import { compileSchema } from '../lib/schema/validate.ts';
@@ -72,7 +74,7 @@ export async function checkUp(
 ): Promise<Checkup> {
   const errors = [...schemasIn(config)].flatMap(([schema, ...path]) => (schema ? schemaIssues(schema, path) : []));
   const warnings = historyWarnings(config);
-  const pool = new ServerPool(runtime);
+  const pool = new ServerPool(runtime, new Intake(new MemoryAccount()));
   const catalogue = new Catalogue(pool, runtime.log);
   pool.onChange(() => catalogue.refresh());
   try {

@@ -13,6 +13,7 @@ import { Rules } from '../core/rules/rules.ts';
 import { Catalogue } from '../core/tools/catalogue.ts';
 import { Registry } from '../core/tools/registry.ts';
 import { Models } from '../infra/models/models.ts';
+import { Intake } from '../infra/servers/intake.ts';
 import { ServerPool } from '../infra/servers/pool.ts';
 import type { Keyring } from '../infra/store/signing/keyring.ts';
 import { Store } from '../infra/store/store.ts';
@@ -57,6 +58,7 @@ export interface Components extends Resources {
   processId: string;
   access: Access;
   journals: Journals;
+  intake: Intake;
   servers: ServerPool;
   catalogue: Catalogue;
   registry: Registry;
@@ -96,17 +98,18 @@ export async function buildComponents(
 
   const access = new Access(config, keyring, store.console, runtime);
   const journals = new Journals(runtime, store, keyring);
-  const servers = new ServerPool(runtime);
+  const intake = new Intake(resources.account);
+  const servers = new ServerPool(runtime, intake);
   const catalogue = new Catalogue(servers, log);
   const registry = new Registry({ processId, store, servers, catalogue, log, clock }, connectServers);
   const upstream = new Upstream((server, userId) => server.credentials.forUser(userId), RESULT_FILTERS);
   const totalRates = new TotalRates();
   const rules = new Rules({ config, journals, servers, catalogue, upstream, totalRates });
   const calls = new Calls(
-    { processId, config, store, journals, catalogue, upstream, totalRates, tracer, log, clock },
+    { processId, config, store, journals, catalogue, upstream, intake, totalRates, tracer, log, clock },
     rules,
   );
-  const relay = new Relay({ config, journals, servers, upstream, log });
+  const relay = new Relay({ config, journals, servers, upstream, intake, log });
   const approvals = new Approvals({ config, store, access, journals, catalogue, clock }, calls);
 
   const models = new Models(config);
@@ -144,6 +147,7 @@ export async function buildComponents(
     processId,
     access,
     journals,
+    intake,
     servers,
     catalogue,
     registry,

@@ -1,4 +1,5 @@
 import { getHeapStatistics } from 'node:v8';
+import { Pacer } from './pacer.ts';
 import { type Refusal, refuse } from './refusal.ts';
 
 /** Reservations up to this size have a pool of their own, so that large ones never keep them out. */
@@ -35,14 +36,16 @@ class Pool {
 
   /**
    * Whether a reservation that has `held` bytes here may grow to `total`. Owners together get three quarters of the
-   * pool, and each gets half of that. A reservation that is alone may be larger, or it could never be granted.
+   * pool, and each gets half of what the others leave. A reservation that is alone may be larger, or it could never be
+   * granted.
    */
   admits(owner: string | undefined, held: number, total: number): boolean {
     const others = this.used - held;
     if (others === 0) return true;
     if (owner === undefined) return others + total <= this.#limit;
     const own = (this.#byOwner.get(owner) ?? 0) - held;
-    return others + total <= this.#limit * 0.75 && (own === 0 || own + total <= this.#limit * 0.375);
+    const left = this.#limit * 0.75 - (others - own);
+    return own === 0 ? total <= left : own + total <= left / 2;
   }
 
   add(owner: string | undefined, bytes: number): void {
@@ -73,6 +76,8 @@ export interface Reservation {
  */
 export class MemoryAccount {
   readonly limit: number;
+  /** Work on large messages takes turns here. */
+  readonly pacer = new Pacer();
   readonly #small: Pool;
   readonly #large: Pool;
   readonly #caches = new Set<CountedCache>();

@@ -14,8 +14,8 @@ test('an owner that has taken all it can leaves room for another, for small work
   const account = new MemoryAccount(64 * MB);
   fill(account, MB, 'ann');
   expect(() => account.reserve(MB, 'ann')).toThrow('no memory to spare');
-  expect(fill(account, MB, 'bob').length).toBeGreaterThan(10);
-  expect(fill(account, MB, 'cy')).toEqual([]);
+  expect(fill(account, MB, 'bob').length).toBeGreaterThan(5);
+  expect(fill(account, MB, 'cy').length).toBeGreaterThan(2);
   expect(fill(account, 1000, 'ann').length).toBeGreaterThan(1000);
   expect(account.open('cy').tryGrow(1000)).toBe(true);
   expect(fill(account, MB).length).toBeGreaterThan(10);

@@ -193,6 +193,7 @@ export async function embedTaskward(config = {}, options = {}) {
     config: await loadConfig(home.file, home.env),
     env: home.env,
     clock: options.clock,
+    memoryBytes: options.memoryBytes,
     log,
   });
   const listener = await listen(gateway, { port: 0 });

@@ -3,7 +3,9 @@ import type { Logger } from 'pino';
 import type { LiveConfig } from '../../config/live.ts';
 import { entry } from '../../config/load.ts';
 import type { TaskType } from '../../config/task-types.ts';
+import type { Intake } from '../../infra/servers/intake.ts';
 import type { Store } from '../../infra/store/store.ts';
+import { outOfMemory } from '../../lib/memory-account.ts';
 import { Refusal } from '../../lib/refusal.ts';
 import type { Clock } from '../../lib/runtime.ts';
 import { type Caller, userFor } from '../auth/caller.ts';
@@ -16,6 +18,7 @@ import type { State } from '../state/state.ts';
 import type { Catalogue } from '../tools/catalogue.ts';
 import { REPEAT_TOOL } from '../tools/names.ts';
 import type { Tool } from '../tools/tool.ts';
+import { checkRoomFor } from './answer-room.ts';
 import { argumentsFit } from './checks/arguments.ts';
 import { intentAllowsTool } from './checks/intent.ts';
 import { OriginalCalls } from './checks/original.ts';
@@ -32,7 +35,7 @@ import { maskCallRefusal } from './masking/refusals.ts';
 import { Outcomes } from './outcomes.ts';
 import { Pipeline } from './pipeline.ts';
 import { Receipts } from './receipts.ts';
-import { Recipient } from './recipient.ts';
+import { type ClientConnection, Recipient } from './recipient.ts';
 import { repeatIsUnused, uncertainRepeatIsHeld } from './repeat-tool.ts';
 import { Retries } from './retries.ts';
 import { RetrySearch } from './retry-search.ts';
@@ -53,6 +56,7 @@ interface CallsDeps {
   journals: Journals;
   catalogue: Catalogue;
   upstream: Upstream;
+  intake: Intake;
   totalRates: TotalRates;
   tracer?: Tracer;
   log: Logger;
@@ -121,23 +125,26 @@ export class Calls {
     const journalId = taskId ?? this.#journalOutsideTask(context);
     let state: State | undefined;
     let answer: Answer | undefined;
+    let noRoom: Refusal | undefined;
     try {
       answer = await this.dispatcher.run(journalId, caller, (tx) => {
         state = tx.state;
         return this.pipeline.admit(tx, context, taskId !== undefined);
       });
+      noRoom = checkRoomFor(answer, request.client, this.#isWrite(request));
     } catch (error) {
       throw error instanceof Refusal ? this.#withOutcome(Refusal.from(error.toRecord()), request) : error;
     } finally {
-      this.#noteReceipt(context, answer !== undefined);
+      this.#noteReceipt(context, answer !== undefined && !noRoom);
     }
+    if (noRoom) throw noRoom;
     if (!(answer instanceof Refusal)) return answer;
     if (!taskId) answer.details.audit_id = RetrySearch.joinedBy(context)?.journalId ?? journalId;
     throw maskCallRefusal(this.#deps, this.#withOutcome(answer, request), request, state);
   }
 
   /** The stored answer to a call, once it has one. */
-  async get(caller: Caller, callId: string, stateId?: string): Promise<CallResult> {
+  async get(caller: Caller, callId: string, stateId?: string, client?: ClientConnection): Promise<CallResult> {
     const { journals, clock } = this.#deps;
     const taskId = taskIdFor(caller, stateId);
     const journalId = taskId ?? directJournalId(caller.key, callId);
@@ -147,12 +154,18 @@ export class Calls {
     });
     const first = joined?.first_in ? { journalId: joined.first_in, callId: joined.repeat_of } : { journalId, callId };
     const recipient = new Recipient({}, clock, true);
+    let hasRoom = false;
     const answer = await journals
       .decide(first.journalId, caller, (tx) => {
         const entry = tx.state.erased ? undefined : entryFor(tx.state, first.callId);
+        const found = storedAnswer(journals, tx, entry);
+        if (found instanceof RetryWhen) return found;
+        // Room is made first, so that an answer is neither masked nor handed over in vain.
+        if (!hasRoom && client?.reserveAnswer?.(found instanceof Refusal ? found.details : found.result) === false)
+          throw outOfMemory();
+        hasRoom = true;
         // Outside a task, an answer that its caller has read must not be given to a later call in place of sending that.
-        const stored =
-          entry && !taskId ? this.#retries.handOver(tx, entry, recipient) : storedAnswer(journals, tx, entry);
+        const stored = entry && !taskId ? this.#retries.handOver(tx, entry, recipient) : found;
         return stored instanceof RetryWhen ? stored : answerShownTo(this.#deps, caller, tx.state, stored);
       })
       .finally(() => recipient.receiptFor && this.#receipts.delivered(recipient.receiptFor));
@@ -198,9 +211,12 @@ export class Calls {
   /**
    * A refusal of a write that may have run already has its `outcome`, so one without is of a write that was not sent.
    */
-  #withOutcome(refusal: Refusal, { tool }: CallRequest): Refusal {
-    if (tool === REPEAT_TOOL || this.#deps.catalogue.get(tool)?.effect === 'write')
-      refusal.details.outcome ??= 'not_sent';
+  #withOutcome(refusal: Refusal, request: CallRequest): Refusal {
+    if (this.#isWrite(request)) refusal.details.outcome ??= 'not_sent';
     return refusal;
+  }
+
+  #isWrite({ tool }: CallRequest): boolean {
+    return tool === REPEAT_TOOL || this.#deps.catalogue.get(tool)?.effect === 'write';
   }
 }

@@ -1,3 +1,4 @@
+import type { Intake } from '../../infra/servers/intake.ts';
 import type { Store } from '../../infra/store/store.ts';
 import { fingerprint } from '../../lib/ids.ts';
 import { InFlightMap } from '../../lib/in-flight-map.ts';
@@ -11,6 +12,7 @@ import type { ToolFallbacks } from './fallbacks.ts';
 import { fencingCheck } from './fencing.ts';
 import { toolCall } from './operations.ts';
 import type { Dispatch, Outcomes } from './outcomes.ts';
+import type { Recipient } from './recipient.ts';
 import { traceCall, type Tracer } from './tracing.ts';
 import type { Answer, CheckContext } from './types.ts';
 import type { Upstream } from './upstream.ts';
@@ -20,6 +22,7 @@ interface DispatcherDeps {
   store: Store;
   journals: Journals;
   upstream: Upstream;
+  intake: Intake;
   totalRates: TotalRates;
   tracer?: Tracer;
 }
@@ -133,7 +136,7 @@ export class Dispatcher {
     });
     span?.end(sent);
     // The answer to an approval goes to the person who gave it, and is still owed to the caller.
-    const answer = this.#outcomes.record(
+    const answer = this.#record(
       dispatch,
       this.#withFallback(context, sent),
       elapsed(),
@@ -142,11 +145,17 @@ export class Dispatcher {
     void sent.late
       ?.then(async (outcome) => {
         await answer.catch(() => {});
-        if (outcome) await this.#outcomes.record(dispatch, outcome, elapsed());
+        if (outcome) await this.#record(dispatch, outcome, elapsed());
       })
       // If the store is down, `Outcomes` records the result later, and the caller has already been answered.
       .catch(() => {});
     return answer;
+  }
+
+  #record(dispatch: Dispatch, outcome: CallOutcome, durationMs: number, recipient?: Recipient): Promise<Answer> {
+    return this.#deps.intake.record(outcome.result, () =>
+      this.#outcomes.record(dispatch, outcome, durationMs, recipient),
+    );
   }
 
   #withFallback({ tool, identity, resends }: CheckContext, sent: CallOutcome): CallOutcome {

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
-import { stringifyJson } from '../../lib/json.ts';
 import type { ToolResult } from '../../lib/mcp/connection.ts';
 import { jsonResult, textResult } from '../../lib/mcp/results.ts';
+import { sizeOf } from '../../lib/memory-size.ts';
 import type { Clock } from '../../lib/runtime.ts';
 import type { Tool } from '../tools/tool.ts';
 
@@ -10,7 +10,7 @@ export class ToolFallbacks {
   readonly #clock: Clock;
   readonly #lastGood = new LRUCache<string, { result: ToolResult; at: number }>({
     maxSize: 64 * 2 ** 20,
-    sizeCalculation: ({ result }) => stringifyJson(result).length + 200,
+    sizeCalculation: ({ result }) => sizeOf(result) + 200,
   });
 
   constructor(clock: Clock) {

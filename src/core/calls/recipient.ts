@@ -7,6 +7,8 @@ const PROMPT_MS = 4000;
 /** The connection that the answer goes back on. */
 export interface ClientConnection {
   hasHungUp(): boolean;
+  /** Makes room in memory for an answer until the client has taken it, and says whether there was any. */
+  reserveAnswer?(answer: unknown): boolean;
   /** Takes a function to call if the client says, after it was answered, that it had stopped waiting. */
   onLateCancel?(listener: () => void): void;
 }

@@ -1,5 +1,13 @@
 import { type MaskingConfig, snakeCase } from '../../config/masking.ts';
-import { isObject, type JsonObject, MAX_DEPTH, nestsDeeperThan, parseJson, stringifyJson } from '../../lib/json.ts';
+import {
+  isObject,
+  type JsonObject,
+  MAX_DEPTH,
+  nestsDeeperThan,
+  parseResult,
+  TooManyValues,
+  stringifyJson,
+} from '../../lib/json.ts';
 import type { Scalar, Sensitive } from './aliases.ts';
 import { isResidentId } from './checksums.ts';
 import { detect, digitsOf } from './detect.ts';
@@ -22,10 +30,10 @@ function isScalar(value: unknown): value is Scalar {
 function jsonIn(text: string): unknown {
   if (!/^\s*[[{]/.test(text)) return;
   try {
-    const value = parseJson(text);
+    const value = parseResult(text);
     return nestsDeeperThan(MAX_DEPTH, value) ? undefined : value;
-  } catch {
-    return;
+  } catch (error) {
+    return error instanceof TooManyValues ? error : undefined;
   }
 }
 
@@ -103,6 +111,8 @@ export class Masker {
     if (typeof node !== 'string' && role !== 'personal') return node;
     const json = jsonIn(text);
     if (json === undefined) return this.#inText(node);
+    // Its fields cannot be looked at, so none of it may be shown.
+    if (json instanceof TooManyValues) return `[JSON left out, since ${json.message}]`;
     const masked = stringifyJson(this.#mask(json, ''));
     return masked === stringifyJson(json) ? node : masked;
   }

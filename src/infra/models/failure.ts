@@ -1,4 +1,5 @@
 import { messageOf } from '../../lib/errors.ts';
+import { TooManyValues } from '../../lib/json.ts';
 import { BrokenStream } from './reply.ts';
 
 /** What the providers' libraries put on the error of a request. */
@@ -32,6 +33,9 @@ function retryAfterMs({ responseHeaders = {}, responseBody = '' }: CallError): n
 }
 
 export function failureOf(error: unknown): ModelFailure {
+  const cause = (error as Error | undefined)?.cause ?? error;
+  if (cause instanceof TooManyValues)
+    return { message: `Its reply cannot be read: ${cause.message}.`, retryable: false };
   const call = error as CallError;
   const { statusCode, responseBody = '' } = call;
   const status = statusCode && statusCode >= 300 ? statusCode : undefined;

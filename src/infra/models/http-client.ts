@@ -1,5 +1,7 @@
 import { Readable } from 'node:stream';
+import { createParser } from 'eventsource-parser';
 import type { Dispatcher } from 'undici';
+import { MAX_RESULT_VALUES, requireFewValues } from '../../lib/json.ts';
 
 const MAX_REPLY_BYTES = 64 * 2 ** 20;
 
@@ -10,6 +12,23 @@ const MAX_REPLY_BYTES = 64 * 2 ** 20;
 async function createPool(): Promise<Dispatcher> {
   const { EnvHttpProxyAgent } = await import('undici');
   return new EnvHttpProxyAgent({ httpProxy: '', headersTimeout: 0, bodyTimeout: 0, maxResponseSize: MAX_REPLY_BYTES });
+}
+
+/** The providers' libraries parse a reply whole, so its values are counted before they get it. */
+function checked(json: string): string {
+  requireFewValues(json, MAX_RESULT_VALUES);
+  return json;
+}
+
+function checkingEachEvent(): TransformStream<Uint8Array, Uint8Array> {
+  const decoder = new TextDecoder();
+  const parser = createParser({ onEvent: ({ data }) => checked(data) });
+  return new TransformStream({
+    transform(chunk, output) {
+      parser.feed(decoder.decode(chunk, { stream: true }));
+      output.enqueue(chunk);
+    },
+  });
 }
 
 /** Pooled connections to the providers. It implements as much of `fetch` as their libraries use. */
@@ -29,7 +48,9 @@ export class ProviderHttpClient {
       signal,
     });
     const streamed = response.headers['content-type']?.includes('text/event-stream');
-    const content = streamed ? (Readable.toWeb(response.body) as ReadableStream) : await response.body.arrayBuffer();
+    const content = streamed
+      ? (Readable.toWeb(response.body) as ReadableStream).pipeThrough(checkingEachEvent())
+      : checked(await response.body.text());
     return new Response(content, { status: response.statusCode, headers: response.headers as Record<string, string> });
   };
 

@@ -5,7 +5,7 @@ import type {
   LanguageModelV3ToolResultPart,
   SharedV3ProviderOptions,
 } from '@ai-sdk/provider';
-import { isObject } from '../../lib/json.ts';
+import { isObject, MAX_INPUT_VALUES, requireFewValues } from '../../lib/json.ts';
 import { hideLongNumbers } from './long-numbers.ts';
 import type { Content, ImagePart, ModelMessage, ReplyPart, TextPart, ToolMessage, WithProviderState } from './types.ts';
 
@@ -39,6 +39,7 @@ function userParts(content: Content, { images }: PromptStyle): UserPart[] {
  */
 function argumentsOf(text: string, { textArguments }: PromptStyle): unknown {
   try {
+    requireFewValues(text, MAX_INPUT_VALUES);
     const value: unknown = JSON.parse(textArguments ? text : hideLongNumbers(text));
     if (!isObject(value)) return {};
     return textArguments ? text : value;

@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import type { Connection } from '../../lib/mcp/connection.ts';
 import type { ServerCredentials } from './credentials.ts';
+import type { Intake } from './intake.ts';
 
 export interface ConnectContext {
   /** The server's name in the config. */
@@ -8,6 +9,7 @@ export interface ConnectContext {
   /** The config file's folder, which relative paths start from. */
   dir: string;
   log: Logger;
+  intake: Intake;
   /** For the requests that are made for no user. */
   credentials: ServerCredentials;
   /** Aborts when the attempt to connect is given up. */

@@ -1,4 +1,5 @@
 import bytes from 'bytes';
+import { MAX_RESULT_VALUES } from '../../lib/json.ts';
 import type { ToolResult } from '../../lib/mcp/connection.ts';
 import type { RefusalCode } from '../../lib/refusal.ts';
 
@@ -29,6 +30,11 @@ export class ServerFault extends Error {
 
 export function tooLarge(server: string, maxBytes: number): ServerFault {
   const message = `${server} answered with more than ${bytes(maxBytes)}. Ask for less, or raise its max_response.`;
+  return new ServerFault('invalid_output', message, { mayHaveRun: true, transient: false });
+}
+
+export function tooManyValues(server: string): ServerFault {
+  const message = `${server} answered with more than ${MAX_RESULT_VALUES.toLocaleString('en')} values. Ask for less.`;
   return new ServerFault('invalid_output', message, { mayHaveRun: true, transient: false });
 }
 

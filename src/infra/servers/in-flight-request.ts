@@ -3,6 +3,7 @@ import type { Credentials, Peer, RequestContext, ToolResult } from '../../lib/mc
 import { LATE_RESULT_MS } from '../../lib/mcp/results.ts';
 import { formatDuration } from '../../lib/time.ts';
 import { ServerFault } from './fault.ts';
+import type { Intake } from './intake.ts';
 
 /**
  * One request on its way, under an idle timeout and an overall limit. It is also the context that the connection sees.
@@ -19,6 +20,7 @@ export class InFlightRequest<T> implements RequestContext {
   /** Why it was aborted, if it was. */
   abortReason?: 'cancelled' | 'silent' | 'overdue';
   readonly #server: string;
+  readonly #intake: Intake;
   readonly #caller: RequestContext;
   readonly #idleMs: number;
   readonly #limitMs: number;
@@ -32,7 +34,7 @@ export class InFlightRequest<T> implements RequestContext {
   #reply!: Promise<T>;
   #reject!: (fault: unknown) => void;
 
-  constructor(server: string, caller: RequestContext, idleMs: number, limitMs: number) {
+  constructor(server: string, intake: Intake, caller: RequestContext, idleMs: number, limitMs: number) {
     this.userId = caller.userId;
     this.credentials = caller.credentials;
     this.runsToItsEnd = caller.runsToItsEnd;
@@ -41,6 +43,7 @@ export class InFlightRequest<T> implements RequestContext {
     this.traceparent = caller.traceparent;
     this.owner = caller.owner;
     this.#server = server;
+    this.#intake = intake;
     this.#caller = caller;
     this.#idleMs = idleMs;
     this.#limitMs = limitMs;
@@ -117,7 +120,8 @@ export class InFlightRequest<T> implements RequestContext {
 
   readonly #checkTime = (): void => {
     const now = performance.now();
-    const idleLeft = this.#idleMs - (this.#questions > 0 ? 0 : now - this.#activeAt);
+    const activeAt = Math.max(this.#activeAt, this.#intake.heldBackUntil(this.#server));
+    const idleLeft = this.#idleMs - (this.#questions > 0 ? 0 : now - activeAt);
     const left = this.#limitMs - (now - this.#startedAt);
     if (idleLeft < 1) this.#abort('silent', `${this.#server} did not answer within ${formatDuration(this.#idleMs)}.`);
     else if (left < 1)

@@ -1,6 +1,7 @@
 import { commonSettings, type ServerConfig } from '../../config/servers.ts';
 import { canonicalJson } from '../../lib/json.ts';
 import type { Runtime } from '../../lib/runtime.ts';
+import type { Intake } from './intake.ts';
 import { Server } from './server.ts';
 
 /** The settings that a connection is made from. */
@@ -11,12 +12,14 @@ function connectionText(config: ServerConfig): string {
 /** The servers that the config names. Each is connected, and reconnected when it goes down. */
 export class ServerPool {
   readonly #runtime: Runtime;
+  readonly #intake: Intake;
   readonly #listeners = new Set<(server: Server) => void>();
   readonly #retiring = new Set<Server>();
   #servers = new Map<string, Server>();
   #closed = false;
 
-  constructor(runtime: Runtime) {
+  constructor(runtime: Runtime, intake: Intake) {
+    this.#intake = intake;
     this.#runtime = runtime;
   }
 
@@ -31,7 +34,15 @@ export class ServerPool {
       const isKept = old && connectionText(old.config) === connectionText(config);
       const server = isKept
         ? old
-        : new Server({ name, config, dir, runtime: this.#runtime, onChange: this.#announce, replaces: old });
+        : new Server({
+            name,
+            config,
+            dir,
+            runtime: this.#runtime,
+            intake: this.#intake,
+            onChange: this.#announce,
+            replaces: old,
+          });
       if (!isKept || canonicalJson(old.config) !== canonicalJson(config)) changed.push(server);
       server.adjust(config);
       this.#servers.set(name, server);

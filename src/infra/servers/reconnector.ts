@@ -6,6 +6,7 @@ import { messageOf } from '../../lib/errors.ts';
 import type { Connection, ServerListing } from '../../lib/mcp/connection.ts';
 import { formatDuration } from '../../lib/time.ts';
 import type { ServerCredentials } from './credentials.ts';
+import type { Intake } from './intake.ts';
 import { connect } from './kinds.ts';
 
 /** A first attempt that takes longer goes on, but no longer holds up the gateway's readiness. */
@@ -17,6 +18,7 @@ export interface ReconnectorOptions {
   name: string;
   dir: string;
   log: Logger;
+  intake: Intake;
   config: () => ServerConfig;
   credentials: ServerCredentials;
   /** The listing to use until the first connection is made. */
@@ -68,7 +70,7 @@ export class Reconnector {
 
   /** Connects, waits for the connection to end, and cleans up. Gives how long it was up. */
   async #serve(): Promise<number> {
-    const { name, dir, log, credentials, onChange } = this.#options;
+    const { name, dir, log, intake, credentials, onChange } = this.#options;
     const config = this.#options.config();
     const attempt = new AbortController();
     let end!: (reason: string) => void;
@@ -83,6 +85,7 @@ export class Reconnector {
       name,
       dir,
       log,
+      intake,
       credentials,
       skipProbe,
       signal: attempt.signal,

@@ -11,6 +11,7 @@ import { Breaker, type BreakerVerdict } from './breaker.ts';
 import { ServerCredentials } from './credentials.ts';
 import { ServerFault } from './fault.ts';
 import { InFlightRequest } from './in-flight-request.ts';
+import type { Intake } from './intake.ts';
 import { Reconnector } from './reconnector.ts';
 import { ResourceSubscriptions } from './resource-subscriptions.ts';
 import { Semaphore } from './semaphore.ts';
@@ -34,6 +35,7 @@ export interface ServerOptions {
   config: ServerConfig;
   dir: string;
   runtime: Runtime;
+  intake: Intake;
   onChange: (server: Server) => void;
   /** The server whose listing and resource subscriptions this one takes over. */
   replaces?: Server;
@@ -52,16 +54,18 @@ export class Server {
   readonly credentials: ServerCredentials;
   #config: ServerConfig;
   readonly #log: Logger;
+  readonly #intake: Intake;
   readonly #reconnector: Reconnector;
   readonly #breaker: Breaker;
   readonly #subscriptions: ResourceSubscriptions;
   readonly #semaphore = new Semaphore(() => this.#config.concurrency);
   #retired = false;
 
-  constructor({ name, config, dir, runtime, onChange, replaces }: ServerOptions) {
+  constructor({ name, config, dir, runtime, intake, onChange, replaces }: ServerOptions) {
     this.name = name;
     this.credentials = new ServerCredentials(name, 'headers' in config ? config : {});
     this.#config = config;
+    this.#intake = intake;
     this.#log = runtime.log.child({ server: name });
     this.#subscriptions = replaces ? replaces.#subscriptions : new ResourceSubscriptions();
     this.#subscriptions.moveTo(undefined);
@@ -74,6 +78,7 @@ export class Server {
       name,
       dir,
       log: this.#log,
+      intake,
       config: () => this.#config,
       credentials: this.credentials,
       listing: replaces?.listing,
@@ -220,7 +225,7 @@ export class Server {
     }
 
     const isProbe = this.#breaker.admit();
-    const request = new InFlightRequest<T>(this.name, context, idleMs, limitMs);
+    const request = new InFlightRequest<T>(this.name, this.#intake, context, idleMs, limitMs);
     const toolError = breaker.count_tool_errors ? 'failure' : 'success';
     let verdict: BreakerVerdict = 'success';
     try {

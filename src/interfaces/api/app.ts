@@ -4,7 +4,7 @@ import type { Gateway } from '../../app/gateway.ts';
 import type { Caller } from '../../core/auth/caller.ts';
 import { refuse } from '../../lib/refusal.ts';
 import { addResourceMetadata, authenticate } from './authenticate.ts';
-import { acceptJson, MAX_BODY_BYTES } from './body.ts';
+import { acceptJson, countChunkedBody, MAX_BODY_BYTES } from './body.ts';
 import { shedLoad } from './capacity.ts';
 import { Connections } from './connections.ts';
 import { addConsole } from './console.ts';
@@ -12,6 +12,7 @@ import { addMcp } from './mcp/routes.ts';
 import { requireAllowedOrigin } from './origin.ts';
 import { addProbes } from './probes.ts';
 import { asRefusal, sendProblem } from './problems.ts';
+import type { RequestMemory } from './request-memory.ts';
 import { addRest } from './rest.ts';
 
 declare module 'fastify' {
@@ -21,6 +22,8 @@ declare module 'fastify' {
   interface FastifyRequest {
     /** Set on every route but the probes, before the body is read. */
     caller: Caller;
+    /** Set once the caller is known. */
+    memory: RequestMemory;
   }
 }
 
@@ -35,10 +38,11 @@ export function createApp(gateway: Gateway, loopbackOnly: boolean, probesOnly = 
     routerOptions: { maxParamLength: 4096 },
     frameworkErrors: (error, _request, reply) => void sendProblem(reply, asRefusal(error, gateway)),
   });
-  acceptJson(app);
+  app.removeAllContentTypeParsers();
   app.setErrorHandler((error, _request, reply) => sendProblem(reply, asRefusal(error, gateway)));
   app.decorate('connections', new Connections(app.server));
   app.decorateRequest('caller');
+  app.decorateRequest('memory');
   addProbes(app, gateway);
   if (probesOnly) {
     const hint = 'Send requests to a replica that was started without `--only runner`.';
@@ -63,6 +67,8 @@ export function createApp(gateway: Gateway, loopbackOnly: boolean, probesOnly = 
     });
     authenticated.addHook('onRequest', authenticate(gateway, gateway.tracer));
     authenticated.addHook('onRequest', shedLoad(gateway, app.connections));
+    authenticated.addHook('preParsing', countChunkedBody);
+    acceptJson(authenticated);
     addRest(authenticated, gateway, streams);
     addMcp(authenticated, gateway);
     authenticated.setNotFoundHandler(({ method, url }, reply) =>

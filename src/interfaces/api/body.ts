@@ -1,7 +1,10 @@
-import type { FastifyInstance } from 'fastify';
+import { Transform } from 'node:stream';
+import type { FastifyInstance, FastifyRequest, preParsingHookHandler } from 'fastify';
 import { messageOf } from '../../lib/errors.ts';
 import { parseInput, checkExact } from '../../lib/exact-numbers.ts';
-import { MAX_DEPTH, nestsDeeperThan } from '../../lib/json.ts';
+import { MAX_DEPTH, MAX_INPUT_VALUES, nestsDeeperThan } from '../../lib/json.ts';
+import { countValues } from '../../lib/json-text.ts';
+import { costOfMessage } from '../../lib/memory-size.ts';
 import { refuse } from '../../lib/refusal.ts';
 
 declare module 'fastify' {
@@ -13,35 +16,83 @@ declare module 'fastify' {
 
 export const MAX_BODY_BYTES = 32 * 2 ** 20;
 
-/** Reads a request body, or one line of stdio, as JSON. */
-export function decodeBody(bytes: Uint8Array, decoder = new TextDecoder('utf-8', { fatal: true })): unknown {
-  let value: unknown;
+export const TOO_MANY_VALUES = `A message may have at most ${MAX_INPUT_VALUES.toLocaleString('en')} values.`;
+
+const decoder = new TextDecoder('utf-8', { fatal: true });
+
+function readJson<T>(step: () => T): T | undefined {
   try {
-    value = parseInput(decoder.decode(bytes));
+    return step();
   } catch (error) {
-    if (!(error instanceof RangeError))
-      throw refuse('invalid_request', `The body is not valid JSON in UTF-8: ${messageOf(error)}`);
+    if (error instanceof RangeError) return undefined;
+    throw refuse('invalid_request', `The body is not valid JSON in UTF-8: ${messageOf(error)}`);
   }
-  if (value === undefined || nestsDeeperThan(MAX_DEPTH, value))
-    throw refuse('invalid_request', `The body nests more than ${MAX_DEPTH} levels deep.`);
-  return value;
 }
 
+/** Counts a body's values and makes room for them, and only then parses it. */
+function parseBody({ memory, routeOptions }: FastifyRequest, bytes: Buffer): unknown {
+  if (bytes.length === 0) return undefined;
+  const text = readJson(() => decoder.decode(bytes)) ?? '';
+  const values = countValues(text, MAX_INPUT_VALUES);
+  if (values > MAX_INPUT_VALUES)
+    throw refuse('too_large', TOO_MANY_VALUES, { hint: 'Send the data in several requests, or as one string.' });
+  memory.reserveBody(costOfMessage(bytes.length, values));
+  const body = readJson(() => parseInput(text));
+  if (body === undefined || nestsDeeperThan(MAX_DEPTH, body))
+    throw refuse('invalid_request', `The body nests more than ${MAX_DEPTH} levels deep.`);
+  const inexact = checkExact(body, 'invalid_request');
+  if (inexact && !routeOptions.config.checksNumbers) throw inexact;
+  return body;
+}
+
+/** Handling a large body takes as long as parsing it, so each has a turn of its own. */
+async function parseInTurn(request: FastifyRequest, bytes: Buffer): Promise<unknown> {
+  await request.memory.turn();
+  const body = parseBody(request, bytes);
+  await request.memory.turn();
+  return body;
+}
+
+/** A hook that makes room for a body as it arrives, if its size was not declared. */
+export const countChunkedBody: preParsingHookHandler = ({ headers, memory }, _reply, payload, next) => {
+  if (headers['transfer-encoding'] === undefined) return next();
+  let bytes = 0;
+  const counted = new Transform({
+    transform(chunk: Buffer, _encoding, done) {
+      try {
+        memory.reserveBody(costOfMessage((bytes += chunk.length)));
+      } catch (error) {
+        return done(error as Error);
+      }
+      done(null, chunk);
+    },
+  });
+  // Once Fastify has refused the body it stops listening, and the rest of it is discarded.
+  counted.on('error', () => payload.resume());
+  payload.on('error', (error) => counted.destroy(error));
+  next(null, payload.pipe(counted));
+};
+
+/** `app` must already set `request.memory`. */
 export function acceptJson(app: FastifyInstance): void {
-  const decoder = new TextDecoder('utf-8', { fatal: true });
-  app.removeAllContentTypeParsers();
   app.addContentTypeParser(
     ['application/json', 'application/merge-patch+json'],
     { parseAs: 'buffer' },
     (request, bytes: Buffer, done) => {
+      const { memory } = request;
+      if (memory.isLarge('body')) {
+        memory.retain();
+        return void parseInTurn(request, bytes)
+          .then((body) => done(null, body), done)
+          .finally(memory.release);
+      }
       let body: unknown;
       try {
-        body = bytes.length === 0 ? undefined : decodeBody(bytes, decoder);
+        body = parseBody(request, bytes);
       } catch (error) {
         return done(error as Error);
       }
-      const inexact = checkExact(body, 'invalid_request');
-      done(inexact && !request.routeOptions.config.checksNumbers ? inexact : null, body);
+      done(null, body);
     },
   );
 }

@@ -3,7 +3,9 @@ import type { ServerResponse } from 'node:http';
 import type { Logger } from 'pino';
 import type { LiveConfig } from '../../config/live.ts';
 import { stringifyJson } from '../../lib/json.ts';
+import { outOfMemory } from '../../lib/memory-account.ts';
 import { asRefusal } from './problems.ts';
+import type { RequestMemory } from './request-memory.ts';
 
 /** Well inside the minute after which proxies close a silent connection. */
 const KEEP_ALIVE_MS = 15_000;
@@ -30,6 +32,10 @@ export function disconnectSignalOf(response: ServerResponse): AbortSignal {
   return controller.signal;
 }
 
+function textOf({ event, id, data }: ServerSentEvent): string {
+  return `${id === undefined ? '' : `id: ${id}\n`}event: ${event}\ndata: ${stringifyJson(data)}\n\n`;
+}
+
 interface EventStreamDeps {
   config: LiveConfig;
   log: Logger;
@@ -46,17 +52,18 @@ export class EventStream<Message extends ServerSentEvent> {
   /**
    * Writes the events with backpressure. A failure is sent as a last event, `error`, whose data is an RFC 9457 problem.
    */
-  async writeTo(response: ServerResponse, deps: EventStreamDeps): Promise<void> {
+  async writeTo(response: ServerResponse, memory: RequestMemory, deps: EventStreamDeps): Promise<void> {
     const signal = disconnectSignalOf(response);
-    const write = (text: string): boolean => response.writableEnded || response.write(text);
-    const send: Send<ServerSentEvent> = async ({ event, id, data }) => {
-      if (!write(`${id === undefined ? '' : `id: ${id}\n`}event: ${event}\ndata: ${stringifyJson(data)}\n\n`))
-        await once(response, 'drain', { signal }).catch(() => {});
+    const write = (text: string): boolean => response.writableEnded || memory.write(text);
+    const send: Send<ServerSentEvent> = async (message) => {
+      if (!memory.reserveAnswer(message.data)) throw outOfMemory();
+      if (memory.isLarge('answer')) await memory.turn();
+      if (!write(textOf(message))) await once(response, 'drain', { signal }).catch(() => {});
     };
     response.writeHead(200, EVENT_STREAM_HEADERS);
     const keepAlive = setInterval(write, KEEP_ALIVE_MS, ':\n\n');
     await this.#produce(send, signal).catch((error: unknown) =>
-      send({ event: 'error', data: asRefusal(error, deps).toProblem() }),
+      write(textOf({ event: 'error', data: asRefusal(error, deps).toProblem() })),
     );
     clearInterval(keepAlive);
     response.end();

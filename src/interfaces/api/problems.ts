@@ -6,6 +6,7 @@ import { maskerFor } from '../../core/calls/masking/task-masker.ts';
 import { stringifyJson } from '../../lib/json.ts';
 import { Refusal, refuse } from '../../lib/refusal.ts';
 import { MAX_BODY_BYTES } from './body.ts';
+import type { RequestMemory } from './request-memory.ts';
 
 /**
  * Converts any thrown value into a masked refusal. The cause of an internal error is logged, and is not shown to the
@@ -27,5 +28,11 @@ export function asRefusal(error: unknown, { log, config }: { config: LiveConfig;
 export function sendProblem(reply: FastifyReply, refusal: Refusal): FastifyReply {
   if (refusal.status === 401 && !reply.hasHeader('www-authenticate')) reply.header('www-authenticate', 'Bearer');
   if (refusal.details.retry_after !== undefined) reply.header('retry-after', refusal.details.retry_after);
-  return reply.code(refusal.status).type('application/problem+json').send(stringifyJson(refusal.toProblem()));
+  const json = stringifyJson(refusal.toProblem());
+  // A request that is refused before its caller is known has no memory of its own.
+  const memory = reply.request.memory as RequestMemory | undefined;
+  return reply
+    .code(refusal.status)
+    .type('application/problem+json')
+    .send(memory?.lastChunk(json) ?? json);
 }

@@ -2,6 +2,7 @@ import { Console } from 'node:console';
 import { once } from 'node:events';
 import type { Command } from 'commander';
 import type { TaskType } from '../../config/task-types.ts';
+import { MemoryAccount } from '../../lib/memory-account.ts';
 import type { GatewayAddress } from '../api/mcp/bridge.ts';
 import type { GatewayConnection } from './connect.ts';
 import { type ClientOptions, withGatewayUrl } from './options.ts';
@@ -46,7 +47,17 @@ async function serveStdio(options: StdioOptions): Promise<void> {
     const headers = { authorization: `Bearer ${gateway.key}`, ...(options.task && { 'taskward-state': options.task }) };
     return { url: `${gateway.url}/mcp`, headers };
   };
-  const bridge = new Bridge({ target: await locate(), relocate: locate, write: (json) => stdout.write(`${json}\n`) });
+  let draining: Promise<void> | undefined;
+  const bridge = new Bridge({
+    target: await locate(),
+    relocate: locate,
+    write: (json) => {
+      if (stdout.write(`${json}\n`)) return;
+      draining ??= new Promise((resolve) => stdout.once('drain', () => resolve((draining = undefined))));
+    },
+    drained: () => draining,
+    account: new MemoryAccount(),
+  });
   const tooLong = `A message may be at most ${MAX_BODY_BYTES / 2 ** 20} MiB.`;
   const read = splitLines(MAX_BODY_BYTES, {
     line: (text) => bridge.receive(text),

@@ -1,4 +1,5 @@
-import { isObject, type JsonObject, stringifyJson } from '../json.ts';
+import { hasMoreValuesThan, outlineOf } from '../json-text.ts';
+import { isObject, type JsonObject, parseJson, stringifyJson } from '../json.ts';
 import { VERSION } from '../runtime.ts';
 
 /**
@@ -85,6 +86,17 @@ export function isRequestId(id: unknown): id is RequestId {
 /** The id of a value that may not be a valid message. */
 export function idOf(value: unknown): RequestId | undefined {
   return isObject(value) && isRequestId(value.id) ? value.id : undefined;
+}
+
+/** A message that has too many values to parse, with its params or its result left empty. */
+export function outlineOfMessage(text: string): RpcMessage | undefined {
+  const outline = outlineOf(text);
+  try {
+    const message = hasMoreValuesThan(1000, outline) ? undefined : parseJson(outline);
+    return isMessage(message) ? message : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 /** Whether a value is a JSON-RPC request, notification or response. */

@@ -1,4 +1,4 @@
-import { stringifyJson, parseJson } from '../json.ts';
+import { parseResult, stringifyJson } from '../json.ts';
 import type { ToolResult } from './connection.ts';
 
 /** How long the result of a write is still accepted after the wait for it has been given up. */
@@ -18,12 +18,12 @@ export function jsonResult(value: unknown, text = stringifyJson(value)): ToolRes
   return { ...textResult(text), structuredContent: value };
 }
 
-/** The structured result, or else the text, parsed if it is JSON. */
+/** The structured result, or else the text, parsed if it is JSON within the limit on values. */
 export function valueOf({ structuredContent, content }: ToolResult): unknown {
   if (structuredContent !== undefined) return structuredContent;
   const text = content.flatMap((block) => (typeof block.text === 'string' ? block.text : [])).join('\n');
   try {
-    return parseJson(text);
+    return parseResult(text);
   } catch {
     return text;
   }

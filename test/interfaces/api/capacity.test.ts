@@ -39,16 +39,16 @@ test('past its connections it answers 503, and recovers when they go', async () 
 });
 
 test('slow uploads take only so much room, hold up no small request, and give it back when they vanish', async () => {
-  const taskward = await embedTaskward({ task_types: { chat: {} } });
+  const taskward = await embedTaskward({ task_types: { chat: {} } }, { memoryBytes: 400 * 2 ** 20 });
   const open = async (bytes) =>
     await taskward.post('/state', { user_id: 'ann', task_type: 'chat', initial_context: { text: 'x'.repeat(bytes) } });
   const slow = await Promise.all(
     Array.from({ length: 8 }, () => rawConnection(taskward.url, `${posting('/state', 2 ** 25)}{`)),
   );
-  await expect.poll(async () => (await open(20_000)).body).toMatchObject(OVERLOADED);
+  await expect.poll(async () => (await open(2 ** 20)).body).toMatchObject(OVERLOADED);
   expect((await open(10)).status).toBe(201);
-  slow[0].destroy();
-  await expect.poll(async () => (await open(20_000)).status).toBe(201);
+  for (const socket of slow) socket.destroy();
+  await expect.poll(async () => (await open(2 ** 20)).status).toBe(201);
 
   const [answer] = await once(await rawConnection(taskward.url, posting('/state', 2 ** 30)), 'data');
   expect(String(answer)).toMatch(/^HTTP\/1.1 413/);

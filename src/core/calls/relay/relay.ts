@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Logger } from 'pino';
 import type { LiveConfig } from '../../../config/live.ts';
 import { ServerFault } from '../../../infra/servers/fault.ts';
+import type { Intake } from '../../../infra/servers/intake.ts';
 import type { ServerPool } from '../../../infra/servers/pool.ts';
 import { isObject, type JsonObject } from '../../../lib/json.ts';
 import type { Peer } from '../../../lib/mcp/connection.ts';
@@ -38,6 +39,7 @@ interface RelayDeps {
   journals: Journals;
   servers: ServerPool;
   upstream: Upstream;
+  intake: Intake;
   log: Logger;
 }
 
@@ -148,7 +150,7 @@ export class Relay {
     args: JsonObject | undefined,
     operationOn: OperationOn,
   ): Promise<JsonObject> {
-    const { journals } = this.#deps;
+    const { journals, intake } = this.#deps;
     const { caller } = request;
     const taskId = taskIdFor(caller, request.stateId);
     const scope = taskId === undefined ? { caller } : await this.#inTask(caller, taskId);
@@ -158,7 +160,8 @@ export class Relay {
 
     const id = taskId ?? directJournalId(caller.key, randomUUID());
     if (taskId === undefined) journals.expectNew(id);
-    await journals.decide(id, caller, (tx) => tx.record(type, { ...ref, args, server, duration_ms, result, refusal }));
+    const data = { ...ref, args, server, duration_ms, result, refusal };
+    await intake.record(result, () => journals.decide(id, caller, (tx) => tx.record(type, data)));
     if (refusal) throw Refusal.from(refusal);
     return { ...result, _meta: { ...(isObject(result?._meta) && result._meta), 'taskward/audit_id': id } };
   }

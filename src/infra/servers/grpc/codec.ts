@@ -20,6 +20,7 @@ import {
 } from '@bufbuild/protobuf/wkt';
 import protobuf from 'protobufjs';
 import type { JsonObject } from '../../../lib/json.ts';
+import { requireFewFields } from './count-values.ts';
 import { typeName } from './proto.ts';
 import { requireExactNumbers } from './rounding.ts';
 
@@ -112,6 +113,9 @@ export function createCodec(root: protobuf.Root): Codec {
       requireExactNumbers(value, () => decode(type, bytes));
       return bytes;
     },
-    decode,
+    decode(type, bytes) {
+      requireFewFields(registry, registry.getMessage(typeName(type))!, bytes);
+      return decode(type, bytes);
+    },
   };
 }

@@ -60,7 +60,7 @@ function rpcsOf(services: protobuf.Service[]): Map<string, GrpcMethod> {
 }
 
 /** Offers the unary methods of a gRPC service. */
-export const connect: Connect<GrpcConfig> = async (config, { name: server, dir, credentials: own }) => {
+export const connect: Connect<GrpcConfig> = async (config, { name: server, dir, intake, credentials: own }) => {
   const { root, services } = await loadProtos(config, dir);
   const rpcs = rpcsOf(services);
   if (rpcs.size === 0) throw new Error(`${config.proto.join(', ')} declares no service with a unary method.`);
@@ -89,6 +89,7 @@ export const connect: Connect<GrpcConfig> = async (config, { name: server, dir, 
       const renew = reply.code === status.UNAUTHENTICATED && credentials.rejected(identity) && mayRenew;
       return renew ? send(rpc, message, context, false) : resultOfStatus(server, reply);
     }
+    await intake.beforeParsing(server, reply.length);
     try {
       return jsonResult(codec.decode(rpc.response, reply));
     } catch (error) {

@@ -18,5 +18,5 @@ export const connect: Connect<OpenapiConfig | EndpointsConfig> = async (config, 
       throw new Error(`The endpoint ${definition.name} may not take the header ${header.name} from an argument.`);
   }
   await credentials.verify();
-  return new HttpConnection(context.name, operations, credentials, config.max_response);
+  return new HttpConnection(context, operations, config.max_response);
 };

@@ -10,8 +10,10 @@ import type {
 } from '../../../lib/mcp/connection.ts';
 import { errorResult, LATE_RESULT_MS } from '../../../lib/mcp/results.ts';
 import { beforeSending } from '../abort.ts';
+import type { ConnectContext } from '../connect-context.ts';
 import { headerText } from '../credentials.ts';
 import { ServerFault, noSuchTool } from '../fault.ts';
+import type { Intake } from '../intake.ts';
 import { exchange, type ExchangeOptions, type HttpResponse } from './exchange.ts';
 import { isSafe, type HttpOperation } from './operation.ts';
 import { buildRequest, type HttpRequest } from './request.ts';
@@ -28,12 +30,14 @@ export class HttpConnection implements Connection {
   readonly #operations: Map<string, HttpOperation>;
   readonly #credentials: Credentials;
   readonly #maxBytes: number;
+  readonly #intake: Intake;
   // The caller's signal is the only time limit.
   readonly #agent = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
 
-  constructor(server: string, operations: HttpOperation[], credentials: Credentials, maxBytes: number) {
+  constructor({ name, credentials, intake }: ConnectContext, operations: HttpOperation[], maxBytes: number) {
     this.listing = { tools: operations.map(({ definition }) => definition) };
-    this.#server = server;
+    this.#server = name;
+    this.#intake = intake;
     this.#operations = new Map(operations.map((operation) => [operation.definition.name, operation]));
     this.#credentials = credentials;
     this.#maxBytes = maxBytes;
@@ -53,7 +57,7 @@ export class HttpConnection implements Connection {
     const isRead = annotations?.readOnlyHint === true;
     if (idempotencyKey && !isRead) request.headers['idempotency-key'] = headerText(idempotencyKey);
     if (traceparent) request.headers.traceparent = traceparent;
-    const limits = { server: this.#server, maxBytes: this.#maxBytes };
+    const limits = { server: this.#server, maxBytes: this.#maxBytes, intake: this.#intake };
     const options = { ...limits, signal, credentials, lingerMs: isRead ? 0 : LATE_RESULT_MS };
 
     let response = await this.#sendWithCredentials(request, options);

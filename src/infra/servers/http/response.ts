@@ -2,11 +2,11 @@ import { STATUS_CODES } from 'node:http';
 import { promisify } from 'node:util';
 import { brotliDecompress, unzip } from 'node:zlib';
 import { messageOf } from '../../../lib/errors.ts';
-import { MAX_DEPTH, nestsDeeperThan, parseJson } from '../../../lib/json.ts';
+import { MAX_DEPTH, nestsDeeperThan, parseResult } from '../../../lib/json.ts';
 import type { ToolResult } from '../../../lib/mcp/connection.ts';
 import { errorResult, jsonResult, textResult } from '../../../lib/mcp/results.ts';
 import { ServerFault } from '../fault.ts';
-import type { HttpResponse } from './exchange.ts';
+import type { ExchangeOptions, HttpResponse } from './exchange.ts';
 import { mediaKind } from './operation.ts';
 
 const MAX_ERROR_BYTES = 8192;
@@ -52,7 +52,7 @@ function successOf(body: Buffer, contentType: string, expectsJson: boolean): Too
   const kind = mediaKind(contentType);
   if (kind === 'json' || expectsJson) {
     const text = decode(body, contentType, true);
-    const value = parseJson(text);
+    const value = parseResult(text);
     if (nestsDeeperThan(MAX_DEPTH, value)) throw new Error(`it nests more than ${MAX_DEPTH} deep`);
     return jsonResult(value, text);
   }
@@ -68,7 +68,12 @@ function successOf(body: Buffer, contentType: string, expectsJson: boolean): Too
 /** A 2xx is the result and a 4xx is the tool's own error. Anything else rejects with a `ServerFault`. */
 export async function resultOf(
   response: HttpResponse,
-  { server, maxBytes, expectsJson }: { server: string; maxBytes: number; expectsJson: boolean },
+  {
+    server,
+    maxBytes,
+    intake,
+    expectsJson,
+  }: Pick<ExchangeOptions, 'server' | 'maxBytes' | 'intake'> & { expectsJson: boolean },
 ): Promise<ToolResult> {
   const fault = faultOf(server, response);
   if (fault) throw fault;
@@ -82,6 +87,7 @@ export async function resultOf(
         `${statusLine(status)}\n${text}${body.length > MAX_ERROR_BYTES ? '… (cut short)' : ''}`.trim(),
       );
     }
+    await intake.beforeParsing(server, body.length);
     return body.length > 0 ? successOf(body, contentType, expectsJson) : textResult(statusLine(status));
   } catch (error) {
     if (status >= 400) return errorResult(statusLine(status));

@@ -45,7 +45,7 @@ async function connectUrl(config: UrlConfig, context: ConnectContext): Promise<C
     import('./streamable.ts'),
     import('./sse.ts'),
   ]);
-  const http = (): InstanceType<typeof McpHttpClient> => new McpHttpClient(context.name, config, context.credentials);
+  const http = (): InstanceType<typeof McpHttpClient> => new McpHttpClient(config, context);
   try {
     return await open(config, context, true, (handler) => new StreamableTransport(http(), handler));
   } catch (error) {

@@ -4,9 +4,11 @@ import { Agent } from 'undici';
 import type { UrlConfig } from '../../../config/mcp-servers.ts';
 import type { Credentials } from '../../../lib/mcp/connection.ts';
 import { beforeSending } from '../abort.ts';
+import type { ConnectContext } from '../connect-context.ts';
 import { ServerFault, tooLarge } from '../fault.ts';
-import { exchange, type HttpResponse } from '../http/exchange.ts';
+import { type ChunkReader, exchange, type HttpResponse } from '../http/exchange.ts';
 import { faultOf, statusLine } from '../http/response.ts';
+import type { Intake } from '../intake.ts';
 
 export interface McpHttpRequest {
   method: 'GET' | 'POST' | 'DELETE';
@@ -41,13 +43,15 @@ export class McpHttpClient {
   url: URL;
   readonly #maxBytes: number;
   readonly #credentials: Credentials;
+  readonly #intake: Intake;
   readonly #agent = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
 
-  constructor(name: string, config: UrlConfig, credentials: Credentials) {
+  constructor(config: UrlConfig, { name, credentials, intake }: ConnectContext) {
     this.name = name;
     this.url = new URL(config.url);
     this.#maxBytes = config.max_response;
     this.#credentials = credentials;
+    this.#intake = intake;
   }
 
   async fetch(request: McpHttpRequest, mayRepeat = true): Promise<HttpResponse> {
@@ -59,7 +63,14 @@ export class McpHttpClient {
     const response = await exchange(
       this.#agent,
       { method, origin: this.url.origin, path, headers, body },
-      { server: this.name, maxBytes: this.#maxBytes, signal, lingerMs, stream: (head) => this.#reader(request, head) },
+      {
+        server: this.name,
+        maxBytes: this.#maxBytes,
+        intake: this.#intake,
+        signal,
+        lingerMs,
+        stream: (head) => this.#reader(request, head),
+      },
     );
     const repeat = response.status === 401 ? credentials.rejected(presented) : this.#moved(response, path);
     return repeat && mayRepeat ? this.fetch(request, false) : response;
@@ -83,18 +94,27 @@ export class McpHttpClient {
     return true;
   }
 
-  #reader(request: McpHttpRequest, head: Omit<HttpResponse, 'body'>): ((chunk: Buffer) => void) | undefined {
+  #reader(request: McpHttpRequest, head: Omit<HttpResponse, 'body'>): ChunkReader | undefined {
     request.onHead?.(head);
     if (head.status !== 200 || !String(head.headers['content-type']).includes('text/event-stream')) return undefined;
     const decoder = new StringDecoder();
+    let messages = 0;
     const parser = createParser({
       maxBufferSize: this.#maxBytes,
-      onEvent: (event) => request.onEvent?.(event),
+      onEvent: (event) => {
+        messages++;
+        request.onEvent?.(event);
+      },
+      onComment: () => messages++,
       onRetry: (ms) => request.onRetry?.(ms),
       onError: ({ type }) => {
         if (type === 'max-buffer-size-exceeded') throw tooLarge(this.name, this.#maxBytes);
       },
     });
-    return (chunk) => parser.feed(decoder.write(chunk));
+    return (chunk) => {
+      const before = messages;
+      parser.feed(decoder.write(chunk));
+      return messages > before;
+    };
   }
 }

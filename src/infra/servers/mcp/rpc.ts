@@ -1,11 +1,11 @@
 import type { Logger } from 'pino';
 import { InFlightMap } from '../../../lib/in-flight-map.ts';
-import { isObject, type JsonObject, parseJson } from '../../../lib/json.ts';
+import { isObject, type JsonObject, parseResult, TooManyValues } from '../../../lib/json.ts';
 import type { RequestContext } from '../../../lib/mcp/connection.ts';
-import { CODE, isMessage, type RpcMessage } from '../../../lib/mcp/protocol.ts';
+import { CODE, isMessage, outlineOfMessage, type RpcMessage } from '../../../lib/mcp/protocol.ts';
 import { LATE_RESULT_MS } from '../../../lib/mcp/results.ts';
 import { cancelledFault, onAbort } from '../abort.ts';
-import { ServerFault } from '../fault.ts';
+import { ServerFault, tooManyValues } from '../fault.ts';
 import { type Addressee, answer, Audience, latestCall } from './server-requests.ts';
 import type { MessageHandler, OutgoingMessage, Transport } from './transport.ts';
 
@@ -37,14 +37,6 @@ function faultOf(server: string, error: unknown): ServerFault {
     transient: false,
     rpcError,
   });
-}
-
-function parse(text: string): unknown {
-  try {
-    return parseJson(text.trimStart());
-  } catch {
-    return undefined;
-  }
 }
 
 /** JSON-RPC with one server: requests and their answers, progress and cancellation. */
@@ -90,7 +82,12 @@ export class Rpc implements MessageHandler {
   }
 
   receive(text: string, about?: number): void {
-    const value = parse(text);
+    let value: unknown;
+    try {
+      value = parseResult(text.trimStart());
+    } catch (error) {
+      if (error instanceof TooManyValues) return this.#refuse(outlineOfMessage(text.trimStart()));
+    }
     for (const message of Array.isArray(value) ? value : [value]) {
       if (isMessage(message)) this.#take(message, about);
       else if (text.trim() !== '' && this.#badLines++ < MAX_BAD_LINES_LOGGED)
@@ -143,6 +140,12 @@ export class Rpc implements MessageHandler {
     // A server that is told to cancel drops its result, which is what would settle the outcome of a write.
     if (pending.context.runsToItsEnd || (stateless && this.transport.hasStreams)) return;
     void this.post({ method: 'notifications/cancelled', params: { requestId: id } });
+  }
+
+  #refuse(message: RpcMessage | undefined): void {
+    const fault = tooManyValues(this.name);
+    if (message && message.method === undefined) this.fail(Number(message.id ?? NaN), fault);
+    else this.#log.warn(`${fault.message} The message was skipped.`);
   }
 
   #take(message: RpcMessage, about?: number): void {

@@ -23,9 +23,10 @@ export class StdioTransport implements Transport {
   readonly #child: ServerProcess;
   #unsent = '';
 
-  constructor(config: StdioConfig, { name, dir, log }: ConnectContext, handler: MessageHandler) {
+  constructor(config: StdioConfig, { name, dir, log, intake }: ConnectContext, handler: MessageHandler) {
     this.#child = new ServerProcess(config, dir, log);
-    const onData = splitLines(config.max_response, {
+    const inflow = intake.open(name);
+    const read = splitLines(config.max_response, {
       line: (text) => handler.receive(text),
       tooLong(head, tail) {
         const [id, fault] = [idOfResponse(head, tail), tooLarge(name, config.max_response)];
@@ -33,7 +34,17 @@ export class StdioTransport implements Transport {
         else handler.fail(id, fault);
       },
     });
-    this.#child.process.stdout.on('data', onData);
+    const { stdout } = this.#child.process;
+    stdout.on('close', () => inflow.end());
+    stdout.on('data', (chunk: Buffer) => {
+      const lastLine = chunk.lastIndexOf('\n') + 1;
+      if (lastLine > 0) inflow.end();
+      read(chunk);
+      const room = inflow.add(chunk.length - lastLine);
+      if (!room) return;
+      stdout.pause();
+      void room.then(() => stdout.resume());
+    });
     void this.#child.ended.then((reason) => handler.markLost(reason));
   }
 

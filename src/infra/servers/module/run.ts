@@ -1,5 +1,5 @@
 import { messageOf } from '../../../lib/errors.ts';
-import { isObject, type JsonObject, parseJson, stringifyJson } from '../../../lib/json.ts';
+import { isObject, type JsonObject, parseResult, stringifyJson } from '../../../lib/json.ts';
 import type { RequestContext, ToolResult } from '../../../lib/mcp/connection.ts';
 import { errorResult, jsonResult, textResult } from '../../../lib/mcp/results.ts';
 import { ServerFault } from '../fault.ts';
@@ -46,7 +46,7 @@ function resultOf(value: unknown, hasSchema: boolean): ToolResult {
   if (typeof value === 'string' && !hasSchema) return textResult(value);
   // Through text, so that the result is what the journal will hold and shares nothing with the module.
   const text = stringifyJson(value);
-  const copy = parseJson(text);
+  const copy = parseResult(text);
   return !hasSchema && isToolResult(copy) ? copy : jsonResult(copy, text);
 }
 

@@ -3,7 +3,8 @@ import { createParser } from 'eventsource-parser';
 import { Agent, type Dispatcher, request } from 'undici';
 import { backoff, pause, within } from '../../../lib/delays.ts';
 import { messageOf } from '../../../lib/errors.ts';
-import { isObject, type JsonObject, parseJson } from '../../../lib/json.ts';
+import { countValues } from '../../../lib/json-text.ts';
+import { isObject, type JsonObject, MAX_INPUT_VALUES, parseJson } from '../../../lib/json.ts';
 import { encodeHeaders, mirroredOf } from '../../../lib/mcp/mirrored-headers.ts';
 import {
   CODE,
@@ -13,9 +14,13 @@ import {
   type RpcMessage,
   META,
   metaOf,
+  outlineOfMessage,
   type RequestId,
   RpcError,
 } from '../../../lib/mcp/protocol.ts';
+import { type MemoryAccount, outOfMemory } from '../../../lib/memory-account.ts';
+import { costOfMessage } from '../../../lib/memory-size.ts';
+import { TOO_MANY_VALUES } from '../body.ts';
 
 /** How long in-flight requests may continue after the client has closed its input. */
 const DRAIN_MS = 10_000;
@@ -35,6 +40,9 @@ export interface BridgeOptions {
   relocate(): Promise<GatewayAddress>;
   /** Writes one message to the client. */
   write(json: string): void;
+  /** Resolves when the client has taken enough of what was written. Until then, answers stay with the gateway. */
+  drained(): Promise<unknown> | undefined;
+  account: MemoryAccount;
 }
 
 /**
@@ -60,6 +68,21 @@ export class Bridge {
 
   receive(line: string): void {
     if (line.trim() === '') return;
+    const values = countValues(line, MAX_INPUT_VALUES);
+    if (values > MAX_INPUT_VALUES) return this.#refuse(line, CODE.invalidRequest, TOO_MANY_VALUES);
+    const reservation = this.#options.account.open('client');
+    if (!reservation.tryGrow(costOfMessage(line.length, values)))
+      return this.#refuse(line, CODE.refused, outOfMemory().toText());
+    void Promise.resolve(this.#take(line)).finally(() => reservation.release());
+  }
+
+  /** Answers a message that is not parsed, unless it is known to expect no answer. */
+  #refuse(line: string, code: number, reason: string): void {
+    const message = outlineOfMessage(line.trim());
+    if (!message || (message.method && message.id !== undefined)) this.sendError(message?.id, code, reason);
+  }
+
+  #take(line: string): Promise<void> | void {
     let value: unknown;
     try {
       value = parseJson(line.trim());
@@ -70,11 +93,11 @@ export class Bridge {
     const toCancel = message.method === 'notifications/cancelled' && this.#cancellable.get(message.params?.requestId);
     if (toCancel) return toCancel.abort();
     const isResponse = isMessage(value) && !value.method;
-    this.#forward(line, message, isResponse ? undefined : message.id);
+    return this.#forward(line, message, isResponse ? undefined : message.id);
   }
 
   /** Posts a message to the gateway. `id` is set if the client expects a response. */
-  #forward(line: string, message: RpcMessage, id: RequestId | undefined): void {
+  #forward(line: string, message: RpcMessage, id: RequestId | undefined): Promise<void> {
     const isStateless = metaOf(message.params)?.[META.revision] !== undefined;
     const controller = isStateless ? new AbortController() : undefined;
     if (controller && id !== undefined) this.#cancellable.set(id, controller);
@@ -94,6 +117,7 @@ export class Bridge {
       });
     if (message.method === 'initialize') this.#initialized = sent;
     if (message.method !== 'subscriptions/listen') this.#inFlight.add(sent);
+    return sent;
   }
 
   sendError(id: RequestId | undefined, code: number, message: string): void {
@@ -127,7 +151,8 @@ export class Bridge {
     const session = response.headers['mcp-session-id'];
     if (typeof session === 'string') this.#sessionHeaders = { 'mcp-session-id': session };
     if (isStream(response)) return this.#forwardEvents(response);
-    const json = await response.body.text();
+    let json = '';
+    await this.#read(response, (text) => (json += text));
     if (response.statusCode < 300) {
       if (json) this.#options.write(json);
       if (session) void this.#keepStreamOpen();
@@ -188,10 +213,18 @@ export class Bridge {
     } while (session === this.#sessionHeaders && (await pause(backoff(failures), signal)));
   }
 
-  async #forwardEvents({ body }: Dispatcher.ResponseData): Promise<void> {
-    const decoder = new StringDecoder();
+  #forwardEvents(response: Dispatcher.ResponseData): Promise<void> {
     const parser = createParser({ onEvent: ({ data }) => this.#options.write(data) });
-    for await (const chunk of body) parser.feed(decoder.write(chunk as Buffer));
+    return this.#read(response, (text) => parser.feed(text));
+  }
+
+  /** Reads a response no faster than the client reads what is written to it. */
+  async #read({ body }: Dispatcher.ResponseData, take: (text: string) => void): Promise<void> {
+    const decoder = new StringDecoder();
+    for await (const chunk of body) {
+      await this.#options.drained();
+      take(decoder.write(chunk as Buffer));
+    }
   }
 
   #fetch(

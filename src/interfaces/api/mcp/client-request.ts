@@ -13,6 +13,7 @@ import {
   STATELESS,
   unsupportedRevision,
 } from '../../../lib/mcp/protocol.ts';
+import type { RequestMemory } from '../request-memory.ts';
 import { proxiedCapabilities } from './capabilities.ts';
 import type { ClientChannel } from './response.ts';
 import type { McpSession } from './session.ts';
@@ -27,6 +28,7 @@ export interface TransportContext {
   /** The revision of a request that neither names its own nor has a session. */
   revision: string;
   channel: ClientChannel;
+  memory: RequestMemory;
   /** Set once the message has been parsed as a request, so that the transport can cancel it. */
   request?: ClientRequest;
 }
@@ -47,6 +49,8 @@ export class ClientRequest {
   readonly revision: string;
   readonly capabilities: JsonObject;
   cancelled = false;
+  /** Whether room has been made in memory for its result. */
+  hasRoom = false;
   onCancel: (() => void) | undefined;
 
   constructor(transport: TransportContext, id: RequestId, method: string, params: JsonObject | undefined) {
@@ -85,6 +89,10 @@ export class ClientRequest {
 
   get logLevel(): string | undefined {
     return this.stateless ? (this.meta[META.logLevel] as string | undefined) : this.transport.session?.logLevel;
+  }
+
+  reserveAnswer(answer: unknown): boolean {
+    return (this.hasRoom ||= this.transport.memory.reserveAnswer(answer));
   }
 
   cancel(): void {

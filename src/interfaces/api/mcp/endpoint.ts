@@ -1,6 +1,7 @@
 import type { Gateway } from '../../../app/gateway.ts';
 import {
   CODE,
+  ENCODED,
   encodeError,
   encodeResult,
   idOf,
@@ -17,6 +18,7 @@ import {
   SERVER_INFO,
   WITH_SESSIONS,
 } from '../../../lib/mcp/protocol.ts';
+import { outOfMemory } from '../../../lib/memory-account.ts';
 import { asRefusal } from '../problems.ts';
 import { proxiedCapabilities } from './capabilities.ts';
 import { ClientRequest, type TransportContext } from './client-request.ts';
@@ -133,6 +135,9 @@ export class McpEndpoint {
         throw new RpcError(CODE.methodNotFound, 'Method not found.', { status: stateless ? 404 : 200 });
       session?.running.set(id, request);
       const result = await method.handle(request);
+      // What came of a call is always told, so only the call itself refuses a result for want of room.
+      if (!request.reserveAnswer(result[ENCODED] ?? result) && name !== 'tools/call') throw outOfMemory();
+      if (transport.memory.isLarge('answer')) await transport.memory.turn();
       if (!request.cancelled)
         return { json: encodeResult(id, stateless ? withStatelessFields(result, method) : result), status: 200 };
     } catch (error) {

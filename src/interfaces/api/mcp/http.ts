@@ -48,14 +48,17 @@ export class HttpTransport {
   handler(handle: HttpHandler): (request: FastifyRequest, reply: FastifyReply) => void {
     const run = async (request: FastifyRequest, response: McpResponse): Promise<void> => {
       const key = this.#openResponses.add(response);
+      request.memory.retain();
       try {
         await handle(request, response);
       } catch (error) {
         response.reply(this.#endpoint.failure(idOf(request.body), error));
       }
       this.#openResponses.delete(key);
+      request.memory.release();
     };
-    return (request, reply) => void run(request, new McpResponse(reply.hijack().raw, request.headers.accept));
+    return (request, reply) =>
+      void run(request, new McpResponse(reply.hijack().raw, request.memory, request.headers.accept));
   }
 
   readonly post: HttpHandler = async (request, response) => {
@@ -102,7 +105,7 @@ export class HttpTransport {
       ? this.#batch(body, transport)
       : Promise.all([this.#endpoint.receive(body, transport)]);
     response.reply(undefined);
-    for (const reply of await replies) if (reply) standaloneStream.send(reply.json);
+    for (const reply of await replies) if (reply) standaloneStream.sendReply(reply.json);
   };
 
   close(): void {
@@ -149,14 +152,14 @@ export class HttpTransport {
 }
 
 function transportContextOf(
-  { caller, headers }: FastifyRequest,
+  { caller, headers, memory }: FastifyRequest,
   channel: McpResponse,
   session: McpSession | undefined,
 ): TransportContext {
   const revision = String(headers['mcp-protocol-version'] ?? DEFAULT_REVISION);
   if (!REVISIONS.includes(revision)) throw unsupportedRevision(revision);
   const stateId = idParam(headers['taskward-state'], 'Taskward-State');
-  return { caller, headers, stateId, session, revision, channel };
+  return { caller, headers, stateId, session, revision, channel, memory };
 }
 
 function postOnlyError(response: McpResponse): RpcError {

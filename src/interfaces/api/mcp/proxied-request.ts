@@ -54,6 +54,10 @@ export class ProxiedRequest implements Peer, ClientConnection {
     return this.#request.transport.channel.isClosed;
   }
 
+  reserveAnswer(answer: unknown): boolean {
+    return this.#request.reserveAnswer(answer);
+  }
+
   onLateCancel(listener: () => void): void {
     this.#request.transport.session?.rememberAnswered(this.#request.id, listener);
   }

@@ -5,6 +5,7 @@ import { fingerprint } from '../../../lib/ids.ts';
 import { InFlightMap } from '../../../lib/in-flight-map.ts';
 import { isObject, type JsonObject } from '../../../lib/json.ts';
 import { invalidParams, type RpcResult } from '../../../lib/mcp/protocol.ts';
+import type { RequestMemory } from '../request-memory.ts';
 import type { ClientRequest } from './client-request.ts';
 import { ProxiedRequest, type PendingInput } from './proxied-request.ts';
 import { credentialOf } from './sessions.ts';
@@ -21,6 +22,8 @@ interface SuspendedRequest {
   fingerprint: string;
   /** The responses that the client has given so far to the oldest pending input. */
   responses: Map<string, JsonObject>;
+  /** That of the request which was suspended. It stays counted until the work has ended. */
+  memory: RequestMemory;
 }
 
 function fingerprintOf({ transport, method, params }: ClientRequest): string {
@@ -54,7 +57,8 @@ export class ProxiedRequests {
     max: MAX_SUSPENDED,
     ttl: SUSPENDED_MS,
     ttlAutopurge: true,
-    dispose: ({ proxied }, _state, reason) => {
+    dispose: ({ proxied, result, memory }, _state, reason) => {
+      result.then(memory.release, memory.release);
       if (reason !== 'delete') proxied.end();
     },
   });
@@ -108,7 +112,7 @@ export class ProxiedRequests {
    */
   #resultOrInputRequest(
     request: ClientRequest,
-    { proxied, result, responses }: Omit<SuspendedRequest, 'fingerprint'>,
+    { proxied, result, responses }: Omit<SuspendedRequest, 'fingerprint' | 'memory'>,
   ): Promise<RpcResult> {
     return new Promise((resolve, reject) => {
       const handlePendingInput = (): void => {
@@ -125,7 +129,9 @@ export class ProxiedRequests {
         const requestState = randomBytes(32).toString('base64url');
         proxied.onPendingInput = undefined;
         request.onCancel = undefined;
-        this.#suspended.set(requestState, { proxied, result, responses, fingerprint: fingerprintOf(request) });
+        const { memory } = request.transport;
+        memory.retain();
+        this.#suspended.set(requestState, { proxied, result, responses, memory, fingerprint: fingerprintOf(request) });
         resolve({ resultType: 'input_required', inputRequests: Object.fromEntries(unanswered), requestState });
       };
       result.then(resolve, reject);

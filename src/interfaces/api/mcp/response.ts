@@ -1,29 +1,31 @@
 import type { ServerResponse } from 'node:http';
 import type { RpcReply } from '../../../lib/mcp/protocol.ts';
 import { EVENT_STREAM_HEADERS } from '../event-stream.ts';
+import type { RequestMemory } from '../request-memory.ts';
 
 /** Where messages to a client go. */
 export interface ClientChannel {
   /** False if the client cannot be reached this way. */
   send(json: string): boolean;
+  /** The same for a reply, which has had room made for it. */
+  sendReply(json: string): boolean;
   end(): void;
   readonly isClosed: boolean;
 }
-
-/** A client that leaves this much unread is cut off, so that it cannot fill the gateway's memory. */
-const MAX_UNREAD_BYTES = 64 * 2 ** 20;
 
 /**
  * One HTTP response. It is plain JSON unless a message must be sent before the result, which makes it an SSE stream.
  */
 export class McpResponse implements ClientChannel {
   readonly #raw: ServerResponse;
+  readonly #memory: RequestMemory;
   readonly #accept: string;
   #streaming = false;
   #sawKeepAliveTick = false;
 
-  constructor(raw: ServerResponse, accept = '*/*') {
+  constructor(raw: ServerResponse, memory: RequestMemory, accept = '*/*') {
     this.#raw = raw;
+    this.#memory = memory;
     this.#accept = accept;
   }
 
@@ -62,10 +64,15 @@ export class McpResponse implements ClientChannel {
     return true;
   }
 
+  /** A client that has left so much unread that there is no room for more is cut off. */
   send(data: string, event = 'message'): boolean {
-    if (this.#raw.writableLength > MAX_UNREAD_BYTES) this.#raw.destroy();
+    if (!this.isClosed && this.mayStream && !this.#memory.hasRoomFor(data)) this.#raw.destroy();
+    return this.sendReply(data, event);
+  }
+
+  sendReply(data: string, event = 'message'): boolean {
     if (!this.stream()) return false;
-    this.#raw.write(`event: ${event}\ndata: ${data}\n\n`);
+    this.#memory.write(`event: ${event}\ndata: ${data}\n\n`);
     return true;
   }
 
@@ -80,10 +87,11 @@ export class McpResponse implements ClientChannel {
     const raw = this.#raw;
     if (raw.writableEnded) return;
     if (this.#streaming) {
-      if (reply) this.send(reply.json);
+      if (reply) this.sendReply(reply.json);
       raw.end();
     } else if (reply) {
-      const { json, status } = reply;
+      const { status } = reply;
+      const json = this.#memory.lastChunk(reply.json);
       if (status === 401) raw.setHeader('www-authenticate', 'Bearer');
       raw
         .writeHead(status, { 'content-type': 'application/json', 'content-length': Buffer.byteLength(json) })
@@ -94,7 +102,7 @@ export class McpResponse implements ClientChannel {
   replyToBatch(replies: (RpcReply | undefined)[]): void {
     const all = replies.flatMap((reply) => reply?.json ?? []);
     if (!this.#streaming && all.length > 0) return this.reply({ json: `[${all.join(',')}]`, status: 200 });
-    for (const json of all) this.send(json);
+    for (const json of all) this.sendReply(json);
     this.end();
   }
 

@@ -28,8 +28,8 @@ export const callHandlers: Handlers<typeof callContracts> = {
     const stateId = headers['Taskward-State'];
     return respond(await gateway.calls.call(caller, { tool, args, stateId, userId, client, ...optionsIn(body) }));
   },
-  'GET /calls/{id}': async ({ gateway, caller, id, query }) =>
-    respond(await gateway.calls.get(caller, id, query.state_id)),
+  'GET /calls/{id}': async ({ gateway, caller, id, query, client }) =>
+    respond(await gateway.calls.get(caller, id, query.state_id, client)),
   'POST /calls/{id}/outcome': ({ gateway, caller, id, query, body }) =>
     gateway.approvals.settleCall(caller, id, { ...query, ...body }),
 };

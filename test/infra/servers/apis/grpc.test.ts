@@ -72,6 +72,14 @@ test('the keys of a map keep every digit', async () => {
   expect(Object.values(calls[0].request.labels)).toEqual(['a']);
 });
 
+test.each([
+  ['empty messages', { parts: Array(200_000).fill({}) }],
+  ['packed numbers', { moves: Array(1_000_001).fill(1) }],
+])('a reply with too many %s is not decoded', async (_kind, item) => {
+  const { gateway } = await stock((_call, reply) => reply(null, item));
+  expect((await gateway.call('api_Put')).body.detail).toContain('more than 1,000,000 values');
+});
+
 test('a value that the message cannot hold is never sent', async () => {
   const { calls, gateway } = await stock();
   for (const args of [
