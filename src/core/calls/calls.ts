@@ -132,10 +132,13 @@ export class Calls {
         return this.pipeline.admit(tx, context, taskId !== undefined);
       });
       noRoom = checkRoomFor(answer, request.client, this.#isWrite(request));
+      // The caller may leave during this wait, so it comes before the receipt.
+      const turn = request.client?.answerTurn?.();
+      if (turn) await turn;
     } catch (error) {
       throw error instanceof Refusal ? this.#withOutcome(Refusal.from(error.toRecord()), request) : error;
     } finally {
-      this.#noteReceipt(context, answer !== undefined && !noRoom);
+      this.#noteReceipt(context.recipient, request.client, answer !== undefined && !noRoom);
     }
     if (noRoom) throw noRoom;
     if (!(answer instanceof Refusal)) return answer;
@@ -153,7 +156,7 @@ export class Calls {
       throw taskId ? taskNotFound(taskId) : noDirectCall();
     });
     const first = joined?.first_in ? { journalId: joined.first_in, callId: joined.repeat_of } : { journalId, callId };
-    const recipient = new Recipient({}, clock, true);
+    const recipient = new Recipient({ client }, clock, true);
     let hasRoom = false;
     const answer = await journals
       .decide(first.journalId, caller, (tx) => {
@@ -168,7 +171,10 @@ export class Calls {
         const stored = entry && !taskId ? this.#retries.handOver(tx, entry, recipient) : found;
         return stored instanceof RetryWhen ? stored : answerShownTo(this.#deps, caller, tx.state, stored);
       })
-      .finally(() => recipient.receiptFor && this.#receipts.delivered(recipient.receiptFor));
+      .finally(async () => {
+        await client?.answerTurn?.();
+        this.#noteReceipt(recipient, client, true);
+      });
     if (answer instanceof Refusal) throw answer;
     return joined?.first_in ? { ...answer, callId, journalId, repeatOf: first.callId } : answer;
   }
@@ -200,12 +206,12 @@ export class Calls {
   }
 
   /** Notes whether the answer to a write, which is about to be written to its caller, can be assumed to arrive. */
-  #noteReceipt({ recipient, request }: CallContext, isAnswered: boolean): void {
+  #noteReceipt(recipient: Recipient, client: ClientConnection | undefined, isAnswered: boolean): void {
     const { receiptFor } = recipient;
     if (!receiptFor) return;
     if (!isAnswered || !recipient.isListening) return this.#receipts.lost(receiptFor);
     this.#receipts.delivered(receiptFor);
-    request.client?.onLateCancel?.(() => this.#receipts.lost(receiptFor));
+    client?.onLateCancel?.(() => this.#receipts.lost(receiptFor));
   }
 
   /**

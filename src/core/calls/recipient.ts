@@ -9,6 +9,8 @@ export interface ClientConnection {
   hasHungUp(): boolean;
   /** Makes room in memory for an answer until the client has taken it, and says whether there was any. */
   reserveAnswer?(answer: unknown): boolean;
+  /** Gives a promise if the answer is so large that it must wait for its turn to be written. */
+  answerTurn?(): Promise<void> | undefined;
   /** Takes a function to call if the client says, after it was answered, that it had stopped waiting. */
   onLateCancel?(listener: () => void): void;
 }

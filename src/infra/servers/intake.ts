@@ -7,6 +7,9 @@ const SMALL_BYTES = 64 * 2 ** 10;
 /** More than this would only make other calls wait longer for the store. */
 const MOST_BYTES = 32 * 2 ** 20;
 
+/** A message of which nothing has come for this long no longer keeps the server's later ones waiting. */
+const STALLED_MS = 1000;
+
 /** The message that is arriving on one connection. */
 export interface Inflow {
   /** Counts more of it. If this gives a promise, the connection must not be read until that resolves. */
@@ -16,8 +19,8 @@ export interface Inflow {
 }
 
 interface ServerMessages {
-  /** The large ones that are arriving, oldest first. */
-  large: Set<Inflow>;
+  /** The large ones that are arriving, oldest first, each with when it was last read. One that is held has `Infinity`. */
+  large: Map<Inflow, number>;
   heldBack: number;
   resumedAt: number;
 }
@@ -47,16 +50,20 @@ export class Intake {
     const { large } = messages;
     let size = 0;
     // The oldest may always go on, or messages that are each half read would wait for one another for ever.
+    const isOldest = (): boolean => [...large].find(([, at]) => performance.now() - at < STALLED_MS)?.[0] === inflow;
     const mayGoOn = (): boolean =>
-      !large.has(inflow) ||
-      (this.#hasRoom() && (this.#arriving.bytes <= this.#limit || large.values().next().value === inflow));
+      !large.has(inflow) || (this.#hasRoom() && (this.#arriving.bytes <= this.#limit || isOldest()));
     const inflow: Inflow = {
       add: (bytes) => {
         size += bytes;
         if (size <= SMALL_BYTES) return;
         this.#count(this.#arriving, large.has(inflow) ? bytes : size);
-        large.add(inflow);
-        return mayGoOn() ? undefined : this.#holdBack(messages, mayGoOn);
+        large.set(inflow, performance.now());
+        if (mayGoOn()) return;
+        large.set(inflow, Infinity);
+        return this.#holdBack(messages, mayGoOn).then(() => {
+          if (large.has(inflow)) large.set(inflow, performance.now());
+        });
       },
       end: () => {
         if (large.delete(inflow)) this.#count(this.#arriving, -size);
@@ -87,7 +94,7 @@ export class Intake {
   }
 
   #messagesOf(server: string): ServerMessages {
-    const messages = this.#servers.get(server) ?? { large: new Set(), heldBack: 0, resumedAt: 0 };
+    const messages = this.#servers.get(server) ?? { large: new Map(), heldBack: 0, resumedAt: 0 };
     this.#servers.set(server, messages);
     return messages;
   }
@@ -99,10 +106,18 @@ export class Intake {
     if (bytes < 0) for (const wake of this.#waiting.splice(0)) wake();
   }
 
+  /** Resolves when bytes have been freed, or when a message may have come to count as stalled. */
+  #nextChange(): Promise<void> {
+    return new Promise((resolve) => {
+      this.#waiting.push(resolve);
+      setTimeout(resolve, STALLED_MS).unref();
+    });
+  }
+
   async #holdBack(messages: ServerMessages, mayGoOn: () => boolean): Promise<void> {
     messages.heldBack++;
     do {
-      while (!mayGoOn()) await new Promise<void>((resolve) => this.#waiting.push(resolve));
+      while (!mayGoOn()) await this.#nextChange();
       await this.#account.pacer.turn();
     } while (!mayGoOn());
     messages.heldBack--;

@@ -38,7 +38,8 @@ export function createApp(gateway: Gateway, loopbackOnly: boolean, probesOnly = 
     routerOptions: { maxParamLength: 4096 },
     frameworkErrors: (error, _request, reply) => void sendProblem(reply, asRefusal(error, gateway)),
   });
-  app.removeAllContentTypeParsers();
+  // The routes that need no credential take only small bodies, which Fastify's own JSON parser reads.
+  app.removeContentTypeParser('text/plain');
   app.setErrorHandler((error, _request, reply) => sendProblem(reply, asRefusal(error, gateway)));
   app.decorate('connections', new Connections(app.server));
   app.decorateRequest('caller');

@@ -2,8 +2,8 @@ import { Transform } from 'node:stream';
 import type { FastifyInstance, FastifyRequest, preParsingHookHandler } from 'fastify';
 import { messageOf } from '../../lib/errors.ts';
 import { parseInput, checkExact } from '../../lib/exact-numbers.ts';
-import { MAX_DEPTH, MAX_INPUT_VALUES, nestsDeeperThan } from '../../lib/json.ts';
 import { countValues } from '../../lib/json-text.ts';
+import { MAX_DEPTH, MAX_INPUT_VALUES, nestsDeeperThan } from '../../lib/json.ts';
 import { costOfMessage } from '../../lib/memory-size.ts';
 import { refuse } from '../../lib/refusal.ts';
 
@@ -75,12 +75,13 @@ export const countChunkedBody: preParsingHookHandler = ({ headers, memory }, _re
 
 /** `app` must already set `request.memory`. */
 export function acceptJson(app: FastifyInstance): void {
+  app.removeAllContentTypeParsers();
   app.addContentTypeParser(
     ['application/json', 'application/merge-patch+json'],
     { parseAs: 'buffer' },
     (request, bytes: Buffer, done) => {
       const { memory } = request;
-      if (memory.isLarge('body')) {
+      if (memory.hasLargeBody) {
         memory.retain();
         return void parseInTurn(request, bytes)
           .then((body) => done(null, body), done)

@@ -3,7 +3,7 @@ import type { ServerResponse } from 'node:http';
 import type { Logger } from 'pino';
 import type { LiveConfig } from '../../config/live.ts';
 import { stringifyJson } from '../../lib/json.ts';
-import { outOfMemory } from '../../lib/memory-account.ts';
+import { type Refusal, refuse } from '../../lib/refusal.ts';
 import { asRefusal } from './problems.ts';
 import type { RequestMemory } from './request-memory.ts';
 
@@ -36,6 +36,13 @@ function textOf({ event, id, data }: ServerSentEvent): string {
   return `${id === undefined ? '' : `id: ${id}\n`}event: ${event}\ndata: ${stringifyJson(data)}\n\n`;
 }
 
+function streamCutShort(): Refusal {
+  return refuse('overloaded', 'Taskward has no memory to spare for the next event. The run itself goes on.', {
+    hint: 'Do not start the run again. Resume the stream with GET /runs/{id}/events and Last-Event-ID.',
+    retry_after: 1,
+  });
+}
+
 interface EventStreamDeps {
   config: LiveConfig;
   log: Logger;
@@ -56,8 +63,8 @@ export class EventStream<Message extends ServerSentEvent> {
     const signal = disconnectSignalOf(response);
     const write = (text: string): boolean => response.writableEnded || memory.write(text);
     const send: Send<ServerSentEvent> = async (message) => {
-      if (!memory.reserveAnswer(message.data)) throw outOfMemory();
-      if (memory.isLarge('answer')) await memory.turn();
+      if (!memory.reserveAnswer(message.data)) throw streamCutShort();
+      await memory.answerTurn();
       if (!write(textOf(message))) await once(response, 'drain', { signal }).catch(() => {});
     };
     response.writeHead(200, EVENT_STREAM_HEADERS);

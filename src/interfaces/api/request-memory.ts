@@ -34,6 +34,7 @@ export class RequestMemory {
   #body = 0;
   /** The answers that have room, and have not been written yet. */
   #expected = 0;
+  #hadAnswerTurn = false;
   #unread = 0;
   #holders = 1;
   #isClosed = false;
@@ -77,9 +78,16 @@ export class RequestMemory {
     return (text.length <= TRIVIAL_BYTES && this.#unread <= PACED_BYTES) || this.#tryResize(this.#body, text.length);
   }
 
-  /** Whether work on the body or the answer takes so long that it must wait for `turn`. */
-  isLarge(part: 'body' | 'answer'): boolean {
-    return (part === 'body' ? this.#body : this.#expected) > PACED_BYTES;
+  /** Whether work on the body takes so long that it must wait for `turn`. */
+  get hasLargeBody(): boolean {
+    return this.#body > PACED_BYTES;
+  }
+
+  /** Gives a promise if the reserved answer is large, and has not had its turn to be written yet. */
+  answerTurn(): Promise<void> | undefined {
+    if (this.#expected <= PACED_BYTES || this.#hadAnswerTurn) return;
+    this.#hadAnswerTurn = true;
+    return this.turn();
   }
 
   turn(): Promise<void> {
@@ -104,6 +112,7 @@ export class RequestMemory {
     const chunk = Buffer.from(text);
     const { length } = chunk;
     this.#expected = 0;
+    this.#hadAnswerTurn = false;
     this.#countUnread(length);
     return this.#response.write(chunk, () => this.#countUnread(-length));
   }

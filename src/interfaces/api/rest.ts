@@ -66,6 +66,7 @@ function addRoute(app: FastifyInstance, gateway: Gateway, route: Route, streams:
     const client = {
       hasHungUp: () => reply.raw.destroyed,
       reserveAnswer: (answer: unknown) => (hasRoom = memory.reserveAnswer(answer)),
+      answerTurn: () => memory.answerTurn(),
     };
 
     const answer = await handle({ gateway, caller, id, query, headers, body, disconnectSignal, client });
@@ -76,7 +77,8 @@ function addRoute(app: FastifyInstance, gateway: Gateway, route: Route, streams:
     const sent =
       answer instanceof WithStatus ? (answer as WithStatus<number, unknown>) : new WithStatus(defaultStatus, answer);
     if (!hasRoom && !memory.reserveAnswer(sent.body)) throw noRoomForAnswer(route);
-    if (memory.isLarge('answer')) await memory.turn();
+    const turn = memory.answerTurn();
+    if (turn) await turn;
     void reply
       .code(sent.status)
       .type('application/json; charset=utf-8')

@@ -40,8 +40,8 @@ export interface PoolOptions extends Pick<pg.PoolConfig, 'max' | 'types' | 'quer
 export class Pool {
   readonly #url: PostgresUrl;
   readonly #onDrop: PoolOptions['onDrop'];
-  /** One pool for each way to connect that `sslmode` allows. The one that worked last is first. */
-  #pools: pg.Pool[];
+  /** One pool for each way to connect that `sslmode` allows, in the order in which they are tried. */
+  readonly #pools: pg.Pool[];
   readonly #known = new WeakMap<pg.PoolClient, { viaPooler: boolean; checkedAt: number }>();
   #droppedAt = -Infinity;
 
@@ -94,12 +94,12 @@ export class Pool {
 
   async #connect(): Promise<pg.PoolClient> {
     const errors: unknown[] = [];
-    for (const pool of this.#pools) {
+    // As in libpq, each new connection tries every way in order. A pool that can lend or queue needs no new one.
+    const ready = this.#pools.find((pool) => pool.idleCount > 0 || pool.totalCount >= pool.options.max);
+    for (const pool of new Set(ready ? [ready, ...this.#pools] : this.#pools)) {
       if (pool.options.ssl && pool.idleCount === 0 && pool.totalCount < pool.options.max) this.#loadCertificates(pool);
       try {
-        const client = await pool.connect();
-        if (errors.length > 0) this.#pools = [pool, ...this.#pools.filter((other) => other !== pool)];
-        return client;
+        return await pool.connect();
       } catch (error) {
         errors.push(error);
         if (!dependsOnTls(error)) break;

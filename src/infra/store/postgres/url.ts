@@ -23,7 +23,7 @@ const SSL_VALUES: Record<string, string> = { true: 'verify-full', 1: 'verify-ful
 export class PostgresUrl {
   /** The URL without its TLS parameters. */
   readonly connectionString: string;
-  readonly #params: URLSearchParams;
+  readonly #params: Map<string, string>;
   readonly #mode: SslMode;
   /** The file of trusted authorities. */
   readonly #root: string | undefined;
@@ -31,7 +31,8 @@ export class PostgresUrl {
   constructor(url: string) {
     const [address = '', ...rest] = url.split('?');
     const query = rest.join('?');
-    this.#params = new URLSearchParams(query);
+    // Of a parameter that is given twice, libpq takes the last.
+    this.#params = new Map(new URLSearchParams(query));
     const others = query.split('&').filter((pair) => !pair.startsWith('ssl'));
     this.connectionString = `${address}?${others.join('&')}`;
 
@@ -75,7 +76,7 @@ export class PostgresUrl {
       crl: read('sslcrl', this.param('sslcrl')),
       cert: read('sslcert', this.param('sslcert')),
       key: read('sslkey', this.param('sslkey')),
-      passphrase: this.#params.get('sslpassword') ?? undefined,
+      passphrase: this.#params.get('sslpassword'),
       rejectUnauthorized: checksName || this.#root !== undefined,
       ...(!checksName && { checkServerIdentity: () => undefined }),
     };

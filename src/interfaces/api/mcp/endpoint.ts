@@ -137,7 +137,8 @@ export class McpEndpoint {
       const result = await method.handle(request);
       // What came of a call is always told, so only the call itself refuses a result for want of room.
       if (!request.reserveAnswer(result[ENCODED] ?? result) && name !== 'tools/call') throw outOfMemory();
-      if (transport.memory.isLarge('answer')) await transport.memory.turn();
+      const turn = transport.memory.answerTurn();
+      if (turn) await turn;
       if (!request.cancelled)
         return { json: encodeResult(id, stateless ? withStatelessFields(result, method) : result), status: 200 };
     } catch (error) {

@@ -58,6 +58,10 @@ export class ProxiedRequest implements Peer, ClientConnection {
     return this.#request.reserveAnswer(answer);
   }
 
+  answerTurn(): Promise<void> | undefined {
+    return this.#request.transport.memory.answerTurn();
+  }
+
   onLateCancel(listener: () => void): void {
     this.#request.transport.session?.rememberAnswered(this.#request.id, listener);
   }
