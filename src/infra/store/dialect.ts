@@ -8,6 +8,8 @@ export interface Dialect {
   db: Kysely<Tables>;
   /** A separate connection for queries that must not wait behind others, such as the renewal of a lease. */
   urgent?: Kysely<Tables>;
+  /** For reads that may go through a whole table, if those on `db` would hold up the event loop. */
+  slowReads?: Kysely<Tables>;
   /** Whether other processes may be writing too. */
   shared: boolean;
   /** What the operator should be told about the connection at the start. */

@@ -1,4 +1,4 @@
-import { type Expression, expressionBuilder, sql, type SqlBool } from 'kysely';
+import { type Expression, expressionBuilder, type SqlBool } from 'kysely';
 import type { Change } from './changes.ts';
 import type { Query } from './dialect.ts';
 import { GAP_MARKER } from './removal.ts';
@@ -15,24 +15,6 @@ export interface Visibility {
 export function isVisible(visible: Visibility): Expression<SqlBool> {
   const eb = expressionBuilder<Tables, 'journals'>();
   return eb.or([eb('owner', '=', visible.owner), ...visible.overseen.map((type) => eb('task_type', '=', type))]);
-}
-
-function mentions(text: string): Expression<SqlBool> {
-  const pattern = `%${text.replace(/[!%_]/g, '!$&')}%`;
-  // A search text never contains a line break, so it cannot match across two fields.
-  const fields = sql`id || ${'\n'} || coalesce(user_id, '') || ${'\n'} || coalesce(external_id, '')`;
-  return sql`lower(${fields}) like lower(${pattern}) escape '!'`;
-}
-
-export interface TaskRowFilter {
-  visible?: Visibility;
-  equal: Partial<Record<'user_id' | 'task_type' | 'status' | 'external_id', string>>;
-  /** Part of the id, the user's id or the external id. */
-  search?: string;
-  problems?: boolean;
-  /** Lists only tasks older than this one. */
-  after?: string;
-  limit: number;
 }
 
 /** Reads journals. They are written only through `Store.commit`. */
@@ -113,25 +95,6 @@ export class JournalQueries {
     );
   }
 
-  /** A page of tasks, newest first. */
-  tasks({ visible, equal, search, problems, after, limit }: TaskRowFilter): Promise<JournalRow[]> {
-    return this.#query((db) => {
-      let select = db
-        .selectFrom('journals')
-        .selectAll()
-        .where('task_type', 'is not', null)
-        .where((eb) => eb.and(equal));
-      if (visible) select = select.where(isVisible(visible));
-      if (search) select = select.where(mentions(search));
-      if (problems !== undefined) select = select.where('problems', problems ? '>' : '=', 0);
-      if (after) {
-        const last = db.selectFrom('journals').select(['created_at', 'id']).where('id', '=', after);
-        select = select.where((eb) => eb(eb.refTuple('created_at', 'id'), '<', last.$asTuple('created_at', 'id')));
-      }
-      return select.orderBy('created_at', 'desc').orderBy('id', 'desc').limit(limit).execute();
-    });
-  }
-
   async overdue(now: number, limit: number): Promise<string[]> {
     const rows = await this.#query((db) =>
       db
@@ -182,13 +145,14 @@ export class JournalQueries {
     );
   }
 
-  /** The version below which a name's claims may have gaps, since retention has removed some. */
-  async lastGapMarker(name: string): Promise<number> {
+  /** The version below which a name's claims may have gaps, since retention has removed some. It is 0 if none lies past `after`. */
+  async lastGapMarker(name: string, after = 0): Promise<number> {
     const row = await this.#query((db) =>
       db
         .selectFrom('claims')
         .select('version')
         .where('name', '=', name)
+        .where('version', '>', after)
         .where('journal_id', '=', GAP_MARKER)
         .orderBy('version', 'desc')
         .limit(1)
@@ -197,8 +161,8 @@ export class JournalQueries {
     return row?.version ?? 0;
   }
 
-  /** The events that claimed a name, in the order that they did. */
-  claimants(name: string): Promise<(EventRow & { version: number })[]> {
+  /** The events that claimed a name after the version `after`, in the order that they did. */
+  claimants(name: string, after = 0): Promise<(EventRow & { version: number })[]> {
     return this.#query((db) =>
       db
         .selectFrom('claims')
@@ -208,6 +172,7 @@ export class JournalQueries {
         .selectAll('events')
         .select('claims.version')
         .where('name', '=', name)
+        .where('version', '>', after)
         .orderBy('version')
         .execute(),
     );

@@ -37,7 +37,7 @@ export class RunQueries {
     limit,
   }: RunFilter): Promise<(RunRow & Pick<JournalRow, 'task_type' | 'user_id'>)[]> {
     return this.#query((db) => {
-      let select = db
+      let select = (this.#dialect.slowReads ?? db)
         .selectFrom('runs')
         .selectAll()
         .select((eb) => {
@@ -46,8 +46,17 @@ export class RunQueries {
         });
       if (journalId) select = select.where('journal_id', '=', journalId);
       if (status) select = select.where('status', '=', status);
-      if (visible)
-        select = select.where('journal_id', 'in', db.selectFrom('journals').select('id').where(isVisible(visible)));
+      if (visible) {
+        select = select.where((eb) =>
+          eb.exists(
+            eb
+              .selectFrom('journals')
+              .select('id')
+              .whereRef('journals.id', '=', 'runs.journal_id')
+              .where(isVisible(visible)),
+          ),
+        );
+      }
       if (after) {
         const last = db.selectFrom('runs').select(['created_at', 'id']).where('id', '=', after);
         select = select.where((eb) => eb(eb.refTuple('created_at', 'id'), '<', last.$asTuple('created_at', 'id')));

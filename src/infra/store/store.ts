@@ -18,6 +18,7 @@ import { ProcessQueries } from './processes.ts';
 import { RemovalQueries } from './removal.ts';
 import { RunQueries } from './runs.ts';
 import { SubjectQueries } from './subjects.ts';
+import { TaskQueries } from './tasks.ts';
 import { UserQueries } from './users.ts';
 import { DeliveryQueries } from './webhooks.ts';
 
@@ -27,6 +28,7 @@ import { DeliveryQueries } from './webhooks.ts';
  */
 export class Store {
   readonly journals: JournalQueries;
+  readonly tasks: TaskQueries;
   readonly approvals: ApprovalQueries;
   readonly deliveries: DeliveryQueries;
   readonly contracts: ContractQueries;
@@ -48,6 +50,7 @@ export class Store {
     this.#dialect = dialect;
     this.#log = log;
     this.journals = new JournalQueries(this.#query);
+    this.tasks = new TaskQueries(this.#query, dialect);
     this.approvals = new ApprovalQueries(this.#query);
     this.deliveries = new DeliveryQueries(this.#query);
     this.contracts = new ContractQueries(this.#query, dialect);

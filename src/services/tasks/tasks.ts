@@ -58,7 +58,7 @@ export class Tasks {
   async list(caller: Caller, { search, problems, after, limit, ...equal }: TaskListRequest): Promise<TaskList> {
     requireKey(caller, 'list tasks');
     const { store, config } = this.#deps;
-    const rows = await store.journals.tasks({
+    const rows = await store.tasks.page({
       visible: visibilityOf(caller, config.current),
       equal,
       search,

@@ -1,7 +1,7 @@
 import type { State } from '../../core/state/state.ts';
 import type { Task } from '../../core/state/task.ts';
 import type { JournalRow } from '../../infra/store/tables.ts';
-import type { TaskStatus, TaskSummary, TaskView } from '../../lib/contracts/tasks.ts';
+import type { TaskSummary, TaskView } from '../../lib/contracts/tasks.ts';
 import { isoTime } from '../../lib/time.ts';
 
 export function taskView(task: Task, { seq, problems }: State, now: number): TaskView {
@@ -28,7 +28,7 @@ export function taskSummary({ id, owner: _owner, created_at, expires_at, ended_a
   return {
     state_id: id,
     ...rest,
-    status: rest.status as TaskStatus,
+    status: rest.status as TaskSummary['status'],
     created_at: isoTime(created_at),
     expires_at: isoTime(expires_at),
     ended_at: isoTime(ended_at),

@@ -2,6 +2,7 @@ import type { CompiledQuery, DatabaseConnection, Driver, QueryResult } from 'kys
 import { Thread } from '../../../lib/worker-thread.ts';
 import { StoreDown } from '../outage.ts';
 import { type RepeatedStatement, SqliteDatabase } from './database.ts';
+import { refuseStream } from './reader-driver.ts';
 
 /**
  * Writes go to a thread of their own, so that the event loop never waits for the disk.
@@ -37,9 +38,7 @@ export class SplitDriver implements Driver {
   acquireConnection(): Promise<DatabaseConnection> {
     const connection: DatabaseConnection = {
       executeQuery: (query) => this.#execute(connection, query),
-      streamQuery: () => {
-        throw new Error('Read a page at a time in place of a stream.');
-      },
+      streamQuery: refuseStream,
     };
     return Promise.resolve(connection);
   }

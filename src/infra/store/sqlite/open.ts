@@ -1,7 +1,7 @@
 import { closeSync, existsSync, mkdirSync, openSync, realpathSync } from 'node:fs';
 import { dirname } from 'node:path';
 import Database from 'better-sqlite3';
-import { Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler, sql } from 'kysely';
+import { type Driver, Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler, sql } from 'kysely';
 import { messageOf } from '../../../lib/errors.ts';
 import { type BulkWrite, onConflict } from '../changes.ts';
 import type { Dialect } from '../dialect.ts';
@@ -10,6 +10,7 @@ import { StoreDown } from '../outage.ts';
 import type { Tables } from '../tables.ts';
 import type { RepeatedStatement } from './database.ts';
 import { SplitDriver } from './driver.ts';
+import { ReaderDriver } from './reader-driver.ts';
 
 /** The result codes that blame the statement or its values. The others tell of the file, the disk or a lock. */
 const QUERY_FAULTS = ['ERROR', 'CONSTRAINT', 'TOOBIG', 'MISMATCH', 'RANGE'];
@@ -58,13 +59,8 @@ function toRepeatedStatement(write: BulkWrite): RepeatedStatement {
   return { sql: statementFor(write), width: write.columns.length, values };
 }
 
-export function openSqlite(file: string): Dialect {
-  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-  // The journal holds customers' data, and SQLite gives its side files the mode of this one.
-  if (!existsSync(file)) closeSync(openSync(file, 'a', 0o600));
-  const lock = lockOutOthers(file);
-  const driver = new SplitDriver(file);
-  const db = new Kysely<Tables>({
+function kyselyOn(driver: Driver): Kysely<Tables> {
+  return new Kysely<Tables>({
     dialect: {
       createDriver: () => driver,
       // SQLite can roll back DDL, so a migration is atomic even if the process is killed during it.
@@ -73,9 +69,20 @@ export function openSqlite(file: string): Dialect {
       createQueryCompiler: () => new SqliteQueryCompiler(),
     },
   });
+}
+
+export function openSqlite(file: string): Dialect {
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  // The journal holds customers' data, and SQLite gives its side files the mode of this one.
+  if (!existsSync(file)) closeSync(openSync(file, 'a', 0o600));
+  const lock = lockOutOthers(file);
+  const driver = new SplitDriver(file);
+  const db = kyselyOn(driver);
+  const reader = new ReaderDriver(file);
   return {
     name: 'sqlite',
     db,
+    slowReads: kyselyOn(reader),
     shared: false,
     now: sql<number>`cast(unixepoch('subsec') * 1000 as integer)`,
     write: (writes) => driver.writeAll(writes.map(toRepeatedStatement)),
@@ -93,6 +100,7 @@ export function openSqlite(file: string): Dialect {
       return false;
     },
     close: async () => {
+      await reader.destroy();
       await driver.destroy();
       lock.close();
     },
