@@ -4,7 +4,7 @@ export function addTo<K, V>(groups: Map<K, V[]>, key: K, value: V): void {
   else groups.set(key, [value]);
 }
 
-/** Groups an append-only list by key. New items are grouped at the next `get`, so it costs nothing until it is read. */
+/** Groups a growing list by key. New items are grouped at the next `get`, so it costs nothing until it is read. */
 export class LazyGroups<V> {
   readonly #list: readonly V[];
   readonly #keyOf: (value: V) => string;
@@ -24,5 +24,10 @@ export class LazyGroups<V> {
       this.#seen++;
     }
     return this.#groups.get(key) ?? [];
+  }
+
+  /** Forgets the items from `length` on. It must be called before the list is cut to that length. */
+  truncate(length: number): void {
+    while (this.#seen > length) this.#groups?.get(this.#keyOf(this.#list[--this.#seen] as V))?.pop();
   }
 }

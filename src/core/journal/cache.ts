@@ -16,7 +16,7 @@ export interface CacheEntry extends Cached {
  * while it has a pending append.
  */
 export class Cache<T extends CacheEntry> {
-  readonly #load: (id: string) => Promise<T>;
+  readonly #load: (id: string, stale?: T) => Promise<T>;
   readonly #loading = new Map<string, Promise<void>>();
   readonly #pinned = new Map<string, T>();
   readonly #dropWhenUnpinned = new WeakSet<T>();
@@ -26,7 +26,11 @@ export class Cache<T extends CacheEntry> {
     sizeCalculation: ({ bytes }) => Math.min(bytes + 2048, MAX_BYTES / 16),
   });
 
-  constructor(load: (id: string) => Promise<T>) {
+  /** How many calls of `clear` are under way. */
+  #clearing = 0;
+
+  /** `load` is handed the stale entry that it replaces, if there is one, and may reuse its parts. */
+  constructor(load: (id: string, stale?: T) => Promise<T>) {
     this.#load = load;
   }
 
@@ -39,7 +43,7 @@ export class Cache<T extends CacheEntry> {
   load(id: string): Promise<void> {
     let loading = this.#loading.get(id);
     if (!loading) {
-      loading = this.#load(id)
+      loading = this.#load(id, this.#takeStale(id))
         .then((entry) => this.add(entry))
         .finally(() => this.#loading.delete(id));
       this.#loading.set(id, loading);
@@ -60,7 +64,9 @@ export class Cache<T extends CacheEntry> {
 
   /** Drops every entry. One that is loading or pinned is dropped as soon as that ends. */
   async clear(): Promise<void> {
+    this.#clearing++;
     await Promise.allSettled(this.#loading.values());
+    this.#clearing--;
     for (const entry of this.#pinned.values()) this.#dropWhenUnpinned.add(entry);
     this.#recent.clear();
   }
@@ -75,5 +81,14 @@ export class Cache<T extends CacheEntry> {
       if (this.#pinned.get(entry.id) === entry) this.add(entry);
     };
     append.then(unpin, unpin);
+  }
+
+  /** Removes a stale entry. It is returned unless it is being cleared, since it may then hold what has been erased. */
+  #takeStale(id: string): T | undefined {
+    const entry = this.#pinned.get(id) ?? this.#recent.get(id);
+    if (!entry?.stale) return;
+    this.#pinned.delete(id);
+    this.#recent.delete(id);
+    return this.#clearing > 0 || this.#dropWhenUnpinned.has(entry) ? undefined : entry;
   }
 }

@@ -191,7 +191,9 @@ export class Journals {
     const append = this.#committer.commit({ journalId: id, tip, changes, bytes, dependsOn, error });
     this.#cache.journals.pin(journal, append);
     if (subject) this.#cache.subjects.pin(subject, append);
+    const version = subject?.version ?? 0;
     await append;
+    subject?.markStored(version);
     this.#notify(events, state, cause);
   }
 

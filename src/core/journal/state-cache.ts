@@ -19,10 +19,13 @@ import { RetryWhen, type JournalTransaction, type CachedJournal } from './transa
  */
 export const HEAD_CHECKS_AFTER_CONFLICT = 8;
 
+/** A subject with this many versions stays cached between its tasks. A shorter one is quick to load again. */
+const LONG_SUBJECT_VERSIONS = 64;
+
 /** The cached state of journals and subjects. When other processes share the store, it is checked against the store. */
 export class StateCache {
   readonly journals = new Cache((id) => this.#loadJournal(id));
-  readonly subjects = new Cache((id) => this.#loadSubject(id));
+  readonly subjects = new Cache<Subject>((id, stale) => this.#loadSubject(id, stale));
   /** Is called with the time that it took to read, verify and replay a journal that was not cached. */
   onRestore: ((ms: number) => void) | undefined;
   readonly #store: Store;
@@ -52,7 +55,8 @@ export class StateCache {
     const hasEnded = state.task ? state.task.ended && events.length > 0 : true;
     if (!hasEnded || state.calls.running.size > 0) return;
     this.journals.drop(id);
-    if (state.task?.subjectId) this.subjects.drop(state.task.subjectId);
+    const subject = state.task?.subjectId ? this.subjects.peek(state.task.subjectId) : undefined;
+    if (subject && subject.version < LONG_SUBJECT_VERSIONS) this.subjects.drop(subject.id);
   }
 
   /** Throws `Conflict` unless what a decision saw is what the store holds. */
@@ -116,8 +120,8 @@ export class StateCache {
     return { id, tip, state, bytes: state.bytes, stale: false, readAt };
   }
 
-  async #loadSubject(id: string): Promise<Subject> {
-    const subject = await loadSubject(this.#store, this.#keyring, id);
+  async #loadSubject(id: string, stale?: Subject): Promise<Subject> {
+    const subject = await loadSubject(this.#store, this.#keyring, id, stale?.rewind());
     if (!subject) throw journalDamaged('of another task on this subject', 'an event is missing or was edited');
     return subject;
   }

@@ -33,15 +33,27 @@ function restoreErasedWrite({ writes }: Subject, row: EventRow, erasedWrites: Er
   );
 }
 
+async function lastVersionOf(store: Store, id: string): Promise<number> {
+  return (await store.journals.lastClaim(id))?.version ?? 0;
+}
+
 /**
  * Replays the events that claimed a subject. Returns undefined if one was removed or edited, other than by erasure or
- * retention.
+ * retention. With `known`, which is the subject at an earlier version, only the later events are read.
  */
-export async function loadSubject(store: Store, keyring: Keyring, id: string): Promise<Subject | undefined> {
-  const subject = new Subject(id);
-  const rows = await store.journals.claimants(id);
-  // Retention leaves gaps in the versions. After the last such gap, they must be consecutive.
-  const gapsUpTo = await store.journals.lastGapMarker(id);
+export async function loadSubject(
+  store: Store,
+  keyring: Keyring,
+  id: string,
+  known?: Subject,
+): Promise<Subject | undefined> {
+  const subject = known ?? new Subject(id);
+  const rows = await store.journals.claimants(id, subject.version);
+  // Removing a journal leaves gaps in the versions. After the last such gap, they must be consecutive.
+  const gapsUpTo = await store.journals.lastGapMarker(id, subject.version);
+  // Retention may have removed writes that `known` holds, and so may a failover to a standby that was behind.
+  if (known && (gapsUpTo > 0 || (rows.length === 0 && (await lastVersionOf(store, id)) !== known.version)))
+    return loadSubject(store, keyring, id);
   const erased = new Map<string, ErasedWrites | undefined>();
   for (const row of rows) {
     if (row.version > gapsUpTo && row.version !== Math.max(subject.version, gapsUpTo) + 1) return;

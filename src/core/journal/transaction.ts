@@ -92,7 +92,7 @@ export class JournalTransaction {
     const { subject } = this;
     if (subject) {
       const mayBeFirst = subject.claimant !== journal.id;
-      const version = subject.advance(event, bytes);
+      const version = subject.propose(event, bytes);
       this.claim(subject.id, version, mayBeFirst);
     }
     return event;

@@ -57,7 +57,7 @@ export function variablesFor(target: CallOrIntent, inputs: RuleInputs): JsonObje
  */
 export class RuleHistory {
   /** The views of each state's calls, in the order of its `all`. */
-  readonly #views = new WeakMap<CallsState, JsonObject[]>();
+  readonly #views = new WeakMap<CallsState, { call: Call; view: JsonObject }[]>();
   readonly #notLoaded: (call: Call, log: CallsState) => Error;
 
   /** `notLoaded` makes what is thrown when a rule reads a result that is still in the store. */
@@ -71,7 +71,10 @@ export class RuleHistory {
     if (views.length === 0) this.#views.set(log, views);
     const shown: JsonObject[] = [];
     log.all.forEach((call, index) => {
-      const view = (views[index] ??= this.#viewOf(call, log));
+      let known = views[index];
+      // Another call takes the place of one whose append met a conflict.
+      if (known?.call !== call) known = views[index] = { call, view: this.#viewOf(call, log) };
+      const { view } = known;
       if (!mayHaveRun(call) || (only === 'writes' && call.start.effect !== 'write')) return;
       if (except?.seq === call.seq && except.journalId === call.journalId) return;
       view.status = statusForRules(call);

@@ -1,7 +1,7 @@
 import { LazyGroups } from '../../lib/group-by.ts';
 import type { ToolResult } from '../../lib/mcp/connection.ts';
 import type { RefusalRecord, WriteOutcome } from '../../lib/refusal.ts';
-import type { EndStatus, EventData, EventOf } from './events.ts';
+import type { EndStatus, EventData, EventOf, JournalEvent } from './events.ts';
 import { type Identity, IdentityIndex } from './identity.ts';
 
 /** A larger result stays in the store until somebody asks for it. */
@@ -140,6 +140,27 @@ export class CallsState {
     });
     this.#nextEnd = { ended, wake };
     return ended;
+  }
+
+  /** Returns a function that takes back `event`, which is about to be applied. Later events must be taken back first. */
+  savepoint({ journalId, data }: JournalEvent): () => void {
+    const { call: ended, resends: seq = ended } = data as { call?: unknown; resends?: unknown };
+    const call = typeof seq === 'number' ? this.at(journalId, seq) : undefined;
+    const before = call && { ...call };
+    const { bytes } = this;
+    const { length } = this.all;
+    return () => {
+      for (const index of [this.#byId, this.#byIdentity, this.#byTool]) index.truncate(length);
+      for (const changed of [...this.all.splice(length), ...(call ? [call] : [])]) {
+        this.running.delete(changed);
+        this.unknown.delete(changed);
+      }
+      if (call) Object.assign(call, before);
+      if (call?.status === 'running' || call?.status === 'unknown') this[call.status].add(call);
+      this.bytes = bytes;
+      // It never goes down, so a fact that was read meanwhile is not taken for a fresh one.
+      this.writeEpoch++;
+    };
   }
 
   onJoined({ data }: EventOf<'call.joined'>, bytes: number): void {

@@ -98,6 +98,11 @@ export class IdentityIndex<T> {
     return groups.get(identity.keyOf()).filter((item) => identity.isOfSameUser(this.#recordOf(item)));
   }
 
+  /** See `LazyGroups.truncate`. */
+  truncate(length: number): void {
+    for (const groups of [this.#byFingerprint, ...(this.#byFields?.values() ?? [])]) groups.truncate(length);
+  }
+
   #keyOf(item: T, identity: Identity): string {
     const { tool, args } = this.#recordOf(item);
     return tool === identity.tool ? identity.keyOf(args) : '';

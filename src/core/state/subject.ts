@@ -9,18 +9,24 @@ import { type Identity, IdentityIndex } from './identity.ts';
  */
 export class Subject {
   readonly id: string;
-  readonly writes = new CallsState();
+  readonly writes: CallsState;
   version = 0;
   /** The journal of the last event that was applied. */
   claimant: string | undefined;
   stale = false;
   pending?: Promise<void>;
   /** The writes that were held for approval. Only their own journals say what was decided. */
-  readonly #held: EventOf<'approval.opened'>[] = [];
-  readonly #heldByIdentity = new IdentityIndex(this.#held, ({ data }) => data);
+  readonly #held: EventOf<'approval.opened'>[];
+  readonly #heldByIdentity: IdentityIndex<EventOf<'approval.opened'>>;
+  /** How to take back each of the last versions, which are not known to be stored. Oldest first. */
+  readonly #proposed: (() => void)[] = [];
 
-  constructor(id: string) {
+  /** With `parts`, it takes over the state of that subject, which must not be used again. */
+  constructor(id: string, parts?: Subject) {
     this.id = id;
+    this.writes = parts?.writes ?? new CallsState();
+    this.#held = parts ? parts.#held : [];
+    this.#heldByIdentity = parts ? parts.#heldByIdentity : new IdentityIndex(this.#held, ({ data }) => data);
   }
 
   get bytes(): number {
@@ -38,5 +44,29 @@ export class Subject {
     if (event.type === 'approval.opened' && event.data.kind === 'rule') this.#held.push(event);
     this.claimant = event.journalId;
     return ++this.version;
+  }
+
+  /** Like `advance`, for an event that is not stored yet, and that `rewind` can therefore take back. */
+  propose(event: JournalEvent, bytes: number): number {
+    const restoreWrites = this.writes.savepoint(event);
+    const held = this.#held.length;
+    this.#proposed.push(() => {
+      restoreWrites();
+      this.#heldByIdentity.truncate(held);
+      this.#held.length = held;
+    });
+    return this.advance(event, bytes);
+  }
+
+  markStored(version: number): void {
+    this.#proposed.splice(0, this.#proposed.length - (this.version - version));
+  }
+
+  /** Turns a stale subject into a new one at the last version that is known to be stored. */
+  rewind(): Subject {
+    const rewound = new Subject(this.id, this);
+    rewound.version = this.version - this.#proposed.length;
+    for (const takeBack of this.#proposed.splice(0).reverse()) takeBack();
+    return rewound;
   }
 }
