@@ -74,7 +74,8 @@ export class Follower {
     while (!signal.aborted) {
       const { run, epoch, view, last } = await journals.read(state_id, (state) => {
         const found = runToRead(this.#caller, state, run_id);
-        this.#masker ??= new EventMasker(this.#deps, state.task?.type);
+        this.#masker ??= EventMasker.before(this.#deps, state, found.queued.seq);
+        this.#seq ||= found.queued.seq - 1;
         this.#getsTokens = !oversees(this.#caller, state);
         const shown = runViewFor(this.#caller, this.#deps, state, found);
         return { run: found, epoch: found.epoch, view: shown, last: found.end?.seq ?? state.seq };
@@ -98,7 +99,7 @@ export class Follower {
       const rows = await this.#deps.store.journals.events(taskId, this.#seq, Math.min(PAGE_SIZE, last - this.#seq));
       if (rows.length === 0) return;
       for (const row of rows) {
-        const isDue = row.seq > after && row.seq >= run.queued.seq;
+        const isDue = row.seq > after;
         const event = isDue || isMaskingContext(row.type) ? unseal(row) : undefined;
         if (event) this.#masker?.learn(event.type, event.data);
         if (event && isDue && concerns(run, event)) await this.#sendEvent(event);

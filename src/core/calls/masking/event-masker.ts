@@ -34,13 +34,20 @@ export class EventMasker {
    * For stored values that are shown outside the audit trail. It knows a journal's masks, steps and calls.
    * `shown` is the data of an event that the state may lack, such as a call with a large result.
    */
-  static knowing(deps: EventMaskerDeps, { task, aliases, calls }: State, shown?: object): Masker {
-    const events = new EventMasker(deps, task?.type);
-    for (const alias of aliases?.added ?? []) events.#learnAlias(alias);
-    for (const step of task?.steps ?? []) events.learn('task.updated', step);
-    for (const { start, result } of calls.all) events.learn('call.finished', { ...start, result });
+  static knowing(deps: EventMaskerDeps, state: State, shown?: object): Masker {
+    const events = EventMasker.before(deps, state, Infinity);
+    for (const { start, result } of state.calls.all) events.learn('call.finished', { ...start, result });
     events.learn('call.finished', shown);
     return events.#masker;
+  }
+
+  /** For the events from `seq` on. It knows a journal's masks and its earlier steps, so those need not be read. */
+  static before(deps: EventMaskerDeps, { task, aliases }: State, seq: number): EventMasker {
+    const events = new EventMasker(deps, task?.type);
+    for (const alias of aliases?.added ?? []) events.#learnAlias(alias);
+    events.learn('task.opened', task?.opened);
+    for (const step of task?.steps ?? []) if (step.seq < seq) events.learn('intent.declared', step);
+    return events;
   }
 
   learn(type: string, data: unknown): void {

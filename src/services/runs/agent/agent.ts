@@ -6,6 +6,7 @@ import type { Execution, RunOutcome } from '../execution.ts';
 import type { Graph } from '../graph.ts';
 import { callsIn } from './call-results.ts';
 import { Conversation, type ConversationDeps } from './conversation.ts';
+import { TranscriptCache } from './transcripts.ts';
 
 /** The `seq` of the reply that is being worked on. The conversation itself is in the journal. */
 const AgentState = Annotation.Root({ reply: Annotation<number> });
@@ -33,6 +34,11 @@ async function tools(state: GraphState, config: RunnableConfig): Promise<Partial
 
 /** A step has one node, which replays from the journal, so its writes are of no use before the next checkpoint. */
 class AgentSaver extends RunSaver {
+  /** A run's input replaces the whole of the agent's state. */
+  protected override get inheritsState(): boolean {
+    return false;
+  }
+
   override putWrites(): Promise<void> {
     return Promise.resolve();
   }
@@ -43,6 +49,7 @@ export type AgentDeps = ConversationDeps;
 /** The built-in agent. */
 export class Agent implements Graph {
   readonly #deps: AgentDeps;
+  readonly #transcripts = new TranscriptCache();
   readonly #graph = new StateGraph(AgentState)
     .addNode('model', model, { ends: ['tools', 'model', END] })
     .addNode('tools', tools)
@@ -59,7 +66,7 @@ export class Agent implements Graph {
   }
 
   async execute(execution: Execution): Promise<RunOutcome> {
-    const conversation = new Conversation(this.#deps, execution);
+    const conversation = new Conversation(this.#deps, execution, this.#transcripts.take(execution.state));
     const saver = new AgentSaver(this.#deps.store, execution);
     const graph = Object.assign(this.#graph.withConfig({}), { checkpointer: saver });
     const result = await graph.invoke((await saver.begin()) ? null : { reply: 0 }, {
@@ -68,6 +75,7 @@ export class Agent implements Graph {
       // Both nodes replay from the journal, so a checkpoint need not be waited for, and shares the next append's sync.
       durability: 'async',
     });
+    this.#transcripts.put(execution.state, conversation.transcript.pause());
     if (!isInterrupted<string[]>(result)) return conversation.finalOutcome;
     return { status: 'waiting', approvals: result.__interrupt__.flatMap(({ value }) => value ?? []), interrupts: [] };
   }

@@ -51,8 +51,10 @@ export class ContextWindow {
   }
 
   get messages(): ModelMessage[] {
-    const kept = this.#turns.filter((_turn, index) => index >= this.#dropped || index === this.#runMessage);
-    const messages = kept.flatMap((turn) => turn.messages);
+    const kept = this.#turns.slice(this.#dropped);
+    if (this.#runMessage < this.#dropped) kept.unshift(this.#turns[this.#runMessage] as (typeof kept)[number]);
+    const messages: ModelMessage[] = [];
+    for (const turn of kept) for (const message of turn.messages) messages.push(message);
     if (this.#dropped === 0) return messages;
     const note = '[The earlier part of this conversation is left out. Do not assume that a step was not taken.]';
     return [{ role: 'user', content: note }, ...messages];

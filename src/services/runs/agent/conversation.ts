@@ -39,12 +39,13 @@ export class Conversation {
   readonly #models: Models;
   readonly #feed: Feed;
   readonly #clock: Clock;
-  readonly #transcript: Transcript;
+  readonly transcript: Transcript;
   readonly #instructions: Instructions;
   /** The system prompt and the tool names of the last request, and how many tokens they take. */
   #prefix = { system: '', tools: '', tokens: 0 };
 
-  constructor(deps: ConversationDeps, execution: Execution) {
+  /** `earlier` is the transcript that the task's last execution in this process left. */
+  constructor(deps: ConversationDeps, execution: Execution, earlier?: Transcript) {
     const { caller, task } = execution;
     const type = requireTaskType(caller, deps.config.current, task.type) as TaskType & { agent: AgentConfig };
     this.execution = execution;
@@ -52,9 +53,11 @@ export class Conversation {
     this.#models = deps.models;
     this.#feed = deps.feed;
     this.#clock = deps.clock;
-    this.#transcript = new Transcript(deps.journals, execution, type.agent);
+    this.transcript =
+      earlier?.continueIn(execution, deps.config.current) ??
+      new Transcript(deps.journals, execution, deps.config.current, type.agent);
     this.#instructions = new Instructions(deps.store, deps.journals, execution, type);
-    this.#toolbox = new Toolbox(deps, execution, type, this.#transcript);
+    this.#toolbox = new Toolbox(deps, execution, type, this.transcript);
   }
 
   /** The reply that follows the one at `seq`: from the journal if it is there, and otherwise from the model. */
@@ -69,7 +72,7 @@ export class Conversation {
     const reply = this.execution.run.replies.at(-1) as ReplyEvent;
     // The checkpoint was behind the journal, where a later reply shows that these calls have been answered.
     if (reply.seq > seq) return [];
-    await this.#transcript.catchUp(this.#historyBudget, reply.seq);
+    await this.transcript.catchUp(this.#historyBudget, reply.seq);
     return this.#toolbox.runCalls(reply);
   }
 
@@ -113,7 +116,7 @@ export class Conversation {
     const { replies, usage } = this.execution.run;
     const { max_steps, max_tokens = Infinity } = this.agent;
     // Some servers report no usage.
-    const tokens = usage.input_tokens + usage.output_tokens || replies.length * this.#transcript.window.tokens;
+    const tokens = usage.input_tokens + usage.output_tokens || replies.length * this.transcript.window.tokens;
     if (replies.length < max_steps && tokens < max_tokens) return;
     const spent = replies.length >= max_steps ? `${max_steps} steps` : `${max_tokens} tokens`;
     return refuse('budget_spent', `The agent has used its ${spent} without finishing.`, {
@@ -133,13 +136,13 @@ export class Conversation {
   async #ask(): Promise<void> {
     const { execution } = this;
     const { signal, taskId } = execution;
-    const { window } = this.#transcript;
+    const { window } = this.transcript;
     throwIf(checkOpen(execution.task, this.#clock()) ?? this.#checkBudget());
     const model = this.#models.get(this.agent.model);
     const system = await this.#instructions.text();
     const tools = this.#toolbox.openTools;
     const prefixChanges = this.#updatePrefix(system, tools);
-    await this.#transcript.catchUp(this.#historyBudget);
+    await this.transcript.catchUp(this.#historyBudget);
     const { messages, compacted } = window;
 
     const request = await execution.record('model.requested', {
@@ -157,6 +160,6 @@ export class Conversation {
       onText: this.#feed.tokenSink(taskId, request),
     });
     const duration_ms = Math.round(performance.now() - startedAt);
-    await execution.record('model.replied', { ...this.#transcript.withDistinctIds(reply, request), duration_ms });
+    await execution.record('model.replied', { ...this.transcript.withDistinctIds(reply, request), duration_ms });
   }
 }

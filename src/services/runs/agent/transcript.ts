@@ -1,6 +1,10 @@
+import type { Config } from '../../../config/load.ts';
 import type { AgentConfig } from '../../../config/task-types.ts';
+import { entryFor } from '../../../core/calls/ledger.ts';
 import type { Journals } from '../../../core/journal/journals.ts';
+import { statusForRules } from '../../../core/state/calls.ts';
 import type { Run } from '../../../core/state/runs.ts';
+import type { State } from '../../../core/state/state.ts';
 import { toModelToolResult } from '../../../infra/models/tool-result.ts';
 import { type ModelMessage, type ModelReply, textOf, type ToolMessage } from '../../../infra/models/types.ts';
 import { fingerprint } from '../../../lib/ids.ts';
@@ -12,10 +16,27 @@ import { page, tokensIn } from './paging.ts';
 
 /** How much of `result_tokens` the preview of a larger result takes. */
 const PREVIEW_SHARE = 0.25;
+/** Roughly the memory of a turn, without its texts. */
+const TURN_BYTES = 400;
 
 /** The key of the step that records the correction for a reply with no tool call. */
 export function correctionKey({ seq }: ReplyEvent): string {
   return `turn-${seq}`;
+}
+
+/** How far a call has come, if its result may still change: it is held, it runs, or its outcome is not known. */
+function unsettledStage(state: State, callId: string): string | undefined {
+  const { call, approval } = entryFor(state, callId) ?? {};
+  if (!call) return approval && `held ${!!approval.decision} ${!!approval.refusal}`;
+  const status = statusForRules(call);
+  return status === 'running' || status === 'unknown' ? `${status} ${call.end?.seq}` : undefined;
+}
+
+/** Changes whenever the task's masker may have come to hide a value that it did not before. */
+function marksOf({ task, state }: Execution): string {
+  const { context, intent, params } = task.step;
+  const marked = state.aliases?.added.filter(({ field }) => field !== undefined) ?? [];
+  return fingerprint(context, Object.keys(params).length > 0 && [intent, params], marked.length);
 }
 
 /** The conversation of a task's runs, made from its journal. Each turn is rendered once. */
@@ -29,17 +50,39 @@ export class Transcript {
   readonly truncated = new Set<string>();
   /** The resources that results have said are too large to be shown whole. */
   readonly largeResources = new Set<unknown>();
+  /** Roughly the memory that it holds. */
+  bytes = 1024;
   readonly #journals: Journals;
-  readonly #execution: Execution;
+  #execution: Execution;
+  readonly #config: Config;
+  readonly #marks: string;
+  /** The stage that each unsettled call was at when its result was rendered. */
+  readonly #unsettled = new Map<string, string>();
   readonly #agent: AgentConfig;
   readonly #ids = new Set<string>();
   /** The next turn to read. A `reply` of -1 stands for the run's user message. */
   #next = { run: 0, reply: -1 };
 
-  constructor(journals: Journals, execution: Execution, agent: AgentConfig) {
+  constructor(journals: Journals, execution: Execution, config: Config, agent: AgentConfig) {
     this.#journals = journals;
     this.#execution = execution;
+    this.#config = config;
+    this.#marks = marksOf(execution);
     this.#agent = agent;
+  }
+
+  /** Hands the transcript to a later execution of its task. Returns nothing if a turn in it may now read differently. */
+  continueIn(execution: Execution, config: Config): this | undefined {
+    if (config !== this.#config || marksOf(execution) !== this.#marks) return;
+    for (const [callId, stage] of this.#unsettled) if (unsettledStage(execution.state, callId) !== stage) return;
+    this.#execution = execution;
+    return this;
+  }
+
+  /** Forgets the results of a reply that is still waiting, which the next execution reads from the journal. */
+  pause(): this {
+    this.results.clear();
+    return this;
   }
 
   /** Adds the turns that have been recorded since the last time, up to `seq`. The window may use `budget` tokens. */
@@ -47,17 +90,23 @@ export class Transcript {
     const turns = [...this.#unread(seq)];
     const callIds = turns.flatMap(({ reply }) => (reply ? callsIn(reply) : [])).map(({ callId }) => callId);
     const missing = callIds.filter((id) => !this.results.has(id));
+    for (const callId of callIds) {
+      const stage = unsettledStage(this.#execution.state, callId);
+      if (stage) this.#unsettled.set(callId, stage);
+    }
     if (missing.length > 0) {
       const recorded = await this.#execution.decide((tx) => recordedResults(this.#journals, tx, missing));
       for (const [id, result] of recorded) this.results.set(id, result);
     }
     for (const { run, reply } of turns) {
+      this.bytes += TURN_BYTES;
       if (reply) {
         const handles = callsIn(reply).map(({ callId }) => callId);
         this.window.add({ messages: this.#messagesOf(reply), handles }, budget);
       } else {
         const { message } = run.queued.data;
         const content = await this.#execution.masked((masker) => masker.learn(message).mask(message));
+        this.bytes += content.length;
         this.window.add({ messages: [{ role: 'user', content }], handles: [] }, budget, true);
       }
     }
@@ -106,6 +155,7 @@ export class Transcript {
     const { text: whole, images } = toModelToolResult(result);
     this.#ids.add(id);
     this.texts.set(callId, whole);
+    this.bytes += images.reduce((sum, { data }) => sum + data.length, whole.length);
     for (const { type, uri, size } of result.content)
       if (type === 'resource_link' && Number(size) > limit * 4) this.largeResources.add(uri);
     if (tokensIn(whole) > limit) this.truncated.add(callId);

@@ -21,10 +21,15 @@ export class RunSaver extends StoreSaver {
     this.thread = { configurable: { thread_id: execution.taskId } };
   }
 
+  /** Whether a new run starts from the state that the task's earlier runs left. */
+  protected get inheritsState(): boolean {
+    const { run, state } = this.execution;
+    return state.runs.all[0] !== run;
+  }
+
   /** Returns whether the run has checkpoints to resume from. If not, the graph must be given its input. */
   async begin(): Promise<boolean> {
-    const { run, state } = this.execution;
-    const isFirst = run.epoch === 1 && state.runs.all[0] === run;
+    const isFirst = this.execution.run.epoch === 1 && !this.inheritsState;
     this.#prefetched = { tuple: isFirst ? undefined : await this.execution.track(super.getTuple(this.thread)) };
     return this.writtenChannels.size > 0;
   }
