@@ -1,4 +1,4 @@
-// How cost grows: with a result's size, a task's length and a store's size, through each interface.
+// How cost grows: with a result's size, a task's length, a store's size and the length of the past.
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -8,15 +8,13 @@ import type * as Library from '../src/index.ts';
 import { createDatabase, findPostgres, startPostgres } from '../test/support/postgres.ts';
 import { bearer, DESK, openTask, toolCalls, wholeTask } from './support/desk.ts';
 import { addEvents } from './support/filler.ts';
-import { expectStatus, measure, percentile, type Send, withConnection } from './support/load.ts';
+import { chatLengths, type NewStore, type Row, serving, subjectSizes, taskLists } from './support/history.ts';
+import { expectStatus, measure, percentile } from './support/load.ts';
 import { connectMcp } from './support/mcp.ts';
-import { ECHO, KEY, ROOT, type Running, startTaskward } from './support/processes.ts';
+import { ECHO, KEY, ROOT, startTaskward } from './support/processes.ts';
 import { printTable } from './support/report.ts';
 
 const EVENTS = Number(process.env.BENCH_EVENTS ?? 5_000_000);
-
-type Row = Record<string, string | number>;
-type NewStore = () => Promise<string>;
 
 async function median(times: number, work: (round: number) => Promise<unknown>): Promise<number> {
   const took: number[] = [];
@@ -26,11 +24,6 @@ async function median(times: number, work: (round: number) => Promise<unknown>):
     took.push(performance.now() - began);
   }
   return percentile(took, 0.5);
-}
-
-async function serving<T>(store: string, work: (send: Send, server: Running) => Promise<T>): Promise<T> {
-  const server = await startTaskward({ ...DESK, store });
-  return withConnection(server.url, (send) => work(send, server)).finally(() => server.stop());
 }
 
 async function startAndIdle(newStore: NewStore): Promise<Row[]> {
@@ -57,7 +50,7 @@ async function resultSizes(newStore: NewStore): Promise<Row[]> {
   });
   const embedded = await library.open({ user_id: 'ann', task_type: 'work', initial_context: { order_id: 'A' } });
   await embedded.intent('answer');
-  return serving(await newStore(), async (send) => {
+  return serving({ ...DESK, store: await newStore() }, async (send) => {
     const { token } = await openTask(send, 'A');
     const interfaces: Record<string, (tool: string, args: Record<string, unknown>) => Promise<unknown>> = {
       REST: async (tool, params) =>
@@ -87,7 +80,7 @@ async function resultSizes(newStore: NewStore): Promise<Row[]> {
 
 async function taskLengths(newStore: NewStore): Promise<Row[]> {
   const store = await newStore();
-  const tasks = await serving(store, async (send) => {
+  const tasks = await serving({ ...DESK, store }, async (send) => {
     const made = [];
     for (const calls of [10_000, 1000, 500, 10]) {
       const { state_id, token } = await openTask(send, `L${calls}`);
@@ -99,7 +92,7 @@ async function taskLengths(newStore: NewStore): Promise<Row[]> {
     }
     return made;
   });
-  return serving(store, async (send) => {
+  return serving({ ...DESK, store }, async (send) => {
     const get = async (path: string): Promise<unknown> =>
       expectStatus(await send({ method: 'GET', path, headers: bearer(KEY) }), 200);
     const rows: Row[] = [];
@@ -121,10 +114,10 @@ async function storeSizes(newStore: NewStore): Promise<Row[]> {
   const rows: Row[] = [];
   for (const events of [0, EVENTS]) {
     const store = await newStore();
-    await serving(store, (send) => wholeTask(send, 'first'));
+    await serving({ ...DESK, store }, (send) => wholeTask(send, 'first'));
     await addEvents(store, events);
     const began = performance.now();
-    await serving(store, async (send, { url }) => {
+    await serving({ ...DESK, store }, async (send, { url }) => {
       const ready = performance.now() - began;
       const { perSecond } = await measure({
         url,
@@ -162,6 +155,9 @@ export async function run(only = ''): Promise<void> {
     'Result size': resultSizes,
     'Task length': taskLengths,
     'Store size': storeSizes,
+    'Subject size, CPU ms': subjectSizes,
+    'Chat length, CPU ms': chatLengths,
+    'Task lists, CPU ms': taskLists,
   };
   try {
     for (const [title, table] of Object.entries(tables)) {

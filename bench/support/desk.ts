@@ -22,8 +22,12 @@ export const DESK_WITH_SUBJECT = { ...DESK, task_types: { work: { ...DESK.task_t
 export const bearer = (secret: string): Record<string, string> => ({ authorization: `Bearer ${secret}` });
 
 /** Opens a task and declares its intent: two requests. */
-export async function openTask(send: Send, order_id: string): Promise<{ state_id: string; token: string }> {
-  const body = { user_id: `user-${order_id}`, task_type: 'work', initial_context: { order_id } };
+export async function openTask(
+  send: Send,
+  order_id: string,
+  external_id?: string,
+): Promise<{ state_id: string; token: string }> {
+  const body = { user_id: `user-${order_id}`, task_type: 'work', external_id, initial_context: { order_id } };
   const opened = await send({ path: '/state', headers: bearer(KEY), body });
   const task = JSON.parse(expectStatus(opened, 201)) as { state_id: string; token: string };
   expectStatus(await send({ path: '/intent', headers: bearer(task.token), body: { intent: 'answer' } }), 200);

@@ -3,10 +3,50 @@ import { queryPostgres } from '../../test/support/postgres.ts';
 
 const EVENTS_A_TASK = 50;
 
+function counting(name: string, to: number): string {
+  return `${name}(${name}) as (select 1 where ${to} > 0 union all select ${name} + 1 from ${name} where ${name} < ${to})`;
+}
+
+async function execute(store: string, statements: string[]): Promise<void> {
+  if (store.startsWith('postgres'))
+    return void (await queryPostgres(store, `${statements.join(';')}; analyze; checkpoint`));
+  const database = new Database(store);
+  database.pragma('journal_mode = delete');
+  database.pragma('cache_size = -400000');
+  database.exec(statements.join(';')).close();
+}
+
+/**
+ * Adds the rows by which tasks are listed. The 200 oldest are of each rare kind: of the type `rare`, of the key `owner`,
+ * expired, or with problems. The types `work` and `other` are common, but only tasks of `other` are open.
+ */
+export function addTasks(store: string, count: number): Promise<void> {
+  const rare = (kind: number): string => `n <= 800 and n % 4 = ${kind}`;
+  return execute(store, [
+    `with recursive ${counting('n', count)}
+      insert into journals (id, owner, user_id, task_type, external_id, status, problems, created_at)
+      select 'st-20260101-' || (1000000000 + n), case when ${rare(0)} then 'owner' else 'bench' end, 'user-' || n,
+        case when ${rare(1)} then 'rare' when n % 3 = 0 then 'other' else 'work' end, 'ticket-' || n,
+        case when ${rare(2)} then 'expired' when n % 6 = 0 then 'open' else 'closed' end,
+        case when ${rare(3)} then 1 else 0 end, n from n`,
+  ]);
+}
+
+/** Lengthens a subject's history by copying the events of its only write, which the task `id` made. */
+export function copyWrite(store: string, id: string, count: number): Promise<void> {
+  const copies = `with recursive ${counting('n', count)}`;
+  const claims = `(select * from claims where journal_id = '${id}' and name like 'subject:%')`;
+  return execute(store, [
+    `${copies} insert into events (journal_id, seq, at, type, actor, trace_id, payload, salt, digest, key_id, mac)
+      select journal_id || '-' || n, seq, at, type, actor, trace_id, payload, salt, digest, key_id, mac
+      from (select * from events where journal_id = '${id}' and seq in (select seq from ${claims} as own)) as one cross join n`,
+    `${copies} insert into claims (name, version, journal_id, seq, leads)
+      select name, version + 2 * n, journal_id || '-' || n, seq, leads from ${claims} as one cross join n`,
+  ]);
+}
+
 /** Grows a store by copying one event into closed tasks. Their chains do not verify, and nothing reads them. */
 export async function addEvents(store: string, count: number): Promise<void> {
-  const counting = (name: string, to: number): string =>
-    `${name}(${name}) as (select 1 where ${to} > 0 union all select ${name} + 1 from ${name} where ${name} < ${to})`;
   const tasks = counting('n', count / EVENTS_A_TASK);
   const id = `'st-20260101-' || (1000000000 + n)`;
   const statements = [
@@ -18,9 +58,5 @@ export async function addEvents(store: string, count: number): Promise<void> {
       select ${id}, s, at, type, actor, trace_id, payload, salt, digest, key_id, mac
       from (select * from events where type = 'call.finished' limit 1) as one cross join n cross join s`,
   ];
-  if (store.startsWith('postgres'))
-    return void (await queryPostgres(store, `${statements.join(';')}; analyze; checkpoint`));
-  const database = new Database(store);
-  database.pragma('journal_mode = delete');
-  database.exec(statements.join(';')).close();
+  await execute(store, statements);
 }
