@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { asText } from '../lib/coerce.ts';
 import { jsonObject } from '../lib/contracts/common.ts';
 import { filter } from '../lib/contracts/knowledge.ts';
 import { MAX_TASK_SECONDS } from '../lib/contracts/limits.ts';
@@ -125,7 +126,7 @@ export const taskType = fields.superRefine(
     for (const [key, { next }] of Object.entries(type.intents)) checkNames(next, 'intents', key, 'next');
 
     const { properties, required } = type.context.schema;
-    const named = [...Object.keys(properties ?? {}), ...(Array.isArray(required) ? required.map(String) : [])];
+    const named = [...Object.keys(properties ?? {}), ...(Array.isArray(required) ? required.map(asText) : [])];
     if (type.subject && named.length > 0 && !named.includes(type.subject)) {
       const message = `the context schema has no field "${type.subject}".${didYouMean(type.subject, named)}`;
       context.addIssue({ code: 'custom', message, path: ['subject'] });

@@ -53,6 +53,8 @@ test.each([
   ['1 / args.amount > 0', { amount: 0 }],
   ['double(args.amount) < 100', { amount: 'NaN' }],
   ['args.constructor != null', {}],
+  ['{args.key: 1}', { key: { a: 1 } }],
+  ['{args.key: 1}', { key: ['a'] }],
   ['timestamp(args.at) < timestamp("2030-01-01")', { at: '2027-01-01T00:00:00' }],
   ['timestamp(args.at) < timestamp("2030-01-01")', { at: '2027-02-30' }],
   ['timestamp(args.at) < timestamp("2030-01-01")', { at: '2027-04-31T10:00:00Z' }],

@@ -116,6 +116,7 @@ export function client(url, secret) {
   const api = {
     url,
     as: (other) => client(url, other),
+    send,
     get: (path, headers) => send('GET', path, undefined, headers),
     post: (path, body, headers) => send('POST', path, body, headers),
     put: (path, body) => send('PUT', path, body),

@@ -1,5 +1,6 @@
 import { type Macro, macroOf, type Node, operandsOf, textOf } from '../../lib/cel/syntax.ts';
 import { fromLibrary, kindOf } from '../../lib/cel/values.ts';
+import { asText } from '../../lib/coerce.ts';
 import { stringifyJson } from '../../lib/json.ts';
 import { didYouMean } from '../../lib/suggest.ts';
 import { admits, ANY, fieldNames, fieldOf, itemOf, kindsOf, listOf, ofKind, type Shape } from './shapes.ts';
@@ -20,7 +21,7 @@ function literalsOf(node: Node): unknown[] {
 
 function choices(given: unknown, known: string[]): string {
   const listed = known.length > 0 && known.length <= 12 ? ` Expected one of: ${known.join(', ')}.` : '';
-  return didYouMean(String(given), known) || listed;
+  return didYouMean(asText(given), known) || listed;
 }
 
 /**
@@ -155,13 +156,13 @@ export class Inference {
 
   #possibleText(node: Node, shape: Shape, method: string, part: string): void {
     if (method !== 'startsWith' && method !== 'endsWith' && method !== 'contains') return;
-    const holds = (value: unknown): boolean => String(value)[method === 'contains' ? 'includes' : method](part);
+    const holds = (value: unknown): boolean => asText(value)[method === 'contains' ? 'includes' : method](part);
     if (shape.every(({ values }) => values && !values.some(holds)))
       this.problems.add(`${textOf(node)} never ${method.replace('With', ' with')} ${stringifyJson(part)}.`);
   }
 
   #possible(node: Node, shape: Shape, literals: Node): void {
-    const known = [...new Set(shape.flatMap(({ values = [] }) => values.map(String)))];
+    const known = [...new Set(shape.flatMap(({ values = [] }) => values.map(asText)))];
     if (known.length === 0 && literals.op !== 'list' && !shape.some(({ prefix }) => prefix)) return;
     for (const value of literalsOf(literals)) {
       if (value !== null && !admits(shape, value))

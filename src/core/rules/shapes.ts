@@ -1,4 +1,5 @@
 import { equal, type CelKind, kindOf } from '../../lib/cel/values.ts';
+import { asText } from '../../lib/coerce.ts';
 import type { JsonObject } from '../../lib/json.ts';
 import { flatten, type Part } from '../../lib/schema/flatten.ts';
 
@@ -59,7 +60,7 @@ export function admits(shape: Shape, value: unknown): boolean {
   return shape
     .filter(mayBe(kindOf(value)))
     .some(
-      ({ values, prefix = '' }) => values?.some((known) => equal(known, value)) ?? String(value).startsWith(prefix),
+      ({ values, prefix = '' }) => values?.some((known) => equal(known, value)) ?? asText(value).startsWith(prefix),
     );
 }
 

@@ -1,6 +1,7 @@
 import type { Config } from '../../config/load.ts';
 import { compilePatterns } from '../../config/values.ts';
 import type { ServerPool } from '../../infra/servers/pool.ts';
+import { asText } from '../../lib/coerce.ts';
 import { isObject } from '../../lib/json.ts';
 import { argumentNames } from '../../lib/schema/arguments.ts';
 import { didYouMean } from '../../lib/suggest.ts';
@@ -84,7 +85,7 @@ export function toolConfigWarnings(
       Object.keys(versions).flatMap((tool) => check(tool, 'task_types', name, 'versions', tool)),
     ),
     ...connected.flatMap(({ name, config: { allow }, listing }) => {
-      const own = listing.tools.filter(isObject).map((tool) => String(tool.name));
+      const own = listing.tools.filter(isObject).map((tool) => asText(tool.name));
       return allow?.list.flatMap((pattern, index) => unmatched(pattern, own, ['servers', name, 'allow', index])) ?? [];
     }),
   ];

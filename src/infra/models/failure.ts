@@ -1,5 +1,6 @@
 import { messageOf } from '../../lib/errors.ts';
 import { TooManyValues } from '../../lib/json.ts';
+import { boundedWait, parseRetryAfter } from '../../lib/retry-after.ts';
 import { BrokenStream } from './reply.ts';
 
 /** What the providers' libraries put on the error of a request. */
@@ -21,15 +22,12 @@ export interface ModelFailure {
 }
 
 function retryAfterMs({ responseHeaders = {}, responseBody = '' }: CallError): number | undefined {
-  const after = responseHeaders['retry-after'] ?? '';
-  const ways = [
-    Number(responseHeaders['retry-after-ms']),
-    /^[\d.]+$/.test(after) ? Number(after) * 1000 : Date.parse(after) - Date.now(),
+  return (
+    boundedWait(Number(responseHeaders['retry-after-ms'])) ??
+    parseRetryAfter(responseHeaders['retry-after'] ?? '') ??
     // Gemini says it in the body alone.
-    Number(/"retryDelay":\s*"([\d.]+)s"/.exec(responseBody)?.[1]) * 1000,
-  ];
-  const wait = ways.find(Number.isFinite);
-  return wait === undefined ? undefined : Math.max(0, wait);
+    boundedWait(Number(/"retryDelay":\s*"([\d.]+)s"/.exec(responseBody)?.[1]) * 1000)
+  );
 }
 
 export function failureOf(error: unknown): ModelFailure {

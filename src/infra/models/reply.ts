@@ -6,6 +6,8 @@ import type {
   LanguageModelV3Text,
   LanguageModelV3ToolCall,
 } from '@ai-sdk/provider';
+import { asNumber, asText } from '../../lib/coerce.ts';
+import { isObject, type JsonObject } from '../../lib/json.ts';
 import { showLongNumbers } from './long-numbers.ts';
 import type { FinishReason, ModelReply, ReplyPart } from './types.ts';
 
@@ -18,7 +20,7 @@ const NORMAL_FINISH = /^(?:stop|stop_sequence|end_turn|eos|eos_token|tool_calls|
 /** The parts of OpenAI's two formats that can hold a refusal, in a whole reply or in a piece of a stream. */
 interface MayRefuse {
   type?: string;
-  output?: { content?: { type?: string }[] }[];
+  output?: unknown;
   choices?: Partial<Record<'message' | 'delta', { refusal?: unknown }>>[];
 }
 
@@ -29,7 +31,8 @@ export class BrokenStream extends Error {}
 function holdsRefusal(raw: unknown): boolean {
   const { type, output, choices } = (raw ?? {}) as MayRefuse;
   if (type === 'response.refusal.delta' || (choices?.[0]?.message ?? choices?.[0]?.delta)?.refusal) return true;
-  return Array.isArray(output) && output.some(({ content }) => content?.some((part) => part.type === 'refusal'));
+  const objectsIn = (list: unknown): JsonObject[] => (Array.isArray(list) ? list.filter(isObject) : []);
+  return objectsIn(output).some(({ content }) => objectsIn(content).some((part) => part.type === 'refusal'));
 }
 
 function finishOf({ content, finishReason: { unified, raw }, response }: GenerateResult): FinishReason {
@@ -50,6 +53,11 @@ function partsOf(part: LanguageModelV3Content): ReplyPart[] {
   return part.text || state ? [{ type: part.type, text: showLongNumbers(part.text), ...state }] : [];
 }
 
+/** Whatever a provider reports, a count stays a whole number that is safe to add up. */
+function tokenCount(reported: number | undefined): number {
+  return Math.min(Math.max(0, Math.round(asNumber(reported)) || 0), 2 ** 31 - 1);
+}
+
 export function toReply(result: GenerateResult): ModelReply {
   const { content, usage, providerMetadata } = result;
   const { openaiCompatible } = providerMetadata ?? {};
@@ -61,9 +69,9 @@ export function toReply(result: GenerateResult): ModelReply {
     },
     finish: finishOf(result),
     usage: {
-      input_tokens: usage.inputTokens.total ?? 0,
-      output_tokens: usage.outputTokens.total ?? 0,
-      cached_tokens: usage.inputTokens.cacheRead ?? 0,
+      input_tokens: tokenCount(usage.inputTokens.total),
+      output_tokens: tokenCount(usage.outputTokens.total),
+      cached_tokens: tokenCount(usage.inputTokens.cacheRead),
     },
   };
 }
@@ -92,8 +100,8 @@ export async function collectStream(
     }
     onPiece(piece.type === 'text-delta' ? piece.delta : '');
     if (piece.type === 'error') {
-      const { message = String(piece.error) } = piece.error as { message?: string };
-      throw new BrokenStream(message, { cause: piece.error });
+      const { message = piece.error } = isObject(piece.error) ? piece.error : {};
+      throw new BrokenStream(asText(message), { cause: piece.error });
     }
     if (piece.type === 'tool-input-start')
       unfinished.set(piece.id, { type: 'tool-call', toolCallId: piece.id, toolName: piece.toolName, input: '' });

@@ -1,3 +1,4 @@
+import { asText } from '../../lib/coerce.ts';
 import { isObject, stringifyJson } from '../../lib/json.ts';
 import type { ContentBlock, ToolResult } from '../../lib/mcp/connection.ts';
 import type { ImagePart } from './types.ts';
@@ -14,23 +15,23 @@ export interface ModelToolResult {
 
 function binaryNote(kind: string, type: unknown, base64: unknown): string {
   const known = typeof type === 'string' ? `${type}, ` : '';
-  return `[${kind} (${known}${Buffer.byteLength(String(base64), 'base64')} bytes), not shown.]`;
+  return `[${kind} (${known}${Buffer.byteLength(asText(base64), 'base64')} bytes), not shown.]`;
 }
 
 function partOf(block: ContentBlock): string | ImagePart {
   const { type, text, mimeType, data, resource } = block;
-  if (type === 'text') return String(text);
-  if (type === 'image') return { type, mimeType: String(mimeType), data: String(data) };
+  if (type === 'text') return asText(text);
+  if (type === 'image') return { type, mimeType: asText(mimeType), data: asText(data) };
   if (type === 'audio') return binaryNote('Audio', mimeType, data);
   if (type === 'resource_link') {
     const { uri, name, description, size } = block;
     return `[A link to a resource: ${stringifyJson({ uri, name, description, mimeType, size })}]`;
   }
   if (type !== 'resource' || !isObject(resource)) return `[Content of type ${type}, not shown.]`;
-  if (typeof resource.text === 'string') return `${String(resource.uri)}:\n${resource.text}`;
-  if (String(resource.mimeType).startsWith('image/'))
+  if (typeof resource.text === 'string') return `${asText(resource.uri)}:\n${resource.text}`;
+  if (asText(resource.mimeType).startsWith('image/'))
     return partOf({ type: 'image', mimeType: resource.mimeType, data: resource.blob });
-  return binaryNote(`The resource ${String(resource.uri)}`, resource.mimeType, resource.blob);
+  return binaryNote(`The resource ${asText(resource.uri)}`, resource.mimeType, resource.blob);
 }
 
 /** Whether the structured result adds anything. Most servers send it as text too, or only wrap their text in it. */

@@ -1,4 +1,5 @@
 import type { CredentialsConfig, OAuthConfig } from '../../config/credentials.ts';
+import { asNumber } from '../../lib/coerce.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { isObject, type JsonObject } from '../../lib/json.ts';
 import type { Credentials, HeaderMap } from '../../lib/mcp/connection.ts';
@@ -111,7 +112,7 @@ export class ServerCredentials implements Credentials {
     if (typeof access_token !== 'string' || !/^[ -~]+$/.test(access_token)) {
       throw fault('the answer holds no access_token', false);
     }
-    const lifetime = Number(expires_in) * 1000 || Infinity;
+    const lifetime = asNumber(expires_in) * 1000 || Infinity;
     return (this.#token = {
       headers: { ...this.#fixed, authorization: `Bearer ${access_token}` },
       renewAt: askedAt + lifetime - Math.min(RENEW_AHEAD_MS, lifetime / 2),

@@ -2,7 +2,7 @@ import type { JsonObject } from '../json.ts';
 import { didYouMean } from '../suggest.ts';
 import { compilePattern, functionNamed, type CelOperation, operator } from './functions.ts';
 import { type Macro, macroOf, type Node, operandsOf, someNode, textOf } from './syntax.ts';
-import { equal, field, fromLibrary, kindOf, member, PendingValue, resolved } from './values.ts';
+import { equal, field, fromLibrary, kindOf, mapKey, member, PendingValue, resolved } from './values.ts';
 
 /** Limits an evaluation, so that nested loops over a long list from a model cannot block the process. */
 const MAX_STEPS = 5_000_000;
@@ -201,7 +201,7 @@ export function compile(node: Node, names: NamesInScope): Evaluator {
     }
     case 'map': {
       const entries = node.args.map(([key, value]) => [compile(key, names), compile(value, names)] as const);
-      return (frame) => Object.fromEntries(entries.map(([key, value]) => [String(key(frame)), value(frame)]));
+      return (frame) => Object.fromEntries(entries.map(([key, value]) => [mapKey(key(frame)), value(frame)]));
     }
     case 'call':
     case 'rcall': {

@@ -125,3 +125,10 @@ export function toJson(value: unknown): unknown {
       return value ?? null;
   }
 }
+
+/** A map is held as an object, so its keys are text. */
+export function mapKey(value: unknown): string {
+  const kind = kindOf(value);
+  if (kind === 'list' || kind === 'map') throw new TypeError(`a ${kind} cannot be the key of a map`);
+  return String(value);
+}

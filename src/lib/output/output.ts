@@ -1,6 +1,6 @@
 import type { Repair } from '../contracts/extract.ts';
 import { MAX_REPLY_LENGTH } from '../contracts/limits.ts';
-import { canonicalJson, type JsonObject } from '../json.ts';
+import { canonicalJson, isObject, type JsonObject } from '../json.ts';
 import { UncheckableError } from '../schema/deadline.ts';
 import { Budget } from './budget.ts';
 import { Example } from './example.ts';
@@ -47,6 +47,7 @@ export class Output {
 
   /** Throws an error that names the cause if the schema or a rule cannot be used. */
   constructor(schema: JsonObject, fallbacks: JsonObject = {}) {
+    if (!isObject(fallbacks)) throw new Error('fallbacks must be an object of rules by field');
     this.schema = schema;
     this.#shapes = new OutputShapes(schema);
     this.#target = new AnswerShape(this.#shapes.root, schema);

@@ -120,6 +120,7 @@ export class Runner {
     const { config, clock } = this.#deps;
     const { task, caller } = execution;
     try {
+      if (!execution.state.task) throw refuse('erased', 'The task was erased before its run began.');
       throwIf(checkOpen(task, clock()));
       const type = requireTaskType(caller, config.current, task.type);
       throwIf(checkRunnable(task.type, type));

@@ -147,6 +147,16 @@ describe('failures', () => {
     expect(times[1] - times[0]).toBeGreaterThanOrEqual(990);
   });
 
+  test('token counts are whole and in range, whatever is reported', async () => {
+    const { model } = await setUp([{ text: 'Hi', usage: { prompt_tokens: 1e300, completion_tokens: -1.5 } }]);
+    expect((await model.ask({ messages: hello })).usage).toMatchObject({ input_tokens: 2 ** 31 - 1, output_tokens: 0 });
+  });
+
+  test('an absurd Retry-After is passed on as a year', async () => {
+    const { model } = await setUp(() => ({ status: 429, headers: { 'retry-after': '9'.repeat(30) } }));
+    await expect(model.ask({ messages: hello })).rejects.toMatchObject({ details: { retry_after: 366 * 86_400 } });
+  });
+
   test('a long Retry-After is passed to the caller', async () => {
     const { model, requests } = await setUp(() => ({ status: 429, headers: { 'retry-after': '600' } }));
     await expect(model.ask({ messages: hello })).rejects.toMatchObject({

@@ -100,6 +100,7 @@ describe('fallback rules', () => {
 
   test.each([
     [{ priorty: { default: 'low' } }, /no field "priorty".*Did you mean "priority"/],
+    [null, /must be an object/],
     [{ priority: { default: 'mid' } }, /"mid" must be one of/],
     [{ model: { pattern: '(?=x)' } }, /no lookaround/],
     [{ model: { cel: 'taks.id' } }, /taks/],

@@ -2,6 +2,7 @@ import { type ServiceError, status } from '@grpc/grpc-js';
 import type { ToolResult } from '../../../lib/mcp/connection.ts';
 import { errorResult } from '../../../lib/mcp/results.ts';
 import type { RefusalCode } from '../../../lib/refusal.ts';
+import { boundedWait } from '../../../lib/retry-after.ts';
 import { ServerFault } from '../fault.ts';
 
 /** The statuses that can end a call after the method acted. With any other, the service turned the request down. */
@@ -26,6 +27,6 @@ export function resultOfStatus(server: string, { code, details, metadata }: Serv
     mayHaveRun: true,
     // A pushback that is not a wait means "do not retry".
     transient: fault[1] && (pushback ?? 0) >= 0,
-    retryAfterMs: pushback && pushback > 0 ? pushback : undefined,
+    retryAfterMs: pushback && pushback > 0 ? boundedWait(pushback) : undefined,
   });
 }

@@ -5,6 +5,7 @@ import { messageOf } from '../../../lib/errors.ts';
 import { MAX_DEPTH, nestsDeeperThan, parseResult } from '../../../lib/json.ts';
 import type { ToolResult } from '../../../lib/mcp/connection.ts';
 import { errorResult, jsonResult, textResult } from '../../../lib/mcp/results.ts';
+import { parseRetryAfter } from '../../../lib/retry-after.ts';
 import { ServerFault } from '../fault.ts';
 import type { ExchangeOptions, HttpResponse } from './exchange.ts';
 import { mediaKind } from './operation.ts';
@@ -13,13 +14,6 @@ const MAX_ERROR_BYTES = 8192;
 
 export function statusLine(status: number): string {
   return `HTTP ${status} ${STATUS_CODES[status] ?? ''}`.trimEnd();
-}
-
-/** `Retry-After` is a number of seconds or a date. */
-function retryAfterMs({ headers }: HttpResponse): number | undefined {
-  const value = String(headers['retry-after']);
-  const wait = /^[\d.]+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now();
-  return Number.isNaN(wait) ? undefined : Math.max(0, wait);
 }
 
 export function faultOf(server: string, response: HttpResponse): ServerFault | undefined {
@@ -32,7 +26,7 @@ export function faultOf(server: string, response: HttpResponse): ServerFault | u
     {
       mayHaveRun: !turnedAway,
       transient: status !== 501 && status !== 505,
-      retryAfterMs: retryAfterMs(response),
+      retryAfterMs: parseRetryAfter(String(response.headers['retry-after'])),
     },
   );
 }

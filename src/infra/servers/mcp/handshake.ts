@@ -1,3 +1,4 @@
+import { asText } from '../../../lib/coerce.ts';
 import { within } from '../../../lib/delays.ts';
 import { isObject, type JsonObject } from '../../../lib/json.ts';
 import type { Peer } from '../../../lib/mcp/connection.ts';
@@ -40,7 +41,7 @@ export async function initialize(rpc: Rpc): Promise<Handshake> {
   const params = { protocolVersion: WITH_SESSIONS[0], capabilities: SESSION_CAPABILITIES, clientInfo: SERVER_INFO };
   const result = await rpc.request('initialize', params);
   const revision = WITH_SESSIONS.find((each) => each === result.protocolVersion);
-  if (!revision) throw new Error(`It speaks MCP revision ${String(result.protocolVersion)}, which Taskward does not.`);
+  if (!revision) throw new Error(`It speaks MCP revision ${asText(result.protocolVersion)}, which Taskward does not.`);
   rpc.transport.agree?.(revision);
   await rpc.post({ method: 'notifications/initialized' });
   return { stateless: false, capabilities: capabilitiesOf(result) };

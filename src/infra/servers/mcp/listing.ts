@@ -1,16 +1,19 @@
 import type { Logger } from 'pino';
+import { asText } from '../../../lib/coerce.ts';
 import { messageOf } from '../../../lib/errors.ts';
-import { isObject, type JsonObject } from '../../../lib/json.ts';
+import { isObject, type JsonObject, MAX_DEPTH, nestsDeeperThan } from '../../../lib/json.ts';
 import type { ServerListing, ToolDefinition } from '../../../lib/mcp/connection.ts';
 import { CODE } from '../../../lib/mcp/protocol.ts';
 import { ServerFault } from '../fault.ts';
 import type { Handshake } from './handshake.ts';
 
 const MAX_PAGES = 1000;
+/** Far more than a real entry has, and little enough to be written as JSON again. */
+const MAX_ENTRY_DEPTH = 8 * MAX_DEPTH;
 
 type SendRequest = (method: string, params: JsonObject) => Promise<JsonObject>;
 
-async function listAll(request: SendRequest, method: string, member: string): Promise<JsonObject[]> {
+async function listAll(request: SendRequest, method: string, member: string, log: Logger): Promise<JsonObject[]> {
   const pages: unknown[] = [];
   let cursor: unknown;
   do {
@@ -21,8 +24,17 @@ async function listAll(request: SendRequest, method: string, member: string): Pr
     });
     pages.push(page[member]);
     cursor = page.nextCursor;
+    if (nestsDeeperThan(MAX_DEPTH, cursor))
+      throw new Error(`Its answer to ${method} has a cursor that nests too deeply.`);
   } while (cursor);
-  return pages.flat().filter(isObject);
+  return pages
+    .flat()
+    .filter(isObject)
+    .filter((entry) => {
+      const isTooDeep = nestsDeeperThan(MAX_ENTRY_DEPTH, entry);
+      if (isTooDeep) log.warn(`${asText(entry.name)} is left out of its ${member}: it nests too deeply.`);
+      return !isTooDeep;
+    });
 }
 
 /** Everything that a server lists. Its tools are worth having even if it cannot list the rest. */
@@ -33,13 +45,13 @@ export async function readListing(
 ): Promise<ServerListing> {
   const extra = async (capability: string, method: string, member: string): Promise<JsonObject[] | undefined> =>
     capabilities[capability] &&
-    listAll(request, method, member).catch((error: unknown) => {
+    listAll(request, method, member, log).catch((error: unknown) => {
       log.warn(`${method} failed, so those are left out. ${messageOf(error)}`);
       return [];
     });
   const hasNoTools = !capabilities.tools && (capabilities.prompts ?? capabilities.resources);
   const [tools, prompts, resources, resourceTemplates] = await Promise.all([
-    hasNoTools ? [] : listAll(request, 'tools/list', 'tools'),
+    hasNoTools ? [] : listAll(request, 'tools/list', 'tools', log),
     extra('prompts', 'prompts/list', 'prompts'),
     extra('resources', 'resources/list', 'resources'),
     extra('resources', 'resources/templates/list', 'resourceTemplates'),

@@ -1,5 +1,5 @@
 import { messageOf } from '../../../lib/errors.ts';
-import { isObject, type JsonObject, stringifyJson } from '../../../lib/json.ts';
+import { isObject, type JsonObject, MAX_DEPTH, nestsDeeperThan, stringifyJson } from '../../../lib/json.ts';
 import type { ContentBlock, Peer, RequestContext, ToolResult } from '../../../lib/mcp/connection.ts';
 import { CODE, META } from '../../../lib/mcp/protocol.ts';
 import { errorResult } from '../../../lib/mcp/results.ts';
@@ -58,6 +58,7 @@ export class Requests {
     for (let round = 0; round < MAX_ROUNDS; round++) {
       const result = await this.#rpc.request(method, Object.assign({}, params, { _meta: this.#meta(context) }), how);
       if (result.resultType !== 'input_required') return result;
+      if (nestsDeeperThan(MAX_DEPTH, result)) throw this.#unfinished('its request for it nests too deeply.');
       const { inputRequests, requestState } = result;
       const asking = isObject(inputRequests) ? this.#ask(inputRequests, context.peer) : undefined;
       params = { ...params, inputResponses: await beforeSending(this.#rpc.name, asking, context.signal), requestState };
@@ -74,6 +75,7 @@ export class Requests {
   }
 
   async #ask(requests: JsonObject, peer?: Peer): Promise<JsonObject> {
+    if (!Object.values(requests).every(isInputRequest)) throw this.#unfinished('its request for it is not valid MCP.');
     if (!peer) throw this.#unfinished('only an MCP client can give it.');
     return peer.ask(requests as Parameters<Peer['ask']>[0]).catch((error: unknown) => {
       throw this.#unfinished(`none came. ${messageOf(error)}`);
@@ -85,6 +87,10 @@ export class Requests {
     const message = `${this.#rpc.name} needs the client’s input, and ${why}`;
     return new ServerFault('server_failed', message, { mayHaveRun: false, transient: false });
   }
+}
+
+function isInputRequest(value: unknown): boolean {
+  return isObject(value) && typeof value.method === 'string' && (value.params == null || isObject(value.params));
 }
 
 function toolResult(server: string, { content, structuredContent, isError, _meta }: JsonObject): ToolResult {

@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
+import { asNumber, asText } from '../../../lib/coerce.ts';
 import { InFlightMap } from '../../../lib/in-flight-map.ts';
-import { isObject, type JsonObject, parseResult, TooManyValues } from '../../../lib/json.ts';
+import { isObject, type JsonObject, MAX_DEPTH, nestsDeeperThan, parseResult, TooManyValues } from '../../../lib/json.ts';
 import type { RequestContext } from '../../../lib/mcp/connection.ts';
 import { CODE, isMessage, outlineOfMessage, type RpcMessage } from '../../../lib/mcp/protocol.ts';
 import { LATE_RESULT_MS } from '../../../lib/mcp/results.ts';
@@ -30,8 +31,9 @@ export interface RpcEvents {
 }
 
 function faultOf(server: string, error: unknown): ServerFault {
+  if (nestsDeeperThan(MAX_DEPTH, error)) return malformed(server, 'its error nests too deeply');
   const { code, message, data } = isObject(error) ? error : ({} as JsonObject);
-  const rpcError = { code: typeof code === 'number' ? code : CODE.internal, message: String(message), data };
+  const rpcError = { code: typeof code === 'number' ? code : CODE.internal, message: asText(message), data };
   return new ServerFault('server_failed', `${server} answered with error ${rpcError.code}: ${rpcError.message}`, {
     mayHaveRun: UNCERTAIN.has(rpcError.code),
     transient: false,
@@ -89,7 +91,7 @@ export class Rpc implements MessageHandler {
       if (error instanceof TooManyValues) return this.#refuse(outlineOfMessage(text.trimStart()));
     }
     for (const message of Array.isArray(value) ? value : [value]) {
-      if (isMessage(message)) this.#take(message, about);
+      if (isMessage(message) && !nestsDeeperThan(MAX_DEPTH, message.params)) this.#take(message, about);
       else if (text.trim() !== '' && this.#badLines++ < MAX_BAD_LINES_LOGGED)
         this.#log.warn({ line: text.slice(0, 200) }, `${this.name} sent a line that is not MCP. It was skipped.`);
     }
@@ -151,7 +153,7 @@ export class Rpc implements MessageHandler {
   #take(message: RpcMessage, about?: number): void {
     const { id, method, params = {}, result, error } = message;
     if (method === undefined) {
-      const pending = this.#settle(Number(id ?? NaN));
+      const pending = this.#settle(asNumber(id));
       if (error != null) pending?.reject(faultOf(this.name, error));
       else if (isObject(result)) pending?.resolve(result);
       else pending?.reject(malformed(this.name, 'it is not an object'));
@@ -159,7 +161,7 @@ export class Rpc implements MessageHandler {
       void answer(message, this.#callerOf(about)).then((response) => this.post({ id, ...response }));
     } else if (method === 'notifications/progress') {
       const { progressToken, ...progress } = params ?? {};
-      const context = this.#pending.get(Number(progressToken))?.context;
+      const context = this.#pending.get(asNumber(progressToken))?.context;
       context?.onActivity?.();
       context?.peer?.notify(method, progress);
     } else if (method === 'notifications/message') {

@@ -19,13 +19,13 @@ export function proxiedCapabilities(declared: JsonObject): JsonObject {
 export function missingCapability(
   capabilities: JsonObject,
   method: string,
-  params: JsonObject = {},
+  params?: JsonObject | null,
 ): JsonObject | undefined {
   const kind = method.slice(0, method.indexOf('/'));
   const declared = capabilities[kind];
-  if (kind === 'elicitation' && params.mode === 'url')
+  if (kind === 'elicitation' && params?.mode === 'url')
     return isObject(declared) && declared.url ? undefined : { [kind]: { url: {} } };
-  if (kind === 'sampling' && params.tools)
+  if (kind === 'sampling' && params?.tools)
     return isObject(declared) && declared.tools ? undefined : { [kind]: { tools: {} } };
   if (!isObject(declared)) return { [kind]: {} };
   // An empty `elicitation` means forms.

@@ -1,3 +1,4 @@
+import { asText } from '../../../lib/coerce.ts';
 import { isObject, stringifyJson } from '../../../lib/json.ts';
 import type { ContentBlock, ToolResult } from '../../../lib/mcp/connection.ts';
 import { STATELESS } from '../../../lib/mcp/protocol.ts';
@@ -28,7 +29,7 @@ export function blocksFor(revision: string, block: ContentBlock): ContentBlock[]
 export function structuredContentAsText({ structuredContent, ...result }: ToolResult): ToolResult {
   if (structuredContent === undefined) return result;
   const json = stringifyJson(structuredContent);
-  const withoutSpaces = (value: unknown): string => String(value).replace(/\s/g, '');
+  const withoutSpaces = (value: unknown): string => asText(value).replace(/\s/g, '');
   const compactJson = withoutSpaces(json);
   if (result.content.some((block) => block.type === 'text' && withoutSpaces(block.text) === compactJson)) return result;
   return { ...result, content: [...result.content, text(`The structured result, as text: ${json}`)] };

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { asText } from '../../../lib/coerce.ts';
 import { InFlightMap } from '../../../lib/in-flight-map.ts';
 import { isObject, type JsonObject } from '../../../lib/json.ts';
 import { encodeCall, type RpcMessage, type RequestId } from '../../../lib/mcp/protocol.ts';
@@ -52,7 +53,7 @@ export class McpSession {
       this.#awaitingResponse.set(id, ({ result, error }) => {
         if (isObject(result)) return resolve(result);
         const { message = 'The client gave no result.', code } = isObject(error) ? error : {};
-        reject(Object.assign(new Error(String(message)), { code }));
+        reject(Object.assign(new Error(asText(message)), { code }));
       });
       void whenEnded.then(() => {
         if (!this.#awaitingResponse.delete(id)) return;

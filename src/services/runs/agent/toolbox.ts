@@ -8,6 +8,7 @@ import type { Catalogue } from '../../../core/tools/catalogue.ts';
 import { INTENT_TOOL } from '../../../core/tools/names.ts';
 import type { Tool } from '../../../core/tools/tool.ts';
 import type { ModelToolDefinition } from '../../../infra/models/types.ts';
+import { asText } from '../../../lib/coerce.ts';
 import { intentRequest } from '../../../lib/contracts/tasks.ts';
 import { fingerprint } from '../../../lib/ids.ts';
 import { isObject, type JsonObject } from '../../../lib/json.ts';
@@ -164,7 +165,7 @@ export class Toolbox {
 
   async #declare(given: JsonObject): Promise<ToolResult> {
     const { caller, taskId } = this.#execution;
-    const params = entry(this.#type.intents, String(given.intent))?.params.schema;
+    const params = entry(this.#type.intents, asText(given.intent))?.params.schema;
     const args = withNestedValues(given, { type: 'object', properties: { params: { type: 'object' } } });
     if (params && isObject(args.params)) args.params = withNestedValues(args.params, params);
     const request = parseRequest(intentRequest, { ...args, state_id: taskId }, 'input');

@@ -7,6 +7,7 @@ import type { Run } from '../../../core/state/runs.ts';
 import type { State } from '../../../core/state/state.ts';
 import { toModelToolResult } from '../../../infra/models/tool-result.ts';
 import { type ModelMessage, type ModelReply, textOf, type ToolMessage } from '../../../infra/models/types.ts';
+import { asNumber } from '../../../lib/coerce.ts';
 import { fingerprint } from '../../../lib/ids.ts';
 import type { ToolResult } from '../../../lib/mcp/connection.ts';
 import type { Execution } from '../execution.ts';
@@ -157,7 +158,7 @@ export class Transcript {
     this.texts.set(callId, whole);
     this.bytes += images.reduce((sum, { data }) => sum + data.length, whole.length);
     for (const { type, uri, size } of result.content)
-      if (type === 'resource_link' && Number(size) > limit * 4) this.largeResources.add(uri);
+      if (type === 'resource_link' && asNumber(size) > limit * 4) this.largeResources.add(uri);
     if (tokensIn(whole) > limit) this.truncated.add(callId);
     const text = this.truncated.has(callId) ? page(callId, whole, 0, limit * PREVIEW_SHARE) : whole;
     const content = images.length > 0 ? [...(text ? [{ type: 'text' as const, text }] : []), ...images] : text;

@@ -102,6 +102,12 @@ test('a write whose connection was refused did not run', async () => {
   expect((await task.call('api_refund')).body.code).toBe('server_unavailable');
 });
 
+test.each(['9'.repeat(30), '9'.repeat(400)])('an absurd Retry-After is passed on as a year (%#)', async (wait) => {
+  const { gateway } = await shop((_request, response) => json(response, {}, 429, { 'retry-after': wait }));
+  const { body, headers } = await gateway.call('api_get', { id: 'a' });
+  expect([body.retry_after, headers.get('retry-after')]).toEqual([31_622_400, '31622400']);
+});
+
 test('an idempotent write is retried with the same key, once Retry-After has passed', async () => {
   const times = [];
   const api = await startApi((_request, response) =>

@@ -37,6 +37,18 @@ test('each operation is a tool, and one that cannot be read hides no other', asy
   expect(gateway.output()).toMatch(/POST \/outside is left out.*outside the folders/);
 });
 
+test('an operation is kept if a list of required fields holds an object', async () => {
+  const schema = object({ id: text }, [{ toString: 1 }]);
+  const { gateway } = await describedApi({ '/a': { get: {}, post: { requestBody: carrying(schema) } } });
+  expect((await gateway.list()).map(({ name }) => name)).toEqual(['api_get_a', 'api_post_a']);
+});
+
+test('a reference with a stray percent sign is read as it is written', async () => {
+  const paths = { '/a': { post: { requestBody: carrying(ref('100%')) } } };
+  const { gateway } = await describedApi(paths, { schemas: { '100%': object({ id: text }) } });
+  expect((await gateway.list()).map(({ name }) => name)).toEqual(['api_post_a']);
+});
+
 const LIST = ['a b', 'c,d'];
 const PAIR = { x: 1, y: '&' };
 

@@ -1,5 +1,6 @@
 import { dirname, isAbsolute, relative, resolve, sep } from 'node:path';
 import { unescape } from 'node:querystring';
+import { asText } from '../../../../lib/coerce.ts';
 import { decodePointerStep } from '../../../../lib/json-pointer.ts';
 import { isObject, type JsonObject } from '../../../../lib/json.ts';
 import { readTree } from './tree.ts';
@@ -34,7 +35,7 @@ export class Description {
     const root = objectOf(await readTree(file));
     if (root.swagger)
       throw new Error(`${file} is Swagger 2.0. Convert it to OpenAPI 3, for example with swagger2openapi.`);
-    if (!/^3(\.|$)/.test(String(root.openapi))) throw new Error(`${file} is not an OpenAPI 3 description.`);
+    if (!/^3(\.|$)/.test(asText(root.openapi))) throw new Error(`${file} is not an OpenAPI 3 description.`);
     const description = new Description([dir, dirname(file)]);
     description.root = root;
     await description.#add(file, root);
@@ -43,12 +44,12 @@ export class Description {
 
   /** What one `$ref` points at. */
   target(reference: JsonObject): unknown {
-    const ref = String(reference.$ref);
+    const ref = asText(reference.$ref);
     let node = this.#files.get(this.#targets.get(reference) ?? '');
     if (node instanceof Error) throw new Error(`$ref ${ref}: ${node.message}`);
     const [anchor, ...steps] = (ref.split('#')[1] ?? '').split('/');
     for (const step of steps) {
-      const key = decodePointerStep(decodeURIComponent(step));
+      const key = decodePointerStep(unescape(step));
       node = typeof node === 'object' && node && Object.hasOwn(node, key) ? (node as JsonObject)[key] : undefined;
     }
     if (node === undefined || anchor) throw new Error(`$ref ${ref} points at nothing.`);

@@ -1,4 +1,5 @@
 import { headerName } from '../../../../config/credentials.ts';
+import { asText } from '../../../../lib/coerce.ts';
 import type { JsonObject } from '../../../../lib/json.ts';
 import { type HttpOperation, type Parameter, placeholders } from '../operation.ts';
 import { type Description, listOf, objectOf } from './document.ts';
@@ -29,7 +30,7 @@ function parametersOf(
   const implied = inUrl.map((name) => ({ name, in: 'path', schema: { type: 'string' } }));
   for (const entry of [...implied, ...owners.flatMap(({ parameters }) => listOf(parameters))]) {
     const parameter = description.resolve(entry);
-    const name = String(parameter.name);
+    const name = asText(parameter.name);
     const where = PLACES.find((each) => each === parameter.in);
     if (!where || parameter.name === undefined) throw new Error(`The parameter ${name} needs a name and an "in".`);
     if (where === 'header' && !headerName.safeParse(name).success) throw new Error(`"${name}" is not a header name.`);

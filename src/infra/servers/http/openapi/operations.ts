@@ -1,6 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { HTTP_METHODS, type OpenapiConfig } from '../../../../config/api-servers.ts';
 import { httpUrl } from '../../../../config/credentials.ts';
+import { asText } from '../../../../lib/coerce.ts';
 import { messageOf } from '../../../../lib/errors.ts';
 import { canonicalJson, type JsonObject } from '../../../../lib/json.ts';
 import type { ConnectContext } from '../../connect-context.ts';
@@ -17,8 +18,8 @@ function nameOf(method: string, path: string, { operationId }: JsonObject): stri
 
 function serverUrl(...owners: JsonObject[]): string {
   const { url = '', variables } = objectOf(owners.flatMap(({ servers }) => listOf(servers))[0]);
-  const filled = String(url).replace(PLACEHOLDER, (_whole, name: string) =>
-    String(objectOf(objectOf(variables)[name]).default),
+  const filled = asText(url).replace(PLACEHOLDER, (_whole, name: string) =>
+    asText(objectOf(objectOf(variables)[name]).default),
   );
   if (httpUrl.safeParse(filled).success) return filled;
   throw new Error('The description names no server with a full URL. Set base_url.');

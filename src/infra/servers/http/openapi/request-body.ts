@@ -1,3 +1,4 @@
+import { asText } from '../../../../lib/coerce.ts';
 import { isObject, type JsonObject } from '../../../../lib/json.ts';
 import { BYTES_SCHEMA, FILE_SCHEMA } from '../body.ts';
 import { type Body, mediaKind, type Style } from '../operation.ts';
@@ -85,15 +86,19 @@ export function bodyArguments(description: Description, schemas: Schemas, source
     [part.type ?? 'object'].flat().includes('object') && !Object.keys(part).some((key) => WHOLE_OBJECT.test(key));
   if (hasMembers && properties.size > 0 && parts.every(isPlain)) {
     const required = new Set(
-      parts.flatMap((part) => listOf(part.required).map(String)).filter((name) => !hidden.has(name)),
+      parts.flatMap((part) => listOf(part.required).map(asText)).filter((name) => !hidden.has(name)),
     );
     for (const name of required) if (!properties.has(name)) properties.set(name, {});
     const others = parts.map((part) => part.additionalProperties).find((each) => each === true || isObject(each));
     return { body, properties, required: [...required], others: others !== undefined && schemas.convert(others) };
   }
 
-  const asText = isBytes ? { ...objectOf(schemas.convert(schema)), type: 'string' } : { type: 'string' };
-  const whole: JsonObject = hasMembers ? objectOf(schemas.convert(schema)) : kind === 'text' ? asText : BYTES_SCHEMA;
+  const asPlainText = isBytes ? { ...objectOf(schemas.convert(schema)), type: 'string' } : { type: 'string' };
+  const whole: JsonObject = hasMembers
+    ? objectOf(schemas.convert(schema))
+    : kind === 'text'
+      ? asPlainText
+      : BYTES_SCHEMA;
   const note = requestBody.description ?? (hasMembers ? whole.description : `The content, as ${contentType}.`);
   return {
     body: { ...body, argument: 'body' },

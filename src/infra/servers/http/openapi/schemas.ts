@@ -1,3 +1,4 @@
+import { asText } from '../../../../lib/coerce.ts';
 import { isObject, type JsonObject, stringifyJson } from '../../../../lib/json.ts';
 import { type Description, listOf, objectOf } from './document.ts';
 
@@ -88,7 +89,7 @@ export class Schemas {
     const types = [source.type].flat().filter((type) => TYPES.has(type));
     if (types.length > 0) schema.type = types.length === 1 ? types[0] : types;
     if (listOf(source.enum).length > 0) schema.enum = [...new Set(listOf(source.enum))];
-    const required = [...new Set(listOf(source.required).map(String))].filter((name) => !hidden.includes(name));
+    const required = [...new Set(listOf(source.required).map(asText))].filter((name) => !hidden.includes(name));
     if (required.length > 0) schema.required = required;
     for (const [flag, bound] of [
       ['exclusiveMinimum', 'minimum'],
@@ -134,7 +135,7 @@ export class Schemas {
     const target = this.#description.target(reference);
     let name = this.#names.get(target);
     if (name === undefined) {
-      const wanted = (String(reference.$ref).split('/').pop() ?? '').replace(/[^\w.-]/g, '_');
+      const wanted = (asText(reference.$ref).split('/').pop() ?? '').replace(/[^\w.-]/g, '_');
       name = unusedName(wanted || 'schema', this.#sources);
       this.#names.set(target, name);
       this.#sources.set(name, target);

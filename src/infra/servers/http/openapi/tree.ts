@@ -39,6 +39,7 @@ export async function readTree(file: string): Promise<unknown> {
     if (countValues(tree) > MAX_VALUES) throw new Error('its aliases expand to over 10 million values. Use $ref.');
     return tree;
   } catch (error) {
-    throw new Error(`${file} cannot be read: ${messageOf(error).split('\n')[0]}`, { cause: error });
+    const why = error instanceof RangeError ? 'it nests too deeply.' : messageOf(error).split('\n')[0];
+    throw new Error(`${file} cannot be read: ${why}`, { cause: error });
   }
 }
