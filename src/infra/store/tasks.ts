@@ -14,7 +14,8 @@ export interface TaskRowFilter {
   limit: number;
 }
 
-const STATUSES = ['open', 'closed', 'expired', 'erased'];
+/** An erased task is not listed. */
+const STATUSES = ['open', 'closed', 'expired'];
 
 /** A database uses the indexes on this expression only if a query spells it as they do. */
 const HAS_PROBLEMS = sql`(case when problems > 0 then 1 else 0 end)`;
@@ -80,6 +81,7 @@ export class TaskQueries {
     const hint = sql.raw(this.#dialect.name === 'sqlite' ? `indexed by ${index}` : '');
     const eb = expressionBuilder<Tables, 'journals'>();
     const conditions = [eb('task_type', 'is not', null), eb.and(equal), isOlderThan(after)] as Expression<SqlBool>[];
+    conditions.push(eb('status', '!=', 'erased'));
     if (visible) conditions.push(isVisible(visible));
     if (problems !== undefined) conditions.push(eb('problems', problems ? '>' : '=', 0));
     if (search) conditions.push(mentions(search, this.#dialect));
