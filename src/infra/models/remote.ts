@@ -15,6 +15,12 @@ const LONGEST_WAIT_MS = 60_000;
 
 type LoadedProvider = Provider & { schemas: ProviderSchemas };
 
+/** A provider's library throws a bare `TypeError` on an event about a part that never began. A lost connection has a cause. */
+function explainDisorder(error: unknown): never {
+  if (!(error instanceof TypeError) || error.cause) throw error;
+  throw new Error("Its stream is not in the provider's format.", { cause: error });
+}
+
 /** A model behind a provider's API. */
 export class RemoteModel implements Model {
   readonly name: string;
@@ -114,7 +120,7 @@ export class RemoteModel implements Model {
         timer.refresh();
         if (text) onText(text);
       };
-      return toReply(await collectStream(stream, onPiece));
+      return toReply(await collectStream(stream, onPiece).catch(explainDisorder));
     } catch (error) {
       if (!controller.signal.aborted) throw error;
       throw refuse('timeout', `The model ${this.name} sent nothing for ${timeout / 1000} s.`, {
