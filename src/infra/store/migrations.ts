@@ -4,7 +4,7 @@ import { journal } from './migrations/001-journal.ts';
 import { subjects } from './migrations/002-subjects.ts';
 import { sessions } from './migrations/003-sessions.ts';
 import { heldCalls } from './migrations/004-held-calls.ts';
-import { taskFilters } from './migrations/007-task-filters.ts';
+import { taskFilters } from './migrations/005-task-filters.ts';
 
 /** Migrations run in the order of their names. One that has been released is never changed. */
 function migrationsFor(dialect: Dialect): Record<string, Migration> {
@@ -13,7 +13,7 @@ function migrationsFor(dialect: Dialect): Record<string, Migration> {
     '002-subjects': subjects,
     '003-sessions': sessions,
     '004-held-calls': heldCalls,
-    '007-task-filters': taskFilters,
+    '005-task-filters': taskFilters,
   };
 }
 
