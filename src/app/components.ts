@@ -9,6 +9,7 @@ import { RESULT_FILTERS } from '../core/calls/result-filters.ts';
 import type { Tracer } from '../core/calls/tracing.ts';
 import { Upstream } from '../core/calls/upstream.ts';
 import { Journals } from '../core/journal/journals.ts';
+import { EventPages } from '../core/journal/pages.ts';
 import { Rules } from '../core/rules/rules.ts';
 import { Catalogue } from '../core/tools/catalogue.ts';
 import { Registry } from '../core/tools/registry.ts';
@@ -57,6 +58,7 @@ export interface Components extends Resources {
   /** Names this process in the journal and in its lease. */
   processId: string;
   access: Access;
+  pages: EventPages;
   journals: Journals;
   intake: Intake;
   servers: ServerPool;
@@ -92,13 +94,14 @@ export async function buildComponents(
   resources: Resources,
   options: { connect: boolean; execute: boolean; metrics: boolean },
 ): Promise<Components> {
-  const { log, clock, config, store, keyring, tracer } = resources;
+  const { log, clock, config, store, keyring, account, tracer } = resources;
   const runtime = { log, clock };
   const processId = randomUUID().slice(0, 13);
 
   const access = new Access(config, keyring, store.console, runtime);
-  const journals = new Journals(runtime, store, keyring);
-  const intake = new Intake(resources.account);
+  const pages = new EventPages(store, account);
+  const journals = new Journals(runtime, { store, keyring, pages }, account);
+  const intake = new Intake(account);
   const servers = new ServerPool(runtime, intake);
   const catalogue = new Catalogue(servers, log);
   const registry = new Registry({ processId, store, servers, catalogue, log, clock }, connectServers);
@@ -130,7 +133,7 @@ export async function buildComponents(
     graphs,
   );
   const routing = new Routing({ processId, config, store, log }, options.execute ? runner : undefined);
-  const runs = new Runs({ processId, config, store, journals, catalogue, tasks, models }, feed, runner, routing);
+  const runs = new Runs({ processId, config, store, pages, journals, catalogue, tasks, models }, feed, runner, routing);
 
   const caches = new CacheInvalidator({ store, journals });
   const metricsModule = options.metrics ? await import('../ops/telemetry/metrics.ts') : undefined;
@@ -146,6 +149,7 @@ export async function buildComponents(
     ...resources,
     processId,
     access,
+    pages,
     journals,
     intake,
     servers,
@@ -165,7 +169,7 @@ export async function buildComponents(
     runs,
     caches,
     tools: new Tools({ config, journals, servers, catalogue }, registry),
-    audit: new Audit({ config, store, keyring, journals, catalogue }),
+    audit: new Audit({ config, store, keyring, pages, account, journals, catalogue }),
     erasure: new Erasure({ config, store, keyring, journals, catalogue, clock }, caches, knowledge),
     retention: new Retention({ config, store, log, clock }, caches),
     webhooks: new Webhooks({ config, store, journals, log, clock }),

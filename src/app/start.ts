@@ -1,9 +1,11 @@
-import { skipIfDamaged } from '../core/journal/journals.ts';
+import { Sweep } from '../core/journal/sweep.ts';
 import { Scheduler } from '../lib/scheduler.ts';
 import type { Components } from './components.ts';
 import type { Shutdown } from './shutdown.ts';
 
 const TASKS_PER_SWEEP = 1000;
+/** The start waits for the first sweep, so large journals are left for later ones. */
+const SWEEP_MS = 1000;
 
 interface StartOptions {
   env: NodeJS.ProcessEnv;
@@ -53,7 +55,8 @@ async function holdLease({ store, processId, log }: Components, shutdown: Shutdo
 async function startMaintenance(components: Components, scheduler: Scheduler): Promise<void> {
   const { calls, webhooks, caches, counter, knowledge, retention } = components;
   await scheduler.start(() => calls.outcomes.catchUp());
-  await scheduler.start(() => recordExpiries(components));
+  const expiries = new Sweep('record an expiry', components.log);
+  await scheduler.start(() => recordExpiries(components, expiries));
   await scheduler.start(() => webhooks.catchUp());
   await scheduler.start(() => caches.catchUp());
   await scheduler.start(() => counter.catchUp());
@@ -62,10 +65,10 @@ async function startMaintenance(components: Components, scheduler: Scheduler): P
 }
 
 /** Journals the approvals and tasks whose deadlines have passed. A deadline is enforced whether or not this has run. */
-async function recordExpiries({ store, clock, tasks, approvals }: Components): Promise<void> {
+async function recordExpiries({ store, clock, tasks, approvals }: Components, sweep: Sweep): Promise<void> {
   if (store.failure) await store.check();
   const lapsed = await store.approvals.overdue(clock());
-  await Promise.all(lapsed.map(({ journal_id }) => approvals.expire(journal_id).catch(skipIfDamaged)));
+  await sweep.run(lapsed, ({ journal_id }) => approvals.expire(journal_id), SWEEP_MS);
   const overdue = await store.journals.overdue(clock(), TASKS_PER_SWEEP);
-  await Promise.all(overdue.map((id) => tasks.expire(id).catch(skipIfDamaged)));
+  await sweep.run(overdue, ({ journal_id }) => tasks.expire(journal_id), SWEEP_MS);
 }

@@ -46,6 +46,7 @@ const STATUS = {
   run_failed: 500,
   internal_error: 500,
   journal_damaged: 500,
+  journal_too_large: 500,
   invalid_output: 502,
   server_failed: 502,
   model_failed: 502,

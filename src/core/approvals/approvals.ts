@@ -19,7 +19,6 @@ import { directJournalId, noDirectCall } from '../calls/direct.ts';
 import { entryFor } from '../calls/ledger.ts';
 import { answerShownTo } from '../calls/masking/answers.ts';
 import { recordOutcome } from '../calls/outcomes.ts';
-import { recordRefusal } from '../calls/pipeline.ts';
 import { Recipient } from '../calls/recipient.ts';
 import type { CallContext, CallRequest, CallResult, CheckContext } from '../calls/types.ts';
 import { expireApprovals } from '../journal/close-approvals.ts';
@@ -178,7 +177,7 @@ export class Approvals {
     if (!(verdict instanceof Refusal)) return verdict;
     // The answer that a repeat holds is for the caller, and not for the person who decides.
     delete verdict.details.answer;
-    return recordRefusal(tx, context, verdict, approval.id);
+    return this.#calls.pipeline.recordRefusal(tx, context, verdict, approval.id);
   }
 
   async #journalOf(id: string): Promise<string> {

@@ -2,10 +2,12 @@ import type { CompiledSchema } from '../../config/task-types.ts';
 import type { JsonObject } from '../../lib/json.ts';
 import { type Refusal, refuse } from '../../lib/refusal.ts';
 import { findPlaceholders } from '../../lib/schema/placeholder-ids.ts';
+import { TASK_LIMITS } from '../state/size.ts';
+import type { State } from '../state/state.ts';
 import type { Task } from '../state/task.ts';
 
-/** Far more than a task needs, and few enough to load in seconds. */
-export const MAX_EVENTS = 1_000_000;
+/** After this many events have followed a task's end, the requests that it refuses are no longer recorded. */
+const MAX_EVENTS_AFTER_END = 100;
 
 export function checkOpen(task: Task, now: number): Refusal | undefined {
   const status = task.status(now);
@@ -21,9 +23,31 @@ export function checkStillWanted(task: Task, { seq }: { seq: number }, now: numb
   return refuse('conflict', `Task ${task.id} was rolled back while this call waited.`);
 }
 
-export function requireRoom(id: string, seq: number): void {
-  if (seq >= MAX_EVENTS)
-    throw refuse('task_full', `The journal of ${id} has reached ${MAX_EVENTS} events.`, { hint: 'Open a new task.' });
+function limitReachedBy({ seq, storedBytes, bytes }: State): string | undefined {
+  const mib = (size: number): string => `${Math.floor(size / 2 ** 20)} MiB`;
+  if (seq >= TASK_LIMITS.events) return `${TASK_LIMITS.events} events`;
+  if (storedBytes >= TASK_LIMITS.storedBytes) return `${mib(TASK_LIMITS.storedBytes)} in the store`;
+  if (bytes >= TASK_LIMITS.stateBytes) return `${mib(TASK_LIMITS.stateBytes)} in memory`;
+}
+
+export function checkRoom(state: State): Refusal | undefined {
+  const limit = limitReachedBy(state);
+  if (!limit) return;
+  return refuse('task_full', `The journal of ${state.id} has reached its limit of ${limit}.`, {
+    hint: 'Open a new task to go on. This one can still be read and closed.',
+  });
+}
+
+export function requireRoom(state: State): void {
+  throwIf(checkRoom(state));
+}
+
+/**
+ * Whether a journal still records requests that send nothing, such as refusals and retries. They are answered in the
+ * same way when it does not, so that a task that is full or has ended cannot grow without bound.
+ */
+export function recordsUnsent(state: State): boolean {
+  return state.eventsAfterEnd < MAX_EVENTS_AFTER_END && !limitReachedBy(state);
 }
 
 const INVALID_MESSAGES = {

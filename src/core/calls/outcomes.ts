@@ -5,6 +5,7 @@ import { readableId } from '../../lib/ids.ts';
 import { Refusal, refuse } from '../../lib/refusal.ts';
 import { checkStillWanted } from '../auth/conditions.ts';
 import { bySystem, type Journals, skipIfDamaged } from '../journal/journals.ts';
+import { Sweep } from '../journal/sweep.ts';
 import type { JournalTransaction } from '../journal/transaction.ts';
 import { type Call, isAnsweredWrite, outcomeOf } from '../state/calls.ts';
 import type { CallOutcome, Cause, EventData } from '../state/events.ts';
@@ -128,6 +129,7 @@ export class Outcomes {
   readonly #log: Logger;
   readonly #unknownOutcomes: UnknownOutcomes;
   readonly #receipts: Receipts;
+  readonly #orphanSweep: Sweep;
   readonly #unrecorded: { dispatch: Dispatch; outcome: CallOutcome; durationMs: number }[] = [];
 
   constructor(deps: OutcomesDeps, unknownOutcomes: UnknownOutcomes, receipts: Receipts) {
@@ -137,6 +139,7 @@ export class Outcomes {
     this.#log = deps.log;
     this.#unknownOutcomes = unknownOutcomes;
     this.#receipts = receipts;
+    this.#orphanSweep = new Sweep('end the calls of a process that died', deps.log);
   }
 
   /**
@@ -195,11 +198,8 @@ export class Outcomes {
     await this.#receipts.save();
     const rows = await this.#store.processes.unsettled(this.#processId);
     this.#unknownOutcomes.refresh(rows.flatMap(({ hold }) => hold ?? []));
-    await Promise.all(
-      rows
-        .filter(({ orphan }) => orphan)
-        .map((row) => this.#endOrphan(row.journal_id, row.seq, row.process).catch(skipIfDamaged)),
-    );
+    const orphans = rows.filter(({ orphan }) => orphan);
+    await this.#orphanSweep.run(orphans, (row) => this.#endOrphan(row.journal_id, row.seq, row.process));
   }
 
   #endOrphan(journalId: string, seq: number, process: string | null): Promise<void> {

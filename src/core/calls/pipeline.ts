@@ -1,10 +1,11 @@
 import { unmask } from '../../infra/masking/unmask.ts';
 import { readableId } from '../../lib/ids.ts';
 import { Refusal, refuse } from '../../lib/refusal.ts';
-import { checkOpen, requireRoom } from '../auth/conditions.ts';
+import { checkOpen, checkRoom, recordsUnsent } from '../auth/conditions.ts';
 import { findTaskType } from '../auth/task-type.ts';
 import { taskToActIn } from '../auth/visibility.ts';
 import { expireApprovals } from '../journal/close-approvals.ts';
+import { excerpt, refusedRequest } from '../journal/excerpt.ts';
 import type { Journals } from '../journal/journals.ts';
 import { type JournalTransaction, RetryWhen } from '../journal/transaction.ts';
 import type { Approval } from '../state/approvals.ts';
@@ -18,6 +19,8 @@ import { REPEAT_TOOL } from '../tools/names.ts';
 import { withEarlierWrite } from './checks/repeat.ts';
 import { findTool } from './checks/tool.ts';
 import { checkSameCall, entryFor, type LedgerEntry, maySendAgain } from './ledger.ts';
+import { maskRefusal } from './masking/refusals.ts';
+import { maskerFor } from './masking/task-masker.ts';
 import { asRepeatedWrite } from './repeat-tool.ts';
 import { asRepeat, callIdIn, heldCallAnswer } from './results.ts';
 import type { Retries } from './retries.ts';
@@ -26,19 +29,6 @@ import { type Answer, type CallContext, type Check, type CheckContext, needsAppr
 
 function callFieldsOf({ request, callId }: CallContext, task?: Task): CallFacts {
   return { tool_call_id: callId, tool: request.tool, args: request.args, user_id: task ? undefined : request.userId };
-}
-
-/** Journals a refusal. Any earlier answer that it holds is in the journal already, and is left out. */
-export function recordRefusal(
-  tx: JournalTransaction,
-  context: CallContext,
-  refusal: Refusal,
-  approvalId?: string,
-): Refusal {
-  const { answer: _answer, ...record } = refusal.toRecord();
-  const data = { ...record, ...callFieldsOf(context, tx.state.task), ...(approvalId && { approval_id: approvalId }) };
-  tx.record('call.refused', data, context.caller);
-  return refusal;
 }
 
 interface PipelineDeps {
@@ -70,7 +60,7 @@ export class Pipeline {
     expireApprovals(tx);
     const context = resolveRequest(tx, received, task);
     if (context instanceof RetryWhen) return context;
-    if (context instanceof Refusal) return refuseEarly(tx, received, context);
+    if (context instanceof Refusal) return this.recordRefusal(tx, received, context);
 
     const identity = this.#identityOf(context, task);
     const { callId } = context.request;
@@ -78,9 +68,11 @@ export class Pipeline {
     const stored = this.#answerRetry(tx, context, identity, known);
     if (stored) return stored;
 
-    requireRoom(tx.state.id, tx.seq);
     const resends = known?.call?.status === 'unknown' ? known.call : undefined;
-    const verdict = this.check(tx, context, task, { identity, resends });
+    const full = checkRoom(tx.state);
+    const verdict = full
+      ? ((task && checkOpen(task, tx.now)) ?? full)
+      : this.check(tx, context, task, { identity, resends });
     if (verdict instanceof RetryWhen) return verdict;
     if (verdict instanceof Refusal) return this.#refuse(tx, context, identity, verdict);
     return needsApproval(verdict) ? this.#askForApproval(verdict) : verdict;
@@ -134,6 +126,22 @@ export class Pipeline {
     return checkContext;
   }
 
+  /** Journals a refusal, with at most an excerpt of the call, and returns what the caller is told. */
+  recordRefusal(tx: JournalTransaction, context: CallContext, refusal: Refusal, approvalId?: string): Refusal {
+    // The refusal of an approved call is always recorded, since a retry is answered from it.
+    if (!approvalId && !recordsUnsent(tx.state)) return refusal;
+    const { args, tool, ...fields } = callFieldsOf(context, tx.state.task);
+    let told = refusal;
+    const { kept, record } = refusedRequest(args, refusal, () => {
+      const schema = this.#catalogue.get(tool)?.definition.inputSchema;
+      told = maskRefusal(refusal, maskerFor(context.config, tx.state).learn(args, schema));
+      return told;
+    });
+    const call = { ...fields, tool: excerpt(tool), args: kept, ...(approvalId && { approval_id: approvalId }) };
+    tx.record('call.refused', { ...record, ...call }, context.caller);
+    return told;
+  }
+
   #identityOf({ caller, request }: CallContext, task: Task | undefined): Identity {
     const fields = this.#catalogue.get(request.tool)?.identity;
     return new Identity(task?.userId ?? request.userId ?? [caller.key], request.tool, request.args, fields);
@@ -147,7 +155,7 @@ export class Pipeline {
     known: LedgerEntry | undefined,
   ): Answer | RetryWhen | undefined {
     const reused = known && checkSameCall(known, identity.fingerprint);
-    if (reused) return refuseEarly(tx, context, reused);
+    if (reused) return this.recordRefusal(tx, context, reused);
     const fromOtherJournal = RetrySearch.joinedBy(context);
     if (fromOtherJournal) return this.#join(tx, context, identity, fromOtherJournal);
     if (known && !maySendAgain(known)) return this.#retries.byId(tx, known, context);
@@ -164,7 +172,7 @@ export class Pipeline {
   #refuse(tx: JournalTransaction, context: CallContext, identity: Identity, refusal: Refusal): Refusal | RetryWhen {
     const first = context.deliberate ? undefined : tx.state.calls.withIdentity(identity).findLast(isUnrepeatable);
     const told = first ? withEarlierWrite(this.#journals, refusal, first, this.#catalogue.get(identity.tool)) : refusal;
-    return told instanceof RetryWhen ? told : recordRefusal(tx, context, told);
+    return told instanceof RetryWhen ? told : this.recordRefusal(tx, context, told);
   }
 
   /** Records that a retry was answered from its first call, so that the retry's own id leads to that answer too. */
@@ -181,10 +189,13 @@ export class Pipeline {
     // Nothing could refer to a retry that has no id, so one outside a task, or one that polls a held call, is not
     // recorded.
     if (request.callId === undefined && (!task || isPoll)) return answer;
-    if (!entryFor(tx.state, callId)) {
-      requireRoom(id, tx.seq);
+    if (!entryFor(tx.state, callId) && recordsUnsent(tx.state)) {
+      // Only a retry in an open task may have to be recognised by its arguments later.
+      const args = task?.ended ? excerpt(request.args) : request.args;
       tx.record('call.joined', {
         ...callFieldsOf(context, task),
+        args,
+        truncated: args === request.args ? undefined : true,
         ...fingerprintField(fingerprint),
         repeat_of: callIdIn(answer),
         first_in,
@@ -225,10 +236,4 @@ function resolveRequest(
   const args = unmask(request.args, task && tx.state);
   if (args instanceof Refusal) return args;
   return args === request.args ? context : { ...context, request: { ...request, args } };
-}
-
-/** For a refusal that comes before the checks. */
-function refuseEarly(tx: JournalTransaction, context: CallContext, refusal: Refusal): Refusal {
-  requireRoom(tx.state.id, tx.seq);
-  return recordRefusal(tx, context, refusal);
 }

@@ -11,17 +11,8 @@ import type { Answer, CallResult } from './types.ts';
 
 /** Fetches those results of `calls` that were too large to keep in memory, if there are any. */
 export function loadResults(journals: Journals, calls: Iterable<Call>): RetryWhen | undefined {
-  const loads: Promise<void>[] = [];
-  for (const call of calls) {
-    const { end } = call;
-    if (!end?.hasResult || call.result) continue;
-    loads.push(
-      journals.event(call.journalId, end.seq).then((event) => {
-        if (event.type === 'call.finished' && call.end === end) call.result = event.data.result;
-      }),
-    );
-  }
-  if (loads.length > 0) return new RetryWhen(Promise.all(loads));
+  const missing = [...calls].filter(({ end, result }) => end?.hasResult && !result);
+  if (missing.length > 0) return new RetryWhen(journals.loadResults(missing));
 }
 
 /** What the caller of a call that has ended is told. `result` is given when it is at hand but too large for the cached state. */

@@ -1,4 +1,5 @@
 import { refuse } from '../../lib/refusal.ts';
+import { recordsUnsent } from '../auth/conditions.ts';
 import type { Journals } from '../journal/journals.ts';
 import { type JournalTransaction, RetryWhen } from '../journal/transaction.ts';
 import { type Call, isAnsweredWrite, isUnrepeatable } from '../state/calls.ts';
@@ -101,7 +102,7 @@ export class Retries {
     const { approval } = entry;
     if (approval?.decision && !approval.collected) tx.record('approval.repeated', { approval_id: approval.id });
     const call = sentCallOf(entry);
-    if (call?.undelivered) {
+    if (call?.undelivered && recordsUnsent(tx.state)) {
       const { tool_call_id, tool } = call.start;
       tx.record('call.delivered', { call: call.seq, tool_call_id, tool, process: this.#processId });
       recipient.receiptFor = call;

@@ -1,16 +1,25 @@
 import type { Change } from '../../infra/store/changes.ts';
 import type { Keyring } from '../../infra/store/signing/keyring.ts';
 import type { Store } from '../../infra/store/store.ts';
+import type { EventRow } from '../../infra/store/tables.ts';
 import { randomHex } from '../../lib/ids.ts';
+import type { MemoryAccount } from '../../lib/memory-account.ts';
 import { Refusal, refuse } from '../../lib/refusal.ts';
 import type { Runtime } from '../../lib/runtime.ts';
+import type { Call } from '../state/calls.ts';
 import type { Cause, JournalEvent } from '../state/events.ts';
 import { derivedRows } from '../state/rows.ts';
+import { parsedBytes } from '../state/size.ts';
 import { State } from '../state/state.ts';
+import { journalDamaged } from './apply-row.ts';
+import { Holds } from './cache.ts';
 import { EMPTY_TIP, payloadIsIntact, unseal } from './chain.ts';
 import { Committer, Conflict } from './committer.ts';
-import { journalDamaged, StateCache, HEAD_CHECKS_AFTER_CONFLICT } from './state-cache.ts';
-import { RetryWhen, JournalTransaction, type CachedJournal } from './transaction.ts';
+import { journalTooLarge } from './loads.ts';
+import type { EventPages } from './pages.ts';
+import type { JournalSource } from './reader.ts';
+import { StateCache, HEAD_CHECKS_AFTER_CONFLICT } from './state-cache.ts';
+import { RetryWhen, JournalTransaction, CachedJournal } from './transaction.ts';
 
 /** Reads a journal's state, may record events, and returns or throws. It is synchronous, so the state holds still. */
 export type JournalDecision<T> = (tx: JournalTransaction) => T | RetryWhen;
@@ -28,18 +37,22 @@ export class Journals {
   readonly #runtime: Runtime;
   readonly #store: Store;
   readonly #keyring: Keyring;
+  readonly #pages: EventPages;
+  readonly #account: MemoryAccount;
   readonly #committer: Committer;
   readonly #cache: StateCache;
   readonly #listeners = new Set<CommitListener>();
   readonly #clearListeners: (() => void)[] = [];
   readonly #derivers: ((events: JournalEvent[], state: State) => Change[])[] = [];
 
-  constructor(runtime: Runtime, store: Store, keyring: Keyring) {
+  constructor(runtime: Runtime, source: JournalSource, account: MemoryAccount) {
     this.#runtime = runtime;
-    this.#store = store;
-    this.#keyring = keyring;
-    this.#committer = new Committer(store);
-    this.#cache = new StateCache(store, keyring);
+    this.#store = source.store;
+    this.#keyring = source.keyring;
+    this.#pages = source.pages;
+    this.#account = account;
+    this.#committer = new Committer(source.store);
+    this.#cache = new StateCache(source, account);
   }
 
   /**
@@ -49,30 +62,36 @@ export class Journals {
    */
   async decide<T>(id: string, cause: Cause, decision: JournalDecision<T>): Promise<T> {
     const cache = this.#cache;
+    const holds = new Holds();
     let askedAt = cache.tick();
     let wasInvalidated = false;
     let hasCheckedHead = false;
-    for (;;) {
-      const journal = cache.journals.peek(id);
-      if (!journal) {
-        await cache.journals.load(id);
-        continue;
+    try {
+      for (;;) {
+        const journal = cache.journals.peek(id);
+        if (!journal) {
+          holds.add(cache.journals, id);
+          await cache.journals.load(id);
+          continue;
+        }
+        if (journal.headChecksLeft && !hasCheckedHead && !journal.pending) {
+          hasCheckedHead = true;
+          journal.headChecksLeft--;
+          await cache.refresh(journal, askedAt);
+          continue;
+        }
+        if (wasInvalidated) journal.headChecksLeft = HEAD_CHECKS_AFTER_CONFLICT;
+        try {
+          const answer = await this.#runOnce(journal, cause, decision, askedAt, holds);
+          if (!(answer instanceof RetryWhen)) return answer;
+          askedAt = cache.tick();
+        } catch (error) {
+          if (!(error instanceof Conflict)) throw error;
+          wasInvalidated = this.#store.shared && !cache.journals.peek(id);
+        }
       }
-      if (journal.headChecksLeft && !hasCheckedHead && !journal.pending) {
-        hasCheckedHead = true;
-        journal.headChecksLeft--;
-        await cache.refresh(journal, askedAt);
-        continue;
-      }
-      if (wasInvalidated) journal.headChecksLeft = HEAD_CHECKS_AFTER_CONFLICT;
-      try {
-        const answer = await this.#runOnce(journal, cause, decision, askedAt);
-        if (!(answer instanceof RetryWhen)) return answer;
-        askedAt = cache.tick();
-      } catch (error) {
-        if (!(error instanceof Conflict)) throw error;
-        wasInvalidated = this.#store.shared && !cache.journals.peek(id);
-      }
+    } finally {
+      holds.release();
     }
   }
 
@@ -88,7 +107,7 @@ export class Journals {
 
   /** Caches an empty journal under a newly generated id, so that the first `decide` need not read the store. */
   expectNew(id: string): void {
-    this.#cache.journals.add({ id, tip: EMPTY_TIP, state: new State(id), bytes: 0, stale: false });
+    this.#cache.journals.add(new CachedJournal(new State(id), EMPTY_TIP));
   }
 
   /** Frees the memory of a journal that will not be needed soon. */
@@ -98,11 +117,25 @@ export class Journals {
 
   /** Reads one event from the store, for data that the state does not keep in memory. */
   async event(id: string, seq: number): Promise<JournalEvent> {
-    // The cached state may be ahead of the store, so the event may not be there yet.
-    await this.#cache.journals.peek(id)?.pending;
-    const row = await this.#store.journals.event(id, seq);
-    if (!row || !payloadIsIntact(row)) throw journalDamaged(id, `event ${seq} is missing or was edited`);
-    return unseal(row);
+    return unseal(await this.#row(id, seq));
+  }
+
+  /** Reads the results of these calls into their state, where they count as cached until that is evicted. */
+  loadResults(calls: Call[]): Promise<void> {
+    const what = 'The earlier results that this request needs';
+    return this.#cache.loads.run(what, async (reportBytes) => {
+      for (const call of calls) {
+        const { end, keptIn } = call;
+        if (!end || call.result) continue;
+        const row = await this.#row(call.journalId, end.seq);
+        // A rule keeps a second copy, which it has parsed from the result's text.
+        const bytes = parsedBytes(row.payload) * 2;
+        if (keptIn.loadedBytes > this.#account.limit / 2) throw journalTooLarge(what);
+        const event = unseal(row);
+        if (event.type === 'call.finished' && call.end === end) keptIn.loadResult(call, event.data.result, bytes);
+        reportBytes(keptIn.loadedBytes);
+      }
+    });
   }
 
   /** Registers a projection. The rows that it makes of an append's events are stored in the same transaction. */
@@ -139,12 +172,21 @@ export class Journals {
     return this.#committer.idle();
   }
 
+  async #row(id: string, seq: number): Promise<EventRow> {
+    // The cached state may be ahead of the store, so the event may not be there yet.
+    await this.#cache.journals.peek(id)?.pending;
+    const row = await this.#pages.one(id, seq);
+    if (!row || !payloadIsIntact(row)) throw journalDamaged(id, `event ${seq} is missing or was edited`);
+    return row;
+  }
+
   /** Runs a decision in a new transaction. Throws `Conflict` if the state that it saw was out of date. */
   async #runOnce<T>(
     journal: CachedJournal,
     cause: Cause,
     decision: JournalDecision<T>,
     askedAt: number,
+    holds: Holds,
   ): Promise<T | RetryWhen> {
     const tx = new JournalTransaction(journal, cause, this.#runtime.clock(), this.#keyring, this.#cache);
     let answer: T | RetryWhen;
@@ -156,8 +198,11 @@ export class Journals {
       await this.#commit(journal, tx, askedAt);
       throw error;
     }
-    if (answer instanceof RetryWhen) await this.#waitToRetry(journal, tx, answer);
-    else await this.#commit(journal, tx, askedAt);
+    if (answer instanceof RetryWhen) {
+      holds.add(this.#cache.journals, journal.id);
+      holds.add(this.#cache.subjects, journal.state.task?.subjectId);
+      await this.#waitToRetry(journal, tx, answer);
+    } else await this.#commit(journal, tx, askedAt);
     return answer;
   }
 
@@ -193,7 +238,7 @@ export class Journals {
     if (subject) this.#cache.subjects.pin(subject, append);
     const version = subject?.version ?? 0;
     await append;
-    subject?.markStored(version);
+    subject?.markStored(version, tip.mac);
     this.#notify(events, state, cause);
   }
 
@@ -217,7 +262,8 @@ function requireLease(state: State, { lease }: Cause): void {
     throw refuse('lease_lost', 'This run has been stopped, or another runner has taken it over.');
 }
 
-/** A `catch` handler for work on many journals, which must go on past one that does not verify. */
+/** A `catch` handler for work on many journals, which must go on past one that does not verify or is too large. */
 export function skipIfDamaged(error: unknown): undefined {
-  if (!(error instanceof Refusal && error.code === 'journal_damaged')) throw error;
+  const code = error instanceof Refusal && error.code;
+  if (code !== 'journal_damaged' && code !== 'journal_too_large') throw error;
 }

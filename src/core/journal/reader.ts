@@ -2,8 +2,14 @@ import type { Keyring } from '../../infra/store/signing/keyring.ts';
 import type { Store } from '../../infra/store/store.ts';
 import type { EventRow, HeadRow } from '../../infra/store/tables.ts';
 import { EMPTY_TIP, verifyLink, headProblem, isErasedRow, type ChainTip } from './chain.ts';
+import type { EventPages } from './pages.ts';
 
-const PAGE_SIZE = 1000;
+/** What it takes to read journals from a store and verify them. */
+export interface JournalSource {
+  store: Store;
+  keyring: Keyring;
+  pages: EventPages;
+}
 
 /** What a visitor returns to stop the walk before it reaches the head. */
 export const STOP_WALK = Symbol('stop');
@@ -22,9 +28,9 @@ interface ErasedEnd {
 /**
  * A journal's head and last event, if that event is `journal.erased`. Only a walk shows whether the event is genuine.
  */
-export async function erasureOf(store: Store, id: string): Promise<ErasedEnd | undefined> {
+export async function erasureOf({ store, pages }: JournalSource, id: string): Promise<ErasedEnd | undefined> {
   const head = await store.journals.head(id);
-  const row = head && (await store.journals.event(id, head.seq));
+  const row = head && (await pages.one(id, head.seq));
   return head && row?.type === 'journal.erased' ? { head, row } : undefined;
 }
 
@@ -33,18 +39,17 @@ export async function erasureOf(store: Store, id: string): Promise<ErasedEnd | u
  * In a journal that was erased, that includes events without data.
  */
 export async function walkChain(
-  store: Store,
-  keyring: Keyring,
+  source: JournalSource,
   id: string,
   visit?: (row: EventRow, tip: ChainTip) => unknown,
   from = EMPTY_TIP,
 ): Promise<Walk> {
+  const { store, keyring, pages } = source;
   // The head comes first: events appended after it was read are simply not part of this walk.
   let head = await store.journals.head(id);
   let erased = false;
   let tip = from;
-  for (;;) {
-    const rows = await store.journals.events(id, tip.seq, PAGE_SIZE);
+  for await (const rows of pages.ofJournal(id, from.seq)) {
     for (const row of rows) {
       if (tip.seq === (head?.seq ?? 0)) {
         // A row past the head is legitimate only if the head has moved on since it was read.
@@ -53,7 +58,7 @@ export async function walkChain(
         return { tip, problem: head ? `event ${row.seq} lies past the head` : 'the head is missing' };
       }
       // The erasure may have come after the head was read, and the walk must reach it.
-      const erasure: ErasedEnd | undefined = !erased && isErasedRow(row) ? await erasureOf(store, id) : undefined;
+      const erasure: ErasedEnd | undefined = !erased && isErasedRow(row) ? await erasureOf(source, id) : undefined;
       if (erasure) {
         head = erasure.head;
         erased = true;
@@ -63,6 +68,6 @@ export async function walkChain(
       tip = next;
       if (visit?.(row, tip) === STOP_WALK) return { tip };
     }
-    if (rows.length < PAGE_SIZE) return { tip, problem: head && headProblem(head, tip) };
   }
+  return { tip, problem: head && headProblem(head, tip) };
 }

@@ -1,42 +1,49 @@
-import type { Keyring } from '../../infra/store/signing/keyring.ts';
 import type { Store } from '../../infra/store/store.ts';
 import type { EventRow } from '../../infra/store/tables.ts';
-import { type Refusal, refuse } from '../../lib/refusal.ts';
+import type { MemoryAccount } from '../../lib/memory-account.ts';
 import { State } from '../state/state.ts';
 import type { Subject } from '../state/subject.ts';
 import type { Task } from '../state/task.ts';
+import { applyToState, journalDamaged } from './apply-row.ts';
 import { Cache } from './cache.ts';
-import { isErasedRow, unseal } from './chain.ts';
+import { isErasedRow } from './chain.ts';
 import { Conflict } from './committer.ts';
 import { LegacyClaims } from './legacy-claims.ts';
-import { walkChain } from './reader.ts';
+import { Loads } from './loads.ts';
+import { type JournalSource, STOP_WALK, walkChain } from './reader.ts';
 import { loadSubject } from './subjects.ts';
-import { RetryWhen, type JournalTransaction, type CachedJournal } from './transaction.ts';
+import { RetryWhen, type JournalTransaction, CachedJournal } from './transaction.ts';
 
 /**
  * After a write conflict the cached state is invalid, and the whole journal must be read again. To avoid repeating
  * that, this many of the next decisions check the store's head first.
  */
 export const HEAD_CHECKS_AFTER_CONFLICT = 8;
+/** If other processes have appended more than this, the journal is loaded again, which needs only a page at a time. */
+const MAX_CATCH_UP_BYTES = 4 * 2 ** 20;
 
 /** A subject with this many versions stays cached between its tasks. A shorter one is quick to load again. */
 const LONG_SUBJECT_VERSIONS = 64;
 
 /** The cached state of journals and subjects. When other processes share the store, it is checked against the store. */
 export class StateCache {
-  readonly journals = new Cache((id) => this.#loadJournal(id));
-  readonly subjects = new Cache<Subject>((id, stale) => this.#loadSubject(id, stale));
+  readonly journals: Cache<CachedJournal>;
+  readonly subjects: Cache<Subject>;
+  readonly loads: Loads;
   /** Is called with the time that it took to read, verify and replay a journal that was not cached. */
   onRestore: ((ms: number) => void) | undefined;
   readonly #store: Store;
-  readonly #keyring: Keyring;
+  readonly #source: JournalSource;
   readonly #legacyClaims: LegacyClaims;
   #clock = 0;
 
-  constructor(store: Store, keyring: Keyring) {
-    this.#store = store;
-    this.#keyring = keyring;
-    this.#legacyClaims = new LegacyClaims(store, this.subjects);
+  constructor(source: JournalSource, account: MemoryAccount) {
+    this.#store = source.store;
+    this.#source = source;
+    this.loads = new Loads(account);
+    this.journals = new Cache(account, (id) => this.#loadJournal(id));
+    this.subjects = new Cache(account, (id, stale) => this.#loadSubject(id, stale));
+    this.#legacyClaims = new LegacyClaims(source.store, this.subjects);
   }
 
   subjectOf(task: Task): Subject | RetryWhen | undefined {
@@ -91,44 +98,45 @@ export class StateCache {
     }
 
     const rows: EventRow[] = [];
-    const { tip, problem } = await walkChain(this.#store, this.#keyring, id, (row) => rows.push(row), from);
-    const canCatchUp = isUnchanged() && this.journals.peek(id) === journal && !problem && rows.length > 0;
+    let bytes = 0;
+    const collect = (row: EventRow): unknown => {
+      rows.push(row);
+      bytes += row.payload?.length ?? 0;
+      return bytes > MAX_CATCH_UP_BYTES && STOP_WALK;
+    };
+    const { tip, problem } = await walkChain(this.#source, id, collect, from);
+    const isWhole = !problem && rows.length > 0 && tip.seq >= seq;
+    const canCatchUp = isWhole && isUnchanged() && this.journals.peek(id) === journal;
     journal.stale = true;
     // Without a new entry, the next decision loads the whole journal.
     if (!canCatchUp || rows.some((row) => isErasedRow(row) || row.type === 'journal.erased')) return;
-    for (const row of rows) state.apply(unseal(row), row.payload?.length ?? 0);
-    this.journals.add({
-      id,
-      tip,
-      state,
-      bytes: state.bytes,
-      stale: false,
-      readAt,
-      headChecksLeft: headChecksLeft && HEAD_CHECKS_AFTER_CONFLICT,
-    });
+    for (const row of rows) applyToState(state, row);
+    const caughtUp = new CachedJournal(state, tip, readAt);
+    caughtUp.headChecksLeft = headChecksLeft && HEAD_CHECKS_AFTER_CONFLICT;
+    this.journals.add(caughtUp);
   }
 
-  async #loadJournal(id: string): Promise<CachedJournal> {
-    const readAt = this.tick();
-    const began = performance.now();
-    const state = new State(id);
-    const { tip, problem } = await walkChain(this.#store, this.#keyring, id, (row) => {
-      if (!isErasedRow(row)) state.apply(unseal(row), row.payload?.length ?? 0);
+  #loadJournal(id: string): Promise<CachedJournal> {
+    return this.loads.run(`The state of ${id}`, async (reportBytes) => {
+      const readAt = this.tick();
+      const began = performance.now();
+      const state = new State(id);
+      const { tip, problem } = await walkChain(this.#source, id, (row) => {
+        if (!isErasedRow(row)) applyToState(state, row);
+        reportBytes(state.bytes);
+      });
+      if (problem) throw journalDamaged(id, problem);
+      if (tip.seq > 0) this.onRestore?.(performance.now() - began);
+      return new CachedJournal(state, tip, readAt);
     });
-    if (problem) throw journalDamaged(id, problem);
-    if (tip.seq > 0) this.onRestore?.(performance.now() - began);
-    return { id, tip, state, bytes: state.bytes, stale: false, readAt };
   }
 
   async #loadSubject(id: string, stale?: Subject): Promise<Subject> {
-    const subject = await loadSubject(this.#store, this.#keyring, id, stale?.rewind());
+    const known = stale?.rewind();
+    const subject = await this.loads.run('The writes on this subject', (report) =>
+      loadSubject(this.#source, id, report, known),
+    );
     if (!subject) throw journalDamaged('of another task on this subject', 'an event is missing or was edited');
     return subject;
   }
-}
-
-export function journalDamaged(id: string, problem: string): Refusal {
-  return refuse('journal_damaged', `The journal ${id} does not verify: ${problem}.`, {
-    hint: 'Nothing more is done on it. An operator can run `taskward audit verify` and restore a backup.',
-  });
 }

@@ -1,20 +1,21 @@
-import type { Keyring } from '../../infra/store/signing/keyring.ts';
-import type { Store } from '../../infra/store/store.ts';
 import type { EventRow } from '../../infra/store/tables.ts';
+import { stringifyJson } from '../../lib/json.ts';
 import type { EventOf } from '../state/events.ts';
 import { fingerprintField } from '../state/fingerprint.ts';
+import { parsedBytes } from '../state/size.ts';
 import { Subject } from '../state/subject.ts';
+import { applyRow } from './apply-row.ts';
 import { isErasedRow, payloadIsIntact, unseal } from './chain.ts';
 import { reviveErased } from './erased-values.ts';
-import { erasureOf } from './reader.ts';
+import { erasureOf, type JournalSource } from './reader.ts';
 
 type ErasedWrites = Map<number, EventOf<'journal.erased'>['data']['writes'][number]>;
 
 /** What erasure kept of a journal's writes, by their `seq`. Returns undefined if the journal was not erased. */
-async function erasedWritesOf(store: Store, keyring: Keyring, id: string): Promise<ErasedWrites | undefined> {
-  const { row } = (await erasureOf(store, id)) ?? {};
+async function erasedWritesOf(source: JournalSource, id: string): Promise<ErasedWrites | undefined> {
+  const { row } = (await erasureOf(source, id)) ?? {};
   if (!row || !payloadIsIntact(row)) return;
-  const { writes } = reviveErased(unseal(row).data, keyring, row.key_id) as EventOf<'journal.erased'>['data'];
+  const { writes } = reviveErased(unseal(row).data, source.keyring, row.key_id) as EventOf<'journal.erased'>['data'];
   return new Map(writes.map((write) => [write.seq, write]));
 }
 
@@ -26,15 +27,17 @@ function restoreErasedWrite({ writes }: Subject, row: EventRow, erasedWrites: Er
   const result = write.result === undefined ? undefined : { content: [], structuredContent: write.result };
   const event = unseal(row);
   const start = { tool, args, effect: 'write', tool_call_id: '', ...fingerprintField('') };
-  writes.onStarted({ ...event, data: start } as EventOf<'call.started'>, 0);
+  writes.onStarted({ ...event, data: start } as EventOf<'call.started'>, parsedBytes(stringifyJson(write)));
   writes.onFinished(
     { ...event, type: 'call.finished', data: { call: row.seq, status, result } } as EventOf<'call.finished'>,
     0,
   );
 }
 
-async function lastVersionOf(store: Store, id: string): Promise<number> {
-  return (await store.journals.lastClaim(id))?.version ?? 0;
+/** After a failover to a standby that was behind, a subject's last version may be gone, or be another event. */
+async function isStillStored({ store }: JournalSource, { id, version, storedMac }: Subject): Promise<boolean> {
+  const [row] = await store.journals.claimants(id, version - 1, version);
+  return row !== undefined && row.mac === storedMac;
 }
 
 /**
@@ -42,28 +45,46 @@ async function lastVersionOf(store: Store, id: string): Promise<number> {
  * retention. With `known`, which is the subject at an earlier version, only the later events are read.
  */
 export async function loadSubject(
-  store: Store,
-  keyring: Keyring,
+  source: JournalSource,
   id: string,
+  reportBytes: (bytes: number) => void,
   known?: Subject,
 ): Promise<Subject | undefined> {
-  const subject = known ?? new Subject(id);
-  const rows = await store.journals.claimants(id, subject.version);
-  // Removing a journal leaves gaps in the versions. After the last such gap, they must be consecutive.
-  const gapsUpTo = await store.journals.lastGapMarker(id, subject.version);
-  // Retention may have removed writes that `known` holds, and so may a failover to a standby that was behind.
-  if (known && (gapsUpTo > 0 || (rows.length === 0 && (await lastVersionOf(store, id)) !== known.version)))
-    return loadSubject(store, keyring, id);
+  const { journals } = source.store;
+  let start = known && (await isStillStored(source, known)) ? known : new Subject(id);
+  for (;;) {
+    const from = start.version;
+    const gapsUpTo = await journals.lastGapMarker(id, from);
+    // Retention leaves a gap marker when it removes claims. They may be ones that have been read already.
+    if (from === 0 || gapsUpTo === 0) {
+      const subject = await replayClaims(source, start, gapsUpTo, reportBytes);
+      if ((await journals.lastGapMarker(id, from)) === gapsUpTo) return subject;
+    }
+    start = new Subject(id);
+  }
+}
+
+async function replayClaims(
+  source: JournalSource,
+  subject: Subject,
+  gapsUpTo: number,
+  reportBytes: (bytes: number) => void,
+): Promise<Subject | undefined> {
   const erased = new Map<string, ErasedWrites | undefined>();
-  for (const row of rows) {
-    if (row.version > gapsUpTo && row.version !== Math.max(subject.version, gapsUpTo) + 1) return;
-    if (isErasedRow(row) && !erased.has(row.journal_id))
-      erased.set(row.journal_id, await erasedWritesOf(store, keyring, row.journal_id));
-    const erasedWrites = erased.get(row.journal_id);
-    if (payloadIsIntact(row)) subject.advance(unseal(row), row.payload?.length ?? 0);
-    else if (erasedWrites && isErasedRow(row)) restoreErasedWrite(subject, row, erasedWrites);
-    else return;
-    subject.version = row.version;
+  for await (const rows of source.pages.ofClaims(subject.id, subject.version)) {
+    for (const row of rows) {
+      // Retention leaves gaps in the versions. After the last such gap, they must be consecutive.
+      if (row.version > gapsUpTo && row.version !== Math.max(subject.version, gapsUpTo) + 1) return;
+      if (isErasedRow(row) && !erased.has(row.journal_id))
+        erased.set(row.journal_id, await erasedWritesOf(source, row.journal_id));
+      const erasedWrites = erased.get(row.journal_id);
+      if (payloadIsIntact(row)) applyRow(row, (event, bytes) => subject.advance(event, bytes));
+      else if (erasedWrites && isErasedRow(row)) restoreErasedWrite(subject, row, erasedWrites);
+      else return;
+      subject.version = row.version;
+      subject.storedMac = row.mac;
+    }
+    reportBytes(subject.bytes);
   }
   subject.version = Math.max(subject.version, gapsUpTo);
   return subject;

@@ -2,6 +2,7 @@ import type { Change } from '../../infra/store/changes.ts';
 import type { Keyring } from '../../infra/store/signing/keyring.ts';
 import { refuse } from '../../lib/refusal.ts';
 import type { Cause, EventData, EventOf, EventType, JournalEvent } from '../state/events.ts';
+import { parsedBytes } from '../state/size.ts';
 import type { State } from '../state/state.ts';
 import type { Subject } from '../state/subject.ts';
 import type { Task } from '../state/task.ts';
@@ -9,13 +10,31 @@ import type { CacheEntry } from './cache.ts';
 import { seal, type ChainTip } from './chain.ts';
 
 /** A journal in memory: where its chain ends, and its state. */
-export interface CachedJournal extends CacheEntry {
+export class CachedJournal implements CacheEntry {
+  readonly id: string;
+  readonly state: State;
   tip: ChainTip;
-  state: State;
+  stale = false;
+  pending?: Promise<void>;
   /** When it was last read from the store, as a `StateCache.tick` from before that read. */
   readAt?: number;
   /** How many more decisions check the store's head first, because of a recent write conflict. */
   headChecksLeft?: number;
+
+  constructor(state: State, tip: ChainTip, readAt?: number) {
+    this.id = state.id;
+    this.state = state;
+    this.tip = tip;
+    this.readAt = readAt;
+  }
+
+  get bytes(): number {
+    return this.state.bytes + this.state.calls.loadedBytes;
+  }
+
+  unloadResultsOver(bytes: number): void {
+    this.state.calls.unloadResultsOver(bytes);
+  }
 }
 
 /** A decision returns this when it must wait for something. It is run again from the start once `ready` resolves. */
@@ -82,11 +101,11 @@ export class JournalTransaction {
       data,
     } as EventOf<T>;
     const { row, tip } = seal(this.#keyring, event, journal.tip);
-    const bytes = row.payload?.length ?? 0;
+    const bytes = parsedBytes(row.payload);
+    const storedBytes = Buffer.byteLength(row.payload ?? '');
     journal.tip = tip;
-    this.state.apply(event, bytes);
-    journal.bytes = this.state.bytes;
-    this.bytes += bytes;
+    this.state.apply(event, bytes, storedBytes);
+    this.bytes += storedBytes;
     this.events.push(event);
     this.changes.push({ table: 'events', put: row });
     const { subject } = this;

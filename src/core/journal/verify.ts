@@ -1,17 +1,15 @@
-import type { Keyring } from '../../infra/store/signing/keyring.ts';
-import type { Store } from '../../infra/store/store.ts';
 import type { Verification } from '../../lib/contracts/audit.ts';
 import { JOURNALS_A_PAGE } from '../../lib/contracts/limits.ts';
-import { walkChain } from './reader.ts';
+import { type JournalSource, walkChain } from './reader.ts';
 
 export const NO_EVENTS = 'all of its events are missing';
 
 /** Verifies one page of all the journals in the store. */
-export async function verifyPage(store: Store, keyring: Keyring, after = ''): Promise<Verification> {
-  const ids = await store.journals.ids(after, JOURNALS_A_PAGE);
+export async function verifyPage(source: JournalSource, after = ''): Promise<Verification> {
+  const ids = await source.store.journals.ids(after, JOURNALS_A_PAGE);
   const report: Verification = { journals: ids.length, events: 0, damaged: [], next: ids[JOURNALS_A_PAGE - 1] };
   for (const id of ids) {
-    const { tip, problem } = await walkChain(store, keyring, id);
+    const { tip, problem } = await walkChain(source, id);
     report.events += tip.seq;
     if (problem || tip.seq === 0) report.damaged.push({ state_id: id, problem: problem ?? NO_EVENTS });
   }

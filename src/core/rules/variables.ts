@@ -58,6 +58,8 @@ export function variablesFor(target: CallOrIntent, inputs: RuleInputs): JsonObje
 export class RuleHistory {
   /** The views of each state's calls, in the order of its `all`. */
   readonly #views = new WeakMap<CallsState, { call: Call; view: JsonObject }[]>();
+  /** What each result was parsed into. That is freed with the result. */
+  readonly #values = new WeakMap<ToolResult, unknown>();
   readonly #notLoaded: (call: Call, log: CallsState) => Error;
 
   /** `notLoaded` makes what is thrown when a rule reads a result that is still in the store. */
@@ -84,12 +86,11 @@ export class RuleHistory {
   }
 
   #viewOf(call: Call, log: CallsState): JsonObject {
-    let parsed: { from: ToolResult; value: unknown } | undefined;
     const result = new Lazy(() => {
       if (call.status === 'running' || !call.end?.hasResult) return null;
       if (!call.result) throw this.#notLoaded(call, log);
-      if (parsed?.from !== call.result) parsed = { from: call.result, value: valueOf(call.result) };
-      return parsed.value;
+      if (!this.#values.has(call.result)) this.#values.set(call.result, valueOf(call.result));
+      return this.#values.get(call.result);
     });
     const { tool, args, effect } = call.start;
     return { tool, args, effect, status: call.status, result, at: new Date(call.startedAt) };

@@ -1,11 +1,13 @@
 import { LazyGroups } from '../../lib/group-by.ts';
+import { stringifyJson } from '../../lib/json.ts';
 import type { ToolResult } from '../../lib/mcp/connection.ts';
 import type { RefusalRecord, WriteOutcome } from '../../lib/refusal.ts';
 import type { EndStatus, EventData, EventOf, JournalEvent } from './events.ts';
 import { type Identity, IdentityIndex } from './identity.ts';
+import { parsedBytes } from './size.ts';
 
-/** A larger result stays in the store until somebody asks for it. */
-const KEPT_RESULT_BYTES = 4096;
+/** A result that takes more memory stays in the store until somebody asks for it. */
+export const KEPT_RESULT_BYTES = 16_384;
 /** Roughly the memory of a call, without its payloads. */
 const CALL_BYTES = 600;
 /** How often a wait for a call in another process looks at the store. */
@@ -18,6 +20,8 @@ export interface CallRef {
 }
 
 export interface Call extends CallRef {
+  /** The list that counts its memory. */
+  keptIn: CallsState;
   /** Its latest `call.started`. */
   start: EventData['call.started'];
   actor: string;
@@ -85,7 +89,11 @@ export class CallsState {
   writeEpoch = 0;
   /** The `seq` of the last event that raised `writeEpoch`. */
   lastWriteSeq = 0;
+  /** Roughly the memory that its calls always hold. */
   bytes = 0;
+  /** Roughly the memory of the large results that have been loaded from the store. */
+  loadedBytes = 0;
+  #loaded: Call[] | undefined;
   readonly #byId = new LazyGroups(this.all, ({ start }) => start.tool_call_id);
   readonly #byIdentity = new IdentityIndex(this.all, ({ start }) => start);
   readonly #byTool = new LazyGroups(this.all, ({ start }) => start.tool);
@@ -111,7 +119,7 @@ export class CallsState {
 
   /** The last time that the same call was answered as a retry. */
   lastRetryLike(identity: Identity): EventData['call.joined'] | undefined {
-    return [...(this.#retries?.values() ?? [])].findLast((retry) => identity.matchesAnyUser(retry));
+    return [...(this.#retries?.values() ?? [])].findLast((retry) => !retry.truncated && identity.matchesAnyUser(retry));
   }
 
   /** Whether a journal has made another write since `call` began. */
@@ -163,6 +171,20 @@ export class CallsState {
     };
   }
 
+  loadResult(call: Call, result: ToolResult | undefined, bytes: number): void {
+    if (call.result) return;
+    call.result = result;
+    this.loadedBytes += bytes;
+    (this.#loaded ??= []).push(call);
+  }
+
+  /** Frees the results that were loaded, if they take more than `bytes`. They are read again when they are needed. */
+  unloadResultsOver(bytes: number): void {
+    if (this.loadedBytes <= bytes) return;
+    for (const call of this.#loaded?.splice(0) ?? []) call.result = undefined;
+    this.loadedBytes = 0;
+  }
+
   onJoined({ data }: EventOf<'call.joined'>, bytes: number): void {
     this.bytes += bytes;
     this.#retries ??= new Map();
@@ -188,6 +210,7 @@ export class CallsState {
       call = {
         journalId,
         seq,
+        keptIn: this,
         start: data,
         actor,
         startedAt: at,
@@ -217,6 +240,7 @@ export class CallsState {
     call.effectOfError = data.uncertain && 'uncertain';
     call.undelivered = data.undelivered ?? false;
     if (kept) this.bytes += bytes;
+    else if (data.refusal) this.bytes += parsedBytes(stringifyJson(data.refusal));
     this.running.delete(call);
     if (data.status === 'unknown') this.unknown.add(call);
     else this.unknown.delete(call);

@@ -47,11 +47,11 @@ export interface SummaryFormat {
 export interface EventSpec<T extends EventType = EventType> {
   /** Applies the event to its journal's state. */
   reduce?(state: ReducerTarget, event: EventOf<T>): void;
-  /** Applies it to a list of calls: the journal's own, and the writes on its subject. `bytes` is its payload's size. */
+  /** Applies it to a list of calls: the journal's own, and the writes on its subject. `bytes` is its size in memory. */
   reduceCalls?(calls: CallsState, event: EventOf<T>, bytes: number): void;
   /** Whether it may begin or end a wait for a person, during which the task's clock is stopped. */
   changesWaiting?: boolean;
-  /** Whether its size counts towards the memory of the cached state. `CallsState` counts what it keeps by itself. */
+  /** Whether the state keeps its data in memory. `CallsState` counts what it keeps by itself. */
   countsBytes: boolean;
   /** Names the index rows that must be stored in the same transaction. */
   deriveRows?(rows: RowCollector, event: EventOf<T>): void;

@@ -30,8 +30,9 @@ const toolOf = ({ tool }: { tool: string }): string => tool;
 
 // Each of these holds the columns that a family of events has in common.
 const PLAIN = { countsBytes: true, stream: 'sent', changesListing: true, movesRun: 'no', masking: 'plain' } as const;
+const NOT_KEPT = { ...PLAIN, countsBytes: false } as const;
 const TASK = { ...PLAIN, masking: 'task' } as const;
-const CALL = { ...PLAIN, countsBytes: false, stream: 'printed', changesListing: false, topic: toolOf } as const;
+const CALL = { ...NOT_KEPT, stream: 'printed', changesListing: false, topic: toolOf } as const;
 const RUN_STATUS = { ...PLAIN, hasRunId: true, changesWaiting: true, movesRun: 'may_stop' } as const;
 const RUN_WORK = { ...PLAIN, hasRunId: true, changesListing: false } as const;
 const APPROVAL = {
@@ -42,8 +43,7 @@ const APPROVAL = {
 } as const;
 
 const RELAYED = {
-  ...PLAIN,
-  countsBytes: false,
+  ...NOT_KEPT,
   summary: ({ uri, prompt, refusal, server, duration_ms }: Relayed, format: SummaryFormat) =>
     `${uri ?? prompt} ${refusal ? format.refusal(refusal) : `from ${server} in ${duration_ms} ms`}`,
 } as const;
@@ -91,7 +91,7 @@ const EVENT_TABLE: EventTable = {
     summary: ({ params }, format) => format.object(params),
   },
   'intent.refused': {
-    ...PLAIN,
+    ...NOT_KEPT,
     stream: 'printed',
     isProblem: always,
     isRefusal: true,
@@ -99,7 +99,7 @@ const EVENT_TABLE: EventTable = {
     summary: (data, format) => format.refusal(data),
   },
   'output.extracted': {
-    ...PLAIN,
+    ...NOT_KEPT,
     stream: 'printed',
     masking: 'output',
     reduce: ({ usage }, { data }) => usage.countTokens(data.usage),
@@ -107,7 +107,7 @@ const EVENT_TABLE: EventTable = {
   },
 
   'fact.read': {
-    ...PLAIN,
+    ...NOT_KEPT,
     stream: 'hidden',
     changesListing: false,
     masking: 'lookup',
@@ -115,7 +115,7 @@ const EVENT_TABLE: EventTable = {
     summary: ({ args, failure }, format) => [args && format.object(args), failure].filter(Boolean).join(' '),
   },
   'rule.observed': {
-    ...PLAIN,
+    ...NOT_KEPT,
     changesListing: false,
     topic: ({ rule }) => rule,
     summary: ({ would, message }) => `would ${would === 'refuse' ? 'refuse' : 'ask for approval'}: ${message}`,
@@ -242,13 +242,13 @@ const EVENT_TABLE: EventTable = {
     reduce: (state, { data }) => state.addAliases(data.aliases),
     summary: allFields,
   },
-  'memory.saved': { ...PLAIN, summary: allFields },
-  'audit.unmasked': { ...PLAIN, stream: 'hidden', summary: allFields },
-  'journal.erased': { ...PLAIN, countsBytes: false, reduce: (state) => state.erase(), summary: allFields },
+  'memory.saved': { ...NOT_KEPT, summary: allFields },
+  'audit.unmasked': { ...NOT_KEPT, stream: 'hidden', summary: allFields },
+  'journal.erased': { ...NOT_KEPT, reduce: (state) => state.erase(), summary: allFields },
 
-  'contract.registered': { ...PLAIN, summary: allFields },
-  'contract.accepted': { ...PLAIN, summary: allFields },
-  'contract.withdrawn': { ...PLAIN, summary: allFields },
+  'contract.registered': { ...NOT_KEPT, summary: allFields },
+  'contract.accepted': { ...NOT_KEPT, summary: allFields },
+  'contract.withdrawn': { ...NOT_KEPT, summary: allFields },
 };
 
 /** A journal that was tampered with may hold any type. The audit trail shows such an event, and a stream does not. */

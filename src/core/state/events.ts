@@ -24,6 +24,11 @@ export interface CallOutcome {
   uncertain?: true;
 }
 
+/** Set if an event holds only an excerpt of its request's `args` or `params`. */
+export interface Truncated {
+  truncated?: true;
+}
+
 /** What names a call in every event about it. `user_id` is given for a call outside any task. */
 export interface CallFacts {
   tool_call_id: string;
@@ -72,7 +77,7 @@ export interface RuleTarget {
 }
 
 /** A request for a resource, a prompt, a completion or a subscription, with either its result or its refusal. */
-export interface Relayed {
+export interface Relayed extends Truncated {
   uri?: string;
   prompt?: string;
   args?: JsonObject;
@@ -112,7 +117,7 @@ export interface EventData extends RunEventData, Record<RelayEventType, Relayed>
     sources: JsonObject[];
     omitted?: JsonObject[];
   };
-  'intent.refused': { intent: string; params: JsonObject } & RefusalRecord;
+  'intent.refused': { intent: string; params: JsonObject } & Truncated & RefusalRecord;
   /** `text` is the reply. `model`, `prompt` and `usage` are there if Taskward asked for it. */
   'output.extracted': Extraction & {
     text: string;
@@ -125,7 +130,7 @@ export interface EventData extends RunEventData, Record<RelayEventType, Relayed>
   };
   'fact.read': RuleTarget & Lookup;
   'rule.observed': RuleTarget & { rule: string; would: 'refuse' | 'approve'; message: string };
-  'call.refused': CallFacts & RefusalRecord & { approval_id?: string };
+  'call.refused': CallFacts & Truncated & RefusalRecord & { approval_id?: string };
   /** Its fingerprint is of the user, the tool and the arguments, which is what makes two calls the same call. */
   'call.started': CallFacts &
     Fingerprinted &
@@ -151,7 +156,7 @@ export interface EventData extends RunEventData, Record<RelayEventType, Relayed>
   /** `process` is giving an undelivered answer to a retry. */
   'call.delivered': AboutCall & { process: string };
   /** A retry was answered from its first call, which is in this journal or in `first_in`. Nothing was sent. */
-  'call.joined': CallFacts & Fingerprinted & { repeat_of: string; first_in?: string };
+  'call.joined': CallFacts & Truncated & Fingerprinted & { repeat_of: string; first_in?: string };
   /** A person found out what came of a write that ended in an uncertain error. */
   'call.settled': AboutCall & { outcome: 'happened' | 'did_not_happen'; reason?: string };
   /** It comes a second time, with the same id, if the approved call could not be sent. */

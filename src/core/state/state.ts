@@ -9,6 +9,9 @@ import { RunsState } from './runs.ts';
 import { Task } from './task.ts';
 import { TaskUsage } from './usage.ts';
 
+/** Roughly the memory of an event that is kept, without its data. */
+const EVENT_BYTES = 300;
+
 /** The user that an event is for. The field has this meaning in every type of event that has it. */
 export function userIdOf({ data }: JournalEvent): string | undefined {
   const { user_id } = data as { user_id?: unknown };
@@ -33,6 +36,10 @@ export class State implements ReducerTarget {
   erased = false;
   seq = 0;
   problems = 0;
+  /** The size of its events' payloads in the store. */
+  storedBytes = 0;
+  /** How many events have followed the end of its task. */
+  eventsAfterEnd = 0;
   #bytes = 0;
   #runs: RunsState | undefined;
 
@@ -50,18 +57,20 @@ export class State implements ReducerTarget {
     return this.#runs !== undefined;
   }
 
-  /** Roughly the memory that it holds. */
+  /** Roughly the memory that it holds, apart from results that were loaded on demand. */
   get bytes(): number {
     return this.#bytes + this.calls.bytes;
   }
 
-  /** `bytes` is the size of the event's stored payload. */
-  apply(event: JournalEvent, bytes: number): void {
+  /** `bytes` is the size of the event's data in memory, and `storedBytes` its size in the store. */
+  apply(event: JournalEvent, bytes: number, storedBytes = 0): void {
     const spec = specOf(event.type);
     this.seq = event.seq;
+    this.storedBytes += storedBytes;
+    if (this.task?.ended) this.eventsAfterEnd++;
     this.origin ??= { owner: ownerIn(event.actor), actor: event.actor, at: event.at, userId: userIdOf(event) };
     if (spec.isProblem?.(event.data)) this.problems++;
-    if (spec.countsBytes) this.#bytes += bytes;
+    if (spec.countsBytes) this.#bytes += EVENT_BYTES + bytes;
     spec.reduceCalls?.(this.calls, event, bytes);
     spec.reduce?.(this, event);
     if (spec.changesWaiting) this.task?.setWaiting(this.approvals.open.size > 0 || !!this.#runs?.interrupted, event.at);

@@ -13,6 +13,8 @@ export class Subject {
   version = 0;
   /** The journal of the last event that was applied. */
   claimant: string | undefined;
+  /** The HMAC of the last event that is known to be stored. */
+  storedMac: string | undefined;
   stale = false;
   pending?: Promise<void>;
   /** The writes that were held for approval. Only their own journals say what was decided. */
@@ -20,6 +22,7 @@ export class Subject {
   readonly #heldByIdentity: IdentityIndex<EventOf<'approval.opened'>>;
   /** How to take back each of the last versions, which are not known to be stored. Oldest first. */
   readonly #proposed: (() => void)[] = [];
+  #heldBytes = 0;
 
   /** With `parts`, it takes over the state of that subject, which must not be used again. */
   constructor(id: string, parts?: Subject) {
@@ -30,7 +33,11 @@ export class Subject {
   }
 
   get bytes(): number {
-    return this.writes.bytes;
+    return this.writes.bytes + this.writes.loadedBytes + this.#heldBytes;
+  }
+
+  unloadResultsOver(bytes: number): void {
+    this.writes.unloadResultsOver(bytes);
   }
 
   heldWithIdentity(identity: Identity): readonly EventOf<'approval.opened'>[] {
@@ -41,7 +48,10 @@ export class Subject {
   advance(event: JournalEvent, bytes: number): number {
     const isRead = event.type === 'call.started' && event.data.effect === 'read';
     if (!isRead) specOf(event.type).reduceCalls?.(this.writes, event, bytes);
-    if (event.type === 'approval.opened' && event.data.kind === 'rule') this.#held.push(event);
+    if (event.type === 'approval.opened' && event.data.kind === 'rule') {
+      this.#held.push(event);
+      this.#heldBytes += bytes;
+    }
     this.claimant = event.journalId;
     return ++this.version;
   }
@@ -50,16 +60,19 @@ export class Subject {
   propose(event: JournalEvent, bytes: number): number {
     const restoreWrites = this.writes.savepoint(event);
     const held = this.#held.length;
+    const heldBytes = this.#heldBytes;
     this.#proposed.push(() => {
       restoreWrites();
       this.#heldByIdentity.truncate(held);
       this.#held.length = held;
+      this.#heldBytes = heldBytes;
     });
     return this.advance(event, bytes);
   }
 
-  markStored(version: number): void {
-    this.#proposed.splice(0, this.#proposed.length - (this.version - version));
+  markStored(version: number, mac: string): void {
+    const stored = this.#proposed.splice(0, this.#proposed.length - (this.version - version));
+    if (stored.length > 0) this.storedMac = mac;
   }
 
   /** Turns a stale subject into a new one at the last version that is known to be stored. */
@@ -67,6 +80,8 @@ export class Subject {
     const rewound = new Subject(this.id, this);
     rewound.version = this.version - this.#proposed.length;
     for (const takeBack of this.#proposed.splice(0).reverse()) takeBack();
+    rewound.storedMac = this.storedMac;
+    rewound.#heldBytes = this.#heldBytes;
     return rewound;
   }
 }

@@ -1,6 +1,7 @@
-import { type Expression, expressionBuilder, type SqlBool } from 'kysely';
+import { type Expression, expressionBuilder, type Kysely, type SelectQueryBuilder, type SqlBool } from 'kysely';
 import type { Change } from './changes.ts';
 import type { Query } from './dialect.ts';
+import { type EventSize, PAYLOAD_BYTES } from './pages.ts';
 import { GAP_MARKER } from './removal.ts';
 import type { ClaimRow, EventRow, HeadRow, JournalRow, Tables } from './tables.ts';
 
@@ -29,22 +30,20 @@ export class JournalQueries {
     return this.#query((db) => db.selectFrom('heads').selectAll().where('journal_id', '=', id).executeTakeFirst());
   }
 
-  events(id: string, after: number, limit: number): Promise<EventRow[]> {
+  /** The sizes of the next events of a journal, by which its pages are chosen. */
+  eventSizes(id: string, after: number, limit: number): Promise<EventSize[]> {
     return this.#query((db) =>
-      db
-        .selectFrom('events')
-        .selectAll()
-        .where('journal_id', '=', id)
-        .where('seq', '>', after)
-        .orderBy('seq')
-        .limit(limit)
-        .execute(),
+      eventsAfter(db, id, after).select(['seq as position', PAYLOAD_BYTES]).limit(limit).execute(),
     );
   }
 
+  events(id: string, after: number, last: number): Promise<EventRow[]> {
+    return this.#query((db) => eventsAfter(db, id, after).selectAll().where('seq', '<=', last).execute());
+  }
+
   async event(id: string, seq: number): Promise<EventRow | undefined> {
-    const [row] = await this.events(id, seq - 1, 1);
-    return row?.seq === seq ? row : undefined;
+    const [row] = await this.events(id, seq - 1, seq);
+    return row;
   }
 
   row(id: string): Promise<JournalRow | undefined> {
@@ -95,17 +94,16 @@ export class JournalQueries {
     );
   }
 
-  async overdue(now: number, limit: number): Promise<string[]> {
-    const rows = await this.#query((db) =>
+  overdue(now: number, limit: number): Promise<{ journal_id: string }[]> {
+    return this.#query((db) =>
       db
         .selectFrom('journals')
-        .select('id')
+        .select('id as journal_id')
         .where('expires_at', '<=', now)
         .orderBy('expires_at', 'desc')
         .limit(limit)
         .execute(),
     );
-    return rows.map(({ id }) => id);
   }
 
   /**
@@ -161,20 +159,36 @@ export class JournalQueries {
     return row?.version ?? 0;
   }
 
-  /** The events that claimed a name after the version `after`, in the order that they did. */
-  claimants(name: string, after = 0): Promise<(EventRow & { version: number })[]> {
+  /** The sizes of the events that claimed the next versions of a name. */
+  claimantSizes(name: string, after: number, limit: number): Promise<EventSize[]> {
     return this.#query((db) =>
-      db
-        .selectFrom('claims')
-        .innerJoin('events', (join) =>
-          join.onRef('events.journal_id', '=', 'claims.journal_id').onRef('events.seq', '=', 'claims.seq'),
-        )
-        .selectAll('events')
-        .select('claims.version')
-        .where('name', '=', name)
-        .where('version', '>', after)
-        .orderBy('version')
-        .execute(),
+      claimantsAfter(db, name, after).select(['version as position', PAYLOAD_BYTES]).limit(limit).execute(),
     );
   }
+
+  /** The events that claimed these versions of a name, in the order that they did. */
+  claimants(name: string, after: number, last: number): Promise<(EventRow & { version: number })[]> {
+    return this.#query((db) =>
+      claimantsAfter(db, name, after).selectAll('events').select('version').where('version', '<=', last).execute(),
+    );
+  }
+}
+
+function eventsAfter(db: Kysely<Tables>, id: string, seq: number): SelectQueryBuilder<Tables, 'events', object> {
+  return db.selectFrom('events').where('journal_id', '=', id).where('seq', '>', seq).orderBy('seq');
+}
+
+function claimantsAfter(
+  db: Kysely<Tables>,
+  name: string,
+  version: number,
+): SelectQueryBuilder<Tables, 'claims' | 'events', object> {
+  return db
+    .selectFrom('claims')
+    .innerJoin('events', (join) =>
+      join.onRef('events.journal_id', '=', 'claims.journal_id').onRef('events.seq', '=', 'claims.seq'),
+    )
+    .where('name', '=', name)
+    .where('version', '>', version)
+    .orderBy('version');
 }

@@ -1,18 +1,21 @@
 import type { Command } from 'commander';
 import type { AuditPage, Verification } from '../../lib/contracts/audit.ts';
 import type { HttpClient } from '../client/http-client.ts';
-import { TaskClient } from '../client/task.ts';
 import { asClient, type ClientOptions } from './options.ts';
 import { printable } from './output.ts';
 
-export function readJournal(client: HttpClient, id: string, unmasked?: boolean): Promise<AuditPage> {
-  return new TaskClient(client, id).audit({ unmasked });
+function pagesOf(client: HttpClient, id: string, unmasked?: boolean): AsyncIterable<AuditPage> {
+  return client.pages('GET /audit/{id}', { id, query: { unmasked } });
 }
 
 async function verify(client: HttpClient, id: string | undefined): Promise<Verification> {
   if (id) {
-    const { events, problem } = await readJournal(client, id);
-    return { journals: 1, events: events.length, damaged: problem ? [{ state_id: id, problem }] : [] };
+    const report: Verification = { journals: 1, events: 0, damaged: [] };
+    for await (const { events, problem } of pagesOf(client, id)) {
+      report.events += events.length;
+      if (problem) report.damaged = [{ state_id: id, problem }];
+    }
+    return report;
   }
   const { verifyAll } = await import('../../core/journal/verify.ts');
   return verifyAll((after) => client.request('GET /audit/verify', { query: { after } }));
@@ -29,17 +32,20 @@ async function audit(
   only: string | undefined,
   options: ClientOptions & { unmasked?: boolean },
 ): Promise<void> {
-  const [{ withGateway }, { timeline }, { stringifyJson }] = await Promise.all([
+  const [{ withGateway }, { printJournalJson, printTimeline }, { stringifyJson }] = await Promise.all([
     import('./connect.ts'),
     import('./timeline.ts'),
     import('../../lib/json.ts'),
   ]);
-  const found = await withGateway<Verification | AuditPage>(options, (client) =>
-    id === 'verify' ? verify(client, only) : readJournal(client, id, options.unmasked),
-  );
-  if (options.json) console.log(stringifyJson(found));
-  else console.log('damaged' in found ? describeVerification(found) : timeline(found));
-  const verified = 'damaged' in found ? found.damaged.length === 0 : found.verified;
+  const verified = await withGateway(options, async (client) => {
+    if (id !== 'verify') {
+      const pages = pagesOf(client, id, options.unmasked);
+      return options.json ? printJournalJson(id, pages) : printTimeline(pages);
+    }
+    const report = await verify(client, only);
+    console.log(options.json ? stringifyJson(report) : describeVerification(report));
+    return report.damaged.length === 0;
+  });
   if (!verified) process.exitCode = 1;
 }
 

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import type { SummaryFormat } from '../../core/state/event-spec.ts';
 import { specOf } from '../../core/state/event-table.ts';
 import type { JournalEvent } from '../../core/state/events.ts';
@@ -23,18 +24,17 @@ function describe(event: AuditEvent, verified: boolean): string {
   return verified && isObject(event.data) ? summary(event as unknown as JournalEvent) : stringifyJson(event.data);
 }
 
-/** Formats a journal for a terminal: one line for each event, and then whether its chain verifies. */
-export function timeline({ state_id, verified, problem, events }: AuditPage): string {
-  const began = Date.parse(events[0]?.at ?? '');
+/** Formats one page of a journal for a terminal, with a line for each event. `began` is the time of its first event. */
+function timelineLines({ verified, events }: AuditPage, began: string): string[] {
   const widest = (text: (event: AuditEvent) => string): number =>
     events.reduce((most, event) => Math.max(most, text(event).length), 0);
   const typeWidth = widest(({ type }) => type);
   const actorWidth = widest(({ actor }) => actor);
   const room = Math.max(60, (process.stdout.columns || 200) - typeWidth - actorWidth - 20);
-  const lines = events.map((event) =>
+  return events.map((event) =>
     [
       String(event.seq).padStart(4),
-      paint('dim', `+${((Date.parse(event.at) - began) / 1000).toFixed(3)}s`.padStart(9)),
+      paint('dim', `+${((Date.parse(event.at) - Date.parse(began)) / 1000).toFixed(3)}s`.padStart(9)),
       paint(specOf(event.type).isRefusal ? 'red' : 'cyan', oneLine(event.type, 40).padEnd(typeWidth)),
       paint('dim', oneLine(event.actor, 80).padEnd(actorWidth)),
       oneLine(describe(event, verified), room),
@@ -42,8 +42,42 @@ export function timeline({ state_id, verified, problem, events }: AuditPage): st
       .join('  ')
       .trimEnd(),
   );
-  const verdict = verified
-    ? paint('green', `The chain is verified: ${events.length} events.`)
-    : paint('red', `The chain is broken: ${problem}.`);
-  return [`${paint('bold', state_id)}  ${events[0]?.at ?? ''}`, ...lines, verdict].join('\n');
+}
+
+/** Prints a journal a page at a time, and then whether its chain verifies, which it also returns. */
+export async function printTimeline(pages: AsyncIterable<AuditPage>): Promise<boolean> {
+  let began: string | undefined;
+  let count = 0;
+  let problem: string | undefined;
+  for await (const page of pages) {
+    if (began === undefined) {
+      began = page.events[0]?.at ?? '';
+      console.log(`${paint('bold', page.state_id)}  ${began}`);
+    }
+    for (const line of timelineLines(page, began)) console.log(line);
+    count += page.events.length;
+    problem ??= page.problem;
+  }
+  console.log(
+    problem
+      ? paint('red', `The chain is broken: ${problem}.`)
+      : paint('green', `The chain is verified: ${count} events.`),
+  );
+  return !problem;
+}
+
+/** Prints the pages of a journal as one JSON object, and returns whether its chain verifies. */
+export async function printJournalJson(id: string, pages: AsyncIterable<AuditPage>): Promise<boolean> {
+  let opening = `{"state_id":${stringifyJson(id)},"events":[`;
+  let separator = '';
+  let problem: string | undefined;
+  for await (const page of pages) {
+    const events = stringifyJson(page.events).slice(1, -1);
+    if (!process.stdout.write(opening + (events && separator) + events)) await once(process.stdout, 'drain');
+    opening = '';
+    if (events) separator = ',';
+    problem ??= page.problem;
+  }
+  console.log(`],${stringifyJson({ verified: !problem, problem }).slice(1)}`);
+  return !problem;
 }

@@ -1,16 +1,16 @@
 import type { LiveConfig } from '../../config/live.ts';
-import { type Caller, isAdmin, requireAdmin } from '../../core/auth/caller.ts';
+import { type Caller, isAdmin, ownerOf, requireAdmin } from '../../core/auth/caller.ts';
 import { canRead, maySee, taskNotFound } from '../../core/auth/visibility.ts';
 import { EventMasker } from '../../core/calls/masking/event-masker.ts';
 import type { Journals } from '../../core/journal/journals.ts';
+import type { JournalSource } from '../../core/journal/reader.ts';
 import { verifyPage } from '../../core/journal/verify.ts';
 import { specOf } from '../../core/state/event-table.ts';
 import type { Catalogue } from '../../core/tools/catalogue.ts';
-import type { Keyring } from '../../infra/store/signing/keyring.ts';
-import type { Store } from '../../infra/store/store.ts';
 import type { EventRow } from '../../infra/store/tables.ts';
 import type { AuditEvent, AuditPage, Verification } from '../../lib/contracts/audit.ts';
 import { isObject, parseJson } from '../../lib/json.ts';
+import type { MemoryAccount } from '../../lib/memory-account.ts';
 import { refuse } from '../../lib/refusal.ts';
 import { isoTime } from '../../lib/time.ts';
 import { JournalPager } from './pager.ts';
@@ -35,10 +35,9 @@ function withoutFacts(event: AuditEvent): AuditEvent {
   return { ...event, data: { ...rest, withheld: true } };
 }
 
-interface AuditDeps {
+interface AuditDeps extends JournalSource {
   config: LiveConfig;
-  store: Store;
-  keyring: Keyring;
+  account: MemoryAccount;
   journals: Journals;
   catalogue: Catalogue;
 }
@@ -50,7 +49,7 @@ export class Audit {
 
   constructor(deps: AuditDeps) {
     this.#deps = deps;
-    this.#pager = new JournalPager(deps.store, deps.keyring);
+    this.#pager = new JournalPager(deps, deps.account);
   }
 
   /** Must be called when something has been removed from the store. */
@@ -71,7 +70,12 @@ export class Audit {
     if (unmasked) await this.#recordUnmasking(caller, id, row.task_type, after);
 
     const masker = unmasked ? undefined : new EventMasker(this.#deps, row.task_type ?? undefined);
-    const { rows, maskingContext, problem, more } = await this.#pager.read(id, after, limit);
+    const { rows, maskingContext, problem, more } = await this.#pager.read(
+      id,
+      after,
+      limit,
+      ownerOf(caller, caller.tokenFor ?? caller.userId),
+    );
     for (const event of maskingContext) masker?.learn(event.type, auditEvent(event).data);
     const oversees = isAdmin(caller) || caller.key !== row.owner;
     const events = oversees ? rows.map(auditEvent) : rows.map(auditEvent).map(withoutFacts);
@@ -83,7 +87,7 @@ export class Audit {
   /** Verifies one page of all the journals in the store. */
   async verify(caller: Caller, after = ''): Promise<Verification> {
     requireAdmin(caller, 'verify the whole store');
-    return verifyPage(this.#deps.store, this.#deps.keyring, after);
+    return verifyPage(this.#deps, after);
   }
 
   /** The unmasked read is journalled before anything is shown. Only `*` matches a journal that belongs to no task. */

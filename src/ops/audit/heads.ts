@@ -1,7 +1,6 @@
 import type { LiveConfig } from '../../config/live.ts';
 import { type Caller, requireAdmin } from '../../core/auth/caller.ts';
-import { walkChain } from '../../core/journal/reader.ts';
-import type { Keyring } from '../../infra/store/signing/keyring.ts';
+import { type JournalSource, walkChain } from '../../core/journal/reader.ts';
 import type { Store } from '../../infra/store/store.ts';
 import type { ExportedHead, HeadList, HeadsVerification } from '../../lib/contracts/audit.ts';
 import { JOURNALS_A_PAGE } from '../../lib/contracts/limits.ts';
@@ -23,10 +22,8 @@ export async function exportHeads({ store }: { store: Store }, caller: Caller, a
   return { heads, next: heads[JOURNALS_A_PAGE - 1]?.state_id };
 }
 
-interface VerifyHeadsDeps {
+interface VerifyHeadsDeps extends JournalSource {
   config: LiveConfig;
-  store: Store;
-  keyring: Keyring;
   clock: Clock;
 }
 
@@ -37,12 +34,12 @@ export async function verifyHeads(
   heads: ExportedHead[],
 ): Promise<HeadsVerification> {
   requireAdmin(caller, "verify the journals' heads");
-  const { store, keyring, config, clock } = deps;
+  const { config, clock } = deps;
   const keptSince = clock() - (config.current.retention ?? Infinity);
   const report: HeadsVerification = { journals: heads.length, events: 0, past_retention: 0, damaged: [] };
   for (const { state_id, seq, mac, at } of heads) {
     let found: string | undefined;
-    const { tip, problem } = await walkChain(store, keyring, state_id, (row) => {
+    const { tip, problem } = await walkChain(deps, state_id, (row) => {
       if (row.seq === seq) found = row.mac;
     });
     report.events += tip.seq;

@@ -1,13 +1,14 @@
 import { LRUCache } from 'lru-cache';
 import type { ChainTip } from '../../core/journal/chain.ts';
-import { STOP_WALK, walkChain } from '../../core/journal/reader.ts';
+import { memoryOfRows } from '../../core/journal/pages.ts';
+import { type JournalSource, STOP_WALK, walkChain } from '../../core/journal/reader.ts';
 import { NO_EVENTS } from '../../core/journal/verify.ts';
 import { isMaskingContext } from '../../core/state/event-table.ts';
-import type { Keyring } from '../../infra/store/signing/keyring.ts';
-import type { Store } from '../../infra/store/store.ts';
 import type { EventRow } from '../../infra/store/tables.ts';
+import { type MemoryAccount, outOfMemory, type Reservation } from '../../lib/memory-account.ts';
 
-const PAGE_BYTES = 64 * 2 ** 20;
+/** A page ends with the event that takes it past this. */
+const PAGE_BYTES = 2 * 2 ** 20;
 /** For how long later pages may rely on one verification of the whole hash chain. */
 const VERIFIED_FOR_MS = 60_000;
 
@@ -26,58 +27,107 @@ interface Bookmark {
   verifiedAt: number;
 }
 
+function memoryOf({ payload }: EventRow): number {
+  return memoryOfRows(1, payload?.length ?? 0);
+}
+
+/** The rows of one page. It is full at `limit` rows, at `PAGE_BYTES`, or when the memory account has no more room. */
+class PageRows {
+  readonly rows: EventRow[] = [];
+  isFull = false;
+  readonly #limit: number;
+  readonly #reservation: Reservation;
+  #bytes = 0;
+
+  constructor(limit: number, reservation: Reservation) {
+    this.#limit = limit;
+    this.#reservation = reservation;
+  }
+
+  /** Says whether the row was added. It throws `overloaded` if not even one row fits. */
+  add(row: EventRow): boolean {
+    this.isFull ||= !this.#reservation.tryGrow(memoryOf(row));
+    if (this.isFull && this.rows.length === 0) throw outOfMemory();
+    if (this.isFull) return false;
+    this.rows.push(row);
+    this.#bytes += row.payload?.length ?? 0;
+    this.isFull = this.rows.length === this.#limit || this.#bytes > PAGE_BYTES;
+    return true;
+  }
+}
+
 /**
  * Reads journals a page at a time. A first page verifies the whole chain. The next goes on from where that one ended and
  * verifies its own events, so that reading a long journal through takes linear time.
  */
 export class JournalPager {
-  readonly #store: Store;
-  readonly #keyring: Keyring;
+  readonly #source: JournalSource;
+  readonly #account: MemoryAccount;
   readonly #bookmarks = new LRUCache<string, Bookmark>({
     maxSize: 32 * 2 ** 20,
     sizeCalculation: ({ maskingContext }) =>
       [...maskingContext.values()].reduce((sum, row) => sum + 500 + (row.payload?.length ?? 0), 5000),
   });
 
-  constructor(store: Store, keyring: Keyring) {
-    this.#store = store;
-    this.#keyring = keyring;
+  constructor(source: JournalSource, account: MemoryAccount) {
+    this.#source = source;
+    this.#account = account;
+    account.addCache({ bytes: () => this.#bookmarks.calculatedSize, evict: () => this.#bookmarks.pop() });
   }
 
   clearCache(): void {
     this.#bookmarks.clear();
   }
 
-  async read(id: string, after: number, limit: number): Promise<JournalPage> {
+  /** The page is charged to `owner` while the chain is being verified. */
+  async read(id: string, after: number, limit: number, owner: string): Promise<JournalPage> {
+    const reservation = this.#account.open(owner);
+    try {
+      const page = await this.#readVerified(id, after, limit, reservation);
+      if (!page.problem) return page;
+      reservation.resize(0);
+      return { ...page, ...(await this.#readAsStored(id, after, new PageRows(limit, reservation))) };
+    } finally {
+      reservation.release();
+    }
+  }
+
+  /** A journal that does not verify is shown too, since it is evidence. */
+  async #readAsStored(id: string, after: number, page: PageRows): Promise<Pick<JournalPage, 'rows' | 'more'>> {
+    for await (const rows of this.#source.pages.ofJournal(id, after))
+      if (!rows.every((row) => page.add(row))) return { rows: page.rows, more: true };
+    return { rows: page.rows, more: false };
+  }
+
+  async #readVerified(id: string, after: number, limit: number, reservation: Reservation): Promise<JournalPage> {
     const bookmark = this.#bookmarks.get(`${id} ${after}`);
     const from = bookmark && performance.now() - bookmark.verifiedAt < VERIFIED_FOR_MS ? bookmark : undefined;
     const { verifiedAt = performance.now(), maskingContext = new Map<number, EventRow>() } = from ?? {};
-    const rows: EventRow[] = [];
-    let bytes = 0;
+    const page = new PageRows(limit, reservation);
     let end = from?.tip;
     const visit = (row: EventRow, tip: ChainTip): unknown => {
-      if (isMaskingContext(row.type)) maskingContext.set(row.seq, row);
-      if (rows.length === limit || bytes > PAGE_BYTES) return from && STOP_WALK;
+      if (isMaskingContext(row.type)) {
+        if (!reservation.tryGrow(memoryOf(row))) throw outOfMemory();
+        maskingContext.set(row.seq, row);
+      }
+      if (row.seq > after && !page.add(row)) return from && STOP_WALK;
       if (row.seq >= after) end = tip;
-      if (row.seq <= after) return;
-      rows.push(row);
-      bytes += row.payload?.length ?? 0;
     };
     const { tip, problem = tip.seq === 0 ? NO_EVENTS : undefined } = await walkChain(
-      this.#store,
-      this.#keyring,
+      this.#source,
       id,
       visit,
       from?.tip,
     );
-    const shown = problem ? await this.#store.journals.events(id, after, limit) : rows;
     if (end && !problem) this.#bookmarks.set(`${id} ${end.seq}`, { tip: end, maskingContext, verifiedAt });
-    const last = shown.at(-1)?.seq ?? Infinity;
+    const last = page.rows.at(-1)?.seq ?? Infinity;
     return {
-      rows: shown,
-      maskingContext: [...maskingContext.values()].filter(({ seq }) => seq <= after || seq > last),
+      rows: page.rows,
+      maskingContext: [...maskingContext.values()].filter(
+        ({ seq }) => problem !== undefined || seq <= after || seq > last,
+      ),
       problem,
-      more: problem ? shown.length === limit : last < tip.seq,
+      more: last < tip.seq,
     };
   }
 }

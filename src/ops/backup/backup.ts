@@ -1,11 +1,13 @@
 import { existsSync, readFileSync, renameSync } from 'node:fs';
 import type { Logger } from 'pino';
 import { isPostgresUrl, shownLocation } from '../../config/store-location.ts';
+import { EventPages } from '../../core/journal/pages.ts';
 import { verifyAll, verifyPage } from '../../core/journal/verify.ts';
 import { copyStore } from '../../infra/store/copy/copy.ts';
 import { openKeyring, secretFileOf, writePrivately } from '../../infra/store/signing/secrets.ts';
 import { Store } from '../../infra/store/store.ts';
 import type { Verification } from '../../lib/contracts/audit.ts';
+import { MemoryAccount } from '../../lib/memory-account.ts';
 
 export interface CopyReport extends Verification {
   rows: number;
@@ -65,7 +67,8 @@ export class Backups {
     const copy = await Store.open(to, this.#log);
     try {
       const keyring = await openKeyring(to, copy, { ...this.#env, TASKWARD_SECRET: secret }, Date.now());
-      return { rows, ...(await verifyAll((after) => verifyPage(copy, keyring, after))) };
+      const source = { store: copy, keyring, pages: new EventPages(copy, new MemoryAccount()) };
+      return { rows, ...(await verifyAll((after) => verifyPage(source, after))) };
     } catch (error) {
       throw new Error(`The copy cannot be verified: ${(error as Error).message}`, { cause: error });
     } finally {

@@ -1,12 +1,12 @@
 import type { LiveConfig } from '../../config/live.ts';
 import { type Caller, requireAdmin } from '../../core/auth/caller.ts';
 import { maskerFor, schemasOfTool } from '../../core/calls/masking/task-masker.ts';
-import { loadResults } from '../../core/calls/results.ts';
 import { voidApprovals } from '../../core/journal/close-approvals.ts';
 import { type Journals, skipIfDamaged } from '../../core/journal/journals.ts';
-import { type JournalTransaction, RetryWhen } from '../../core/journal/transaction.ts';
-import { mayHaveRun, statusForRules } from '../../core/state/calls.ts';
+import { RetryWhen } from '../../core/journal/transaction.ts';
+import { type Call, mayHaveRun, statusForRules } from '../../core/state/calls.ts';
 import type { EventData } from '../../core/state/events.ts';
+import type { State } from '../../core/state/state.ts';
 import type { Catalogue } from '../../core/tools/catalogue.ts';
 import type { Keyring } from '../../infra/store/signing/keyring.ts';
 import type { Store } from '../../infra/store/store.ts';
@@ -19,6 +19,8 @@ import type { CacheInvalidator } from './caches.ts';
 import { WriteRedactor } from './redactor.ts';
 
 const JOURNALS_AT_ONCE = 50;
+
+type ErasedWrites = EventData['journal.erased']['writes'];
 
 function unknownOutcomes(ids: string[]): Refusal {
   return refuse('conflict', `It is not known whether a write of this user ran, in ${ids.join(', ')}.`, {
@@ -80,34 +82,42 @@ export class Erasure {
       if (tx.state.task?.status(tx.now) === 'open') tx.record('task.closed', {});
       voidApprovals(tx, 'The user is being erased.');
     });
+    let redacted: { writes: ErasedWrites; asOf: number } | undefined;
     return journals.decide(id, caller, (tx) => {
       const { calls, erased } = tx.state;
       if (erased) return true;
       if (calls.running.size > 0) return new RetryWhen(calls.nextEnd());
       if ([...calls.unknown].some(({ start }) => !start.idempotent)) throw unknownOutcomes([id]);
-      const writes = this.#redactedWrites(tx);
-      if (writes instanceof RetryWhen) return writes;
-      tx.record('journal.erased', { writes });
+      const asOf = calls.lastWriteSeq;
+      if (redacted?.asOf !== asOf)
+        return new RetryWhen(this.#redactedWrites(tx.state).then((writes) => (redacted = { writes, asOf })));
+      tx.record('journal.erased', { writes: redacted.writes });
       return true;
     });
   }
 
   /** What is kept of the task's writes, so that erasing a customer does not reset the cap on an order's refunds. */
-  #redactedWrites({ state }: JournalTransaction): EventData['journal.erased']['writes'] | RetryWhen {
+  async #redactedWrites(state: State): Promise<ErasedWrites> {
     if (!state.task?.subjectId) return [];
-    const { config, journals, keyring } = this.#deps;
+    const { config, keyring } = this.#deps;
     const redactor = new WriteRedactor(config.current, keyring);
-    const writes = state.calls.all.filter((call) => call.start.effect === 'write' && mayHaveRun(call));
-    const loading = redactor.needsResults ? loadResults(journals, writes) : undefined;
-    if (loading) return loading;
     const masker = maskerFor(config.current, state);
-    return writes.map((call) => {
+    const writes: ErasedWrites = [];
+    for (const call of state.calls.all.filter((call) => call.start.effect === 'write' && mayHaveRun(call))) {
       const { tool, args } = call.start;
-      const result = call.result && redactor.needsResults ? valueOf(call.result) : null;
+      const result = redactor.needsResults ? await this.#valueOf(call) : null;
       const { inputs, outputs } = schemasOfTool(this.#deps, tool);
       masker.learn(args).learnMarks(args, inputs).learn(result).learnMarks(result, outputs);
       const masked = { args: masker.mask(args), result: masker.mask(result) };
-      return { seq: call.seq, tool, status: statusForRules(call), ...redactor.redact({ args, result }, masked) };
-    });
+      writes.push({ seq: call.seq, tool, status: statusForRules(call), ...redactor.redact({ args, result }, masked) });
+    }
+    return writes;
+  }
+
+  /** A large result is read without being cached, so that only one is in memory at a time. */
+  async #valueOf({ journalId, end, result }: Call): Promise<unknown> {
+    if (result) return valueOf(result);
+    const event = end?.hasResult ? await this.#deps.journals.event(journalId, end.seq) : undefined;
+    return event?.type === 'call.finished' && event.data.result ? valueOf(event.data.result) : null;
   }
 }

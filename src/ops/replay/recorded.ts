@@ -1,7 +1,8 @@
 import { lookUpKey } from '../../core/rules/facts.ts';
 import type { CallOrIntent } from '../../core/rules/variables.ts';
-import { type CallsState, mayHaveWritten } from '../../core/state/calls.ts';
+import { type CallsState, KEPT_RESULT_BYTES, mayHaveWritten } from '../../core/state/calls.ts';
 import type { JournalEvent, Lookup } from '../../core/state/events.ts';
+import { PendingValue } from '../../lib/cel/values.ts';
 import type { RuleDecision } from '../../lib/contracts/rules.ts';
 import type { JsonObject } from '../../lib/json.ts';
 import { valueOf } from '../../lib/mcp/results.ts';
@@ -14,11 +15,20 @@ const ALLOWED: RuleDecision = { outcome: 'allow', by: [] };
 export interface RecordedDecision {
   target: CallOrIntent;
   decision: RuleDecision;
+  /** Whether the target holds only an excerpt of its arguments. */
+  isTruncated?: boolean;
 }
 
-function refused(target: CallOrIntent, { code, rule, message }: RefusalRecord): RecordedDecision | undefined {
+function refused(
+  target: CallOrIntent,
+  { code, rule, message, truncated }: RefusalRecord,
+): RecordedDecision | undefined {
   if (!REPLAYED.includes(code)) return;
-  return { target, decision: { outcome: 'refuse', by: [typeof rule === 'string' ? rule : code], message } };
+  return {
+    target,
+    isTruncated: truncated === true,
+    decision: { outcome: 'refuse', by: [typeof rule === 'string' ? rule : code], message },
+  };
 }
 
 /** The request and the decision that an event records. A call that was approved or sent again counts only once. */
@@ -45,36 +55,60 @@ export function recordedIn({ type, data }: JournalEvent): RecordedDecision | und
   }
 }
 
+/** The lookup that an event records: a rule's own, or the end of a call of a read tool. */
+function lookUpIn({ journalId, type, data }: JournalEvent, calls: CallsState): Lookup | undefined {
+  if (type === 'fact.read') return data;
+  if (type !== 'call.finished') return;
+  const start = calls.at(journalId, data.call)?.start;
+  if (!start || !data.result) return;
+  if (data.status === 'success') return { tool: start.tool, args: start.args, value: valueOf(data.result) };
+  if (data.status === 'error') return { tool: start.tool, args: start.args, failure: 'error' };
+}
+
+interface KnownFact {
+  /** The event that records it. */
+  seq: number;
+  asOf: number;
+  /** A large one is here only from when a rule asks for it until the next event. */
+  lookUp?: Lookup;
+}
+
 /** The facts that one journal can supply to a rule: recorded lookups, and the task's own calls of read tools. */
 export class RecordedFacts {
-  readonly #latest = new Map<string, { lookUp: Lookup; asOf: number }>();
+  readonly #latest = new Map<string, KnownFact>();
   readonly #readEpochs = new Map<number, number>();
+  readonly #loaded: KnownFact[] = [];
   readonly #calls: CallsState;
+  readonly #eventAt: (seq: number) => Promise<JournalEvent>;
 
-  constructor(calls: CallsState) {
+  constructor(calls: CallsState, eventAt: (seq: number) => Promise<JournalEvent>) {
     this.#calls = calls;
+    this.#eventAt = eventAt;
   }
 
-  /** `writes` are the subject's, or the task's own. A fact is valid only until one of them starts or ends. */
+  /**
+   * `writes` are the subject's, or the task's own. A fact is valid only until one of them starts or ends.
+   * It throws `PendingValue` for a fact that must first be read from the store.
+   */
   get(tool: string, args: JsonObject, writes: CallsState): Lookup | undefined {
     const known = this.#latest.get(lookUpKey(tool, args));
-    return known?.asOf === writes.writeEpoch ? known.lookUp : undefined;
+    if (known?.asOf !== writes.writeEpoch) return;
+    if (known.lookUp) return known.lookUp;
+    throw new PendingValue('a fact', async () => {
+      known.lookUp = lookUpIn(await this.#eventAt(known.seq), this.#calls);
+      this.#loaded.push(known);
+    });
   }
 
-  apply(event: JournalEvent, writes: CallsState): void {
-    if (event.type === 'fact.read') this.#remember(event.data, writes.writeEpoch);
+  /** `bytes` is the event's size in memory. */
+  apply(event: JournalEvent, bytes: number, writes: CallsState): void {
+    for (const known of this.#loaded.splice(0)) known.lookUp = undefined;
     if (event.type === 'call.started' && event.data.effect === 'read' && ![...writes.running].some(mayHaveWritten))
       this.#readEpochs.set(event.seq, writes.writeEpoch);
-    if (event.type !== 'call.finished') return;
-    const { call, status, result } = event.data;
-    const start = this.#calls.at(event.journalId, call)?.start;
-    const asOf = this.#readEpochs.get(call);
-    if (!start || asOf === undefined || !result) return;
-    if (status === 'success') this.#remember({ tool: start.tool, args: start.args, value: valueOf(result) }, asOf);
-    if (status === 'error') this.#remember({ tool: start.tool, args: start.args, failure: 'error' }, asOf);
-  }
-
-  #remember(lookUp: Lookup, asOf: number): void {
-    this.#latest.set(lookUpKey(lookUp.tool, lookUp.args), { lookUp, asOf });
+    const asOf = event.type === 'call.finished' ? this.#readEpochs.get(event.data.call) : writes.writeEpoch;
+    const lookUp = asOf === undefined ? undefined : lookUpIn(event, this.#calls);
+    if (!lookUp || asOf === undefined) return;
+    const known = { seq: event.seq, asOf, lookUp: bytes <= KEPT_RESULT_BYTES ? lookUp : undefined };
+    this.#latest.set(lookUpKey(lookUp.tool, lookUp.args), known);
   }
 }

@@ -9,22 +9,26 @@ import type { Access } from '../../core/auth/access.ts';
 import { type Caller, requireAdmin } from '../../core/auth/caller.ts';
 import { taskNotFound } from '../../core/auth/visibility.ts';
 import { EventMasker } from '../../core/calls/masking/event-masker.ts';
+import { journalDamaged } from '../../core/journal/apply-row.ts';
 import { payloadIsIntact, unseal } from '../../core/journal/chain.ts';
-import { walkChain } from '../../core/journal/reader.ts';
+import { excerpt } from '../../core/journal/excerpt.ts';
+import { type Journals, skipIfDamaged } from '../../core/journal/journals.ts';
+import { journalTooLarge } from '../../core/journal/loads.ts';
+import { type JournalSource, walkChain } from '../../core/journal/reader.ts';
 import { inspectRules, rulesOtherThan } from '../../core/rules/inspect.ts';
 import { knownTools } from '../../core/rules/known-tools.ts';
 import { ownerIn } from '../../core/state/actors.ts';
-import type { JournalEvent } from '../../core/state/events.ts';
+import { KEPT_RESULT_BYTES } from '../../core/state/calls.ts';
+import { parsedBytes } from '../../core/state/size.ts';
 import type { Catalogue } from '../../core/tools/catalogue.ts';
 import type { ServerPool } from '../../infra/servers/pool.ts';
-import type { Keyring } from '../../infra/store/signing/keyring.ts';
-import type { Store } from '../../infra/store/store.ts';
 import type { Replay, ReplayChange, ReplayRequest } from '../../lib/contracts/rules.ts';
+import type { MemoryAccount } from '../../lib/memory-account.ts';
 import { isoTime } from '../../lib/time.ts';
 import { parseRequest } from '../../lib/zod-parsing.ts';
-import { type ReplayLookups, rerun } from './rerun.ts';
+import { type ReplayLookups, rerun, type SizedEvent } from './rerun.ts';
 
-const PAGE = { journals: 500, changes: 5000, subjects: 100 };
+const PAGE = { journals: 500, changes: 5000, subjectBytes: 64 * 2 ** 20 };
 /** A replay yields to the event loop this often, so that live calls are not held up. */
 const YIELD_EVERY_MS = 10;
 
@@ -39,32 +43,65 @@ const sections = z.object({
     .default({}),
 });
 
-function lookupsIn({ store, access }: { store: Store; access: Access }): ReplayLookups {
-  const subjects = new LRUCache<string, Promise<JournalEvent[]>>({
-    max: PAGE.subjects,
-    memoMethod: async (id) => (await store.journals.claimants(id)).filter(payloadIsIntact).map(unseal),
+async function* eventsOf({ pages }: JournalSource, id: string, last: number): AsyncIterable<SizedEvent> {
+  for await (const rows of pages.ofJournal(id, 0, last)) {
+    for (const row of rows) {
+      if (!payloadIsIntact(row)) throw journalDamaged(id, `event ${row.seq} changed while it was being replayed`);
+      yield { event: unseal(row), bytes: parsedBytes(row.payload) };
+    }
+  }
+}
+
+interface Claimants {
+  events: SizedEvent[];
+  bytes: number;
+}
+
+/** A large result is replaced by an empty one. The subject does not keep it, and reads the real one if a rule asks. */
+async function claimantsOf({ pages, account }: ReplayDeps, id: string): Promise<Claimants> {
+  const claimants: Claimants = { events: [], bytes: 1 };
+  for await (const rows of pages.ofClaims(id)) {
+    for (const row of rows.filter(payloadIsIntact)) {
+      const event = unseal(row);
+      const bytes = parsedBytes(row.payload);
+      if (event.type === 'call.finished' && bytes > KEPT_RESULT_BYTES) event.data.result &&= { content: [] };
+      else claimants.bytes += bytes;
+      claimants.events.push({ event, bytes });
+    }
+    if (claimants.bytes > account.limit / 2) throw journalTooLarge('The writes on this subject');
+  }
+  return claimants;
+}
+
+function lookupsIn(deps: ReplayDeps): ReplayLookups {
+  const { access, journals, account } = deps;
+  const subjects = new LRUCache<string, Claimants>({
+    maxSize: PAGE.subjectBytes,
+    sizeCalculation: ({ bytes }) => bytes,
   });
   return {
-    claimants: (id) => subjects.memo(id),
+    journals,
+    maxBytes: account.limit / 2,
+    async claimants(id) {
+      const claimants = subjects.get(id) ?? (await claimantsOf(deps, id));
+      subjects.set(id, claimants);
+      return claimants.events;
+    },
     // The journal names the key. Its role is the one that it has now.
     callerOf: (actor) => access.resume(actor, '') ?? { key: ownerIn(actor), roleName: '' },
   };
 }
 
-function maskerOf(
-  deps: { config: LiveConfig; catalogue: Catalogue },
-  events: JournalEvent[],
-  taskType: string | undefined,
-): EventMasker {
+async function maskerOf(deps: ReplayDeps, id: string, last: number, taskType?: string): Promise<EventMasker> {
   const masker = new EventMasker(deps, taskType);
-  for (const { type, data } of events) masker.learn(type, data);
+  for await (const { event } of eventsOf(deps, id, last)) masker.learn(event.type, event.data);
   return masker;
 }
 
-interface ReplayDeps {
+interface ReplayDeps extends JournalSource {
   config: LiveConfig;
-  store: Store;
-  keyring: Keyring;
+  account: MemoryAccount;
+  journals: Journals;
   access: Access;
   servers: ServerPool;
   catalogue: Catalogue;
@@ -76,7 +113,7 @@ interface ReplayDeps {
 export async function replay(deps: ReplayDeps, caller: Caller, request: ReplayRequest): Promise<Replay> {
   const { rules, task_types } = parseRequest(sections, request, 'body');
   requireAdmin(caller, 'replay the journals');
-  const { store, keyring } = deps;
+  const { store } = deps;
   const { state_id, task_type, since, after = '' } = request;
   const config = { ...deps.config.current, rules, task_types };
   const issues = inspectRules(config, knownTools(config, deps.catalogue, deps.servers));
@@ -94,28 +131,16 @@ export async function replay(deps: ReplayDeps, caller: Caller, request: ReplayRe
   const lookups = lookupsIn(deps);
   let yieldAt = 0;
 
-  const ids = state_id ? [state_id] : await store.journals.ids(after, PAGE.journals);
-  for (const [index, id] of ids.entries()) {
-    const row = await store.journals.row(id);
-    if (state_id && !row) throw taskNotFound(id);
-    if (index === PAGE.journals - 1) report.next = id;
-    if (row && task_type && row.task_type !== task_type) continue;
-    if (row && since && row.created_at < Date.parse(since)) continue;
-    const events: JournalEvent[] = [];
-    if ((await walkChain(store, keyring, id, (event) => events.push(unseal(event)))).problem) {
-      report.damaged.push(id);
-      continue;
-    }
-    if (events.at(-1)?.type === 'journal.erased') continue;
-    report.journals++;
+  async function replayJournal(id: string, last: number, taskType?: string): Promise<true> {
     let masker: EventMasker | undefined;
-    for await (const { event, target, was, now, ...decision } of rerun(config, events, lookups)) {
+    for await (const { event, target, was, now, ...decision } of rerun(config, id, eventsOf(deps, id, last), lookups)) {
       report.decisions++;
       for (const rule of decision.rules) applied.add(rule);
       for (const { name } of decision.observed) observed.set(name, (observed.get(name) ?? 0) + 1);
       if (now.outcome !== was.outcome) {
-        masker ??= maskerOf(deps, events, row?.task_type ?? undefined);
-        const shown = masker.mask(event.type, { ...target, was, now }) as object;
+        masker ??= await maskerOf(deps, id, last, taskType);
+        const request = 'tool' in target ? { args: excerpt(target.args) } : { params: excerpt(target.params) };
+        const shown = masker.mask(event.type, { ...target, ...request, was, now }) as object;
         report.changes.push({ state_id: id, seq: event.seq, at: isoTime(event.at), ...shown } as ReplayChange);
       }
       if (performance.now() > yieldAt) {
@@ -123,6 +148,22 @@ export async function replay(deps: ReplayDeps, caller: Caller, request: ReplayRe
         yieldAt = performance.now() + YIELD_EVERY_MS;
       }
     }
+    return true;
+  }
+
+  const ids = state_id ? [state_id] : await store.journals.ids(after, PAGE.journals);
+  for (const [index, id] of ids.entries()) {
+    const row = await store.journals.row(id);
+    if (state_id && !row) throw taskNotFound(id);
+    if (index === PAGE.journals - 1) report.next = id;
+    if (row && task_type && row.task_type !== task_type) continue;
+    if (row && since && row.created_at < Date.parse(since)) continue;
+    let isErased = false;
+    const { tip, problem } = await walkChain(deps, id, ({ type }) => (isErased = type === 'journal.erased'));
+    if (!problem && isErased) continue;
+    const isReplayed = !problem && (await replayJournal(id, tip.seq, row?.task_type ?? undefined).catch(skipIfDamaged));
+    if (isReplayed) report.journals++;
+    else report.damaged.push(id);
     if (!state_id && report.changes.length >= PAGE.changes) {
       report.next = id;
       break;

@@ -2,15 +2,18 @@ import { entry } from '../../config/load.ts';
 import type { Rule } from '../../config/rules.ts';
 import type { Caller } from '../../core/auth/caller.ts';
 import { isOpen } from '../../core/auth/grants.ts';
+import { loadResults } from '../../core/calls/results.ts';
+import type { Journals } from '../../core/journal/journals.ts';
+import { journalTooLarge } from '../../core/journal/loads.ts';
 import { decisionOf } from '../../core/rules/decision.ts';
-import { type EvalContext, evaluate, type RuleSet, rulesOn } from '../../core/rules/evaluate.ts';
+import { type EvalContext, evaluate, type Evaluation, type RuleSet, rulesOn } from '../../core/rules/evaluate.ts';
 import { factFrom } from '../../core/rules/facts.ts';
 import { RuleHistory, type CallOrIntent, variablesFor } from '../../core/rules/variables.ts';
 import type { CallsState } from '../../core/state/calls.ts';
 import type { JournalEvent } from '../../core/state/events.ts';
 import { State, userIdOf } from '../../core/state/state.ts';
 import { Subject } from '../../core/state/subject.ts';
-import { PendingValue } from '../../lib/cel/values.ts';
+import { Lazy, PendingValue } from '../../lib/cel/values.ts';
 import type { RuleDecision } from '../../lib/contracts/rules.ts';
 import { transitionError } from '../../services/tasks/intents.ts';
 import { RecordedFacts, recordedIn } from './recorded.ts';
@@ -26,21 +29,30 @@ export interface ReplayedDecision {
   observed: Rule[];
 }
 
+/** An event, with its size in memory. */
+export interface SizedEvent {
+  event: JournalEvent;
+  bytes: number;
+}
+
 export interface ReplayLookups {
+  journals: Journals;
+  /** The most memory that the state of one journal may take. */
+  maxBytes: number;
   /** The events that claimed a subject, in the order that they did. */
-  claimants(subjectId: string): Promise<JournalEvent[]>;
+  claimants(subjectId: string): Promise<SizedEvent[]>;
   callerOf(actor: string): Pick<Caller, 'key' | 'roleName'>;
 }
 
 /** A subject's state, which is advanced through its history to just before each event of one of its tasks. */
 class Timeline extends Subject {
-  readonly #events: JournalEvent[];
+  readonly #events: SizedEvent[];
   readonly #positions = new Map<number, number>();
 
-  constructor(id: string, events: JournalEvent[], journalId: string) {
+  constructor(id: string, events: SizedEvent[], journalId: string) {
     super(id);
     this.#events = events;
-    for (const [position, event] of events.entries())
+    for (const [position, { event }] of events.entries())
       if (event.journalId === journalId) this.#positions.set(event.seq, position);
   }
 
@@ -52,8 +64,8 @@ class Timeline extends Subject {
       return other.journalId === journalId ? other.seq < seq : other.at <= at;
     };
     let next = this.#events[this.version];
-    while (next && isEarlier(next)) {
-      this.advance(next, 0);
+    while (next && isEarlier(next.event)) {
+      this.advance(next.event, next.bytes);
       next = this.#events[this.version];
     }
   }
@@ -69,15 +81,34 @@ function taskTypeRefusal(config: RuleSet, { task }: State, target: CallOrIntent)
   return transitionError(type, intent, target.intent);
 }
 
+/** A rule that reads an excerpt could come to any decision, so its decision is unknown. */
+const CUT_ARGUMENTS = new Lazy(() => {
+  throw new PendingValue('the arguments were too large to be recorded whole.');
+});
+
+/** Evaluates rules, and reads from the store the large results and facts that they ask for. */
+async function evaluateFromRecord(rules: Rule[], context: EvalContext): Promise<Evaluation> {
+  for (;;) {
+    const evaluation = evaluate(rules, context);
+    const fetch = evaluation.pending.find((value) => value.fetch)?.fetch;
+    if (!fetch) return evaluation;
+    await fetch();
+  }
+}
+
 /** Makes each decision of one journal again under `config`, on the history as it really was at that moment. */
 export async function* rerun(
   config: RuleSet,
-  events: JournalEvent[],
+  journalId: string,
+  events: AsyncIterable<SizedEvent>,
   lookups: ReplayLookups,
 ): AsyncIterable<ReplayedDecision> {
-  const state = new State(events[0]?.journalId ?? '');
-  const facts = new RecordedFacts(state.calls);
-  const history = new RuleHistory(() => new PendingValue('a result is not on record.'));
+  const { journals } = lookups;
+  const state = new State(journalId);
+  const facts = new RecordedFacts(state.calls, (seq) => journals.event(journalId, seq));
+  const history = new RuleHistory(
+    ({ start }, log) => new PendingValue('a result', async () => loadResults(journals, log.ofTool(start.tool))?.ready),
+  );
   let subject: Timeline | undefined;
 
   const contextOf = (event: JournalEvent, target: CallOrIntent, writes: CallsState): EvalContext => ({
@@ -96,28 +127,37 @@ export async function* rerun(
     },
   });
 
-  for (const event of events) {
+  for await (const { event, bytes } of events) {
     const id = state.task?.subjectId;
     if (id !== subject?.id) subject = id ? new Timeline(id, await lookups.claimants(id), state.id) : undefined;
     subject?.moveUpTo(event);
     const writes = subject?.writes ?? state.calls;
     const recorded = recordedIn(event);
     if (recorded) {
-      const { target, decision: was } = recorded;
+      const { target, decision: was, isTruncated } = recorded;
       const code = taskTypeRefusal(config, state, target);
       const rules = code ? [] : rulesOn(config, state.task?.type, target);
       const context = contextOf(event, target, writes);
+      if (isTruncated) Object.assign(context.variables, { args: CUT_ARGUMENTS, params: CUT_ARGUMENTS });
       // The two modes are evaluated apart, so that a fact that only an observing rule lacks leaves the decision known.
       const evaluateMode = (wanted: Rule['mode']) =>
-        evaluate(
+        evaluateFromRecord(
           rules.filter(({ mode }) => mode === wanted),
           context,
         );
-      const now: RuleDecision = code ? { outcome: 'refuse', by: [code] } : decisionOf(evaluateMode('enforce'));
-      yield { event, target, was, now, rules, observed: evaluateMode('observe').observed.map(({ rule }) => rule) };
+      const now: RuleDecision = code ? { outcome: 'refuse', by: [code] } : decisionOf(await evaluateMode('enforce'));
+      yield {
+        event,
+        target,
+        was,
+        now,
+        rules,
+        observed: (await evaluateMode('observe')).observed.map(({ rule }) => rule),
+      };
     }
-    facts.apply(event, writes);
-    // With a size of 0, every result is kept in the state.
-    state.apply(event, 0);
+    facts.apply(event, bytes, writes);
+    state.apply(event, bytes);
+    for (const calls of [state.calls, writes]) calls.unloadResultsOver(lookups.maxBytes / 2);
+    if (state.bytes > lookups.maxBytes) throw journalTooLarge(`The state of ${journalId}`);
   }
 }

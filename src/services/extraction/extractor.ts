@@ -102,7 +102,7 @@ export class Extractor {
     return this.#journals.read(id, (state, now) => {
       const task = taskToActIn(caller, state);
       throwIf(checkOpen(task, now));
-      requireRoom(id, state.seq);
+      requireRoom(state);
       const intent = entry(requireTaskType(caller, this.#config.current, task.type).intents, next ?? task.step.intent);
       if (next && intent && !intent.output)
         throw refuse('invalid_request', `The intent ${next} has no \`output\` to ask for.`, {

@@ -111,7 +111,7 @@ export class Memory {
   }
 
   #record(tx: JournalTransaction, known: JsonObject, given: JsonObject): JsonObject {
-    requireRoom(tx.state.id, tx.seq);
+    requireRoom(tx.state);
     const real = unmask(given, tx.state);
     if (real instanceof Refusal) throw real;
     const facts = Object.fromEntries(Object.entries(real).filter(([, value]) => value !== undefined));

@@ -1,5 +1,6 @@
 import type { LiveConfig } from '../../config/live.ts';
 import type { Caller } from '../../core/auth/caller.ts';
+import { requireRoom } from '../../core/auth/conditions.ts';
 import type { Calls } from '../../core/calls/calls.ts';
 import { entryFor, sentCallOf } from '../../core/calls/ledger.ts';
 import { maskedForModel, maskerFor } from '../../core/calls/masking/task-masker.ts';
@@ -106,6 +107,8 @@ export class Execution {
   /** Records an event of this run, and returns its `seq`. */
   record<T extends RunEventType>(type: T, payload: RunPayload<T>): Promise<number> {
     return this.decide((tx) => {
+      // A run in a full task fails before it asks its model again. What it has already done is still recorded.
+      if (type === 'model.requested') requireRoom(tx.state);
       tx.record(type, { run_id: this.runId, ...payload } as EventData[T]);
       return tx.seq;
     });

@@ -1,21 +1,19 @@
 import type { LiveConfig } from '../../config/live.ts';
-import type { Caller } from '../../core/auth/caller.ts';
+import { type Caller, ownerOf } from '../../core/auth/caller.ts';
 import { oversees } from '../../core/auth/visibility.ts';
 import { EventMasker } from '../../core/calls/masking/event-masker.ts';
 import { unseal } from '../../core/journal/chain.ts';
 import type { Journals } from '../../core/journal/journals.ts';
+import type { EventPages } from '../../core/journal/pages.ts';
 import { isMaskingContext, runIdOf, specOf } from '../../core/state/event-table.ts';
 import type { JournalEvent } from '../../core/state/events.ts';
 import type { Run } from '../../core/state/runs.ts';
 import type { Catalogue } from '../../core/tools/catalogue.ts';
 import { textOf } from '../../infra/models/types.ts';
-import type { Store } from '../../infra/store/store.ts';
 import type { RunMessage, RunSummary, RunView } from '../../lib/contracts/runs.ts';
 import { isoTime } from '../../lib/time.ts';
 import type { Watch } from './feed.ts';
 import { runToRead, runViewFor } from './views.ts';
-
-const PAGE_SIZE = 200;
 
 export interface FollowOptions {
   /** The `id` of the last message that the reader has had. */
@@ -40,7 +38,7 @@ function concerns(run: Run, event: JournalEvent): boolean {
 
 interface FollowerDeps {
   config: LiveConfig;
-  store: Store;
+  pages: EventPages;
   journals: Journals;
   catalogue: Catalogue;
 }
@@ -95,9 +93,9 @@ export class Follower {
 
   async #readTo(last: number, taskId: string, run: Run): Promise<void> {
     const { after = 0, signal } = this.#options;
-    while (this.#seq < last && !signal.aborted) {
-      const rows = await this.#deps.store.journals.events(taskId, this.#seq, Math.min(PAGE_SIZE, last - this.#seq));
-      if (rows.length === 0) return;
+    const holder = { owner: ownerOf(this.#caller, this.#caller.tokenFor ?? this.#caller.userId), signal };
+    for await (const rows of this.#deps.pages.ofJournal(taskId, this.#seq, last, holder)) {
+      if (signal.aborted) return;
       for (const row of rows) {
         const isDue = row.seq > after;
         const event = isDue || isMaskingContext(row.type) ? unseal(row) : undefined;

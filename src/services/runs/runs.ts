@@ -5,6 +5,7 @@ import { requireTaskType } from '../../core/auth/task-type.ts';
 import { taskIdFor, taskToActIn, visibilityOf } from '../../core/auth/visibility.ts';
 import { EventMasker } from '../../core/calls/masking/event-masker.ts';
 import { type Journals, skipIfDamaged } from '../../core/journal/journals.ts';
+import type { EventPages } from '../../core/journal/pages.ts';
 import type { JournalTransaction } from '../../core/journal/transaction.ts';
 import { mayMoveARun, mayStopARun } from '../../core/state/event-table.ts';
 import type { JournalEvent } from '../../core/state/events.ts';
@@ -43,6 +44,7 @@ interface RunsDeps {
   processId: string;
   config: LiveConfig;
   store: Store;
+  pages: EventPages;
   journals: Journals;
   catalogue: Catalogue;
   tasks: Tasks;
@@ -99,7 +101,7 @@ export class Runs {
         throw refuse('conflict', 'This Idempotency-Key was used for a different message.', { hint: 'Use a new key.' });
       if (earlier) return this.#viewIn(caller, state, earlier);
 
-      requireRoom(taskId, tx.seq);
+      requireRoom(tx.state);
       throwIf(checkOpen(task, now) ?? this.#checkStartable(caller, task.type));
       if (state.runs.open.size >= MAX_QUEUED_IN_A_TASK)
         throw refuse('rate_limited', `${MAX_QUEUED_IN_A_TASK} messages are already queued in this task.`);

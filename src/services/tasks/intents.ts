@@ -2,12 +2,13 @@ import type { LiveConfig } from '../../config/live.ts';
 import { entry } from '../../config/load.ts';
 import type { Intent, TaskType } from '../../config/task-types.ts';
 import type { Caller } from '../../core/auth/caller.ts';
-import { checkOpen, checkValid, requireRoom } from '../../core/auth/conditions.ts';
+import { checkOpen, checkRoom, checkValid, recordsUnsent } from '../../core/auth/conditions.ts';
 import { intentsAfter, intentsOf, isOpen } from '../../core/auth/grants.ts';
 import { requireTaskType } from '../../core/auth/task-type.ts';
 import { taskIdFor, taskToActIn } from '../../core/auth/visibility.ts';
 import { maskRefusal } from '../../core/calls/masking/refusals.ts';
 import { maskerFor } from '../../core/calls/masking/task-masker.ts';
+import { excerpt, refusedRequest } from '../../core/journal/excerpt.ts';
 import type { Journals } from '../../core/journal/journals.ts';
 import { RetryWhen } from '../../core/journal/transaction.ts';
 import type { Rules } from '../../core/rules/rules.ts';
@@ -82,19 +83,24 @@ export class Intents {
     const memo = new Map();
     return this.#journals.decide(id, caller, (tx) => {
       const task = taskToActIn(caller, tx.state);
-      requireRoom(id, tx.seq);
       const type = requireTaskType(caller, this.#config.current, task.type);
       const unmasked = unmask(request.params, tx.state);
       const params = unmasked instanceof Refusal ? request.params : unmasked;
       const settings = entry(type.intents, intent);
       const prompt =
         checkOpen(task, tx.now) ??
+        checkRoom(tx.state) ??
         (unmasked instanceof Refusal ? unmasked : checkAllowed(caller, task, type, { intent, params })) ??
         this.#buildPrompt(caller, { tx, task, type, name: intent, intent: settings as Intent, params }, memo);
       if (prompt instanceof RetryWhen) return prompt;
       if (prompt instanceof Refusal) {
-        tx.record('intent.refused', { intent, params, ...prompt.toRecord() });
-        throw maskRefusal(prompt, maskerFor(this.#config.current, tx.state).learn(params, settings?.params.schema));
+        const masked = maskRefusal(
+          prompt,
+          maskerFor(this.#config.current, tx.state).learn(params, settings?.params.schema),
+        );
+        const { kept, record } = refusedRequest(params, prompt, () => masked);
+        if (recordsUnsent(tx.state)) tx.record('intent.refused', { intent: excerpt(intent), params: kept, ...record });
+        throw masked;
       }
       const tools = this.#catalogue
         .list()

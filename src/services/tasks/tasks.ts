@@ -133,7 +133,7 @@ export class Tasks {
     return this.#deps.journals.decide(id, caller, (tx) => {
       const task = taskToActIn(caller, tx.state);
       requireKey(caller, action);
-      requireRoom(id, tx.seq);
+      requireRoom(tx.state);
       throwIf(checkOpen(task, tx.now));
       return change(tx, task, requireTaskType(caller, this.#deps.config.current, task.type));
     });

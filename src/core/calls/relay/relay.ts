@@ -9,10 +9,11 @@ import type { Peer } from '../../../lib/mcp/connection.ts';
 import { CODE } from '../../../lib/mcp/protocol.ts';
 import { Refusal, refuse } from '../../../lib/refusal.ts';
 import type { Caller } from '../../auth/caller.ts';
-import { checkOpen, requireRoom } from '../../auth/conditions.ts';
+import { checkOpen, checkRoom, recordsUnsent } from '../../auth/conditions.ts';
 import { requireTaskType } from '../../auth/task-type.ts';
 import { taskIdFor, taskToActIn } from '../../auth/visibility.ts';
-import type { Journals } from '../../journal/journals.ts';
+import { excerpt, refusalExcerpt } from '../../journal/excerpt.ts';
+import type { JournalDecision, Journals } from '../../journal/journals.ts';
 import type { Relayed, RelayEventType } from '../../state/events.ts';
 import type { Task } from '../../state/task.ts';
 import { directJournalId } from '../direct.ts';
@@ -120,9 +121,9 @@ export class Relay {
   #inTask(caller: Caller, id: string): Promise<Scope | Refusal> {
     return this.#deps.journals.read(id, (state, now) => {
       const task = taskToActIn(caller, state);
-      requireRoom(id, state.seq);
       return (
-        checkOpen(task, now) ?? { caller, task, type: requireTaskType(caller, this.#deps.config.current, task.type) }
+        checkOpen(task, now) ??
+        checkRoom(state) ?? { caller, task, type: requireTaskType(caller, this.#deps.config.current, task.type) }
       );
     });
   }
@@ -160,8 +161,22 @@ export class Relay {
 
     const id = taskId ?? directJournalId(caller.key, randomUUID());
     if (taskId === undefined) journals.expectNew(id);
-    const data = { ...ref, args, server, duration_ms, result, refusal };
-    await intake.record(result, () => journals.decide(id, caller, (tx) => tx.record(type, data)));
+    const record: JournalDecision<unknown> = (tx) => {
+      if (!refusal) return tx.record(type, { ...ref, args, server, duration_ms, result });
+      if (server === undefined && !recordsUnsent(tx.state)) return;
+      const kept = excerpt(args);
+      const truncated = kept === args ? undefined : true;
+      tx.record(type, {
+        ...excerpt(ref),
+        args: kept,
+        truncated,
+        server,
+        duration_ms,
+        result,
+        refusal: refusalExcerpt(refusal),
+      });
+    };
+    await intake.record(result, () => journals.decide(id, caller, record));
     if (refusal) throw Refusal.from(refusal);
     return { ...result, _meta: { ...(isObject(result?._meta) && result._meta), 'taskward/audit_id': id } };
   }
