@@ -20,7 +20,7 @@ import { withEarlierWrite } from './checks/repeat.ts';
 import { findTool } from './checks/tool.ts';
 import { checkSameCall, entryFor, type LedgerEntry, maySendAgain } from './ledger.ts';
 import { maskRefusal } from './masking/refusals.ts';
-import { maskerFor } from './masking/task-masker.ts';
+import { maskerFor, schemasOfTool } from './masking/task-masker.ts';
 import { asRepeatedWrite } from './repeat-tool.ts';
 import { asRepeat, callIdIn, heldCallAnswer } from './results.ts';
 import type { Retries } from './retries.ts';
@@ -134,7 +134,10 @@ export class Pipeline {
     let told = refusal;
     const { kept, record } = refusedRequest(args, refusal, () => {
       const schema = this.#catalogue.get(tool)?.definition.inputSchema;
-      told = maskRefusal(refusal, maskerFor(context.config, tx.state).learn(args, schema));
+      const { inputs } = schemasOfTool({ config: { current: context.config }, catalogue: this.#catalogue }, tool);
+      const masker = maskerFor(context.config, tx.state).learn(args, schema);
+      masker.learnMarks(args, inputs);
+      told = maskRefusal(refusal, masker);
       return told;
     });
     const call = { ...fields, tool: excerpt(tool), args: kept, ...(approvalId && { approval_id: approvalId }) };

@@ -102,7 +102,7 @@ export class Retries {
     const { approval } = entry;
     if (approval?.decision && !approval.collected) tx.record('approval.repeated', { approval_id: approval.id });
     const call = sentCallOf(entry);
-    if (call?.undelivered && recordsUnsent(tx.state)) {
+    if (call?.undelivered) {
       const { tool_call_id, tool } = call.start;
       tx.record('call.delivered', { call: call.seq, tool_call_id, tool, process: this.#processId });
       recipient.receiptFor = call;

@@ -49,7 +49,7 @@ export class EventPages {
   }
 
   /** The events that claimed a name after the version `after`, in the order that they did. */
-  ofClaims(name: string, after: number): AsyncGenerator<(EventRow & { version: number })[]> {
+  ofClaims(name: string, after = 0): AsyncGenerator<(EventRow & { version: number })[]> {
     const { journals } = this.#store;
     return this.#pages(
       after,

@@ -49,7 +49,12 @@ export async function walkChain(
   let head = await store.journals.head(id);
   let erased = false;
   let tip = from;
-  for await (const rows of pages.ofJournal(id, from.seq)) {
+  // An erasure that comes during the walk appends an event, which the pages listed before it do not include.
+  async function* toTheHead(): AsyncGenerator<EventRow[]> {
+    yield* pages.ofJournal(id, from.seq);
+    if (erased && tip.seq < (head?.seq ?? 0)) yield* pages.ofJournal(id, tip.seq);
+  }
+  for await (const rows of toTheHead()) {
     for (const row of rows) {
       if (tip.seq === (head?.seq ?? 0)) {
         // A row past the head is legitimate only if the head has moved on since it was read.

@@ -63,7 +63,7 @@ const taskSummary = named(
     user_id: z.string().nullable(),
     task_type: z.string().nullable(),
     external_id: z.string().nullable(),
-    status: z.enum([...taskStatus.options, 'erased']),
+    status: taskStatus,
     intent: z.string().nullable(),
     problems: z.int().describe('How many of its calls, intents and runs were refused or failed.'),
     created_at: timestamp,
@@ -81,7 +81,6 @@ export type TaskList = z.output<typeof taskList>;
 const taskView = named(
   'Task',
   taskSummary.extend({
-    status: taskStatus,
     context: jsonObject,
     params: jsonObject,
     max_retries: z.int(),

@@ -42,10 +42,16 @@ interface AuditDeps extends JournalSource {
   catalogue: Catalogue;
 }
 
+class AuditMasker extends EventMasker {
+  learnFrom(row: EventRow): void {
+    this.learn(row.type, auditEvent(row).data);
+  }
+}
+
 /** Shows journals as the store has them, never as they are cached. */
 export class Audit {
   readonly #deps: AuditDeps;
-  readonly #pager: JournalPager;
+  readonly #pager: JournalPager<AuditMasker>;
 
   constructor(deps: AuditDeps) {
     this.#deps = deps;
@@ -69,14 +75,13 @@ export class Audit {
     if (caller.tokenFor) await journals.read(id, (state) => canRead(caller, state));
     if (unmasked) await this.#recordUnmasking(caller, id, row.task_type, after);
 
-    const masker = unmasked ? undefined : new EventMasker(this.#deps, row.task_type ?? undefined);
-    const { rows, maskingContext, problem, more } = await this.#pager.read(
-      id,
+    const { rows, masker, maskingContext, problem, more } = await this.#pager.read(id, {
       after,
       limit,
-      ownerOf(caller, caller.tokenFor ?? caller.userId),
-    );
-    for (const event of maskingContext) masker?.learn(event.type, auditEvent(event).data);
+      owner: ownerOf(caller, caller.tokenFor ?? caller.userId),
+      masker: unmasked ? undefined : new AuditMasker(this.#deps, row.task_type ?? undefined),
+    });
+    for (const event of maskingContext) masker?.learnFrom(event);
     const oversees = isAdmin(caller) || caller.key !== row.owner;
     const events = oversees ? rows.map(auditEvent) : rows.map(auditEvent).map(withoutFacts);
     for (const { type, data } of events) masker?.learn(type, data);

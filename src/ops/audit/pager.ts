@@ -12,7 +12,31 @@ const PAGE_BYTES = 2 * 2 ** 20;
 /** For how long later pages may rely on one verification of the whole hash chain. */
 const VERIFIED_FOR_MS = 60_000;
 
-export interface JournalPage {
+/** Learns, from events that are not on a page, which values to hide on it. */
+export interface PageMasker {
+  learnFrom(row: EventRow): void;
+}
+
+/**
+ * Large events can cut a page short. The events that would have shared it are still masked together, so that a value
+ * that is marked in one is hidden in all. `last` is the last of them.
+ */
+interface Stretch<Masker> {
+  masker: Masker;
+  last: number;
+}
+
+interface PageRequest<Masker> {
+  after: number;
+  limit: number;
+  /** Whom the page is charged to while the chain is being verified. */
+  owner: string;
+  masker?: Masker;
+}
+
+export interface JournalPage<Masker> {
+  /** The request's masker, or the one that the page before was masked with. */
+  masker?: Masker;
   rows: EventRow[];
   /** The events on other pages that the masker needs in order to mask this one. */
   maskingContext: EventRow[];
@@ -21,7 +45,8 @@ export interface JournalPage {
 }
 
 /** Where a page ended. */
-interface Bookmark {
+interface Bookmark<Masker> {
+  stretch?: Stretch<Masker>;
   tip: ChainTip;
   maskingContext: Map<number, EventRow>;
   verifiedAt: number;
@@ -60,10 +85,10 @@ class PageRows {
  * Reads journals a page at a time. A first page verifies the whole chain. The next goes on from where that one ended and
  * verifies its own events, so that reading a long journal through takes linear time.
  */
-export class JournalPager {
+export class JournalPager<Masker extends PageMasker> {
   readonly #source: JournalSource;
   readonly #account: MemoryAccount;
-  readonly #bookmarks = new LRUCache<string, Bookmark>({
+  readonly #bookmarks = new LRUCache<string, Bookmark<Masker>>({
     maxSize: 32 * 2 ** 20,
     sizeCalculation: ({ maskingContext }) =>
       [...maskingContext.values()].reduce((sum, row) => sum + 500 + (row.payload?.length ?? 0), 5000),
@@ -79,11 +104,11 @@ export class JournalPager {
     this.#bookmarks.clear();
   }
 
-  /** The page is charged to `owner` while the chain is being verified. */
-  async read(id: string, after: number, limit: number, owner: string): Promise<JournalPage> {
+  async read(id: string, request: PageRequest<Masker>): Promise<JournalPage<Masker>> {
+    const { after, limit, owner } = request;
     const reservation = this.#account.open(owner);
     try {
-      const page = await this.#readVerified(id, after, limit, reservation);
+      const page = await this.#readVerified(id, request, reservation);
       if (!page.problem) return page;
       reservation.resize(0);
       return { ...page, ...(await this.#readAsStored(id, after, new PageRows(limit, reservation))) };
@@ -93,24 +118,29 @@ export class JournalPager {
   }
 
   /** A journal that does not verify is shown too, since it is evidence. */
-  async #readAsStored(id: string, after: number, page: PageRows): Promise<Pick<JournalPage, 'rows' | 'more'>> {
+  async #readAsStored(id: string, after: number, page: PageRows): Promise<{ rows: EventRow[]; more: boolean }> {
     for await (const rows of this.#source.pages.ofJournal(id, after))
       if (!rows.every((row) => page.add(row))) return { rows: page.rows, more: true };
     return { rows: page.rows, more: false };
   }
 
-  async #readVerified(id: string, after: number, limit: number, reservation: Reservation): Promise<JournalPage> {
+  async #readVerified(id: string, { after, limit, masker }: PageRequest<Masker>, reservation: Reservation): Promise<JournalPage<Masker>> {
     const bookmark = this.#bookmarks.get(`${id} ${after}`);
     const from = bookmark && performance.now() - bookmark.verifiedAt < VERIFIED_FOR_MS ? bookmark : undefined;
     const { verifiedAt = performance.now(), maskingContext = new Map<number, EventRow>() } = from ?? {};
-    const page = new PageRows(limit, reservation);
+    const carried = masker && from?.stretch;
+    const stretch = carried ?? (masker && { masker, last: after + limit });
+    const page = new PageRows(Math.min(limit, (stretch?.last ?? Infinity) - after), reservation);
     let end = from?.tip;
     const visit = (row: EventRow, tip: ChainTip): unknown => {
       if (isMaskingContext(row.type)) {
         if (!reservation.tryGrow(memoryOf(row))) throw outOfMemory();
         maskingContext.set(row.seq, row);
       }
-      if (row.seq > after && !page.add(row)) return from && STOP_WALK;
+      const isOnPage = row.seq > after && page.add(row);
+      const isNear = stretch && !carried && row.seq > after - limit && row.seq <= stretch.last;
+      if (isNear && !isOnPage) stretch.masker.learnFrom(row);
+      if (row.seq > after && !isOnPage) return from && !isNear && STOP_WALK;
       if (row.seq >= after) end = tip;
     };
     const { tip, problem = tip.seq === 0 ? NO_EVENTS : undefined } = await walkChain(
@@ -119,10 +149,14 @@ export class JournalPager {
       visit,
       from?.tip,
     );
-    if (end && !problem) this.#bookmarks.set(`${id} ${end.seq}`, { tip: end, maskingContext, verifiedAt });
+    if (end && !problem) {
+      const isCutShort = stretch && end.seq < Math.min(stretch.last, tip.seq);
+      this.#bookmarks.set(`${id} ${end.seq}`, { tip: end, maskingContext, verifiedAt, stretch: isCutShort ? stretch : undefined });
+    }
     const last = page.rows.at(-1)?.seq ?? Infinity;
     return {
       rows: page.rows,
+      masker: stretch?.masker,
       maskingContext: [...maskingContext.values()].filter(
         ({ seq }) => problem !== undefined || seq <= after || seq > last,
       ),

@@ -2,7 +2,7 @@ import type { LiveConfig } from '../../config/live.ts';
 import { type Caller, requireAdmin } from '../../core/auth/caller.ts';
 import { maskerFor, schemasOfTool } from '../../core/calls/masking/task-masker.ts';
 import { voidApprovals } from '../../core/journal/close-approvals.ts';
-import { type Journals, skipIfDamaged } from '../../core/journal/journals.ts';
+import type { Journals } from '../../core/journal/journals.ts';
 import { RetryWhen } from '../../core/journal/transaction.ts';
 import { type Call, mayHaveRun, statusForRules } from '../../core/state/calls.ts';
 import type { EventData } from '../../core/state/events.ts';
@@ -12,7 +12,7 @@ import type { Keyring } from '../../infra/store/signing/keyring.ts';
 import type { Store } from '../../infra/store/store.ts';
 import type { Erased } from '../../lib/contracts/users.ts';
 import { valueOf } from '../../lib/mcp/results.ts';
-import { type Refusal, refuse } from '../../lib/refusal.ts';
+import { Refusal, refuse } from '../../lib/refusal.ts';
 import type { Clock } from '../../lib/runtime.ts';
 import type { Knowledge } from '../../services/knowledge/knowledge.ts';
 import type { CacheInvalidator } from './caches.ts';
@@ -35,6 +35,11 @@ interface ErasureDeps {
   journals: Journals;
   catalogue: Catalogue;
   clock: Clock;
+}
+
+/** A damaged journal cannot be sealed, and is erased all the same. One that is only too large to load must wait. */
+function unlessDamaged(error: unknown): undefined {
+  if (!(error instanceof Refusal && error.code === 'journal_damaged')) throw error;
 }
 
 /** Erases users. An erasure that is cut short can be run again: a journal names its user until all its data is gone. */
@@ -62,7 +67,7 @@ export class Erasure {
       for (;;) {
         const ids = await store.removal.journalsOf(userId, JOURNALS_AT_ONCE);
         if (ids.length === 0) break;
-        const sealed = await Promise.all(ids.map((id) => this.#seal(caller, id).catch(skipIfDamaged)));
+        const sealed = await Promise.all(ids.map((id) => this.#seal(caller, id).catch(unlessDamaged)));
         await store.removal.erase(ids, clock());
         erased.journals += ids.length;
         erased.damaged.push(...ids.filter((_id, index) => !sealed[index]));

@@ -158,3 +158,21 @@ describeStores('a journal of several pages', (store) => {
     expect((await home.cli(['store', 'backup', 'copy.db'])).stdout).toContain('2 journals with 11 events');
   }, 60_000);
 });
+
+test('a marked value stays hidden in an audit whose page is cut short by a large event', async () => {
+  const shop = await startShop();
+  const config = helpDesk(shop);
+  const input_schema = { type: 'object', properties: { code: { type: 'string', 'x-sensitive': true } } };
+  const taskward = await embedTaskward({ ...config, tools: { ...config.tools, shop_note: { input_schema } } });
+  const task = await taskward.open('free', { order_id: 'A1' });
+  const refuse = (message, args) =>
+    append(taskward, task.id, 'call.refused', { code: 'rule_refused', message, tool: 'shop_note', args });
+  await refuse('No.', { code: 'walnut-harbour' });
+  await refuse('No.', { pad: '-'.repeat(3 * MIB) });
+  await refuse('The code walnut-harbour is wrong.', {});
+  const { next } = (await taskward.get(`/audit/${task.id}`)).body;
+  const secondPage = async () => (await taskward.get(`/audit/${task.id}?after=${next}`)).body.events[0].data.message;
+  expect(await secondPage()).toMatch(/^The code (?!walnut).+ is wrong/);
+  taskward.gateway.audit.clearCache();
+  expect(await secondPage()).toMatch(/^The code (?!walnut).+ is wrong/);
+});

@@ -38,7 +38,7 @@ export interface ToolSchemas {
 
 /** Every schema that a tool has had. They come from the registry, so that marks hold while its server is away. */
 export function schemasOfTool(
-  { catalogue, config }: { config: LiveConfig; catalogue: Catalogue },
+  { catalogue, config }: { config: Pick<LiveConfig, 'current'>; catalogue: Catalogue },
   name: string,
 ): ToolSchemas {
   const { servers, tools } = config.current;
