@@ -23,10 +23,10 @@ import { Recipient } from '../calls/recipient.ts';
 import type { CallContext, CallRequest, CallResult, CheckContext } from '../calls/types.ts';
 import { expireApprovals } from '../journal/close-approvals.ts';
 import { bySystem, type Journals, skipIfDamaged } from '../journal/journals.ts';
-import { type JournalTransaction, RetryWhen } from '../journal/transaction.ts';
+import { type JournalTransaction, RerunAfter } from '../journal/transaction.ts';
 import type { Approval } from '../state/approvals.ts';
 import { type Call, outcomeOf } from '../state/calls.ts';
-import type { CallOutcome } from '../state/events.ts';
+import type { CallEnd } from '../state/events.ts';
 import type { State } from '../state/state.ts';
 import type { Catalogue } from '../tools/catalogue.ts';
 import { approvalView } from './views.ts';
@@ -150,7 +150,7 @@ export class Approvals {
     approval: Approval,
     request: DecideRequest,
     memo: CallContext['memo'],
-  ): CheckContext | Refusal | RetryWhen {
+  ): CheckContext | Refusal | RerunAfter {
     const { opened } = approval;
     const { task, calls } = tx.state;
     const resends = opened.kind === 'unknown_outcome' ? calls.withId(opened.tool_call_id) : undefined;
@@ -164,12 +164,12 @@ export class Approvals {
       request: call,
       callId: opened.tool_call_id,
       deliberate: opened.deliberate ?? false,
-      repeats: opened.repeats,
+      taskRepeatOf: opened.repeats,
       recipient: new Recipient(call, this.#deps.clock, true),
       memo,
     };
     const verdict = this.#calls.pipeline.check(tx, context, task, { approved: approval, resends });
-    if (verdict instanceof RetryWhen) return verdict;
+    if (verdict instanceof RerunAfter) return verdict;
     // A refusal that may not last, or any refusal of a resend, leaves the approval open.
     if (verdict instanceof Refusal && (resends || verdict.details.retry_after || verdict.status >= 500)) throw verdict;
 
@@ -228,12 +228,12 @@ function toDecide(tx: JournalTransaction, decider: Caller, id: string, { decisio
 }
 
 /** Records a decision that sends nothing. */
-function settle(tx: JournalTransaction, { id, opened }: Approval, request: DecideRequest): RetryWhen | undefined {
+function settle(tx: JournalTransaction, { id, opened }: Approval, request: DecideRequest): RerunAfter | undefined {
   const loading = opened.kind === 'unknown_outcome' ? tx.useSubject() : undefined;
   if (loading) return loading;
   tx.record('approval.decided', { approval_id: id, ...request });
   if (opened.kind !== 'unknown_outcome') return;
-  const outcome: CallOutcome =
+  const outcome: CallEnd =
     request.decision === 'happened'
       ? {
           status: 'success',

@@ -57,7 +57,7 @@ export class Access {
   /**
    * Authenticates a request and counts it against its key's rate. It is async only for a console session or a new JWT.
    */
-  admit(authorization = '', traceparent?: unknown): Caller | Promise<Caller> {
+  authenticateAndCount(authorization = '', traceparent?: unknown): Caller | Promise<Caller> {
     const verifying = this.#issuer && !this.#accepted.has(authorization) && this.#verifyJwt(secretIn(authorization));
     if (verifying) return verifying.then(() => this.#countRequest(this.authenticate(authorization, traceparent)));
     const caller = this.authenticate(authorization, traceparent);
@@ -133,7 +133,7 @@ export class Access {
       const opener = this.#holder(token.holder);
       if (!opener) throw unauthenticated('The key that opened this task has been removed.');
       const bearer = {
-        tokenFor: token.taskId,
+        tokenTaskId: token.taskId,
         tokenGeneration: token.generation,
         actor: `token:${token.holder}`,
         ...opener,

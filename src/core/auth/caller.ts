@@ -23,7 +23,7 @@ export interface Caller {
   /** Set when the credential is a console session. */
   session?: Session;
   /** Set when the credential is a task token: the one task that it is valid for. */
-  tokenFor?: string;
+  tokenTaskId?: string;
   /** How many times the task's token had been replaced when this one was made. */
   tokenGeneration?: number;
   /**
@@ -51,12 +51,12 @@ export function userFor({ userId }: Caller, named: string | undefined): string |
 }
 
 export function isAdmin(caller: Caller): boolean {
-  return caller.roleName === 'admin' && !caller.tokenFor;
+  return caller.roleName === 'admin' && !caller.tokenTaskId;
 }
 
 /** Refuses a task token, since a model holds it. `action` completes the message. */
 export function requireKey(caller: Caller, action: string): void {
-  if (caller.tokenFor) throw refuse('forbidden', `A task token cannot ${action}.`, { hint: 'Use a key.' });
+  if (caller.tokenTaskId) throw refuse('forbidden', `A task token cannot ${action}.`, { hint: 'Use a key.' });
 }
 
 export function requireAdmin(caller: Caller, action: string): void {

@@ -13,7 +13,7 @@ export interface Ownership {
 }
 
 export function maySee(caller: Caller, { id, owner, taskType }: Ownership): boolean {
-  if (caller.tokenFor) return caller.tokenFor === id;
+  if (caller.tokenTaskId) return caller.tokenTaskId === id;
   return caller.key === owner || isAdmin(caller) || (!!taskType && caller.role.oversee.has(taskType));
 }
 
@@ -59,6 +59,6 @@ export function taskToActIn(caller: Caller, state: State): Task {
 
 /** The task that a request is about: the one it names, which a token's holder may leave out. */
 export function taskIdFor(caller: Caller, named: string | undefined): string | undefined {
-  if (caller.tokenFor && named !== undefined && named !== caller.tokenFor) throw taskNotFound(named);
-  return caller.tokenFor ?? named;
+  if (caller.tokenTaskId && named !== undefined && named !== caller.tokenTaskId) throw taskNotFound(named);
+  return caller.tokenTaskId ?? named;
 }

@@ -13,7 +13,7 @@ import { mayEverUse } from '../auth/grants.ts';
 import { typeActedIn } from '../auth/task-type.ts';
 import { canRead, taskIdFor, taskNotFound } from '../auth/visibility.ts';
 import type { Journals } from '../journal/journals.ts';
-import { RetryWhen } from '../journal/transaction.ts';
+import { RerunAfter } from '../journal/transaction.ts';
 import type { State } from '../state/state.ts';
 import type { Catalogue } from '../tools/catalogue.ts';
 import { REPEAT_TOOL } from '../tools/names.ts';
@@ -118,7 +118,7 @@ export class Calls {
       config: this.#deps.config.current,
       callId: request.callId ?? randomUUID(),
       // A task token is in a model's hands, and a model makes a new id for every try.
-      deliberate: request.callId !== undefined && !caller.tokenFor && !request.fromModel,
+      deliberate: request.callId !== undefined && !caller.tokenTaskId && !request.fromModel,
       recipient: new Recipient(request, this.#deps.clock, caller.lease !== undefined),
       memo: new Map(),
     };
@@ -162,14 +162,14 @@ export class Calls {
       .decide(first.journalId, caller, (tx) => {
         const entry = tx.state.erased ? undefined : entryFor(tx.state, first.callId);
         const found = storedAnswer(journals, tx, entry);
-        if (found instanceof RetryWhen) return found;
+        if (found instanceof RerunAfter) return found;
         // Room is made first, so that an answer is neither masked nor handed over in vain.
         if (!hasRoom && client?.reserveAnswer?.(found instanceof Refusal ? found.details : found.result) === false)
           throw outOfMemory();
         hasRoom = true;
         // Outside a task, an answer that its caller has read must not be given to a later call in place of sending that.
         const stored = entry && !taskId ? this.#retries.handOver(tx, entry, recipient) : found;
-        return stored instanceof RetryWhen ? stored : answerShownTo(this.#deps, caller, tx.state, stored);
+        return stored instanceof RerunAfter ? stored : answerShownTo(this.#deps, caller, tx.state, stored);
       })
       .finally(async () => {
         await client?.answerTurn?.();
@@ -209,7 +209,7 @@ export class Calls {
   #noteReceipt(recipient: Recipient, client: ClientConnection | undefined, isAnswered: boolean): void {
     const { receiptFor } = recipient;
     if (!receiptFor) return;
-    if (!isAnswered || !recipient.isListening) return this.#receipts.lost(receiptFor);
+    if (!isAnswered || !recipient.isLikelyToReceive) return this.#receipts.lost(receiptFor);
     this.#receipts.delivered(receiptFor);
     client?.onLateCancel?.(() => this.#receipts.lost(receiptFor));
   }

@@ -4,8 +4,8 @@ import { fingerprint } from '../../lib/ids.ts';
 import { InFlightMap } from '../../lib/in-flight-map.ts';
 import { Refusal, refuse } from '../../lib/refusal.ts';
 import type { JournalDecision, Journals } from '../journal/journals.ts';
-import type { RetryWhen } from '../journal/transaction.ts';
-import type { CallOutcome, Cause } from '../state/events.ts';
+import type { RerunAfter } from '../journal/transaction.ts';
+import type { CallEnd, Cause } from '../state/events.ts';
 import { fingerprintField } from '../state/fingerprint.ts';
 import type { TotalRates } from './checks/rate.ts';
 import type { ToolFallbacks } from './fallbacks.ts';
@@ -28,7 +28,7 @@ interface DispatcherDeps {
 }
 
 /** Whether the pipeline wants the call sent, as against having answered it or having to wait. */
-function isAdmitted(verdict: CheckContext | Answer | RetryWhen): verdict is CheckContext {
+function isAdmitted(verdict: CheckContext | Answer | RerunAfter): verdict is CheckContext {
   return 'tool' in verdict;
 }
 
@@ -86,7 +86,7 @@ export class Dispatcher {
   }
 
   #start(context: CheckContext): Dispatch {
-    const { tx, caller, request, callId, task, tool, identity, repeats, resends, approved } = context;
+    const { tx, caller, request, callId, task, tool, identity, taskRepeatOf, resends, approved } = context;
     const { seq, data: start } = tx.record(
       'call.started',
       {
@@ -101,7 +101,7 @@ export class Dispatcher {
         idempotent: tool.idempotent,
         ...fingerprintField(identity.fingerprint),
         identity: identity.fields && identity.digest,
-        repeats,
+        repeats: taskRepeatOf,
         process: this.#deps.processId,
         // With `process`, this number tells one sending of the call from another.
         dispatch: ++this.#dispatches,
@@ -152,13 +152,13 @@ export class Dispatcher {
     return answer;
   }
 
-  #record(dispatch: Dispatch, outcome: CallOutcome, durationMs: number, recipient?: Recipient): Promise<Answer> {
+  #record(dispatch: Dispatch, outcome: CallEnd, durationMs: number, recipient?: Recipient): Promise<Answer> {
     return this.#deps.intake.record(outcome.result, () =>
       this.#outcomes.record(dispatch, outcome, durationMs, recipient),
     );
   }
 
-  #withFallback({ tool, identity, resends }: CheckContext, sent: CallOutcome): CallOutcome {
+  #withFallback({ tool, identity, resends }: CheckContext, sent: CallEnd): CallEnd {
     if (sent.status === 'success' && sent.result) this.#fallbacks.remember(tool, identity.fingerprint, sent.result);
     // If a resend never reaches the server, the outcome of the first sending is still unknown.
     if (resends && sent.status === 'failed') return { ...sent, status: 'unknown' };

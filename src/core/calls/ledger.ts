@@ -1,11 +1,11 @@
 import { type Refusal, refuse } from '../../lib/refusal.ts';
 import type { Journals } from '../journal/journals.ts';
-import { RetryWhen, type JournalTransaction } from '../journal/transaction.ts';
+import { RerunAfter, type JournalTransaction } from '../journal/transaction.ts';
 import type { Approval } from '../state/approvals.ts';
-import { type Call, isUnrepeatable } from '../state/calls.ts';
+import { type Call, wouldWriteTwice } from '../state/calls.ts';
 import type { EventData } from '../state/events.ts';
 import { fingerprintIn } from '../state/fingerprint.ts';
-import type { Identity } from '../state/identity.ts';
+import type { CallIdentity } from '../state/identity.ts';
 import type { State } from '../state/state.ts';
 import { outcomeUnknown } from './checks/unknown-outcome.ts';
 import { answerOf, heldCallAnswer, asRepeat, loadResults } from './results.ts';
@@ -31,9 +31,9 @@ export function entryFor(state: State, callId: string): LedgerEntry | undefined 
  * The last call with this identity that a retry could be meant for: one that was held and whose caller has not learnt
  * the outcome, or a write that may have run.
  */
-export function latestLike(state: State, identity: Identity): LedgerEntry | undefined {
+export function latestLike(state: State, identity: CallIdentity): LedgerEntry | undefined {
   const approval = state.approvals.withIdentity(identity).at(-1);
-  const call = state.calls.withIdentity(identity).findLast(isUnrepeatable);
+  const call = state.calls.withIdentity(identity).findLast(wouldWriteTwice);
   if (approval && !approval.collected) {
     const isLater = !call || call.seq < approval.seq || call.start.approval_id === approval.id;
     if (isLater || !approval.decision) return entryFor(state, approval.opened.tool_call_id);
@@ -73,17 +73,17 @@ export function storedAnswer(
   journals: Journals,
   { state }: JournalTransaction,
   entry: LedgerEntry = {},
-): Answer | RetryWhen {
+): Answer | RerunAfter {
   const answer = firstAnswer(journals, state, entry);
-  return entry.joined && !(answer instanceof RetryWhen) ? asRepeat(answer) : answer;
+  return entry.joined && !(answer instanceof RerunAfter) ? asRepeat(answer) : answer;
 }
 
-function firstAnswer(journals: Journals, state: State, entry: LedgerEntry): Answer | RetryWhen {
+function firstAnswer(journals: Journals, state: State, entry: LedgerEntry): Answer | RerunAfter {
   const call = sentCallOf(entry);
   if (!call && entry.approval) return heldCallAnswer(state.id, entry.approval);
   if (!call) return refuse('not_found', 'There is no call with this tool_call_id.');
   const { tool, tool_call_id, idempotent } = call.start;
-  if (call.status === 'running') return new RetryWhen(state.calls.nextEnd());
+  if (call.status === 'running') return new RerunAfter(state.calls.nextEnd());
   if (call.status === 'unknown' && !idempotent)
     return outcomeUnknown(tool, { tool_call_id, approval_id: state.approvals.unknownOutcomeOf(tool_call_id)?.id });
   return loadResults(journals, [call]) ?? answerOf(call);

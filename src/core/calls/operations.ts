@@ -2,7 +2,7 @@ import type { FaultDetails } from '../../infra/servers/fault.ts';
 import type { SendContext, Server } from '../../infra/servers/server.ts';
 import type { JsonObject } from '../../lib/json.ts';
 import type { ToolResult } from '../../lib/mcp/connection.ts';
-import type { CallOutcome } from '../state/events.ts';
+import type { CallEnd } from '../state/events.ts';
 import type { Tool } from '../tools/tool.ts';
 
 /** One thing to ask of a server. */
@@ -15,7 +15,7 @@ export interface UpstreamOperation<Result extends object> {
   send(context: SendContext): Promise<Result>;
 }
 
-export interface UpstreamOutcome<Result extends object = ToolResult> extends Omit<CallOutcome, 'result'> {
+export interface UpstreamOutcome<Result extends object = ToolResult> extends Omit<CallEnd, 'result'> {
   result?: Result;
   /** The server's own JSON-RPC error, if it failed with one. */
   rpcError?: FaultDetails['rpcError'];

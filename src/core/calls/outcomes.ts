@@ -8,7 +8,7 @@ import { bySystem, type Journals, skipIfDamaged } from '../journal/journals.ts';
 import { Sweep } from '../journal/sweep.ts';
 import type { JournalTransaction } from '../journal/transaction.ts';
 import { type Call, isAnsweredWrite, outcomeOf } from '../state/calls.ts';
-import type { CallOutcome, Cause, EventData } from '../state/events.ts';
+import type { CallEnd, Cause, EventData } from '../state/events.ts';
 import { fingerprintField, fingerprintIn } from '../state/fingerprint.ts';
 import { digestIn } from '../state/identity.ts';
 import type { UnknownOutcomes } from './checks/unknown-outcome.ts';
@@ -30,14 +30,14 @@ export interface Dispatch {
 
 /**
  * Records how a call ended. An unknown outcome opens an approval, unless the tool is idempotent. Unless the caller
- * `isListening`, the answer to a write is marked as undelivered, so that a retry gets it.
+ * `isLikelyToReceive`, the answer to a write is marked as undelivered, so that a retry gets it.
  */
 export function recordOutcome(
   tx: JournalTransaction,
   call: Call,
-  outcome: CallOutcome,
+  outcome: CallEnd,
   durationMs = tx.now - call.startedAt,
-  isListening = false,
+  isLikelyToReceive = false,
 ): void {
   const { tool_call_id, tool, args, user_id, version, idempotent } = call.start;
   const { status, result, attempts, uncertain } = outcome;
@@ -60,7 +60,7 @@ export function recordOutcome(
     result,
     refusal,
     uncertain,
-    undelivered: (!isListening && isAnsweredWrite(endedAs(call, outcome))) || undefined,
+    undelivered: (!isLikelyToReceive && isAnsweredWrite(endedAs(call, outcome))) || undefined,
   });
   if (openQuestion) tx.record('approval.decided', { approval_id: openQuestion.id, decision: 'settled' });
   if (status === 'failed' && refusal && Refusal.from(refusal).status === 503) reopenApproval(tx, call);
@@ -80,7 +80,7 @@ export function recordOutcome(
   }
 }
 
-function endedAs(call: Pick<Call, 'start'>, { status, uncertain }: CallOutcome): Call {
+function endedAs(call: Pick<Call, 'start'>, { status, uncertain }: CallEnd): Call {
   return { ...call, status, effectOfError: uncertain && 'uncertain' } as Call;
 }
 
@@ -93,7 +93,7 @@ function reopenApproval(tx: JournalTransaction, call: Call): void {
 }
 
 /** What a caller is told of a write that was sent, when its end cannot be recorded. */
-function unrecorded({ start }: Dispatch, ended: CallOutcome, cause: Refusal | undefined): Refusal {
+function unrecorded({ start }: Dispatch, ended: CallEnd, cause: Refusal | undefined): Refusal {
   const outcome = outcomeOf(endedAs({ start }, ended));
   const what = outcome === 'done' ? 'ran' : outcome === 'unknown' ? 'may have run' : 'changed nothing';
   const message = `This call of ${start.tool} ${what}, but its answer could not be recorded. ${cause?.message ?? ''}`;
@@ -106,7 +106,7 @@ function unrecorded({ start }: Dispatch, ended: CallOutcome, cause: Refusal | un
 }
 
 /** What to record in place of an outcome that the store rejects, so that the call does not count as running for good. */
-function withoutResult({ start }: Dispatch, { status, attempts }: CallOutcome): CallOutcome {
+function withoutResult({ start }: Dispatch, { status, attempts }: CallEnd): CallEnd {
   const refusal = refuse('internal_error', `The answer of ${start.tool} could not be recorded.`).toRecord();
   return { status: start.effect === 'write' && status !== 'failed' ? 'unknown' : 'failed', refusal, attempts };
 }
@@ -130,7 +130,7 @@ export class Outcomes {
   readonly #unknownOutcomes: UnknownOutcomes;
   readonly #receipts: Receipts;
   readonly #orphanSweep: Sweep;
-  readonly #unrecorded: { dispatch: Dispatch; outcome: CallOutcome; durationMs: number }[] = [];
+  readonly #unrecorded: { dispatch: Dispatch; outcome: CallEnd; durationMs: number }[] = [];
 
   constructor(deps: OutcomesDeps, unknownOutcomes: UnknownOutcomes, receipts: Receipts) {
     this.#processId = deps.processId;
@@ -146,7 +146,7 @@ export class Outcomes {
    * Stores the outcome, and then gives the caller's answer. If the store fails, the outcome is kept in memory for
    * `catchUp`.
    */
-  async record(dispatch: Dispatch, outcome: CallOutcome, durationMs: number, recipient?: Recipient): Promise<Answer> {
+  async record(dispatch: Dispatch, outcome: CallEnd, durationMs: number, recipient?: Recipient): Promise<Answer> {
     const { journalId, seq, start, cause } = dispatch;
     if (outcome.status === 'unknown') this.#unknownOutcomes.add(digestIn(start));
     try {
@@ -164,7 +164,7 @@ export class Outcomes {
         // overrides both.
         const wasRunning = call.status === 'running';
         if (wasRunning || (call.status !== outcome.status && outcome.status !== 'unknown'))
-          recordOutcome(tx, call, outcome, durationMs, wasRunning && recipient?.isListening);
+          recordOutcome(tx, call, outcome, durationMs, wasRunning && recipient?.isLikelyToReceive);
         // Recording applied the event to the state, so `call` now has its outcome.
         if (recipient && isAnsweredWrite(call) && !call.undelivered) recipient.receiptFor = { journalId, seq };
         return answerOf(call, outcome.result);
@@ -185,7 +185,7 @@ export class Outcomes {
     await this.#journals.idle();
   }
 
-  recordLater(dispatch: Dispatch, outcome: CallOutcome, durationMs = 0): void {
+  recordLater(dispatch: Dispatch, outcome: CallEnd, durationMs = 0): void {
     this.#unrecorded.push({ dispatch, outcome, durationMs });
   }
 

@@ -7,12 +7,12 @@ import { taskToActIn } from '../auth/visibility.ts';
 import { expireApprovals } from '../journal/close-approvals.ts';
 import { excerpt, refusedRequest } from '../journal/excerpt.ts';
 import type { Journals } from '../journal/journals.ts';
-import { type JournalTransaction, RetryWhen } from '../journal/transaction.ts';
+import { type JournalTransaction, RerunAfter } from '../journal/transaction.ts';
 import type { Approval } from '../state/approvals.ts';
-import { type Call, isUnrepeatable } from '../state/calls.ts';
+import { type Call, wouldWriteTwice } from '../state/calls.ts';
 import type { CallFacts } from '../state/events.ts';
 import { fingerprintField } from '../state/fingerprint.ts';
-import { Identity } from '../state/identity.ts';
+import { CallIdentity } from '../state/identity.ts';
 import type { Task } from '../state/task.ts';
 import type { Catalogue } from '../tools/catalogue.ts';
 import { REPEAT_TOOL } from '../tools/names.ts';
@@ -55,11 +55,11 @@ export class Pipeline {
    * Gives an answer if nothing needs sending: the stored one for a retry, a refusal, or the notice that the call is held.
    * Otherwise it gives the context of a call that has passed every check.
    */
-  admit(tx: JournalTransaction, received: CallContext, inTask: boolean): Answer | CheckContext | RetryWhen {
+  admit(tx: JournalTransaction, received: CallContext, inTask: boolean): Answer | CheckContext | RerunAfter {
     const task = inTask ? taskToActIn(received.caller, tx.state) : undefined;
     expireApprovals(tx);
     const context = resolveRequest(tx, received, task);
-    if (context instanceof RetryWhen) return context;
+    if (context instanceof RerunAfter) return context;
     if (context instanceof Refusal) return this.recordRefusal(tx, received, context);
 
     const identity = this.#identityOf(context, task);
@@ -73,7 +73,7 @@ export class Pipeline {
     const verdict = full
       ? ((task && checkOpen(task, tx.now)) ?? full)
       : this.check(tx, context, task, { identity, resends });
-    if (verdict instanceof RetryWhen) return verdict;
+    if (verdict instanceof RerunAfter) return verdict;
     if (verdict instanceof Refusal) return this.#refuse(tx, context, identity, verdict);
     return needsApproval(verdict) ? this.#askForApproval(verdict) : verdict;
   }
@@ -83,8 +83,8 @@ export class Pipeline {
     tx: JournalTransaction,
     context: CallContext,
     task: Task | undefined,
-    known: { identity?: Identity; resends?: Call; approved?: Approval },
-  ): CheckContext | Refusal | RetryWhen {
+    known: { identity?: CallIdentity; resends?: Call; approved?: Approval },
+  ): CheckContext | Refusal | RerunAfter {
     const { caller, config, request } = context;
     const ended = task && checkOpen(task, tx.now);
     if (ended) return ended;
@@ -96,7 +96,7 @@ export class Pipeline {
     const loading = tool.effect === 'write' ? tx.useSubject() : undefined;
     if (loading) return loading;
 
-    const { callId, deliberate, repeats, recipient, memo } = context;
+    const { callId, deliberate, taskRepeatOf, recipient, memo } = context;
     const { identity = this.#identityOf(context, task), resends, approved } = known;
     // The fields are spelled out, since an object that is built with a spread is slow to make.
     const checkContext: CheckContext = {
@@ -105,7 +105,7 @@ export class Pipeline {
       request,
       callId,
       deliberate,
-      repeats,
+      taskRepeatOf,
       recipient,
       memo,
       tx,
@@ -113,7 +113,7 @@ export class Pipeline {
       type,
       tool,
       identity,
-      original: undefined,
+      originalInOtherTask: undefined,
       resends,
       approved,
       approvalReasons: [],
@@ -145,18 +145,18 @@ export class Pipeline {
     return told;
   }
 
-  #identityOf({ caller, request }: CallContext, task: Task | undefined): Identity {
+  #identityOf({ caller, request }: CallContext, task: Task | undefined): CallIdentity {
     const fields = this.#catalogue.get(request.tool)?.identity;
-    return new Identity(task?.userId ?? request.userId ?? [caller.key], request.tool, request.args, fields);
+    return new CallIdentity(task?.userId ?? request.userId ?? [caller.key], request.tool, request.args, fields);
   }
 
   /** A retry is recognised by its id, which the journal then knows, or else by its identity. */
   #answerRetry(
     tx: JournalTransaction,
     context: CallContext,
-    identity: Identity,
+    identity: CallIdentity,
     known: LedgerEntry | undefined,
-  ): Answer | RetryWhen | undefined {
+  ): Answer | RerunAfter | undefined {
     const reused = known && checkSameCall(known, identity.fingerprint);
     if (reused) return this.recordRefusal(tx, context, reused);
     const fromOtherJournal = RetrySearch.joinedBy(context);
@@ -164,7 +164,7 @@ export class Pipeline {
     if (known && !maySendAgain(known)) return this.#retries.byId(tx, known, context);
 
     const answer = this.#retries.byIdentity(tx, context, identity);
-    if (answer instanceof RetryWhen) return answer;
+    if (answer instanceof RerunAfter) return answer;
     if (answer) return this.#join(tx, context, identity, { answer: asRepeat(answer), journalId: tx.state.id });
     // A task that has ended passes no checks, but may still ask after a call of another task that it was waiting on.
     const { task, calls } = tx.state;
@@ -172,17 +172,22 @@ export class Pipeline {
     if (joined && joined.first_in) return this.#retries.byId(tx, { joined }, context);
   }
 
-  #refuse(tx: JournalTransaction, context: CallContext, identity: Identity, refusal: Refusal): Refusal | RetryWhen {
-    const first = context.deliberate ? undefined : tx.state.calls.withIdentity(identity).findLast(isUnrepeatable);
+  #refuse(
+    tx: JournalTransaction,
+    context: CallContext,
+    identity: CallIdentity,
+    refusal: Refusal,
+  ): Refusal | RerunAfter {
+    const first = context.deliberate ? undefined : tx.state.calls.withIdentity(identity).findLast(wouldWriteTwice);
     const told = first ? withEarlierWrite(this.#journals, refusal, first, this.#catalogue.get(identity.tool)) : refusal;
-    return told instanceof RetryWhen ? told : this.recordRefusal(tx, context, told);
+    return told instanceof RerunAfter ? told : this.recordRefusal(tx, context, told);
   }
 
   /** Records that a retry was answered from its first call, so that the retry's own id leads to that answer too. */
   #join(
     tx: JournalTransaction,
     context: CallContext,
-    { fingerprint }: Identity,
+    { fingerprint }: CallIdentity,
     { answer, journalId }: JoinedAnswer,
   ): Answer {
     const { id, task } = tx.state;
@@ -208,7 +213,7 @@ export class Pipeline {
   }
 
   #askForApproval(checkContext: CheckContext): Answer {
-    const { tx, config, task, tool, identity, repeats, deliberate, approvalReasons: reasons } = checkContext;
+    const { tx, config, task, tool, identity, taskRepeatOf, deliberate, approvalReasons: reasons } = checkContext;
     const approval_id = readableId('ap', tx.now);
     const expires_at = tx.now + Math.ceil(config.approvals.expire_after);
     tx.record('approval.opened', {
@@ -218,7 +223,7 @@ export class Pipeline {
       version: tool.version,
       ...fingerprintField(identity.fingerprint),
       identity: identity.fields && identity.digest,
-      repeats,
+      repeats: taskRepeatOf,
       reasons,
       expires_at,
       deliberate: deliberate || undefined,
@@ -233,7 +238,7 @@ function resolveRequest(
   tx: JournalTransaction,
   context: CallContext,
   task: Task | undefined,
-): CallContext | Refusal | RetryWhen {
+): CallContext | Refusal | RerunAfter {
   const { request } = context;
   if (task && request.tool === REPEAT_TOOL) return asRepeatedWrite(tx, task, context);
   const args = unmask(request.args, task && tx.state);

@@ -16,10 +16,11 @@ export function recordUndelivered(tx: JournalTransaction, { journalId, seq }: Ca
   const call = tx.state.calls.at(journalId, seq);
   if (call && isAnsweredWrite(call) && !call.undelivered && !tx.state.erased)
     tx.record('call.undelivered', { call: seq, tool_call_id: call.start.tool_call_id, tool: call.start.tool });
-  else if (call?.status !== 'running' && call?.status !== 'unknown') tx.changes.push(receiptFor({ journalId, seq }));
+  else if (call?.status !== 'running' && call?.status !== 'unknown')
+    tx.changes.push(removalOfUnsettledRow({ journalId, seq }));
 }
 
-function receiptFor({ journalId, seq }: CallRef): Change {
+function removalOfUnsettledRow({ journalId, seq }: CallRef): Change {
   return { table: 'unsettled', remove: { journal_id: journalId, seq } };
 }
 
@@ -64,13 +65,15 @@ export class Receipts {
     );
     if (delivered.length > 0)
       saves.push(
-        this.#journals.storeRows(delivered.map(receiptFor)).catch(() => void this.#delivered.push(...delivered)),
+        this.#journals
+          .storeRows(delivered.map(removalOfUnsettledRow))
+          .catch(() => void this.#delivered.push(...delivered)),
       );
     await (this.#saving = Promise.all([this.#saving, ...saves]).then(() => {}));
   }
 
   /** Waits until the answer to a write is known to have arrived or been lost. Gives false if that takes too long. */
-  async settled({ journalId, seq }: CallRef): Promise<boolean> {
+  async awaitKnown({ journalId, seq }: CallRef): Promise<boolean> {
     for (const deadline = performance.now() + LONGEST_WAIT_MS; performance.now() < deadline; await sleep(POLL_MS)) {
       await this.save();
       if (!(await this.#store.processes.isUnsettled(journalId, seq))) return true;

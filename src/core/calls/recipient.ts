@@ -2,7 +2,7 @@ import type { Clock } from '../../lib/runtime.ts';
 import type { CallRef } from '../state/calls.ts';
 
 /** An answer that takes longer may not be read: stock clients time out at 5 seconds or more, and some do not say so. */
-const PROMPT_MS = 4000;
+const ASSUME_DELIVERED_WITHIN_MS = 4000;
 
 /** The connection that the answer goes back on. */
 export interface ClientConnection {
@@ -34,7 +34,7 @@ export class Recipient {
     this.#request = request;
     this.#clock = clock;
     this.arrivedAt = clock();
-    this.#deadline = neverTimesOut ? Infinity : this.arrivedAt + PROMPT_MS;
+    this.#deadline = neverTimesOut ? Infinity : this.arrivedAt + ASSUME_DELIVERED_WITHIN_MS;
   }
 
   get hasLeft(): boolean {
@@ -42,7 +42,7 @@ export class Recipient {
   }
 
   /** Whether an answer that is given now can be taken to arrive. */
-  get isListening(): boolean {
+  get isLikelyToReceive(): boolean {
     return !this.hasLeft && this.#clock() <= this.#deadline;
   }
 }

@@ -1,13 +1,13 @@
 import { z } from 'zod';
 import type { ToolDefinition } from '../../lib/mcp/connection.ts';
 import { type Refusal, refuse } from '../../lib/refusal.ts';
-import type { RetryWhen, JournalTransaction } from '../journal/transaction.ts';
+import type { RerunAfter, JournalTransaction } from '../journal/transaction.ts';
 import { ownerIn } from '../state/actors.ts';
-import { type Call, isUnrepeatable, mayHaveWritten, qualifiedId } from '../state/calls.ts';
-import { Identity, isOfUser } from '../state/identity.ts';
+import { type Call, wouldWriteTwice, mayHaveWritten, qualifiedId } from '../state/calls.ts';
+import { CallIdentity, isOfUser } from '../state/identity.ts';
 import type { Task } from '../state/task.ts';
 import { REPEAT_TOOL } from '../tools/names.ts';
-import { isUnrepeatableTool, type Tool } from '../tools/tool.ts';
+import { isNonIdempotentWrite, type Tool } from '../tools/tool.ts';
 import { originalOnSubject } from './checks/original.ts';
 import { entryFor } from './ledger.ts';
 import type { Check, CallContext } from './types.ts';
@@ -28,7 +28,7 @@ const input = z.object({ tool_call_id: z.string() });
 
 /** The definition of `task_repeat`, if any of these tools is a write that it could be used on. */
 export function repeatToolAmong(tools: Tool[]): ToolDefinition | undefined {
-  return tools.some(isUnrepeatableTool) ? DEFINITION : undefined;
+  return tools.some(isNonIdempotentWrite) ? DEFINITION : undefined;
 }
 
 /**
@@ -45,9 +45,9 @@ function callNamed({ state, subject }: JournalTransaction, task: Task, id: strin
 }
 
 /** Whether `task_repeat` has already sent this write again, in this task or in another on the subject. */
-function isRepeated({ state, subject }: JournalTransaction, identity: Identity, repeats: string): boolean {
+function isRepeated({ state, subject }: JournalTransaction, identity: CallIdentity, taskRepeatOf: string): boolean {
   const calls = subject?.writes ?? state.calls;
-  return calls.withIdentity(identity).some((call) => call.start.repeats === repeats && mayHaveWritten(call));
+  return calls.withIdentity(identity).some((call) => call.start.repeats === taskRepeatOf && mayHaveWritten(call));
 }
 
 /** Turns a call of `task_repeat` into the write that it names. It is deliberate the first time, and then a retry. */
@@ -55,7 +55,7 @@ export function asRepeatedWrite(
   tx: JournalTransaction,
   task: Task,
   context: CallContext,
-): CallContext | Refusal | RetryWhen {
+): CallContext | Refusal | RerunAfter {
   const loading = tx.useSubject();
   if (loading) return loading;
   const { data } = input.safeParse(context.request.args);
@@ -68,29 +68,34 @@ export function asRepeatedWrite(
     });
   }
   const { tool, args } = first.start;
-  const repeats = qualifiedId(first);
-  const identity = new Identity(task.userId, tool, args);
+  const taskRepeatOf = qualifiedId(first);
+  const identity = new CallIdentity(task.userId, tool, args);
   const isAwaited = tx.state.approvals
     .withIdentity(identity)
-    .some(({ opened, collected }) => opened.repeats === repeats && !collected);
+    .some(({ opened, collected }) => opened.repeats === taskRepeatOf && !collected);
   const isAnswered = mayHaveWritten(first) && first.status !== 'running';
-  const deliberate = isAnswered && !isAwaited && !isRepeated(tx, identity, repeats);
-  return { ...context, request: { ...context.request, tool, args, version: undefined }, repeats, deliberate };
+  const deliberate = isAnswered && !isAwaited && !isRepeated(tx, identity, taskRepeatOf);
+  return {
+    ...context,
+    request: { ...context.request, tool, args, version: undefined },
+    taskRepeatOf,
+    deliberate,
+  };
 }
 
 /** Each id repeats once. If another task has used it while this repeat waited for a person, this one is a mere retry. */
 export const repeatIsUnused: Check = (context) => {
-  const { tx, identity, repeats } = context;
-  if (repeats !== undefined && isRepeated(tx, identity, repeats)) context.deliberate = false;
+  const { tx, identity, taskRepeatOf } = context;
+  if (taskRepeatOf !== undefined && isRepeated(tx, identity, taskRepeatOf)) context.deliberate = false;
   return undefined;
 };
 
 /** Nobody knows whether a write that ended in an uncertain error ran, so only a person may have it sent again. */
 export const uncertainRepeatIsHeld: Check = (context) => {
-  const { repeats, tx, identity, tool, approvalReasons } = context;
-  if (repeats === undefined) return;
+  const { taskRepeatOf, tx, identity, tool, approvalReasons } = context;
+  if (taskRepeatOf === undefined) return;
   const last =
-    tx.state.calls.withIdentity(identity).findLast(isUnrepeatable) ??
+    tx.state.calls.withIdentity(identity).findLast(wouldWriteTwice) ??
     (tx.subject && originalOnSubject(context, tx.subject));
   if (last?.effectOfError === 'uncertain')
     approvalReasons.push({

@@ -2,7 +2,7 @@ import type { ToolResult } from '../../lib/mcp/connection.ts';
 import { textResult } from '../../lib/mcp/results.ts';
 import { Refusal, refuse } from '../../lib/refusal.ts';
 import type { Journals } from '../journal/journals.ts';
-import { RetryWhen } from '../journal/transaction.ts';
+import { RerunAfter } from '../journal/transaction.ts';
 import type { Approval } from '../state/approvals.ts';
 import { type Call, outcomeOf } from '../state/calls.ts';
 import { REPEAT_TOOL } from '../tools/names.ts';
@@ -10,9 +10,9 @@ import { isDirectJournal } from './direct.ts';
 import type { Answer, CallResult } from './types.ts';
 
 /** Fetches those results of `calls` that were too large to keep in memory, if there are any. */
-export function loadResults(journals: Journals, calls: Iterable<Call>): RetryWhen | undefined {
+export function loadResults(journals: Journals, calls: Iterable<Call>): RerunAfter | undefined {
   const missing = [...calls].filter(({ end, result }) => end?.hasResult && !result);
-  if (missing.length > 0) return new RetryWhen(journals.loadResults(missing));
+  if (missing.length > 0) return new RerunAfter(journals.loadResults(missing));
 }
 
 /** What the caller of a call that has ended is told. `result` is given when it is at hand but too large for the cached state. */

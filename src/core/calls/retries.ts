@@ -1,9 +1,9 @@
 import { refuse } from '../../lib/refusal.ts';
 import { recordsUnsent } from '../auth/conditions.ts';
 import type { Journals } from '../journal/journals.ts';
-import { type JournalTransaction, RetryWhen } from '../journal/transaction.ts';
-import { type Call, isAnsweredWrite, isUnrepeatable } from '../state/calls.ts';
-import type { Identity } from '../state/identity.ts';
+import { type JournalTransaction, RerunAfter } from '../journal/transaction.ts';
+import { type Call, isAnsweredWrite, wouldWriteTwice } from '../state/calls.ts';
+import type { CallIdentity } from '../state/identity.ts';
 import { entryFor, latestLike, type LedgerEntry, sentCallOf, storedAnswer } from './ledger.ts';
 import type { Receipts } from './receipts.ts';
 import type { Recipient } from './recipient.ts';
@@ -15,7 +15,7 @@ import type { Answer, CallContext } from './types.ts';
 const OUTSIDE_A_TASK_MS = 10 * 60_000;
 
 /** An answer, something to wait for first, or nothing if no answer is owed and the call must go through the checks. */
-type Owed = Answer | RetryWhen | undefined;
+type Owed = Answer | RerunAfter | undefined;
 
 /** What a retry's own task knows, when its first call is in another task. */
 export interface OtherTask {
@@ -38,10 +38,10 @@ export class Retries {
   }
 
   /** Answers a call whose id the journal knows. */
-  byId(tx: JournalTransaction, entry: LedgerEntry, context: CallContext): Answer | RetryWhen {
+  byId(tx: JournalTransaction, entry: LedgerEntry, context: CallContext): Answer | RerunAfter {
     const { joined } = entry;
     if (!joined?.first_in) return this.handOver(tx, entry, context.recipient);
-    return new RetryWhen(
+    return new RerunAfter(
       this.#decideIn(joined.first_in, context, (first) => {
         const original = first.state.erased ? undefined : entryFor(first.state, joined.repeat_of);
         if (original) return this.handOver(first, original, context.recipient);
@@ -52,20 +52,20 @@ export class Retries {
   }
 
   /** Answers a call from the same call in its own journal, if that owes it an answer. */
-  byIdentity(tx: JournalTransaction, context: CallContext, identity: Identity): Owed {
+  byIdentity(tx: JournalTransaction, context: CallContext, identity: CallIdentity): Owed {
     const entry = latestLike(tx.state, identity);
     if (!entry) return;
     const call = sentCallOf(entry);
     // Even a deliberate repeat joins an open approval, so that nobody is asked the same question twice.
     if (context.deliberate && (call || entry.approval?.decision)) return;
     const isOutdated = !!call && tx.state.calls.hasWriteAfter(call);
-    const retriesTaskRepeat = context.repeats !== undefined && call?.start.repeats === context.repeats;
+    const retriesTaskRepeat = context.taskRepeatOf !== undefined && call?.start.repeats === context.taskRepeatOf;
     if (retriesTaskRepeat && !isOutdated) return this.handOver(tx, entry, context.recipient);
     return this.#answerIfOwed(tx, entry, context, isOutdated);
   }
 
   /** Asks the journal of an earlier call outside any task. An answer is left in the request's `RetrySearch`. */
-  askDirectCall(journalId: string, context: CallContext, identity: Identity): Promise<void> {
+  askDirectCall(journalId: string, context: CallContext, identity: CallIdentity): Promise<void> {
     return this.#decideIn(journalId, context, (tx) => {
       const entry = latestLike(tx.state, identity);
       if (!entry || tx.state.erased) return;
@@ -76,7 +76,7 @@ export class Retries {
   }
 
   /** Asks another task on the subject. An answer is left in the request's `RetrySearch`. */
-  askOtherTask(journalId: string, context: CallContext, identity: Identity, own: OtherTask): Promise<void> {
+  askOtherTask(journalId: string, context: CallContext, identity: CallIdentity, own: OtherTask): Promise<void> {
     return this.#decideIn(journalId, context, (tx) => {
       if (tx.state.erased) return;
       const entry = latestLike(tx.state, identity);
@@ -93,11 +93,11 @@ export class Retries {
   }
 
   /** Gives the stored answer. If the recipient is still listening, it records that the answer is no longer owed. */
-  handOver(tx: JournalTransaction, entry: LedgerEntry, recipient: Recipient): Answer | RetryWhen {
+  handOver(tx: JournalTransaction, entry: LedgerEntry, recipient: Recipient): Answer | RerunAfter {
     const answer = storedAnswer(this.#journals, tx, entry);
-    if (answer instanceof RetryWhen && recipient.hasLeft)
+    if (answer instanceof RerunAfter && recipient.hasLeft)
       throw refuse('cancelled', 'The caller stopped waiting for a call that is still running.', { outcome: 'unknown' });
-    if (answer instanceof RetryWhen || !recipient.isListening) return answer;
+    if (answer instanceof RerunAfter || !recipient.isLikelyToReceive) return answer;
 
     const { approval } = entry;
     if (approval?.decision && !approval.collected) tx.record('approval.repeated', { approval_id: approval.id });
@@ -120,7 +120,7 @@ export class Retries {
   /** An unknown outcome is answered at once. Left to the checks, it could be settled as done before they look. */
   #ifUnknown(tx: JournalTransaction, entry: LedgerEntry): Owed {
     const call = sentCallOf(entry);
-    return call?.status === 'unknown' && isUnrepeatable(call) ? storedAnswer(this.#journals, tx, entry) : undefined;
+    return call?.status === 'unknown' && wouldWriteTwice(call) ? storedAnswer(this.#journals, tx, entry) : undefined;
   }
 
   /**
@@ -147,12 +147,12 @@ export class Retries {
     const arrivedWhileItRan = search.awaited.has(call) || recipient.arrivedAt < (call.end?.at ?? 0);
     const isLost = call.undelivered || entry.approval !== undefined;
     if (arrivedWhileItRan || (isLost && !isOutdated)) return this.handOver(tx, entry, recipient);
-    if (!isOutdated && !search.receiptKnown.has(call)) return new RetryWhen(this.#awaitReceipt(call, search));
+    if (!isOutdated && !search.receiptKnown.has(call)) return new RerunAfter(this.#awaitReceipt(call, search));
   }
 
   /** If it stays open for too long whether the answer arrived, the retry is treated as one that waited for the call. */
   async #awaitReceipt(call: Call, search: RetrySearch): Promise<void> {
-    const isKnown = await this.#receipts.settled(call);
+    const isKnown = await this.#receipts.awaitKnown(call);
     (isKnown ? search.receiptKnown : search.awaited).add(call);
   }
 }

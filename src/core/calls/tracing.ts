@@ -1,5 +1,5 @@
 import type { Attributes } from '@opentelemetry/api';
-import type { Cause, CallOutcome, EventData } from '../state/events.ts';
+import type { Cause, CallEnd, EventData } from '../state/events.ts';
 
 export interface SpanOptions {
   kind: 'server' | 'client' | 'internal';
@@ -28,7 +28,7 @@ export function traceCall(
   cause: Cause,
   journalId: string,
   start: EventData['call.started'],
-): { traceparent: string; end(outcome: CallOutcome): void } {
+): { traceparent: string; end(outcome: CallEnd): void } {
   const span = tracer.start(`execute_tool ${start.tool}`, cause, {
     kind: 'client',
     attributes: {

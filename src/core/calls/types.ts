@@ -4,11 +4,11 @@ import type { JsonObject } from '../../lib/json.ts';
 import type { Peer, ToolResult } from '../../lib/mcp/connection.ts';
 import type { Refusal, RefusalRecord, WriteOutcome } from '../../lib/refusal.ts';
 import type { Caller } from '../auth/caller.ts';
-import type { RetryWhen, JournalTransaction } from '../journal/transaction.ts';
+import type { RerunAfter, JournalTransaction } from '../journal/transaction.ts';
 import type { Approval } from '../state/approvals.ts';
 import type { Call } from '../state/calls.ts';
 import type { EventData } from '../state/events.ts';
-import type { Identity } from '../state/identity.ts';
+import type { CallIdentity } from '../state/identity.ts';
 import type { Task } from '../state/task.ts';
 import type { Tool } from '../tools/tool.ts';
 import type { ClientConnection, Recipient } from './recipient.ts';
@@ -63,7 +63,7 @@ export interface CallContext {
   /** Whether a program, and not a model, chose a call id for it, and so means it even if the same call was made before. */
   deliberate: boolean;
   /** For a call made through `task_repeat`: the qualified id of the write that it repeats. */
-  repeats?: string;
+  taskRepeatOf?: string;
   recipient: Recipient;
   /**
    * A check keeps here, under a key of its own, what it had to wait for, and finds it when the transaction is run
@@ -78,9 +78,9 @@ export interface CheckContext extends CallContext {
   task?: Task;
   type?: TaskType;
   tool: Tool;
-  identity: Identity;
+  identity: CallIdentity;
   /** The same write in another task, of which this call is a retry. If it is set, the call is never sent. */
-  original?: Call;
+  originalInOtherTask?: Call;
   /** The earlier call, of unknown outcome, that this one sends again. It does not count against this one. */
   resends?: Call;
   /** The approval that a person is granting with this call. */
@@ -91,8 +91,8 @@ export interface CheckContext extends CallContext {
   onRecorded?: () => void;
 }
 
-/** A check passes by returning nothing. It is synchronous, and returns a `RetryWhen` if it must wait for something. */
-export type Check = (attempt: CheckContext) => Refusal | RetryWhen | undefined;
+/** A check passes by returning nothing. It is synchronous, and returns a `RerunAfter` if it must wait for something. */
+export type Check = (attempt: CheckContext) => Refusal | RerunAfter | undefined;
 
 /** A call that a person has approved, or has asked to be resent, needs no further approval. */
 export function needsApproval({ approvalReasons, approved, resends }: CheckContext): boolean {

@@ -8,7 +8,7 @@ import { CODE } from '../../lib/mcp/protocol.ts';
 import { type Refusal, refuse } from '../../lib/refusal.ts';
 import { type Caller, ownerOf } from '../auth/caller.ts';
 import type { Task } from '../state/task.ts';
-import { isUnrepeatableTool } from '../tools/tool.ts';
+import { isNonIdempotentWrite } from '../tools/tool.ts';
 import type { UpstreamOperation, UpstreamOutcome } from './operations.ts';
 import type { ResultFilter } from './result-filters.ts';
 
@@ -62,7 +62,7 @@ export class Upstream {
   ): Promise<UpstreamOutcome<Result>> {
     const { server, tool } = operation;
     const isWrite = tool?.effect === 'write';
-    const mayRetry = tool !== undefined && !isUnrepeatableTool(tool) && server.available;
+    const mayRetry = tool !== undefined && !isNonIdempotentWrite(tool) && server.available;
     const retries = mayRetry ? (request.task?.opened.max_retries ?? RETRIES_OUTSIDE_A_TASK) : 0;
     const deadline = performance.now() + (request.timeoutMs ?? Infinity);
     // What an earlier attempt of a write did to the world is not undone by a later one that fails.
@@ -97,7 +97,7 @@ export class Upstream {
       task,
       signal,
       // Cutting such a write off would leave its outcome unknown, while letting it end leaves an answer for a retry.
-      runsToItsEnd: tool && isUnrepeatableTool(tool),
+      runsToItsEnd: tool && isNonIdempotentWrite(tool),
       peer,
       idempotencyKey,
       traceId: caller.traceId,

@@ -19,10 +19,10 @@ import { journalTooLarge } from './loads.ts';
 import type { EventPages } from './pages.ts';
 import type { JournalSource } from './reader.ts';
 import { StateCache, HEAD_CHECKS_AFTER_CONFLICT } from './state-cache.ts';
-import { RetryWhen, JournalTransaction, CachedJournal } from './transaction.ts';
+import { RerunAfter, JournalTransaction, CachedJournal } from './transaction.ts';
 
 /** Reads a journal's state, may record events, and returns or throws. It is synchronous, so the state holds still. */
-export type JournalDecision<T> = (tx: JournalTransaction) => T | RetryWhen;
+export type JournalDecision<T> = (tx: JournalTransaction) => T | RerunAfter;
 
 /** Is called with events that this process has stored. `state` may already include later ones. */
 export type CommitListener = (events: JournalEvent[], state: State, cause: Cause) => void;
@@ -57,7 +57,7 @@ export class Journals {
 
   /**
    * Runs a decision on a journal and stores what it recorded, under optimistic concurrency: if another writer appended
-   * first, the decision runs again on the newer state. It also runs again if it returns a `RetryWhen`. The caller gets
+   * first, the decision runs again on the newer state. It also runs again if it returns a `RerunAfter`. The caller gets
    * its answer, or what it threw, only once all the state that it saw is known to be in the store.
    */
   async decide<T>(id: string, cause: Cause, decision: JournalDecision<T>): Promise<T> {
@@ -83,7 +83,7 @@ export class Journals {
         if (wasInvalidated) journal.headChecksLeft = HEAD_CHECKS_AFTER_CONFLICT;
         try {
           const answer = await this.#runOnce(journal, cause, decision, askedAt, holds);
-          if (!(answer instanceof RetryWhen)) return answer;
+          if (!(answer instanceof RerunAfter)) return answer;
           askedAt = cache.tick();
         } catch (error) {
           if (!(error instanceof Conflict)) throw error;
@@ -187,9 +187,9 @@ export class Journals {
     decision: JournalDecision<T>,
     askedAt: number,
     holds: Holds,
-  ): Promise<T | RetryWhen> {
+  ): Promise<T | RerunAfter> {
     const tx = new JournalTransaction(journal, cause, this.#runtime.clock(), this.#keyring, this.#cache);
-    let answer: T | RetryWhen;
+    let answer: T | RerunAfter;
     try {
       requireLease(journal.state, cause);
       answer = decision(tx);
@@ -198,7 +198,7 @@ export class Journals {
       await this.#commit(journal, tx, askedAt);
       throw error;
     }
-    if (answer instanceof RetryWhen) {
+    if (answer instanceof RerunAfter) {
       holds.add(this.#cache.journals, journal.id);
       holds.add(this.#cache.subjects, journal.state.task?.subjectId);
       await this.#waitToRetry(journal, tx, answer);
@@ -214,7 +214,7 @@ export class Journals {
   }
 
   /** Stores what the decision has recorded so far, and waits for what it needs. */
-  async #waitToRetry(journal: CachedJournal, tx: JournalTransaction, retry: RetryWhen): Promise<void> {
+  async #waitToRetry(journal: CachedJournal, tx: JournalTransaction, retry: RerunAfter): Promise<void> {
     const stored = tx.changes.length > 0 ? this.#append(journal, tx) : undefined;
     const [signal] = await Promise.all([retry.ready, stored]);
     if (signal === 'refresh') await this.#cache.confirm(journal, tx, this.#cache.tick());

@@ -5,7 +5,7 @@ import { likelySpellings } from '../../lib/comparable.ts';
 import type { Subject } from '../state/subject.ts';
 import type { Task } from '../state/task.ts';
 import type { Cache } from './cache.ts';
-import { RetryWhen } from './transaction.ts';
+import { RerunAfter } from './transaction.ts';
 
 /**
  * 0.1.0 named a subject by a digest of its exact spelling. If only erased users gave that spelling, the migration
@@ -24,14 +24,14 @@ export class LegacyClaims {
   }
 
   /** Moves the claims under the task's spelling, and under similar ones, to the subject `id`. It does so only once. */
-  adopt({ opened: { subject_field: field }, step }: Task, id: string): RetryWhen | undefined {
+  adopt({ opened: { subject_field: field }, step }: Task, id: string): RerunAfter | undefined {
     if (this.#exist === false) return;
-    if (!this.#exist) return new RetryWhen(this.#findOutIfAnyExist());
+    if (!this.#exist) return new RerunAfter(this.#findOutIfAnyExist());
     const value = subjectValue(field, step.context);
     const exact = exactSubjectId(field, value);
     if (this.#searched.get(exact)) return;
     const names = likelySpellings(value).map((spelling) => exactSubjectId(field, spelling));
-    return new RetryWhen(this.#moveClaims(id, names).then(() => this.#searched.set(exact, true)));
+    return new RerunAfter(this.#moveClaims(id, names).then(() => this.#searched.set(exact, true)));
   }
 
   async #findOutIfAnyExist(): Promise<void> {

@@ -12,7 +12,7 @@ import { LegacyClaims } from './legacy-claims.ts';
 import { Loads } from './loads.ts';
 import { type JournalSource, STOP_WALK, walkChain } from './reader.ts';
 import { loadSubject } from './subjects.ts';
-import { RetryWhen, type JournalTransaction, CachedJournal } from './transaction.ts';
+import { RerunAfter, type JournalTransaction, CachedJournal } from './transaction.ts';
 
 /**
  * After a write conflict the cached state is invalid, and the whole journal must be read again. To avoid repeating
@@ -46,10 +46,10 @@ export class StateCache {
     this.#legacyClaims = new LegacyClaims(source.store, this.subjects);
   }
 
-  subjectOf(task: Task): Subject | RetryWhen | undefined {
+  subjectOf(task: Task): Subject | RerunAfter | undefined {
     const id = task.subjectId;
     if (id === undefined) return;
-    return this.#legacyClaims.adopt(task, id) ?? this.subjects.peek(id) ?? new RetryWhen(this.subjects.load(id));
+    return this.#legacyClaims.adopt(task, id) ?? this.subjects.peek(id) ?? new RerunAfter(this.subjects.load(id));
   }
 
   /** A logical clock. A read of the store that began after a request's tick is fresh enough for that request. */

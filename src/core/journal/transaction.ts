@@ -38,7 +38,7 @@ export class CachedJournal implements CacheEntry {
 }
 
 /** A decision returns this when it must wait for something. It is run again from the start once `ready` resolves. */
-export class RetryWhen {
+export class RerunAfter {
   /** If it resolves to `'refresh'`, the store is first checked for appends by other processes. */
   readonly ready: Promise<unknown>;
 
@@ -48,7 +48,7 @@ export class RetryWhen {
 }
 
 interface SubjectSource {
-  subjectOf(task: Task): Subject | RetryWhen | undefined;
+  subjectOf(task: Task): Subject | RerunAfter | undefined;
 }
 
 /** One decision's view of a journal. Its events change the state at once, and are stored as one append when it ends. */
@@ -80,11 +80,11 @@ export class JournalTransaction {
   }
 
   /** Makes the decision depend on the task's subject too. Each later event claims the subject's next version. */
-  useSubject(): RetryWhen | undefined {
+  useSubject(): RerunAfter | undefined {
     const { task } = this.state;
     if (!task || this.subject) return;
     const subject = this.#subjects.subjectOf(task);
-    if (subject instanceof RetryWhen) return subject;
+    if (subject instanceof RerunAfter) return subject;
     this.subject = subject;
   }
 

@@ -6,7 +6,7 @@ import type { TotalRates } from '../calls/checks/rate.ts';
 import { toolCall } from '../calls/operations.ts';
 import type { CheckContext } from '../calls/types.ts';
 import type { Upstream } from '../calls/upstream.ts';
-import { RetryWhen } from '../journal/transaction.ts';
+import { RerunAfter } from '../journal/transaction.ts';
 import type { CallsState } from '../state/calls.ts';
 import type { Lookup } from '../state/events.ts';
 import type { Catalogue } from '../tools/catalogue.ts';
@@ -94,7 +94,7 @@ export class Facts {
     if (tool.effect !== 'read') return { ...asked, failure: 'not_a_read' };
     if (tool.checkInput(args).length > 0) return { ...asked, failure: 'arguments' };
     const objection = this.#guards({ tool, config, request: asked });
-    if (objection instanceof RetryWhen) return objection.ready.then(() => this.#lookUp(ruleRequest, name, args));
+    if (objection instanceof RerunAfter) return objection.ready.then(() => this.#lookUp(ruleRequest, name, args));
     if (objection) return { ...asked, failure: 'arguments' };
 
     const { upstream, totalRates } = this.#deps;

@@ -8,7 +8,7 @@ import type { Policy } from '../calls/calls.ts';
 import { loadResults } from '../calls/results.ts';
 import type { Check, CheckContext } from '../calls/types.ts';
 import type { Journals } from '../journal/journals.ts';
-import { RetryWhen } from '../journal/transaction.ts';
+import { RerunAfter } from '../journal/transaction.ts';
 import type { Call } from '../state/calls.ts';
 import type { Lookup } from '../state/events.ts';
 import { evaluate, type Evaluation, type RuleFinding, rulesOn } from './evaluate.ts';
@@ -24,9 +24,9 @@ function refusalOf({ rule, message, error }: RuleFinding, isApproved = false): R
   return refuse(code, message, { rule: rule.name });
 }
 
-function waitFor(pending: PendingValue[]): RetryWhen {
+function waitFor(pending: PendingValue[]): RerunAfter {
   const fetches = Promise.all(pending.flatMap(({ fetch }) => fetch?.() ?? []));
-  return new RetryWhen(fetches.then((answers) => answers.find((answer) => answer === 'refresh')));
+  return new RerunAfter(fetches.then((answers) => answers.find((answer) => answer === 'refresh')));
 }
 
 interface RulesDeps extends FactsDeps {
@@ -62,17 +62,29 @@ export class Rules implements Policy {
     ruleRequest: Omit<RuleRequest, 'isWrite'>,
     intent: string,
     params: JsonObject,
-  ): Refusal | RetryWhen | undefined {
+  ): Refusal | RerunAfter | undefined {
     const rules = rulesOn(ruleRequest.config, ruleRequest.task?.type, { intent, params });
     if (rules.length === 0) return;
     const invalidRule = this.index.checkIntentRule(ruleRequest.config, ruleRequest.task?.type, intent);
     const evaluation = invalidRule ?? this.#evaluate(rules, { ...ruleRequest, isWrite: false }, { intent, params });
-    if (evaluation instanceof RetryWhen || evaluation instanceof Refusal) return evaluation;
+    if (evaluation instanceof RerunAfter || evaluation instanceof Refusal) return evaluation;
     return evaluation.refusal && refusalOf(evaluation.refusal);
   }
 
-  #checkCall(context: CheckContext): Refusal | RetryWhen | undefined {
-    const { caller, config, tx, task, type, memo, tool, request, callId, resends, original } = context;
+  #checkCall(context: CheckContext): Refusal | RerunAfter | undefined {
+    const {
+      caller,
+      config,
+      tx,
+      task,
+      type,
+      memo,
+      tool,
+      request,
+      callId,
+      resends,
+      originalInOtherTask: original,
+    } = context;
     const { rules, invalidRule } = this.index.forTool(config, task?.type, tool.name);
     if (invalidRule || rules.length === 0) return invalidRule?.();
     const userId = task ? undefined : request.userId;
@@ -84,7 +96,7 @@ export class Rules implements Policy {
       callId,
       resends ?? original,
     );
-    if (evaluation instanceof RetryWhen) return evaluation;
+    if (evaluation instanceof RerunAfter) return evaluation;
     if (evaluation.refusal) return refusalOf(evaluation.refusal, context.approved !== undefined);
     for (const { rule, message } of evaluation.asks) context.approvalReasons.push({ rule: rule.name, message });
   }
@@ -95,7 +107,7 @@ export class Rules implements Policy {
     target: CallOrIntent,
     callId?: string,
     resends?: Call,
-  ): Evaluation | RetryWhen {
+  ): Evaluation | RerunAfter {
     const { tx, task, caller, userId } = ruleRequest;
     const read = new Set<Lookup>();
     const evaluation = evaluate(rules, {

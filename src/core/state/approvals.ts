@@ -1,7 +1,7 @@
 import type { ApprovalVerdict } from '../../lib/contracts/approvals.ts';
 import type { RefusalRecord } from '../../lib/refusal.ts';
 import type { EventData, EventOf } from './events.ts';
-import { type Identity, IdentityIndex } from './identity.ts';
+import { type CallIdentity, IdentityIndex } from './identity.ts';
 
 export interface Approval {
   id: string;
@@ -35,7 +35,7 @@ export class ApprovalsState {
   }
 
   /** The approvals that rules asked for on the same call, oldest first. */
-  withIdentity(identity: Identity): readonly Approval[] {
+  withIdentity(identity: CallIdentity): readonly Approval[] {
     return this.#byIdentity?.get(identity) ?? this.#heldByRules;
   }
 

@@ -3,7 +3,7 @@ import { stringifyJson } from '../../lib/json.ts';
 import type { ToolResult } from '../../lib/mcp/connection.ts';
 import type { RefusalRecord, WriteOutcome } from '../../lib/refusal.ts';
 import type { EndStatus, EventData, EventOf, JournalEvent } from './events.ts';
-import { type Identity, IdentityIndex } from './identity.ts';
+import { type CallIdentity, IdentityIndex } from './identity.ts';
 import { parsedBytes } from './size.ts';
 
 /** A result that takes more memory stays in the store until somebody asks for it. */
@@ -49,13 +49,13 @@ export function mayHaveWritten(call: Call): boolean {
 }
 
 /** Whether a call is a write that may have changed something, and that would do so again. */
-export function isUnrepeatable(call: Call): boolean {
+export function wouldWriteTwice(call: Call): boolean {
   return !call.start.idempotent && mayHaveWritten(call);
 }
 
 /** Whether a call is an unrepeatable write that has an answer that a retry could be given. */
 export function isAnsweredWrite(call: Call): boolean {
-  return isUnrepeatable(call) && call.status !== 'running' && call.status !== 'unknown';
+  return wouldWriteTwice(call) && call.status !== 'running' && call.status !== 'unknown';
 }
 
 /** Rules see an uncertain error as `unknown`, so that a cap holds when a tool pays and then throws. */
@@ -109,7 +109,7 @@ export class CallsState {
     return this.#byId.get(id).at(-1);
   }
 
-  withIdentity(identity: Identity): readonly Call[] {
+  withIdentity(identity: CallIdentity): readonly Call[] {
     return this.#byIdentity.get(identity);
   }
 
@@ -118,7 +118,7 @@ export class CallsState {
   }
 
   /** The last time that the same call was answered as a retry. */
-  lastRetryLike(identity: Identity): EventData['call.joined'] | undefined {
+  lastRetryLike(identity: CallIdentity): EventData['call.joined'] | undefined {
     return [...(this.#retries?.values() ?? [])].findLast((retry) => !retry.truncated && identity.matchesAnyUser(retry));
   }
 
@@ -133,7 +133,7 @@ export class CallsState {
     return this.#byTool.get(tool);
   }
 
-  /** For a `RetryWhen`. It resolves when a call here ends, or to `'refresh'` when it is time to poll the store. */
+  /** For a `RerunAfter`. It resolves when a call here ends, or to `'refresh'` when it is time to poll the store. */
   nextEnd(): Promise<unknown> {
     if (this.#nextEnd) return this.#nextEnd.ended;
     let wake: (() => void) | undefined;

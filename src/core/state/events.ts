@@ -14,7 +14,7 @@ import type { Lease, RunEventData } from './run-events.ts';
  */
 export type EndStatus = 'success' | 'error' | 'failed' | 'invalid_output' | 'unknown' | 'degraded';
 
-export interface CallOutcome {
+export interface CallEnd {
   status: EndStatus;
   result?: ToolResult;
   /** Why there is no good result. */
@@ -150,7 +150,7 @@ export interface EventData extends RunEventData, Record<RelayEventType, Relayed>
    * A write whose outcome was unknown gets a second one when it is settled. `undelivered` says that nobody was
    * listening for a write's answer.
    */
-  'call.finished': CallOutcome & AboutCall & { duration_ms: number; undelivered?: true };
+  'call.finished': CallEnd & AboutCall & { duration_ms: number; undelivered?: true };
   /** The answer to a write turned out not to have reached its caller. */
   'call.undelivered': AboutCall;
   /** `process` is giving an undelivered answer to a retry. */

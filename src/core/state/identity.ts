@@ -28,7 +28,7 @@ function argumentAt(value: unknown, name: string): unknown {
  * The identity of a call, not of its caller. It tells which other calls are the same one: those of its user and tool
  * that agree on the arguments that the tool's `identity` setting names.
  */
-export class Identity {
+export class CallIdentity {
   readonly tool: string;
   /** The tool's `identity` setting. Without one, every argument counts. */
   readonly fields: readonly string[] | undefined;
@@ -88,7 +88,7 @@ export class IdentityIndex<T> {
   }
 
   /** Oldest first. */
-  get(identity: Identity): readonly T[] {
+  get(identity: CallIdentity): readonly T[] {
     if (this.#list.length === 0) return this.#list;
     if (!identity.fields) return this.#byFingerprint.get(identity.fingerprint);
     const name = canonicalJson([identity.tool, identity.fields]);
@@ -103,7 +103,7 @@ export class IdentityIndex<T> {
     for (const groups of [this.#byFingerprint, ...(this.#byFields?.values() ?? [])]) groups.truncate(length);
   }
 
-  #keyOf(item: T, identity: Identity): string {
+  #keyOf(item: T, identity: CallIdentity): string {
     const { tool, args } = this.#recordOf(item);
     return tool === identity.tool ? identity.keyOf(args) : '';
   }

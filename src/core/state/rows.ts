@@ -1,6 +1,6 @@
 import type { Change } from '../../infra/store/changes.ts';
 import type { Approval } from './approvals.ts';
-import { isUnrepeatable } from './calls.ts';
+import { wouldWriteTwice } from './calls.ts';
 import type { RowCollector } from './event-spec.ts';
 import { specOf } from './event-table.ts';
 import type { JournalEvent } from './events.ts';
@@ -40,7 +40,7 @@ class DerivedRows implements RowCollector {
   addUnsettled(seq: number): void {
     const { id: journal_id, calls } = this.#state;
     const call = calls.at(journal_id, seq);
-    const hold = call && isUnrepeatable(call) ? digestIn(call.start) : null;
+    const hold = call && wouldWriteTwice(call) ? digestIn(call.start) : null;
     if (call?.status === 'running') {
       this.changes.push({ table: 'unsettled', put: { journal_id, seq, process: call.start.process, hold } });
     } else if (call?.status === 'unknown' && hold) {

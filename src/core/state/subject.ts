@@ -1,7 +1,7 @@
 import { CallsState } from './calls.ts';
 import { specOf } from './event-table.ts';
 import type { EventOf, JournalEvent } from './events.ts';
-import { type Identity, IdentityIndex } from './identity.ts';
+import { type CallIdentity, IdentityIndex } from './identity.ts';
 
 /**
  * A subject is what a task is about, such as an order, and several tasks may share one. This holds the writes of them
@@ -40,7 +40,7 @@ export class Subject {
     this.writes.unloadResultsOver(bytes);
   }
 
-  heldWithIdentity(identity: Identity): readonly EventOf<'approval.opened'>[] {
+  heldWithIdentity(identity: CallIdentity): readonly EventOf<'approval.opened'>[] {
     return this.#heldByIdentity.get(identity);
   }
 

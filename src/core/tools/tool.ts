@@ -69,7 +69,7 @@ function withDegradedMember(schema: JsonObject): JsonObject {
 }
 
 /** Whether sending a call of this tool twice could do its work twice. */
-export function isUnrepeatableTool({ effect, idempotent }: Tool): boolean {
+export function isNonIdempotentWrite({ effect, idempotent }: Tool): boolean {
   return effect === 'write' && !idempotent;
 }
 

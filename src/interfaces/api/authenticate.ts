@@ -77,7 +77,7 @@ export function authenticate({ access, config, metrics }: Gateway, tracer?: Trac
     };
     let caller;
     try {
-      caller = access.admit(request.headers.authorization, request.headers.traceparent);
+      caller = access.authenticateAndCount(request.headers.authorization, request.headers.traceparent);
     } catch (error) {
       return reject(error);
     }

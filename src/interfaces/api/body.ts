@@ -10,7 +10,7 @@ import { refuse } from '../../lib/refusal.ts';
 declare module 'fastify' {
   interface FastifyContextConfig {
     /** Set on a route that reports for itself any number in its body that cannot be represented exactly. */
-    checksNumbers?: true;
+    handlerChecksNumbers?: true;
   }
 }
 
@@ -41,7 +41,7 @@ function parseBody({ memory, routeOptions }: FastifyRequest, bytes: Buffer): unk
   if (body === undefined || nestsDeeperThan(MAX_DEPTH, body))
     throw refuse('invalid_request', `The body nests more than ${MAX_DEPTH} levels deep.`);
   const inexact = checkExact(body, 'invalid_request');
-  if (inexact && !routeOptions.config.checksNumbers) throw inexact;
+  if (inexact && !routeOptions.config.handlerChecksNumbers) throw inexact;
   return body;
 }
 

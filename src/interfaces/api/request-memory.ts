@@ -41,7 +41,7 @@ export class RequestMemory {
 
   constructor(account: MemoryAccount, caller: Caller, response: ServerResponse) {
     this.#account = account;
-    this.#reservation = account.open(ownerOf(caller, caller.tokenFor ?? caller.userId));
+    this.#reservation = account.open(ownerOf(caller, caller.tokenTaskId ?? caller.userId));
     this.#response = response;
     onClosed(response, () => {
       this.#isClosed = true;

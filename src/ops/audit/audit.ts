@@ -72,13 +72,13 @@ export class Audit {
     const { store, journals } = this.#deps;
     const row = await store.journals.row(id);
     if (!row || !maySee(caller, { id, owner: row.owner, taskType: row.task_type })) throw taskNotFound(id);
-    if (caller.tokenFor) await journals.read(id, (state) => canRead(caller, state));
+    if (caller.tokenTaskId) await journals.read(id, (state) => canRead(caller, state));
     if (unmasked) await this.#recordUnmasking(caller, id, row.task_type, after);
 
     const { rows, masker, maskingContext, problem, more } = await this.#pager.read(id, {
       after,
       limit,
-      owner: ownerOf(caller, caller.tokenFor ?? caller.userId),
+      owner: ownerOf(caller, caller.tokenTaskId ?? caller.userId),
       masker: unmasked ? undefined : new AuditMasker(this.#deps, row.task_type ?? undefined),
     });
     for (const event of maskingContext) masker?.learnFrom(event);
@@ -97,8 +97,8 @@ export class Audit {
 
   /** The unmasked read is journalled before anything is shown. Only `*` matches a journal that belongs to no task. */
   async #recordUnmasking(caller: Caller, id: string, taskType: string | null, after: number): Promise<void> {
-    if (caller.tokenFor || !caller.role.unmask.has(taskType ?? '*')) {
-      const who = caller.tokenFor ? 'token' : `role ${caller.roleName}`;
+    if (caller.tokenTaskId || !caller.role.unmask.has(taskType ?? '*')) {
+      const who = caller.tokenTaskId ? 'token' : `role ${caller.roleName}`;
       throw refuse('forbidden', `The ${who} may not see this journal unmasked.`, {
         hint: 'Use a key whose role lists the task type under `unmask`.',
       });

@@ -59,7 +59,7 @@ export class SignIn {
 
   /** A session to keep in place of a pasted key. Any other credential expires by itself, and is given none. */
   exchange(caller: Caller): ResponseOf<'POST /console/sessions'> {
-    if (caller.tokenFor)
+    if (caller.tokenTaskId)
       throw refuse('forbidden', 'A task token cannot sign in to the console.', { hint: 'Use a key.' });
     return { session: caller.byKey && this.#access.sessionFor(caller.key) };
   }

@@ -3,7 +3,7 @@ import { type Caller, requireAdmin } from '../../core/auth/caller.ts';
 import { maskerFor, schemasOfTool } from '../../core/calls/masking/task-masker.ts';
 import { voidApprovals } from '../../core/journal/close-approvals.ts';
 import type { Journals } from '../../core/journal/journals.ts';
-import { RetryWhen } from '../../core/journal/transaction.ts';
+import { RerunAfter } from '../../core/journal/transaction.ts';
 import { type Call, mayHaveRun, statusForRules } from '../../core/state/calls.ts';
 import type { EventData } from '../../core/state/events.ts';
 import type { State } from '../../core/state/state.ts';
@@ -91,11 +91,11 @@ export class Erasure {
     return journals.decide(id, caller, (tx) => {
       const { calls, erased } = tx.state;
       if (erased) return true;
-      if (calls.running.size > 0) return new RetryWhen(calls.nextEnd());
+      if (calls.running.size > 0) return new RerunAfter(calls.nextEnd());
       if ([...calls.unknown].some(({ start }) => !start.idempotent)) throw unknownOutcomes([id]);
       const asOf = calls.lastWriteSeq;
       if (redacted?.asOf !== asOf)
-        return new RetryWhen(this.#redactedWrites(tx.state).then((writes) => (redacted = { writes, asOf })));
+        return new RerunAfter(this.#redactedWrites(tx.state).then((writes) => (redacted = { writes, asOf })));
       tx.record('journal.erased', { writes: redacted.writes });
       return true;
     });

@@ -6,7 +6,7 @@ import { requireTaskType } from '../../core/auth/task-type.ts';
 import { taskNotFound, taskToActIn } from '../../core/auth/visibility.ts';
 import { maskerFor } from '../../core/calls/masking/task-masker.ts';
 import type { Journals } from '../../core/journal/journals.ts';
-import { type JournalTransaction, RetryWhen } from '../../core/journal/transaction.ts';
+import { type JournalTransaction, RerunAfter } from '../../core/journal/transaction.ts';
 import type { Cause, JournalEvent } from '../../core/state/events.ts';
 import type { State } from '../../core/state/state.ts';
 import type { Task } from '../../core/state/task.ts';
@@ -105,7 +105,7 @@ export class Memory {
       const { task } = tx.state;
       if (!task) throw taskNotFound(stateId);
       throwIf(checkOpen(task, tx.now));
-      if (!known) return new RetryWhen(this.factsOf(task.userId).then((found) => (known = found)));
+      if (!known) return new RerunAfter(this.factsOf(task.userId).then((found) => (known = found)));
       return { user_id: task.userId, facts: this.#record(tx, known, facts) };
     });
   }

@@ -93,7 +93,7 @@ export class Follower {
 
   async #readTo(last: number, taskId: string, run: Run): Promise<void> {
     const { after = 0, signal } = this.#options;
-    const holder = { owner: ownerOf(this.#caller, this.#caller.tokenFor ?? this.#caller.userId), signal };
+    const holder = { owner: ownerOf(this.#caller, this.#caller.tokenTaskId ?? this.#caller.userId), signal };
     for await (const rows of this.#deps.pages.ofJournal(taskId, this.#seq, last, holder)) {
       if (signal.aborted) return;
       for (const row of rows) {

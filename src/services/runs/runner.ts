@@ -3,7 +3,7 @@ import type { Access } from '../../core/auth/access.ts';
 import { checkOpen, throwIf } from '../../core/auth/conditions.ts';
 import { requireTaskType } from '../../core/auth/task-type.ts';
 import { bySystem } from '../../core/journal/journals.ts';
-import { type JournalTransaction, RetryWhen } from '../../core/journal/transaction.ts';
+import { type JournalTransaction, RerunAfter } from '../../core/journal/transaction.ts';
 import { dueRun } from '../../core/state/run-status.ts';
 import type { State } from '../../core/state/state.ts';
 import type { ServerPool } from '../../infra/servers/pool.ts';
@@ -83,7 +83,7 @@ export class Runner {
         if (!run) return;
         const { holder, queued } = run;
         if (holder && !alive.has(holder))
-          return new RetryWhen(store.processes.isAlive(holder).then((isAlive) => alive.set(holder, isAlive)));
+          return new RerunAfter(store.processes.isAlive(holder).then((isAlive) => alive.set(holder, isAlive)));
         if (holder && alive.get(holder)) return;
         const caller = access.resume(queued.actor.replace(/^\w+:/, 'run:'), queued.traceId, queued.data.traceparent);
         if (caller) {

@@ -10,7 +10,7 @@ import { maskRefusal } from '../../core/calls/masking/refusals.ts';
 import { maskerFor } from '../../core/calls/masking/task-masker.ts';
 import { excerpt, refusedRequest } from '../../core/journal/excerpt.ts';
 import type { Journals } from '../../core/journal/journals.ts';
-import { RetryWhen } from '../../core/journal/transaction.ts';
+import { RerunAfter } from '../../core/journal/transaction.ts';
 import type { Rules } from '../../core/rules/rules.ts';
 import type { Task } from '../../core/state/task.ts';
 import type { Catalogue } from '../../core/tools/catalogue.ts';
@@ -92,7 +92,7 @@ export class Intents {
         checkRoom(tx.state) ??
         (unmasked instanceof Refusal ? unmasked : checkAllowed(caller, task, type, { intent, params })) ??
         this.#buildPrompt(caller, { tx, task, type, name: intent, intent: settings as Intent, params }, memo);
-      if (prompt instanceof RetryWhen) return prompt;
+      if (prompt instanceof RerunAfter) return prompt;
       if (prompt instanceof Refusal) {
         const masked = maskRefusal(
           prompt,
@@ -116,11 +116,11 @@ export class Intents {
     caller: Caller,
     declaration: IntentDeclaration,
     memo: Map<unknown, unknown>,
-  ): Prompt | Refusal | RetryWhen {
+  ): Prompt | Refusal | RerunAfter {
     const { tx, task, type, name, params } = declaration;
     const retrieved = memo.get(this.#prompts) as RetrievedContext | undefined;
     const retrieving = retrieved ? undefined : this.#prompts.retrieve(declaration);
-    if (retrieving) return new RetryWhen(retrieving.then((found) => memo.set(this.#prompts, found)));
+    if (retrieving) return new RerunAfter(retrieving.then((found) => memo.set(this.#prompts, found)));
     const config = this.#config.current;
     return (
       this.#rules.checkIntent({ caller, config, tx, task, type, memo }, name, params) ??

@@ -4,7 +4,7 @@ import { type Caller, requireKey, userFor } from '../../core/auth/caller.ts';
 import { checkValid, throwIf } from '../../core/auth/conditions.ts';
 import { requireTaskType } from '../../core/auth/task-type.ts';
 import type { Journals } from '../../core/journal/journals.ts';
-import { RetryWhen } from '../../core/journal/transaction.ts';
+import { RerunAfter } from '../../core/journal/transaction.ts';
 import type { Task } from '../../core/state/task.ts';
 import type { Store } from '../../infra/store/store.ts';
 import type { OpenedTask, OpenRequest } from '../../lib/contracts/tasks.ts';
@@ -108,7 +108,7 @@ export async function openTask(
   let found: OpenedTask | number[] | undefined;
   journals.expectNew(id);
   return journals.decide(id, caller, (tx) => {
-    if (!found) return new RetryWhen(lookUp().then((result) => (found = result)));
+    if (!found) return new RerunAfter(lookUp().then((result) => (found = result)));
     if (!Array.isArray(found)) return found;
     if (tx.seq > 0) throw refuse('conflict', 'The id drawn for this task was already taken.', { hint: 'Try again.' });
     const versions = found;

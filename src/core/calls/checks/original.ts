@@ -1,10 +1,10 @@
 import type { Store } from '../../../infra/store/store.ts';
 import { refuse } from '../../../lib/refusal.ts';
 import type { Journals } from '../../journal/journals.ts';
-import { RetryWhen } from '../../journal/transaction.ts';
-import { type Call, isUnrepeatable } from '../../state/calls.ts';
+import { RerunAfter } from '../../journal/transaction.ts';
+import { type Call, wouldWriteTwice } from '../../state/calls.ts';
 import type { Subject } from '../../state/subject.ts';
-import { isUnrepeatableTool } from '../../tools/tool.ts';
+import { isNonIdempotentWrite } from '../../tools/tool.ts';
 import type { Retries } from '../retries.ts';
 import { RetrySearch } from '../retry-search.ts';
 import type { Check, CheckContext } from '../types.ts';
@@ -21,7 +21,7 @@ function isRecentInOtherTask({ tx }: CheckContext, journalId: string, at: number
 export function originalOnSubject(context: CheckContext, { writes }: Subject): Call | undefined {
   return writes
     .withIdentity(context.identity)
-    .findLast((call) => isUnrepeatable(call) && isRecentInOtherTask(context, call.journalId, call.startedAt));
+    .findLast((call) => wouldWriteTwice(call) && isRecentInOtherTask(context, call.journalId, call.startedAt));
 }
 
 interface OriginalCallsDeps {
@@ -46,10 +46,10 @@ export class OriginalCalls {
    */
   readonly outsideTasks: Check = (context) => {
     const { task, tool, approved, caller, identity, memo, tx } = context;
-    if (task || approved || !(isUnrepeatableTool(tool) || this.#deps.mayHoldDirectCall(tool.name))) return;
+    if (task || approved || !(isNonIdempotentWrite(tool) || this.#deps.mayHoldDirectCall(tool.name))) return;
     const name = `call:${caller.key}:${identity.digest}`;
     const lastVersion = memo.get(name) as number | undefined;
-    if (lastVersion === undefined) return new RetryWhen(this.#followLastClaim(context, name));
+    if (lastVersion === undefined) return new RerunAfter(this.#followLastClaim(context, name));
     // A request that its client gave up on may be read only after the retry that followed it has been answered.
     if (lastVersion > 0 && !context.deliberate && context.recipient.hasLeft)
       return refuse('cancelled', 'The caller hung up before this repeat of an earlier call was sent.');
@@ -62,20 +62,20 @@ export class OriginalCalls {
   /** Runs before the rules, which must not count a write against its own retry. */
   readonly findOnSubject: Check = (context) => {
     const { tx, tool, deliberate, resends } = context;
-    if (!tx.subject || !isUnrepeatableTool(tool) || deliberate || resends) return;
+    if (!tx.subject || !isNonIdempotentWrite(tool) || deliberate || resends) return;
     const original = originalOnSubject(context, tx.subject);
     if (!original) return;
     const search = RetrySearch.of(context);
     if (original.status === 'running') search.awaited.add(original);
     const owesNothing = context.approved !== undefined || search.dismissed.has(original);
-    if (!owesNothing || !mayRepeat(tool, original)) context.original = original;
+    if (!owesNothing || !mayRepeat(tool, original)) context.originalInOtherTask = original;
   };
 
   /** Runs after the rules, so that a task is shown another's answer only for a call that it could have made itself. */
   readonly joinOnSubject: Check = (context) => {
-    const { tx, tool, identity, deliberate, approved, original } = context;
+    const { tx, tool, identity, deliberate, approved, originalInOtherTask: original } = context;
     const { subject, state } = tx;
-    if (!subject || !isUnrepeatableTool(tool) || deliberate) return;
+    if (!subject || !isNonIdempotentWrite(tool) || deliberate) return;
     const held = subject
       .heldWithIdentity(identity)
       .filter(({ journalId, at }) => isRecentInOtherTask(context, journalId, at));
@@ -90,7 +90,7 @@ export class OriginalCalls {
       hasWrittenSince: !!sent && subject.writes.hasWriteAfter(sent, state.id),
       wasToldToWait: state.calls.lastRetryLike(identity)?.first_in === next.journalId,
     });
-    return new RetryWhen(asking.then(() => dismissed.add(next)));
+    return new RerunAfter(asking.then(() => dismissed.add(next)));
   };
 
   async #followLastClaim(context: CheckContext, name: string): Promise<void> {

@@ -1,17 +1,17 @@
 import { secondsToWait, type Rate } from '../../../lib/rate-limit.ts';
 import { Refusal, type RefusalDetails, refuse } from '../../../lib/refusal.ts';
 import type { Journals } from '../../journal/journals.ts';
-import { RetryWhen } from '../../journal/transaction.ts';
+import { RerunAfter } from '../../journal/transaction.ts';
 import {
   type Call,
   type CallsState,
   qualifiedId,
-  isUnrepeatable,
+  wouldWriteTwice,
   outcomeOf,
   mayHaveWritten,
 } from '../../state/calls.ts';
 import { REPEAT_TOOL } from '../../tools/names.ts';
-import { isUnrepeatableTool, type Tool } from '../../tools/tool.ts';
+import { isNonIdempotentWrite, type Tool } from '../../tools/tool.ts';
 import { answerOf, heldCallAnswer, loadResults } from '../results.ts';
 import type { CheckContext, Check } from '../types.ts';
 import { callView } from '../views.ts';
@@ -44,8 +44,8 @@ export function repeatedWrite(
   { tx }: CheckContext,
   first: Call,
   calls: CallsState,
-): Refusal | RetryWhen {
-  const waiting = first.status === 'running' ? new RetryWhen(calls.nextEnd()) : loadResults(journals, [first]);
+): Refusal | RerunAfter {
+  const waiting = first.status === 'running' ? new RerunAfter(calls.nextEnd()) : loadResults(journals, [first]);
   if (waiting) return waiting;
   const id = first.journalId === tx.state.id ? first.start.tool_call_id : qualifiedId(first);
   return refuse('repeated_call', `This call of ${first.start.tool} ${whatCameOf(first)}, so it was not sent again.`, {
@@ -64,7 +64,7 @@ export function withEarlierWrite(
   refusal: Refusal,
   first: Call,
   tool: Tool | undefined,
-): Refusal | RetryWhen {
+): Refusal | RerunAfter {
   const { code, message, details } = refusal;
   const isNewCall = tool && mayRepeat(tool, first) && code !== 'repeated_call';
   if (details.outcome || isNewCall) return refusal;
@@ -83,8 +83,8 @@ export const notRejected: Check = ({ task, tx: { state }, identity, approved }) 
 export function notMadeAlready(journals: Journals): Check {
   return (context) => {
     const { task, tool, tx, identity, deliberate, resends } = context;
-    if (!task || !isUnrepeatableTool(tool) || deliberate || resends) return;
-    const first = tx.state.calls.withIdentity(identity).findLast(isUnrepeatable);
+    if (!task || !isNonIdempotentWrite(tool) || deliberate || resends) return;
+    const first = tx.state.calls.withIdentity(identity).findLast(wouldWriteTwice);
     if (first && !mayRepeat(tool, first)) return repeatedWrite(journals, context, first, tx.state.calls);
   };
 }
@@ -92,7 +92,7 @@ export function notMadeAlready(journals: Journals): Check {
 /** A model that is stuck in a loop is stopped. A read's count starts again after a write, which may change its result. */
 export const notLooping: Check = ({ task, tool, identity, tx, resends }) => {
   const isRead = tool.effect === 'read';
-  const limit = tool.settings.repeat ?? (!isUnrepeatableTool(tool) && THREE_A_MINUTE);
+  const limit = tool.settings.repeat ?? (!isNonIdempotentWrite(tool) && THREE_A_MINUTE);
   if (!task || !limit || resends) return;
   const { calls } = tx.state;
   let seen = 0;

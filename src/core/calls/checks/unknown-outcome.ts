@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Store } from '../../../infra/store/store.ts';
 import { type Refusal, type RefusalDetails, refuse } from '../../../lib/refusal.ts';
-import { RetryWhen } from '../../journal/transaction.ts';
+import { RerunAfter } from '../../journal/transaction.ts';
 import type { CallsState } from '../../state/calls.ts';
 import { digestIn } from '../../state/identity.ts';
-import { isUnrepeatableTool } from '../../tools/tool.ts';
+import { isNonIdempotentWrite } from '../../tools/tool.ts';
 import type { CheckContext, Check } from '../types.ts';
 
 const POLL_MS = 100;
@@ -54,7 +54,7 @@ export class UnknownOutcomes {
 
   readonly check: Check = (context) => {
     const { tool, tx, resends } = context;
-    if (!isUnrepeatableTool(tool) || (resends && !resends.start.idempotent)) return;
+    if (!isNonIdempotentWrite(tool) || (resends && !resends.start.idempotent)) return;
     return (
       this.#checkAmong(tx.state.calls, context) ??
       (tx.subject && this.#checkAmong(tx.subject.writes, context)) ??
@@ -62,7 +62,7 @@ export class UnknownOutcomes {
     );
   };
 
-  #checkAmong(calls: CallsState, { tool, tx, identity }: CheckContext): Refusal | RetryWhen | undefined {
+  #checkAmong(calls: CallsState, { tool, tx, identity }: CheckContext): Refusal | RerunAfter | undefined {
     for (const { start } of calls.unknown) {
       if (!identity.matchesAnyUser(start)) continue;
       const approval = calls === tx.state.calls ? tx.state.approvals.unknownOutcomeOf(start.tool_call_id) : undefined;
@@ -72,16 +72,16 @@ export class UnknownOutcomes {
     // Another process that is running the same write may already be dead, so the write waits for its outcome.
     for (const { start } of calls.running)
       if (digestIn(start) === identity.digest && start.process !== this.#processId)
-        return new RetryWhen(calls.nextEnd());
+        return new RerunAfter(calls.nextEnd());
   }
 
-  #checkOtherJournals(context: CheckContext): Refusal | RetryWhen | undefined {
+  #checkOtherJournals(context: CheckContext): Refusal | RerunAfter | undefined {
     const { tool, identity, memo } = context;
     const known = memo.get(this) as StoreAnswer | undefined;
     if (known === 'blocked') return outcomeUnknown(tool.name);
     const isCandidate = this.#candidates.has(identity.digest) || this.#candidates.has(identity.fingerprint);
     if (known === 'unchecked' || (!known && isCandidate))
-      return new RetryWhen(this.#askStore(context).then((answer) => void memo.set(this, answer)));
+      return new RerunAfter(this.#askStore(context).then((answer) => void memo.set(this, answer)));
     if (this.#store.shared) memo.set(this, 'unchecked');
   }
 

@@ -4,7 +4,7 @@ import type { Config } from '../../../config/load.ts';
 import { type FieldError, type Refusal, refuse } from '../../../lib/refusal.ts';
 import { type Argument, argumentNames, findArguments, valuesAt } from '../../../lib/schema/arguments.ts';
 import type { CheckContext } from '../../calls/types.ts';
-import { RetryWhen } from '../../journal/transaction.ts';
+import { RerunAfter } from '../../journal/transaction.ts';
 import { SettingsIndex } from '../../tools/settings.ts';
 import type { Tool } from '../../tools/tool.ts';
 import type { Guard } from './guard.ts';
@@ -91,14 +91,14 @@ function refusalOf(tool: Tool, args: unknown, binding: GuardBinding): Refusal | 
 /** Guarded arguments hold only the paths, queries and URLs that the config allows. */
 export function guardsAllow(): (
   call: Pick<CheckContext, 'tool' | 'config' | 'request'>,
-) => Refusal | RetryWhen | undefined {
+) => Refusal | RerunAfter | undefined {
   const compiled = new WeakMap<Config, WeakMap<Tool, GuardBinding[]>>();
   return ({ tool, config, request }) => {
     const byTool = compiled.get(config) ?? new WeakMap<Tool, GuardBinding[]>();
     const bindings = byTool.get(tool) ?? bindingsFor(tool, config);
     compiled.set(config, byTool.set(tool, bindings));
     for (const binding of bindings) {
-      if (binding.guard.loading) return new RetryWhen(binding.guard.loading());
+      if (binding.guard.loading) return new RerunAfter(binding.guard.loading());
       const refusal = refusalOf(tool, request.args, binding);
       if (refusal) return refusal;
     }

@@ -10,9 +10,9 @@ import { malformed, type Rpc } from './rpc.ts';
 
 const MAX_ROUNDS = 32;
 /** Errors about the protocol, which no other arguments would mend. */
-const NOT_THE_TOOLS = new Set<number>([CODE.headerMismatch, CODE.missingCapability, CODE.unsupportedRevision]);
+const PROTOCOL_ERROR_CODES = new Set<number>([CODE.headerMismatch, CODE.missingCapability, CODE.unsupportedRevision]);
 /** Errors that the protocol defines as a refusal of the request. Any other code may be an exception's. */
-const BEFORE_THE_TOOL = new Set<number>([
+const REFUSAL_CODES = new Set<number>([
   CODE.parse,
   CODE.invalidRequest,
   CODE.methodNotFound,
@@ -37,12 +37,12 @@ export class Requests {
       return toolResult(this.#rpc.name, await this.send('tools/call', { name, arguments: args }, context, inputSchema));
     } catch (error) {
       const { rpcError, mayHaveRun } = (error as Partial<ServerFault>).details ?? {};
-      if (!rpcError || mayHaveRun || NOT_THE_TOOLS.has(rpcError.code)) throw error;
+      if (!rpcError || mayHaveRun || PROTOCOL_ERROR_CODES.has(rpcError.code)) throw error;
       // The links that a person must follow first are in the error's data alone.
       const links = rpcError.code === CODE.linkToFollow ? ` ${stringifyJson(rpcError.data)}` : '';
       return {
         ...errorResult(rpcError.message + links),
-        rejectedByProtocol: BEFORE_THE_TOOL.has(rpcError.code) || undefined,
+        rejectedByProtocol: REFUSAL_CODES.has(rpcError.code) || undefined,
       };
     }
   }

@@ -11,7 +11,7 @@ export function addMcp(app: FastifyInstance, gateway: Gateway): void {
   const http = new HttpTransport(endpoint, gateway.config);
   const options = {
     exposeHeadRoute: false,
-    config: { checksNumbers: true as const },
+    config: { handlerChecksNumbers: true as const },
     errorHandler: (error: Error, _request: FastifyRequest, reply: FastifyReply): void => {
       if (!(error instanceof Refusal && error.code === 'invalid_request')) throw error;
       const { json } = endpoint.failure(undefined, new RpcError(CODE.parse, error.message));

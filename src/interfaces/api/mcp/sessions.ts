@@ -9,8 +9,8 @@ import { McpSession } from './session.ts';
 const MAX_IDLE_SESSIONS = 10_000;
 
 /** Returns an id that is different for each key and for each task's token. */
-export function credentialOf({ actor, tokenFor }: Caller): string {
-  return tokenFor === undefined ? actor : `${tokenFor} ${actor}`;
+export function credentialOf({ actor, tokenTaskId }: Caller): string {
+  return tokenTaskId === undefined ? actor : `${tokenTaskId} ${actor}`;
 }
 
 export function noSuchSession(): RpcError {

@@ -14,7 +14,7 @@ function optionsIn({ tool_call_id, from_model, version, timeout }: CallOptions):
 
 export const callHandlers: Handlers<typeof callContracts> = {
   'POST /tool': async ({ gateway, caller, query, body, client }) => {
-    const { state_id: stateId = caller.tokenFor, params: args } = body;
+    const { state_id: stateId = caller.tokenTaskId, params: args } = body;
     if (!stateId) {
       throw refuse('invalid_request', 'POST /tool calls a tool inside a task.', {
         errors: [{ path: 'state_id', message: 'required' }],

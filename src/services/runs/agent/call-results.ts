@@ -2,7 +2,7 @@ import { entryFor, storedAnswer } from '../../../core/calls/ledger.ts';
 import { loadResults, withNote } from '../../../core/calls/results.ts';
 import type { CallResult } from '../../../core/calls/types.ts';
 import type { Journals } from '../../../core/journal/journals.ts';
-import { type JournalTransaction, RetryWhen } from '../../../core/journal/transaction.ts';
+import { type JournalTransaction, RerunAfter } from '../../../core/journal/transaction.ts';
 import type { EventOf } from '../../../core/state/events.ts';
 import type { RecordedStep } from '../../../core/state/runs.ts';
 import { type ToolCallPart, toolCallsOf } from '../../../infra/models/types.ts';
@@ -38,7 +38,7 @@ export function recordedResults(
   journals: Journals,
   tx: JournalTransaction,
   callIds: string[],
-): Map<string, ToolResult> | RetryWhen {
+): Map<string, ToolResult> | RerunAfter {
   const loading = loadResults(
     journals,
     callIds.flatMap((id) => entryFor(tx.state, id)?.call ?? []),
@@ -53,7 +53,7 @@ export function recordedResults(
     }
     const entry = entryFor(tx.state, id);
     const answer = (entry?.call ?? entry?.approval) && storedAnswer(journals, tx, entry);
-    if (answer instanceof RetryWhen) return answer;
+    if (answer instanceof RerunAfter) return answer;
     results.set(
       id,
       answer ? resultOf(answer) : errorResult('This call was cancelled before it was made: its run was stopped.'),
