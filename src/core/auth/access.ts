@@ -132,7 +132,7 @@ export class Access {
     if (token) {
       const opener = this.#holder(token.holder);
       if (!opener) throw unauthenticated('The key that opened this task has been removed.');
-      const bearer = {
+      const bearer: Bearer = {
         tokenTaskId: token.taskId,
         tokenGeneration: token.generation,
         actor: `token:${token.holder}`,

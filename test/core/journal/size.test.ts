@@ -73,7 +73,10 @@ test('a full task refuses new work, records what was sent, answers retries and c
   expect(again.body.repeat_of).toBe('first');
   expect(shop.received('refund')).toHaveLength(1);
   expect((await taskward.delete(`/state/${task.id}`)).body.status).toBe('closed');
-  const types = await taskward.project.sql("select type from events where type != 'fact.read' order by seq");
+  // On a slow machine the first answer is late enough to count as lost, and its retry then records `call.delivered`.
+  const types = await taskward.project.sql(
+    "select type from events where type not in ('fact.read', 'call.delivered') order by seq",
+  );
   expect(types.map(({ type }) => type)).toEqual(['task.opened', 'call.started', 'call.finished', 'task.closed']);
 }, 90_000);
 

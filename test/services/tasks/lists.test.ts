@@ -75,7 +75,7 @@ describeStores('a list of tasks', (store) => {
         listed.push(...body.tasks.map(({ state_id }) => state_id));
         after = body.next;
       } while (after);
-      const wanted = tasks.filter((task) => MAY_SEE[secret](task) && matches(task, filter));
+      const wanted = tasks.filter((task) => task.status !== 'erased' && MAY_SEE[secret](task) && matches(task, filter));
       expect(listed, `${secret} ${JSON.stringify(filter)}`).toEqual(wanted.map(({ id }) => id));
     }
   });

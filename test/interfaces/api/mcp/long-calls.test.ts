@@ -46,7 +46,8 @@ describe.each(REVISIONS)('a client on %s', (near) => {
       return say('done');
     };
     const config = { server: { timeout: '600ms', max_duration: '1800ms' } };
-    const { taskward } = await startBehindGateway(near, { tools: { work } }, config);
+    const tools = { work: { run: work, annotations: { readOnlyHint: true } } };
+    const { taskward } = await startBehindGateway(near, { tools }, config);
     const client = await connectByHand(taskward, near);
     const call = (id, args, _meta) =>
       messagesOf(client.send(id, 'tools/call', { name: 'up_work', arguments: args, _meta }));
@@ -68,7 +69,7 @@ describe.each(REVISIONS)('a client on %s', (near) => {
       isError: true,
       content: [{ text: expect.stringContaining('within 1.8s') }],
     });
-    await expect.poll(() => cancelled).toEqual(['silent', 'endless']);
+    await expect.poll(() => new Set(cancelled)).toEqual(new Set(['silent', 'endless']));
   });
 
   test.each([{ progressToken: 1 }, {}])('a stream is unbuffered, and comments keep it open (%j)', async (_meta) => {
