@@ -4,6 +4,7 @@ import { MAX_DEPTH, nestsDeeperThan, stringifyJson } from './json.ts';
 
 /** A value that should have been text, as text. An object or a list is written as JSON. */
 export function asText(value: unknown): string {
+  // eslint-disable-next-line @typescript-eslint/no-base-to-string -- It is not an object, which the rule cannot tell.
   if (typeof value !== 'object') return String(value);
   return nestsDeeperThan(MAX_DEPTH, value) ? '(a value that nests too deeply)' : stringifyJson(value);
 }

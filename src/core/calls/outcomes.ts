@@ -4,7 +4,7 @@ import type { Store } from '../../infra/store/store.ts';
 import { readableId } from '../../lib/ids.ts';
 import { Refusal, refuse } from '../../lib/refusal.ts';
 import { checkStillWanted } from '../auth/conditions.ts';
-import { bySystem, type Journals, skipIfDamaged } from '../journal/journals.ts';
+import { bySystem, type Journals } from '../journal/journals.ts';
 import { Sweep } from '../journal/sweep.ts';
 import type { JournalTransaction } from '../journal/transaction.ts';
 import { type Call, isAnsweredWrite, outcomeOf } from '../state/calls.ts';

@@ -1,5 +1,4 @@
 import { refuse } from '../../lib/refusal.ts';
-import { recordsUnsent } from '../auth/conditions.ts';
 import type { Journals } from '../journal/journals.ts';
 import { type JournalTransaction, RerunAfter } from '../journal/transaction.ts';
 import { type Call, isAnsweredWrite, wouldWriteTwice } from '../state/calls.ts';

@@ -124,7 +124,11 @@ export class JournalPager<Masker extends PageMasker> {
     return { rows: page.rows, more: false };
   }
 
-  async #readVerified(id: string, { after, limit, masker }: PageRequest<Masker>, reservation: Reservation): Promise<JournalPage<Masker>> {
+  async #readVerified(
+    id: string,
+    { after, limit, masker }: PageRequest<Masker>,
+    reservation: Reservation,
+  ): Promise<JournalPage<Masker>> {
     const bookmark = this.#bookmarks.get(`${id} ${after}`);
     const from = bookmark && performance.now() - bookmark.verifiedAt < VERIFIED_FOR_MS ? bookmark : undefined;
     const { verifiedAt = performance.now(), maskingContext = new Map<number, EventRow>() } = from ?? {};
@@ -151,7 +155,12 @@ export class JournalPager<Masker extends PageMasker> {
     );
     if (end && !problem) {
       const isCutShort = stretch && end.seq < Math.min(stretch.last, tip.seq);
-      this.#bookmarks.set(`${id} ${end.seq}`, { tip: end, maskingContext, verifiedAt, stretch: isCutShort ? stretch : undefined });
+      this.#bookmarks.set(`${id} ${end.seq}`, {
+        tip: end,
+        maskingContext,
+        verifiedAt,
+        stretch: isCutShort ? stretch : undefined,
+      });
     }
     const last = page.rows.at(-1)?.seq ?? Infinity;
     return {

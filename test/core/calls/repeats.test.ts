@@ -217,7 +217,7 @@ describeStores('a held write', (store) => {
     expect((await second.call('shop_refund', refund(240))).body).toMatchObject({ status: 'pending', approval_id });
     await decide(approval_id, 'approve');
     clock.advance(61_000);
-    for (const _again of [1, 2])
+    for (let tries = 0; tries < 2; tries++)
       expect((await model.call('shop_refund', refund(240), { tool_call_id: 'c2' })).body).toMatchObject({
         status: 'success',
         repeat_of: 'c1',

@@ -4,7 +4,7 @@ import { connect } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { startModel } from '../../support/model.ts';
-import { answerWith, HELPDESK, helpDesk, startShop } from '../../support/shop.ts';
+import { HELPDESK, helpDesk, startShop } from '../../support/shop.ts';
 import { ADMIN, embedTaskward, project, startTaskward } from '../../support/taskward.ts';
 
 const MB = 2 ** 20;

@@ -1,7 +1,14 @@
 import type { Logger } from 'pino';
 import { asNumber, asText } from '../../../lib/coerce.ts';
 import { InFlightMap } from '../../../lib/in-flight-map.ts';
-import { isObject, type JsonObject, MAX_DEPTH, nestsDeeperThan, parseResult, TooManyValues } from '../../../lib/json.ts';
+import {
+  isObject,
+  type JsonObject,
+  MAX_DEPTH,
+  nestsDeeperThan,
+  parseResult,
+  TooManyValues,
+} from '../../../lib/json.ts';
 import type { RequestContext } from '../../../lib/mcp/connection.ts';
 import { CODE, isMessage, outlineOfMessage, type RpcMessage } from '../../../lib/mcp/protocol.ts';
 import { LATE_RESULT_MS } from '../../../lib/mcp/results.ts';
