@@ -133,6 +133,7 @@ export class McpEndpoint {
       const method = this.#methods.get(name);
       if (!method || method.only === (stateless ? 'sessions' : 'stateless'))
         throw new RpcError(CODE.methodNotFound, 'Method not found.', { status: stateless ? 404 : 200 });
+      if (session?.wasCancelledEarly(id)) return void request.cancel();
       session?.running.set(id, request);
       const result = await method.handle(request);
       // What came of a call is always told, so only the call itself refuses a result for want of room.

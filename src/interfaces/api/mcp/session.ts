@@ -7,6 +7,8 @@ import type { ClientChannel } from './response.ts';
 
 /** How many answered writes a session remembers, in case a cancellation arrives after the response was sent. */
 const ANSWERS_KEPT = 16;
+/** How long a cancellation of a request that has not arrived waits for it. */
+const OVERTAKEN_WITHIN_MS = 10_000;
 
 /** The state of one client on a revision that begins with `initialize`. */
 export class McpSession {
@@ -25,6 +27,7 @@ export class McpSession {
   standaloneStream: ClientChannel | undefined;
   readonly #awaitingResponse = new Map<RequestId | undefined, (answer: RpcMessage) => void>();
   readonly #answeredWrites: { id: RequestId; cancel(): void }[] = [];
+  readonly #earlyCancels: { id: RequestId; at: number }[] = [];
 
   constructor(id: string, owner: string, revision: string, capabilities: JsonObject) {
     this.id = id;
@@ -70,7 +73,14 @@ export class McpSession {
 
   cancel(id: RequestId): void {
     const request = this.running.get(id) ?? this.#answeredWrites.findLast((write) => write.id === id);
-    request?.cancel();
+    if (request) return request.cancel();
+    this.#earlyCancels.push({ id, at: performance.now() });
+    if (this.#earlyCancels.length > ANSWERS_KEPT) this.#earlyCancels.shift();
+  }
+
+  /** A cancellation travels on a connection of its own, and so may be read before the request that it names. */
+  wasCancelledEarly(id: RequestId): boolean {
+    return this.#earlyCancels.some((cancel) => cancel.id === id && performance.now() - cancel.at < OVERTAKEN_WITHIN_MS);
   }
 
   handleResponse(response: RpcMessage): void {

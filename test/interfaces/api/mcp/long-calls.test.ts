@@ -113,3 +113,13 @@ test('a client with a session that only hangs up has not cancelled', async () =>
   await expect.poll(async () => (await taskward.get('/calls/c1')).body.status).toBe('success');
   expect(calls.ann.signal.aborted).toBe(false);
 });
+
+test('a write whose cancellation overtook it is not sent', async () => {
+  const { taskward, up } = await startBehindGateway(SESSIONS, { tools: { pay: () => say('paid') } });
+  const client = await connectByHand(taskward, SESSIONS);
+  const pay = (id) => messagesOf(client.send(id, 'tools/call', { name: 'up_pay', arguments: { id } }));
+  await client.send(undefined, 'notifications/cancelled', { requestId: 7 });
+  expect(await pay(7)).toEqual([]);
+  expect(await pay(8)).toMatchObject([{ id: 8, result: say('paid') }]);
+  expect(up.received('tools/call')).toHaveLength(1);
+});
