@@ -20,6 +20,8 @@ interface SuspendedRequest {
   result: Promise<RpcResult>;
   /** Identifies the credential and the request, so that only a retry of the same request can resume it. */
   fingerprint: string;
+  /** For a write: the key by which a retry that has no `requestState` finds it. */
+  retryKey?: string;
   /** The responses that the client has given so far to the oldest pending input. */
   responses: Map<string, JsonObject>;
   /** That of the request which was suspended. It stays counted until the work has ended. */
@@ -53,23 +55,37 @@ export class ProxiedRequests {
    */
   readonly #controllerPool: AbortController[] = [];
   readonly #interactive = new InFlightMap<ProxiedRequest>();
+  readonly #stateByRetryKey = new Map<string, string>();
   readonly #suspended = new LRUCache<string, SuspendedRequest>({
     max: MAX_SUSPENDED,
     ttl: SUSPENDED_MS,
     ttlAutopurge: true,
-    dispose: ({ proxied, result, memory }, _state, reason) => {
+    dispose: ({ proxied, result, memory, retryKey }, state, reason) => {
+      if (retryKey && this.#stateByRetryKey.get(retryKey) === state) this.#stateByRetryKey.delete(retryKey);
       result.then(memory.release, memory.release);
       if (reason !== 'delete') proxied.end();
     },
   });
 
-  run(request: ClientRequest, work: (proxied: ProxiedRequest) => Promise<RpcResult>): Promise<RpcResult> {
+  /**
+   * `write` is given for a call whose retry would wait for the first call. If that one is suspended, the retry takes it
+   * over and is asked its question, since nobody else would answer that.
+   */
+  run(
+    request: ClientRequest,
+    work: (proxied: ProxiedRequest) => Promise<RpcResult>,
+    write?: { callId?: string },
+  ): Promise<RpcResult> {
     if (!request.stateless) return this.#start(request, work).result;
-    const { requestState } = request.params;
+    let { requestState } = request.params;
     if (requestState === undefined && !request.acceptsServerRequests) return this.#start(request, work).result;
     const responses = inputResponsesOf(request);
-    if (requestState === undefined)
-      return this.#resultOrInputRequest(request, { ...this.#start(request, work), responses });
+    if (requestState === undefined) {
+      const retryKey = write && `${fingerprintOf(request)} ${write.callId ?? ''}`;
+      requestState = retryKey && this.#stateByRetryKey.get(retryKey);
+      if (!requestState)
+        return this.#resultOrInputRequest(request, { ...this.#start(request, work), responses, retryKey });
+    }
 
     const suspended = typeof requestState === 'string' ? this.#suspended.get(requestState) : undefined;
     if (suspended?.fingerprint !== fingerprintOf(request))
@@ -112,7 +128,7 @@ export class ProxiedRequests {
    */
   #resultOrInputRequest(
     request: ClientRequest,
-    { proxied, result, responses }: Omit<SuspendedRequest, 'fingerprint' | 'memory'>,
+    { proxied, result, responses, retryKey }: Omit<SuspendedRequest, 'fingerprint' | 'memory'>,
   ): Promise<RpcResult> {
     return new Promise((resolve, reject) => {
       const handlePendingInput = (): void => {
@@ -131,7 +147,15 @@ export class ProxiedRequests {
         request.onCancel = undefined;
         const { memory } = request.transport;
         memory.retain();
-        this.#suspended.set(requestState, { proxied, result, responses, memory, fingerprint: fingerprintOf(request) });
+        this.#suspended.set(requestState, {
+          proxied,
+          result,
+          responses,
+          memory,
+          retryKey,
+          fingerprint: fingerprintOf(request),
+        });
+        if (retryKey) this.#stateByRetryKey.set(retryKey, requestState);
         resolve({ resultType: 'input_required', inputRequests: Object.fromEntries(unanswered), requestState });
       };
       result.then(resolve, reject);

@@ -4,7 +4,7 @@ import { taskIdFor } from '../../../core/auth/visibility.ts';
 import { repeatToolAmong } from '../../../core/calls/repeat-tool.ts';
 import { INTENT_TOOL } from '../../../core/tools/names.ts';
 import { ToolSearch } from '../../../core/tools/search.ts';
-import type { Tool } from '../../../core/tools/tool.ts';
+import { isNonIdempotentWrite, type Tool } from '../../../core/tools/tool.ts';
 import { intentRequest } from '../../../lib/contracts/tasks.ts';
 import { checkExact } from '../../../lib/exact-numbers.ts';
 import { type JsonObject, stringifyJson } from '../../../lib/json.ts';
@@ -63,7 +63,9 @@ export class ToolMethods {
     // A caller who may not use the tool must not learn from this that it exists.
     if (headerError && (await this.#visibleTools(request)).some(({ name }) => name === callParams.name))
       throw headerError;
-    return this.#proxiedRequests.run(request, (proxied) => this.#callAndRender(request, proxied, callParams));
+    const tool = this.#gateway.catalogue.get(callParams.name);
+    const write = tool && isNonIdempotentWrite(tool) ? callParams : undefined;
+    return this.#proxiedRequests.run(request, (proxied) => this.#callAndRender(request, proxied, callParams), write);
   }
 
   /** Returns an error if a stateless request lacks the headers in which its tool wants arguments mirrored. */
