@@ -23,25 +23,21 @@ export function showLongNumbers(json: string): string {
 }
 
 /** Holds back the last line of each piece, since a number may be split between two. */
-function lineByLine(): TransformStream<string, string> {
+async function* hidingLineByLine(body: AsyncIterable<Uint8Array>): AsyncGenerator<Buffer> {
+  const decoder = new TextDecoder();
   let rest = '';
-  return new TransformStream({
-    transform(piece, output) {
-      const end = piece.lastIndexOf('\n') + 1;
-      if (end > 0) output.enqueue(hideLongNumbers(rest + piece.slice(0, end)));
-      rest = end > 0 ? piece.slice(end) : rest + piece;
-    },
-    flush: (output) => output.enqueue(hideLongNumbers(rest)),
-  });
+  for await (const chunk of body) {
+    const piece = decoder.decode(chunk, { stream: true });
+    const end = piece.lastIndexOf('\n') + 1;
+    if (end > 0) yield Buffer.from(hideLongNumbers(rest + piece.slice(0, end)));
+    rest = end > 0 ? piece.slice(end) : rest + piece;
+  }
+  yield Buffer.from(hideLongNumbers(rest + decoder.decode()));
 }
 
 export function keepingLongNumbers(send: typeof fetch): typeof fetch {
   return async (url, init) => {
     const response = await send(url, { ...init, body: showLongNumbers(init?.body as string) });
-    const body = response.body
-      ?.pipeThrough(new TextDecoderStream())
-      .pipeThrough(lineByLine())
-      .pipeThrough(new TextEncoderStream());
-    return new Response(body, response);
+    return new Response(response.body && ReadableStream.from(hidingLineByLine(response.body)), response);
   };
 }
