@@ -245,7 +245,12 @@ const EVENT_TABLE: EventTable = {
     summary: ({ status, error, reply = '' }, format) => `${status} ${error ? format.refusal(error) : reply}`,
   },
 
-  'model.requested': { ...RUN_WORK, countsBytes: false, summary: allFields },
+  'model.requested': {
+    ...RUN_WORK,
+    countsBytes: false,
+    reduce: ({ runs }, event) => runs.onModelRequested(event),
+    summary: allFields,
+  },
   'model.replied': {
     ...RUN_WORK,
     reduce: ({ runs, usage }, event) => {

@@ -15,6 +15,8 @@ export interface Run {
   wait?: RunWait;
   answers: (Interrupt & { answer: unknown })[];
   replies: EventOf<'model.replied'>[];
+  /** When the agent first asked for each of its replies. It stays empty in a workflow's run. */
+  askedAt: number[];
   /** How many replies a workflow's `extract` has had, which are not among `replies`. */
   extractions: number;
   usage: Usage;
@@ -72,6 +74,7 @@ export class RunsState {
       epoch: 0,
       answers: [],
       replies: [],
+      askedAt: [],
       extractions: 0,
       usage,
       failures: [],
@@ -117,6 +120,11 @@ export class RunsState {
     releaseLease(run);
     run.wait = undefined;
     run.end = event;
+  }
+
+  onModelRequested({ at, data }: EventOf<'model.requested'>): void {
+    const run = this.get(data.run_id);
+    if (run && !data.prompt) run.askedAt[run.replies.length] ??= at;
   }
 
   onModelReplied(event: EventOf<'model.replied'>): void {

@@ -26,14 +26,9 @@ export async function graphOf(
   const type = entry(config.current.task_types, (await tasks.read(caller, state_id)).task_type ?? '');
   if (!type?.agent && !type?.workflow) throw refuse('not_found', "This run's task type no longer has a graph.");
   const { states, next } = await runs.history(caller, runId, { limit: STEPS_SHOWN });
-  const { nodes, edges } = await (await graphs.of(type)).draw();
+  const drawing = await (await graphs.of(type)).draw();
   const path = states.flatMap((state) => (state.next.length > 0 ? [state.next] : [])).reverse();
   if (!next && status !== 'queued' && path[0]?.[0] !== '__start__') path.unshift(['__start__']);
   if (status === 'completed') path.push(['__end__']);
-  return {
-    nodes: Object.keys(nodes),
-    edges: edges.map(({ source, target, conditional = false }) => ({ from: source, to: target, conditional })),
-    path,
-    truncated: next !== undefined,
-  };
+  return { ...drawing, path, truncated: next !== undefined };
 }

@@ -1,5 +1,7 @@
-import type { Graph as Drawing } from '@langchain/core/runnables/graph';
+import type { RunGraph } from '../../lib/contracts/console.ts';
 import type { Execution, RunOutcome } from './execution.ts';
+
+export type Drawing = Pick<RunGraph, 'nodes' | 'edges'>;
 
 /** What a task type runs. Given the same journal and checkpoints, it goes on from where they end. */
 export interface Graph {

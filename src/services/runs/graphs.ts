@@ -13,7 +13,7 @@ export function checkRunnable(name: string, { agent, workflow }: TaskType): Refu
   });
 }
 
-/** The graphs of the config. LangGraph is loaded with the first of them. */
+/** The graphs of the config. LangGraph is loaded with the first workflow. */
 export class Graphs {
   readonly #config: LiveConfig;
   readonly #agentDeps: AgentDeps;

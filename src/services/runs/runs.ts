@@ -29,6 +29,7 @@ import { fingerprint, readableId } from '../../lib/ids.ts';
 import { type Refusal, refuse } from '../../lib/refusal.ts';
 import { type Idempotency, NO_REPEAT } from '../tasks/open.ts';
 import type { Tasks } from '../tasks/tasks.ts';
+import { agentHistory } from './agent/history.ts';
 import { answerInterrupt } from './answers.ts';
 import { endRun } from './end-run.ts';
 import type { Feed } from './feed.ts';
@@ -163,11 +164,13 @@ export class Runs {
   /** The graph's state after each of the run's steps, newest first. */
   async history(caller: Caller, id: string, page: HistoryRequest): Promise<RunHistory> {
     requireKey(caller, "read a graph's state");
-    const { state_id } = await this.read(caller, id);
-    const { historyOf } = await import('./checkpoints/history.ts');
     const { store, journals } = this.#deps;
-    const { states, next } = await historyOf(store, state_id, id, page);
-    const masker = await journals.read(state_id, (state) => EventMasker.knowing(this.#deps, state));
+    const taskId = await this.#taskOf(id);
+    const run = await journals.read(taskId, (state) => runToRead(caller, state, id));
+    if (run.askedAt.length > 0) return agentHistory(run, page);
+    const { historyOf } = await import('./checkpoints/history.ts');
+    const { states, next } = await historyOf(store, taskId, id, page);
+    const masker = await journals.read(taskId, (state) => EventMasker.knowing(this.#deps, state));
     return {
       states: states.map(({ values, ...rest }) => ({ ...rest, values: masker.learn(values).mask(values) })),
       next,

@@ -18,6 +18,21 @@ describeStores('a run', (store) => {
     expect((await api.events(run)).map(({ type }) => type).join(' ')).toBe(
       'task.opened run.queued run.started model.requested model.replied call.started call.finished model.requested model.replied run.ended',
     );
+    const history = async (query) => (await api.get(`/runs/${run.run_id}/history?limit=3${query}`)).body;
+    const newest = await history('');
+    const oldest = await history(`&before=${newest.next}`);
+    expect([...newest.states, ...oldest.states].map(({ step, values, next }) => [step, values, next])).toEqual([
+      [3, { reply: 9 }, []],
+      [2, { reply: 5 }, ['model']],
+      [1, { reply: 5 }, ['tools']],
+      [0, { reply: 0 }, ['model']],
+      [-1, {}, ['__start__']],
+    ]);
+    expect(oldest.next).toBeUndefined();
+    const { path, edges } = (await api.get(`/runs/${run.run_id}/graph`)).body;
+    expect(path.join(' ')).toBe('__start__ model tools model __end__');
+    for (const [at, [to]] of path.slice(1).entries())
+      expect(edges).toContainEqual(expect.objectContaining({ from: path[at][0], to }));
     expect(await api.chat('Thanks.', { state_id: run.state_id })).toMatchObject({ reply: 'Bye.', steps: 1 });
     expect(model.requests[2].body.messages.map(({ role }) => role)).toEqual([
       'system',

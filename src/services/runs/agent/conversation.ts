@@ -48,11 +48,11 @@ function ignoreIfRefused(error: unknown): undefined {
   if (!refusedFor(error)) throw error;
 }
 
-/** What the agent's nodes do in one execution. */
+/** The agent's steps in one execution. */
 export class Conversation {
   readonly execution: Execution;
   readonly #toolbox: Toolbox;
-  readonly agent: AgentConfig;
+  readonly #agent: AgentConfig;
   readonly #models: Models;
   readonly #feed: Feed;
   readonly #clock: Clock;
@@ -66,7 +66,7 @@ export class Conversation {
     const { caller, task } = execution;
     const type = requireTaskType(caller, deps.config.current, task.type) as TaskType & { agent: AgentConfig };
     this.execution = execution;
-    this.agent = type.agent;
+    this.#agent = type.agent;
     this.#models = deps.models;
     this.#feed = deps.feed;
     this.#clock = deps.clock;
@@ -77,18 +77,29 @@ export class Conversation {
     this.#toolbox = new Toolbox(deps, execution, type, this.transcript);
   }
 
-  /** The reply that follows the one at `seq`: from the journal if it is there, and otherwise from the model. */
-  async replyAfter(seq: number): Promise<ReplyEvent> {
-    const recorded = this.execution.run.replies.at(-1);
-    if (!recorded || recorded.seq <= seq) await this.#ask();
-    return this.execution.run.replies.at(-1) as ReplyEvent;
+  /** Asks the model for the next reply, and records it. */
+  async ask(): Promise<ReplyEvent> {
+    const { execution } = this;
+    throwIf(checkOpen(execution.task, this.#clock()) ?? this.#checkBudget());
+    const asker = { feed: this.#feed, execution, model: this.#models.get(this.#agent.model) };
+    const system = await this.#instructions.text();
+    const tools = this.#toolbox.definitions;
+    let prefixChanges = this.#updatePrefix(system, tools);
+    await this.transcript.catchUp(this.#historyBudget);
+
+    const reply = await this.#askUntilTaken(({ messages, compacted }, isTentative) => {
+      const described = { messages: messages.length, ...prefixChanges, compacted };
+      prefixChanges = {};
+      if (system) messages.unshift({ role: 'system', content: system });
+      const schema = this.#agent.output?.output.schema;
+      return askModel(asker, { messages, tools, schema, isConversation: true }, described, isTentative);
+    });
+    await execution.record('model.replied', this.transcript.withDistinctIds(reply));
+    return execution.run.replies.at(-1) as ReplyEvent;
   }
 
-  /** Makes the calls of the reply at `seq`, and returns the ids of the approvals that any of them wait for. */
-  async runCalls(seq: number): Promise<string[]> {
-    const reply = this.execution.run.replies.at(-1) as ReplyEvent;
-    // The checkpoint was behind the journal, where a later reply shows that these calls have been answered.
-    if (reply.seq > seq) return [];
+  /** Makes a reply's calls, and returns the ids of the approvals that any of them wait for. */
+  async runCalls(reply: ReplyEvent): Promise<string[]> {
     await this.transcript.catchUp(this.#historyBudget, reply.seq);
     return this.#toolbox.runCalls(reply);
   }
@@ -107,15 +118,14 @@ export class Conversation {
     return true;
   }
 
-  get finalOutcome(): RunResult {
-    const last = this.execution.run.replies.at(-1) as ReplyEvent;
+  outcomeOf(last: ReplyEvent): RunResult {
     const answer = { reply: textOf(last.data.message), output: this.#outputOf(last) };
     const failure = checkComplete(last.data);
     return failure ? { status: 'failed', ...answer, error: failure.toRecord() } : { status: 'completed', ...answer };
   }
 
   get #historyBudget(): number {
-    return this.agent.context_tokens - this.#prefix.tokens;
+    return this.#agent.context_tokens - this.#prefix.tokens;
   }
 
   get #wasLastRunRefused(): boolean {
@@ -126,7 +136,7 @@ export class Conversation {
 
   #outputOf({ data: { message, finish } }: ReplyEvent): Extraction | undefined {
     const { run, task, state } = this.execution;
-    return this.agent.output?.output.read(unmaskReply(textOf(message), state.aliases), {
+    return this.#agent.output?.output.read(unmaskReply(textOf(message), state.aliases), {
       truncated: finish !== 'stop',
       input: run.queued.data.message,
       task: taskVariable(task),
@@ -135,7 +145,7 @@ export class Conversation {
 
   #checkBudget(): Refusal | undefined {
     const { replies, usage } = this.execution.run;
-    const { max_steps, max_tokens = Infinity } = this.agent;
+    const { max_steps, max_tokens = Infinity } = this.#agent;
     // Some servers report no usage.
     const tokens = usage.input_tokens + usage.output_tokens || replies.length * this.transcript.window.tokens;
     if (replies.length < max_steps && tokens < max_tokens) return;
@@ -152,25 +162,6 @@ export class Conversation {
     if (system === before.system && names.join() === before.tools) return {};
     this.#prefix = { system, tools: names.join(), tokens: tokensIn(system + stringifyJson(tools)) };
     return { system: system === before.system ? undefined : system, tools: names };
-  }
-
-  async #ask(): Promise<void> {
-    const { execution } = this;
-    throwIf(checkOpen(execution.task, this.#clock()) ?? this.#checkBudget());
-    const asker = { feed: this.#feed, execution, model: this.#models.get(this.agent.model) };
-    const system = await this.#instructions.text();
-    const tools = this.#toolbox.definitions;
-    let prefixChanges = this.#updatePrefix(system, tools);
-    await this.transcript.catchUp(this.#historyBudget);
-
-    const reply = await this.#askUntilTaken(({ messages, compacted }, isTentative) => {
-      const described = { messages: messages.length, ...prefixChanges, compacted };
-      prefixChanges = {};
-      if (system) messages.unshift({ role: 'system', content: system });
-      const schema = this.agent.output?.output.schema;
-      return askModel(asker, { messages, tools, schema, isConversation: true }, described, isTentative);
-    });
-    await execution.record('model.replied', this.transcript.withDistinctIds(reply));
   }
 
   /**

@@ -11,7 +11,7 @@ import { refuse } from '../../../lib/refusal.ts';
 import { nodesDueAt, toPlainJson } from '../checkpoints/channels.ts';
 import { addressOf } from '../checkpoints/saver.ts';
 import type { Execution, RunOutcome } from '../execution.ts';
-import type { Graph } from '../graph.ts';
+import type { Drawing, Graph } from '../graph.ts';
 import { type HelperDeps, helpersFor } from './helpers.ts';
 import { MemoryStore } from './memory-store.ts';
 import { NodeTracker, pathOf } from './nodes.ts';
@@ -66,8 +66,12 @@ export class Workflow implements Graph {
     return new Workflow(await loadGraph(file, name), name, deps);
   }
 
-  draw(): ReturnType<Graph['draw']> {
-    return this.#graph.getGraphAsync();
+  async draw(): Promise<Drawing> {
+    const { nodes, edges } = await this.#graph.getGraphAsync();
+    return {
+      nodes: Object.keys(nodes),
+      edges: edges.map(({ source, target, conditional = false }) => ({ from: source, to: target, conditional })),
+    };
   }
 
   async execute(execution: Execution): Promise<RunOutcome> {
