@@ -43,7 +43,7 @@ export class ModelInput {
   readonly #run: RunJournal;
   readonly #schemas = new Map<string, ToolSchemas>();
   /** What the task's results have shown to be sensitive, and the `seq` of each result that it has learned from. */
-  #inResults: { masker: Masker; read: Map<number, Promise<void>> } | undefined;
+  #inResults: { masker: Masker; read: Set<number>; learning: Promise<void> } | undefined;
 
   constructor(deps: ModelInputDeps, run: RunJournal) {
     this.#deps = deps;
@@ -124,17 +124,20 @@ export class ModelInput {
   }
 
   async #learnFromResults(config: Config): Promise<Masker> {
-    const { masker, read } = (this.#inResults ??= {
+    const inResults = (this.#inResults ??= {
       masker: new Masker(config.masking, () => ''),
-      read: new Map<number, Promise<void>>(),
+      read: new Set<number>(),
+      learning: Promise.resolve(),
     });
+    const { masker, read } = inResults;
     for (const call of this.#run.state.calls.all) {
       const { end, start } = call;
-      if (!end?.hasResult || this.#deps.catalogue.get(start.tool)?.settings.mask_results === false) continue;
-      const learning = read.get(end.seq) ?? this.#learnFromCall(masker, call);
-      read.set(end.seq, learning);
-      await learning;
+      if (!end?.hasResult || read.has(end.seq)) continue;
+      if (this.#deps.catalogue.get(start.tool)?.settings.mask_results === false) continue;
+      read.add(end.seq);
+      inResults.learning = inResults.learning.then(() => this.#learnFromCall(masker, call));
     }
+    await inResults.learning;
     return masker;
   }
 

@@ -1,12 +1,15 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { ToolMessage } from '@langchain/core/messages';
+import { MemorySaver } from '@langchain/langgraph-checkpoint';
 import fc from 'fast-check';
 import { pino } from 'pino';
 import * as vitest from 'vitest';
 import { Store } from '../../../src/infra/store/store.ts';
 import { deltaOf, textAfter } from '../../../src/services/runs/checkpoints/delta.ts';
 import { StoreSaver } from '../../../src/services/runs/checkpoints/saver.ts';
+import { deserialize, serialize } from '../../../src/services/runs/checkpoints/values.ts';
 import { createDatabase } from '../../support/postgres.ts';
 import { describeStores } from '../../support/taskward.ts';
 
@@ -31,6 +34,20 @@ describeStores("LangGraph's checkpointer suite", (kind) => {
         await saver.deleteThread(id);
     },
   });
+});
+
+test('values keep their types, in a message too', async () => {
+  const { serde } = new MemorySaver();
+  const restored = async (value) => deserialize(serde, await serialize(serde, value));
+  const artifact = {
+    at: new Date(5),
+    ids: new Set([1n]),
+    byId: new Map([[1, new Date(7)]]),
+    scan: Uint8Array.of(1, 2),
+  };
+  const [message] = await restored([new ToolMessage({ content: 'Found.', tool_call_id: 'c1', artifact })]);
+  expect([message.text, message.artifact, await restored(artifact)]).toEqual(['Found.', artifact, artifact]);
+  expect(await restored({ scan: Buffer.of(1, 2) })).toEqual({ scan: artifact.scan });
 });
 
 test('a chain of deltas gives back its last text', () => {

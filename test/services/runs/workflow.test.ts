@@ -185,6 +185,45 @@ test("state keeps its types across a wait, which stops the task's clock, and a l
   expect([status, reply, output]).toEqual(['completed', undefined, undefined]);
 });
 
+test('a message that a node edits in place is saved as it now is', async () => {
+  const source = `const edit = (change) => ({ messages }) => (change(messages[0]), { messages: [messages[0]] });
+    export default new StateGraph(MessagesAnnotation).addSequence({
+      text: edit((message) => (message.content = 'Edited.')),
+      add: edit((message) => (message.additional_kwargs.seen = [1])),
+      push: edit((message) => message.additional_kwargs.seen.push(2)),
+      date: edit((message) => (message.additional_kwargs.seen = new Date(0))),
+      later: edit((message) => message.additional_kwargs.seen.setTime(1000)),
+    }).addEdge(START, 'text');`;
+  const { api } = await embedWorkflow(source);
+  const { states } = (await api.get(`/runs/${(await api.chat('Go.')).run_id}/history?limit=6`)).body;
+  const saved = states.map(({ values }) => values.messages[0]).reverse();
+  expect(saved.map(({ content, additional_kwargs }) => [content, additional_kwargs.seen])).toEqual([
+    ['Go.', undefined],
+    ['Edited.', undefined],
+    ['Edited.', [1]],
+    ['Edited.', [1, 2]],
+    ['Edited.', '1970-01-01T00:00:00.000Z'],
+    ['Edited.', '1970-01-01T00:00:01.000Z'],
+  ]);
+});
+
+test('a run goes on with its `DeltaChannel` and its finished branch, though a node that it has passed is gone', async () => {
+  const graph = (first) => `import { DeltaChannel } from '@langchain/langgraph';
+    const log = new DeltaChannel((all, writes) => [...all, ...writes], { initialValueFactory: () => [] });
+    export default new StateGraph({ channels: { log, message: null, value: null, output: null } })
+      .addNode('${first}', () => ({ log: 'a' })).addNode('fork', () => ({ log: 'b' }))
+      .addNode('quick', () => ({ value: '${first}' })).addNode('slow', () => ({ log: interrupt('?') }))
+      .addNode('last', ({ log, value }) => ({ output: [log, value] }))
+      .addEdge(START, '${first}').addEdge('${first}', 'fork').addEdge('fork', 'quick').addEdge('fork', 'slow')
+      .addEdge(['quick', 'slow'], 'last');`;
+  const { api, home, change } = await embedWorkflow(graph('old'));
+  const run = await api.chat('Go.');
+  await api.close();
+  change(graph('new'));
+  const next = withRuns(await embedTaskward(home));
+  expect(await resume(next, run, 'c')).toMatchObject({ status: 'completed', output: [['a', 'b', 'c'], 'old'] });
+});
+
 test('messages carry over between runs, are stored once, and go when the user is erased', async () => {
   const source = `export default new StateGraph(MessagesAnnotation)
     .addNode('talk', ({ messages }) => ({ messages: [{ role: 'assistant', content: messages.length + ' ' + 'word '.repeat(400) }] }))
@@ -194,6 +233,7 @@ test('messages carry over between runs, are stored once, and go when the user is
   expect((await api.chat('More.', { state_id })).reply).toMatch(/^39 word/);
   const [{ bytes }] = await home.sql('select sum(length(body)) as bytes from checkpoints');
   expect(bytes).toBeLessThan(40 * 3000);
+  expect(await home.sql('select channel from checkpoint_writes')).toEqual([]);
   await api.delete('/users/ann');
   for (const table of ['runs', 'checkpoints', 'checkpoint_writes'])
     expect(await home.sql(`select 1 from ${table}`)).toEqual([]);

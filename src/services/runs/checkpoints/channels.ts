@@ -21,7 +21,12 @@ export function nodesDueAt({ channel_values: values }: Checkpoint): string[] {
 function simplified(value: unknown): unknown {
   if (value instanceof Set || Array.isArray(value)) return [...(value as Iterable<unknown>)].map(simplified);
   if (value instanceof Map) return simplified(Object.fromEntries(value));
-  if (BaseMessage.isInstance(value)) return { type: value.type, ...value.toDict().data };
+  if (BaseMessage.isInstance(value)) {
+    // `toDict` would make an empty object of a `Date` or a `Map` in the message.
+    const members = toPlainJson(Object.fromEntries(Object.entries(value)));
+    const plain = Object.setPrototypeOf(members, Object.getPrototypeOf(value) as object) as BaseMessage;
+    return { type: value.type, ...plain.toDict().data };
+  }
   if (!isObject(value) || typeof value.toJSON === 'function') return value;
   return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, simplified(member)]));
 }

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import type { RunnableConfig } from '@langchain/core/runnables';
 import {
@@ -50,7 +51,7 @@ export class StoreSaver extends BaseCheckpointSaver {
   readonly #store: Store;
   readonly #options: SaverOptions;
   /** For each namespace, the checkpoint that was last read or written, which the next one is most likely to follow. */
-  readonly #latest = new Map<string, { id: string; texts: Map<string, string> }>();
+  readonly #latest = new Map<string, { row: CheckpointRow; texts: Map<string, string> }>();
 
   constructor(store: Store, options: SaverOptions) {
     super();
@@ -59,12 +60,15 @@ export class StoreSaver extends BaseCheckpointSaver {
   }
 
   async getTuple(config: RunnableConfig): Promise<CheckpointTuple | undefined> {
-    const { thread_id, checkpoint_ns: ns = '', checkpoint_id: id } = addressOf(config);
-    if (thread_id === undefined) return;
-    const rows = await this.#store.checkpoints.all({ journal_id: thread_id, ns });
-    const chain = new CheckpointChain(rows);
-    const row = id ? chain.get(id) : newestFirst(rows)[0];
-    return row && this.restore(chain, row);
+    return (await this.#readerOf(config))(config);
+  }
+
+  /** LangGraph rebuilds a `DeltaChannel` by asking for each ancestor in turn, so their rows are read once for all. */
+  override async getDeltaChannelHistory(
+    options: Parameters<BaseCheckpointSaver['getDeltaChannelHistory']>[0],
+  ): ReturnType<BaseCheckpointSaver['getDeltaChannelHistory']> {
+    const getTuple = await this.#readerOf(options.config);
+    return super.getDeltaChannelHistory.call({ getTuple }, options);
   }
 
   async *list(config: RunnableConfig, options: CheckpointListOptions = {}): AsyncGenerator<CheckpointTuple> {
@@ -111,17 +115,22 @@ export class StoreSaver extends BaseCheckpointSaver {
       body: JSON.stringify({ ...rest, changed } satisfies CheckpointBody),
       metadata: await serialize(this.serde, metadata),
     };
-    this.#latest.set(`${thread_id} ${ns}`, { id: row.id, texts });
+    this.#latest.set(`${thread_id} ${ns}`, { row, texts });
     await this.#options.write([{ table: 'checkpoints', put: row }]);
     return configOf(row, row.id);
   }
 
+  /**
+   * A task's writes only serve to resume a step that is unfinished. The last task of a step is followed at once by the
+   * next checkpoint, which holds them, so they are then not stored. LangGraph itself waits for the writes that it needs
+   * afterwards, those to a `DeltaChannel`, before it makes that checkpoint.
+   */
   async putWrites(config: RunnableConfig, writes: PendingWrite[], task_id: string, task_path = ''): Promise<void> {
     const { thread_id: journal_id, checkpoint_ns: ns = '', checkpoint_id } = addressOf(config);
     if (journal_id === undefined || checkpoint_id === undefined)
       throw new Error("A task's writes need a thread_id and a checkpoint_id.");
     const latest = this.#latest.get(`${journal_id} ${ns}`);
-    const texts = latest?.id === checkpoint_id ? latest.texts : undefined;
+    const texts = latest?.row.id === checkpoint_id ? latest.texts : undefined;
     const changes = writes.map(async ([channel, written], index): Promise<Change> => {
       const value = JSON.stringify(deltaOf(await serialize(this.serde, written), texts?.get(channel)));
       const idx = WRITES_IDX_MAP[channel] ?? index;
@@ -130,7 +139,9 @@ export class StoreSaver extends BaseCheckpointSaver {
         put: { journal_id, ns, checkpoint_id, task_id, idx, task_path, channel, value },
       };
     });
-    await this.#options.write(await Promise.all(changes));
+    const [rows] = await Promise.all([Promise.all(changes), nextTurn()]);
+    const next = this.#latest.get(`${journal_id} ${ns}`);
+    if (next === latest || next?.row.parent_id !== checkpoint_id) await this.#options.write(rows);
   }
 
   deleteThread(threadId: string): Promise<void> {
@@ -139,7 +150,7 @@ export class StoreSaver extends BaseCheckpointSaver {
 
   async restore(chain: CheckpointChain, row: CheckpointRow): Promise<CheckpointTuple> {
     const texts = chain.textsAt(row);
-    this.#latest.set(`${row.journal_id} ${row.ns}`, { id: row.id, texts });
+    this.#latest.set(`${row.journal_id} ${row.ns}`, { row, texts });
     const { changed, ...rest } = structuredClone(chain.bodyOf(row));
     const checkpoint: Checkpoint = { ...rest, channel_values: {} };
     for (const [channel, text] of texts) checkpoint.channel_values[channel] = await deserialize(this.serde, text);
@@ -153,10 +164,22 @@ export class StoreSaver extends BaseCheckpointSaver {
     };
   }
 
+  /** Reads a thread's checkpoints in one namespace, and returns a `getTuple` for them. */
+  async #readerOf(thread: RunnableConfig): Promise<StoreSaver['getTuple']> {
+    const { thread_id: journal_id, checkpoint_ns: ns = '' } = addressOf(thread);
+    const rows = journal_id === undefined ? [] : await this.#store.checkpoints.all({ journal_id, ns });
+    const chain = new CheckpointChain(rows);
+    return async (config) => {
+      const { checkpoint_id: id } = addressOf(config);
+      const row = id ? chain.get(id) : newestFirst(rows)[0];
+      return row && this.restore(chain, row);
+    };
+  }
+
   async #textsAt(journal_id: string, ns: string, id: string | undefined): Promise<Map<string, string> | undefined> {
     const latest = this.#latest.get(`${journal_id} ${ns}`);
     if (!id) return;
-    if (latest?.id === id) return latest.texts;
+    if (latest?.row.id === id) return latest.texts;
     const chain = new CheckpointChain(await this.#store.checkpoints.all({ journal_id, ns }));
     const row = chain.get(id);
     return row && chain.textsAt(row);

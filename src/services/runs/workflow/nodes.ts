@@ -1,5 +1,5 @@
 import { BaseCallbackHandler } from '@langchain/core/callbacks/base';
-import { GraphInterrupt, isGraphBubbleUp } from '@langchain/langgraph';
+import { GraphInterrupt, isGraphBubbleUp, START } from '@langchain/langgraph';
 import { throwIf } from '../../../core/auth/conditions.ts';
 import { messageOf } from '../../../lib/errors.ts';
 import { Refusal } from '../../../lib/refusal.ts';
@@ -39,6 +39,8 @@ export class NodeTracker extends BaseCallbackHandler {
   fatal: Refusal | undefined;
   /** Called when a node is about to be tried again. */
   onRetry: ((namespace: string) => void) | undefined;
+  /** Settles once the inputs so far, of the graph and its subgraphs, have been checkpointed. */
+  inputsStored: Promise<unknown> | undefined;
   readonly #execution: Execution;
   readonly #steps = new Map<string, Steps>();
   /** The namespace of each attempt under way, by LangChain's id for it. */
@@ -78,6 +80,8 @@ export class NodeTracker extends BaseCallbackHandler {
     const namespace = metadata?.langgraph_checkpoint_ns;
     if (typeof namespace !== 'string' || !tags?.some((tag) => tag.startsWith('graph:step:'))) return;
     this.#attempts.set(id, namespace);
+    // LangGraph does not wait for this one checkpoint, but the steps of an edge from the start are keyed by its id.
+    if (metadata?.langgraph_node === START) await this.inputsStored;
     if (!this.#failed.delete(namespace)) return;
     this.onRetry?.(namespace);
     await this.#execution.record('node.retried', this.#eventFieldsOf(namespace)).catch(() => {});
