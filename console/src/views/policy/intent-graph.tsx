@@ -7,7 +7,7 @@ import { Graph, type GraphEdge, type GraphNode } from '../../ui/graph.tsx';
 const [START, ANY] = [' start', ' any'];
 
 /** Which intent may follow which. One that any may follow points to a single node, in place of every other. */
-export default function IntentGraph({ start, intents }: PolicyScope): ReactNode {
+export function IntentGraph({ start, intents }: PolicyScope): ReactNode {
   const edges: GraphEdge[] = [
     ...(start ?? intents.map(({ name }) => name)).map((to) => ({ from: START, to, isStrong: true })),
     ...intents.flatMap(({ name: from, next }): GraphEdge[] =>

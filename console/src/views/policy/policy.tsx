@@ -1,5 +1,5 @@
 import { Scale } from 'lucide-react';
-import { lazy, type ReactNode, Suspense, useDeferredValue } from 'react';
+import type { ReactNode } from 'react';
 import type { Policy as Answer, PolicyRequest } from '../../../../src/lib/contracts/policy.ts';
 import { useGet } from '../../lib/api.ts';
 import { count } from '../../lib/format.ts';
@@ -11,16 +11,11 @@ import { IndexingNotice } from '../lists/filters.tsx';
 import { RangeChoice } from '../overview/range.tsx';
 import { idOf, Scope, titleOf } from './scope.tsx';
 
-const IntentGraph = lazy(() => import('./intent-graph.tsx'));
-
 const REFRESH_MS = 10_000;
 
 function Detail({ scopes, since, id }: Answer & { id: string }): ReactNode {
-  // React holds back for 300 ms whatever replaces a fallback. A deferred render waits for its code without showing one.
-  const isDrawn = useDeferredValue(true, false);
   const scope = scopes.find((each) => idOf(each) === id);
   if (!scope) return <Empty icon={Scale} title={t('Not found')} />;
-  const graph = <Suspense>{isDrawn && <IntentGraph {...scope} />}</Suspense>;
   return (
     <div className="sheet">
       <div className="title">
@@ -30,7 +25,7 @@ function Detail({ scopes, since, id }: Answer & { id: string }): ReactNode {
         </a>
       </div>
       {scope.description && <p className="prose">{scope.description}</p>}
-      <Scope scope={scope} since={since} graph={graph} />
+      <Scope scope={scope} since={since} />
     </div>
   );
 }

@@ -4,6 +4,7 @@ import type { PolicyIntent, PolicyScope } from '../../../../src/lib/contracts/po
 import { href } from '../../lib/router.ts';
 import { t } from '../../lib/text.ts';
 import { Properties, Section } from '../../ui/layout.tsx';
+import { IntentGraph } from './intent-graph.tsx';
 import { LimitUse } from './limit-use.tsx';
 import { type Counted, GuardsText, RuleText } from './rule.tsx';
 import './policy.css';
@@ -50,11 +51,10 @@ interface Props {
   since: string;
   /** Set if the scope holds only what applies to this tool. */
   tool?: string;
-  graph?: ReactNode;
 }
 
 /** What applies in the tasks of one type, or outside any task. */
-export function Scope({ scope, since, tool, graph }: Props): ReactNode {
+export function Scope({ scope, since, tool }: Props): ReactNode {
   const { task_type, subject, roles, overseers, tools, intents, rules, limits, guarded, untrusted } = scope;
   const calls: Counted = { list: 'calls', filters: { task_type: idOf(scope), tool, since } };
   const none = <p className="muted">{t('None')}</p>;
@@ -75,7 +75,7 @@ export function Scope({ scope, since, tool, graph }: Props): ReactNode {
       )}
       {intents.length > 0 && (
         <Section title={t(tool ? 'Intents that open it' : 'Intents')}>
-          {graph}
+          {!tool && <IntentGraph {...scope} />}
           {intents.map((intent) => (
             <Intent
               key={intent.name}

@@ -1,4 +1,4 @@
-import { lazy, type ReactNode, Suspense, useEffect } from 'react';
+import { type ReactNode, useEffect } from 'react';
 import type { RunView } from '../../../../src/lib/contracts/runs.ts';
 import type { TaskView } from '../../../../src/lib/contracts/tasks.ts';
 import { usePermissions } from '../../journal/permissions.ts';
@@ -16,11 +16,10 @@ import { Outcome } from '../../ui/outcome.tsx';
 import { Loaded, Loading } from '../../ui/states.tsx';
 import { Status } from '../../ui/status.tsx';
 import { Composer, useChat } from './composer.tsx';
+import { RunPath } from './graph.tsx';
 import { AnswerForm } from './question.tsx';
 import { Question, Transcript } from './transcript.tsx';
 import { useLiveReply } from './use-live-reply.ts';
-
-const Graph = lazy(() => import('./graph.tsx'));
 
 /** Cancels every run of a task that has not ended. The newest goes first, so that none starts as the one before it ends. */
 async function cancelAll(state_id: string): Promise<void> {
@@ -137,7 +136,7 @@ export function Chat({ id, runId }: { id: string; runId?: string }): ReactNode {
             [t('Tokens'), tokensOf(steps)],
           ]}
         />
-        <Suspense>{run && !erased && <Graph run={run} />}</Suspense>
+        {run && !erased && <RunPath run={run} />}
       </section>
     </div>
   );

@@ -38,7 +38,7 @@ function Drawing({ graph, status }: { graph: RunGraph; status: string }): ReactN
   );
 }
 
-export default function RunPath({ run: { run_id, status, ended_at } }: { run: RunView }): ReactNode {
+export function RunPath({ run: { run_id, status, ended_at } }: { run: RunView }): ReactNode {
   const graph = useGet('GET /runs/{id}/graph', { id: run_id, every: () => status === 'running' && LIVE_MS });
   const { refetch, isSuccess } = graph;
   useEffect(() => void (isSuccess && refetch()), [refetch, isSuccess, status, ended_at]);
