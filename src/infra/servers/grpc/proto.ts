@@ -7,7 +7,7 @@ import { messageOf } from '../../../lib/errors.ts';
 import { readText } from '../../../lib/text-files.ts';
 
 /** Every message, enum and service in a namespace, however deep. */
-export function declarationsIn(namespace: protobuf.NamespaceBase): protobuf.ReflectionObject[] {
+function declarationsIn(namespace: protobuf.NamespaceBase): protobuf.ReflectionObject[] {
   return namespace.nestedArray.flatMap((each) => [
     each,
     ...(each instanceof protobuf.Namespace ? declarationsIn(each) : []),

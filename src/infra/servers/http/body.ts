@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
+import { asText } from '../../../lib/coerce.ts';
 import { isObject, type JsonObject, stringifyJson } from '../../../lib/json.ts';
 import { headerText } from '../credentials.ts';
 import { ArgumentError, type Body, mediaKind } from './operation.ts';
-import { joinApart, pairs, textOf } from './styles.ts';
+import { joinApart, pairs } from './styles.ts';
 
 const OCTETS = 'application/octet-stream';
 
@@ -17,7 +18,7 @@ export const FILE_SCHEMA: JsonObject = {
 };
 
 function bytesOf(name: string, value: unknown): Buffer {
-  const text = textOf(value).replace(/\r?\n/g, '');
+  const text = asText(value).replace(/\r?\n/g, '');
   const bytes = Buffer.from(text, 'base64');
   // Node skips what is not base64, which would send other bytes than were meant.
   if (bytes.toString('base64') !== text) throw new ArgumentError(`${name} must be base64, with its padding.`);
@@ -40,10 +41,10 @@ function multipart(members: [string, unknown][], { fields }: Body): [string, Buf
       const type = upload?.content_type ?? declared ?? (upload ? OCTETS : isObject(item) && 'application/json');
       const head = [
         `--${boundary}\r\nContent-Disposition: form-data; name=${quoted(name)}`,
-        upload ? `; filename=${quoted(textOf(upload.filename ?? name))}` : '',
-        type ? `\r\nContent-Type: ${headerText(textOf(type))}` : '',
+        upload ? `; filename=${quoted(asText(upload.filename ?? name))}` : '',
+        type ? `\r\nContent-Type: ${headerText(asText(type))}` : '',
       ];
-      const content = upload ? bytesOf(name, upload.base64) : Buffer.from(isJson ? stringifyJson(item) : textOf(item));
+      const content = upload ? bytesOf(name, upload.base64) : Buffer.from(isJson ? stringifyJson(item) : asText(item));
       return [Buffer.from(`${head.join('')}\r\n\r\n`), content, Buffer.from('\r\n')];
     });
   });
@@ -55,7 +56,7 @@ export function encodeBody(body: Body, value: unknown): [contentType: string, co
   const kind = mediaKind(contentType);
   if (kind === 'json') return [contentType, stringifyJson(value)];
   if (kind === 'text')
-    return [contentType.includes(';') ? contentType : `${contentType}; charset=utf-8`, textOf(value)];
+    return [contentType.includes(';') ? contentType : `${contentType}; charset=utf-8`, asText(value)];
   if (kind === 'binary') return [contentType.includes('*') ? OCTETS : contentType, bytesOf(argument, value)];
   if (!isObject(value)) throw new ArgumentError(`${argument} must be an object, since it is sent as a form.`);
   const members = Object.entries(value).filter(([, member]) => member !== null);

@@ -4,7 +4,7 @@ import type { ToolDefinition } from '../../../lib/mcp/connection.ts';
 import { isSafe, locate, mediaKind, type HttpOperation, type Parameter, placeholders } from './operation.ts';
 
 /** The contract of an endpoint that was declared by hand. */
-export function endpointDefinition(name: string, endpoint: EndpointConfig): ToolDefinition {
+function endpointDefinition(name: string, endpoint: EndpointConfig): ToolDefinition {
   const { description, method, input_schema, output_schema, effect } = endpoint;
   const required = urlParameters(endpoint).map(({ argument }) => argument);
   const properties = Object.fromEntries(required.map((argument) => [argument, { type: ['string', 'integer'] }]));

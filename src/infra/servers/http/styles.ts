@@ -1,3 +1,4 @@
+import { asText } from '../../../lib/coerce.ts';
 import { isObject, stringifyJson } from '../../../lib/json.ts';
 import { ArgumentError, mediaKind, type Style } from './operation.ts';
 
@@ -11,19 +12,15 @@ export function escapeUrl(text: string): string {
   return encodeURIComponent(text).replace(/[!'()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`);
 }
 
-export function textOf(value: unknown): string {
-  return typeof value === 'string' ? value : stringifyJson(value);
-}
-
 function asMedia(value: unknown, { contentType }: Style): unknown {
   if (contentType === undefined) return value;
-  return mediaKind(contentType) === 'json' ? stringifyJson(value) : textOf(value);
+  return mediaKind(contentType) === 'json' ? stringifyJson(value) : asText(value);
 }
 
 function itemsOf(value: unknown, escape: Escape, explode = false): string[] {
-  if (Array.isArray(value)) return value.map((item) => escape(textOf(item)));
-  if (!isObject(value)) return [escape(textOf(value))];
-  return Object.entries(value).map(([key, item]) => `${escape(key)}${explode ? '=' : ','}${escape(textOf(item))}`);
+  if (Array.isArray(value)) return value.map((item) => escape(asText(item)));
+  if (!isObject(value)) return [escape(asText(value))];
+  return Object.entries(value).map(([key, item]) => `${escape(key)}${explode ? '=' : ','}${escape(asText(item))}`);
 }
 
 /** A value in a path or a header: the styles `simple`, `label` and `matrix`. */
@@ -37,7 +34,7 @@ export function inline(name: string, given: unknown, style: Style, escape: Escap
 }
 
 function bracketed(name: string, value: unknown): Pair[] {
-  if (typeof value !== 'object' || value === null) return [[name, value === null ? '' : escapeUrl(textOf(value))]];
+  if (typeof value !== 'object' || value === null) return [[name, value === null ? '' : escapeUrl(asText(value))]];
   return Object.entries(value).flatMap(([key, item]) => bracketed(`${name}%5B${escapeUrl(key)}%5D`, item));
 }
 
@@ -49,7 +46,7 @@ export function pairs(name: string, given: unknown, style: Style = {}): Pair[] {
   if (kind === 'deepObject') return bracketed(key, value);
   if (!explode) return [[key, itemsOf(value, escapeUrl).join(DELIMITERS[kind] ?? ',')]];
   if (!isObject(value)) return itemsOf(value, escapeUrl).map((item) => [key, item]);
-  return Object.entries(value).flatMap(([member, item]) => pairs(member, isObject(item) ? textOf(item) : item));
+  return Object.entries(value).flatMap(([member, item]) => pairs(member, isObject(item) ? asText(item) : item));
 }
 
 /**

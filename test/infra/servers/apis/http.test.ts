@@ -45,7 +45,8 @@ test('integers past 2^53 keep every digit both ways', async () => {
 
 test('text, images, other bytes, compressed and empty responses become content', async () => {
   const answers = {
-    text: [200, { 'content-type': 'text/plain; charset=iso-8859-1' }, Buffer.from([0xe9])],
+    text: [200, { 'content-type': 'text/plain; charset=windows-1252' }, Buffer.from([0xe9, 0x80])],
+    marked: [200, { 'content-type': 'application/json' }, Buffer.from('\ufeff["é"]', 'utf16le')],
     png: [200, { 'content-type': 'image/png' }, Buffer.from([0, 255])],
     pdf: [200, { 'content-type': 'application/pdf' }, Buffer.from([0, 255])],
     zipped: [200, { 'content-type': 'application/json', 'content-encoding': 'gzip' }, gzipSync('[1]')],
@@ -56,7 +57,8 @@ test('text, images, other bytes, compressed and empty responses become content',
     response.writeHead(status, headers).end(body);
   });
   const content = async (id) => (await gateway.call('api_get', { id })).body.content;
-  expect(await content('text')).toEqual([{ type: 'text', text: 'é' }]);
+  expect(await content('text')).toEqual([{ type: 'text', text: 'é€' }]);
+  expect(await content('marked')).toEqual(['é']);
   expect(await content('png')).toEqual([{ type: 'image', mimeType: 'image/png', data: 'AP8=' }]);
   expect(await content('pdf')).toMatchObject([{ resource: { mimeType: 'application/pdf', blob: 'AP8=' } }]);
   expect(await content('zipped')).toEqual([1]);
