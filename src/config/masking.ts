@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { compilePatterns, scalarText } from './values.ts';
 
-export const DETECTED = ['phone', 'email', 'card', 'id_number', 'credential'] as const;
+const DETECTED = ['phone', 'email', 'card', 'id_number', 'credential'] as const;
 
 /** `homeAddress`, `Home-Address` and `home_address` are one name. */
 export function snakeCase(name: string): string {

@@ -6,8 +6,6 @@ const history = z.strictObject({
   similar: z.int().min(0).max(20).default(2).describe('How many similar tasks to add to the latest one.'),
 });
 
-export type HistoryConfig = z.output<typeof history>;
-
 /** `true` is short for the default settings, and `false` for none. */
 function expandSwitch(given: unknown): unknown {
   if (given === true) return {};

@@ -9,5 +9,11 @@ export function isStoreLocation(text: string): boolean {
 
 /** The store's location as it may be shown: a URL loses its credentials and its parameters. */
 export function shownLocation(location: string): string {
-  return isPostgresUrl(location) ? location.replace(/\/\/.*@/, '//').replace(/\?.*/, '') : location;
+  // A parameter may hold an `@`, and a password that was not escaped may hold a `?`.
+  return isPostgresUrl(location)
+    ? location
+        .replace(/\?\w+=.*/, '')
+        .replace(/\/\/.*@/, '//')
+        .replace(/\?.*/, '')
+    : location;
 }

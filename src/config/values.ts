@@ -20,7 +20,8 @@ function textOf<T>(title: string, expected: string, read: (text: string) => T | 
 }
 
 function readDuration(text: string): number | undefined {
-  const value = /\d\s*[a-z]+$/i.test(text) ? ms(text as StringValue) : 0;
+  // The library would read `6M` as minutes, where its writer may well mean months.
+  const value = /\d\s*[a-z]+$/i.test(text) && !/\d\s*M$/.test(text) ? ms(text as StringValue) : 0;
   return value > 0 ? value : undefined;
 }
 
@@ -32,7 +33,7 @@ export const timeout = duration.refine((value) => value <= LONGEST_TIMER, 'expec
 
 /** A size with its unit, as bytes. 1MB and 1MiB are both 1,048,576. */
 export const size = textOf('size', 'expected a size such as 512KB or 16MB', (text) =>
-  /^[\d.]+\s*([kmg]i?)?b$/i.test(text) ? (bytes(text.replace(/ib$/i, 'b')) ?? undefined) : undefined,
+  /^\d+(\.\d+)? *([kmg]i?)?b$/i.test(text) ? (bytes(text.replace(/ib$/i, 'b')) ?? undefined) : undefined,
 );
 export const rate = textOf<Rate>('rate', 'expected a rate such as 3/60s or 100/m', (text) => {
   const [, count, span = ''] = /^([1-9]\d*)\s*\/\s*(.+)$/.exec(text) ?? [];

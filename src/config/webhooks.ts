@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { httpUrl } from './credentials.ts';
 
-export const WEBHOOK_EVENTS = ['approval.opened', 'approval.decided', 'approval.finished', 'run.ended'] as const;
+const WEBHOOK_EVENTS = ['approval.opened', 'approval.decided', 'approval.finished', 'run.ended'] as const;
 
 export type WebhookEvent = (typeof WEBHOOK_EVENTS)[number];
 

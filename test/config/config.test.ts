@@ -2,6 +2,7 @@ import { renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { loadConfig, parseConfig } from '../../src/config/load.ts';
+import { shownLocation } from '../../src/config/store-location.ts';
 import { init } from '../../src/interfaces/cli/init/init.ts';
 import { HELPDESK, helpDesk, startShop } from '../support/shop.ts';
 import { embedTaskward, project } from '../support/taskward.ts';
@@ -26,6 +27,8 @@ describe('an error names the file, the line and the key', () => {
       'desk.yaml:3: tools.a.effect: expected one of: read, write. Did you mean "read"?',
     ],
     ['tools:\n  a: { rate: fast }', 'desk.yaml:2: tools.a.rate: expected a rate such as 3/60s'],
+    ['retention: 6M', 'desk.yaml:1: retention: expected a duration with a unit'],
+    ['servers:\n  a: { openapi: a.yaml, max_response: 16.MB }', 'desk.yaml:2: servers.a.max_response: expected a size'],
     ['task_types:\n  t:\n    timeout: 30', 'desk.yaml:3: task_types.t.timeout: expected a duration with a unit'],
     [
       'roles: { support: {} }\nkeys:\n  k:\n    secret: s\n    role: suport',
@@ -65,6 +68,16 @@ describe('an error names the file, the line and the key', () => {
     expect(syntax.stderr + value.stderr).toMatch(/^taskward.yaml:3: [^]*taskward.yaml:2: keys.a.secret: /);
     expect(syntax.stderr + value.stderr).not.toContain('hunter2');
   });
+});
+
+test.each(['ann:hun?ter@2@db/desk?sslmode=require', 'db/desk?user=ann@corp&password=hunter2'])(
+  "the store's URL is shown without its credentials: %s",
+  (rest) => expect(shownLocation(`postgres://${rest}`)).toBe('postgres://db/desk'),
+);
+
+test("a number in an intent's filter keeps its spelling, as one in front matter does", () => {
+  const { task_types } = parse('task_types: { t: { intents: { a: { knowledge: { version: [1.10, 2] } } } } }');
+  expect(task_types.t.intents.a.knowledge).toEqual({ version: ['1.10', '2'] });
 });
 
 test('a variable is put in as text, and is not read as YAML or expanded again', () => {
