@@ -1,7 +1,7 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'dotenv';
-import { decodeText } from '../lib/text-files.ts';
+import { readTextSync } from '../lib/text-files.ts';
 
 /** Holds values for a config's `${VAR}`s, so that the config itself can be committed. */
 export function secretsFileIn(dir: string): string {
@@ -16,5 +16,5 @@ export function parseVariables(text: string): Record<string, string> {
 /** The environment, and what the secrets file adds to it. */
 export function variablesFor(dir: string, env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   const file = secretsFileIn(dir);
-  return existsSync(file) ? { ...parseVariables(decodeText(readFileSync(file), file)), ...env } : env;
+  return existsSync(file) ? { ...parseVariables(readTextSync(file)), ...env } : env;
 }

@@ -10,12 +10,16 @@ function relationships(targets) {
   return `<Relationships>${links.join('')}</Relationships>`;
 }
 
-/** `parts` are the type and the XML of each part that the main one refers to. */
+/** `parts` are the type and the XML of each part that the main one refers to. Each part links to a site of its own. */
 function office(main, parts) {
+  const link = (site) => ['hyperlink', `https://${site}.example/" TargetMode="External`];
   const files = {
     '_rels/.rels': relationships([['officeDocument', 'in/main.xml']]),
     'in/main.xml': main,
-    'in/_rels/main.xml.rels': relationships(parts.map(([type], at) => [type, `${at}.xml`])),
+    'in/_rels/main.xml.rels': relationships([...parts.map(([type], at) => [type, `${at}.xml`]), link('main')]),
+    ...Object.fromEntries(
+      parts.map(([type], at) => [`in/_rels/${at}.xml.rels`, relationships([...parts, 0].map(() => link(type)))]),
+    ),
     ...Object.fromEntries(parts.map(([, xml], at) => [`in/${at}.xml`, xml])),
   };
   return Buffer.from(zipSync(Object.fromEntries(Object.entries(files).map(([name, xml]) => [name, strToU8(xml)]))));

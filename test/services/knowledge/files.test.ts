@@ -1,4 +1,4 @@
-import { readFileSync, renameSync, rmSync } from 'node:fs';
+import { readFileSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { describeStores, project } from '../../support/taskward.ts';
@@ -11,6 +11,7 @@ describe('files under knowledge.paths', () => {
   test('every format is read, and a file that cannot be is named while the rest go on', async () => {
     const files = {
       'docs/late.md': '\ufeff---\r\ntask_type: returns\r\n---\r\n# Late parcels\r\n\r\nA coupon is due.\r\n',
+      'docs/spelt.md': '---\nid: 007\nversion: 1.10\nsku: 12345678901234567890\ndays: 30\n---\nSpelling counts.',
       'docs/notes.TXT': 'Couriers knock twice.',
       'docs/gifts.html': `<title>Gifts</title><meta name="doc_type" content="faq"><script>hidden()</script>
         <nav>hidden</nav><p>A gift_card &amp; its PIN never expire.</p>`,
@@ -38,6 +39,10 @@ describe('files under knowledge.paths', () => {
       text: '# Late parcels\n\nA coupon is due.',
       metadata: { task_type: 'returns' },
     });
+    expect(await first('spelling')).toMatchObject({
+      document_id: '007',
+      metadata: { version: '1.10', sku: '12345678901234567890', days: 30 },
+    });
     expect(await first('courier')).toMatchObject({ title: 'notes' });
     expect(await first('PIN')).toMatchObject({
       title: 'Gifts',
@@ -63,6 +68,20 @@ describe('files under knowledge.paths', () => {
       'wide.txt': expect.stringContaining('UTF-8'),
     });
     expect(taskward.output()).toContain('docs/bad/scan.pdf');
+  });
+
+  test('a folder that cannot be read is named, and keeps its documents', async () => {
+    const home = await project(CONFIG, { files: { 'docs/a.md': 'apples' } });
+    const first = await library(home);
+    expect(await first.ids('apples')).toEqual(['docs/a.md']);
+    await first.close();
+    rmSync(join(home.dir, 'docs'), { recursive: true });
+    symlinkSync('docs', join(home.dir, 'docs'));
+    const second = await library(home);
+    expect(await second.ids('apples')).toEqual(['docs/a.md']);
+    expect((await second.get('/knowledge')).body.problems).toMatchObject([
+      { message: expect.stringContaining('ELOOP') },
+    ]);
   });
 
   test('an id belongs to one file, which neither another file nor the API can overrule', async () => {

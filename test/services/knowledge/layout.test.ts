@@ -41,6 +41,7 @@ test('Word files keep their merged cells, numbers and notes, and lose what was d
     <w:num w:numId="2"><w:abstractNumId w:val="0"/><w:lvlOverride w:ilvl="0"><w:startOverride w:val="1"/></w:lvlOverride></w:num>`;
   const styles = `<w:style w:styleId="Clause"><w:basedOn w:val="Base"/><w:pPr><w:numPr><w:numId w:val="1"/></w:numPr></w:pPr></w:style>
     <w:style w:styleId="Base"><w:pPr><w:outlineLvl w:val="1"/></w:pPr></w:style>`;
+  const link = `<w:hyperlink w:id="r2">${run('Terms')}</w:hyperlink>`;
   const { read, problems } = await shelf({
     'cells.docx': docx(
       grid(
@@ -78,6 +79,10 @@ test('Word files keep their merged cells, numbers and notes, and lose what was d
         footer: paragraph('Valid in 2027'),
       },
     ),
+    'links.docx': docx(paragraph(`${link}<w:r><w:footnoteReference w:id="2"/></w:r>`), {
+      footnotes: `<w:footnote w:id="2">${paragraph(link)}</w:footnote>`,
+      footer: paragraph(link),
+    }),
     'pasted.docx': docx(
       paragraph('Fees:') + paragraph('<w:r><w:drawing><extent cx="5000000" cy="5000000"/><blip/></w:drawing></w:r>'),
     ),
@@ -96,6 +101,9 @@ test('Word files keep their merged cells, numbers and notes, and lose what was d
     '第十一条 退货',
   ]);
   expect(await read('changes.docx')).toBe('Within 14 days, for ~~60~~ 45 [Note: Not on sale items.]\n\nValid in 2027');
+  expect(await read('links.docx')).toBe(
+    '[Terms](https://main.example/) [Note: [Terms](https://footnotes.example/)]\n\n[Terms](https://footer.example/)',
+  );
   expect(problems).toEqual({ 'pasted.docx': expect.stringContaining('large picture') });
 });
 
@@ -121,6 +129,9 @@ test('web pages keep their merged cells and list numbers', async () => {
     'form.html': `<p><span style="text-decoration: line-through">60</span> 45<b style="visibility:hidden">0</b>
       <table><tr><th><th colspan=2>Free<tr><th>Item<th>2026<th>2027
       <tr><th>Sofa<td><input type=checkbox checked><td><input type=checkbox></table>`,
+    'styled.html': `<table><tr><th>Item<th>Days<th>Fee<tr><td>Sofa<td style="visibility:hidden">30<td>9
+      <tr style="text-decoration: red line-through"><td>Lamp<td>14<td><s>5</s></table>
+      <s><table><tr><th>Item<th>Fee<tr><td>Desk<td>7</table></s>`,
     'lists.html': `<table><tr><td><ol type=i start=3><li>Pack<li value=9>Send<ol reversed><li>Seal<li>Post</ol></ol></table>
       <p>In <del>30</del><ins>14</ins> days, 45<sup>1</sup><span hidden>0</span>.<p>申请退\n货`,
   });
@@ -129,6 +140,10 @@ test('web pages keep their merged cells and list numbers', async () => {
   );
   expect(await read('words.html')).toBe(table('Item | Allowed | Allowed', 'Sofa | yes | no', 'Lamp | no | no'));
   expect(await read('form.html')).toBe(`~~60~~ 45\n\n${table('Item | Free / 2026 | Free / 2027', 'Sofa | ☑ | ☐')}`);
+  expect((await read('styled.html')).split('\n\n')).toEqual([
+    table('Item | Days | Fee', 'Sofa |  | 9', '~~Lamp~~ | ~~14~~ | ~~5~~'),
+    table('~~Item~~ | ~~Fee~~', '~~Desk~~ | ~~7~~'),
+  ]);
   expect(await read('lists.html')).toBe(
     'iii. Pack\nix. Send\n    2. Seal\n    1. Post\n\nIn 14 days, 45^1.\n\n申请退货',
   );

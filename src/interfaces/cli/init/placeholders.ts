@@ -1,8 +1,7 @@
-import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, resolve, sep } from 'node:path';
 import { asText } from '../../../lib/coerce.ts';
-import { decodeText } from '../../../lib/text-files.ts';
+import { readTextSync } from '../../../lib/text-files.ts';
 import type { ClientConfig, ClientServer } from './client-config.ts';
 import type { Placeholder } from './clients.ts';
 import type { Secrets } from './secrets.ts';
@@ -41,8 +40,7 @@ export class Placeholders {
 
   /** Reads a file that an entry names. */
   read(path: string, workspace?: string): string {
-    const file = resolve(workspace ?? dirname(this.#config.file), path.replace(/^~(?=[/\\])/, homedir));
-    return decodeText(readFileSync(file), file);
+    return readTextSync(resolve(workspace ?? dirname(this.#config.file), path.replace(/^~(?=[/\\])/, homedir)));
   }
 
   #has(form: Placeholder): boolean {

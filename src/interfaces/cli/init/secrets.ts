@@ -1,7 +1,7 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { parseVariables } from '../../../config/variables.ts';
 import { writePrivately } from '../../../infra/store/signing/secrets.ts';
-import { decodeText } from '../../../lib/text-files.ts';
+import { readTextSync } from '../../../lib/text-files.ts';
 
 /**
  * Collects the variables that a new config refers to, and saves them in its secrets file. Existing entries are kept.
@@ -14,7 +14,7 @@ export class Secrets {
   readonly #lines: string[];
 
   constructor(file: string) {
-    const text = existsSync(file) ? decodeText(readFileSync(file), file).trim() : '';
+    const text = existsSync(file) ? readTextSync(file).trim() : '';
     this.file = file;
     this.values = parseVariables(text);
     this.#lines = text ? [text] : [];

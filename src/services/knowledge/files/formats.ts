@@ -1,7 +1,9 @@
-import { parse as parseYaml } from 'yaml';
+// Node 20's own decoder reads windows-1252 as Latin-1, which loses the euro sign and curly quotes.
+import { TextDecoder } from '@exodus/bytes/encoding.js';
+import { parseDocument, visit } from 'yaml';
 import { messageOf } from '../../../lib/errors.ts';
 import { isObject, type JsonObject, parseJson } from '../../../lib/json.ts';
-import { decode } from './decode.ts';
+import { decodeText } from '../../../lib/text-files.ts';
 import type { Reading } from './types.ts';
 
 /** Reads a file's documents, which are validated later. The id and the title default to the file's. */
@@ -10,6 +12,25 @@ type Reader = (bytes: Buffer, encoding?: string) => JsonObject[] | Promise<JsonO
 const MAX_GAPS = 10;
 const FRONT_MATTER = /^\s*---[ \t]*\n([^]*?)\n(?:---|\.\.\.)[ \t]*(?:\n|$)/;
 const OPENS_FRONT_MATTER = /^\s*---\s+[^\s:]+:/;
+const ENCODING_FIX =
+  "Save it as UTF-8, or name its encoding, such as windows-1252 or gbk, in its path's `encoding` or with --encoding.";
+
+function decode(bytes: Uint8Array, encoding = 'utf-8'): string {
+  const unmarked = new TextDecoder(encoding, { fatal: true });
+  return decodeText(bytes, 'It', { unmarked, fix: ENCODING_FIX }).replace(/\r\n?/g, '\n');
+}
+
+/** Fields compare as text, so a number that would come back with other digits, such as `007` or `1.10`, stays text. */
+function parseFields(yaml: string): unknown {
+  const document = parseDocument(yaml, { logLevel: 'error' });
+  if (document.errors[0]) throw document.errors[0];
+  visit(document, {
+    Scalar(_key, node) {
+      if (typeof node.value === 'number' && String(node.value) !== node.source) node.value = node.source;
+    },
+  });
+  return document.toJS();
+}
 
 const titleOf = (markdown: string): string | undefined =>
   /^# +(\S.{0,299})/m.exec(markdown.slice(0, 2000))?.[1]?.trim();
@@ -32,7 +53,7 @@ const markdown: Reader = (bytes, encoding) => {
   if (!head && OPENS_FRONT_MATTER.test(whole)) throw new Error('Its front matter has no closing ---.');
   let fields: unknown;
   try {
-    fields = parseYaml(yaml, { logLevel: 'error' });
+    fields = parseFields(yaml);
   } catch (error) {
     throw new Error(`Its front matter is not valid YAML: ${messageOf(error).split(/:?\n/)[0]}`, { cause: error });
   }

@@ -28,33 +28,58 @@ interface Element {
   nodeName: string;
   textContent: string;
   parentNode: Element;
+  parentElement: Element | null;
   children: ArrayLike<Element>;
   getAttribute(name: string): string | null;
   hasAttribute(name: string): boolean;
 }
 
+/** The children with these names that take up a place. */
 const childrenOf = (node: Element, ...names: string[]): Element[] =>
-  Array.from(node.children).filter((child) => names.includes(child.nodeName) && !isHidden(child));
+  Array.from(node.children).filter((child) => names.includes(child.nodeName) && !isRemoved(child));
 
 function numberIn(node: Element, attribute: string): number | undefined {
   const value = parseInt(node.getAttribute(attribute) ?? '');
   return Number.isNaN(value) ? undefined : value;
 }
 
-const styleOf = (node: Element, property: string): string | undefined =>
-  new RegExp(String.raw`(?:^|;)\s*${property}\s*:\s*([\w-]+)`).exec(
-    node.getAttribute('style')?.toLowerCase() ?? '',
-  )?.[1];
-
-/** A closed tab or accordion panel does not count, since a reader opens it with a click. */
-function isHidden(node: Element): boolean {
-  if (node.getAttribute('hidden') === 'until-found' || /^(tabpanel|region)$/.test(node.getAttribute('role') ?? ''))
-    return false;
-  return node.hasAttribute('hidden') || styleOf(node, 'display') === 'none' || styleOf(node, 'visibility') === 'hidden';
+/** The words of a property's value in the element's own `style`. */
+function styleOf(node: Element, property: string): string[] {
+  const style = node.getAttribute('style')?.toLowerCase();
+  const value = style && new RegExp(String.raw`(?:^|;)\s*${property}\s*:([^;!]*)`).exec(style)?.[1];
+  return value?.split(/\s+/) ?? [];
 }
 
+/** A closed tab or accordion panel does not count as hidden, since a reader opens it with a click. */
+const isPanel = (node: Element): boolean =>
+  node.getAttribute('hidden') === 'until-found' || /^(tabpanel|region)$/.test(node.getAttribute('role') ?? '');
+
+const isRemoved = (node: Element): boolean =>
+  (node.hasAttribute('hidden') || styleOf(node, 'display').includes('none')) && !isPanel(node);
+
+/** What is only invisible keeps its place in a table or a list. */
+const isHidden = (node: Element): boolean =>
+  isRemoved(node) || (styleOf(node, 'visibility').includes('hidden') && !isPanel(node));
+
 const isStruck = (node: Element): boolean =>
-  /^(S|STRIKE)$/.test(node.nodeName) || styleOf(node, 'text-decoration(?:-line)?') === 'line-through';
+  /^(S|STRIKE)$/.test(node.nodeName) || styleOf(node, 'text-decoration(?:-line)?').includes('line-through');
+
+const isInside = (node: Element | null, test: (node: Element) => boolean): boolean =>
+  !!node && (test(node) || isInside(node.parentElement, test));
+
+/** Marks each paragraph once. Marks around a table would break it, and its cells have their own. */
+const struckBlocks = (markdown: string): string =>
+  markdown
+    .trim()
+    .split(/\n{2,}/)
+    .map((block) => (block.startsWith('| ') ? block : struck(block.replaceAll('~~', ''))))
+    .join('\n\n');
+
+/** A cell's text goes straight to its table, so what a row or a table does to its cells is applied here. */
+function cellText(text: string, cell: Element): string {
+  if (isInside(cell, isHidden)) return '';
+  return isInside(cell, isStruck) ? struckBlocks(text) : text;
+}
 
 /** What a form's field shows. */
 function fieldOf(_text: string, node: Element): string {
@@ -68,7 +93,9 @@ function markersOf(list: Element): Map<Element, string> {
   const items = childrenOf(list, 'LI');
   if (list.nodeName !== 'OL') return new Map(items.map((item) => [item, '-']));
   const format =
-    CSS_LIST_TYPES.get(styleOf(list, 'list-style(?:-type)?') ?? '') ?? LIST_TYPES.get(list.getAttribute('type') ?? '');
+    styleOf(list, 'list-style(?:-type)?')
+      .map((word) => CSS_LIST_TYPES.get(word))
+      .find(Boolean) ?? LIST_TYPES.get(list.getAttribute('type') ?? '');
   const step = list.hasAttribute('reversed') ? -1 : 1;
   let count = (numberIn(list, 'start') ?? (step < 0 ? items.length : 1)) - step;
   return new Map(items.map((item) => [item, `${numeral((count = numberIn(item, 'value') ?? count + step), format)}.`]));
@@ -135,7 +162,7 @@ export function readHtml(html: string): Reading {
   const on = (names: string, rule: (text: string, node: Element) => string): void =>
     names.split(' ').forEach((name) => rules.set(name, rule));
   on('TITLE META IMG SCRIPT STYLE NAV TEMPLATE DEL RT RP', aside);
-  on('TD TH CAPTION', (text, node) => (cellTexts.set(node, text), ''));
+  on('TD TH CAPTION', (text, node) => (cellTexts.set(node, cellText(text, node)), ''));
   on('TABLE', table);
   on('LI', item);
   on('SUP', raised);
@@ -148,7 +175,7 @@ export function readHtml(html: string): Reading {
   const replacement = (content: string, element: unknown): string => {
     const node = element as Element & { isBlock: boolean };
     if (isHidden(node)) return '';
-    const text = isStruck(node) ? struck(content.trim()) : content;
+    const text = isStruck(node) ? struckBlocks(content) : content;
     return rules.get(node.nodeName)?.(text, node) ?? (node.isBlock ? `\n\n${text}\n\n` : text);
   };
   const isOurs = (node: unknown): boolean =>

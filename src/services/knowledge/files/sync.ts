@@ -1,4 +1,5 @@
 import { stat } from 'node:fs/promises';
+import { join, resolve, sep } from 'node:path';
 import type { Logger } from 'pino';
 import type { KnowledgePath } from '../../../config/knowledge.ts';
 import type { Config } from '../../../config/load.ts';
@@ -49,10 +50,11 @@ export class FileSync {
 
   async sync({ knowledge, dir }: Config, embedder: () => Promise<Embedder | undefined>): Promise<void> {
     const queries = this.#store.knowledge;
-    const { files, problems } = await listFiles(knowledge.paths, dir);
+    const { files, problems, unreadable } = await listFiles(knowledge.paths, dir);
     const digests = new Map((await queries.files()).map(({ source, digest }) => [source, digest]));
     for (const source of digests.keys()) {
-      if (files.has(source)) continue;
+      if (files.has(source) || unreadable.some((path) => (resolve(dir, source) + sep).startsWith(join(path, sep))))
+        continue;
       await this.#prune(source, []);
       await queries.removeFile(source);
       this.#lastReads.delete(source);

@@ -3,7 +3,7 @@ import { buffer } from 'node:stream/consumers';
 import { crc32 } from 'node:zlib';
 import { type Entry, fromBufferPromise, type ZipFile } from 'yauzl';
 import { messageOf } from '../../../../lib/errors.ts';
-import { decode } from '../decode.ts';
+import { decodeText } from '../../../../lib/text-files.ts';
 import { Budget } from '../limits.ts';
 import { Element, parseXml } from './xml.ts';
 
@@ -65,7 +65,8 @@ export class Archive {
     this.#bytes.spend(entry.uncompressedSize);
     const bytes = await this.#zip.openReadStreamPromise(entry).then(buffer).catch(damaged);
     if (crc32(bytes) !== entry.crc32) damaged(`${path} fails its checksum.`);
-    return parseXml(decode(bytes), this.#elements, (error) => damaged(`${path}: ${error.message.split('\n')[0]}`));
+    const xml = decodeText(bytes, `Its part ${path}`, { fix: 'Open it in Office and save it.' });
+    return parseXml(xml, this.#elements, (error) => damaged(`${path}: ${error.message.split('\n')[0]}`));
   }
 
   async relationships(from: string): Promise<Relationship[]> {

@@ -47,7 +47,6 @@ class WordReader {
   readonly notRead = new Set<string>();
   readonly #styles: Styles;
   readonly #numbering: Numbering;
-  readonly #links: Map<string | undefined, string>;
   /** By the name of the element that refers to a note, and its id. */
   readonly #notes: Map<string, Element>;
   readonly #characters = textBudget();
@@ -55,11 +54,10 @@ class WordReader {
   /** The properties of the paragraph that is being read. Notes and text boxes put paragraphs inside others. */
   readonly #openParagraphs: Element[] = [];
 
-  constructor(styles: Element, numbering: Element, notes: Element[], related: Relationship[]) {
+  constructor(styles: Element, numbering: Element, notes: Element[]) {
     this.#styles = new Styles(styles);
     this.#numbering = new Numbering(numbering);
     this.#notes = new Map(notes.map((note) => [`${note.name}Reference ${note.attributes.id}`, note]));
-    this.#links = new Map(related.filter(({ type }) => type === 'hyperlink').map(({ id, path }) => [id, path]));
   }
 
   /** The paragraphs and tables of the body, or of a cell, a note or a text box. */
@@ -129,9 +127,7 @@ class WordReader {
       case 'r':
         return this.#run(element);
       case 'hyperlink':
-        return this.#links.has(attributes.id)
-          ? `[${this.#inline(element)}](${this.#links.get(attributes.id)})`
-          : this.#inline(element);
+        return attributes.href ? `[${this.#inline(element)}](${attributes.href})` : this.#inline(element);
       case 'footnoteReference':
       case 'endnoteReference':
         return this.#note(`${name} ${attributes.id}`);
@@ -211,19 +207,27 @@ function unusedMargins(body: Element, settings: Element): Set<string | undefined
   return new Set(references.filter(({ type = '' }) => unused.includes(type)).map(({ id }) => id));
 }
 
+/** Gives each link in a part its address as `href`. The id that it has means something only in that part. */
+function withLinks(part: Element, related: Relationship[]): Element {
+  const addresses = new Map(related.filter(({ type }) => type === 'hyperlink').map(({ id, path }) => [id, path]));
+  for (const { attributes } of part.find('hyperlink')) attributes.href = addresses.get(attributes.id ?? '');
+  return part;
+}
+
 export async function readWord(bytes: Buffer): Promise<Reading> {
   const archive = await Archive.open(bytes);
   const { root, related } = await archive.main('document');
-  const part = (type: string): Promise<Element> => archive.part(pathOf(related, type));
+  const partAt = async (path?: string): Promise<Element> =>
+    path ? withLinks(await archive.part(path), await archive.relationships(path)) : Element.NONE;
+  const part = (type: string): Promise<Element> => partAt(pathOf(related, type));
   const notes = [...(await part('footnotes')).children, ...(await part('endnotes')).children];
-  const reader = new WordReader(await part('styles'), await part('numbering'), notes, related);
-  const body = reader.blocks(root.child('body'));
+  const reader = new WordReader(await part('styles'), await part('numbering'), notes);
+  const body = reader.blocks(withLinks(root, related).child('body'));
   // Page headers and footers may say which version this is, or until when it holds.
   const margins = new Set<string>();
   const unused = unusedMargins(root.child('body'), await part('settings'));
   for (const { id, type, path } of related)
-    if ((type === 'header' || type === 'footer') && !unused.has(id))
-      margins.add(reader.blocks(await archive.part(path)));
+    if ((type === 'header' || type === 'footer') && !unused.has(id)) margins.add(reader.blocks(await partAt(path)));
   return {
     text: [body, ...[...margins].filter((text) => /\p{L}/u.test(text))].join('\n\n'),
     notRead: [...reader.notRead],

@@ -63,6 +63,6 @@ export function parseXml(xml: string, elements: Budget, onError: (error: Error) 
   };
   parser.onclosetag = (): void => void open.pop();
   parser.ontext = parser.oncdata = (text): void => void (open.at(-1)!.text += text);
-  parser.write(xml).close();
+  parser.write(xml.replace(/\r\n?/g, '\n')).close();
   return open[0]!.children[0] ?? Element.NONE;
 }
