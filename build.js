@@ -79,12 +79,31 @@ const { metafile } = await build({
 });
 cpSync('node_modules/pdfjs-dist/cmaps', 'dist/cmaps', { recursive: true });
 
-const bundled = Object.keys(metafile.inputs).flatMap((file) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file) ?? []);
-const notices = [...new Set(bundled)].sort().map((folder) => {
-  const { name, version, license } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
-  const files = readdirSync(folder).filter((file) => /^(?:licen[cs]e|notice)/i.test(file));
-  return [`${name} ${version} (${license})`, ...files.map((file) => readFileSync(join(folder, file), 'utf8'))].join(
-    '\n\n',
+/** A file that has each licence's standard text. Its own copyright line is left out. */
+const STANDARD_TEXTS = { 'Apache-2.0': 'LICENSE', MIT: 'node_modules/esbuild/LICENSE.md' };
+const read = (...path) => readFileSync(join(...path), 'utf8');
+const inputs = Object.keys(metafile.inputs);
+const folderOf = (file) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file)?.[0];
+
+/** For a package with no licence file: its author, the notices at the head of its code, and its licence's standard text. */
+function noticesInPlaceOfFile(folder, { name, author, license }) {
+  const standard = Object.entries(STANDARD_TEXTS).filter(([id]) => license?.includes(id));
+  if (standard.length === 0)
+    throw new Error(`${name} has no licence file. Add the text of ${license} to STANDARD_TEXTS.`);
+  const heads = inputs.flatMap(
+    (file) => (folderOf(file) === folder && /^\/\/ Copyright.*\n(?:\/\/.*\n)*/.exec(read(file))) || [],
   );
+  return [
+    ...(author ? [`By ${author.name ?? author}`] : []),
+    ...new Set(heads.map((head) => head.replace(/^\/\/ ?/gm, ''))),
+    ...standard.map(([, file]) => read(file).replace(/^Copyright \(c\).*\n+/m, '')),
+  ];
+}
+
+const notices = [...new Set(inputs.flatMap((file) => folderOf(file) ?? []))].sort().map((folder) => {
+  const manifest = JSON.parse(read(folder, 'package.json'));
+  const files = readdirSync(folder).filter((file) => /^(?:licen[cs]e|notice)/i.test(file));
+  const texts = files.length > 0 ? files.map((file) => read(folder, file)) : noticesInPlaceOfFile(folder, manifest);
+  return [`${manifest.name} ${manifest.version} (${manifest.license})`, ...texts].join('\n\n');
 });
 writeFileSync('dist/THIRD-PARTY-LICENSES.txt', notices.join('\n\n-----\n\n'));
