@@ -9,11 +9,8 @@ export function isStoreLocation(text: string): boolean {
 
 /** The store's location as it may be shown: a URL loses its credentials and its parameters. */
 export function shownLocation(location: string): string {
-  // A parameter may hold an `@`, and a password that was not escaped may hold a `?`.
-  return isPostgresUrl(location)
-    ? location
-        .replace(/\?\w+=.*/, '')
-        .replace(/\/\/.*@/, '//')
-        .replace(/\?.*/, '')
-    : location;
+  if (!isPostgresUrl(location)) return location;
+  const shown = location.replace(/\?.*/, '').replace(/\/\/.*@/, '//');
+  // A password with a `?` that was not escaped leaves its beginning where the port would be.
+  return URL.canParse(shown) ? shown : 'postgres://…';
 }

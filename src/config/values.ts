@@ -35,6 +35,7 @@ export const timeout = duration.refine((value) => value <= LONGEST_TIMER, 'expec
 export const size = textOf('size', 'expected a size such as 512KB or 16MB', (text) =>
   /^\d+(\.\d+)? *([kmg]i?)?b$/i.test(text) ? (bytes(text.replace(/ib$/i, 'b')) ?? undefined) : undefined,
 );
+
 export const rate = textOf<Rate>('rate', 'expected a rate such as 3/60s or 100/m', (text) => {
   const [, count, span = ''] = /^([1-9]\d*)\s*\/\s*(.+)$/.exec(text) ?? [];
   const windowMs = readDuration(/^\d/.test(span) ? span : `1${span}`);
