@@ -5,7 +5,7 @@ import { filter } from '../lib/contracts/knowledge.ts';
 import { MAX_TASK_SECONDS } from '../lib/contracts/limits.ts';
 import { maxRetries } from '../lib/contracts/tasks.ts';
 import { messageOf } from '../lib/errors.ts';
-import { isObject, type JsonObject, mapLeaves } from '../lib/json.ts';
+import { isObject, type JsonObject } from '../lib/json.ts';
 import { Output } from '../lib/output/output.ts';
 import { compileSchema, type Validator } from '../lib/schema/validate.ts';
 import { didYouMean } from '../lib/suggest.ts';
@@ -60,11 +60,7 @@ const intent = z.strictObject({
   params: anyObject.describe("The JSON Schema of the intent's params."),
   tools: patterns.prefault([]),
   prompt: z.string().transform(compiled(compileTemplate)).prefault('').describe('A Liquid template.'),
-  // Numbers become text, as they are compared, so that `1.10` keeps its spelling here as it does in front matter.
-  knowledge: filter
-    .transform((fields) => mapLeaves(fields, (value) => (typeof value === 'number' ? String(value) : value)))
-    .optional()
-    .describe('The metadata of the documents that this step draws on. {} is all of them.'),
+  knowledge: filter.optional().describe('The metadata of the documents that this step draws on. {} is all of them.'),
   next: z.array(name).optional().describe('The intents that may follow. Left out: any.'),
   output: output.optional(),
   ...promptSettings,

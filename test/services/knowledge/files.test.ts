@@ -43,6 +43,10 @@ describe('files under knowledge.paths', () => {
       document_id: '007',
       metadata: { version: '1.10', sku: '12345678901234567890', days: 30 },
     });
+    const found = async (filter) =>
+      (await taskward.post('/knowledge/search', { query: 'spelling', filter })).body.results;
+    for (const version of [1.1, '1.10']) expect(await found({ version })).toHaveLength(1);
+    expect(await found({ version: '1.1' })).toEqual([]);
     expect(await first('courier')).toMatchObject({ title: 'notes' });
     expect(await first('PIN')).toMatchObject({
       title: 'Gifts',

@@ -27,10 +27,20 @@ export function ownerRestrictions({ owner, filter = {} }: Search): Restriction[]
 
 export const labelOfType = (taskType: string): string => label('task_type', taskType);
 
+/** The label by which a number finds its other spellings, such as `2.0` and `02`. */
+const numberLabel = (field: string, value: number): string => `=${fingerprint(field, 'number', String(value))}`;
+
+function labelsOfValue(field: string, value: unknown): string[] {
+  if (typeof value === 'object') return [];
+  const isOwner = OWNER_FIELDS.some((each) => each === field);
+  const isRespelt = typeof value === 'string' && /^[-+]?\d+(\.\d+)?$/.test(value) && String(Number(value)) !== value;
+  return isRespelt && !isOwner ? [label(field, value), numberLabel(field, Number(value))] : [label(field, value)];
+}
+
 /** Values compare as text, so `year: 2027` and `year: "2027"` are the same. Each item of a list counts. */
 export function labelsOf(metadata: JsonObject): string[] {
   const labels = Object.entries(metadata).flatMap(([field, value]) =>
-    [value].flat().flatMap((each) => (typeof each === 'object' ? [] : label(field, each))),
+    [value].flat().flatMap((each) => labelsOfValue(field, each)),
   );
   for (const field of OWNER_FIELDS) if (Object.hasOwn(metadata, field)) labels.push(`=${field}`);
   return Object.hasOwn(metadata, 'task_type') ? [...labels, FOR_SOME_TYPES] : labels;
@@ -38,5 +48,11 @@ export function labelsOf(metadata: JsonObject): string[] {
 
 /** A passage passes a filter if it has a label from each of these lists. */
 export function requiredLabels(filter: Filter): string[][] {
-  return Object.entries(filter).map(([field, values]) => [values].flat().map((value) => label(field, value)));
+  return Object.entries(filter).map(([field, values]) =>
+    [values]
+      .flat()
+      .flatMap((value) =>
+        typeof value === 'number' ? [label(field, value), numberLabel(field, value)] : label(field, value),
+      ),
+  );
 }
