@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import type { Signal } from './cancellation.ts';
 
 /** Exponential backoff after `failures` failures in a row. Its jitter keeps gateways from retrying all at once. */
 export function backoff(failures: number, { firstMs = 250, mostMs = 15_000 } = {}): number {
@@ -6,8 +6,17 @@ export function backoff(failures: number, { firstMs = 250, mostMs = 15_000 } = {
 }
 
 /** Sleeps for `ms`. Resolves to false if `signal` aborts first. */
-export function pause(ms: number, signal?: AbortSignal): Promise<boolean> {
-  return sleep(ms, true, { signal }).catch(() => false);
+export function pause(ms: number, signal?: Signal): Promise<boolean> {
+  return new Promise((resolve) => {
+    if (signal?.aborted) return resolve(false);
+    const end = (): void => {
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', end);
+      resolve(!signal?.aborted);
+    };
+    const timer = setTimeout(end, ms);
+    signal?.addEventListener('abort', end);
+  });
 }
 
 /** The result of `work`, or undefined if it takes longer than `ms`. The work itself is not cancelled. */

@@ -1,3 +1,4 @@
+import type { Signal } from '../../lib/cancellation.ts';
 import type { Clock } from '../../lib/runtime.ts';
 import type { CallRef } from '../state/calls.ts';
 
@@ -18,7 +19,7 @@ export interface ClientConnection {
 }
 
 interface Cancellable {
-  signal?: AbortSignal;
+  signal?: Signal;
   client?: ClientConnection;
 }
 

@@ -1,5 +1,6 @@
 import type { Config } from '../../config/load.ts';
 import type { TaskType } from '../../config/task-types.ts';
+import type { Signal } from '../../lib/cancellation.ts';
 import type { JsonObject } from '../../lib/json.ts';
 import type { Peer, ToolResult } from '../../lib/mcp/connection.ts';
 import type { Refusal, RefusalRecord, WriteOutcome } from '../../lib/refusal.ts';
@@ -30,7 +31,7 @@ export interface CallRequest {
   userId?: string;
   /** The longest that the caller will wait for the tool, retries included. */
   timeoutMs?: number;
-  signal?: AbortSignal;
+  signal?: Signal;
   peer?: Peer;
   client?: ClientConnection;
 }

@@ -1,3 +1,4 @@
+import { Cancellation } from '../../lib/cancellation.ts';
 import { within } from '../../lib/delays.ts';
 import type { Credentials, Peer, RequestContext, ToolResult } from '../../lib/mcp/connection.ts';
 import { LATE_RESULT_MS } from '../../lib/mcp/results.ts';
@@ -7,7 +8,7 @@ import type { Intake } from './intake.ts';
 
 /**
  * One request on its way, under an idle timeout and an overall limit. It is also the context that the connection sees.
- * Its signal and its peer are made on first use, since most requests need neither.
+ * Its peer is made on first use, since most requests need none.
  */
 export class InFlightRequest<T> implements RequestContext {
   readonly userId?: string;
@@ -17,6 +18,7 @@ export class InFlightRequest<T> implements RequestContext {
   readonly traceId?: string;
   readonly traceparent?: string;
   readonly owner?: string;
+  readonly signal = new Cancellation();
   /** Why it was aborted, if it was. */
   abortReason?: 'cancelled' | 'silent' | 'overdue';
   readonly #server: string;
@@ -28,8 +30,6 @@ export class InFlightRequest<T> implements RequestContext {
   #activeAt = this.#startedAt;
   #questions = 0;
   #timer?: NodeJS.Timeout;
-  #controller?: AbortController;
-  #listener?: () => void;
   #peer?: Peer;
   #reply!: Promise<T>;
   #reject!: (fault: unknown) => void;
@@ -51,16 +51,6 @@ export class InFlightRequest<T> implements RequestContext {
 
   get task(): RequestContext['task'] {
     return this.#caller.task;
-  }
-
-  get aborted(): boolean {
-    return this.abortReason !== undefined;
-  }
-
-  get signal(): AbortSignal {
-    this.#controller ??= new AbortController();
-    if (this.abortReason) this.#controller.abort();
-    return this.#controller.signal;
   }
 
   /** The caller's peer. While it has a question to answer, the server is not idle. */
@@ -89,11 +79,6 @@ export class InFlightRequest<T> implements RequestContext {
     this.#activeAt = performance.now();
     this.#caller.onActivity?.();
   };
-
-  onAbort(listener: () => void): void {
-    this.#listener = listener;
-    if (this.abortReason) listener();
-  }
 
   /** Settles as `reply` does, unless the caller cancels or time runs out first. */
   watch(reply: Promise<T>): Promise<T> {
@@ -132,8 +117,7 @@ export class InFlightRequest<T> implements RequestContext {
   #abort(why: 'cancelled' | 'silent' | 'overdue', message: string): void {
     this.#settle();
     this.abortReason = why;
-    this.#controller?.abort();
-    this.#listener?.();
+    this.signal.abort();
     let mayHaveRun = true;
     const result = (this.#reply as Promise<ToolResult>).catch((error: unknown) => {
       mayHaveRun = !(error instanceof ServerFault) || error.details.mayHaveRun;

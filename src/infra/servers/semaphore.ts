@@ -1,3 +1,5 @@
+import type { Signal } from '../../lib/cancellation.ts';
+
 /** Counts the requests that one server is working on, and keeps the rest waiting in order. */
 export class Semaphore {
   readonly #limit: () => number;
@@ -24,7 +26,7 @@ export class Semaphore {
   }
 
   /** True once a slot is taken. False if time runs out or `signal` aborts first. */
-  wait(limitMs: number, signal?: AbortSignal): Promise<boolean> {
+  wait(limitMs: number, signal?: Signal): Promise<boolean> {
     return new Promise((resolve) => {
       const leave = (taken: boolean): void => {
         this.#waiting.delete(enter);

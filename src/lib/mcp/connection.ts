@@ -1,3 +1,4 @@
+import type { Signal } from '../cancellation.ts';
 import type { JsonObject } from '../json.ts';
 
 /** A tool as its server describes it, in MCP's shape. Nothing in it has been checked yet. */
@@ -79,7 +80,7 @@ export interface Credentials {
 /** What goes with one request to a server. */
 export interface RequestContext {
   /** Aborts when the caller cancels or time runs out. The server is told, but a reply that still comes is returned. */
-  signal?: AbortSignal;
+  signal?: Signal;
   /** Set for a request that must not be cancelled at the server once it has been sent. */
   runsToItsEnd?: boolean;
   peer?: Peer;
@@ -95,12 +96,8 @@ export interface RequestContext {
   traceparent?: string;
   /** The same for requests of one key and one user, and for no others. */
   owner?: string;
-  /** Whether `signal` has aborted. */
-  readonly aborted?: boolean;
   /** Called when the server reports progress, which restarts the idle timeout. */
   onActivity?: () => void;
-  /** Sets the one function to call when `signal` aborts, or at once if it has. It spares the making of a signal. */
-  onAbort?: (listener: () => void) => void;
 }
 
 /** Whom a subscription is made for. It is empty if all users share the subscription. */

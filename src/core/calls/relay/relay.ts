@@ -4,6 +4,7 @@ import type { LiveConfig } from '../../../config/live.ts';
 import { ServerFault } from '../../../infra/servers/fault.ts';
 import type { Intake } from '../../../infra/servers/intake.ts';
 import type { ServerPool } from '../../../infra/servers/pool.ts';
+import type { Signal } from '../../../lib/cancellation.ts';
 import { isObject, type JsonObject } from '../../../lib/json.ts';
 import { appUriOf, declaresApps } from '../../../lib/mcp/apps.ts';
 import type { Peer } from '../../../lib/mcp/connection.ts';
@@ -34,7 +35,7 @@ import { type ListingKind, RelayListings, type RelayTarget } from './listings.ts
 export interface RelayRequest {
   caller: Caller;
   stateId: string | undefined;
-  signal?: AbortSignal;
+  signal?: Signal;
   peer?: Peer;
 }
 

@@ -10,6 +10,7 @@ import {
   type ServiceError,
 } from '@grpc/grpc-js';
 import type { GrpcConfig } from '../../../config/api-servers.ts';
+import type { Signal } from '../../../lib/cancellation.ts';
 import type { HeaderMap } from '../../../lib/mcp/connection.ts';
 import { trustedAuthorities } from '../../../lib/network/certificates.ts';
 import { proxyFor } from '../../../lib/network/proxy.ts';
@@ -22,7 +23,7 @@ export interface UnaryCall {
   path: string;
   message: Buffer;
   headers: HeaderMap;
-  signal?: AbortSignal;
+  signal?: Signal;
   /** How long the call stays open after `signal` aborts. */
   lingerMs: number;
 }

@@ -1,5 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Dispatcher } from 'undici';
+import type { Signal } from '../../../lib/cancellation.ts';
 import { messageOf } from '../../../lib/errors.ts';
 import { cancelledFault } from '../abort.ts';
 import { ServerFault, tooLarge } from '../fault.ts';
@@ -19,7 +20,7 @@ export interface ExchangeOptions {
   server: string;
   maxBytes: number;
   intake: Intake;
-  signal?: AbortSignal;
+  signal?: Signal;
   /** How long a request that was sent stays open after `signal` aborts. */
   lingerMs: number;
   /** May give a reader for the body, in place of its being collected. */

@@ -2,6 +2,7 @@ import { StringDecoder } from 'node:string_decoder';
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
 import type { Dispatcher } from 'undici';
 import type { UrlConfig } from '../../../config/mcp-servers.ts';
+import type { Signal } from '../../../lib/cancellation.ts';
 import type { Credentials } from '../../../lib/mcp/connection.ts';
 import { createAgent } from '../../../lib/network/agent.ts';
 import { beforeSending } from '../abort.ts';
@@ -19,7 +20,7 @@ export interface McpHttpRequest {
   body?: string;
   credentials?: Credentials;
   traceparent?: string;
-  signal?: AbortSignal;
+  signal?: Signal;
   lingerMs?: number;
   onHead?(head: Omit<HttpResponse, 'body'>): void;
   /** Takes the events of a stream as they come. Any other body is returned whole. */
@@ -105,7 +106,7 @@ export class McpHttpClient {
   }
 
   /** Waits for an answer from the credentials. */
-  #ask<T>(answer: T | Promise<T>, signal?: AbortSignal): T | Promise<T> {
+  #ask<T>(answer: T | Promise<T>, signal?: Signal): T | Promise<T> {
     if (!(answer instanceof Promise)) return answer;
     answer.catch((fault: ServerFault) => fault.code === 'login_required' && (this.loginFault = fault));
     return beforeSending(this.name, answer, signal);

@@ -12,7 +12,7 @@ import {
 import type { RequestContext } from '../../../lib/mcp/connection.ts';
 import { CODE, isMessage, outlineOfMessage, type RpcMessage } from '../../../lib/mcp/protocol.ts';
 import { LATE_RESULT_MS } from '../../../lib/mcp/results.ts';
-import { cancelledFault, onAbort } from '../abort.ts';
+import { cancelledFault } from '../abort.ts';
 import { ServerFault, tooManyValues } from '../fault.ts';
 import { type Addressee, answer, Audience, latestCall } from './server-requests.ts';
 import type { MessageHandler, OutgoingMessage, Transport } from './transport.ts';
@@ -27,6 +27,8 @@ interface PendingRequest {
   context: RequestContext;
   resolve(result: JsonObject): void;
   reject(fault: ServerFault): void;
+  /** Listens to the context's signal, which may outlast the request. */
+  cancel: () => void;
   /** Started when the request is aborted. Until it fires, a late result is still taken. */
   linger?: NodeJS.Timeout;
 }
@@ -73,10 +75,11 @@ export class Rpc implements MessageHandler {
   request(method: string, params: JsonObject, how: Omit<OutgoingMessage, 'message'> = {}): Promise<JsonObject> {
     const { stateless, inputSchema, context = {} } = how;
     if (this.lost !== undefined) return Promise.reject(this.#connectionLost(false));
-    if (context.aborted ?? context.signal?.aborted) return Promise.reject(cancelledFault(this.name, false));
-    let id!: number;
-    const answer = new Promise<JsonObject>((resolve, reject) => {
-      id = this.#pending.add({ context, resolve, reject });
+    if (context.signal?.aborted) return Promise.reject(cancelledFault(this.name, false));
+    return new Promise<JsonObject>((resolve, reject) => {
+      const cancel = (): void => this.#cancel(id, stateless);
+      const id = this.#pending.add({ context, resolve, reject, cancel });
+      context.signal?.addEventListener('abort', cancel);
       this.#audience.add(context);
       if (context.onActivity) (params._meta as JsonObject).progressToken = id;
       if (params.task) this.#tasks.set(id, context);
@@ -84,8 +87,6 @@ export class Rpc implements MessageHandler {
         .send({ message: { jsonrpc: '2.0', id, method, params }, stateless, inputSchema, context })
         ?.catch((fault: ServerFault) => this.fail(id, fault));
     });
-    onAbort(context, answer, () => this.#cancel(id, stateless));
-    return answer;
   }
 
   /** Must be called when a request with `task`, and the task that it began, have ended. */
@@ -150,6 +151,7 @@ export class Rpc implements MessageHandler {
     const pending = this.#pending.get(id);
     this.#pending.delete(id);
     clearTimeout(pending?.linger);
+    pending?.context.signal?.removeEventListener('abort', pending.cancel);
     return pending;
   }
 

@@ -35,7 +35,7 @@ export class Audience {
 
 /** The last of these requests for which a caller still waits. */
 export function latestCall(contexts: RequestContext[]): Addressee {
-  return contexts.findLast((context) => isCall(context) && !context.aborted) ?? 'nobody';
+  return contexts.findLast((context) => isCall(context) && !context.signal?.aborted) ?? 'nobody';
 }
 
 /** The response to a request that a server with sessions makes of its client. */

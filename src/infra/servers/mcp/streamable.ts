@@ -1,3 +1,4 @@
+import { asAbortSignal } from '../../../lib/cancellation.ts';
 import { pause } from '../../../lib/delays.ts';
 import { stringifyJson } from '../../../lib/json.ts';
 import { encodeHeaders, mirroredArguments, mirroredOf } from '../../../lib/mcp/mirrored-headers.ts';
@@ -139,7 +140,7 @@ export class StreamableTransport implements Transport {
   /** A server with sessions may close a stream early, and send the rest when asked for it. */
   async #resume(outgoing: OutgoingMessage, id: number, resumePoint: ResumePoint): Promise<void> {
     const answered = new AbortController();
-    const signal = AbortSignal.any([answered.signal, outgoing.context?.signal ?? answered.signal]);
+    const signal = AbortSignal.any([answered.signal, asAbortSignal(outgoing.context?.signal)]);
     const reading = this.#reading(outgoing, id, resumePoint);
     while (
       !outgoing.stateless &&

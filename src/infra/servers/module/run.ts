@@ -1,3 +1,4 @@
+import { asAbortSignal } from '../../../lib/cancellation.ts';
 import { messageOf } from '../../../lib/errors.ts';
 import { isObject, type JsonObject, parseResult, stringifyJson } from '../../../lib/json.ts';
 import type { RequestContext, ToolResult } from '../../../lib/mcp/connection.ts';
@@ -56,7 +57,8 @@ export async function runTool(
   args: JsonObject,
   context: RequestContext,
 ): Promise<ToolResult> {
-  const { signal = new AbortController().signal, userId, idempotencyKey, traceId, peer, onActivity } = context;
+  const { userId, idempotencyKey, traceId, peer, onActivity } = context;
+  const signal = asAbortSignal(context.signal);
   const progress = (progress: number, total?: number, message?: string): void => {
     onActivity?.();
     peer?.notify('notifications/progress', { progress, total, message });

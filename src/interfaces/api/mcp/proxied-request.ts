@@ -1,4 +1,5 @@
 import type { ClientConnection } from '../../../core/calls/recipient.ts';
+import { Cancellation } from '../../../lib/cancellation.ts';
 import { isObject, type JsonObject } from '../../../lib/json.ts';
 import type { Peer } from '../../../lib/mcp/connection.ts';
 import { CODE, encodeCall, isRequestId, LOG_LEVELS, RpcError } from '../../../lib/mcp/protocol.ts';
@@ -24,7 +25,7 @@ export interface PendingInput {
  * stateless client it can span several JSON-RPC requests, one for each round of input.
  */
 export class ProxiedRequest implements Peer, ClientConnection {
-  readonly signal: AbortSignal;
+  readonly signal = new Cancellation();
   /** The input that a stateless client still owes, oldest first. */
   readonly pendingInputs: PendingInput[] = [];
   onPendingInput: (() => void) | undefined;
@@ -35,7 +36,6 @@ export class ProxiedRequest implements Peer, ClientConnection {
   detached: Promise<void> | undefined;
   /** What the server's latest report of progress said. */
   progressMessage: string | undefined;
-  readonly cancel: () => void;
   #rounds = 0;
   #progress = -Infinity;
   #request: ClientRequest;
@@ -45,15 +45,15 @@ export class ProxiedRequest implements Peer, ClientConnection {
   #resolveEnded: (() => void) | undefined;
   #ended = false;
 
-  constructor(request: ClientRequest, controller: AbortController) {
-    this.signal = controller.signal;
-    this.cancel = () => {
-      if (!this.#ended) controller.abort();
-      this.end();
-    };
+  constructor(request: ClientRequest) {
     this.#request = request;
     this.follow(request);
   }
+
+  readonly cancel = (): void => {
+    if (!this.#ended) this.signal.abort();
+    this.end();
+  };
 
   get capabilities(): JsonObject {
     return this.#request.capabilities;

@@ -1,5 +1,4 @@
 import { randomBytes } from 'node:crypto';
-import { getEventListeners } from 'node:events';
 import { LRUCache } from 'lru-cache';
 import { fingerprint } from '../../../lib/ids.ts';
 import { InFlightMap } from '../../../lib/in-flight-map.ts';
@@ -13,7 +12,6 @@ import { credentialOf } from './signed-ids.ts';
 /** How long a suspended request waits for the client's input. */
 const SUSPENDED_MS = 10 * 60_000;
 const MAX_SUSPENDED = 10_000;
-const MAX_POOLED = 1024;
 
 interface SuspendedRequest {
   proxied: ProxiedRequest;
@@ -49,11 +47,6 @@ export function inputResponsesOf({ params: { inputResponses = {} } }: ClientRequ
  * suspended and the client's retry resumes it. One call is therefore checked, counted and journalled once.
  */
 export class ProxiedRequests {
-  /**
-   * A pool of controllers that never aborted. On Node 20, making an `AbortSignal` costs several percent of a whole
-   * call.
-   */
-  readonly #controllerPool: AbortController[] = [];
   readonly #interactive = new InFlightMap<ProxiedRequest>();
   readonly #stateByRetryKey = new Map<string, string>();
   readonly #suspended = new LRUCache<string, SuspendedRequest>({
@@ -109,15 +102,12 @@ export class ProxiedRequests {
     request: ClientRequest,
     work: (proxied: ProxiedRequest) => Promise<RpcResult>,
   ): Pick<SuspendedRequest, 'proxied' | 'result'> {
-    const controller = this.#controllerPool.pop() ?? new AbortController();
-    const proxied = new ProxiedRequest(request, controller);
+    const proxied = new ProxiedRequest(request);
     const result = work(proxied);
     const key = request.acceptsServerRequests ? this.#interactive.add(proxied) : undefined;
     const release = (): void => {
       proxied.end();
       if (key) this.#interactive.delete(key);
-      const unused = !proxied.signal.aborted && getEventListeners(proxied.signal, 'abort').length === 0;
-      if (unused && this.#controllerPool.length < MAX_POOLED) this.#controllerPool.push(controller);
     };
     const end = (): unknown => (proxied.detached ? proxied.detached.then(release) : release());
     result.then(end, end);
