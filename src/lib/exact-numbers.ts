@@ -43,10 +43,9 @@ function replaceInexact(holder: Record<string, unknown>): FieldError[] {
 }
 
 /** Reads JSON that a client or a model sent. `checkExact` then tells whether any part of it had to be rounded. */
-export function parseInput(text: string): unknown {
-  requireFewValues(text, MAX_INPUT_VALUES);
+export function parseInput(text: string, found = requireFewValues(text, MAX_INPUT_VALUES)): unknown {
   let hasInexact = false;
-  const value = parseWithNumbers(text, (digits) => {
+  const value = parseWithNumbers(text, found, (digits) => {
     const exact = exactNumber(digits);
     hasInexact ||= exact === undefined;
     return exact ?? Symbol(digits);

@@ -10,43 +10,50 @@ const NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?$/;
 
 /** The index of the quote that closes the string that opens at `start`, or else the text's length. */
 export function endOfString(text: string, start: number): number {
-  const quote = text.indexOf('"', start + 1);
-  if (quote === -1) return text.length;
-  if (text.charCodeAt(quote - 1) !== BACKSLASH) return quote;
-  let at = start + 1;
-  for (let code; at < text.length && (code = text.charCodeAt(at)) !== QUOTE;) at += code === BACKSLASH ? 2 : 1;
-  return at;
+  for (let quote = start; (quote = text.indexOf('"', quote + 1)) !== -1;) {
+    let backslashes = 0;
+    while (text.charCodeAt(quote - backslashes - 1) === BACKSLASH) backslashes++;
+    if (backslashes % 2 === 0) return quote;
+  }
+  return text.length;
 }
 
 /** V8 is slow to take in a name that it has not seen, so past this many different ones, each counts as several values. */
 const NAMES = { free: 10_000, weight: 5 };
 
-/** Counts the values in JSON text, and the names of members too. It stops once the count is over `limit`. */
-export function countValues(text: string, limit = Infinity): number {
-  const names = text.length > NAMES.free ? new Set<string>() : undefined;
-  let count = 0;
-  let isInWord = false;
-  let nameStart: number | undefined;
-  for (let at = 0; at < text.length && count <= limit; at++) {
+export interface Survey {
+  /** How many values and names of members there are. Counting stops once that is over the limit. */
+  values: number;
+  /** False if `JSON.parse` certainly keeps every number. */
+  hasLongNumber: boolean;
+}
+
+/** What must be known of JSON text before it is parsed. Strings are skipped, so a long one costs almost nothing. */
+export function survey(text: string, limit = Infinity): Survey {
+  const names = text.length > NAMES.free && limit < Infinity ? new Set<string>() : undefined;
+  let values = 0;
+  let hasLongNumber = false;
+  let wordLength = 0;
+  let nameStart = -1;
+  for (let at = 0; at < text.length && values <= limit; at++) {
     const code = text.charCodeAt(at);
     const opens = code === QUOTE || code === 0x5b || code === 0x7b;
     const isWord = !opens && code > 0x20 && code !== 0x2c && code !== COLON && code !== 0x5d && code !== 0x7d;
-    if (opens || (isWord && !isInWord)) count++;
+    wordLength = isWord ? wordLength + 1 : 0;
+    if (opens || wordLength === 1) values++;
     if (code === QUOTE) {
       nameStart = at;
       at = endOfString(text, at);
-    } else if (code === COLON && names && nameStart !== undefined) {
+    } else if (isWord) {
+      const isExponent = (code | 0x20) === 0x65 && text.charCodeAt(at - 1) <= 0x39;
+      hasLongNumber ||= wordLength === 16 || isExponent;
+    } else if (code === COLON && names && nameStart >= 0) {
       const known = Math.max(names.size, NAMES.free);
-      if (names.add(text.slice(nameStart, at)).size > known) count += NAMES.weight - 1;
-      nameStart = undefined;
+      if (names.add(text.slice(nameStart, at)).size > known) values += NAMES.weight - 1;
+      nameStart = -1;
     }
-    isInWord = isWord;
   }
-  return count;
-}
-
-export function hasMoreValuesThan(limit: number, text: string): boolean {
-  return text.length > limit && countValues(text, limit) > limit;
+  return { values, hasLongNumber };
 }
 
 /** The text with everything but its outermost object or array emptied: `{"id":1,"a":[2]}` gives `{"id":1,"a":[]}`. */

@@ -1,6 +1,6 @@
 import { isInteger, splitNumber } from 'lossless-json';
 import { configure } from 'safe-stable-stringify';
-import { hasMoreValuesThan, mayRound, replaceLongNumbers } from './json-text.ts';
+import { replaceLongNumbers, type Survey, survey } from './json-text.ts';
 
 /** A JSON object. Integers past 2^53 are held as `bigint`, so that an id keeps every digit. */
 export type JsonObject = Record<string, unknown>;
@@ -35,8 +35,8 @@ export function nearestNumber(text: string): number | bigint | string {
  * as a marked string in an array, which is valid JSON only where a number is. A parser written in JavaScript would take
  * thirty bytes for each character of a string.
  */
-export function parseWithNumbers(text: string, parseNumber: (digits: string) => unknown): unknown {
-  if (!mayRound(text)) return JSON.parse(text);
+export function parseWithNumbers(text: string, found: Survey, parseNumber: (digits: string) => unknown): unknown {
+  if (!found.hasLongNumber) return JSON.parse(text);
   const mark = `${Math.random()}#`;
   const numbers: unknown[] = [];
   const marked = replaceLongNumbers(text, (digits) => {
@@ -65,7 +65,7 @@ export function parseWithNumbers(text: string, parseNumber: (digits: string) => 
  * numbers that it rounds. For what a server sent, use `parseResult`.
  */
 export function parseJson(text: string): unknown {
-  return parseWithNumbers(text, nearestNumber);
+  return parseWithNumbers(text, survey(text), nearestNumber);
 }
 
 export class TooManyValues extends Error {
@@ -75,14 +75,15 @@ export class TooManyValues extends Error {
 }
 
 /** Throws `TooManyValues` for text that would take far more memory and time to parse than its size suggests. */
-export function requireFewValues(text: string, limit: number): void {
-  if (hasMoreValuesThan(limit, text)) throw new TooManyValues(limit);
+export function requireFewValues(text: string, limit: number): Survey {
+  const found = survey(text, limit);
+  if (found.values > limit) throw new TooManyValues(limit);
+  return found;
 }
 
 /** `parseJson` for what a server or a model sent. */
 export function parseResult(text: string): unknown {
-  requireFewValues(text, MAX_RESULT_VALUES);
-  return parseJson(text);
+  return parseWithNumbers(text, requireFewValues(text, MAX_RESULT_VALUES), nearestNumber);
 }
 
 /** `JSON.stringify` that writes a `bigint` as its digits. */
@@ -106,10 +107,9 @@ export function isObject(value: unknown): value is JsonObject {
 export function nestsDeeperThan(limit: number, value: unknown): boolean {
   if (typeof value !== 'object' || value === null) return false;
   if (limit === 0) return true;
-  // On an object with very many members, `Object.values` is several times slower than this.
-  return Array.isArray(value)
-    ? value.some((item) => nestsDeeperThan(limit - 1, item))
-    : Object.keys(value).some((key) => nestsDeeperThan(limit - 1, (value as JsonObject)[key]));
+  if (Array.isArray(value)) return value.some((item) => nestsDeeperThan(limit - 1, item));
+  for (const name in value) if (nestsDeeperThan(limit - 1, (value as JsonObject)[name])) return true;
+  return false;
 }
 
 /**

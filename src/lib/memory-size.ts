@@ -1,5 +1,4 @@
 // Estimates of the memory that JSON takes once it is parsed. Many small values take far more than their text.
-import { endOfString } from './json-text.ts';
 
 /** What V8 takes for an empty object or array, and the slot that refers to it. */
 const CONTAINER_BYTES = 64;
@@ -8,9 +7,9 @@ const SCALAR_BYTES = 16;
 /** On its way through a call, a message exists as the bytes received, a value, a journal's payload and the bytes sent. */
 const COPIES = 4;
 
-/** V8 uses two bytes for each character of a string that has one outside Latin-1. */
+/** V8 uses two bytes for each character of a string that has one outside Latin-1. A short one is not worth the look. */
 function textBytes(text: string): number {
-  return /[\u0100-\uffff]/.test(text) ? text.length * 2 : text.length;
+  return text.length > 256 && /[\u0100-\uffff]/.test(text) ? text.length * 2 : text.length;
 }
 
 /** The sizes of values that took long to measure, since many callers may ask for the same one. */
@@ -23,24 +22,16 @@ export function sizeOf(value: unknown, depth = 1024): number {
   let size = measured.get(value);
   if (size !== undefined) return size;
   size = CONTAINER_BYTES;
-  const names = Array.isArray(value) ? undefined : Object.keys(value);
-  if (names) for (const name of names) size += sizeOf(name) + sizeOf(value[name as keyof object], depth - 1);
-  else for (const item of value as unknown[]) size += sizeOf(item, depth - 1);
-  if (size > 2 ** 20 && !Array.isArray(value)) measured.set(value, size);
-  return size;
-}
-
-/** Like `sizeOf`, from the value's text, which need not be parsed for it. */
-export function parsedBytes(json: string | null): number {
-  if (json === null) return 0;
-  let bytes = textBytes(json);
-  for (let at = 0; at < json.length; at++) {
-    const char = json[at];
-    if (char === '"') at = endOfString(json, at);
-    else if (char === ',') bytes += SCALAR_BYTES;
-    else if (char === '{' || char === '[') bytes += CONTAINER_BYTES;
+  if (Array.isArray(value)) {
+    for (const item of value) size += sizeOf(item, depth - 1);
+    return size;
   }
-  return bytes;
+  for (const name in value) {
+    const member = value[name as keyof object];
+    if (member !== undefined) size += sizeOf(name) + sizeOf(member, depth - 1);
+  }
+  if (size > 2 ** 20) measured.set(value, size);
+  return size;
 }
 
 /** Roughly the most memory that a message of this many bytes and values takes while it is handled. */

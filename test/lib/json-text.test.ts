@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { parse } from 'lossless-json';
 import { expect, test } from 'vitest';
-import { countValues, outlineOf } from '../../src/lib/json-text.ts';
+import { outlineOf, survey } from '../../src/lib/json-text.ts';
 import { nearestNumber, parseJson, stringifyJson } from '../../src/lib/json.ts';
 
 const awkward = fc.string({ unit: fc.constantFrom(...'"\\,:[]{} e', ',12345678901234567890') });
@@ -22,8 +22,8 @@ function valuesIn(node) {
 }
 
 test('values and names are counted from the text, whatever its strings hold', () => {
-  check((node) => countValues(stringifyJson(node)) === valuesIn(node));
-  expect(countValues(' { "a" :\n[ 1 , true ] } ')).toBe(5);
+  check((node) => survey(stringifyJson(node)).values === valuesIn(node));
+  expect(survey(' { "a" :\n[ 1 , true ] } ').values).toBe(5);
 });
 
 test('an outline keeps the plain members of a message and empties the rest', () => {

@@ -1,6 +1,6 @@
 import type { EventRow } from '../../infra/store/tables.ts';
 import { messageOf } from '../../lib/errors.ts';
-import { parsedBytes } from '../../lib/memory-size.ts';
+import { sizeOf } from '../../lib/memory-size.ts';
 import { type Refusal, refuse } from '../../lib/refusal.ts';
 import type { JournalEvent } from '../state/events.ts';
 import type { State } from '../state/state.ts';
@@ -15,7 +15,8 @@ export function journalDamaged(id: string, problem: string): Refusal {
 /** Gives a stored event to a reducer, with its size in memory. If that throws, only this journal counts as damaged. */
 export function applyRow(row: EventRow, reduce: (event: JournalEvent, bytes: number) => unknown): void {
   try {
-    reduce(unseal(row), parsedBytes(row.payload));
+    const event = unseal(row);
+    reduce(event, sizeOf(event.data));
   } catch (error) {
     throw refuse('journal_damaged', `Event ${row.seq} of ${row.journal_id} cannot be applied: ${messageOf(error)}.`, {
       hint: 'Nothing more is done on this journal. An operator can read it with `taskward audit`.',

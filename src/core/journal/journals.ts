@@ -4,7 +4,7 @@ import type { Store } from '../../infra/store/store.ts';
 import type { EventRow } from '../../infra/store/tables.ts';
 import { randomHex } from '../../lib/ids.ts';
 import type { MemoryAccount } from '../../lib/memory-account.ts';
-import { parsedBytes } from '../../lib/memory-size.ts';
+import { sizeOf } from '../../lib/memory-size.ts';
 import { Refusal, refuse } from '../../lib/refusal.ts';
 import type { Runtime } from '../../lib/runtime.ts';
 import type { Call } from '../state/calls.ts';
@@ -133,10 +133,10 @@ export class Journals {
         const { end, keptIn } = call;
         if (!end || call.result) continue;
         const row = await this.#row(call.journalId, end.seq);
-        // A rule keeps a second copy, which it has parsed from the result's text.
-        const bytes = parsedBytes(row.payload) * 2;
         if (keptIn.loadedBytes > this.#account.limit / 2) throw journalTooLarge(what);
         const event = unseal(row);
+        // A rule keeps a second copy, which it has parsed from the result's text.
+        const bytes = sizeOf(event.data) * 2;
         if (event.type === 'call.finished' && call.end === end) keptIn.loadResult(call, event.data.result, bytes);
         reportBytes(keptIn.loadedBytes);
       }

@@ -1,6 +1,6 @@
 import type { Change } from '../../infra/store/changes.ts';
 import type { Keyring } from '../../infra/store/signing/keyring.ts';
-import { parsedBytes } from '../../lib/memory-size.ts';
+import { sizeOf } from '../../lib/memory-size.ts';
 import { refuse } from '../../lib/refusal.ts';
 import type { Cause, EventData, EventOf, EventType, JournalEvent } from '../state/events.ts';
 import type { State } from '../state/state.ts';
@@ -103,7 +103,7 @@ export class JournalTransaction {
       data,
     } as EventOf<T>;
     const { row, tip } = seal(this.#keyring, event, journal.tip);
-    const bytes = parsedBytes(row.payload);
+    const bytes = sizeOf(data);
     const storedBytes = Buffer.byteLength(row.payload ?? '');
     journal.tip = tip;
     this.state.apply(event, bytes, storedBytes);

@@ -2,7 +2,7 @@ import { Transform } from 'node:stream';
 import type { FastifyInstance, FastifyRequest, preParsingHookHandler } from 'fastify';
 import { messageOf } from '../../lib/errors.ts';
 import { parseInput, checkExact } from '../../lib/exact-numbers.ts';
-import { countValues } from '../../lib/json-text.ts';
+import { survey } from '../../lib/json-text.ts';
 import { MAX_DEPTH, MAX_INPUT_VALUES, nestsDeeperThan } from '../../lib/json.ts';
 import { costOfMessage } from '../../lib/memory-size.ts';
 import { refuse } from '../../lib/refusal.ts';
@@ -33,11 +33,11 @@ function readJson<T>(step: () => T): T | undefined {
 function parseBody({ memory, routeOptions }: FastifyRequest, bytes: Buffer): unknown {
   if (bytes.length === 0) return undefined;
   const text = readJson(() => decoder.decode(bytes)) ?? '';
-  const values = countValues(text, MAX_INPUT_VALUES);
-  if (values > MAX_INPUT_VALUES)
+  const found = survey(text, MAX_INPUT_VALUES);
+  if (found.values > MAX_INPUT_VALUES)
     throw refuse('too_large', TOO_MANY_VALUES, { hint: 'Send the data in several requests, or as one string.' });
-  memory.reserveBody(costOfMessage(bytes.length, values));
-  const body = readJson(() => parseInput(text));
+  memory.reserveBody(costOfMessage(bytes.length, found.values));
+  const body = readJson(() => parseInput(text, found));
   if (body === undefined || nestsDeeperThan(MAX_DEPTH, body))
     throw refuse('invalid_request', `The body nests more than ${MAX_DEPTH} levels deep.`);
   const inexact = checkExact(body, 'invalid_request');

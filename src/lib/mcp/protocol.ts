@@ -1,4 +1,4 @@
-import { hasMoreValuesThan, outlineOf } from '../json-text.ts';
+import { outlineOf, survey } from '../json-text.ts';
 import { isObject, type JsonObject, parseJson, stringifyJson } from '../json.ts';
 import { VERSION } from '../runtime.ts';
 
@@ -105,7 +105,7 @@ export function idOf(value: unknown): RequestId | undefined {
 export function outlineOfMessage(text: string): RpcMessage | undefined {
   const outline = outlineOf(text);
   try {
-    const message = hasMoreValuesThan(1000, outline) ? undefined : parseJson(outline);
+    const message = survey(outline, 1000).values > 1000 ? undefined : parseJson(outline);
     return isMessage(message) ? message : undefined;
   } catch {
     return undefined;

@@ -26,7 +26,7 @@ import type { ServerPool } from '../../infra/servers/pool.ts';
 import type { Replay, ReplayChange, ReplayRequest } from '../../lib/contracts/rules.ts';
 import { fingerprint } from '../../lib/ids.ts';
 import type { MemoryAccount } from '../../lib/memory-account.ts';
-import { parsedBytes } from '../../lib/memory-size.ts';
+import { sizeOf } from '../../lib/memory-size.ts';
 import { isoTime } from '../../lib/time.ts';
 import { parseRequest } from '../../lib/zod-parsing.ts';
 import { countJournal } from './count-limits.ts';
@@ -55,7 +55,8 @@ export async function* eventsOf({ pages }: JournalSource, id: string, last: numb
   for await (const rows of pages.ofJournal(id, 0, last)) {
     for (const row of rows) {
       if (!payloadIsIntact(row)) throw journalDamaged(id, `event ${row.seq} changed while it was being replayed`);
-      yield { event: unseal(row), bytes: parsedBytes(row.payload) };
+      const event = unseal(row);
+      yield { event, bytes: sizeOf(event.data) };
     }
   }
 }
@@ -80,7 +81,7 @@ async function claimantsOf(deps: ReplayDeps, id: string): Promise<Claimants> {
         continue;
       }
       const event = unseal(row);
-      const bytes = parsedBytes(row.payload);
+      const bytes = sizeOf(event.data);
       if (event.type === 'call.finished' && bytes > KEPT_RESULT_BYTES) event.data.result &&= { content: [] };
       else claimants.bytes += bytes;
       claimants.events.push({ event, bytes });

@@ -3,7 +3,7 @@ import { createParser } from 'eventsource-parser';
 import { type Dispatcher, request } from 'undici';
 import { backoff, pause, within } from '../../../lib/delays.ts';
 import { messageOf } from '../../../lib/errors.ts';
-import { countValues } from '../../../lib/json-text.ts';
+import { survey } from '../../../lib/json-text.ts';
 import { isObject, type JsonObject, MAX_INPUT_VALUES, parseJson } from '../../../lib/json.ts';
 import { encodeHeaders, mirroredOf } from '../../../lib/mcp/mirrored-headers.ts';
 import {
@@ -69,7 +69,7 @@ export class Bridge {
 
   receive(line: string): void {
     if (line.trim() === '') return;
-    const values = countValues(line, MAX_INPUT_VALUES);
+    const { values } = survey(line, MAX_INPUT_VALUES);
     if (values > MAX_INPUT_VALUES) return this.#refuse(line, CODE.invalidRequest, TOO_MANY_VALUES);
     const reservation = this.#options.account.open('client');
     if (!reservation.tryGrow(costOfMessage(line.length, values)))
