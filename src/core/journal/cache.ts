@@ -1,11 +1,14 @@
 import { LRUCache } from 'lru-cache';
 import type { CountedCache, MemoryAccount } from '../../lib/memory-account.ts';
+import type { Clock } from '../../lib/runtime.ts';
 import type { Cached } from './committer.ts';
 
 /** Roughly the memory of an entry that holds nothing. */
 const ENTRY_BYTES = 2048;
 /** Bounds the cache even if the memory account has more room, so that a large heap does not fill with idle tasks. */
 const MAX_BYTES = 128 * 2 ** 20;
+/** That bound spares an entry that changed this recently. Busy tasks would otherwise be loaded again for every call. */
+const BUSY_MS = 5000;
 
 export interface CacheEntry extends Cached {
   id: string;
@@ -23,14 +26,15 @@ export interface CacheEntry extends Cached {
  */
 export class Cache<T extends CacheEntry> implements CountedCache {
   readonly #account: MemoryAccount;
+  readonly #clock: Clock;
   readonly #load: (id: string, stale?: T) => Promise<T>;
   readonly #loading = new Map<string, Promise<void>>();
   readonly #pinned = new Map<string, T>();
   readonly #dropWhenUnpinned = new WeakSet<T>();
   /** How many decisions hold each id. */
   readonly #holds = new Map<string, number>();
-  readonly #recent = new LRUCache<string, { entry: T; bytes: number }>({
-    maxSize: MAX_BYTES,
+  readonly #recent = new LRUCache<string, { entry: T; bytes: number; measuredAt: number }>({
+    maxSize: Number.MAX_SAFE_INTEGER,
     // The size is capped here, or one large entry would push out all others. The account is told the whole of it.
     sizeCalculation: ({ bytes }) => Math.min(bytes, MAX_BYTES / 16),
     dispose: ({ bytes }) => void (this.#bytes -= bytes),
@@ -41,8 +45,9 @@ export class Cache<T extends CacheEntry> implements CountedCache {
   #clearing = 0;
 
   /** `load` is handed the stale entry that it replaces, if there is one, and may reuse its parts. */
-  constructor(account: MemoryAccount, load: (id: string, stale?: T) => Promise<T>) {
+  constructor(account: MemoryAccount, clock: Clock, load: (id: string, stale?: T) => Promise<T>) {
     this.#account = account;
+    this.#clock = clock;
     this.#load = load;
     account.addCache(this);
   }
@@ -135,9 +140,19 @@ export class Cache<T extends CacheEntry> implements CountedCache {
 
   #measure(entry: T): void {
     const bytes = entry.bytes + ENTRY_BYTES;
-    this.#recent.set(entry.id, { entry, bytes });
+    this.#recent.set(entry.id, { entry, bytes, measuredAt: this.#clock() });
     this.#bytes += bytes;
+    if (this.#recent.calculatedSize > MAX_BYTES) this.#evictIdle();
     this.#account.trim();
+  }
+
+  #evictIdle(): void {
+    const now = this.#clock();
+    for (const id of this.#recent.rkeys()) {
+      const isBusy = Math.abs(now - (this.#recent.peek(id)?.measuredAt ?? 0)) < BUSY_MS;
+      if (isBusy || this.#recent.calculatedSize <= MAX_BYTES) return;
+      this.#recent.delete(id);
+    }
   }
 }
 

@@ -46,8 +46,8 @@ export class StateCache {
     this.#store = source.store;
     this.#source = source;
     this.loads = new Loads(account);
-    this.journals = new Cache(account, (id) => this.#loadJournal(id));
-    this.subjects = new Cache(account, (id, stale) => this.#loadSubject(id, 'recent', stale?.rewind()));
+    this.journals = new Cache(account, now, (id) => this.#loadJournal(id));
+    this.subjects = new Cache(account, now, (id, stale) => this.#loadSubject(id, 'recent', stale?.rewind()));
     this.#legacyClaims = new LegacyClaims(source.store, this.subjects);
   }
 
