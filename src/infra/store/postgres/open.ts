@@ -39,7 +39,10 @@ export function openPostgres(location: string): Dialect {
   const url = new PostgresUrl(location);
   const types = new pg.TypeOverrides();
   types.setTypeParser(pg.types.builtins.INT8, Number);
-  const pool = new Pool(url, { max: 10, types });
+  const pool = new Pool(url, { max: 8, types });
+  // A named statement keeps its plan. One that was made while a table was empty would go on reading all of that table,
+  // and `unsettled` fills with dead rows between two vacuums. Through a pooler, each statement is planned afresh.
+  const writers = new Pool(url, { max: 2, types, sessionSetup: 'set enable_seqscan = off' });
   const urgent = new Pool(url, { max: 1, types });
   return {
     name: 'postgres',
@@ -54,7 +57,7 @@ export function openPostgres(location: string): Dialect {
       const text = `with ${[...writes.map(clauseFor), ...writes.flatMap(holdClause)].join()}
         select set_config('synchronous_commit', 'on', true) where current_setting('synchronous_commit') = 'off'`;
       const values = writes.map(({ rows }) => stringifyJson(rows));
-      await pool.use(({ query, viaPooler }) =>
+      await writers.use(({ query, viaPooler }) =>
         query({ name: viaPooler ? undefined : fingerprint(text), text, values }),
       );
     },
@@ -66,7 +69,7 @@ export function openPostgres(location: string): Dialect {
     isConflict,
     isDown: (error) => error instanceof StoreDown,
     close: async () => {
-      await Promise.all([pool.end(), urgent.end()]);
+      await Promise.all([pool.end(), writers.end(), urgent.end()]);
     },
   };
 }

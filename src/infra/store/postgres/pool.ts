@@ -34,20 +34,24 @@ export interface Connection {
 export interface PoolOptions extends Pick<pg.PoolConfig, 'max' | 'types' | 'query_timeout'> {
   /** Called when a connection is dropped because its server failed or is no longer the primary. */
   onDrop?: () => void;
+  /** A statement to run on each new connection, unless that leads to a pooler. */
+  sessionSetup?: string;
 }
 
 /** A pool of connections that follows the primary through a failover. */
 export class Pool {
   readonly #url: PostgresUrl;
   readonly #onDrop: PoolOptions['onDrop'];
+  readonly #sessionSetup: PoolOptions['sessionSetup'];
   /** One pool for each way to connect that `sslmode` allows, in the order in which they are tried. */
   readonly #pools: pg.Pool[];
   readonly #known = new WeakMap<pg.PoolClient, { viaPooler: boolean; checkedAt: number }>();
   #droppedAt = -Infinity;
 
-  constructor(url: PostgresUrl, { onDrop, ...options }: PoolOptions) {
+  constructor(url: PostgresUrl, { onDrop, sessionSetup, ...options }: PoolOptions) {
     this.#url = url;
     this.#onDrop = onDrop;
+    this.#sessionSetup = sessionSetup;
     this.#pools = url.attempts.map((ssl) =>
       new pg.Pool({
         connectionString: url.connectionString,
@@ -125,6 +129,7 @@ export class Pool {
       const wanted = /search_path=((?:\\.|\S)+)/.exec(this.#url.param('options') ?? '')?.[1];
       if (viaPooler && wanted && bare(wanted) !== bare(search_path))
         throw new Error(`its search_path is ${search_path}, and not ${wanted}. ${OPTIONS_ADVICE}`);
+      if (this.#sessionSetup && !viaPooler) await client.query(this.#sessionSetup);
       this.#known.set(client, { viaPooler, checkedAt: performance.now() });
       return viaPooler;
     } catch (error) {
