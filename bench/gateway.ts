@@ -13,6 +13,7 @@ interface Contender {
   name: string;
   isPeer?: boolean;
   rounds?: number;
+  warmUp?: number;
   start(): Promise<Running>;
   open(server: Running): Load['open'];
 }
@@ -30,7 +31,8 @@ async function race(contenders: Contender[], connections: number, rounds = ROUND
     for (const contender of contenders.filter((each) => round < (each.rounds ?? rounds))) {
       const server = await contender.start();
       try {
-        const figures = await measure({ url: server.url, connections, seconds: SECONDS, open: contender.open(server) });
+        const load = { url: server.url, connections, seconds: SECONDS, warmUp: contender.warmUp };
+        const figures = await measure({ ...load, open: contender.open(server) });
         results.push({ ...contender, ...figures, memory: server.memory() });
       } finally {
         await server.stop();

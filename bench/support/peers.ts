@@ -12,6 +12,8 @@ export interface Peer {
   tool: string;
   /** A lower number of rounds, for a peer that is slow to start and far behind. */
   rounds?: number;
+  /** Seconds, for a peer that needs longer than the others. */
+  warmUp?: number;
   start(): Promise<Running>;
 }
 
@@ -85,10 +87,10 @@ async function startContextForge(bin: string, dir: string, url: string): Promise
 /** `BENCH_AGENTGATEWAY` names its program. `url` is that of the echo server, if it is not reached over stdio. */
 export function agentgateway(url?: string): Peer[] {
   const program = process.env.BENCH_AGENTGATEWAY;
-  if (program)
-    return [
-      { name: 'agentgateway', revision: '2025-11-25', tool: 'echo', start: () => startAgentgateway(program, url) },
-    ];
+  // Over stdio it starts an echo server for each session, and V8 has to optimise every one of those.
+  const warmUp = url ? undefined : 30;
+  const start = (): Promise<Running> => startAgentgateway(program ?? '', url);
+  if (program) return [{ name: 'agentgateway', revision: '2025-11-25', tool: 'echo', warmUp, start }];
   console.log('BENCH_AGENTGATEWAY is not set, so agentgateway is left out.');
   return [];
 }
