@@ -108,7 +108,7 @@ async function speed(cluster: Cluster): Promise<void> {
         headers: { ...headers, 'content-type': 'application/json' },
         body,
       });
-      expectStatus({ status: response.status, headers: {}, text: await response.text() }, 200);
+      expectStatus({ status: response.status, text: await response.text() }, 200);
       times.push(performance.now() - began);
     }
     calls.push({

@@ -7,10 +7,16 @@ export interface Request {
   body?: unknown;
 }
 
-export interface Reply {
-  status: number;
-  headers: Record<string, string | string[] | undefined>;
-  text: string;
+type Headers = Record<string, string | string[] | undefined>;
+
+export class Reply {
+  readonly chunks: Buffer[] = [];
+  status = 0;
+  headers: Headers = {};
+
+  get text(): string {
+    return Buffer.concat(this.chunks).toString();
+  }
 }
 
 /** One keep-alive connection. Every request on it is timed. */
@@ -54,8 +60,7 @@ export async function medianMs(times: number, work: (round: number) => Promise<u
 /** Uses undici's lowest-level API, so that generating the load takes as little processor time as possible. */
 function dispatch(client: Client, { method = 'POST', path, headers, body }: Request): Promise<Reply> {
   return new Promise((resolve, reject) => {
-    const chunks: Buffer[] = [];
-    let head: Omit<Reply, 'text'>;
+    const reply = new Reply();
     client.dispatch(
       {
         method,
@@ -65,9 +70,9 @@ function dispatch(client: Client, { method = 'POST', path, headers, body }: Requ
       },
       {
         onRequestStart: () => {},
-        onResponseStart: (_controller, status, replyHeaders) => void (head = { status, headers: replyHeaders }),
-        onResponseData: (_controller, chunk) => void chunks.push(chunk),
-        onResponseEnd: () => resolve({ ...head, text: Buffer.concat(chunks).toString() }),
+        onResponseStart: (_controller, status, headers) => void Object.assign(reply, { status, headers }),
+        onResponseData: (_controller, chunk) => void reply.chunks.push(chunk),
+        onResponseEnd: () => resolve(reply),
         onResponseError: (_controller, error) => reject(error),
       },
     );
@@ -109,7 +114,7 @@ export async function measure({ url, connections, seconds, warmUp = WARM_UP_SECO
   return { perSecond: latencies.length / seconds, p50: at(0.5), p95: at(0.95), p99: at(0.99) };
 }
 
-export function expectStatus({ status, text }: Reply, expected: number): string {
+export function expectStatus({ status, text }: Pick<Reply, 'status' | 'text'>, expected: number): string {
   if (status !== expected) throw new Error(`Expected ${expected}, but got ${status}: ${text.slice(0, 500)}`);
   return text;
 }

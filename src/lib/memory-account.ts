@@ -77,12 +77,14 @@ export interface Reservation {
 export class MemoryAccount {
   readonly limit: number;
   /** Work on large messages takes turns here. */
-  readonly pacer = new Pacer();
+  readonly pacer = new Pacer(() => this.#requests);
   readonly #small: Pool;
   readonly #large: Pool;
   readonly #caches = new Set<CountedCache>();
   readonly #waiting = new Set<() => void>();
   #isWaking = false;
+  /** How many reservations hold memory for an owner. */
+  #requests = 0;
 
   /** The other half of the heap is for the program itself, and for garbage that has not been collected yet. */
   constructor(limit = getHeapStatistics().heap_size_limit / 2) {
@@ -170,6 +172,7 @@ export class MemoryAccount {
   #move(owner: string | undefined, from: number, to: number): void {
     this.#poolFor(from).add(owner, -from);
     this.#poolFor(to).add(owner, to);
+    if (owner !== undefined) this.#requests += Math.sign(to) - Math.sign(from);
     if (to > from && to > SMALL_BYTES) this.trim();
     if (to <= from || this.#poolFor(from) !== this.#poolFor(to)) this.#wake();
   }

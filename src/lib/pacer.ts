@@ -9,7 +9,13 @@ const LONGEST_PAUSE_MS = 150;
  */
 export class Pacer {
   readonly #waiting: (() => void)[] = [];
+  readonly #countRequests: () => number;
   #isBusy = false;
+
+  /** A request that is alone takes its turns with no pause, since nobody would gain by it. */
+  constructor(countRequests: () => number) {
+    this.#countRequests = countRequests;
+  }
 
   /** Resolves when it is the caller's turn. The turn lasts until the event loop goes on. */
   turn(): Promise<void> {
@@ -27,7 +33,8 @@ export class Pacer {
     start();
     setImmediate(() => {
       const pauseMs = Math.min((performance.now() - began) / 2, LONGEST_PAUSE_MS);
-      if (pauseMs < 2) this.#next();
+      const isAlone = this.#waiting.length <= 1 && this.#countRequests() <= 1;
+      if (isAlone || pauseMs < 2) this.#next();
       else setTimeout(this.#next, pauseMs);
     });
   };

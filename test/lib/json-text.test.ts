@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { parse } from 'lossless-json';
 import { expect, test } from 'vitest';
+import { memoizeJson, stringifyMemoized } from '../../src/lib/json-memo.ts';
 import { outlineOf, survey } from '../../src/lib/json-text.ts';
 import { nearestNumber, parseJson, stringifyJson } from '../../src/lib/json.ts';
 
@@ -24,6 +25,18 @@ function valuesIn(node) {
 test('values and names are counted from the text, whatever its strings hold', () => {
   check((node) => survey(stringifyJson(node)).values === valuesIn(node));
   expect(survey(' { "a" :\n[ 1 , true ] } ').values).toBe(5);
+});
+
+test('a message around a memoized value has the same text, and the value is read only once', () => {
+  check((node) => {
+    let reads = 0;
+    const content = [node, { toJSON: () => ++reads }];
+    memoizeJson(content);
+    const messages = [{ 'a"': node, result: { gone: undefined, content, node } }, { content }];
+    const texts = messages.map((message) => stringifyMemoized(message, 2));
+    content[1] = reads;
+    expect(texts).toEqual(messages.map(stringifyJson));
+  });
 });
 
 test('an outline keeps the plain members of a message and empties the rest', () => {

@@ -1,7 +1,8 @@
 import { type Keyring, sha256 } from '../../infra/store/signing/keyring.ts';
 import type { EventRow, HeadRow } from '../../infra/store/tables.ts';
 import { randomHex } from '../../lib/ids.ts';
-import { parseJson, stringifyJson } from '../../lib/json.ts';
+import { stringifyMemoized } from '../../lib/json-memo.ts';
+import { parseJson } from '../../lib/json.ts';
 import type { JournalEvent } from '../state/events.ts';
 
 /** The end of an HMAC chain. An empty one has `seq` 0 and an empty `mac`. */
@@ -34,7 +35,7 @@ function linkText(row: Omit<EventRow, 'mac'>, previous: string): string {
 
 /** Makes the signed row of an event that follows `previous`. */
 export function seal(keyring: Keyring, event: JournalEvent, previous: ChainTip): { row: EventRow; tip: ChainTip } {
-  const payload = stringifyJson(event.data);
+  const payload = stringifyMemoized(event.data, 2);
   const salt = randomHex();
   const row: EventRow = {
     journal_id: event.journalId,

@@ -1,3 +1,5 @@
+import { memoizeJson } from '../../lib/json-memo.ts';
+import { isObject } from '../../lib/json.ts';
 import type { MemoryAccount, Reservation } from '../../lib/memory-account.ts';
 import { sizeOf } from '../../lib/memory-size.ts';
 import { PACED_BYTES } from '../../lib/pacer.ts';
@@ -84,6 +86,7 @@ export class Intake {
   record<T>(result: unknown, record: () => Promise<T>): Promise<T> {
     const bytes = 2 * sizeOf(result);
     if (bytes <= SMALL_BYTES) return record();
+    if (isObject(result)) [result.content, result.structuredContent].forEach(memoizeJson);
     this.#count(this.#unrecorded, bytes);
     const recording = bytes > PACED_BYTES ? this.#account.pacer.turn().then(record) : record();
     return recording.finally(() => this.#count(this.#unrecorded, -bytes));

@@ -3,7 +3,8 @@ import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { Gateway } from '../../app/gateway.ts';
 import { identifier } from '../../lib/contracts/common.ts';
 import { type CONTRACTS, type Route, ROUTES } from '../../lib/contracts/routes.ts';
-import { type JsonObject, stringifyJson } from '../../lib/json.ts';
+import { stringifyMemoized } from '../../lib/json-memo.ts';
+import type { JsonObject } from '../../lib/json.ts';
 import { outOfMemory } from '../../lib/memory-account.ts';
 import { type Refusal, refuse } from '../../lib/refusal.ts';
 import { parseRequest } from '../../lib/zod-parsing.ts';
@@ -89,7 +90,7 @@ function addRoute(app: FastifyInstance, gateway: Gateway, route: Route, streams:
       .code(sent.status)
       .type('application/json; charset=utf-8')
       .header('cache-control', 'no-store')
-      .send(memory.isClosed ? '' : memory.lastChunk(stringifyJson(sent.body)));
+      .send(memory.isClosed ? '' : memory.lastChunk(stringifyMemoized(sent.body, 1)));
   };
   app.route<{ Params: { id?: string } }>({
     method: route.method,

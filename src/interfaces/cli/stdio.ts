@@ -59,7 +59,10 @@ async function serveStdio(options: StdioOptions): Promise<void> {
     target: await locate(),
     relocate: locate,
     write: (json) => {
-      if (stdout.write(`${json}\n`)) return;
+      stdout.cork();
+      for (const piece of [json, '\n'].flat()) stdout.write(piece);
+      stdout.uncork();
+      if (!stdout.writableNeedDrain) return;
       draining ??= new Promise((resolve) => stdout.once('drain', () => resolve((draining = undefined))));
     },
     drained: () => draining,

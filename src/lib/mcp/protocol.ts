@@ -1,4 +1,5 @@
 import { outlineOf, survey } from '../json-text.ts';
+import { stringifyMemoized } from '../json-memo.ts';
 import { isObject, type JsonObject, parseJson, stringifyJson } from '../json.ts';
 import { VERSION } from '../runtime.ts';
 
@@ -130,7 +131,7 @@ export const ENCODED = Symbol('encoded');
 export type RpcResult = JsonObject & { [ENCODED]?: string };
 
 export function encodeResult(id: RequestId, result: RpcResult): string {
-  const [members, encoded] = [stringifyJson(result), result[ENCODED]];
+  const [members, encoded] = [stringifyMemoized(result, 1), result[ENCODED]];
   const json = encoded === undefined ? members : `{${encoded}${members === '{}' ? '' : ','}${members.slice(1)}`;
   return `{"jsonrpc":"2.0","id":${stringifyJson(id)},"result":${json}}`;
 }

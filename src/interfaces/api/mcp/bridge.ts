@@ -39,8 +39,8 @@ export interface BridgeOptions {
   target: GatewayAddress;
   /** Finds or starts a gateway after the previous one has stopped. */
   relocate(): Promise<GatewayAddress>;
-  /** Writes one message to the client. */
-  write(json: string): void;
+  /** Writes one message to the client, which may come in pieces. */
+  write(json: string | Buffer[]): void;
   /** Resolves when the client has taken enough of what was written. Until then, answers stay with the gateway. */
   drained(): Promise<unknown> | undefined;
   account: MemoryAccount;
@@ -152,13 +152,14 @@ export class Bridge {
     const session = response.headers['mcp-session-id'];
     if (typeof session === 'string') this.#sessionHeaders = { 'mcp-session-id': session };
     if (isStream(response)) return this.#forwardEvents(response);
-    let json = '';
-    await this.#read(response, (text) => (json += text));
+    const chunks: Buffer[] = [];
+    await this.#read(response, (chunk) => chunks.push(chunk));
     if (response.statusCode < 300) {
-      if (json) this.#options.write(json);
+      if (chunks.length > 0) this.#options.write(chunks);
       if (session) void this.#keepStreamOpen();
       return;
     }
+    const json = Buffer.concat(chunks).toString();
     const { error, detail, hint } = (json.startsWith('{') ? parseJson(json) : {}) as JsonObject;
     if (!isObject(error)) {
       const reason = [detail ?? `${this.#target.url} answered ${response.statusCode}.`, hint].filter(Boolean).join(' ');
@@ -216,15 +217,15 @@ export class Bridge {
 
   #forwardEvents(response: Dispatcher.ResponseData): Promise<void> {
     const parser = createParser({ onEvent: ({ data }) => this.#options.write(data) });
-    return this.#read(response, (text) => parser.feed(text));
+    const decoder = new StringDecoder();
+    return this.#read(response, (chunk) => parser.feed(decoder.write(chunk)));
   }
 
   /** Reads a response no faster than the client reads what is written to it. */
-  async #read({ body }: Dispatcher.ResponseData, take: (text: string) => void): Promise<void> {
-    const decoder = new StringDecoder();
+  async #read({ body }: Dispatcher.ResponseData, take: (chunk: Buffer) => void): Promise<void> {
     for await (const chunk of body) {
       await this.#options.drained();
-      take(decoder.write(chunk as Buffer));
+      take(chunk as Buffer);
     }
   }
 
