@@ -209,6 +209,7 @@ describeInChromium('acting in the console', (visit) => {
     await button(page, 'Answer').click();
     await textOf(log).toBe('It jams Is it urgent? No Which printer? M435 Ticket for M435 Output');
     await textOf(page.locator('.way')).toBe('start → ask → file → end');
+    await expect.poll(() => page.locator('.graph text').allTextContents()).toContain('give_up');
     await say(page, 'Fail');
     await textOf(log).toContain('run_failed');
     expect((await log.innerText()).match(/The desk is closed/g)).toHaveLength(1);
