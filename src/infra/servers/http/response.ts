@@ -1,7 +1,7 @@
 import { STATUS_CODES } from 'node:http';
 import { promisify } from 'node:util';
 import { brotliDecompress, unzip } from 'node:zlib';
-import { getBOMEncoding, TextDecoder } from '@exodus/bytes/encoding.js';
+import { getBOMEncoding, normalizeEncoding, TextDecoder } from '@exodus/bytes/encoding.js';
 import { messageOf } from '../../../lib/errors.ts';
 import { MAX_DEPTH, nestsDeeperThan, parseResult } from '../../../lib/json.ts';
 import type { Denial, ToolResult } from '../../../lib/mcp/connection.ts';
@@ -47,10 +47,13 @@ async function decompress({ headers, body }: HttpResponse, maxOutputLength: numb
   return (coding === 'br' ? promisify(brotliDecompress) : promisify(unzip))(body, { maxOutputLength });
 }
 
-/** A byte order mark outranks the label. Node 20's own decoder would lose the euro sign of windows-1252. */
+/**
+ * A byte order mark outranks the label, and a label that names no encoding, such as `binary`, counts as none. Node 20's
+ * own decoder would lose the euro sign of windows-1252.
+ */
 function decode(body: Buffer, contentType: string, fatal: boolean): string {
-  const [, charset] = /charset="?([\w-]+)/i.exec(contentType) ?? [];
-  return new TextDecoder(getBOMEncoding(body) ?? charset, { fatal }).decode(body);
+  const [, charset = ''] = /charset="?([\w-]+)/i.exec(contentType) ?? [];
+  return new TextDecoder(getBOMEncoding(body) ?? normalizeEncoding(charset) ?? 'utf-8', { fatal }).decode(body);
 }
 
 function parsed(body: Buffer, contentType: string): ToolResult {

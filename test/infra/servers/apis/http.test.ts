@@ -47,6 +47,7 @@ test('text, images, other bytes, compressed and empty responses become content',
   const answers = {
     text: [200, { 'content-type': 'text/plain; charset=windows-1252' }, Buffer.from([0xe9, 0x80])],
     marked: [200, { 'content-type': 'application/json' }, Buffer.from('\ufeff["é"]', 'utf16le')],
+    mislabelled: [200, { 'content-type': 'application/json; charset=binary' }, '["é"]'],
     png: [200, { 'content-type': 'image/png' }, Buffer.from([0, 255])],
     pdf: [200, { 'content-type': 'application/pdf' }, Buffer.from([0, 255])],
     zipped: [200, { 'content-type': 'application/json', 'content-encoding': 'gzip' }, gzipSync('[1]')],
@@ -59,6 +60,7 @@ test('text, images, other bytes, compressed and empty responses become content',
   const content = async (id) => (await gateway.call('api_get', { id })).body.content;
   expect(await content('text')).toEqual([{ type: 'text', text: 'é€' }]);
   expect(await content('marked')).toEqual(['é']);
+  expect(await content('mislabelled')).toEqual(['é']);
   expect(await content('png')).toEqual([{ type: 'image', mimeType: 'image/png', data: 'AP8=' }]);
   expect(await content('pdf')).toMatchObject([{ resource: { mimeType: 'application/pdf', blob: 'AP8=' } }]);
   expect(await content('zipped')).toEqual([1]);

@@ -172,3 +172,21 @@ test('a Swagger 2.0 description is read too', async () => {
   expect((await gateway.call('api_save', { order: 1, id: 'RF-1' })).body.mismatch).toMatch(/^id: /);
   expect(api.last().body).toBe('{"id":"RF-1"}');
 });
+
+test('choices fit their type, with or without quotes, and keep their spelling', async () => {
+  const description = `openapi: 3.0.3
+paths:
+  /a:
+    get:
+      parameters:
+        - { name: month, in: query, schema: { type: string, enum: ['07', 08, 1.0, true] } }
+        - { name: size, in: query, schema: { type: integer, enum: ['10', 20] } }
+        - { name: all, in: query, schema: { type: boolean, enum: ['true'] } }
+        - { name: tag, in: query, schema: { type: array, items: { type: string }, enum: [new, old] } }`;
+  const api = await startApi();
+  const gateway = await gatewayFor({ openapi: 'api.yaml', base_url: api.url }, { files: { 'api.yaml': description } });
+  expect((await gateway.list())[0].input_schema.properties.month.enum).toEqual(['07', '08', '1.0', 'true']);
+  await gateway.call('api_get_a', { month: '08', size: 10, all: true, tag: ['new'] });
+  expect(api.last().url).toBe('/a?month=08&size=10&all=true&tag=new');
+  expect((await gateway.call('api_get_a', { tag: ['used'] })).status).toBe(400);
+});

@@ -1,5 +1,5 @@
 import { asText } from '../../../../lib/coerce.ts';
-import { isObject, type JsonObject, stringifyJson } from '../../../../lib/json.ts';
+import { isObject, type JsonObject, parseJson, stringifyJson } from '../../../../lib/json.ts';
 import { ASSERTIONS } from '../../../../lib/schema/keywords.ts';
 import { type Description, listOf, objectOf } from './document.ts';
 
@@ -8,6 +8,8 @@ const MAX_DEFINITION_BYTES = 128 * 1024;
 
 const DEFS = '#/$defs/';
 const TYPES = new Set<unknown>(['string', 'number', 'integer', 'boolean', 'object', 'array', 'null']);
+const UNQUOTED_TYPES = new Set<unknown>(['number', 'integer', 'boolean']);
+const NUMBER_OR_BOOLEAN = /^(?:true|false|-?(?:0|[1-9]\d*)(?:\.\d+)?)$/;
 const words = (text: string): Set<string> => new Set(text.split(' '));
 const ONE_SCHEMA = words('items additionalProperties not if then else contains propertyNames unevaluatedProperties');
 const SCHEMA_LISTS = words('allOf anyOf oneOf prefixItems');
@@ -53,10 +55,13 @@ function isUsable(keyword: string, value: unknown): boolean {
   return ASSERTIONS.get(keyword)?.[1](value) ?? true;
 }
 
-/** YAML reads an unquoted `1` or `true` as it looks, even among the choices of a string. */
+/** Descriptions often give a string's choices without quotes, and a number's or a boolean's with them. */
 function choicesOf({ enum: choices, type }: JsonObject): unknown[] {
-  const typed = (choice: unknown): unknown =>
-    type === 'string' && typeof choice !== 'object' ? asText(choice) : choice;
+  const typed = (choice: unknown): unknown => {
+    if (type === 'string' && typeof choice !== 'object') return asText(choice);
+    const isQuoted = typeof choice === 'string' && UNQUOTED_TYPES.has(type) && NUMBER_OR_BOOLEAN.test(choice);
+    return isQuoted ? parseJson(choice) : choice;
+  };
   return [...new Set(listOf(choices).map(typed))];
 }
 
@@ -92,6 +97,12 @@ export class Schemas {
 
   convert(source: unknown, hiddenAbove: string[] = []): unknown {
     if (!isObject(source)) return source !== false && {};
+    if (source.type === 'array' && listOf(source.enum).some((choice) => typeof choice !== 'object')) {
+      // These are the choices of its items, since no list could equal one.
+      const { enum: choices, items, ...rest } = source;
+      const schema = this.convert(rest, hiddenAbove) as JsonObject;
+      return { ...schema, items: this.convert({ enum: choices, ...this.#description.resolve(items) }) };
+    }
     const hidden = [...hiddenAbove, ...this.#hiddenIn(source)];
     const schema: JsonObject = {};
     for (const [keyword, value] of Object.entries(source)) {

@@ -2,7 +2,7 @@ import { CORE_SCHEMA, load, Type, YAMLException } from 'js-yaml';
 import { type JSONVisitor, printParseErrorCode, visit } from 'jsonc-parser';
 import { fenceFault, spaceFault } from '../../../../config/pasting.ts';
 import { messageOf } from '../../../../lib/errors.ts';
-import { nestsDeeperThan, parseJson } from '../../../../lib/json.ts';
+import { type JsonObject, nestsDeeperThan, parseJson } from '../../../../lib/json.ts';
 
 const MAX_VALUES = 10_000_000;
 const MAX_NESTING = 256;
@@ -18,6 +18,26 @@ const SCHEMA = CORE_SCHEMA.extend({
     }),
   ],
 });
+
+/** Keeps each number as the text that it was written as. */
+const AS_WRITTEN = SCHEMA.extend({
+  implicit: ['int', 'float'].map(
+    (name) =>
+      new Type(`tag:yaml.org,2002:${name}`, { kind: 'scalar', resolve: (text: string) => /^[-+.\d]/.test(text) }),
+  ),
+});
+
+/** YAML reads an unquoted `08` or `1.0` as a number, even among the choices of a string. This puts back their spelling. */
+function restoreChoices(node: unknown, written: () => unknown): void {
+  if (typeof node !== 'object' || node === null) return;
+  const members = node as JsonObject;
+  const writtenAt = (key: string): unknown => (written() as JsonObject | undefined)?.[key];
+  if (members.type === 'string' && Array.isArray(members.enum))
+    members.enum = members.enum.map((choice: unknown, at) =>
+      typeof choice === 'number' ? ((writtenAt('enum') as unknown[] | undefined)?.[at] ?? choice) : choice,
+    );
+  for (const [key, child] of Object.entries(members)) restoreChoices(child, () => writtenAt(key));
+}
 
 /** How many values there are once every alias is written out. */
 function countValues(node: unknown, counts = new Map<unknown, number>()): number {
@@ -60,6 +80,8 @@ function fromYaml(text: string): unknown {
   const odd = /^ *((?:[^\P{Zs} ]\p{Zs}*)[\w$]+):/mu.exec(text);
   if (odd?.[1] && hasKey(tree, odd[1]))
     throw syntaxError(text, text.slice(0, odd.index).split('\n').length, 'it is misindented');
+  let written: unknown;
+  restoreChoices(tree, () => (written ??= load(text, { schema: AS_WRITTEN })));
   return tree;
 }
 
