@@ -12,6 +12,8 @@ describe('files under knowledge.paths', () => {
     const files = {
       'docs/late.md': '\ufeff---\r\ntask_type: returns\r\n---\r\n# Late parcels\r\n\r\nA coupon is due.\r\n',
       'docs/spelt.md': '---\nid: 007\nversion: 1.10\nsku: 12345678901234567890\ndays: 30\n---\nSpelling counts.',
+      'docs/setup.md': '```sh\n# a comment\n```\n# Installing\n',
+      'docs/sizes.tsv': 'Name\tFee\n"Jumbo" crate\t5\n',
       'docs/notes.TXT': 'Couriers knock twice.',
       'docs/gifts.html': `<title>Gifts</title><meta name="doc_type" content="faq"><script>hidden()</script>
         <nav>hidden</nav><p>A gift_card &amp; its PIN never expire.</p>`,
@@ -47,6 +49,8 @@ describe('files under knowledge.paths', () => {
       (await taskward.post('/knowledge/search', { query: 'spelling', filter })).body.results;
     for (const version of [1.1, '1.10']) expect(await found({ version })).toHaveLength(1);
     expect(await found({ version: '1.1' })).toEqual([]);
+    expect(await first('installing')).toMatchObject({ title: 'Installing' });
+    expect((await first('jumbo')).text).toContain('| "Jumbo" crate | 5 |');
     expect(await first('courier')).toMatchObject({ title: 'notes' });
     expect(await first('PIN')).toMatchObject({
       title: 'Gifts',

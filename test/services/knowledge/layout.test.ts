@@ -132,6 +132,14 @@ test('web pages keep their merged cells and list numbers', async () => {
     'styled.html': `<table><tr><th>Item<th>Days<th>Fee<tr><td>Sofa<td style="visibility:hidden">30<td>9
       <tr style="text-decoration: red line-through"><td>Lamp<td>14<td><s>5</s></table>
       <s><table><tr><th>Item<th>Fee<tr><td>Desk<td>7</table></s>`,
+    'sheet.html': `<style><!-- @import url(a.css); .old, p:nonsense { color: red; text-decoration: line-through }
+      span { text-decoration: none } .note { vertical-align: super } /* } */ .fold { display: none }
+      @media print { .new { text-decoration: line-through } } --></style>
+      <p><span class=old>60</span><span class=new>45</span><span class=note>1</span>
+      <span class="old fold" style="text-decoration: none">days</span><button>Buy</button><button>Keep</button>
+      <p><math><mfrac><mn>1</mn><mn>2</mn></mfrac></math>`,
+    'icons.html': `<table><tr><th>Item<th>Free<tr><td>Sofa<td><img src=/a/tick.png><tr><td>Lamp<td><i class="fa-ban"></i>
+      <tr><td>Desk<td><span aria-label=Yes></span><tr><td>Bed<td><img alt="" src=gap.png><i hidden class=tick></i></table>`,
     'lists.html': `<table><tr><td><ol type=i start=3><li>Pack<li value=9>Send<ol reversed><li>Seal<li>Post</ol></ol></table>
       <p>In <del>30</del><ins>14</ins> days, 45<sup>1</sup><span hidden>0</span>.<p>申请退\n货`,
   });
@@ -144,6 +152,10 @@ test('web pages keep their merged cells and list numbers', async () => {
     table('Item | Days | Fee', 'Sofa |  | 9', '~~Lamp~~ | ~~14~~ | ~~5~~'),
     table('~~Item~~ | ~~Fee~~', '~~Desk~~ | ~~7~~'),
   ]);
+  expect(await read('sheet.html')).toBe('~~60~~45^1 days Buy  Keep\n\n(1)/(2)');
+  expect(await read('icons.html')).toBe(
+    table('Item | Free', 'Sofa | [Picture: tick.png]', 'Lamp | [Picture: fa-ban]', 'Desk | [Picture: Yes]', 'Bed | '),
+  );
   expect(await read('lists.html')).toBe(
     'iii. Pack\nix. Send\n    2. Seal\n    1. Post\n\nIn 14 days, 45^1.\n\n申请退货',
   );

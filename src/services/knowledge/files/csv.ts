@@ -34,10 +34,15 @@ export function readCsv(whole: string): string {
     String.raw`("(?:[^"]|"")*")|(?<=^|\u{${delimiter.charCodeAt(0).toString(16)}}) +(?=")`,
     'gmu',
   );
-  const { data, errors } = Papa.parse<string[]>(body.replace(quotedOrPadding, '$1'), { delimiter, newline: '\n' });
+  const { data: quoted, errors } = Papa.parse<string[]>(body.replace(quotedOrPadding, '$1'), {
+    delimiter,
+    newline: '\n',
+  });
   const rowName = (index = 0): string => `Row ${index + (declared ? 2 : 1)}`;
-  if (errors[0])
+  if (errors[0] && delimiter !== '\t')
     throw new Error(`${rowName(errors[0].row)} has a quote that is not closed, or not doubled inside a value.`);
+  // Spreadsheets quote values between tabs, but databases write them as they are.
+  const data = errors[0] ? body.split('\n').map((line) => line.split('\t')) : quoted;
 
   let width = shapeOf(data).width;
   data.forEach((values, index) => {

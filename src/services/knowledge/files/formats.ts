@@ -12,6 +12,7 @@ type Reader = (bytes: Buffer, encoding?: string) => JsonObject[] | Promise<JsonO
 const MAX_GAPS = 10;
 const FRONT_MATTER = /^\s*---[ \t]*\n([^]*?)\n(?:---|\.\.\.)[ \t]*(?:\n|$)/;
 const OPENS_FRONT_MATTER = /^\s*---\s+[^\s:]+:/;
+const CODE_BLOCK = /^ {0,3}(`{3,}|~{3,})[^]*?(?:^ {0,3}\1|(?![^]))/gm;
 const ENCODING_FIX =
   "Save it as UTF-8, or name its encoding, such as windows-1252 or gbk, in its path's `encoding` or with --encoding.";
 
@@ -33,7 +34,7 @@ function parseFields(yaml: string): unknown {
 }
 
 const titleOf = (markdown: string): string | undefined =>
-  /^# +(\S.{0,299})/m.exec(markdown.slice(0, 2000))?.[1]?.trim();
+  /^# +(\S.{0,299})/m.exec(markdown.slice(0, 2000).replace(CODE_BLOCK, ''))?.[1]?.trim();
 
 /** Fields beside `id`, `title` and `text` are metadata, as are those under `metadata`. */
 function withMetadata({ id, title, text, metadata = {}, ...rest }: JsonObject): JsonObject {
@@ -86,7 +87,10 @@ function asDocument({ text, title, metadata, notRead = [] }: Reading): JsonObjec
 const titled = (reading: Reading): Reading => ({ ...reading, title: reading.title ?? titleOf(reading.text) });
 
 const html: Reader = async (bytes, encoding = 'utf-8') => {
-  const [{ default: sniff }, { readHtml }] = await Promise.all([import('html-encoding-sniffer'), import('./html.ts')]);
+  const [{ default: sniff }, { readHtml }] = await Promise.all([
+    import('html-encoding-sniffer'),
+    import('./html/html.ts'),
+  ]);
   return asDocument(titled(readHtml(decode(bytes, sniff(bytes, { defaultEncoding: encoding })))));
 };
 

@@ -1,9 +1,11 @@
 import Turndown from 'turndown';
-import { unwrap } from '../terms.ts';
-import { Budget, textBudget } from './limits.ts';
-import { numeral, raised, struck } from './marks.ts';
-import { type Cell, cellsInOrder, filledCells, onlyLaysOut, type Row, tableOf } from './table.ts';
-import type { Reading } from './types.ts';
+import { unwrap } from '../../terms.ts';
+import { Budget, textBudget } from '../limits.ts';
+import { numeral, raised, struck } from '../marks.ts';
+import { type Cell, cellsInOrder, filledCells, onlyLaysOut, type Row, tableOf } from '../table.ts';
+import type { Reading } from '../types.ts';
+import { type Element, find } from './element.ts';
+import { applyStyleSheets, isHidden, isRaised, isRemoved, isStruck, listStyleOf } from './styles.ts';
 
 /** As in the HTML standard. */
 const MAX_COLSPAN = 1000;
@@ -23,17 +25,6 @@ const CSS_LIST_TYPES = new Map([
   ['upper-roman', 'upperRoman'],
 ]);
 
-/** As much of the DOM as is used. */
-interface Element {
-  nodeName: string;
-  textContent: string;
-  parentNode: Element;
-  parentElement: Element | null;
-  children: ArrayLike<Element>;
-  getAttribute(name: string): string | null;
-  hasAttribute(name: string): boolean;
-}
-
 /** The children with these names that take up a place. */
 const childrenOf = (node: Element, ...names: string[]): Element[] =>
   Array.from(node.children).filter((child) => names.includes(child.nodeName) && !isRemoved(child));
@@ -42,27 +33,6 @@ function numberIn(node: Element, attribute: string): number | undefined {
   const value = parseInt(node.getAttribute(attribute) ?? '');
   return Number.isNaN(value) ? undefined : value;
 }
-
-/** The words of a property's value in the element's own `style`. */
-function styleOf(node: Element, property: string): string[] {
-  const style = node.getAttribute('style')?.toLowerCase();
-  const value = style && new RegExp(String.raw`(?:^|;)\s*${property}\s*:([^;!]*)`).exec(style)?.[1];
-  return value?.split(/\s+/) ?? [];
-}
-
-/** A closed tab or accordion panel does not count as hidden, since a reader opens it with a click. */
-const isPanel = (node: Element): boolean =>
-  node.getAttribute('hidden') === 'until-found' || /^(tabpanel|region)$/.test(node.getAttribute('role') ?? '');
-
-const isRemoved = (node: Element): boolean =>
-  (node.hasAttribute('hidden') || styleOf(node, 'display').includes('none')) && !isPanel(node);
-
-/** What is only invisible keeps its place in a table or a list. */
-const isHidden = (node: Element): boolean =>
-  isRemoved(node) || (styleOf(node, 'visibility').includes('hidden') && !isPanel(node));
-
-const isStruck = (node: Element): boolean =>
-  /^(S|STRIKE)$/.test(node.nodeName) || styleOf(node, 'text-decoration(?:-line)?').includes('line-through');
 
 const isInside = (node: Element | null, test: (node: Element) => boolean): boolean =>
   !!node && (test(node) || isInside(node.parentElement, test));
@@ -81,6 +51,19 @@ function cellText(text: string, cell: Element): string {
   return isInside(cell, isStruck) ? struckBlocks(text) : text;
 }
 
+/** A cell may say yes or no with an icon alone. That has a label, or at least a file or a class that names it. */
+function iconIn(cell: Element): string {
+  const icons = find(cell, '[aria-label], [title], img:not([alt]), i[class], svg[class]');
+  const icon = icons.find((each) => !isInside(each, isHidden));
+  if (!icon) return '';
+  const file = icon.getAttribute('src')?.replace(/^data:[^]*|^.*\//, '');
+  const name = icon.getAttribute('aria-label') || icon.getAttribute('title') || file || icon.getAttribute('class');
+  return name ? `[Picture: ${name}]` : '[Picture]';
+}
+
+/** The two parts of a fraction or a power in MathML. */
+const partsOf = (node: Element): string[] => Array.from(node.children, ({ textContent }) => `(${textContent.trim()})`);
+
 /** What a form's field shows. */
 function fieldOf(_text: string, node: Element): string {
   const type = node.getAttribute('type')?.toLowerCase();
@@ -93,7 +76,7 @@ function markersOf(list: Element): Map<Element, string> {
   const items = childrenOf(list, 'LI');
   if (list.nodeName !== 'OL') return new Map(items.map((item) => [item, '-']));
   const format =
-    styleOf(list, 'list-style(?:-type)?')
+    listStyleOf(list)
       .map((word) => CSS_LIST_TYPES.get(word))
       .find(Boolean) ?? LIST_TYPES.get(list.getAttribute('type') ?? '');
   const step = list.hasAttribute('reversed') ? -1 : 1;
@@ -133,6 +116,9 @@ export function readHtml(html: string): Reading {
   const markers = new Map<Element, Map<Element, string>>();
 
   const table = (_text: string, node: Element): string => {
+    // A table with no header may only lay out a page, with pictures for spacing.
+    if (find(node, 'th').length > 0)
+      for (const cell of find(node, 'td')) if (!cellTexts.get(cell)?.trim()) cellTexts.set(cell, iconIn(cell));
     const grids = (name: string): Row[] => childrenOf(node, name).flatMap((group) => gridOf(group, cellTexts, places));
     const declared = grids('THEAD');
     const rows = [...declared, ...grids('TBODY'), ...grids('TFOOT')];
@@ -165,21 +151,27 @@ export function readHtml(html: string): Reading {
   on('TD TH CAPTION', (text, node) => (cellTexts.set(node, cellText(text, node)), ''));
   on('TABLE', table);
   on('LI', item);
-  on('SUP', raised);
+  on('mfrac', (_text, node) => partsOf(node).join('/'));
+  on('msup', (_text, node) => partsOf(node).join('^'));
   on('INPUT', fieldOf);
   on('OPTION', (text, node) => ` ${node.hasAttribute('selected') ? '☑' : '☐'} ${text} `);
-  // The labels of an SVG drawing would otherwise run together.
-  on('text', (text) => ` ${text} `);
+  // Buttons, and the labels of an SVG drawing, would otherwise run together.
+  on('BUTTON TEXTAREA text', (text) => ` ${text} `);
   on('IFRAME EMBED OBJECT', embedded);
 
   const replacement = (content: string, element: unknown): string => {
     const node = element as Element & { isBlock: boolean };
     if (isHidden(node)) return '';
-    const text = isStruck(node) ? struckBlocks(content) : content;
+    const shown = isRaised(node) ? raised(content) : content;
+    const text = isStruck(node) ? struckBlocks(shown) : shown;
     return rules.get(node.nodeName)?.(text, node) ?? (node.isBlock ? `\n\n${text}\n\n` : text);
   };
-  const isOurs = (node: unknown): boolean =>
-    rules.has((node as Element).nodeName) || isHidden(node as Element) || isStruck(node as Element);
+  let page: Element | undefined;
+  const isOurs = (element: unknown): boolean => {
+    const node = element as Element;
+    if (!page) applyStyleSheets((page = node.ownerDocument.body));
+    return rules.has(node.nodeName) || isHidden(node) || isStruck(node) || isRaised(node);
+  };
   const converter = new Turndown({ headingStyle: 'atx', codeBlockStyle: 'fenced' }).addRule('layout', {
     filter: isOurs,
     replacement,
