@@ -1,62 +1,48 @@
-import type { JSONObject, LanguageModelV3, LanguageModelV3CallOptions } from '@ai-sdk/provider';
+import type { JSONObject, LanguageModelV3CallOptions } from '@ai-sdk/provider';
 import type { ModelConfig } from '../../config/models.ts';
-import { getOrCreate } from '../../lib/group-by.ts';
 import type { JsonObject } from '../../lib/json.ts';
+import type { Send } from './http-client.ts';
 import { keepingLongNumbers } from './long-numbers.ts';
 import type { SchemaDialect } from './provider-schemas.ts';
-import { reasoningLists } from './reasoning-lists.ts';
-import { type OptionalField, withoutFields } from './refused-fields.ts';
-
-type Methods = Pick<LanguageModelV3, 'doGenerate' | 'doStream'>;
+import type { Generate } from './reply.ts';
+import { keepingWholeReplies, streaming } from './streaming.ts';
 
 /** One provider's library, and what differs in calling it. */
 export interface Provider {
-  /** The model, for requests that leave out these fields. */
-  model(refused: readonly OptionalField[]): Methods;
+  generate: Generate;
   dialect: SchemaDialect;
   /** The key under which it reads `providerOptions`. */
   key: string;
   options?: JSONObject;
 }
 
-type Load = (config: ModelConfig, send: typeof fetch) => Promise<Provider>;
+type Load = (config: ModelConfig, send: Send) => Promise<Provider>;
 
 /** An empty key stops a library from sending the one in the environment to a server that was not meant to have it. */
 function access({ api_key = '', base_url, headers }: ModelConfig) {
   return { apiKey: api_key, baseURL: base_url, headers };
 }
 
-const chat: Load = async (config, fetch) => {
-  const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible');
+const chat: Load = async (config, send) => {
+  const { chatModel } = await import('./chat.ts');
   // The library stores a call's thought signature under the provider's name, but reads it back only from "google".
   const key = 'google';
-  const create: Provider['model'] = (refused) =>
-    createOpenAICompatible({
-      ...access(config),
-      baseURL: config.base_url ?? 'https://api.openai.com/v1',
-      name: key,
-      includeUsage: true,
-      supportsStructuredOutputs: true,
-      metadataExtractor: reasoningLists,
-      transformRequestBody: (body) => withoutFields(body, refused),
-      fetch,
-    }).chatModel(config.name);
-  // A model builds and compiles the schema of its stream, which costs more than a request does.
-  const made = new WeakMap<readonly OptionalField[], Methods>();
-  return { model: (refused) => getOrCreate(made, refused, create), dialect: 'compatible', key };
+  const settings = { ...access(config), baseURL: config.base_url ?? 'https://api.openai.com/v1', name: key };
+  return { generate: chatModel(config.name, settings, send), dialect: 'compatible', key };
 };
 
-const responses: Load = async (config, fetch) => {
+const responses: Load = async (config, send) => {
   const { createOpenAI } = await import('@ai-sdk/openai');
-  const model = createOpenAI({ ...access(config), fetch }).responses(config.name);
+  const model = createOpenAI({ ...access(config), fetch: keepingWholeReplies(send) }).responses(config.name);
   // With nothing stored at OpenAI, reasoning comes back encrypted and is kept in the journal.
-  return { model: () => model, dialect: 'openai', key: 'openai', options: { store: false } };
+  return { generate: streaming(model), dialect: 'openai', key: 'openai', options: { store: false } };
 };
 
 const anthropic: Load = async (config, send) => {
   const { createAnthropic } = await import('@ai-sdk/anthropic');
-  const model = createAnthropic({ ...access(config), fetch: keepingLongNumbers(send) }).messages(config.name);
-  return { model: () => model, dialect: 'anthropic', key: 'anthropic' };
+  const fetch = keepingLongNumbers(keepingWholeReplies(send));
+  const model = createAnthropic({ ...access(config), fetch }).messages(config.name);
+  return { generate: streaming(model), dialect: 'anthropic', key: 'anthropic' };
 };
 
 interface GeminiBody {
@@ -70,9 +56,9 @@ interface GeminiBody {
  */
 const gemini: Load = async (config, send) => {
   const { createGoogleGenerativeAI } = await import('@ai-sdk/google');
+  const fetch = keepingLongNumbers(keepingWholeReplies(send));
   const prepare = ({ tools, responseFormat, ...call }: LanguageModelV3CallOptions) => {
     const schemas = tools?.map((tool) => tool.type === 'function' && tool.inputSchema) ?? [];
-    const fetch = keepingLongNumbers(send);
     const model = createGoogleGenerativeAI({
       ...access(config),
       fetch: (url, init) => {
@@ -90,18 +76,18 @@ const gemini: Load = async (config, send) => {
     };
     return { doGenerate: () => model.doGenerate(bare), doStream: () => model.doStream(bare) };
   };
-  const model: Methods = {
+  const generate = streaming({
     doGenerate: (call) => prepare(call).doGenerate(),
     doStream: (call) => prepare(call).doStream(),
-  };
-  return { model: () => model, dialect: 'gemini', key: 'google' };
+  });
+  return { generate, dialect: 'gemini', key: 'google' };
 };
 
 /**
  * The libraries append a path to `base_url`, so its query is taken off and put back on each request. An address with
  * `api-version` is Azure's, which wants the key in a header of its own. Its portal shows the address with the path.
  */
-function withPlainBaseUrl(config: ModelConfig, send: typeof fetch): Parameters<Load> {
+function withPlainBaseUrl(config: ModelConfig, send: Send): Parameters<Load> {
   const { base_url, api_key, headers } = config;
   if (!base_url) return [config, send];
   const { search, searchParams } = new URL(base_url);
@@ -115,7 +101,7 @@ function withPlainBaseUrl(config: ModelConfig, send: typeof fetch): Parameters<L
   return [plain, search ? (url, init) => send(withQuery(url as string), init) : send];
 }
 
-export function loadProvider(config: ModelConfig, send: typeof fetch): Promise<Provider> {
+export function loadProvider(config: ModelConfig, send: Send): Promise<Provider> {
   const { provider, base_url } = config;
   const api = config.api ?? (!base_url || /\/responses(?:\?|$)/.test(base_url) ? 'responses' : 'chat');
   const load = { chat, responses, anthropic, gemini }[provider === 'openai' ? api : provider];

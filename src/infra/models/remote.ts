@@ -9,21 +9,14 @@ import { toPrompt } from './prompt.ts';
 import { ProviderSchemas } from './provider-schemas.ts';
 import { loadProvider, type Provider } from './providers.ts';
 import { fieldNamedIn, type OptionalField } from './refused-fields.ts';
-import { BrokenStream, collectStream, type GenerateResult, toReply } from './reply.ts';
+import { BrokenStream, toReply } from './reply.ts';
 import { addUsage, type Model, type ModelReply, type ModelRequest, toolCallsOf } from './types.ts';
-import { keepingWholeReplies, NotAStream } from './whole-replies.ts';
 
 /** A provider that asks for a longer wait is not waited for: the caller is told when to come back. */
 const LONGEST_WAIT_MS = 60_000;
 const BACKOFF = { firstMs: 500, mostMs: 8000 };
 
 type LoadedProvider = Provider & { schemas: ProviderSchemas };
-
-/** A provider's library throws a bare `TypeError` on an event about a part that never began. A lost connection has a cause. */
-function explainDisorder(error: unknown): never {
-  if (!(error instanceof TypeError) || error.cause) throw error;
-  throw new Error("Its stream is not in the provider's format.", { cause: error });
-}
 
 /** A model behind a provider's API. */
 export class RemoteModel implements Model {
@@ -99,7 +92,7 @@ export class RemoteModel implements Model {
   }
 
   async #load(): Promise<LoadedProvider> {
-    const provider = await loadProvider(this.#config, keepingWholeReplies(this.#http.fetch));
+    const provider = await loadProvider(this.#config, this.#http.fetch);
     return { ...provider, schemas: new ProviderSchemas(provider.dialect) };
   }
 
@@ -144,22 +137,12 @@ export class RemoteModel implements Model {
     const abort = (): void => controller.abort();
     const timer = setTimeout(abort, timeout);
     signal?.addEventListener('abort', abort);
-    const model = provider.model(refused);
-    const options = { ...call, abortSignal: controller.signal };
     const onPiece = (text: string): void => {
       timer.refresh();
       if (text) onText?.(text);
     };
-    const streamed = async (): Promise<GenerateResult> => {
-      const { stream } = await model.doStream({ ...options, includeRawChunks: true });
-      return collectStream(stream, onPiece).catch(explainDisorder);
-    };
-    const whole = async (): Promise<GenerateResult> => model.doGenerate(options);
     try {
-      const result = await (refused.includes('stream') ? whole() : streamed()).catch((error: unknown) => {
-        if (error instanceof NotAStream) return whole();
-        throw error;
-      });
+      const result = await provider.generate({ ...call, abortSignal: controller.signal }, refused, onPiece);
       // Claude takes a request that leaves no room for its reply, and ends that reply where the context does.
       if (result.finishReason.raw === 'model_context_window_exceeded')
         throw new BrokenStream('Its context window filled up during the reply.');

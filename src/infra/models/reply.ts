@@ -1,19 +1,26 @@
 import type {
+  LanguageModelV3CallOptions,
   LanguageModelV3Content,
   LanguageModelV3GenerateResult,
-  LanguageModelV3Reasoning,
-  LanguageModelV3StreamPart,
-  LanguageModelV3Text,
-  LanguageModelV3ToolCall,
 } from '@ai-sdk/provider';
 import { asNumber, asText } from '../../lib/coerce.ts';
 import { isObject, type JsonObject } from '../../lib/json.ts';
 import { type Refusal, refuse } from '../../lib/refusal.ts';
 import { showLongNumbers } from './long-numbers.ts';
+import type { OptionalField } from './refused-fields.ts';
 import type { FinishReason, ModelReply, ReplyPart } from './types.ts';
 
 export type GenerateResult = Omit<LanguageModelV3GenerateResult, 'warnings'>;
-type StreamedPart = Omit<LanguageModelV3Text | LanguageModelV3Reasoning, never>;
+
+/** Is called for each piece of a reply, with its text or an empty string. */
+export type OnPiece = (text: string) => void;
+
+/** Makes one request to a provider, without the `refused` fields. */
+export type Generate = (
+  call: LanguageModelV3CallOptions & { abortSignal: AbortSignal },
+  refused: readonly OptionalField[],
+  onPiece: OnPiece,
+) => Promise<GenerateResult>;
 
 /** The providers' finish reasons for a reply that the model itself ended. */
 const NORMAL_FINISH = /^(?:stop|stop_sequence|end_turn|eos|eos_token|tool_calls|tool_use|function_call)$/i;
@@ -22,11 +29,22 @@ const NORMAL_FINISH = /^(?:stop|stop_sequence|end_turn|eos|eos_token|tool_calls|
 interface MayRefuse {
   type?: string;
   output?: unknown;
-  choices?: Partial<Record<'message' | 'delta', { refusal?: unknown }>>[];
+  choices?: { message?: { refusal?: unknown } }[];
 }
 
 /** The provider's stream failed or ended early. A retry may succeed. */
 export class BrokenStream extends Error {}
+
+export function endedEarly(): BrokenStream {
+  return new BrokenStream('The stream ended before the reply did.');
+}
+
+/** An error that the provider sent in its stream. */
+export function reportedError(report: unknown): BrokenStream {
+  const { error = report } = isObject(report) ? report : {};
+  const { message = error } = isObject(error) ? error : {};
+  return new BrokenStream(asText(message), { cause: report });
+}
 
 /** The failure to report for a reply that the model did not bring to its end. */
 export function checkComplete({ finish, cause }: ModelReply): Refusal | undefined {
@@ -40,9 +58,9 @@ export function checkComplete({ finish, cause }: ModelReply): Refusal | undefine
 }
 
 /** The libraries report a refusal as a normal finish if the reply also has a tool call, so the raw response is read. */
-function holdsRefusal(raw: unknown): boolean {
+export function holdsRefusal(raw: unknown): boolean {
   const { type, output, choices } = (raw ?? {}) as MayRefuse;
-  if (type === 'response.refusal.delta' || (choices?.[0]?.message ?? choices?.[0]?.delta)?.refusal) return true;
+  if (type === 'response.refusal.delta' || choices?.[0]?.message?.refusal) return true;
   const objectsIn = (list: unknown): JsonObject[] => (Array.isArray(list) ? list.filter(isObject) : []);
   return objectsIn(output).some(({ content }) => objectsIn(content).some((part) => part.type === 'refusal'));
 }
@@ -89,57 +107,4 @@ export function toReply(result: GenerateResult): ModelReply {
       cached_tokens: tokenCount(usage.inputTokens.cacheRead),
     },
   };
-}
-
-/**
- * Collects a stream into the result that the same request gives unstreamed. `onPiece` is called for each piece, with
- * its text or an empty string.
- */
-export async function collectStream(
-  stream: AsyncIterable<LanguageModelV3StreamPart>,
-  onPiece: (text: string) => void,
-): Promise<GenerateResult> {
-  const content: LanguageModelV3Content[] = [];
-  const open = new Map<string, StreamedPart>();
-  /**
-   * Tool calls that have begun. Some libraries never report one that is cut off, but the model must still get a result
-   * for it.
-   */
-  const unfinished = new Map<string, LanguageModelV3ToolCall>();
-  let result: GenerateResult | undefined;
-  let refused = false;
-  for await (const piece of stream) {
-    onPiece(piece.type === 'text-delta' ? piece.delta : '');
-    if (piece.type === 'raw') refused ||= holdsRefusal(piece.rawValue);
-    if (piece.type === 'error') {
-      const { error = piece.error } = isObject(piece.error) ? piece.error : {};
-      const { message = error } = isObject(error) ? error : {};
-      throw new BrokenStream(asText(message), { cause: piece.error });
-    }
-    if (piece.type === 'tool-input-start')
-      unfinished.set(piece.id, { type: 'tool-call', toolCallId: piece.id, toolName: piece.toolName, input: '' });
-    const call = piece.type === 'tool-input-delta' && unfinished.get(piece.id);
-    if (call) call.input += piece.delta;
-    if (piece.type === 'tool-call') {
-      unfinished.delete(piece.toolCallId);
-      content.push(piece);
-    }
-    if (piece.type === 'finish') result = { ...piece, content };
-    const type = piece.type.split('-')[0];
-    if ((type !== 'text' && type !== 'reasoning') || !('id' in piece)) continue;
-
-    const key = `${type} ${piece.id}`;
-    let part: StreamedPart | undefined = open.get(key);
-    if (!part || piece.type.endsWith('-start')) {
-      part = { type, text: '' };
-      open.set(key, part);
-      content.push(part);
-    }
-    if ('delta' in piece) part.text += piece.delta;
-    if ('providerMetadata' in piece && piece.providerMetadata) part.providerMetadata = piece.providerMetadata;
-  }
-  const { unified = 'other', raw } = result?.finishReason ?? {};
-  if (!result || (unified === 'other' && !raw)) throw new BrokenStream('The stream ended before the reply did.');
-  content.push(...unfinished.values());
-  return refused ? { ...result, finishReason: { unified: 'content-filter', raw } } : result;
 }

@@ -113,6 +113,52 @@ test('a streamed reply arrives in pieces, and ends as the plain one does', async
   expect(streamed).toEqual(await model.ask({ messages: hello }));
 });
 
+describe('a Chat Completions stream', () => {
+  const ending = { choices: [{ finish_reason: 'stop' }] };
+  const turnOf = (...deltas) => ({ events: [...deltas.map((delta) => ({ choices: [{ delta }] })), ending] });
+  const call = (name, args, fields) => ({ tool_calls: [{ function: { name, arguments: args }, ...fields }] });
+  const calls = [
+    { type: 'tool_call', id: 'a', name: 'get', arguments: '{"id":1}' },
+    { type: 'tool_call', id: 'b', name: 'put', arguments: '{}' },
+  ];
+
+  test('is read however its server divides calls and reasoning', async () => {
+    const thought = (text) => ({ content: [{ type: 'thinking', thinking: [{ type: 'text', text }] }] });
+    const { model } = await setUp([
+      turnOf(
+        call(null, '{"id"', { index: 0 }),
+        call('put', '{', { index: 1, id: 'b' }),
+        call('get', ':1}', { index: 0, id: 'a' }),
+        call(null, '}', { index: 1 }),
+      ),
+      turnOf(call('get', '{"id"', { id: 'a' }), call(null, ':1}'), call('put', '{}', { id: 'b' })),
+      turnOf(
+        thought('Hm'),
+        thought('m'),
+        { content: [{ type: 'text', text: 'Ye' }], refusal: false },
+        { content: 's' },
+      ),
+    ]);
+    const next = async () => (await model.ask({ messages: hello })).message.content;
+    expect(await next()).toEqual(calls);
+    expect(await next()).toEqual(calls);
+    expect(await next()).toEqual([
+      { type: 'reasoning', text: 'Hmm' },
+      { type: 'text', text: 'Yes' },
+    ]);
+  });
+
+  test('is no reply if an event is an error or cannot be read', async () => {
+    const events = [{ error: { message: 'Overloaded' } }, '{"choices":', { choices: [{ delta: { content: 7 } }] }];
+    const { model } = await setUp(
+      events.map((event) => ({ events: [event, ending] })),
+      { max_retries: 0 },
+    );
+    for (const said of ['failed: Overloaded', "not in the provider's format", "not in the provider's format"])
+      await expect(model.ask({ messages: hello })).rejects.toThrow(said);
+  });
+});
+
 test('arguments that are not JSON are handed over as written', async () => {
   const { model } = await setUp(() => ({ calls: [{ name: 'get', args: '{"id": 1' }] }));
   for (const onText of [undefined, () => {}])
