@@ -1,15 +1,8 @@
 import type { LiveConfig } from '../../config/live.ts';
 import type { Store } from '../../infra/store/store.ts';
-import {
-  type ApprovalList,
-  type ApprovalsRequest,
-  type ApprovalView,
-  DECISIONS,
-} from '../../lib/contracts/approvals.ts';
+import type { ApprovalList, ApprovalsRequest, ApprovalView } from '../../lib/contracts/approvals.ts';
 import type { OutcomeRequest, SettledCall } from '../../lib/contracts/calls.ts';
 import type { ApprovalReview } from '../../lib/contracts/reviews.ts';
-import { changedMembers } from '../../lib/json.ts';
-import { textResult } from '../../lib/mcp/results.ts';
 import { Refusal, refuse } from '../../lib/refusal.ts';
 import type { Clock } from '../../lib/runtime.ts';
 import type { Access } from '../auth/access.ts';
@@ -19,10 +12,9 @@ import type { Calls } from '../calls/calls.ts';
 import { directJournalId, noDirectCall } from '../calls/direct.ts';
 import { entryFor } from '../calls/ledger.ts';
 import { answerShownTo } from '../calls/masking/answers.ts';
-import { editedArguments } from '../calls/masking/arguments.ts';
 import { refusalWithoutSecrets } from '../calls/masking/refusals.ts';
 import type { ResultMasks } from '../calls/masking/result-masks.ts';
-import { recordOutcome, recordSettlement } from '../calls/outcomes.ts';
+import { recordSettlement } from '../calls/outcomes.ts';
 import { Recipient } from '../calls/recipient.ts';
 import { heldCallAnswer } from '../calls/results.ts';
 import type { Answer, CallContext, CallRequest, CallResult, CheckContext } from '../calls/types.ts';
@@ -30,14 +22,15 @@ import { expireApprovals } from '../journal/close-approvals.ts';
 import { bySystem, type Journals, skipIfDamaged } from '../journal/journals.ts';
 import { type JournalTransaction, RerunAfter } from '../journal/transaction.ts';
 import type { Approval } from '../state/approvals.ts';
-import { type Call, outcomeOf } from '../state/calls.ts';
-import type { CallEnd } from '../state/events.ts';
+import { outcomeOf } from '../state/calls.ts';
 import type { State } from '../state/state.ts';
 import type { Catalogue } from '../tools/catalogue.ts';
-import { type Decision, requireDecider, requireOverseer } from './deciders.ts';
+import { type Decision, requireDecider, requireNotOwner } from './deciders.ts';
+import { recordDecision, requireAnswers, settle } from './decisions.ts';
+import { editRefused, isEdit, recordEdit, resolveEdit } from './edits.ts';
 import { reviewOf } from './review.ts';
 import { approvalView } from './views.ts';
-import { isEdit, recordEdit, recordVoteUnlessLast, requireFirstVote, signatureOf } from './votes.ts';
+import { recordVoteUnlessLast, requireFirstVote } from './votes.ts';
 
 export interface DecisionResult {
   approval: ApprovalView;
@@ -108,43 +101,12 @@ export class Approvals {
    */
   async decide(decider: Caller, id: string, request: Decision, peer?: CallRequest['peer']): Promise<DecisionResult> {
     const journalId = await this.#journalOf(id);
-    const memo = new Map();
-    // The view is taken with the decision, since the journal may have been erased by the time that the call has ended.
-    let view!: ApprovalView;
-    let outcome: DecisionResult['outcome'];
-    const deciding =
-      <T>(act: (tx: JournalTransaction, approval: Approval) => T) =>
-      (tx: JournalTransaction): T => {
-        const approval = toDecide(tx, decider, id, request);
-        const result = act(tx, approval);
-        view = approvalView(tx.state, tx.state.approvals.get(id) ?? approval);
-        return result;
-      };
-    if (request.decision === 'approve' || request.decision === 'resend') {
-      const send = deciding((tx, approval) => {
-        const real = this.#withOwnNames(withRealArgs(request, tx.state, approval), tx.state, approval);
-        return this.#send(tx, approval, { decider, request: real, peer, memo });
-      });
-      const sent = await this.#calls.dispatcher.run(journalId, decider, send);
-      if (view.status === 'open') return { approval: view };
-      outcome = await this.#deps.journals.read(journalId, (state) => {
-        const shown = answerShownTo(this.#deps, decider, state, sent);
-        if (!(shown instanceof Refusal) || state.approvals.get(id)?.decision !== undefined || state.erased)
-          return shown;
-        // The call never reached its server, so its approval was opened again.
-        throw refuse(shown.code, shown.message, {
-          ...shown.details,
-          hint: 'The approval is still open. Try again later.',
-        });
-      });
-    } else {
-      await this.#deps.journals.decide(
-        journalId,
-        decider,
-        deciding((tx, approval) => settle(tx, approval, request)),
-      );
-    }
-    return { approval: view, outcome };
+    if (request.decision === 'approve' || request.decision === 'resend')
+      return this.#approve(journalId, id, { decider, request, peer, memo: new Map() });
+    return this.#deps.journals.decide<DecisionResult>(journalId, decider, (tx) => {
+      const approval = toDecide(tx, decider, id, request);
+      return settle(tx, approval, request) ?? { approval: approvalView(tx.state, approval) };
+    });
   }
 
   /** Records what a person found out about a write that may have run. */
@@ -155,7 +117,7 @@ export class Approvals {
     return this.#deps.journals.decide(journalId, decider, (tx) => {
       const { state } = tx;
       if (!canRead(decider, state)) throw state_id ? taskNotFound(state_id) : noDirectCall();
-      requireOverseer(decider, state);
+      requireNotOwner(decider, state);
       const call = entryFor(state, callId)?.call;
       if (!call) throw refuse('not_found', 'No call with this tool_call_id was sent.');
       const { tool_call_id, tool } = call.start;
@@ -176,20 +138,40 @@ export class Approvals {
     return this.#deps.journals.decide(journalId, bySystem(), expireApprovals);
   }
 
-  /** An edit may use either spelling. A value under a safe name replaces the old one that is left under the own name. */
-  #withOwnNames(request: Decision, { task }: State, { opened }: Approval): Decision {
+  async #approve(journalId: string, id: string, sending: Sending): Promise<DecisionResult> {
+    const { decider, request } = sending;
+    // The view is taken with the decision, since the journal may have been erased by the time that the call has ended.
+    let view!: ApprovalView;
+    const sent = await this.#calls.dispatcher.run(journalId, decider, (tx) => {
+      const { state } = tx;
+      const approval = toDecide(tx, decider, id, request);
+      const verdict = this.#admit(tx, approval, { ...sending, request: this.#resolved(request, state, approval) });
+      // A vote may have opened it again, as another object.
+      view = approvalView(state, state.approvals.get(id) ?? approval);
+      return verdict;
+    });
+    if (view.status === 'open') return { approval: view };
+    return this.#deps.journals.read(journalId, (state) => {
+      const outcome = answerShownTo(this.#deps, decider, state, sent);
+      // If the call never reached its server, its approval was opened again.
+      const isOpenAgain = !state.erased && !state.approvals.get(id)?.decision;
+      if (!(outcome instanceof Refusal && isOpenAgain)) return { approval: view, outcome };
+      const hint = 'The approval is still open. Try again later.';
+      throw refuse(outcome.code, outcome.message, { ...outcome.details, hint });
+    });
+  }
+
+  #resolved(request: Decision, state: State, approval: Approval): Decision {
     if (!request.args) return request;
-    const changed = new Set(changedMembers(opened.args, request.args));
-    const given = Object.entries(request.args);
-    const changes = Object.fromEntries(given.filter(([name]) => changed.has(name)));
-    const call = { tool: opened.tool, version: opened.version, userId: opened.user_id };
-    const own = this.#calls.pipeline.ownArguments(this.#deps.config.current, call, changes, task);
-    if (own === changes) return request;
-    return { ...request, args: { ...Object.fromEntries(given.filter(([name]) => !changed.has(name))), ...own } };
+    const { tool, version, user_id: userId } = approval.opened;
+    const args = resolveEdit(request.args, state, approval, (changes) =>
+      this.#calls.pipeline.ownArguments(this.#deps.config.current, { tool, version, userId }, changes, state.task),
+    );
+    return { ...request, args };
   }
 
   /** Runs the checks again, under the role that the call's key has now. */
-  #send(
+  #admit(
     tx: JournalTransaction,
     approval: Approval,
     { decider, request, peer, memo }: Sending,
@@ -265,74 +247,10 @@ function toRead(state: State, caller: Caller, id: string): Approval {
   return approval;
 }
 
-/** A person is shown the masks of a call's secrets, and may leave them in the arguments that they edit. */
-function withRealArgs(request: Decision, state: State, approval: Approval): Decision {
-  if (!request.args) return request;
-  const shown = approvalView(state, approval);
-  const args = editedArguments(request.args, [shown.args, shown.requested_args], state);
-  if (args instanceof Refusal) throw editRefused(args);
-  return { ...request, args };
-}
-
-function editRefused({ code, message, details }: Refusal): Refusal {
-  return refuse(code, `The edited call was refused. ${message}`, {
-    ...details,
-    hint: 'Nothing was sent, and the approval is still open with the arguments that it had.',
-  });
-}
-
-function invalidDecision(message: string, path: string, expected: string): Refusal {
-  return refuse('invalid_request', message, { errors: [{ path, message: expected }] });
-}
-
 function toDecide(tx: JournalTransaction, decider: Caller, id: string, request: Decision): Approval {
-  const { decision, args, revision } = request;
   const approval = toRead(tx.state, decider, id);
   requireDecider(decider, tx.state, approval, request);
   expireApprovals(tx);
-  if (approval.decision?.verdict === 'expired') throw refuse('approval_expired', `Approval ${id} has expired.`);
-  if (approval.decision)
-    throw refuse(
-      'already_decided',
-      `Approval ${id} is no longer open: ${approval.decision.verdict}, by ${approval.decision.by}.`,
-    );
-  const { kind } = approval.opened;
-  const fitting: readonly string[] = DECISIONS[kind];
-  if (!fitting.includes(decision)) {
-    const expected = `expected one of: ${fitting.join(', ')}`;
-    throw invalidDecision(`${decision} does not answer an approval of kind ${kind}.`, 'decision', expected);
-  }
-  if (args && decision !== 'approve')
-    throw invalidDecision(`${decision} sends no arguments of its own.`, 'args', 'allowed only with approve');
-  if (revision !== undefined && revision !== approval.revision)
-    throw refuse('conflict', `The arguments of ${id} have been edited since you saw them.`, {
-      hint: 'Read the approval again, and decide on what it holds now.',
-    });
+  requireAnswers(approval, request);
   return approval;
-}
-
-function recordDecision(tx: JournalTransaction, { id }: Approval, request: Decision): void {
-  tx.record('approval.decided', { approval_id: id, decision: request.decision, ...signatureOf(request) });
-}
-
-/** Records a decision that sends nothing. */
-function settle(tx: JournalTransaction, approval: Approval, request: Decision): RerunAfter | undefined {
-  const { opened } = approval;
-  const loading = opened.kind === 'unknown_outcome' ? tx.useSubject() : undefined;
-  if (loading) return loading;
-  recordDecision(tx, approval, request);
-  if (opened.kind !== 'unknown_outcome') return;
-  const outcome: CallEnd =
-    request.decision === 'happened'
-      ? {
-          status: 'success',
-          result: textResult(`A person confirmed that this call of ${opened.tool} ran. Its own result was lost.`),
-        }
-      : {
-          status: 'failed',
-          refusal: refuse('server_failed', `A person confirmed that this call of ${opened.tool} did not run.`, {
-            hint: 'It may be made again.',
-          }).toRecord(),
-        };
-  recordOutcome(tx, tx.state.calls.withId(opened.tool_call_id) as Call, outcome);
 }

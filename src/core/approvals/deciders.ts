@@ -12,7 +12,7 @@ export interface Decision extends DecideRequest {
 }
 
 /** A caller who may read a journal is its owner, an overseer or an admin. The owner may not decide on its own calls. */
-export function requireOverseer(decider: Caller, { origin }: State): void {
+export function requireNotOwner(decider: Caller, { origin }: State): void {
   if (decider.key !== origin?.owner || isAdmin(decider)) return;
   throw refuse('forbidden', 'A key cannot decide on its own call.', {
     hint: 'Ask someone who oversees this task type.',
@@ -28,7 +28,7 @@ function hasTrustedOpener({ task }: State): boolean {
 }
 
 function requireConfirmer(decider: Caller, state: State): void {
-  if (!hasTrustedOpener(state)) return requireOverseer(decider, state);
+  if (!hasTrustedOpener(state)) return requireNotOwner(decider, state);
   if (decider.key === state.origin?.owner || isAdmin(decider)) return;
   throw refuse('forbidden', "Only the task's user can confirm this call.", {
     hint: 'They answer in their MCP client, or through the key that opened the task.',
@@ -40,7 +40,7 @@ function requireOverseerRelayed(decider: Caller, state: State, person: string): 
   const { origin, task } = state;
   if ([origin?.owner, origin?.userId].some((name) => name && personNamed(name) === personNamed(person)))
     throw refuse('forbidden', 'Nobody can decide on their own call.', { hint: 'Relay the decision of an overseer.' });
-  if (!task || !hasTrustedOpener(state) || !decider.role.oversee.has(task.type)) requireOverseer(decider, state);
+  if (!task || !hasTrustedOpener(state) || !decider.role.oversee.has(task.type)) requireNotOwner(decider, state);
 }
 
 export function requireApprover({ roleName }: Caller, reasons: ApprovalReason[]): void {
@@ -65,7 +65,7 @@ export function requireDecider(decider: Caller, state: State, approval: Approval
       hint: 'Leave out on_behalf_of, or give the role `relay_decisions: true`.',
     });
   if (isConfirmation) return requireConfirmer(decider, state);
-  if (person === undefined) requireOverseer(decider, state);
+  if (person === undefined) requireNotOwner(decider, state);
   else requireOverseerRelayed(decider, state, person);
   requireApprover(decider, approval.opened.reasons);
 }

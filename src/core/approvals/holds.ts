@@ -4,12 +4,9 @@ import type { Limit } from '../../config/limits.ts';
 import { mayHold, type Rule } from '../../config/rules.ts';
 import type { TaskType } from '../../config/task-types.ts';
 import type { ToolDefinition } from '../../lib/mcp/connection.ts';
-import type { Caller } from '../auth/caller.ts';
-import { canRead } from '../auth/visibility.ts';
 import { sendsOn } from '../calls/masking/arguments.ts';
 import { repeatToolAmong } from '../calls/repeat-tool.ts';
 import { WAIT_DEFINITION } from '../calls/wait-tool.ts';
-import type { Journals } from '../journal/journals.ts';
 import { limitsOn } from '../rules/limits/measure.ts';
 import type { Catalogue } from '../tools/catalogue.ts';
 import type { Tool } from '../tools/tool.ts';
@@ -47,13 +44,3 @@ export class PossibleHolds {
   }
 }
 
-/** Voids the approval that holds a call of the caller's own, if it is still open, so that the call is never sent. */
-export function withdrawHeldCall(journals: Journals, caller: Caller, journalId: string, callId: string): Promise<void> {
-  return journals.decide(journalId, caller, (tx) => {
-    const approval = canRead(caller, tx.state) && tx.state.approvals.withCallId(callId);
-    if (!approval || approval.decision) return;
-    tx.record('approval.decided', { approval_id: approval.id, decision: 'voided', reason: 'Its caller cancelled it.' });
-    // The caller knows how it ended, so the same call is a new one from now on.
-    tx.record('approval.repeated', { approval_id: approval.id });
-  });
-}

@@ -1,24 +1,13 @@
-// What a person's yes does to a held call: it may edit the call, and it may or may not be the last one needed.
+// A person's yes to a held call, which may or may not be the last one needed.
 import type { ApprovalReason, HoldKind } from '../../lib/contracts/approvals.ts';
-import { canonicalJson, changedMembers } from '../../lib/json.ts';
+import { canonicalJson } from '../../lib/json.ts';
 import { refuse } from '../../lib/refusal.ts';
 import type { Caller } from '../auth/caller.ts';
-import type { CheckContext } from '../calls/types.ts';
 import type { JournalTransaction } from '../journal/transaction.ts';
 import { type Approval, holdsCall } from '../state/approvals.ts';
-import type { Signed } from '../state/events.ts';
-import { fingerprintField } from '../state/fingerprint.ts';
 import { awaitedKind, type Vote, voterOf } from '../state/quorum.ts';
 import { type Decision, requireApprover } from './deciders.ts';
-
-/** What the journal keeps of every decision, beside its actor. */
-export function signatureOf({ reason, on_behalf_of, elicited }: Decision): Signed {
-  return { reason, on_behalf_of, elicited };
-}
-
-export function isEdit({ opened }: Approval, { args }: Decision): boolean {
-  return args !== undefined && canonicalJson(args) !== canonicalJson(opened.args);
-}
+import { signatureOf } from './decisions.ts';
 
 /** A vote to send a write again is an overseer's, as one for a rule is. */
 function voteKindOf({ kind }: Approval['opened']): HoldKind {
@@ -34,19 +23,6 @@ export function requireFirstVote(decider: Caller, approval: Approval, { on_behal
   if (!hasVoted(decider, approval, on_behalf_of)) return;
   throw refuse('already_decided', `${on_behalf_of ?? decider.key} has already approved this call.`, {
     hint: 'It waits for the approval of another person.',
-  });
-}
-
-/** Records arguments that have passed the checks. The votes for the earlier ones no longer count. */
-export function recordEdit({ tx, request, identity }: CheckContext, approval: Approval, decision: Decision): void {
-  tx.record('approval.edited', {
-    approval_id: approval.id,
-    tool: request.tool,
-    args: request.args,
-    ...fingerprintField(identity.fingerprint),
-    identity: identity.fields && identity.digest,
-    changed: changedMembers(approval.opened.args, request.args),
-    on_behalf_of: decision.on_behalf_of,
   });
 }
 

@@ -1,5 +1,5 @@
 import type { Gateway } from '../../../app/gateway.ts';
-import { withdrawHeldCall } from '../../../core/approvals/holds.ts';
+import { withdrawHeldCall } from '../../../core/approvals/decisions.ts';
 import { isDirectJournal } from '../../../core/calls/direct.ts';
 import type { CallResult } from '../../../core/calls/types.ts';
 import { within } from '../../../lib/delays.ts';
