@@ -40,7 +40,10 @@ export function findTaskType(caller: Caller, config: Config, name: string): Task
       `The role ${caller.roleName} may not work in tasks of type ${name}.`,
       stepUpFor(caller, ({ role }) => role.task_types.has(name)),
     );
-  const known = Object.keys(config.task_types).filter(allowed.has);
+  return unknownTaskType(name, Object.keys(config.task_types).filter(allowed.has));
+}
+
+export function unknownTaskType(name: string, known: string[]): Refusal {
   return refuse('unknown_task_type', `There is no task type "${name}".${didYouMean(name, known)}`, {
     errors: [{ path: 'task_type', message: `expected one of: ${known.join(', ') || '(none is open to this role)'}` }],
   });

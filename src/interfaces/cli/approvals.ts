@@ -1,11 +1,12 @@
 import type { Command } from 'commander';
 import type { ApprovalView } from '../../lib/contracts/approvals.ts';
 import { stringifyJson } from '../../lib/json.ts';
+import { printable } from '../../lib/untrusted-text.ts';
 import type { TaskwardClient } from '../client/client.ts';
 import type { Decided, Decision } from '../client/types.ts';
 import { FIELDS_HELP, readFields } from './fields.ts';
 import { asClient, type ClientOptions } from './options.ts';
-import { collect, labelled, oneLine, printable } from './output.ts';
+import { collect, labelled, oneLine } from './output.ts';
 import { runAndPrint } from './run-and-print.ts';
 
 /** Each decision's command is its name with hyphens. */

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import type { AuditPage, Verification } from '../../lib/contracts/audit.ts';
+import { printable } from '../../lib/untrusted-text.ts';
 import type { HttpClient } from '../client/http-client.ts';
 import { asClient, type ClientOptions } from './options.ts';
-import { printable } from './output.ts';
 
 function pagesOf(client: HttpClient, id: string, unmasked?: boolean): AsyncIterable<AuditPage> {
   return client.pages('GET /audit/{id}', { id, query: { unmasked } });

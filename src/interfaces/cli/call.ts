@@ -1,9 +1,9 @@
 import { type Command, Option } from 'commander';
 import { isObject, stringifyJson } from '../../lib/json.ts';
+import { printable } from '../../lib/untrusted-text.ts';
 import { TaskwardClient } from '../client/client.ts';
 import { FIELDS_HELP, readFields } from './fields.ts';
 import { asClient, type ClientOptions, toCount } from './options.ts';
-import { printable } from './output.ts';
 
 interface CallCommandOptions extends ClientOptions {
   task?: string;

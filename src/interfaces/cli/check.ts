@@ -3,8 +3,9 @@ import type { Command } from 'commander';
 import type { Checkup } from '../../app/checkup.ts';
 import type { Config } from '../../config/load.ts';
 import type { ToolList } from '../../lib/contracts/tools.ts';
+import { printable } from '../../lib/untrusted-text.ts';
 import { type ConfigOptions, withConfig } from './options.ts';
-import { counted, paint, printable } from './output.ts';
+import { counted, paint } from './output.ts';
 
 interface CheckOptions extends ConfigOptions {
   connect: boolean;

@@ -1,8 +1,9 @@
 import type { Command } from 'commander';
 import type { Erased } from '../../lib/contracts/users.ts';
 import { stringifyJson } from '../../lib/json.ts';
+import { printable } from '../../lib/untrusted-text.ts';
 import { asClient, type ClientOptions } from './options.ts';
-import { counted, printable } from './output.ts';
+import { counted } from './output.ts';
 
 function report(user: string, { journals, memories, documents, logins, damaged }: Erased): string {
   if (journals + memories + documents + logins === 0) return printable(`Nothing is stored about ${user}.`);

@@ -2,9 +2,10 @@ import { SingleBar } from 'cli-progress';
 import stringWidth from 'string-width';
 import { addTo } from '../../lib/group-by.ts';
 import { stringifyJson } from '../../lib/json.ts';
+import { printable } from '../../lib/untrusted-text.ts';
 import type { Difference } from '../../ops/evals/compare.ts';
 import { type Side, type TaskReport, Totals } from '../../ops/evals/report.ts';
-import { counted, oneLine, paint, printable } from './output.ts';
+import { counted, oneLine, paint } from './output.ts';
 import { table } from './table.ts';
 
 const VALUE_WIDTH = 300;

@@ -3,9 +3,9 @@ import type { Command } from 'commander';
 import type { Logger } from 'pino';
 import type { Job } from '../../app/eval-jobs.ts';
 import type { Config } from '../../config/load.ts';
+import { printable } from '../../lib/untrusted-text.ts';
 import type { Totals } from '../../ops/evals/report.ts';
 import { type ConfigOptions, startOfSpan, toCount, withConfig } from './options.ts';
-import { printable } from './output.ts';
 
 /** The folder of saved cases, beside the config. */
 const CASES = 'evals';
@@ -49,16 +49,25 @@ async function runAndPrint(changed: Config, jobs: Job[], options: EvalOptions, l
 }
 
 async function evaluate(file: string | undefined, options: EvalOptions): Promise<void> {
-  const [{ recordedJobs, savedJobs }, { openRecord }, { loadConfig }, { loadEvalConfig }, { findCases }] =
-    await Promise.all([
-      import('../../app/eval-jobs.ts'),
-      import('../../app/evaluation.ts'),
-      import('../../config/load.ts'),
-      import('../../ops/evals/config.ts'),
-      import('../../ops/evals/case-files.ts'),
-    ]);
+  const [
+    { recordedJobs, savedJobs },
+    { openRecord },
+    { loadConfig },
+    { loadEvalConfig },
+    { findCases },
+    { unknownTaskType },
+  ] = await Promise.all([
+    import('../../app/eval-jobs.ts'),
+    import('../../app/evaluation.ts'),
+    import('../../config/load.ts'),
+    import('../../ops/evals/config.ts'),
+    import('../../ops/evals/case-files.ts'),
+    import('../../core/auth/task-type.ts'),
+  ]);
   const filter = { task: options.task, type: options.type, since: await startOfSpan(options.since) };
   const changed = await loadEvalConfig(file ?? options.config, process.env);
+  const types = Object.keys(changed.task_types);
+  if (filter.type !== undefined && !types.includes(filter.type)) throw unknownTaskType(filter.type, types);
   const log = await logFor(changed);
   const isOfCases = file === undefined || options.cases !== undefined;
   const record = isOfCases

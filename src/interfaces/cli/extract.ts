@@ -4,8 +4,8 @@ import type { Extracted } from '../../lib/contracts/extract.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { isObject, type JsonObject, parseJson, stringifyJson } from '../../lib/json.ts';
 import { decodeText, readText } from '../../lib/text-files.ts';
+import { printable } from '../../lib/untrusted-text.ts';
 import { asClient, type ClientOptions } from './options.ts';
-import { printable } from './output.ts';
 
 interface ExtractCommandOptions extends ClientOptions {
   schema?: string;

@@ -1,8 +1,9 @@
 import { dirname, relative } from 'node:path';
 import { type Command, Option } from 'commander';
+import { printable } from '../../lib/untrusted-text.ts';
 import { CLIENTS } from './init/clients.ts';
 import type { InitResult } from './init/init.ts';
-import { counted, paint, printable } from './output.ts';
+import { counted, paint } from './output.ts';
 
 const EXAMPLES = `
 Examples:

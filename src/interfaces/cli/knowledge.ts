@@ -2,11 +2,12 @@ import { type Command, InvalidArgumentError } from 'commander';
 import type { DocumentList, Filter } from '../../lib/contracts/knowledge.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { stringifyJson } from '../../lib/json.ts';
+import { printable } from '../../lib/untrusted-text.ts';
 import { batches } from '../../services/knowledge/batches.ts';
 import { describeProblem, partlyRead } from '../../services/knowledge/problems.ts';
 import type { HttpClient } from '../client/http-client.ts';
 import { asClient, type ClientOptions } from './options.ts';
-import { collect, counted, paint, printable } from './output.ts';
+import { collect, counted, paint } from './output.ts';
 
 /** Small enough for the progress bar to move while a local model works. */
 const REQUEST_LENGTH = 200_000;

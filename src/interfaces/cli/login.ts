@@ -4,9 +4,10 @@ import type { LoginLink } from '../../lib/contracts/logins.ts';
 import { pause } from '../../lib/delays.ts';
 import { stringifyJson } from '../../lib/json.ts';
 import { outboundFetch } from '../../lib/network/fetch.ts';
+import { printable } from '../../lib/untrusted-text.ts';
 import type { HttpClient } from '../client/http-client.ts';
 import { asClient, type ClientOptions } from './options.ts';
-import { counted, printable } from './output.ts';
+import { counted } from './output.ts';
 import { toPort } from './serve.ts';
 
 const POLL_MS = 200;

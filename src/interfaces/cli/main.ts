@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { messageOf } from '../../lib/errors.ts';
 import { Refusal } from '../../lib/refusal.ts';
-import { printable } from './output.ts';
+import { printable } from '../../lib/untrusted-text.ts';
 import { createProgram } from './program.ts';
 
 try {

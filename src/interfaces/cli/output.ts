@@ -1,8 +1,6 @@
 import { styleText } from 'node:util';
 import { printable } from '../../lib/untrusted-text.ts';
 
-export { printable };
-
 export function paint(style: Parameters<typeof styleText>[0], text: string): string {
   return process.stdout.isTTY && process.stdout.hasColors() ? styleText(style, text) : text;
 }

@@ -2,9 +2,10 @@ import type { Command } from 'commander';
 import { describeDecision } from '../../core/rules/decision.ts';
 import type { Replay } from '../../lib/contracts/rules.ts';
 import { isoTime } from '../../lib/time.ts';
+import { printable } from '../../lib/untrusted-text.ts';
 import type { CaseReport } from '../../ops/rule-tests/run.ts';
 import { asClient, type ClientOptions, startOfSpan, withConfig } from './options.ts';
-import { counted, oneLine, paint, printable } from './output.ts';
+import { counted, oneLine, paint } from './output.ts';
 
 interface ReplayOptions extends ClientOptions {
   task?: string;

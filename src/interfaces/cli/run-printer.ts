@@ -3,7 +3,8 @@ import type { JournalEvent } from '../../core/state/events.ts';
 import type { RunMessage, RunView } from '../../lib/contracts/runs.ts';
 import { stringifyJson } from '../../lib/json.ts';
 import { Refusal } from '../../lib/refusal.ts';
-import { oneLine, paint, printable } from './output.ts';
+import { printable } from '../../lib/untrusted-text.ts';
+import { oneLine, paint } from './output.ts';
 import { summary } from './timeline.ts';
 
 const STATUS_PHRASES: Partial<Record<RunView['status'], string>> = { waiting: 'waits', cancelled: 'was cancelled' };

@@ -3,12 +3,12 @@ import type { Command } from 'commander';
 import type { RunView } from '../../lib/contracts/runs.ts';
 import { parseExactly } from '../../lib/exact-numbers.ts';
 import { stringifyJson } from '../../lib/json.ts';
+import { printable } from '../../lib/untrusted-text.ts';
 import { TaskwardClient } from '../client/client.ts';
 import type { HttpClient } from '../client/http-client.ts';
 import type { Chat } from '../client/types.ts';
 import { FIELDS_HELP, readFields } from './fields.ts';
 import { asClient, type ClientOptions } from './options.ts';
-import { printable } from './output.ts';
 import { RunPrinter } from './run-printer.ts';
 
 const EXAMPLES = `

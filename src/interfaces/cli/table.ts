@@ -1,5 +1,6 @@
 import stringWidth from 'string-width';
-import { paint, printable } from './output.ts';
+import { printable } from '../../lib/untrusted-text.ts';
+import { paint } from './output.ts';
 
 const GAP = '  ';
 const MIN_LAST_COLUMN_WIDTH = 20;

@@ -1,10 +1,11 @@
 import { type Command, Option } from 'commander';
 import { stringifyJson } from '../../lib/json.ts';
+import { printable } from '../../lib/untrusted-text.ts';
 import type { TaskFilter, TaskView } from '../client/types.ts';
 import { filterIn, type ListOptions, withListFilters } from './calls.ts';
 import { FIELDS_HELP, readFields } from './fields.ts';
 import { asClient, type ClientOptions, toCount } from './options.ts';
-import { collect, labelled, oneLine, printable } from './output.ts';
+import { collect, labelled, oneLine } from './output.ts';
 import { runAndPrint } from './run-and-print.ts';
 
 const EXAMPLES = `

@@ -2,9 +2,10 @@ import type { Command } from 'commander';
 import type { Difference, ToolDetails, ToolList } from '../../lib/contracts/tools.ts';
 import { type JsonObject, stringifyJson } from '../../lib/json.ts';
 import { readText } from '../../lib/text-files.ts';
+import { printable } from '../../lib/untrusted-text.ts';
 import type { HttpClient } from '../client/http-client.ts';
 import { asClient, type ClientOptions } from './options.ts';
-import { oneLine, paint, printable } from './output.ts';
+import { oneLine, paint } from './output.ts';
 
 const EXAMPLES = `
 Examples:

@@ -8,6 +8,7 @@ import { taskType } from '../../config/task-types.ts';
 import { name } from '../../config/values.ts';
 import type { Access } from '../../core/auth/access.ts';
 import { type Caller, requireAdmin } from '../../core/auth/caller.ts';
+import { unknownTaskType } from '../../core/auth/task-type.ts';
 import { taskNotFound } from '../../core/auth/visibility.ts';
 import { EventMasker } from '../../core/calls/masking/event-masker.ts';
 import { journalDamaged } from '../../core/journal/apply-row.ts';
@@ -168,6 +169,8 @@ export async function replay(deps: ReplayDeps, caller: Caller, request: ReplayRe
   const { store } = deps;
   const { state_id, task_type, since, after = '' } = request;
   const config = { ...deps.config.current, rules, limits, task_types };
+  const types = Object.keys({ ...deps.config.current.task_types, ...task_types });
+  if (task_type && !types.includes(task_type)) throw unknownTaskType(task_type, types);
   const issues = inspectRules(config, knownTools(config, deps.catalogue, deps.servers));
   const report: Replay = {
     journals: 0,

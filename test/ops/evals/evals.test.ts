@@ -247,11 +247,18 @@ test(
   },
 );
 
-test('rules replay names the changes that it does not replay', async () => {
+test('rules replay names the changes that it does not replay, and neither command takes a mistyped type', async () => {
   const { home, changed, model, taskward } = await startDesk();
   await taskward.close();
   const file = changed('Be brief.', { store: home.location, model: { ...model.config, name: 'other' }, limits: {} });
-  const { stdout } = await command(home, ['rules', 'replay', file]);
+  const [{ stdout }, ...mistyped] = [
+    await command(home, ['rules', 'replay', file]),
+    ...(await Promise.all(
+      [['eval'], ['rules', 'replay']].map((name) => command(home, [...name, file, '--type', 'retruns'])),
+    )),
+  ];
+  for (const answer of mistyped)
+    expect(answer).toMatchObject({ code: 1, stderr: expect.stringContaining('"returns"?') });
   expect(stdout).toMatch(/^Changed, but not replayed: keys, task_types.returns.agent.instructions, model\. /);
 });
 
