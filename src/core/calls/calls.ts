@@ -5,16 +5,14 @@ import { entry } from '../../config/load.ts';
 import type { TaskType } from '../../config/task-types.ts';
 import type { Intake } from '../../infra/servers/intake.ts';
 import type { Store } from '../../infra/store/store.ts';
-import { outOfMemory } from '../../lib/memory-account.ts';
 import type { MemoryAccount } from '../../lib/memory-account.ts';
 import { Refusal } from '../../lib/refusal.ts';
 import type { Clock } from '../../lib/runtime.ts';
 import { type Caller, userFor } from '../auth/caller.ts';
 import { mayUseTool } from '../auth/grants.ts';
 import { actingIn } from '../auth/task-type.ts';
-import { canRead, oversees, taskIdFor, taskNotFound } from '../auth/visibility.ts';
+import { taskIdFor } from '../auth/visibility.ts';
 import type { Journals } from '../journal/journals.ts';
-import { RerunAfter } from '../journal/transaction.ts';
 import type { State } from '../state/state.ts';
 import type { Catalogue } from '../tools/catalogue.ts';
 import { REPEAT_TOOL, WAIT_TOOL } from '../tools/names.ts';
@@ -28,21 +26,20 @@ import { type TotalRates, withinRate } from './checks/rate.ts';
 import { notLooping, notMadeAlready, notRejected } from './checks/repeat.ts';
 import { serverIsAvailable } from './checks/server.ts';
 import { UnknownOutcomes } from './checks/unknown-outcome.ts';
-import { directJournalId, noDirectCall } from './direct.ts';
+import { directJournalId } from './direct.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { ToolFallbacks } from './fallbacks.ts';
-import { answerWhilePending, entryFor, storedAnswer } from './ledger.ts';
-import { answerShownTo } from './masking/answers.ts';
 import { secretStaysWithServer, sendsOn } from './masking/arguments.ts';
 import { maskCallRefusal } from './masking/refusals.ts';
 import { isForModel, type ResultMasks } from './masking/result-masks.ts';
 import { Outcomes } from './outcomes.ts';
 import { Pipeline } from './pipeline.ts';
 import { Receipts } from './receipts.ts';
-import { type ClientConnection, Recipient } from './recipient.ts';
+import { Recipient } from './recipient.ts';
 import { repeatIsUnused, uncertainRepeatIsHeld } from './repeat-tool.ts';
 import { Retries } from './retries.ts';
 import { RetrySearch } from './retry-search.ts';
+import { StoredAnswers } from './stored-answers.ts';
 import type { Tracer } from './tracing.ts';
 import type { Answer, AnswerRequest, CallContext, CallRequest, CallResult, Check } from './types.ts';
 import type { Upstream } from './upstream.ts';
@@ -82,7 +79,7 @@ export class Calls {
   readonly waits: Waits;
   readonly #deps: CallsDeps;
   readonly #receipts: Receipts;
-  readonly #retries: Retries;
+  readonly #storedAnswers: StoredAnswers;
 
   constructor(deps: CallsDeps, policy: Policy) {
     const { store, journals, catalogue, processId } = deps;
@@ -96,7 +93,6 @@ export class Calls {
     const originals = new OriginalCalls({ store, journals, retries, mayHoldDirectCall });
     this.#deps = deps;
     this.#receipts = receipts;
-    this.#retries = retries;
     this.pipeline = new Pipeline(
       { isSignedIn: isSignedIn(catalogue, deps.upstream), catalogue, journals, retries, keyedMasks: deps.masks.keyed },
       [
@@ -124,6 +120,7 @@ export class Calls {
       ],
     );
     this.waits = new Waits(journals, store.shared);
+    this.#storedAnswers = new StoredAnswers({ ...deps, waits: this.waits, retries, receipts });
     this.outcomes = new Outcomes(deps, unknownOutcomes, receipts);
     this.dispatcher = new Dispatcher(deps, this.outcomes, fallbacks);
   }
@@ -168,7 +165,7 @@ export class Calls {
     } catch (error) {
       throw error instanceof Refusal ? this.#withOutcome(Refusal.from(error.toRecord()), request) : error;
     } finally {
-      this.#noteReceipt(context.recipient, request.client, answer !== undefined && !noRoom);
+      this.#receipts.note(context.recipient, request.client, answer !== undefined && !noRoom);
     }
     if (noRoom) throw noRoom;
     if (!(answer instanceof Refusal)) return answer;
@@ -176,52 +173,9 @@ export class Calls {
     throw maskCallRefusal(this.#deps, this.#withOutcome(answer, request), request, state);
   }
 
-  /** The stored answer to a call, once it has one. */
-  async get(caller: Caller, callId: string, request: AnswerRequest): Promise<CallResult> {
-    const { journals, clock } = this.#deps;
-    const { stateId, client, waitMs, approvalId, fromModel = true } = request;
-    const taskId = taskIdFor(caller, stateId);
-    const journalId = taskId ?? directJournalId(caller.key, callId);
-    const { joined, isOverseer } = await journals.read(journalId, (state) => {
-      if (canRead(caller, state))
-        return { joined: entryFor(state, callId)?.joined, isOverseer: oversees(caller, state) };
-      throw taskId ? taskNotFound(taskId) : noDirectCall();
-    });
-    const first = joined?.first_in ? { journalId: joined.first_in, callId: joined.repeat_of } : { journalId, callId };
-    const recipient = new Recipient(request, clock, true);
-    const pendingIn = (state: State): CallResult | undefined => answerWhilePending(state, first.callId, approvalId);
-    if (waitMs) {
-      await this.waits.until(first.journalId, (state) => !pendingIn(state), waitMs, recipient);
-      // The caller's access is checked again, since a token may have been replaced meanwhile.
-      return this.get(caller, callId, { ...request, waitMs: 0 });
-    }
-    // An answer that its caller has waited for, or has read outside a task, is no longer owed to a retry.
-    const collects = !taskId || (waitMs === 0 && !isOverseer);
-    const isMasked = isForModel(caller, { fromModel }) && !isOverseer;
-    let hasRoom = false;
-    let firstState!: State;
-    const answer = await journals
-      .decide(first.journalId, caller, (tx) => {
-        firstState = tx.state;
-        const pending = waitMs === 0 && pendingIn(tx.state);
-        if (pending) return pending;
-        const entry = tx.state.erased ? undefined : entryFor(tx.state, first.callId);
-        const found = storedAnswer(journals, tx, entry);
-        if (found instanceof RerunAfter) return found;
-        // Room is made first, so that an answer is neither masked nor handed over in vain.
-        if (!hasRoom && client?.reserveAnswer?.(found instanceof Refusal ? found.details : found.result) === false)
-          throw outOfMemory();
-        hasRoom = true;
-        const stored = entry && collects ? this.#retries.handOver(tx, entry, recipient) : found;
-        return stored instanceof RerunAfter ? stored : answerShownTo(this.#deps, caller, tx.state, stored);
-      })
-      .then((stored) => (isMasked ? this.#deps.masks.answerFor(caller, firstState, stored, first.callId) : stored))
-      .finally(async () => {
-        await client?.answerTurn?.();
-        this.#noteReceipt(recipient, client, true);
-      });
-    if (answer instanceof Refusal) throw answer;
-    return joined?.first_in ? { ...answer, callId, journalId, repeatOf: first.callId } : answer;
+  /** The stored answer to a call, once it has one. Throws a `Refusal`. */
+  get(caller: Caller, callId: string, request: AnswerRequest): Promise<CallResult> {
+    return this.#storedAnswers.get(caller, callId, request);
   }
 
   /**
@@ -248,15 +202,6 @@ export class Calls {
     const id = directJournalId(caller.key, callId);
     if (request.callId === undefined) this.#deps.journals.expectNew(id);
     return id;
-  }
-
-  /** Notes whether the answer to a write, which is about to be written to its caller, can be assumed to arrive. */
-  #noteReceipt(recipient: Recipient, client: ClientConnection | undefined, isAnswered: boolean): void {
-    const { receiptFor } = recipient;
-    if (!receiptFor) return;
-    if (!isAnswered || !recipient.isLikelyToReceive) return this.#receipts.lost(receiptFor);
-    this.#receipts.delivered(receiptFor);
-    client?.onLateCancel?.(() => this.#receipts.lost(receiptFor));
   }
 
   /**

@@ -137,7 +137,7 @@ export class Dispatcher {
     const elapsed = (): number => Math.round((performance.now() - began) * 100) / 100;
     const { tracer } = this.#deps;
     const span = tracer && traceCall(tracer, caller, dispatch.journalId, dispatch.start);
-    request.client?.onSent?.(dispatch.journalId, callId);
+    request.client?.onSent?.({ journalId: dispatch.journalId, callId });
     const sent = await this.#deps.upstream.send(toolCall(tool, request.args), {
       caller,
       task,

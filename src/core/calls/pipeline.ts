@@ -19,7 +19,7 @@ import { awaitedKind } from '../state/quorum.ts';
 import type { Task } from '../state/task.ts';
 import type { Catalogue } from '../tools/catalogue.ts';
 import { REPEAT_TOOL } from '../tools/names.ts';
-import { isUntrusted } from '../tools/trust.ts';
+import { untrustedSourcesShown } from '../tools/trust.ts';
 import type { LoginCheck } from './checks/login.ts';
 import { withEarlierWrite } from './checks/repeat.ts';
 import { findTool } from './checks/tool.ts';
@@ -29,7 +29,7 @@ import type { KeyedMasks } from './masking/keyed-masks.ts';
 import { maskCallRefusal, refusalWithoutSecrets } from './masking/refusals.ts';
 import { withoutSentSecrets } from './masking/sent-secrets.ts';
 import { asRepeatedWrite } from './repeat-tool.ts';
-import { asRepeat, callIdIn, heldCallAnswer } from './results.ts';
+import { asRepeat, callIdIn, heldCallAnswer, resultIn } from './results.ts';
 import type { Retries } from './retries.ts';
 import { type JoinedAnswer, RetrySearch } from './retry-search.ts';
 import {
@@ -240,8 +240,8 @@ export class Pipeline {
     const { id, task } = tx.state;
     const { callId, request } = context;
     const first_in = journalId === id ? undefined : journalId;
-    const tool = first_in === undefined ? undefined : this.#catalogue.get(request.tool);
-    if (tool && isUntrusted(tool)) markUntrusted(tx, [tool.name]);
+    if (first_in)
+      markUntrusted(tx, untrustedSourcesShown(this.#catalogue.get(request.tool), request.tool, resultIn(answer)));
     const isPoll = !first_in && !(answer instanceof Refusal) && answer.status === 'pending';
     // Nothing could refer to a retry that has no id, so one outside a task, or one that polls a held call, is not
     // recorded.

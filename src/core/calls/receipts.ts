@@ -4,6 +4,7 @@ import type { Store } from '../../infra/store/store.ts';
 import { bySystem, type Journals, skipIfDamaged } from '../journal/journals.ts';
 import type { JournalTransaction } from '../journal/transaction.ts';
 import { type CallRef, isAnsweredWrite } from '../state/calls.ts';
+import type { ClientConnection, Recipient } from './recipient.ts';
 
 /** Receipts are stored in batches, so that they cost a call no disk sync of its own. */
 const BATCH_MS = 25;
@@ -42,14 +43,18 @@ export class Receipts {
     this.#journals = journals;
   }
 
-  delivered(call: CallRef): void {
+  /** Notes whether the answer to a write, which is about to be written to its caller, can be assumed to arrive. */
+  note(recipient: Recipient, client: ClientConnection | undefined, isAnswered: boolean): void {
+    const call = recipient.receiptFor;
+    if (!call) return;
+    const noteLost = (): void => {
+      this.#lost.push(call);
+      void this.save();
+    };
+    if (!isAnswered || !recipient.isLikelyToReceive) return noteLost();
     this.#delivered.push(call);
     this.#timer ??= setTimeout(() => void this.save(), BATCH_MS).unref();
-  }
-
-  lost(call: CallRef): void {
-    this.#lost.push(call);
-    void this.save();
+    client?.onLateCancel?.(noteLost);
   }
 
   /** Stores the pending receipts. It never rejects: what the store does not take is kept for the next time. */

@@ -1,9 +1,19 @@
 import type { Signal } from '../../lib/cancellation.ts';
 import type { Clock } from '../../lib/runtime.ts';
-import type { CallRef } from '../state/calls.ts';
+import type { Call, CallRef } from '../state/calls.ts';
 
 /** An answer that takes longer may not be read: stock clients time out at 5 seconds or more, and some do not say so. */
 const ASSUME_DELIVERED_WITHIN_MS = 4000;
+
+export function isInTime(askedAt: number, now: number): boolean {
+  return now - askedAt <= ASSUME_DELIVERED_WITHIN_MS;
+}
+
+/** Where a call can be looked up. */
+export interface CallAddress {
+  journalId: string;
+  callId: string;
+}
 
 /** The connection that the answer goes back on. */
 export interface ClientConnection {
@@ -13,7 +23,9 @@ export interface ClientConnection {
   /** Gives a promise if the answer is so large that it must wait for its turn to be written. */
   answerTurn?(): Promise<void> | undefined;
   /** Is told where the call can be looked up, once its start is in the journal. */
-  onSent?(journalId: string, callId: string): void;
+  onSent?(call: CallAddress): void;
+  /** Is told of the running call whose answer it waits for as a retry, each time that the wait goes on. */
+  onJoined?(first: CallAddress): void;
   /** Takes a function to call if the client says, after it was answered, that it had stopped waiting. */
   onLateCancel?(listener: () => void): void;
 }
@@ -30,14 +42,14 @@ export class Recipient {
   readonly arrivedAt: number;
   readonly #request: Cancellable;
   readonly #clock: Clock;
-  readonly #deadline: number;
+  readonly #neverTimesOut: boolean;
 
   /** A run reads its answers from the journal, so it never times out. */
   constructor(request: Cancellable, clock: Clock, neverTimesOut: boolean) {
     this.#request = request;
     this.#clock = clock;
     this.arrivedAt = clock();
-    this.#deadline = neverTimesOut ? Infinity : this.arrivedAt + ASSUME_DELIVERED_WITHIN_MS;
+    this.#neverTimesOut = neverTimesOut;
   }
 
   get hasLeft(): boolean {
@@ -46,6 +58,10 @@ export class Recipient {
 
   /** Whether an answer that is given now can be taken to arrive. */
   get isLikelyToReceive(): boolean {
-    return !this.hasLeft && this.#clock() <= this.#deadline;
+    return !this.hasLeft && (this.#neverTimesOut || isInTime(this.arrivedAt, this.#clock()));
+  }
+
+  waitsFor({ journalId, start }: Call): void {
+    this.#request.client?.onJoined?.({ journalId, callId: start.tool_call_id });
   }
 }

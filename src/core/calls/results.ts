@@ -58,6 +58,10 @@ export function callIdIn(answer: Answer): string {
   return answer instanceof Refusal ? String(answer.details.tool_call_id) : answer.callId;
 }
 
+export function resultIn(answer: Answer): ToolResult | undefined {
+  return answer instanceof Refusal ? undefined : answer.result;
+}
+
 /** Marks an answer as that of an earlier call. */
 export function asRepeat(answer: Answer): Answer {
   if (!(answer instanceof Refusal)) return { ...answer, repeatOf: answer.repeatOf ?? answer.callId };

@@ -93,6 +93,8 @@ export class Retries {
 
   /** Gives the stored answer. If the recipient is still listening, it records that the answer is no longer owed. */
   handOver(tx: JournalTransaction, entry: LedgerEntry, recipient: Recipient): Answer | RerunAfter {
+    const call = sentCallOf(entry);
+    if (call?.status === 'running') recipient.waitsFor(call);
     const answer = storedAnswer(this.#journals, tx, entry);
     if (answer instanceof RerunAfter && recipient.hasLeft)
       throw refuse('cancelled', 'The caller stopped waiting for a call that is still running.', { outcome: 'unknown' });
@@ -100,7 +102,6 @@ export class Retries {
 
     const { approval } = entry;
     if (approval?.decision && !approval.collected) tx.record('approval.repeated', { approval_id: approval.id });
-    const call = sentCallOf(entry);
     if (call?.undelivered) {
       const { tool_call_id, tool } = call.start;
       tx.record('call.delivered', { call: call.seq, tool_call_id, tool, process: this.#processId });

@@ -44,6 +44,10 @@ export interface AnswerRequest extends Pick<CallRequest, 'stateId' | 'signal' | 
   fromModel?: boolean;
   /** The approval that is waited for, which may be about the call's unknown outcome. */
   approvalId?: string;
+  /** The task that is given the answer, if that is not the task of `stateId`. */
+  shownIn?: string;
+  /** When the client made the request that this answers, if it may have timed out since. */
+  askedAt?: number;
 }
 
 export interface CallResult {

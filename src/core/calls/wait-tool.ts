@@ -74,5 +74,5 @@ export async function asAnswerRequest(
       markUntrusted(tx, untrusted, `the conversation's earlier task ${heldIn}`),
     );
   const waitMs = Math.min(timeoutMs, LONGEST_WAIT * 1000);
-  return [callId, { stateId, approvalId: data.approval_id, waitMs, signal, client }];
+  return [callId, { stateId, shownIn: taskId, approvalId: data.approval_id, waitMs, signal, client }];
 }

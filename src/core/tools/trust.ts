@@ -40,3 +40,8 @@ export function untrustedSourcesOf(result: ToolResult | undefined, tool: string)
   if (!sources) return [];
   return NAME_THEIR_SOURCES.includes(tool) && Array.isArray(sources) ? sources.map(String) : [tool];
 }
+
+/** The sources that mark a task when it is given the answer to another journal's call. */
+export function untrustedSourcesShown(tool: ToolTrust | undefined, name: string, result?: ToolResult): string[] {
+  return [...(tool && isUntrusted(tool) ? [name] : []), ...untrustedSourcesOf(result, name)];
+}

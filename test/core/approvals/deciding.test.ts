@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { SESSIONS } from '../../interfaces/api/mcp/serve.ts';
 import { ASKABLE, connect, REVISIONS } from '../../interfaces/api/mcp/support.ts';
 import { BOSS, HELPDESK, helpDesk, startShop } from '../../support/shop.ts';
 import { describeStores, embedTaskward, movableClock } from '../../support/taskward.ts';
@@ -240,6 +241,23 @@ test.each(REVISIONS)('a user confirms in their own client on %s, and only by fil
   const approve = approver(unanswered.id);
   expect([(await approve(DESKTOP)).status, (await approve(BOSS)).status]).toEqual([403, 200]);
   expect(shop.received('refund')).toEqual([pay(10), pay(50)]);
+});
+
+test('an answer that comes after a slow confirmation is kept for a retry, since the client may have timed out', async () => {
+  const { shop, clock, taskward } = await setUp([], { rules: [sure] });
+  const confirmSlowly = () => (clock.advance(7000), { action: 'accept', content: { confirm: true } });
+  const client = await connect(taskward, SESSIONS, {
+    capabilities: ASKABLE,
+    answers: { 'elicitation/create': confirmSlowly },
+  });
+  const repeatOf = async () => (await client.call('shop_refund', pay(10)))._meta['taskward/repeat_of'];
+  expect([await repeatOf(), await repeatOf()]).toEqual([undefined, expect.any(String)]);
+  expect(shop.received('refund')).toHaveLength(1);
+
+  await repeatOf();
+  clock.advance(601_000);
+  expect(await repeatOf()).toBeUndefined();
+  expect(shop.received('refund')).toHaveLength(3);
 });
 
 test.each([

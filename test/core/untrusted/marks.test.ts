@@ -44,6 +44,28 @@ test("another task's answer marks the task that is given it", async () => {
   expect(await sourcesOf(waiting)).toEqual(['inbox_claim']);
 });
 
+test('a result that its server calls untrusted marks each task that is given it', async () => {
+  const rules = [{ tools: ['office_pull'], approve_if: 'true' }];
+  const { api } = await startOffice({ desk: { subject: 'case', rules } });
+  const [first, waiting, retrying, repeating] = await Promise.all(
+    [1, 2, 3, 4].map(() => api.open('desk', { case: 7 })),
+  );
+  const { approval_id } = (await first.call('office_pull')).body;
+  const ways = [
+    [retrying, () => retrying.call('office_pull')],
+    [waiting, () => waiting.call('task_wait', { approval_id })],
+    [repeating, () => repeating.call('office_pull')],
+  ];
+  await waiting.call('office_pull');
+  await api.post(`/approvals/${approval_id}`, { decision: 'approve' });
+  const seen = [];
+  for (const [task, ask] of ways) {
+    const { status, text } = await ask();
+    seen.push([status, text.includes(STRANGER), await sourcesOf(task)]);
+  }
+  expect(seen).toEqual([200, 200, 429].map((status) => [status, true, ['office_pull']]));
+});
+
 test('a passage marks the task if its document is untrusted, and then vouches for nothing', async () => {
   const files = {
     'kb/policy.md': 'Invoices go to billing@partner.example.',

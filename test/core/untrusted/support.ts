@@ -33,6 +33,7 @@ export async function officeProject({ tools, desk, ...config } = {}, options) {
         invite: takes({ guests: { items: { properties: { email: {}, name: {} } } }, room: { default: 'lobby' } }),
         draft: takes({ body: {} }),
         erase: takes({ id: {} }),
+        pull: () => ({ ...say(mail), _meta: { 'taskward/untrusted': true } }),
       },
     }),
   ]);

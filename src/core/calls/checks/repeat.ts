@@ -14,7 +14,7 @@ import {
 import { fingerprintIn } from '../../state/fingerprint.ts';
 import { REPEAT_TOOL } from '../../tools/names.ts';
 import { isNonIdempotentWrite, type Tool } from '../../tools/tool.ts';
-import { isUntrusted } from '../../tools/trust.ts';
+import { untrustedSourcesShown } from '../../tools/trust.ts';
 import { answerOf, heldCallAnswer, loadResults } from '../results.ts';
 import type { CheckContext, Check } from '../types.ts';
 import { callView } from '../views.ts';
@@ -53,7 +53,7 @@ export function repeatedWrite(
 ): Refusal | RerunAfter {
   const waiting = first.status === 'running' ? new RerunAfter(calls.nextEnd()) : loadResults(journals, [first]);
   if (waiting) return waiting;
-  if (isUntrusted(tool)) markUntrusted(tx, [tool.name]);
+  markUntrusted(tx, untrustedSourcesShown(tool, tool.name, first.result));
   const id = first.journalId === tx.state.id ? first.start.tool_call_id : qualifiedId(first);
   return refuse('repeated_call', `This call of ${first.start.tool} ${whatCameOf(first)}, so it was not sent again.`, {
     hint: `Do not reword it. If it really must run a second time, call ${REPEAT_TOOL} with tool_call_id "${id}".`,

@@ -47,8 +47,8 @@ function ignoreIfOutOfReach(error: unknown): undefined {
 
 /** Asks for the confirmation that a call waits for, if its client can, and gives what has then come of the call. */
 export async function askToConfirm(
-  { approvals, calls }: Gateway,
-  { transport: { caller, stateId }, capabilities }: ClientRequest,
+  { approvals, calls, clock }: Gateway,
+  { transport: { caller, stateId }, capabilities, stateless }: ClientRequest,
   proxied: ProxiedRequest,
   call: CallResult,
 ): Promise<CallResult> {
@@ -56,12 +56,16 @@ export async function askToConfirm(
   const approval = await approvals.get(caller, call.approvalId).catch(ignoreIfOutOfReach);
   if (approval?.kind !== 'confirmation' || approval.status !== 'open') return call;
 
+  const shownAt = clock();
   const params = { message: questionOf(approval), requestedSchema: FORM };
   // If the client fails to answer, the call stays held.
   const answers = await proxied.ask({ confirmation: { method: ELICIT, params } }).catch(() => undefined);
   const decision = decisionIn(answers?.confirmation);
   if (!decision) return call;
-  const { id, revision } = approval;
+  // A stateless client answers the form in a new request. Any other may have timed out while its user read it.
+  const askedAt = stateless ? clock() : shownAt;
+  const { id, revision, state_id, tool_call_id } = approval;
+  proxied.confirmed = { journalId: state_id, callId: tool_call_id };
   await approvals.decide(caller, id, { decision, revision, elicited: true }, proxied).catch(ignoreIfOutOfReach);
-  return calls.get(caller, call.callId, { stateId, approvalId: id, waitMs: 0, client: proxied });
+  return calls.get(caller, call.callId, { stateId, approvalId: id, waitMs: 0, askedAt, client: proxied });
 }

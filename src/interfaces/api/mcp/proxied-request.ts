@@ -1,4 +1,4 @@
-import type { ClientConnection } from '../../../core/calls/recipient.ts';
+import type { CallAddress, ClientConnection } from '../../../core/calls/recipient.ts';
 import { Cancellation } from '../../../lib/cancellation.ts';
 import { isObject, type JsonObject } from '../../../lib/json.ts';
 import type { Peer } from '../../../lib/mcp/connection.ts';
@@ -30,8 +30,11 @@ export class ProxiedRequest implements Peer, ClientConnection {
   readonly pendingInputs: PendingInput[] = [];
   onPendingInput: (() => void) | undefined;
   onServerTask: (() => void) | undefined;
+  onJoined: ((first: CallAddress) => void) | undefined;
   /** Where the call can be looked up, once it has been sent. */
-  sent: { journalId: string; callId: string } | undefined;
+  sent: CallAddress | undefined;
+  /** The held call that its user has decided in a form. If that is sent, its server's questions come here. */
+  confirmed: CallAddress | undefined;
   /** Set once the call goes on without its request. It resolves when the call has ended. */
   detached: Promise<void> | undefined;
   /** What the server's latest report of progress said. */
@@ -67,8 +70,14 @@ export class ProxiedRequest implements Peer, ClientConnection {
     return this.#request.hasHungUp();
   }
 
-  onSent(journalId: string, callId: string): void {
-    this.sent = { journalId, callId };
+  onSent(call: CallAddress): void {
+    this.sent = call;
+  }
+
+  /** Whether the questions of this call's server come to this request. */
+  carries({ journalId, callId }: CallAddress): boolean {
+    const own = this.confirmed ?? this.sent;
+    return own?.journalId === journalId && own.callId === callId;
   }
 
   reserveAnswer(answer: unknown): boolean {

@@ -13,30 +13,33 @@ import { credentialOf } from './signed-ids.ts';
 const SUSPENDED_MS = 10 * 60_000;
 const MAX_SUSPENDED = 10_000;
 
+type Work = (proxied: ProxiedRequest) => Promise<RpcResult>;
+type Responses = Map<string, JsonObject>;
+
 interface SuspendedRequest {
   proxied: ProxiedRequest;
   result: Promise<RpcResult>;
   /** Identifies the credential and the request, so that only a retry of the same request can resume it. */
   fingerprint: string;
-  /** For a write: the key by which a retry that has no `requestState` finds it. */
-  retryKey?: string;
+  /** Identifies the credential and the task. No other may take the request over. */
+  owner: string;
+  requestState: string;
   /** The responses that the client has given so far to the oldest pending input. */
-  responses: Map<string, JsonObject>;
+  responses: Responses;
   /** That of the request which was suspended. It stays counted until the work has ended. */
   memory: RequestMemory;
 }
 
-function fingerprintOf({ transport, method, params }: ClientRequest): string {
-  return fingerprint(
-    credentialOf(transport.caller),
-    transport.stateId,
-    method,
-    params.name ?? params.uri,
-    params.arguments ?? {},
-  );
+function ownerOf({ transport }: ClientRequest): string {
+  return fingerprint(credentialOf(transport.caller), transport.stateId);
 }
 
-export function inputResponsesOf({ params: { inputResponses = {} } }: ClientRequest): Map<string, JsonObject> {
+function fingerprintOf(request: ClientRequest): string {
+  const { method, params } = request;
+  return fingerprint(ownerOf(request), method, params.name ?? params.uri, params.arguments ?? {});
+}
+
+export function inputResponsesOf({ params: { inputResponses = {} } }: ClientRequest): Responses {
   if (!isObject(inputResponses) || !Object.values(inputResponses).every(isObject))
     throw invalidParams('inputResponses must be an object with a result for each key of inputRequests.');
   return new Map(Object.entries(inputResponses as Record<string, JsonObject>));
@@ -48,48 +51,26 @@ export function inputResponsesOf({ params: { inputResponses = {} } }: ClientRequ
  */
 export class ProxiedRequests {
   readonly #interactive = new InFlightMap<ProxiedRequest>();
-  readonly #stateByRetryKey = new Map<string, string>();
   readonly #suspended = new LRUCache<string, SuspendedRequest>({
     max: MAX_SUSPENDED,
     ttl: SUSPENDED_MS,
     ttlAutopurge: true,
-    dispose: ({ proxied, result, memory, retryKey }, state, reason) => {
-      if (retryKey && this.#stateByRetryKey.get(retryKey) === state) this.#stateByRetryKey.delete(retryKey);
+    dispose: ({ proxied, result, memory }, _state, reason) => {
       result.then(memory.release, memory.release);
       if (reason !== 'delete') proxied.end();
     },
   });
 
-  /**
-   * `identify` is given for a call whose retry would wait for the first call, and says which calls are the same. If the
-   * first is suspended, the retry takes it over and is asked its question, since nobody else would answer that.
-   */
-  run(
-    request: ClientRequest,
-    work: (proxied: ProxiedRequest) => Promise<RpcResult>,
-    identify?: () => unknown,
-  ): Promise<RpcResult> {
+  run(request: ClientRequest, work: Work): Promise<RpcResult> {
     if (!request.stateless) return this.#start(request, work).result;
     const { requestState } = request.params;
     if (requestState === undefined && !request.acceptsServerRequests) return this.#start(request, work).result;
     const responses = inputResponsesOf(request);
-    let state = requestState;
-    if (state === undefined) {
-      const { caller, stateId } = request.transport;
-      const retryKey = identify && fingerprint(credentialOf(caller), stateId, identify());
-      state = retryKey && this.#stateByRetryKey.get(retryKey);
-      if (!state) return this.#resultOrInputRequest(request, { ...this.#start(request, work), responses, retryKey });
-    }
-
-    const suspended = typeof state === 'string' ? this.#suspended.get(state) : undefined;
-    if (!suspended || (requestState !== undefined && suspended.fingerprint !== fingerprintOf(request)))
+    if (requestState === undefined) return this.#startOrTakeOver(request, work, responses);
+    const suspended = typeof requestState === 'string' ? this.#suspended.get(requestState) : undefined;
+    if (suspended?.fingerprint !== fingerprintOf(request))
       throw invalidParams('This requestState has expired, has been used, or belongs to another request.');
-    this.#suspended.delete(state as string);
-    suspended.proxied.follow(request);
-    return this.#resultOrInputRequest(request, {
-      ...suspended,
-      responses: new Map([...suspended.responses, ...responses]),
-    });
+    return this.#resume(request, suspended, responses);
   }
 
   /** Tells servers that no input will come, since no client can reach this process any more. */
@@ -98,10 +79,37 @@ export class ProxiedRequests {
     this.#suspended.clear();
   }
 
-  #start(
-    request: ClientRequest,
-    work: (proxied: ProxiedRequest) => Promise<RpcResult>,
-  ): Pick<SuspendedRequest, 'proxied' | 'result'> {
+  /**
+   * A retry has no `requestState`, and waits for its first call. If that is suspended, nobody else would answer its
+   * question, so the retry gives up its own work and takes the first one over. A call that is suspended only later
+   * still has a client of its own to ask.
+   */
+  #startOrTakeOver(request: ClientRequest, work: Work, responses: Responses): Promise<RpcResult> {
+    return new Promise((resolve, reject) => {
+      const started = this.#start(request, work);
+      const { proxied } = started;
+      proxied.onJoined = (call) => {
+        proxied.onJoined = undefined;
+        const owner = ownerOf(request);
+        const first = this.#suspended.find((each) => each.owner === owner && each.proxied.carries(call));
+        if (!first) return;
+        proxied.cancel();
+        resolve(this.#resume(request, first, responses));
+      };
+      this.#resultOrInputRequest(request, { ...started, responses }).then(resolve, reject);
+    });
+  }
+
+  #resume(request: ClientRequest, suspended: SuspendedRequest, given: Responses): Promise<RpcResult> {
+    this.#suspended.delete(suspended.requestState);
+    suspended.proxied.follow(request);
+    return this.#resultOrInputRequest(request, {
+      ...suspended,
+      responses: new Map([...suspended.responses, ...given]),
+    });
+  }
+
+  #start(request: ClientRequest, work: Work): Pick<SuspendedRequest, 'proxied' | 'result'> {
     const proxied = new ProxiedRequest(request);
     const result = work(proxied);
     const key = request.acceptsServerRequests ? this.#interactive.add(proxied) : undefined;
@@ -120,7 +128,7 @@ export class ProxiedRequests {
    */
   #resultOrInputRequest(
     request: ClientRequest,
-    { proxied, result, responses, retryKey }: Omit<SuspendedRequest, 'fingerprint' | 'memory'>,
+    { proxied, result, responses }: Pick<SuspendedRequest, 'proxied' | 'result' | 'responses'>,
   ): Promise<RpcResult> {
     return new Promise((resolve, reject) => {
       const handlePendingInput = (): void => {
@@ -136,6 +144,7 @@ export class ProxiedRequests {
         }
         const requestState = randomBytes(32).toString('base64url');
         proxied.onPendingInput = undefined;
+        proxied.onJoined = undefined;
         request.onCancel = undefined;
         const { memory } = request.transport;
         memory.retain();
@@ -144,10 +153,10 @@ export class ProxiedRequests {
           result,
           responses,
           memory,
-          retryKey,
+          requestState,
+          owner: ownerOf(request),
           fingerprint: fingerprintOf(request),
         });
-        if (retryKey) this.#stateByRetryKey.set(retryKey, requestState);
         resolve({ resultType: 'input_required', inputRequests: Object.fromEntries(unanswered), requestState });
       };
       result.then(resolve, reject);

@@ -4,11 +4,10 @@ import { throwIf } from '../../../core/auth/conditions.ts';
 import { taskIdFor } from '../../../core/auth/visibility.ts';
 import { repeatToolAmong } from '../../../core/calls/repeat-tool.ts';
 import type { CallResult } from '../../../core/calls/types.ts';
-import { CallIdentity } from '../../../core/state/identity.ts';
 import { CORRECT_TOOL, INTENT_TOOL, isReserved, WAIT_TOOL } from '../../../core/tools/names.ts';
 import { CALL_TOOL, callInput, SEARCH_TOOL, searchModeTools, searchResult } from '../../../core/tools/search-mode.ts';
 import { ToolSearch } from '../../../core/tools/search.ts';
-import { isNonIdempotentWrite, type Tool } from '../../../core/tools/tool.ts';
+import type { Tool } from '../../../core/tools/tool.ts';
 import { intentRequest } from '../../../lib/contracts/tasks.ts';
 import { checkExact } from '../../../lib/exact-numbers.ts';
 import { type JsonObject, stringifyJson } from '../../../lib/json.ts';
@@ -89,9 +88,7 @@ export class ToolMethods {
     // A caller who may not use the tool must not learn from this that it exists.
     if (headerError && (await this.#visibleTools(request)).some(({ name }) => name === callParams.name))
       throw headerError;
-    const tool = this.#gateway.catalogue.get(callParams.name);
-    const identify = tool && isNonIdempotentWrite(tool) ? () => retryKeyOf(tool, callParams) : undefined;
-    return this.#proxiedRequests.run(request, (proxied) => this.#callAndRender(request, proxied, callParams), identify);
+    return this.#proxiedRequests.run(request, (proxied) => this.#callAndRender(request, proxied, callParams));
   }
 
   /** A name that no tool has may be that of a server that is still starting, or an app's name for a tool. */
@@ -216,11 +213,6 @@ export class ToolMethods {
     }
     return json;
   }
-}
-
-/** Equal for two requests if the core would answer one from the other. Their users are told apart by the credential. */
-function retryKeyOf({ name, identity, input }: Tool, { args, callId }: CallParams): unknown {
-  return [new CallIdentity(null, name, input.names.toOwn(args), identity).digest, callId];
 }
 
 function parseCallParams({ params, meta }: ClientRequest): CallParams {

@@ -99,13 +99,20 @@ test('task_wait is listed once the config can hold a call, and works in an autom
   expect(waited.structuredContent).toEqual({ order_id: 'A-1' });
 });
 
-test('a retry that differs only outside a write’s identity is asked the question that its first call waits on', async () => {
+test.each([
+  ['is reworded', (args) => ({ name: 'up_pay', arguments: args })],
+  ['goes through search mode', (args) => ({ name: 'tool_call', arguments: { name: 'up_pay', arguments: args } })],
+  ['follows a confirmation', (args) => ({ name: 'up_pay', arguments: args }), [{ confirm_if: true }]],
+])('a retry that %s is asked the question that its first call waits on', async (_how, callOf, rules) => {
   const offer = { tools: { pay: asking([{ sure: form('Sure?') }]) } };
-  const { up, taskward } = await startBehindGateway(STATELESS, offer, { tools: { up_pay: { identity: ['order'] } } });
+  const config = { tools: { up_pay: { identity: ['order'] } }, mcp: { search_above: 10 }, rules };
+  const { up, taskward } = await startBehindGateway(STATELESS, offer, config);
   const { send } = await connectByHand(taskward, STATELESS, { capabilities: { elicitation: {} } });
   const pay = async (note, more) =>
-    (await messagesOf(send(1, 'tools/call', { name: 'up_pay', arguments: { order: 1, note }, ...more })))[0].result;
-  await pay('first');
+    (await messagesOf(send(1, 'tools/call', { ...callOf({ order: 1, note }), ...more })))[0].result;
+  const first = await pay('first');
+  const confirmation = { action: 'accept', content: { confirm: true } };
+  if (rules) await pay('first', { requestState: first.requestState, inputResponses: { confirmation } });
   const { requestState } = await pay('reworded');
   const inputResponses = { sure: { action: 'accept', content: { name: 'Ann' } } };
   expect((await pay('reworded', { requestState, inputResponses })).content[0].text).toContain('Ann');
