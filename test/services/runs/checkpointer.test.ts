@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { ToolMessage } from '@langchain/core/messages';
+import { Send } from '@langchain/langgraph';
 import { MemorySaver } from '@langchain/langgraph-checkpoint';
 import fc from 'fast-check';
 import { pino } from 'pino';
@@ -48,6 +49,22 @@ test('values keep their types, in a message too', async () => {
   const [message] = await restored([new ToolMessage({ content: 'Found.', tool_call_id: 'c1', artifact })]);
   expect([message.text, message.artifact, await restored(artifact)]).toEqual(['Found.', artifact, artifact]);
   expect(await restored({ scan: Buffer.of(1, 2) })).toEqual({ scan: artifact.scan });
+});
+
+test("JSON that looks like the serializer's own records comes back as it was", async () => {
+  const { serde } = new MemorySaver();
+  const records = [
+    { __taskward__: 'bigint', value: { __taskward__: 'date', value: 1 } },
+    { lc: 1, type: 'constructor', id: ['shop', 'Order'], kwargs: {} },
+    { lc: 2, type: 'undefined' },
+    { lg_name: 'Send', to: 'ann' },
+    JSON.parse('{"__proto__":{"paid":true}}'),
+  ];
+  const message = new ToolMessage({ content: '', tool_call_id: 'c1', artifact: records });
+  const send = new Send('next', records);
+  const text = await serialize(serde, [records, message, send]);
+  const [plain, { artifact }, { args }] = await deserialize(serde, text);
+  expect(JSON.stringify([plain, artifact, args])).toBe(JSON.stringify([records, records, send.args]));
 });
 
 test('a chain of deltas gives back its last text', () => {

@@ -1,14 +1,18 @@
 import { BaseMessage } from '@langchain/core/messages';
 import type { SerializerProtocol } from '@langchain/langgraph-checkpoint';
+import { isObject } from '../../../lib/json.ts';
 
 /**
  * Tags the values that LangGraph's serializer mishandles: it loses any value that holds a `bigint`, turns a `Date` into
  * text, and makes a plain object of a `Date`, `Map`, `Set` or bytes inside a message.
  */
 const TAG = '__taskward__';
+/** An object with one of these keys may be taken for a tag or for one of the serializer's own records, or lose the key. */
+const RESERVED_KEYS = [TAG, 'lc', 'lg_name', '__proto__'];
 const MAX_DEPTH = 500;
 
 type Members = Record<string, unknown>;
+type Entry = [PropertyKey, unknown];
 
 function tagged(value: unknown, depth: number): unknown {
   if (typeof value === 'bigint') return { [TAG]: 'bigint', value: String(value) };
@@ -25,33 +29,47 @@ function tagged(value: unknown, depth: number): unknown {
   if (value instanceof Map) return { [TAG]: 'map', value: [...value].map(inner) };
   if (value instanceof Error || value instanceof RegExp) return value;
   const { toJSON } = value as Members;
-  if (typeof toJSON === 'function' && !BaseMessage.isInstance(value)) return inner(toJSON.call(value));
+  if (typeof toJSON === 'function' && !BaseMessage.isInstance(value)) {
+    const json: unknown = toJSON.call(value);
+    return isObject(json) ? withMembers(json, inner) : inner(json);
+  }
+  if (!RESERVED_KEYS.some((key) => Object.hasOwn(value, key))) return withMembers(value as Members, inner);
+  return { [TAG]: 'object', value: Object.entries(value).map(inner) };
+}
+
+/** Makes a copy only if `change` changes a member. */
+function withMembers(object: Members, change: (member: unknown) => unknown): Members {
   let copy: Members | undefined;
-  for (const key of Object.keys(value)) {
-    const member = inner((value as Members)[key]);
-    if (member === (value as Members)[key]) continue;
-    copy ??= { ...value };
+  for (const key of Object.keys(object)) {
+    const member = change(object[key]);
+    if (member === object[key]) continue;
+    copy ??= { ...object };
     copy[key] = member;
   }
-  return copy ? Object.setPrototypeOf(copy, Object.getPrototypeOf(value) as object | null) : value;
+  return copy ? (Object.setPrototypeOf(copy, Object.getPrototypeOf(object) as object | null) as Members) : object;
 }
 
 function bytesOf(base64: string): Uint8Array {
   return new Uint8Array(Buffer.from(base64, 'base64'));
 }
 
-function untagged(value: unknown): unknown {
+/** It works in place, and a message holds each of its fields twice, so `seen` keeps it from reading one again. */
+function untagged(value: unknown, seen = new Set<unknown>()): unknown {
   if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value)) return value;
-  if (value instanceof Set) return new Set([...value].map(untagged));
-  if (value instanceof Map) return new Map([...value].map(untagged) as [unknown, unknown][]);
+  const inner = (member: unknown): unknown => untagged(member, seen);
+  if (value instanceof Set) return new Set([...value].map(inner));
+  if (value instanceof Map) return new Map([...value].map(inner) as Entry[]);
   const members = value as Members;
   if (members[TAG] === 'bigint') return BigInt(members.value as string);
   if (members[TAG] === 'number') return Number(members.value);
   if (members[TAG] === 'date') return new Date((members.value as number | null) ?? NaN);
   if (members[TAG] === 'bytes') return bytesOf(members.value as string);
-  if (members[TAG] === 'set') return untagged(new Set(members.value as unknown[]));
-  if (members[TAG] === 'map') return untagged(new Map(members.value as [unknown, unknown][]));
-  for (const key of Object.keys(members)) members[key] = untagged(members[key]);
+  if (members[TAG] === 'set') return new Set(inner(members.value) as unknown[]);
+  if (members[TAG] === 'map') return new Map(inner(members.value) as Entry[]);
+  if (members[TAG] === 'object') return Object.fromEntries(inner(members.value) as Entry[]);
+  if (seen.has(value)) return value;
+  seen.add(value);
+  for (const key of Object.keys(members)) members[key] = inner(members[key]);
   return value;
 }
 

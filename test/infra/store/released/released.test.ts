@@ -70,6 +70,8 @@ describeStores('a store that 0.1.0 wrote', (store) => {
     const agent = await api.read({ run_id: ids.agentRun });
     await api.decide(agent.approvals[0].id, 'approve');
     expect((await api.until(agent, 'completed')).reply).toBe('Refunded.');
+    const { path } = (await api.get(`/runs/${ids.agentRun}/graph`)).body;
+    expect(path.join(' ')).toBe('__start__ model tools model __end__');
     const resumed = await api.post(`/runs/${ids.workflowRun}/resume`, { value: 'No.' });
     expect(resumed.body).toMatchObject({ status: 'completed', output: 'No.' });
     expect(shop.received('refund')).toEqual([{ order_id: 'ORD-5', amount: 350 }]);
