@@ -42,7 +42,7 @@ export function openPostgres(location: string): Dialect {
   const pool = new Pool(url, { max: 8, types });
   // A named statement keeps its plan. One that was made while a table was empty would go on reading all of that table,
   // and `unsettled` fills with dead rows between two vacuums. Through a pooler, each statement is planned afresh.
-  const writers = new Pool(url, { max: 2, types, sessionSetup: 'set enable_seqscan = off' });
+  const writers = new Pool(url, { max: 2, types, sessionSetup: 'set enable_seqscan = off; set jit = off' });
   const urgent = new Pool(url, { max: 1, types });
   return {
     name: 'postgres',
