@@ -12,9 +12,11 @@ export const KEYED_MASK = new RegExp(
   'g',
 );
 
+const EITHER_MARKER = new RegExp(`${MARKERS.word}|${MARKERS.hex}`);
+
 /** A quick test, which every mask of any kind passes. */
 export function mayBeMask(text: string): boolean {
-  return text.includes('***') || text.includes(MARKERS.word) || text.includes(MARKERS.hex);
+  return text.includes('***') || EITHER_MARKER.test(text);
 }
 
 /** Such as `[secret***:kfbpaodjmcehglin]`. The digest is written in letters, so no part of it looks like a number. */

@@ -2,12 +2,10 @@ import { MASK } from './aliases.ts';
 import { KEYED_MASK, mayBeMask } from './keyed-masks.ts';
 import { findSecrets, isSecretUnder, isWords } from './secrets.ts';
 import { merged, replaceSpans, type Span, spansOf } from './spans.ts';
-import { mapTexts, type Path } from './texts.ts';
+import { forEachText, mapTexts } from './texts.ts';
 
 /** Each value that is searched for costs a pass over the text, so only this many of each kind are. */
 export const MOST_SEARCHED = 48;
-/** A shorter key is a field's name, and never a secret. */
-const SHORTEST_KEY = 16;
 /** MCP's own words, which stay as they are even if one of them is somebody's password. */
 const PROTOCOL_WORD = /^(?:text|image|audio|resource|resource_link|user|assistant)$/;
 const LETTER = /[a-zA-Z\d]/;
@@ -26,6 +24,11 @@ export function spellingsOf(value: string): string[] {
 /** Whether a secret is long enough to be masked even inside a longer word. */
 export function isFoundInWords(secret: string): boolean {
   return secret.length >= 8;
+}
+
+/** A short key is a field's name, and stays as it is even if it is somebody's password too. */
+function mayBeSecret(text: string, field: string | undefined): boolean {
+  return text.length >= (field === undefined ? 16 : 4);
 }
 
 function findValue(text: string, value: string, spans: Span[]): void {
@@ -52,12 +55,13 @@ export class SecretScan<T> {
     const texts: string[] = [];
     const named = new Set<string>();
     let long = '';
-    mapTexts(value, (text, field) => {
+    forEachText(value, (text, field) => {
+      if (!mayBeSecret(text, field)) return;
       if (field && isSecretUnder(field, text, true)) named.add(text);
-      // Many servers send their text a second time, as structured content.
-      if (text.length >= (field === undefined ? SHORTEST_KEY : 4) && text !== long) texts.push(text);
+      // Many servers send their text a second time, as structured content. Without a block's type, a result is often one
+      // text, which `join` need not copy.
+      if (text !== long && !(field === 'type' && text === 'text')) texts.push(text);
       if (text.length > long.length) long = text;
-      return text;
     });
 
     // The texts are searched as one, since a search has a fixed cost and a result may have thousands of them.
@@ -82,11 +86,11 @@ export class SecretScan<T> {
   }
 
   /** A copy of the value with each secret replaced. */
-  mask(maskOf: (secret: string, path: Path) => string): T {
+  mask(maskOf: (secret: string) => string): T {
     if (this.isClean) return this.#value;
-    return mapTexts(this.#value, (text, _field, path) => {
-      const spans = this.#spans.get(text);
-      return spans ? replaceSpans(text, spans, (secret) => maskOf(secret, path)) : text;
+    return mapTexts(this.#value, (text, field) => {
+      const spans = mayBeSecret(text, field) && this.#spans.get(text);
+      return spans ? replaceSpans(text, spans, maskOf) : text;
     });
   }
 

@@ -1,8 +1,9 @@
 // Finds the secrets in any text, source code included. What is found has a known format, or stands under a name such as
 // `password` and is not itself a name, an expression or a placeholder.
 //
-// The patterns start at a rare character and look behind for the rest, which is several times faster than trying a long
-// list of words at every position. Every repetition is bounded, or is not read again, so the time is linear.
+// Most patterns start at a sign, such as `=` or `_`, and look behind for the rest. That is several times faster than trying
+// a long list of words at every position, and lets one pass over the text serve them all. Every repetition is bounded, or
+// is not read again, so the time is linear.
 
 import { PASSWORD_WORDS, SECRET_WORDS } from './field-names.ts';
 import { TOKEN_STARTS, tokenLength } from './secretlint.ts';
@@ -14,10 +15,10 @@ const WORD_START = String.raw`(?<=^|[^a-zA-Z\d]|\\[nrt]|%[\dA-F]{2})`;
 /** Formats that secretlint lacks, or knows only at one length: OpenAI, Anthropic, Stripe, Google, Taskward and others. */
 const OTHER_STARTS = 'sk-|[sr]k_(?=live_|test_)|whsec_|gh[pousr]_|github_(?=pat_)|glpat-|xox[abprs]-|tw[kst]?_';
 const OTHER_TOKEN = new RegExp(String.raw`^(?:tw[kst]?_[\w.-]{23,}[\w-]|(?!tw)(?:${OTHER_STARTS})[\w-]{16,})`);
-const PREFIXED = new RegExp(
-  String.raw`[_.-](?<=[a-zA-Z]{2}.)(?<=${WORD_START}(${TOKEN_STARTS}|${OTHER_STARTS}))(?=[\w.+/-]{16})`,
-  'g',
-);
+/** V8 tests a class that is written out faster than one that is counted. */
+const TOKEN_BODY = String.raw`[\w.+/-]`.repeat(16);
+const PREFIX_END = `[_.-](?<=[a-zA-Z]{2}.)(?=${TOKEN_BODY})(?<=${WORD_START}(${TOKEN_STARTS}|${OTHER_STARTS}))`;
+const PREFIXED = new RegExp(PREFIX_END, 'y');
 const REST_OF_WORD = /[\w.+/=-]{0,2000}/y;
 
 /** The other formats, by the first letters of each. A pattern's group is the secret, if it has one. */
@@ -42,16 +43,16 @@ const KEY_LINE = /(?<![a-zA-Z\d+/])[a-zA-Z\d+/]{40,}=*/g;
 const BEFORE_KEY_LINES = /^(?:\\+[nr]|[^a-zA-Z]){0,24}(?:[A-Z][\w-]{3,20}: [^]{0,300})?$/;
 const BETWEEN_KEY_LINES = /^(?:\\+[nr]|[^a-zA-Z]){0,24}(?:[a-zA-Z\d+/]{1,40}=*(?:\\+[nr]|[^a-zA-Z]){1,24})?$/;
 
-const IN_URL = /:\/\/[^\s:/@"'<>]{0,128}:([^\s/@"'<>]{4,256})@(?=[\w[])/g;
+const IN_URL = /:\/\/[^\s:/@"'<>]{0,128}:([^\s/@"'<>]{4,256})@(?=[\w[])/y;
 
 const IN_ELEMENT = new RegExp(String.raw`<(${SECRET_WORDS})>([^\s<>]{4,512})(?=</)`, 'gi');
 
 const QUOTE = String.raw`(?:\\?["'])?`;
+/** A quick test, which the end of every name of a secret passes. */
+const ENDING = '(?:[orw]d|se|de|et|ey|en|ss|on|ie|v[vc2])';
+const NAME_END = `[:=](?<=${ENDING}${QUOTE} {0,2}.)(?<=(?:${SECRET_WORDS}|token|pwd|_pass|_key)${QUOTE} {0,2}.)`;
 /** The sign between a name and its value, as in `password: `, `"token":` or `API_KEY=`. */
-const ASSIGNED = new RegExp(
-  String.raw`[:=](?<=[deknrstvcy2DEKNRSTVCY"' ].)(?<=(?:${SECRET_WORDS}|token|pwd|_pass|_key)${QUOTE} {0,2}.)(?![:=]{2})[=>]? {0,8}`,
-  'gi',
-);
+const ASSIGNED = new RegExp(`${NAME_END}(?![:=]{2})[=>]? {0,8}`, 'iy');
 const NAME_BEFORE = /(?<![\w.-]|\? ?["'])([\w.-]+)(\\?["'])? {0,2}$/;
 const QUOTED_VALUE = /\\"([^"\\\n]{4,512})\\"|"((?:[^"\\\n]|\\.){4,512})"|'([^'\n]{4,512})'/y;
 /** A value without quotes ends its line, or else it is in a URL, a command or a connection string. */
@@ -59,10 +60,12 @@ const LAST_ON_LINE = /([^\s"'`]{3,511}[^\s"'`,;({[])(?= *(?:[\r\n]|$)| +#)/y;
 const UP_TO_DELIMITER = /([^\s"'`\\&,;<>(){}[\]]{4,512})(?=[\s"'`\\&;]|$)/y;
 const LONG_RUN = /[^\s"'`\\&,;]{512}/y;
 
+/** Every sign at which one of the `READERS` may find something. */
+const SIGN = new RegExp(`${NAME_END}|${PREFIX_END}|${IN_URL.source}`, 'gi');
+
 const PASSWORD_NAME = new RegExp(`(?:${PASSWORD_WORDS}|_pass|_pwd)$`, 'i');
 const SECRET_NAME = new RegExp(`(?:${SECRET_WORDS})$|^(?:token|pwd|authorization|cookie)$`, 'i');
-/** A quick test, which every name of a secret passes. */
-const NAME_ENDING = /(?:[orw]d|se|de|et|ey|en|ss|on|ie|v[vc2])$/i;
+const NAME_ENDING = new RegExp(`${ENDING}$`, 'i');
 /** A label or a message about the field, such as `Password` or `The password is too short`. */
 const ABOUT_SECRET = new RegExp(`(?:^|\\s)(?:${SECRET_WORDS}|pass|token)(?:$|\\W*\\s)`, 'i');
 const VARIABLE_NAME = /^[+-]?[A-Z][A-Z\d_]*$/;
@@ -98,17 +101,6 @@ export function isSecretUnder(name: string, value: string, isData: boolean): boo
 function matchAt(pattern: RegExp, text: string, index: number): RegExpExecArray | null {
   pattern.lastIndex = index;
   return pattern.exec(text);
-}
-
-function findPrefixed(text: string, spans: Span[]): void {
-  for (let match = matchAt(PREFIXED, text, 0); match; match = PREFIXED.exec(text)) {
-    const start = match.index + 1 - (match[1] as string).length;
-    const word = matchAt(REST_OF_WORD, text, start)?.[0] as string;
-    const other = OTHER_TOKEN.exec(word)?.[0];
-    const length = other && !isWords(other) ? other.length : tokenLength(word);
-    if (length > 0) spans.push({ start, end: start + length });
-    PREFIXED.lastIndex = start + (length || word.length);
-  }
 }
 
 function findByStart(text: string, spans: Span[]): void {
@@ -156,14 +148,6 @@ function findPrivateKeys(text: string, spans: Span[]): void {
   });
 }
 
-function findInUrls(text: string, spans: Span[]): void {
-  for (let match = matchAt(IN_URL, text, 0); match; match = IN_URL.exec(text)) {
-    const password = match[1] as string;
-    const end = IN_URL.lastIndex - 1;
-    if (isSecretUnder('password', password, true)) spans.push({ start: end - password.length, end });
-  }
-}
-
 function findInElements(text: string, spans: Span[]): void {
   for (let match = matchAt(IN_ELEMENT, text, 0); match; match = IN_ELEMENT.exec(text)) {
     const [, name = '', value = ''] = match;
@@ -172,31 +156,61 @@ function findInElements(text: string, spans: Span[]): void {
   }
 }
 
-function findNamed(text: string, spans: Span[]): void {
-  for (let sign = matchAt(ASSIGNED, text, 0); sign; sign = ASSIGNED.exec(text)) {
-    const from = ASSIGNED.lastIndex;
-    const lead = text.slice(Math.max(0, sign.index - 40), sign.index).replace(/\\[nrt]/g, '\n');
-    const [before = '', name = '', quote] = NAME_BEFORE.exec(lead) ?? [];
-    const isTight = sign[0] === '=' && before === name;
-    const isVariable = isTight && VARIABLE_NAME.test(name);
-    const quoted = matchAt(QUOTED_VALUE, text, from);
-    const match =
-      quoted ??
-      ((isVariable || !isTight) && !quote ? matchAt(LAST_ON_LINE, text, from) : null) ??
-      (isTight ? matchAt(UP_TO_DELIMITER, text, from) : null);
-    const value = match?.[1] ?? match?.[2] ?? match?.[3];
-    if (!match || !value) {
-      // A run that is too long for a value is not read again from each sign in it.
-      ASSIGNED.lastIndex += matchAt(LONG_RUN, text, from)?.[0].length ?? 0;
-      continue;
-    }
-    const isJson = !!quoted && !!quote?.endsWith('"');
-    const isExpression = !quoted && !isVariable && /^[\w$]+(?:\??\.[a-zA-Z_$#][\w$]*)+$|^[\w$.!]*[([]/.test(value);
-    const start = from + (match[0].length - value.length) / 2;
-    if (!isExpression && isSecretUnder(name, value, isVariable || isJson)) {
-      spans.push({ start, end: start + value.length });
-      ASSIGNED.lastIndex = start + value.length;
-    }
+/** Adds the secret that belongs to the sign at `index`, if there is one. Returns how far it has read. */
+type Reader = (text: string, index: number, spans: Span[]) => number;
+
+const readPrefixed: Reader = (text, index, spans) => {
+  const prefix = matchAt(PREFIXED, text, index)?.[1];
+  if (!prefix) return index;
+  const start = index + 1 - prefix.length;
+  const word = matchAt(REST_OF_WORD, text, start)?.[0] as string;
+  const other = OTHER_TOKEN.exec(word)?.[0];
+  const length = other && !isWords(other) ? other.length : tokenLength(word);
+  if (length > 0) spans.push({ start, end: start + length });
+  return start + (length || word.length);
+};
+
+const readInUrl: Reader = (text, index, spans) => {
+  const password = matchAt(IN_URL, text, index)?.[1];
+  if (!password) return index;
+  const end = IN_URL.lastIndex - 1;
+  if (isSecretUnder('password', password, true)) spans.push({ start: end - password.length, end });
+  return end;
+};
+
+const readNamed: Reader = (text, index, spans) => {
+  const sign = matchAt(ASSIGNED, text, index)?.[0];
+  if (!sign) return index;
+  const from = index + sign.length;
+  const lead = text.slice(Math.max(0, index - 40), index).replace(/\\[nrt]/g, '\n');
+  const [before = '', name = '', quote] = NAME_BEFORE.exec(lead) ?? [];
+  const isTight = sign === '=' && before === name;
+  const isVariable = isTight && VARIABLE_NAME.test(name);
+  const quoted = matchAt(QUOTED_VALUE, text, from);
+  const match =
+    quoted ??
+    ((isVariable || !isTight) && !quote ? matchAt(LAST_ON_LINE, text, from) : null) ??
+    (isTight ? matchAt(UP_TO_DELIMITER, text, from) : null);
+  const value = match?.[1] ?? match?.[2] ?? match?.[3];
+  // A run that is too long for a value is not read again from each sign in it.
+  if (!match || !value) return from + (matchAt(LONG_RUN, text, from)?.[0].length ?? 0);
+  const isJson = !!quoted && !!quote?.endsWith('"');
+  const isExpression = !quoted && !isVariable && /^[\w$]+(?:\??\.[a-zA-Z_$#][\w$]*)+$|^[\w$.!]*[([]/.test(value);
+  if (isExpression || !isSecretUnder(name, value, isVariable || isJson)) return from;
+  const start = from + (match[0].length - value.length) / 2;
+  spans.push({ start, end: start + value.length });
+  return start + value.length;
+};
+
+const READERS = [readNamed, readPrefixed, readInUrl];
+
+function findAtSigns(text: string, spans: Span[]): void {
+  const readUpTo = READERS.map(() => 0);
+  for (let sign = matchAt(SIGN, text, 0); sign; sign = matchAt(SIGN, text, sign.index + 1)) {
+    const { index } = sign;
+    READERS.forEach((read, place) => {
+      if (index >= (readUpTo[place] as number)) readUpTo[place] = read(text, index, spans);
+    });
   }
 }
 
@@ -204,10 +218,8 @@ function findNamed(text: string, spans: Span[]): void {
 export function findSecrets(text: string): Span[] {
   const spans: Span[] = [];
   if (text.length < 10) return spans;
-  findNamed(text, spans);
-  if (text.includes('@')) findInUrls(text, spans);
-  if (text.includes('<')) findInElements(text, spans);
-  findPrefixed(text, spans);
+  findAtSigns(text, spans);
+  if (text.includes('</')) findInElements(text, spans);
   findByStart(text, spans);
   findPrivateKeys(text, spans);
   return spans;

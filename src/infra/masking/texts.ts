@@ -1,16 +1,25 @@
 import { isObject, type JsonObject } from '../../lib/json.ts';
 
-export type Path = readonly (string | number)[];
+type Path = readonly (string | number)[];
 
 /** Whether a member is base64 in an MCP content block. A change to it would only break the image or the file. */
 export function isBinary(parent: JsonObject, key: string): boolean {
   return key === 'data' ? parent.type === 'image' || parent.type === 'audio' : key === 'blob' && 'uri' in parent;
 }
 
-/**
- * Changes the texts in a JSON value, which are its strings and its keys. A key is given with no `field`. Only what
- * changes is copied, so the value itself comes back if nothing does.
- */
+/** Visits the texts in a JSON value, which are its strings and its keys. A key is given with no `field`. */
+export function forEachText(value: unknown, visit: (text: string, field?: string) => void, field = ''): void {
+  if (typeof value === 'string') visit(value, field);
+  else if (Array.isArray(value)) for (const item of value) forEachText(item, visit, field);
+  else if (isObject(value)) {
+    for (const key in value) {
+      visit(key);
+      if (!isBinary(value, key)) forEachText(value[key], visit, key);
+    }
+  }
+}
+
+/** Changes those texts. Only what changes is copied, so the value itself comes back if nothing does. */
 export function mapTexts<T>(value: T, change: (text: string, field: string | undefined, path: Path) => string): T {
   const path: (string | number)[] = [];
   const visitChild = (child: unknown, key: string | number, field: string): unknown => {

@@ -2,7 +2,7 @@ import { type JsonObject, mapLeaves, stringifyJson } from '../../lib/json.ts';
 import { type FieldError, type Refusal, refuse } from '../../lib/refusal.ts';
 import { type Aliases, ANY_MASK, MASK, SECRET_LABEL } from './aliases.ts';
 import { KEYED_MASK, mayBeMask } from './keyed-masks.ts';
-import { mapTexts } from './texts.ts';
+import { forEachText, mapTexts } from './texts.ts';
 
 /** A quick test, which is all that masking costs a call whose arguments hold no mask. */
 export function mayHoldMask(value: unknown): boolean {
@@ -14,9 +14,8 @@ export function mayHoldMask(value: unknown): boolean {
 
 export function keyedMasksIn(value: unknown): Set<string> {
   const masks = new Set<string>();
-  mapTexts(value, (text) => {
+  forEachText(value, (text) => {
     if (mayBeMask(text)) for (const mask of text.match(KEYED_MASK) ?? []) masks.add(mask);
-    return text;
   });
   return masks;
 }

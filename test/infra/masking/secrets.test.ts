@@ -72,6 +72,14 @@ test('in data, even a plain word is a password, and only there', () => {
   expect(mask({ password: 'open sesame', note: 'Say open sesame.' })).toEqual({ password: '■', note: 'Say ■.' });
 });
 
+test('a field keeps its name even if that is a password too', () => {
+  const login = { postgres: { password: 'postgres' }, other: { password: 'content' } };
+  expect(mask({ content: [], structuredContent: login })).toEqual({
+    content: [],
+    structuredContent: { postgres: { password: '■' }, other: { password: '■' } },
+  });
+});
+
 test('a private key is found whole, in JSON, as a list of lines, and in the part that a diff shows', () => {
   const key = privateKey();
   const lines = key.split('\n');
