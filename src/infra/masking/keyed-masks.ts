@@ -5,18 +5,22 @@
 const MARKERS = { word: 'MASKED', hex: '5ec2e7c0de' };
 const LEAST_DIGITS = 10;
 
-/** Matches more than is ever written, so that a mask that was copied wrongly is refused, and is not taken for text. */
+/**
+ * Matches more than is ever written, so that a mask that was copied wrongly is refused, and is not taken for text. That
+ * of a secret is also known without its brackets, and when it is escaped as in Markdown or a URL.
+ */
 export const KEYED_MASK = new RegExp(
   String.raw`\[[^\s[\]*]{0,12}\*{3}[^\s[\]]{0,300}:[a-zA-Z\d]{4,40}\]|` +
+    String.raw`secret(?:\\{0,2}\*|%2A){3}(?::|%3A)[a-p]{16}|` +
     String.raw`(?:${MARKERS.word}|${MARKERS.hex})[a-fA-F\d]{${LEAST_DIGITS},}`,
   'g',
 );
 
-const EITHER_MARKER = new RegExp(`${MARKERS.word}|${MARKERS.hex}`);
+const ANY_MARKER = new RegExp(`${MARKERS.word}|${MARKERS.hex}|%2A%2A`);
 
 /** A quick test, which every mask of any kind passes. */
 export function mayBeMask(text: string): boolean {
-  return text.includes('***') || EITHER_MARKER.test(text);
+  return text.includes('***') || text.includes('\\*:') || ANY_MARKER.test(text);
 }
 
 /** Such as `[secret***:kfbpaodjmcehglin]`. The digest is written in letters, so no part of it looks like a number. */

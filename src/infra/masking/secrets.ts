@@ -43,20 +43,31 @@ const KEY_LINE = /(?<![a-zA-Z\d+/])[a-zA-Z\d+/]{40,}=*/g;
 const BEFORE_KEY_LINES = /^(?:\\+[nr]|[^a-zA-Z]){0,24}(?:[A-Z][\w-]{3,20}: [^]{0,300})?$/;
 const BETWEEN_KEY_LINES = /^(?:\\+[nr]|[^a-zA-Z]){0,24}(?:[a-zA-Z\d+/]{1,40}=*(?:\\+[nr]|[^a-zA-Z]){1,24})?$/;
 
-const IN_URL = /:\/\/[^\s:/@"'<>]{0,128}:([^\s/@"'<>]{4,256})@(?=[\w[])/y;
+/** The host follows the last `@`, so a password may have some too. */
+const IN_URL = /:\/\/[^\s:/@"'<>]{0,128}:([^\s/@"'<>]{1,256}(?:@[^\s/@"'<>?,;]{0,64}){0,4})@(?=[\w[])/y;
 
-const IN_ELEMENT = new RegExp(String.raw`<(${SECRET_WORDS})>([^\s<>]{4,512})(?=</)`, 'gi');
-
-const QUOTE = String.raw`(?:\\?["'])?`;
 /** A quick test, which the end of every name of a secret passes. */
 const ENDING = '(?:[orw]d|se|de|et|ey|en|ss|on|ie|v[vc2])';
-const NAME_END = `[:=](?<=${ENDING}${QUOTE} {0,2}.)(?<=(?:${SECRET_WORDS}|token|pwd|_pass|_key)${QUOTE} {0,2}.)`;
+/** An element is known by its closing tag, which has no attributes. */
+const IN_ELEMENT = new RegExp(
+  String.raw`>(?<=${ENDING}.)(?<=(?:>|<!\[CDATA\[)([^\s<>]{4,512})(?:\]\]>)?</[\w:.-]{0,40}?(${SECRET_WORDS})>)`,
+  'dgi',
+);
+
+/** Values are often lined up in a column. */
+const GAP = String.raw`[ \t]{0,40}`;
+const AFTER_NAME = String.raw`(?:\\?["'])?${GAP}.`;
+const NAME_END = `[:=](?<=${ENDING}${AFTER_NAME})(?<=(?:${SECRET_WORDS}|token|pwd|_pass|_key)${AFTER_NAME})`;
 /** The sign between a name and its value, as in `password: `, `"token":` or `API_KEY=`. */
-const ASSIGNED = new RegExp(`${NAME_END}(?![:=]{2})[=>]? {0,8}`, 'iy');
-const NAME_BEFORE = /(?<![\w.-]|\? ?["'])([\w.-]+)(\\?["'])? {0,2}$/;
+const ASSIGNED = new RegExp(`${NAME_END}(?![:=]{2})[=>]?${GAP}`, 'iy');
+const NAME_BEFORE = /(?<![\w.-]|\? ?["'])([\w.-]+)(\\?["'])?[ \t]*$/;
 const QUOTED_VALUE = /\\"([^"\\\n]{4,512})\\"|"((?:[^"\\\n]|\\.){4,512})"|'([^'\n]{4,512})'/y;
 /** A value without quotes ends its line, or else it is in a URL, a command or a connection string. */
 const LAST_ON_LINE = /([^\s"'`]{3,511}[^\s"'`,;({[])(?= *(?:[\r\n]|$)| +#)/y;
+/** In a `.env` file it may also hold a quote, or end in a bracket. */
+const REST_OF_LINE = /((?:[^\s"'`]|["'`](?=\w)){3,511}[^\s"'`,;])(?= *(?:[\r\n]|$)| +#)/y;
+/** The line may be that of a file which is quoted in JSON. */
+const LAST_ON_QUOTED_LINE = /(?<= )([^\s"'`\\]{3,511}[^\s"'`\\,;({[])(?=\\+[rn]|")/y;
 const UP_TO_DELIMITER = /([^\s"'`\\&,;<>(){}[\]]{4,512})(?=[\s"'`\\&;]|$)/y;
 const LONG_RUN = /[^\s"'`\\&,;]{512}/y;
 
@@ -150,9 +161,9 @@ function findPrivateKeys(text: string, spans: Span[]): void {
 
 function findInElements(text: string, spans: Span[]): void {
   for (let match = matchAt(IN_ELEMENT, text, 0); match; match = IN_ELEMENT.exec(text)) {
-    const [, name = '', value = ''] = match;
-    const end = IN_ELEMENT.lastIndex;
-    if (isSecretUnder(name, value, true)) spans.push({ start: end - value.length, end });
+    const [, value = '', name = ''] = match;
+    const [start, end] = match.indices?.[1] as [number, number];
+    if (isSecretUnder(name, value, true)) spans.push({ start, end });
   }
 }
 
@@ -182,15 +193,16 @@ const readNamed: Reader = (text, index, spans) => {
   const sign = matchAt(ASSIGNED, text, index)?.[0];
   if (!sign) return index;
   const from = index + sign.length;
-  const lead = text.slice(Math.max(0, index - 40), index).replace(/\\[nrt]/g, '\n');
+  const lead = text.slice(Math.max(0, index - 80), index).replace(/\\[nrt]/g, '\n');
   const [before = '', name = '', quote] = NAME_BEFORE.exec(lead) ?? [];
   const isTight = sign === '=' && before === name;
   const isVariable = isTight && VARIABLE_NAME.test(name);
   const quoted = matchAt(QUOTED_VALUE, text, from);
   const match =
     quoted ??
-    ((isVariable || !isTight) && !quote ? matchAt(LAST_ON_LINE, text, from) : null) ??
-    (isTight ? matchAt(UP_TO_DELIMITER, text, from) : null);
+    (isVariable ? matchAt(REST_OF_LINE, text, from) : null) ??
+    (isTight ? matchAt(UP_TO_DELIMITER, text, from) : null) ??
+    (isTight || quote ? null : (matchAt(LAST_ON_LINE, text, from) ?? matchAt(LAST_ON_QUOTED_LINE, text, from)));
   const value = match?.[1] ?? match?.[2] ?? match?.[3];
   // A run that is too long for a value is not read again from each sign in it.
   if (!match || !value) return from + (matchAt(LONG_RUN, text, from)?.[0].length ?? 0);

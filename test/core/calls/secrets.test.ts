@@ -75,7 +75,9 @@ test('a file that a model reads, edits and writes back keeps its secrets, in a t
     for (const hidden of [TOKEN, PASSWORD, ...key.split('\n').slice(1, -1)])
       expect(JSON.stringify([read, edited])).not.toContain(hidden);
 
-    for (const wrong of [password.replace(/.]$/, 'z]'), password.replace(/.{8}]$/, ']')]) {
+    const miscopied = [password.replace(/.]$/, 'z]'), password.replace(/.{8}]$/, ']'), password.slice(1, -1)];
+    const inUrl = encodeURIComponent(password);
+    for (const wrong of [...miscopied, password.replaceAll('*', '\\*'), inUrl, inUrl.replaceAll('*', '%2A')]) {
       const refused = await client.call('files_write_file', { path, content: content.replace(password, wrong) });
       expect(refused._meta['taskward/problem'].code).toBe('unresolved_mask');
     }

@@ -54,11 +54,24 @@ test.each([
   'curl -H "Authorization: Bearer ■"',
   '//registry.example.com/:_authToken=■',
   '<password>■</password>',
+  '<wsse:Password Type="text">■</wsse:Password>',
+  '<dbPassword><![CDATA[■]]></dbPassword>',
+  'instance_class    = "small"\npassword          = "■"',
+  'password:\t■',
+  '{"file": "db:\\n  password: ■\\n  port: 1"}',
+  '{"file": "db:\\n  password: ■"}',
 ])('a secret with no format is found in %j', (place) => expect(mask(place.replace('■', PASSWORD))).toBe(place));
+
+test.each([...'!"#$%&\'()*+-.:<=>?@[\\]^_`{|}~'])('a password is found whole if it holds %s', (sign) => {
+  expect(mask(`DB_PASSWORD=x${sign}${PASSWORD}\nPORT=1`)).toBe('DB_PASSWORD=■\nPORT=1');
+  if (!/["'`]/.test(sign)) expect(mask(`DB_PASSWORD=${PASSWORD}${sign}\nPORT=1`)).toBe('DB_PASSWORD=■\nPORT=1');
+  if (!/["'<>]/.test(sign)) expect(mask(`amqp://app:x${sign}${PASSWORD}@mq?as=a@b`)).toBe('amqp://app:■@mq?as=a@b');
+});
 
 test.each([
   'password: options.password,\nsecret = this.#secret;\napiKey: process.env.API_KEY\nprivateKey: Uint8Array\n',
   'const token = await sha256(input1);\nif (password === other1) return;\nsecret: z.string().min(12)\n',
+  'f({password:this.data.password,limit:this.data.max2,kind:"x"})',
   'API_KEY=${API_KEY}\nDB_PASSWORD=<your password>\nSECRET=$OTHER\nPASSWORD=xxxxxxxx\nPWD=/home/ann\n',
   '{"password": "Password", "secret": "The secret is too short", "token": "identifier", "max_tokens": "100000"}',
   'https://user:password@example.com ssh://git@example.com:22/a.git type === 1 ? "password" : "text"',
