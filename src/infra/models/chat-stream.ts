@@ -71,7 +71,7 @@ function callsFrom(pieces: CallPiece[]): JsonObject[] {
 
 /**
  * Puts a Chat Completions stream together into the reply that the same request gives unstreamed. The provider's library
- * would pass each piece through six web streams, which takes several times as long.
+ * would pass each piece through six web streams, which are slow in Node 20.
  */
 export class ChatStream implements EventCollector {
   readonly #onPiece: OnPiece;

@@ -1,6 +1,7 @@
 import type { LiveConfig } from '../../config/live.ts';
 import { entry } from '../../config/load.ts';
 import type { ModelConfig } from '../../config/models.ts';
+import { getOrCreate } from '../../lib/group-by.ts';
 import { refuse } from '../../lib/refusal.ts';
 import { didYouMean } from '../../lib/suggest.ts';
 import { ProviderHttpClient } from './http-client.ts';
@@ -27,9 +28,7 @@ export class Models {
       throw refuse('model_not_configured', 'No default model is set up.', {
         hint: 'Give the config a `model:` and its API key, or set TASKWARD_MODEL_URL to a local server such as http://127.0.0.1:8080/v1.',
       });
-    const made = this.#made.get(settings) ?? new RemoteModel(settings, this.#http);
-    this.#made.set(settings, made);
-    return made;
+    return getOrCreate(this.#made, settings, () => new RemoteModel(settings, this.#http));
   }
 
   /** Cuts off the requests in flight. */

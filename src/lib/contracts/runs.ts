@@ -178,7 +178,7 @@ export const runContracts = {
   },
   'GET /runs/{id}/history': {
     operationId: 'getRunHistory',
-    summary: "Read the graph's state after each step, newest first",
+    summary: "Read a run's state after each step, newest first",
     query: historyRequest,
     response: runHistory,
   },

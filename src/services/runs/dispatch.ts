@@ -1,29 +1,13 @@
 import { AsyncResource } from 'node:async_hooks';
 
-/**
- * Tells a runner that a task has a run to take. The journal is the source of truth, and this only wakes a runner.
- *
- * An implementation must:
- * - after `wake(taskId)`, have some runner call `work(taskId)`. That call must begin after the wake, so a wake that
- *   comes while the task is being worked on is not to be dropped as a duplicate;
- * - bound how many `work` calls one process has under way;
- * - call `work` outside the async context of whoever called `wake`, or LangGraph takes the run for a subgraph;
- * - never throw from `wake`, which is called after a commit.
- *
- * It may lose a wake, repeat one, or give the same task to two runners. `Runs.sweep` wakes, every second, each due run
- * that no live process holds, and `work` takes the run's lease in the journal or else returns at once.
- */
-export interface RunDispatcher {
-  wake(taskId: string): void;
-  /** Starts no more work, and resolves when the work under way has returned. */
-  close(): Promise<void>;
-}
-
 /** Takes the task's runs in turn until none is due. It never rejects. */
 export type Work = (taskId: string) => Promise<void>;
 
-/** Works in this process, first come first served. */
-export class LocalDispatch implements RunDispatcher {
+/**
+ * Works on a limited number of tasks in this process, first come first served. A task that is woken while it is being
+ * worked on gets another turn afterwards.
+ */
+export class LocalDispatch {
   readonly #work: Work;
   readonly #limit: () => number;
   readonly #woken = new Set<string>();
@@ -32,6 +16,7 @@ export class LocalDispatch implements RunDispatcher {
   #closed = false;
 
   constructor(work: Work, limit: () => number) {
+    // In the async context of whoever called `wake`, LangGraph would take the run for a subgraph.
     this.#work = AsyncResource.bind(work);
     this.#limit = limit;
   }
@@ -51,6 +36,7 @@ export class LocalDispatch implements RunDispatcher {
     this.#startWoken();
   }
 
+  /** Starts no more work, and resolves when the work under way has returned. */
   async close(): Promise<void> {
     this.#closed = true;
     this.#notifyWaiters();

@@ -3,7 +3,7 @@ import type { Execution, RunOutcome } from './execution.ts';
 
 export type Drawing = Pick<RunGraph, 'nodes' | 'edges'>;
 
-/** What a task type runs. Given the same journal and checkpoints, it goes on from where they end. */
+/** What a task type runs. It goes on from where the journal ends, and a workflow from its last checkpoint. */
 export interface Graph {
   execute(execution: Execution): Promise<RunOutcome>;
   draw(): Promise<Drawing>;

@@ -13,6 +13,7 @@ import { Aliases } from '../../infra/masking/aliases.ts';
 import type { SensitiveKind } from '../../infra/masking/detect.ts';
 import { editsBetween } from '../../infra/masking/edits.ts';
 import { Masker } from '../../infra/masking/masker.ts';
+import { getOrCreate } from '../../lib/group-by.ts';
 import type { ToolResult } from '../../lib/mcp/connection.ts';
 import { valueOf } from '../../lib/mcp/results.ts';
 
@@ -102,9 +103,7 @@ export class ModelInput {
   }
 
   #schemasOf(tool: string): ToolSchemas {
-    const schemas = this.#schemas.get(tool) ?? schemasOfTool(this.#deps, tool);
-    this.#schemas.set(tool, schemas);
-    return schemas;
+    return getOrCreate(this.#schemas, tool, () => schemasOfTool(this.#deps, tool));
   }
 
   #learn(masker: Masker, tool: string, result: ToolResult): void {

@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import type { LiveConfig } from '../../config/live.ts';
 import type { Store } from '../../infra/store/store.ts';
-import { type RunDispatcher, LocalDispatch } from './dispatch.ts';
+import { LocalDispatch } from './dispatch.ts';
 import type { RunQueue } from './queue.ts';
 import type { Runner } from './runner.ts';
 
@@ -14,8 +14,11 @@ interface RoutingDeps {
   log: Logger;
 }
 
-/** Sends each wake to this process's runner while that has room, and otherwise through the queue to another's. */
-export class Routing implements RunDispatcher {
+/**
+ * Sends each wake to this process's runner while that has room, and otherwise through the queue to another's. A wake may
+ * be lost or repeated, since `sweep` finds every due run, and a runner must take the run's lease in the journal.
+ */
+export class Routing {
   readonly #deps: RoutingDeps;
   readonly #runner: Runner | undefined;
   readonly #local: LocalDispatch | undefined;

@@ -161,9 +161,9 @@ export class Runs {
     });
   }
 
-  /** The graph's state after each of the run's steps, newest first. */
+  /** The run's state after each of its steps, newest first. */
   async history(caller: Caller, id: string, page: HistoryRequest): Promise<RunHistory> {
-    requireKey(caller, "read a graph's state");
+    requireKey(caller, "read a run's history");
     const { store, journals } = this.#deps;
     const taskId = await this.#taskOf(id);
     const run = await journals.read(taskId, (state) => runToRead(caller, state, id));

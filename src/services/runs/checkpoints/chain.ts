@@ -1,5 +1,6 @@
 import type { Checkpoint } from '@langchain/langgraph-checkpoint';
 import type { CheckpointRow } from '../../../infra/store/tables.ts';
+import { getOrCreate } from '../../../lib/group-by.ts';
 import { type Delta, textAfter } from './delta.ts';
 
 /**
@@ -24,9 +25,7 @@ export class CheckpointChain {
   }
 
   bodyOf(row: CheckpointRow): CheckpointBody {
-    const body = this.#bodies.get(row) ?? (JSON.parse(row.body) as CheckpointBody);
-    this.#bodies.set(row, body);
-    return body;
+    return getOrCreate(this.#bodies, row, () => JSON.parse(row.body) as CheckpointBody);
   }
 
   /** A checkpoint and its ancestors, newest first. */
