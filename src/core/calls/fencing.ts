@@ -1,5 +1,5 @@
-import { ServerFault } from '../../infra/servers/fault.ts';
-import type { SendContext } from '../../infra/servers/server.ts';
+import { notSent } from '../../infra/servers/fault.ts';
+import type { SendContext } from '../../infra/servers/request-gate.ts';
 import type { Store } from '../../infra/store/store.ts';
 import { type Refusal, refuse } from '../../lib/refusal.ts';
 import type { Caller } from '../auth/caller.ts';
@@ -12,10 +12,6 @@ function outOfTouch(): Refusal {
     'store_unavailable',
     'This replica was out of touch with the store for too long, so the call was not sent.',
   );
-}
-
-function notSent({ code, message }: Refusal): ServerFault {
-  return new ServerFault(code, message, { mayHaveRun: false, transient: false });
 }
 
 /**
@@ -50,6 +46,6 @@ export function fencingCheck(
     if (!hasWaited && heldProcessLeaseSince(decidedAt)) return undefined;
     return askStore()
       .catch(outOfTouch)
-      .then((objection) => objection && notSent(objection));
+      .then((objection) => objection && notSent(objection.code, objection.message));
   };
 }

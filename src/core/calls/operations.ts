@@ -1,5 +1,6 @@
 import type { FaultDetails } from '../../infra/servers/fault.ts';
-import type { SendContext, Server } from '../../infra/servers/server.ts';
+import type { SendContext } from '../../infra/servers/request-gate.ts';
+import type { Server } from '../../infra/servers/server.ts';
 import type { JsonObject } from '../../lib/json.ts';
 import type { ToolResult } from '../../lib/mcp/connection.ts';
 import type { CallEnd } from '../state/events.ts';

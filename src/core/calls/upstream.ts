@@ -1,5 +1,6 @@
 import { ServerFault } from '../../infra/servers/fault.ts';
-import type { SendContext, Server } from '../../infra/servers/server.ts';
+import type { SendContext } from '../../infra/servers/request-gate.ts';
+import type { Server } from '../../infra/servers/server.ts';
 import { backoff, pause } from '../../lib/delays.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { isObject } from '../../lib/json.ts';

@@ -41,5 +41,10 @@ export function tooManyValues(server: string): ServerFault {
 }
 
 export function noSuchTool(server: string, tool: string): ServerFault {
-  return new ServerFault('server_failed', `${server} has no tool ${tool}.`, { mayHaveRun: false, transient: false });
+  return notSent('server_failed', `${server} has no tool ${tool}.`);
+}
+
+/** The fault of a request that never left. With `retryAfterMs`, it is one that may pass. */
+export function notSent(code: RefusalCode, message: string, retryAfterMs?: number): ServerFault {
+  return new ServerFault(code, message, { mayHaveRun: false, transient: retryAfterMs !== undefined, retryAfterMs });
 }

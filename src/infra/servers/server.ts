@@ -4,35 +4,19 @@ import type { Health, ServerView } from '../../lib/contracts/tools.ts';
 import { within } from '../../lib/delays.ts';
 import type { JsonObject } from '../../lib/json.ts';
 import type { Connection, ServerListing, RequestContext, Subscriber, ToolResult } from '../../lib/mcp/connection.ts';
-import type { RefusalCode } from '../../lib/refusal.ts';
 import type { Runtime } from '../../lib/runtime.ts';
-import { formatDuration } from '../../lib/time.ts';
-import { Breaker, type BreakerVerdict } from './breaker.ts';
+import { Breaker } from './breaker.ts';
 import { noUser, ServerCredentials } from './credentials.ts';
-import { ServerFault } from './fault.ts';
+import { notSent, type ServerFault } from './fault.ts';
 import type { GrantStore } from './grant.ts';
-import { InFlightRequest } from './in-flight-request.ts';
 import type { Intake } from './intake.ts';
 import type { Link } from './link.ts';
+import { RequestGate, type SendContext } from './request-gate.ts';
 import { ResourceSubscriptions } from './resource-subscriptions.ts';
-import { Semaphore } from './semaphore.ts';
 import { SharedLink } from './shared-link.ts';
 import { UserLinks } from './user-links.ts';
 
-const RETRY_AFTER_MS = 1000;
 const NOTHING_LISTED: ServerListing = { tools: [] };
-
-export interface SendContext extends RequestContext {
-  /** The idle timeout, in place of the server's. */
-  timeoutMs?: number;
-  /** The longest that this caller will wait. */
-  limitMs?: number;
-  /**
-   * Called just before sending, with whether the request waited in the queue. It gives a promise only if it must check
-   * that the request may still go, and a fault if it may not.
-   */
-  beforeSend?: (hasWaited: boolean) => Promise<ServerFault | undefined> | undefined;
-}
 
 export interface ServerOptions {
   name: string;
@@ -49,10 +33,6 @@ export interface ServerOptions {
   replaces?: Server;
 }
 
-function notSent(code: RefusalCode, message: string, retryAfterMs?: number): ServerFault {
-  return new ServerFault(code, message, { mayHaveRun: false, transient: retryAfterMs !== undefined, retryAfterMs });
-}
-
 /**
  * A server of any kind, with reconnection, time limits, a circuit breaker and a queue. It never sends a request twice.
  */
@@ -64,12 +44,11 @@ export class Server {
   readonly users?: UserLinks;
   #config: ServerConfig;
   readonly #log: Logger;
-  readonly #intake: Intake;
   readonly #onChange: () => void;
   readonly #shared?: SharedLink;
   readonly #breaker: Breaker;
   readonly #subscriptions: ResourceSubscriptions;
-  readonly #semaphore = new Semaphore(() => this.#config.concurrency);
+  readonly #gate: RequestGate;
   #retired = false;
 
   constructor({
@@ -87,7 +66,6 @@ export class Server {
     this.name = name;
     this.credentials = new ServerCredentials(name, config, { store: grants, clock: runtime.clock });
     this.#config = config;
-    this.#intake = intake;
     this.#log = runtime.log.child({ server: name });
     this.#subscriptions = replaces ? replaces.#subscriptions : new ResourceSubscriptions();
     this.#subscriptions.moveTo(undefined);
@@ -98,7 +76,9 @@ export class Server {
     });
     this.#onChange = () => this.#retired || onChange(this);
     const { credentials } = this;
-    const options = { name, dir, dataDir, log: this.#log, intake, config: () => this.#config, credentials };
+    const current = (): ServerConfig => this.#config;
+    this.#gate = new RequestGate({ name, intake, breaker: this.#breaker, config: current, link: () => this.#link });
+    const options = { name, dir, dataDir, log: this.#log, intake, config: current, credentials };
     if (credentials.login?.perUser && credentials.login.isMcp)
       this.users = new UserLinks({ ...options, grants, onChange: onUserChange, replaces: replaces?.users });
     else
@@ -140,7 +120,7 @@ export class Server {
 
   /** How many requests are waiting for a slot. */
   get queued(): number {
-    return this.#semaphore.waiting;
+    return this.#gate.slots.waiting;
   }
 
   /** Whether it is up or lacks only a sign-in, with its breaker closed or due for a probe. */
@@ -188,15 +168,7 @@ export class Server {
 
   /** Why a request would be refused right now. */
   unavailable(): ServerFault | undefined {
-    const { concurrency, queue } = this.#config;
-    const isFull = this.#semaphore.taken >= concurrency && this.#semaphore.waiting >= queue;
-    const fault = this.#outage();
-    if (fault || !isFull) return fault;
-    return notSent(
-      'server_busy',
-      `${this.name} has ${concurrency} calls running and ${queue} waiting.`,
-      RETRY_AFTER_MS,
-    );
+    return this.#gate.unavailable();
   }
 
   call(tool: string, args: JsonObject, context: SendContext): Promise<ToolResult> {
@@ -229,7 +201,7 @@ export class Server {
   /** Applies changed settings that need no new connection. */
   adjust(config: ServerConfig): void {
     this.#config = config;
-    this.#semaphore.fill();
+    this.#gate.slots.fill();
   }
 
   /**
@@ -237,7 +209,7 @@ export class Server {
    */
   async retire(): Promise<void> {
     this.#retired = true;
-    await within(this.#config.max_duration, this.#semaphore.idle(), { ref: false });
+    await within(this.#config.max_duration, this.#gate.slots.idle(), { ref: false });
     await this.close();
   }
 
@@ -251,90 +223,13 @@ export class Server {
     return this.#shared?.current;
   }
 
-  #outage(): ServerFault | undefined {
-    const link = this.#link;
-    if (link?.health.state === 'login_required') return link.fault;
-    if (link && !link.connection) {
-      const waitMs = Math.max(RETRY_AFTER_MS, link.retryAt - performance.now());
-      const state = link.starting ? 'still starting' : 'down';
-      return notSent('server_unavailable', `${this.name} is ${state}.`, waitMs);
-    }
-    const { waitMs } = this.#breaker;
-    if (waitMs === 0) return undefined;
-    const message = `${this.name} keeps failing, so its breaker is open for another ${formatDuration(waitMs)}.`;
-    return notSent('server_unavailable', message, waitMs);
-  }
-
-  #cancelled({ signal }: SendContext): ServerFault | undefined {
-    return signal?.aborted ? notSent('cancelled', `The request to ${this.name} was cancelled.`) : undefined;
-  }
-
-  async #send<T extends ToolResult | JsonObject>(
+  #send<T extends ToolResult | JsonObject>(
     context: SendContext,
     send: (connection: Connection, request: RequestContext) => Promise<T>,
   ): Promise<T> {
-    const { timeout, max_duration, breaker } = this.#config;
-    const idleMs = context.timeoutMs ?? timeout;
-    let limitMs = Math.min(context.limitMs ?? Infinity, Math.max(max_duration, idleMs));
-    const { starting } = this;
-    if (starting) {
-      const askedAt = performance.now();
-      await within(Math.min(idleMs, limitMs), starting);
-      limitMs = Math.max(1, limitMs - (performance.now() - askedAt));
-    }
-    const refusal = this.#cancelled(context) ?? this.unavailable();
-    if (refusal) throw refusal;
-    const mustWait = !this.#semaphore.tryTake();
-    if (mustWait) {
-      const queuedAt = performance.now();
-      const taken = await this.#semaphore.wait(limitMs, context.signal);
-      limitMs -= performance.now() - queuedAt;
-      const busy = (): ServerFault =>
-        notSent('server_busy', `${this.name} was too busy to start this call in time.`, RETRY_AFTER_MS);
-      const fault = this.#cancelled(context) ?? (taken && limitMs >= 1 ? this.#outage() : busy());
-      if (fault && taken) this.#semaphore.release();
-      if (fault) throw fault;
-    }
-    const recheck = context.beforeSend?.(mustWait || starting !== undefined);
-    const objection = recheck && ((await recheck) ?? this.#cancelled(context) ?? this.#outage());
-    if (objection) {
-      this.#semaphore.release();
-      throw objection;
-    }
-
-    const isProbe = this.#breaker.admit();
-    const request = new InFlightRequest<T>(this.name, this.#intake, context, idleMs, limitMs);
-    const toolError = breaker.count_tool_errors ? 'failure' : 'success';
-    let verdict: BreakerVerdict = 'success';
-    try {
+    return this.#gate.send(context, (request) => {
       const sendOn = (connection?: Connection): Promise<T> => send(connection as Connection, request);
-      const sent = this.users?.use(context.userId as string, request, sendOn) ?? (this.#link as Link).use(sendOn);
-      const result = await request.watch(sent);
-      if (result.isError) verdict = toolError;
-      return result;
-    } catch (error) {
-      verdict = verdictOn(error, request.abortReason, toolError);
-      throw error;
-    } finally {
-      this.#breaker.record(verdict, isProbe, breaker);
-      this.#semaphore.release();
-    }
+      return this.users?.use(context.userId as string, request, sendOn) ?? (this.#link as Link).use(sendOn);
+    });
   }
-}
-
-/**
- * What a failure says about the server's health. One that a caller can cause, by a short time limit or by its
- * arguments, must not open the breaker for everyone.
- */
-function verdictOn(
-  error: unknown,
-  abortReason: InFlightRequest<unknown>['abortReason'],
-  toolError: BreakerVerdict,
-): BreakerVerdict {
-  if (abortReason) return abortReason === 'silent' ? 'failure' : 'neutral';
-  if (!(error instanceof ServerFault) || error.details.transient) return 'failure';
-  if (error.details.rpcError) return toolError;
-  return error.code === 'invalid_output' || (error.code !== 'server_unavailable' && !error.details.mayHaveRun)
-    ? 'neutral'
-    : 'failure';
 }
