@@ -18,7 +18,7 @@ import type { Catalogue } from '../tools/catalogue.ts';
 import { REPEAT_TOOL, WAIT_TOOL } from '../tools/names.ts';
 import type { Tool } from '../tools/tool.ts';
 import { checkRoomFor } from './answer-room.ts';
-import { argumentsFit } from './checks/arguments.ts';
+import { argumentsFit, editIsUnderstood } from './checks/arguments.ts';
 import { intentAllowsTool } from './checks/intent.ts';
 import { isSignedIn } from './checks/login.ts';
 import { OriginalCalls } from './checks/original.ts';
@@ -105,6 +105,7 @@ export class Calls {
         // Is it allowed? The rules come last, since they may have to look up facts.
         intentAllowsTool,
         argumentsFit,
+        editIsUnderstood,
         notRejected,
         notMadeAlready(journals),
         withinRate,

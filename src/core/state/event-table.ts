@@ -190,7 +190,8 @@ const EVENT_TABLE: EventTable = {
   'approval.repeated': {
     ...APPROVAL,
     reduce: ({ approvals }, event) => approvals.onRepeated(event),
-    summary: allFields,
+    summary: ({ approval_id, tool_call_id }) =>
+      `${approval_id} ${tool_call_id ? `was asked for again as ${tool_call_id}` : 'ended, and its caller knows how'}`,
   },
   'approval.edited': {
     ...APPROVAL,

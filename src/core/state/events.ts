@@ -230,7 +230,7 @@ export interface EventData extends RunEventData, SecretEventData, Record<RelayEv
       deliberate?: true;
       reopened?: true;
     };
-  /** The same call came again and was answered from this approval. Only version 0.1.0 gave the retry's id here. */
+  /** The caller has been told how the approval ended. Version 0.1.0 recorded each retry this way, with its id. */
   'approval.repeated': { approval_id: string; tool_call_id?: string };
   /** A person gave other arguments, which passed the checks. `changed` names those that differ. */
   'approval.edited': RecordedArguments & {

@@ -1,6 +1,7 @@
 import type { CompiledSchema } from '../../config/task-types.ts';
 import type { ToolSettings } from '../../config/tools.ts';
-import type { SendContext, Server } from '../../infra/servers/server.ts';
+import type { SendContext } from '../../infra/servers/request-gate.ts';
+import type { Server } from '../../infra/servers/server.ts';
 import { isObject, type JsonObject } from '../../lib/json.ts';
 import type { ToolDefinition, ToolResult } from '../../lib/mcp/connection.ts';
 import { argumentNames, findArguments } from '../../lib/schema/arguments.ts';

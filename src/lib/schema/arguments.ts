@@ -1,4 +1,6 @@
 import { isObject, type JsonObject } from '../json.ts';
+import type { FieldError } from '../refusal.ts';
+import { unknownProperty } from './messages.ts';
 import { referencedIn } from './references.ts';
 import { renamePath, SafeNames } from './safe-names.ts';
 
@@ -30,6 +32,29 @@ export function argumentsWithFormat(root: JsonObject, formats: string[], schema:
       : argumentsWithFormat(root, formats, inner, depth - 1).map((below) => `${name}.${below}`),
   );
   return [...new Set(names)];
+}
+
+/**
+ * The members of `value` that neither the contract nor `before` has. An object is exempt if its schema lists no
+ * properties, or says that it takes others.
+ */
+export function undeclaredAdditions(root: JsonObject, before: JsonObject, value: JsonObject): FieldError[] {
+  const find = (schemas: unknown[], old: unknown, now: unknown, prefix: string): FieldError[] => {
+    if (Array.isArray(now))
+      return now.flatMap((item, index) => find(schemas, Array.isArray(old) && old[index], item, `${prefix}${index}.`));
+    const declared = isObject(now) ? propertiesOf(root, schemas) : [];
+    if (declared.length === 0) return [];
+    const takesOthers = shapesOf(root, schemas).some(
+      (shape) => shape.additionalProperties || shape.unevaluatedProperties || shape.patternProperties,
+    );
+    return Object.entries(now as JsonObject).flatMap(([name, member]) => {
+      const had = isObject(old) && Object.hasOwn(old, name);
+      const inner = declared.filter(([each]) => each === name).map(([, schema]) => schema);
+      if (inner.length > 0 || had || takesOthers) return find(inner, had && old[name], member, `${prefix}${name}.`);
+      return { path: prefix + name, message: unknownProperty(name, { properties: Object.fromEntries(declared) }) };
+    });
+  };
+  return find([root], before, value, '');
 }
 
 export interface Argument {

@@ -3,7 +3,6 @@ import { fieldMessage } from '../field-messages.ts';
 import { stringifyJson } from '../json.ts';
 import { didYouMean } from '../suggest.ts';
 import { firstRepeat, typeOf } from './exact.ts';
-import type { Part } from './flatten.ts';
 
 const FORMAT_EXAMPLES = new Map([
   ['date', '2027-01-31'],
@@ -34,7 +33,7 @@ export function notAmong(allowed: unknown[], value: unknown): string {
   return fieldMessage(allowed.length > 1 ? 'one_of' : 'const', { values });
 }
 
-export function unknownProperty(name: string, { properties = {} }: Part): string {
+export function unknownProperty(name: string, { properties = {} }: { properties?: object }): string {
   const known = Object.keys(properties);
   const help = didYouMean(name, known) || (known.length > 0 ? ` Expected: ${listed(known, String)}.` : '');
   return fieldMessage('unknown_property', { help });

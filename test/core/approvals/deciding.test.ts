@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { SESSIONS } from '../../interfaces/api/mcp/serve.ts';
-import { ASKABLE, connect, REVISIONS } from '../../interfaces/api/mcp/support.ts';
+import { say, SESSIONS } from '../../interfaces/api/mcp/serve.ts';
+import { ASKABLE, connect, REVISIONS, startBehindGateway } from '../../interfaces/api/mcp/support.ts';
 import { BOSS, HELPDESK, helpDesk, startShop } from '../../support/shop.ts';
 import { describeStores, embedTaskward, movableClock } from '../../support/taskward.ts';
 
@@ -44,8 +44,14 @@ describeStores('deciding', (store) => {
     const { shop, taskward, open, hold } = await setUp([large, cap], { store });
     const task = await open();
     const approve = await hold(task, 240, { tool_call_id: 'c1' });
-    const refused = [await approve(BOSS, { args: pay(5000) }), await approve(BOSS, { args: { amount: 'x' } })];
-    expect(refused.map(({ body }) => body.code)).toEqual(['rule_refused', 'invalid_arguments']);
+    const refused = [];
+    for (const args of [pay(5000), { amount: 'x' }, { ...pay(240), amont: 150 }])
+      refused.push((await approve(BOSS, { args })).body);
+    expect(refused).toMatchObject([
+      { code: 'rule_refused' },
+      { code: 'invalid_arguments' },
+      { code: 'invalid_arguments', errors: [{ path: 'amont', message: expect.stringContaining('"amount"?') }] },
+    ]);
     expect((await taskward.get('/approvals')).body.approvals).toMatchObject([{ args: pay(240), revision: 0 }]);
 
     expect((await approve(BOSS, { args: pay(150) })).body).toMatchObject({
@@ -94,6 +100,20 @@ describeStores('deciding', (store) => {
     expect(racing.map(({ status }) => status).sort()).toEqual([200, 409, 409]);
     expect(shop.received('refund')).toEqual([pay(150)]);
   });
+});
+
+test('an edit may add only what the contract has room for, at any depth', async () => {
+  const line = { type: 'object', properties: { sku: {}, count: {} } };
+  const properties = { lines: { items: line }, tags: { ...line, additionalProperties: true }, meta: {} };
+  const offer = { tools: { order: { inputSchema: { type: 'object', properties }, run: () => say('Done.') } } };
+  const { taskward } = await startBehindGateway(SESSIONS, offer, { rules: [{ approve_if: 'true' }] });
+  const asked = { lines: [{ sku: 'a', colour: 'red' }], own: 1 };
+  const { approval_id } = (await taskward.call('up_order', asked)).body;
+  const approve = async (edit) =>
+    (await taskward.post(`/approvals/${approval_id}`, { decision: 'approve', args: { ...asked, ...edit } })).body;
+  expect((await approve({ lines: [{ sku: 'a', cuont: 2 }] })).errors).toMatchObject([{ path: 'lines.0.cuont' }]);
+  const edit = { lines: [{ sku: 'a', colour: 'blue', count: 2 }], tags: { any: 1 }, meta: { any: 1 } };
+  expect((await approve(edit)).result.status).toBe('success');
 });
 
 test('an edit that comes under a stricter rule has to meet that too', async () => {
