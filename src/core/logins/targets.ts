@@ -35,6 +35,8 @@ export function requireTarget(caller: Caller, config: Config, server: string): L
 /** Turns a failed step of OAuth into a refusal. Any other error is left as it is. */
 export function asLoginFailure(server: string, error: unknown): unknown {
   if (!(error instanceof OAuthError)) return error;
-  const code = error.transient ? 'server_unavailable' : 'server_failed';
-  return refuse(code, `Signing in to ${server} failed: ${error.message}.`);
+  const message = `Signing in to ${server} failed: ${error.message}.`;
+  // The person declined, or may not use this client. No server is at fault.
+  if (error.code === 'access_denied') return refuse('forbidden', message);
+  return refuse(error.transient ? 'server_unavailable' : 'server_failed', message);
 }

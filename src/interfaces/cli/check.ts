@@ -42,8 +42,7 @@ function suggestionLines(suggestions: Checkup['suggestions'] = []): string[] {
 function serverLine({ name, state, tools }: Checkup['servers'][number]): string {
   if (state === 'up') return `${paint('green', 'ok')}       ${name}: ${counted(tools, 'tool')}`;
   if (state === 'per_user') return `${paint('green', 'ok')}       ${name}: each user signs in, and has their own tools`;
-  if (state === 'login_required')
-    return `${paint('yellow', 'sign in')}  ${name}: sign in with \`taskward login ${name}\``;
+  if (state === 'login_required') return `${paint('yellow', 'sign in')}  ${name}`;
   return `${paint('red', 'down')}     ${name}`;
 }
 

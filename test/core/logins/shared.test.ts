@@ -117,7 +117,8 @@ test('an answer is refused if it is used twice, declined, or from another issuer
   };
   const [declined, foreign, good] = [await answerTo('nobody'), await answerTo('ops'), await answerTo('ops')];
   foreign.url.searchParams.set('iss', 'https://other.example');
-  for (const { url } of [declined, foreign]) expect((await fetch(url)).status).toBe(502);
+  expect((await fetch(declined.url)).status).toBe(403);
+  expect((await fetch(foreign.url)).status).toBe(502);
   expect(await declined.progress()).toMatchObject({
     status: 'failed',
     error: expect.stringContaining('access_denied'),
@@ -160,10 +161,8 @@ test('an HTTP API and the tools registered on it use a client that was registere
 test('the command line signs in from a machine with no browser, and check says how', async () => {
   const tracker = await startTracker(await startIssuer());
   const home = await project(configOf({ url: tracker.url }));
-  expect(await home.cli(['check'])).toMatchObject({
-    code: 1,
-    stdout: expect.stringContaining('taskward login tracker'),
-  });
+  const { code, stdout } = await home.cli(['check']);
+  expect([code, stdout.match(/taskward login \w+/g)]).toEqual([1, ['taskward login tracker']]);
 
   const login = spawn(process.execPath, [BIN, 'login', 'tracker'], { cwd: home.dir, env: home.env });
   onTestFinished(() => void login.kill());
