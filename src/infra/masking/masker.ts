@@ -18,8 +18,9 @@ import { KEYED_MASK } from './keyed-masks.ts';
 import { PhraseMatcher } from './phrases.ts';
 import { findMarked } from './schema-marks.ts';
 import { isFoundInWords } from './secret-scan.ts';
+import { isSecretUnder } from './secret-values.ts';
 import { replaceSpans, type Span, spansOf } from './spans.ts';
-import { isBinary } from './texts.ts';
+import { isBinary, nameOf } from './texts.ts';
 
 type FieldRole = 'marked' | 'credential' | 'phone' | 'id_number' | 'personal' | 'business' | 'id' | 'plain';
 
@@ -108,24 +109,36 @@ export class Masker {
     return this.#mask(value, '') as T;
   }
 
-  #learn(node: unknown, field: string, inherited?: FieldRole): void {
+  #learn(node: unknown, field: string, inherited?: FieldRole, name = field): void {
     const role = inherited ?? this.#roleOf(field);
     const passedOn = role === 'marked' ? role : undefined;
-    if (Array.isArray(node)) return node.forEach((item) => this.#learn(item, field, passedOn));
+    if (Array.isArray(node)) return node.forEach((item) => this.#learn(item, field, passedOn, name));
     // On an object with very many members, `Object.entries` is several times slower than `Object.keys`.
     if (isObject(node))
       return Object.keys(node).forEach((key) =>
-        this.#learn(node[key], key, role !== 'plain' && BARE_FIELD.test(key) ? role : passedOn),
+        this.#learn(
+          node[key],
+          key,
+          role !== 'plain' && BARE_FIELD.test(key) ? role : passedOn,
+          nameOf(node, key, name),
+        ),
       );
     if (!isScalar(node)) return;
     const text = String(node);
     if (role === 'marked') this.hide({ kind: role, field, value: node }, field);
     else if (role === 'credential' && typeof node !== 'boolean') this.hide({ kind: role, value: node }, field);
+    else if (role === 'plain' && this.#isSecret(name, node)) this.hide({ kind: 'credential', value: node }, field);
     else if (role === 'business' && A_CODE.test(text)) this.#keptValues.add(text);
     else if (!A_NUMBER.test(text)) this.#learn(jsonIn(text), '');
     else if (role === 'phone' && digitsOf(text).length >= 7) this.hide({ kind: role, value: node }, field);
     else if (role === 'id_number' && digitsOf(text).length === 9) this.hide({ kind: role, value: node }, field);
     else if (role === 'business' || (role === 'id' && !isResidentId(digitsOf(text)))) this.#keptValues.add(text);
+  }
+
+  #isSecret(name: string, value: Scalar): boolean {
+    return (
+      typeof value === 'string' && this.#settings.detect.includes('credential') && isSecretUnder(name, value, true)
+    );
   }
 
   #mask(node: unknown, field: string): unknown {

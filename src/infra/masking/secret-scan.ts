@@ -1,6 +1,7 @@
 import { MASK } from './aliases.ts';
 import { KEYED_MASK, mayBeMask } from './keyed-masks.ts';
-import { findSecrets, isSecretUnder, isWords } from './secrets.ts';
+import { isSecretUnder, isWords } from './secret-values.ts';
+import { findSecrets } from './secrets.ts';
 import { merged, replaceSpans, type Span, spansOf } from './spans.ts';
 import { forEachText, mapTexts } from './texts.ts';
 

@@ -33,3 +33,12 @@ export function replaceSpans<S extends Span>(
 export function spansOf(pattern: RegExp, text: string): Span[] {
   return Array.from(text.matchAll(pattern), ({ index, 0: found }) => ({ start: index, end: index + found.length }));
 }
+
+/** For a sticky or a global pattern. */
+export function matchAt(pattern: RegExp, text: string, index: number): RegExpExecArray | null {
+  pattern.lastIndex = index;
+  return pattern.exec(text);
+}
+
+/** Adds the secret that belongs to the sign at `index`, if there is one. Returns how far it has read. */
+export type Reader = (text: string, index: number, spans: Span[]) => number;

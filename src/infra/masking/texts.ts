@@ -1,20 +1,36 @@
 import { isObject, type JsonObject } from '../../lib/json.ts';
+import { SECRET_WORDS } from './field-names.ts';
 
 type Path = readonly (string | number)[];
+
+/** In `api_key: {name, value}`, the name is only a label. */
+const SECRET_OBJECT = new RegExp(`(?:${SECRET_WORDS})$`, 'i');
 
 /** Whether a member is base64 in an MCP content block. A change to it would only break the image or the file. */
 export function isBinary(parent: JsonObject, key: string): boolean {
   return key === 'data' ? parent.type === 'image' || parent.type === 'audio' : key === 'blob' && 'uri' in parent;
 }
 
-/** Visits the texts in a JSON value, which are its strings and its keys. A key is given with no `field`. */
+/**
+ * The name that a member goes by. That of a `value` is beside it, as in `{name, value}` or `{OutputKey, OutputValue}`,
+ * or else it is that of the object, as in `password: {value}`.
+ */
+export function nameOf(parent: JsonObject, key: string, parentName: string): string {
+  if (key !== 'value' && !key.endsWith('Value')) return key;
+  const prefix = key.slice(0, -'value'.length);
+  const name = key === 'value' ? (parent.name ?? parent.key) : (parent[`${prefix}Name`] ?? parent[`${prefix}Key`]);
+  if (typeof name === 'string' && !name.includes(' ') && !SECRET_OBJECT.test(parentName)) return name;
+  return prefix ? key : parentName;
+}
+
+/** Visits the texts in a JSON value: its strings, each with the name that it goes by, and its keys, with none. */
 export function forEachText(value: unknown, visit: (text: string, field?: string) => void, field = ''): void {
   if (typeof value === 'string') visit(value, field);
   else if (Array.isArray(value)) for (const item of value) forEachText(item, visit, field);
   else if (isObject(value)) {
     for (const key in value) {
       visit(key);
-      if (!isBinary(value, key)) forEachText(value[key], visit, key);
+      if (!isBinary(value, key)) forEachText(value[key], visit, nameOf(value, key, field));
     }
   }
 }

@@ -46,7 +46,8 @@ test('a file that a model reads, edits and writes back keeps its secrets, in a t
   await task.intent('go');
   const key = privateKey();
   const lookalikes = '# Shown as [secret***], a***@example.com, 4111********1111 or [secret***:abcdefghijklmnop]';
-  const file = `${lookalikes}\nTOKEN=${TOKEN}\nURL=postgres://app:${PASSWORD}@db/shop\nKEY="${key}"\nPORT=1\n`;
+  const named = `PASSPHRASE=open sesame\n${JSON.stringify(JSON.stringify({ name: 'API_KEY', value: 'a"b\\c sesame' }))}`;
+  const file = `${lookalikes}\nTOKEN=${TOKEN}\nURL=postgres://app:${PASSWORD}@db/shop\nKEY="${key}"\n${named}\nPORT=1\n`;
 
   for (const secret of [task.token, undefined]) {
     const client = await connect(taskward, secret ? SESSIONS : STATELESS, { secret });
@@ -72,7 +73,7 @@ test('a file that a model reads, edits and writes back keeps its secrets, in a t
     await client.call('files_write_file', { path: copy, content: `x${password}x` });
     const echoed = await client.call('files_read_text_file', { path: copy });
     expect(echoed.structuredContent.content).toBe(`x${password}x`);
-    for (const hidden of [TOKEN, PASSWORD, ...key.split('\n').slice(1, -1)])
+    for (const hidden of [TOKEN, PASSWORD, 'sesame', ...key.split('\n').slice(1, -1)])
       expect(JSON.stringify([read, edited])).not.toContain(hidden);
 
     const miscopied = [password.replace(/.]$/, 'z]'), password.replace(/.{8}]$/, ']'), password.slice(1, -1)];

@@ -143,3 +143,9 @@ test('a value with no mask of its own is never shown under another’s', () => {
   const shown = new Masker(masking.parse({}), aliases.show).mask('13899991234');
   expect(unmask({ shown }, { aliases })).toMatchObject({ code: 'unresolved_mask' });
 });
+
+test('what is a secret in a result is one in the audit too', () => {
+  const key = '9f86d081884c7d659a2feaa0c55ad015';
+  expect(mask({ name: 'DB_PASSWORD', value: 'postgres' })).toEqual({ name: 'DB_PASSWORD', value: '[secret***]' });
+  expect(mask(`{"SECRET_KEY_BASE": "${key}"}`)).toBe('{"SECRET_KEY_BASE": "[secret***]"}');
+});

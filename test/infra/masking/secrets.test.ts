@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { stringify as toYaml } from 'yaml';
 import { applyEdits, editsBetween } from '../../../src/infra/masking/edits.ts';
 import { SecretScan } from '../../../src/infra/masking/secret-scan.ts';
 import { madeUp, noise, PASSWORD, privateKey, TOKEN } from '../../support/secrets.ts';
@@ -60,7 +61,65 @@ test.each([
   'password:\t■',
   '{"file": "db:\\n  password: ■\\n  port: 1"}',
   '{"file": "db:\\n  password: ■"}',
+  'const password = `■`;',
+  'authorization: bearer ■',
+  'Send it as bearer ■.',
+  '> Authorization: Token ■\r\n> Accept: */*',
+  "curl -H 'Proxy-Authorization: ■' example.com",
+  'Cookie: theme=dark; sid=■; lang=en-GB',
+  'Set-Cookie: sid=■; Path=/api/v2/12345678; Domain=app123.example.com; HttpOnly',
+  '{"set-cookie": ["a=1; Expires=Wed, 21 Oct 2026 07:28:00 GMT", "sid=■; Secure"]}',
+  'env:\n  - name: DB_PASSWORD\n    value: ■\n  - name: BUILD\n    value: a1b2c3d4e5',
+  'password:\n  value: ■\n',
+  "[{'name': 'api_key', 'value': '■'}]",
+  'environment {\n  name  = "DB_PASSWORD"\n  value = "■"\n}',
+  '<add key="ApiKey" value="■" />',
 ])('a secret with no format is found in %j', (place) => expect(mask(place.replace('■', PASSWORD))).toBe(place));
+
+test.each([
+  {
+    env: [
+      { name: 'DB_PASSWORD', value: '■' },
+      { name: 'BUILD', value: 'a1b2c3d4e5' },
+    ],
+  },
+  { Name: '/prod/db/password', Type: 'SecureString', Value: '■' },
+  { ParameterKey: 'DbPassword', ParameterValue: '■' },
+  { key: 'SECRET_KEY_BASE', value: '■' },
+  { db_password: { sensitive: true, type: 'string', value: '■' } },
+  { api_key: { name: 'staging', value: '■' } },
+  { api_key: '■', value: 'other' },
+  { secret_key_base: '■', API_KEY_2: '■' },
+  { password: '■' },
+])('the secret in %j is found in structured content, in YAML and in JSON, however often escaped', (shown) => {
+  const real = JSON.parse(JSON.stringify(shown).replaceAll('■', noise('key', 40, HEX)));
+  const json = (value) => JSON.stringify(value);
+  const indented = (value) => JSON.stringify(value, null, 2);
+  expect(mask(real)).toEqual(shown);
+  for (const write of [json, indented, toYaml])
+    for (const quote of [String, json, (text) => json(json(text))])
+      expect(mask(quote(write(real)))).toBe(quote(write(shown)));
+});
+
+test('a header in structured content is masked whole', () => {
+  const headers = {
+    Authorization: `Token ${PASSWORD}`,
+    'set-cookie': [`sid=${noise('sid', 20)}; Secure`, 'theme=dark'],
+  };
+  expect(mask(headers)).toEqual({ Authorization: '■', 'set-cookie': ['■', 'theme=dark'] });
+});
+
+test.each([
+  ['DB_PASSWORD=■\nPORT=1', 'correct horse battery staple'],
+  ['+SESSION_SECRET=■ # rotated', 'my secret phrase'],
+  ['{"Env": ["A=1", "DB_PASSWORD=■"]}', 'open sesame'],
+  ['{"file": "A=1\\nDB_PASSWORD=■\\nB=2"}', 'open sesame'],
+  ['PGPASSWORD=■ psql -h db\ndocker run -e DB_PASSWORD=■ postgres', 'sesame'],
+  ['- name: DB_PASSWORD\n  value: ■', 'postgres'],
+  ['db:\n  password: ■\n', '48151623'],
+  ["connect({ password: '■' })", '481516'],
+  [String.raw`"{\"password\":\"■\"}"`, String.raw`a\\\"b\\\\c`],
+])('%j hides all of %j', (place, secret) => expect(mask(place.replaceAll('■', secret))).toBe(place));
 
 test.each([...'!"#$%&\'()*+-.:<=>?@[\\]^_`{|}~'])('a password is found whole if it holds %s', (sign) => {
   expect(mask(`DB_PASSWORD=x${sign}${PASSWORD}\nPORT=1`)).toBe('DB_PASSWORD=■\nPORT=1');
@@ -78,6 +137,11 @@ test.each([
   'sk-management-and-planning npm_package_version hf_hub_download_to_local_folder Bearer authentication',
   `const HEADER = '-----BEGIN PRIVATE${' '}KEY-----'; next_page_token=${noise('page', 30)} ${noise('commit', 40, HEX)}`,
   'a***@example.com 4111********1111 [secret***] ***bold***',
+  '- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef:\n      name: db\n      key: password\n- value: a1b2c3d4e5',
+  "[{ name: 'DB_PASSWORD' }, { value: 'a1b2c3d4e5' }, {\n  name: 'DB_PASSWORD',\n  value: dbPassword\n}]",
+  `PASSWORD_FILE=/run/secrets/db1\nSECRET_NAME=shop-db-7f9c8d6b54\nAPI_KEY_ID=${noise('id', 24, HEX)}`,
+  'Authorization: Token YOUR_API_TOKEN\nauthorization: this.authorizationHeader\nCookie: theme=solarized-dark',
+  'ER_WRONG_PASSWORD = 1819\nDB_PASSWORD=$OTHER npm start',
 ])('%j stays whole', (text) => expect(mask(text)).toBe(text));
 
 test('in data, even a plain word is a password, and only there', () => {
