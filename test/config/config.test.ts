@@ -75,6 +75,10 @@ test.each([
   ['db/desk?user=ann@corp&password=hunter2', 'db/desk'],
   ['ann:hunter2@/desk?host=/run/postgresql', '/desk'],
   ['ann:hun?ter=2@db/desk', '…'],
+  ['ann:123?hunter@db/desk', '…'],
+  ['ann:h@unter?2@db/desk', '…'],
+  ['db?user=ann@corp', 'db'],
+  ['db/desk?sslrootcert=/home/ann@corp/ca.pem', 'db/desk'],
 ])("the store's URL is shown without its credentials: %s", (given, shown) => {
   expect(shownLocation(`postgres://${given}`)).toBe(`postgres://${shown}`);
 });

@@ -39,9 +39,9 @@ export async function queryPostgres(url: string, text: string, values?: unknown[
 }
 
 /** The URL of a new, empty database on the server at `url`. */
-export async function createDatabase(url: string): Promise<string> {
+export async function createDatabase(url: string, options = ''): Promise<string> {
   const name = `t${randomUUID().replaceAll('-', '')}`;
-  await queryPostgres(url, `create database ${name}`);
+  await queryPostgres(url, `create database ${name} ${options}`);
   return new URL(`/${name}`, url).href;
 }
 

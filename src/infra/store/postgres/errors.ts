@@ -7,6 +7,7 @@ const UNIQUE_VIOLATION = '23505';
 const DEADLOCK = '40P01';
 const PROTOCOL_VIOLATION = '08P01';
 const NOT_AUTHORIZED = '28000';
+const NO_PRIVILEGE = '42501';
 
 /** The SQLSTATE codes and classes that tell of the server's state, whatever the query was. */
 const SERVER_FAULTS = [
@@ -18,7 +19,7 @@ const SERVER_FAULTS = [
   '3D', // The database is gone.
   '40001', // The transaction could not be serialized.
   '40003', // It is not known whether the statement completed.
-  '42501', // The role has lost a privilege.
+  NO_PRIVILEGE, // The role has lost a privilege.
   '53', // The disk, the memory or the connections have run out.
   '55', // A lock or an object is not available.
   '57', // The server is stopping, or cancelled the statement.
@@ -30,9 +31,30 @@ const SERVER_FAULTS = [
 export const OPTIONS_ADVICE =
   'A pooler does not pass on "options" from the URL or PGOPTIONS. Remove them, and set them on the role: alter role NAME set search_path = SCHEMA';
 
+export const ESCAPE_ADVICE = 'In a user name or password, write # as %23, ? as %3F, / as %2F, @ as %40 and % as %25.';
+
 /** Whether a query failed for the server or the connection. Only the server's own errors can blame the query. */
 export function isServerFault(error: unknown): boolean {
   return !(error instanceof pg.DatabaseError) || SERVER_FAULTS.some((start) => error.code?.startsWith(start));
+}
+
+export function lacksPrivilege(error: unknown): error is pg.DatabaseError {
+  return error instanceof pg.DatabaseError && error.code === NO_PRIVILEGE;
+}
+
+/** The statement that would give the role what it lacks. The server names the object only in its message. */
+function grantFor({ message, severity }: pg.DatabaseError): string | undefined {
+  const [, kind, name] = /(?:denied for|owner of) (database|schema|table) "?([^"]+)/.exec(message) ?? [];
+  if (kind === 'schema') return `grant usage, create on schema "${name}" to ROLE`;
+  if (kind === 'database') return `grant ${severity === 'FATAL' ? 'connect' : 'create'} on database "${name}" to ROLE`;
+  // Migrations alter tables, which only their owner may.
+  return kind && 'grant OWNER_OF_THE_TABLES to ROLE';
+}
+
+/** The error for a fault of the server. If the role lacks a privilege, it says which. */
+export function serverFault(error: unknown): StoreDown {
+  const grant = lacksPrivilege(error) && grantFor(error);
+  return new StoreDown(error, grant ? `(the URL's role lacks a privilege). Have an administrator run: ${grant}` : '');
 }
 
 export function isConflict(error: unknown): boolean {
@@ -67,6 +89,8 @@ export function cannotConnect(errors: unknown[]): StoreDown {
       cause,
       "(in the TLS handshake). Set sslrootcert in the URL to the file of the server's certificate authority, and use a host name that its certificate has.",
     );
+  if (cause instanceof URIError || (cause as NodeJS.ErrnoException).code === 'ERR_INVALID_URL')
+    return new StoreDown(cause, `(expected postgres://USER:PASSWORD@HOST:PORT/DATABASE). ${ESCAPE_ADVICE}`);
   const refusesOptions = messageOf(cause).startsWith('unsupported startup parameter');
-  return new StoreDown(cause, refusesOptions ? `(from the pooler). ${OPTIONS_ADVICE}` : '');
+  return refusesOptions ? new StoreDown(cause, `(from the pooler). ${OPTIONS_ADVICE}`) : serverFault(cause);
 }

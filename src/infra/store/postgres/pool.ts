@@ -1,6 +1,6 @@
 import pg from 'pg';
 import { StoreDown } from '../outage.ts';
-import { cannotConnect, dependsOnTls, isServerFault, OPTIONS_ADVICE } from './errors.ts';
+import { cannotConnect, dependsOnTls, isServerFault, lacksPrivilege, OPTIONS_ADVICE, serverFault } from './errors.ts';
 import type { PostgresUrl } from './url.ts';
 
 /** A connection can outlive its server's time as the primary, so one that is in use is checked this often. */
@@ -87,6 +87,9 @@ export class Pool {
     const connection = await this.acquire();
     try {
       return await work(connection);
+    } catch (error) {
+      // The queue's migrations use the client itself.
+      throw lacksPrivilege(error) ? serverFault(error) : error;
     } finally {
       connection.release();
     }
@@ -143,7 +146,7 @@ export class Pool {
     const fail = (error: unknown): never => {
       if (!isServerFault(error)) throw error;
       fault = error;
-      throw new StoreDown(error);
+      throw serverFault(error);
     };
     return {
       client,

@@ -2,7 +2,9 @@ import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import type { ConnectionOptions } from 'node:tls';
+import { hasUnescapedPassword } from '../../../config/store-location.ts';
 import { messageOf } from '../../../lib/errors.ts';
+import { ESCAPE_ADVICE } from './errors.ts';
 
 /** For each `sslmode`, whether a connection is encrypted, in the order in which libpq tries. */
 const ATTEMPTS = {
@@ -35,6 +37,9 @@ export class PostgresUrl {
     this.#params = new Map(new URLSearchParams(query));
     const others = query.split('&').filter((pair) => !pair.startsWith('ssl'));
     this.connectionString = `${address}?${others.join('&')}`;
+    // node-postgres would drop the rest of a `password` parameter from its `#` on.
+    if (hasUnescapedPassword(url) || others.some((pair) => /^password=.*#/.test(pair)))
+      throw new Error(`the password in its URL has a character that must be escaped. ${ESCAPE_ADVICE}`);
 
     const root = this.param('sslrootcert');
     const mode = this.#chosenMode() ?? 'prefer';
@@ -46,7 +51,10 @@ export class PostgresUrl {
     // Anyone can get a certificate from a public authority, so without a private one the host's name is checked too.
     const isPublic = mode === 'verify-ca' && !this.#root;
     const host = this.#params.get('host') ?? (/^[^/]*\/\/(?:[^/]*@)?([^/]*)/.exec(address)?.[1] || process.env.PGHOST);
-    if (/^(\/|%2f)/i.test(host ?? '')) this.#mode = 'disable';
+    const isSocket = /^(\/|%2f)/i.test(host ?? '');
+    if (!isSocket && host?.includes(','))
+      throw new Error('its URL names several hosts. Give one address that always leads to the primary.');
+    if (isSocket) this.#mode = 'disable';
     else this.#mode = isPublic ? 'verify-full' : mode === 'no-verify' ? 'require' : (mode as SslMode);
   }
 
