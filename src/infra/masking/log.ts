@@ -1,4 +1,4 @@
-import { destination, type Logger, pino, stdSerializers, stdTimeFunctions } from 'pino';
+import { destination, type Logger, type LoggerOptions, pino, stdSerializers, stdTimeFunctions } from 'pino';
 import type { Config } from '../../config/load.ts';
 import { parseJson, stringifyJson } from '../../lib/json.ts';
 import { Aliases } from './aliases.ts';
@@ -18,9 +18,10 @@ function toTerminalLine(line: string): string {
 }
 
 /** Logs to stderr, which leaves stdout to results and to MCP: JSON lines, or plain ones on a terminal. */
-export function createLog(level = process.env.TASKWARD_LOG ?? 'info'): Logger {
+export function createLog(level = process.env.TASKWARD_LOG ?? 'info', hooks: LoggerOptions['hooks'] = {}): Logger {
   const options = {
     level,
+    hooks,
     base: undefined,
     timestamp: stdTimeFunctions.isoTime,
     formatters: { level: (label: string) => ({ level: label }) },

@@ -19,6 +19,8 @@ interface ConnectOptions extends ClientOptions {
   shared?: boolean;
   /** The port of a gateway that this one starts. */
   port?: number;
+  /** Is offered each message that such a gateway would log, and returns true for one that it has shown itself. */
+  showsLog?: (message: string) => boolean;
 }
 
 export interface GatewayConnection extends Endpoint {
@@ -33,14 +35,18 @@ export function isGatewayAway(error: unknown): boolean {
 
 async function startGateway(
   config: Config,
-  { needsServers = false, servesAtOnce, shared, port = 0 }: ConnectOptions,
+  { needsServers = false, servesAtOnce, shared, port = 0, showsLog }: ConnectOptions,
 ): Promise<GatewayConnection> {
   const [{ createGateway }, { listen }, { createLog }] = await Promise.all([
     import('../../app/gateway.ts'),
     import('../api/listen.ts'),
     import('../../infra/masking/log.ts'),
   ]);
-  const log = createLog(process.env.TASKWARD_LOG ?? 'warn');
+  const log = createLog(process.env.TASKWARD_LOG ?? 'warn', {
+    logMethod(args, write) {
+      if (typeof args[0] !== 'string' || !showsLog?.(args[0])) write.apply(this, args);
+    },
+  });
   const gateway = await createGateway({ config, connect: needsServers, metrics: false, resume: !!shared, log });
   try {
     const [listener] = await Promise.all([listen(gateway, { port }), !servesAtOnce && gateway.servers.tried()]);

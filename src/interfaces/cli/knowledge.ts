@@ -4,7 +4,7 @@ import { messageOf } from '../../lib/errors.ts';
 import { stringifyJson } from '../../lib/json.ts';
 import { printable } from '../../lib/untrusted-text.ts';
 import { batches } from '../../services/knowledge/batches.ts';
-import { describeProblem, partlyRead } from '../../services/knowledge/problems.ts';
+import { describeProblem, LOG_PREFIX, partlyRead } from '../../services/knowledge/problems.ts';
 import type { HttpClient } from '../client/http-client.ts';
 import { asClient, type ClientOptions } from './options.ts';
 import { collect, counted, paint } from './output.ts';
@@ -29,8 +29,22 @@ interface SearchOptions extends ClientOptions {
   taskType?: string;
 }
 
+/** A gateway that runs in this process logs the problems that its answers hold too. Each is printed once. */
+const printed = new Set<string>();
+
+function printOnce(line: string): void {
+  if (!printed.has(line)) console.error(printable(line));
+  printed.add(line);
+}
+
+function showsLog(message: string): boolean {
+  const isOurs = message.startsWith(LOG_PREFIX);
+  if (isOurs) printOnce(message.slice(LOG_PREFIX.length));
+  return isOurs;
+}
+
 async function withClient<T>(options: ClientOptions, work: (client: HttpClient) => Promise<T>): Promise<T> {
-  return (await import('./connect.ts')).withGateway(options, work);
+  return (await import('./connect.ts')).withGateway({ ...options, showsLog }, work);
 }
 
 /** A field that is given twice becomes a list. */
@@ -41,7 +55,7 @@ function addField(pair: string, fields: Filter = {}): Filter {
 }
 
 function warn({ problems = [], notices = [] }: Partial<DocumentList>): void {
-  for (const line of [...problems.map(describeProblem), ...notices]) console.error(printable(line));
+  for (const line of [...problems.map(describeProblem), ...notices]) printOnce(line);
 }
 
 async function add(paths: string[], options: AddOptions): Promise<void> {

@@ -26,7 +26,7 @@ import { FileSync } from './files/sync.ts';
 import { KnowledgeIndex } from './index/index.ts';
 import { type LoadedModels, SearchModels } from './models/models.ts';
 import { asShown } from './passages.ts';
-import { describeProblem, partlyRead } from './problems.ts';
+import { describeFailure, describeProblem, LOG_PREFIX, partlyRead } from './problems.ts';
 import { retrieve } from './retrieve.ts';
 import { SyncLoop } from './sync-loop.ts';
 import type { Search } from './types.ts';
@@ -96,7 +96,7 @@ export class Knowledge {
     const indexNotices = await this.#waitForIndex();
     const { results, notices } = await retrieve(this.#index, await this.#loadModels(), search);
     for (const notice of notices) {
-      if (!this.#loggedNotices.has(notice)) this.#deps.log.warn(`Knowledge: ${notice}`);
+      if (!this.#loggedNotices.has(notice)) this.#deps.log.warn(LOG_PREFIX + notice);
       this.#loggedNotices.add(notice);
     }
     const { knowledge } = this.#deps.config.current;
@@ -200,7 +200,7 @@ export class Knowledge {
       const { since, ended } = syncLoop.catchingUp;
       await (this.#serving ? within(Math.max(0, since + MAX_WAIT_MS - performance.now()), ended) : ended);
     }
-    if (syncLoop.failure) return [`The index may be out of date. ${syncLoop.failure}`];
+    if (syncLoop.failure) return [describeFailure(syncLoop.failure)];
     return syncLoop.catchingUp ? [CATCHING_UP] : [];
   }
 }

@@ -1,4 +1,5 @@
 import { batches } from './batches.ts';
+import { type Heading, splitAtHeadings } from './markdown-headings.ts';
 import { labelledCells, type MarkdownTable, splitAtTables } from './markdown-tables.ts';
 import { SOFT_HYPHEN } from './terms.ts';
 
@@ -9,8 +10,6 @@ const MIN_BYTES = 200;
 const MAX_HEADING_LENGTH = 200;
 const MAX_LABEL_LENGTH = 100;
 
-const HEADING = /^ {0,3}(#{1,6})[ \t]+(\S.*)/;
-const FENCE = /^ {0,3}(`{3,}|~{3,})/;
 /** Where to split a text that is too long, best first: after a paragraph, a line, a sentence, a clause or a word. */
 const SEPARATORS = [/(?<=\n\n)/, /(?<=\n)/, /(?<=[.!?] |[。！？])/, /(?<=[,;] |[，；、])/, /(?<= )/];
 
@@ -29,26 +28,12 @@ interface Section {
 const sizeOf = (text: string): number => Buffer.byteLength(text);
 
 function sectionsOf(markdown: string): Section[] {
-  let section: Section = { headings: [], text: '' };
-  const sections = [section];
-  let openHeadings: { level: number; name: string }[] = [];
-  let fence: string | undefined;
-  for (const line of markdown.split(/\r\n?|\n/)) {
-    const marker = FENCE.exec(line)?.[1];
-    if (marker && (!fence || marker.startsWith(fence))) fence = fence ? undefined : marker;
-    const heading = fence ? null : HEADING.exec(line);
-    if (heading) {
-      const [, hashes = '', name = ''] = heading;
-      const level = hashes.length;
-      openHeadings = [
-        ...openHeadings.filter((above) => above.level < level),
-        { level, name: name.slice(0, MAX_HEADING_LENGTH) },
-      ];
-      section = { headings: openHeadings.map((each) => each.name.trim().toWellFormed()), text: '' };
-      sections.push(section);
-    }
-    section.text += `${line.trimEnd()}\n`;
-  }
+  let open: Heading[] = [];
+  const sections = splitAtHeadings(markdown).map(({ heading, lines }) => {
+    if (heading) open = [...open.filter(({ level }) => level < heading.level), heading];
+    const headings = open.map(({ name }) => name.slice(0, MAX_HEADING_LENGTH).trim().toWellFormed());
+    return { headings, text: `${lines.join('\n')}\n` };
+  });
   return sections.filter(({ text }) => text.trim());
 }
 

@@ -14,5 +14,10 @@ export function partlyRead(file: string, metadata: JsonObject): FileProblem[] {
   return message ? [{ file, message, partial: true }] : [];
 }
 
+export const describeFailure = (failure: string): string => `The index may be out of date. ${failure}`;
+
+/** Begins each warning in the log that an answer may hold too, as a problem or a notice. */
+export const LOG_PREFIX = 'Knowledge: ';
+
 export const describeProblem = ({ file, message, partial }: FileProblem): string =>
   `${file} was ${partial ? 'read only in part' : 'not read'}. ${message}`;

@@ -5,6 +5,7 @@ import { pause } from '../../lib/delays.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { canonicalJson } from '../../lib/json.ts';
 import { watchFiles } from './files/watch.ts';
+import { describeFailure, LOG_PREFIX } from './problems.ts';
 
 /** Lets a save finish, and turns a copy of many files into a few syncs. */
 const DEBOUNCE_MS = 150;
@@ -78,7 +79,7 @@ export class SyncLoop {
         this.failure = undefined;
       } catch (error) {
         const failure = messageOf(error);
-        if (failure !== this.failure && !this.#signal.aborted) this.#log.error(`Knowledge: ${failure}`);
+        if (failure !== this.failure && !this.#signal.aborted) this.#log.error(LOG_PREFIX + describeFailure(failure));
         this.failure = failure;
       }
     });

@@ -12,6 +12,9 @@ describe('files under knowledge.paths', () => {
     const files = {
       'docs/late.md': '\ufeff---\r\ntask_type: returns\r\n---\r\n# Late parcels\r\n\r\nA coupon is due.\r\n',
       'docs/spelt.md': '---\nid: 007\nversion: 1.10\nsku: 12345678901234567890\ndays: 30\n---\nSpelling counts.',
+      'docs/hugo.md': '+++\ntask_type = "returns"\nfrom = 2027-01-02\nsku = 12345678901234567890\n+++\nVouchers\n===\n',
+      'docs/marked.md': '---json\n{"task_type": "returns"}\n---\nStamps',
+      'docs/dashes.md': '---\ntask_type = "returns"\n---\nLabels',
       'docs/setup.md': '```sh\n# a comment\n```\n# Installing\n',
       'docs/sizes.tsv': 'Name\tFee\n"Jumbo" crate\t5\n',
       'docs/notes.TXT': 'Couriers knock twice.',
@@ -28,6 +31,9 @@ describe('files under knowledge.paths', () => {
       'docs/bad/fake.docx': 'plain text',
       'docs/bad/front.md': '---\ntask_type: [returns\n---\nhidden',
       'docs/bad/open.md': '---\ntask_type: returns\nhidden',
+      'docs/bad/toml.md': '+++\ntask_type = returns\n+++\nhidden',
+      'docs/bad/open-toml.md': '+++\nuser_id = "ann"\nhidden',
+      'docs/bad/script.md': '---js\n{ task_type: "returns" }\n---\nhidden',
       'docs/bad/lines.jsonl': '{"text": "hidden"}\n{"id": "x"}',
       'docs/bad/old.doc': 'hidden',
       'docs/bad/wide.txt': Buffer.from('hidden', 'utf16le'),
@@ -45,6 +51,11 @@ describe('files under knowledge.paths', () => {
       document_id: '007',
       metadata: { version: '1.10', sku: '12345678901234567890', days: 30 },
     });
+    expect(await first('voucher')).toMatchObject({
+      title: 'Vouchers',
+      metadata: { task_type: 'returns', from: '2027-01-02', sku: '12345678901234567890' },
+    });
+    for (const word of ['stamp', 'label']) expect((await first(word)).metadata).toEqual({ task_type: 'returns' });
     const found = async (filter) =>
       (await taskward.post('/knowledge/search', { query: 'spelling', filter })).body.results;
     for (const version of [1.1, '1.10']) expect(await found({ version })).toHaveLength(1);
@@ -71,6 +82,9 @@ describe('files under knowledge.paths', () => {
       'fake.docx': expect.stringContaining('zip'),
       'front.md': expect.stringContaining('not valid YAML'),
       'open.md': expect.stringContaining('no closing'),
+      'toml.md': expect.stringMatching(/^Its front matter is not valid TOML: .+$/),
+      'open-toml.md': expect.stringContaining('no closing +++'),
+      'script.md': expect.stringContaining('marked as js'),
       'lines.jsonl': expect.stringContaining('Line 2: text'),
       'old.doc': expect.stringContaining('.docx'),
       'wide.txt': expect.stringContaining('UTF-8'),
@@ -136,7 +150,11 @@ test('taskward knowledge adds, lists, searches and removes', async () => {
   const added = await home.cli(['knowledge', 'add', 'more', '--meta', 'doc_type=policy']);
   expect(added).toMatchObject({ code: 1, stdout: 'Indexed 1 document; 0 unchanged.\n' });
   expect(added.stderr).toMatch(/^more\/bad.pdf was not read/);
-  expect((await home.cli(['knowledge', 'list'])).stdout).toMatch(/docs\/kept.md.*\nmore\/late.md +1 +Late +.*policy/);
+  home.write('docs/old.doc', 'no');
+  const listed = await home.cli(['knowledge', 'list']);
+  expect(listed.stdout).toMatch(/docs\/kept.md.*\nmore\/late.md +1 +Late +.*policy/);
+  expect(listed.stderr).toMatch(/^docs\/old.doc was not read.*\n$/);
+  rmSync(join(home.dir, 'docs/old.doc'));
   const found = await home.cli(['knowledge', 'search', 'coupons', 'watch', '--filter', 'doc_type=policy', '--json']);
   expect(JSON.parse(found.stdout).results).toMatchObject([{ document_id: 'more/late.md' }]);
   const removed = await home.cli(['knowledge', 'remove', 'more/late.md', 'more/late.md']);

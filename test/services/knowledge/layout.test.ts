@@ -140,6 +140,12 @@ test('web pages keep their merged cells and list numbers', async () => {
       <p><math><mfrac><mn>1</mn><mn>2</mn></mfrac></math>`,
     'icons.html': `<table><tr><th>Item<th>Free<tr><td>Sofa<td><img src=/a/tick.png><tr><td>Lamp<td><i class="fa-ban"></i>
       <tr><td>Desk<td><span aria-label=Yes></span><tr><td>Bed<td><img alt="" src=gap.png><i hidden class=tick></i></table>`,
+    'aria.html': `<div role=table><p>Fees<div role=rowgroup><div role=row><span role=columnheader>Item</span><span
+      role=columnheader>Days</span><span role=columnheader>Fee</span></div></div><div><div role=row><span
+      role=cell>Sofa</span><span role=cell></span><b><span role=cell>9</span></b></div></div><div role=row hidden><span
+      role=cell>Old</span></div><span role=row><span role=cell>Rug</span><span role=cell aria-colspan=2>none</span></span>
+      <div role=row><span role=cell>Bed</span><span role=cell aria-colindex=3>4</span></div></div>
+      <span role=row><span role=cell>30</span><span role=cell>5</span></span>`,
     'lists.html': `<table><tr><td><ol type=i start=3><li>Pack<li value=9>Send<ol reversed><li>Seal<li>Post</ol></ol></table>
       <p>In <del>30</del><ins>14</ins> days, 45<sup>1</sup><span hidden>0</span>.<p>申请退\n货`,
   });
@@ -156,6 +162,11 @@ test('web pages keep their merged cells and list numbers', async () => {
   expect(await read('icons.html')).toBe(
     table('Item | Free', 'Sofa | [Picture: tick.png]', 'Lamp | [Picture: fa-ban]', 'Desk | [Picture: Yes]', 'Bed | '),
   );
+  expect((await read('aria.html')).split('\n\n')).toEqual([
+    'Fees',
+    table('Item | Days | Fee', 'Sofa |  | 9', 'Rug | none | none', 'Bed |  | 4'),
+    '30  5',
+  ]);
   expect(await read('lists.html')).toBe(
     'iii. Pack\nix. Send\n    2. Seal\n    1. Post\n\nIn 14 days, 45^1.\n\n申请退货',
   );
@@ -258,6 +269,10 @@ test('CSV and text are read as spreadsheets and Notepad save them', async () => 
     {
       ...files,
       'report.csv': 'Price list,,\n\nItem,Fee,\n,EU,US\nSofa,1,2\n\nCarrier,Days,\nPost,3,',
+      'column.csv': 'Rule\nIf late, say "sorry"\nUp to 1,000 items\n"Red, or blue"\nNo pets, plants, or food',
+      'amounts.csv': 'Amount\n1,200\n3,400',
+      'titled.csv': 'Carriers\nName,City\nPost,Bonn',
+      'spaced.csv': 'Prices\nItem, Fee\nSofa, 1',
       'long.csv': `Zone,Fee\n${Array.from({ length: 400 }, (_, zone) => `Z${zone},${zone}`).join('\n')}`,
       'big-endian.txt': Buffer.from('\ufeff退货 €5', 'utf16le').swap16(),
       'west/ansi.txt': Buffer.from('43 61 66 e9 20 80 35'.replaceAll(' ', ''), 'hex'),
@@ -278,6 +293,12 @@ test('CSV and text are read as spreadsheets and Notepad save them', async () => 
     },
   );
   for (const name of Object.keys(files)) expect(await read(name), name).toBe(fees);
+  expect(await read('column.csv')).toBe(
+    table('Rule', 'If late, say "sorry"', 'Up to 1,000 items', 'Red, or blue', 'No pets, plants, or food'),
+  );
+  expect(await read('amounts.csv')).toBe(table('Amount', '1,200', '3,400'));
+  expect(await read('titled.csv')).toBe(`Carriers\n\n${table('Name | City', 'Post | Bonn')}`);
+  expect(await read('spaced.csv')).toBe(`Prices\n\n${table('Item | Fee', 'Sofa | 1')}`);
   expect(await read('report.csv')).toBe(
     ['Price list', table('Item | Fee / EU | Fee / US', 'Sofa | 1 | 2'), table('Carrier | Days', 'Post | 3')].join(
       '\n\n',

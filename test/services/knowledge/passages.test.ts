@@ -14,6 +14,16 @@ test('a passage starts at a heading, and knows the headings above it', () => {
   ]);
 });
 
+test('an underlined paragraph is a heading, but a rule under anything else is not', () => {
+  const others = '- item\nmore\n---\n\n---\nA | B\n--- | ---\n1 | 2\n---\n\n    code\n---\n```\ncode\n===\n```';
+  const [returns, shoes] = [`Returns\n===\n${prose('Size')}\n\n${others}`, `Shoes and\nboots\n---\n${prose('Mud')}`];
+  expect(passagesOf(`${returns}\n${shoes}\n### Laces\n${prose('Knot')}`)).toEqual([
+    { heading: '', text: returns },
+    { heading: 'Returns', text: shoes },
+    { heading: 'Returns > Shoes and boots', text: `### Laces\n${prose('Knot')}` },
+  ]);
+});
+
 test('a long section is cut between sentences, in Chinese too', () => {
   for (const long of [prose('Size', 300), '退货须在七天内提出。'.repeat(200)]) {
     const passages = passagesOf(`# Terms\n\n${long}`);

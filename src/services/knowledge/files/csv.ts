@@ -1,6 +1,7 @@
 import Papa from 'papaparse';
 import { textBudget } from './limits.ts';
 import { sheetOf } from './sheet.ts';
+import { namesNumbers, type Row } from './table.ts';
 
 /** Of two that fit equally, the one that is rarer inside values comes first. */
 const DELIMITERS = ['\t', ';', ',', '|'];
@@ -24,11 +25,36 @@ function delimiterOf(text: string): string {
   return DELIMITERS[fits.indexOf(Math.max(...fits))]!;
 }
 
+const rowOf = (values: string[]): Row => values.map((text) => ({ text }));
+
+/**
+ * Whether the first row is the header of the only column, whose values hold the delimiter unquoted. It may also be a
+ * title. Then an empty row follows it, or a header does, with rows of several values below.
+ */
+function hasOneColumn(text: string, delimiter: string): boolean {
+  const [first, ...rest] = Papa.parse<string[]>(text.trimStart(), { delimiter, preview: SAMPLE_ROWS }).data;
+  if (delimiter === '\t' || first?.length !== 1 || !rest[0]?.join('').trim()) return false;
+  const rows = rest.filter((values) => values.join('').trim());
+  const isDivided = (values: string[]): boolean => values.length > 1;
+  const [names = [], ...below] = rows.filter(isDivided).map(rowOf);
+  if (namesNumbers(names, below)) return false;
+  // In prose a comma comes before a space, between two digits, or last.
+  const isProse = (before: string, after: string): boolean =>
+    /^(\s|$)/.test(after) || (/\d$/.test(before) && /^\d/.test(after));
+  const header = rows.findIndex((values) => values.some((value, at) => at > 0 && !isProse(values[at - 1]!, value)));
+  const body = header < 0 ? [] : rows.slice(header + 1);
+  return body.length === 0 || body.filter(isDivided).length < body.length / 2;
+}
+
 export function readCsv(whole: string): string {
   textBudget().spend(whole.length);
   const [declaration = '', declared] = DECLARED_DELIMITER.exec(whole) ?? [];
   const body = whole.slice(declaration.length);
   const delimiter = declared ?? delimiterOf(body);
+  if (!declared && hasOneColumn(body, delimiter)) {
+    const { data, errors } = Papa.parse<string[]>(body, { delimiter: Papa.UNIT_SEP, newline: '\n' });
+    if (errors.length === 0) return sheetOf(data.map(rowOf), textBudget());
+  }
   // Papa takes a quote for an ordinary character if a space comes between the delimiter and it.
   const quotedOrPadding = new RegExp(
     String.raw`("(?:[^"]|"")*")|(?<=^|\u{${delimiter.charCodeAt(0).toString(16)}}) +(?=")`,
@@ -54,8 +80,5 @@ export function readCsv(whole: string): string {
         `${rowName(index)} has ${length} values for ${width} columns. Quote values that hold ${JSON.stringify(delimiter)}.`,
       );
   });
-  return sheetOf(
-    data.map((values) => values.map((text) => ({ text }))),
-    textBudget(),
-  );
+  return sheetOf(data.map(rowOf), textBudget());
 }

@@ -1,18 +1,16 @@
 // Node 20's own decoder reads windows-1252 as Latin-1, which loses the euro sign and curly quotes.
 import { TextDecoder } from '@exodus/bytes/encoding.js';
-import { parseDocument, visit } from 'yaml';
 import { messageOf } from '../../../lib/errors.ts';
 import { isObject, type JsonObject, parseJson } from '../../../lib/json.ts';
 import { decodeText } from '../../../lib/text-files.ts';
+import { splitAtHeadings } from '../markdown-headings.ts';
+import { splitFrontMatter } from './front-matter.ts';
 import type { Reading } from './types.ts';
 
 /** Reads a file's documents, which are validated later. The id and the title default to the file's. */
 type Reader = (bytes: Buffer, encoding?: string) => JsonObject[] | Promise<JsonObject[]>;
 
 const MAX_GAPS = 10;
-const FRONT_MATTER = /^\s*---[ \t]*\n([^]*?)\n(?:---|\.\.\.)[ \t]*(?:\n|$)/;
-const OPENS_FRONT_MATTER = /^\s*---\s+[^\s:]+:/;
-const CODE_BLOCK = /^ {0,3}(`{3,}|~{3,})[^]*?(?:^ {0,3}\1|(?![^]))/gm;
 const ENCODING_FIX =
   "Save it as UTF-8, or name its encoding, such as windows-1252 or gbk, in its path's `encoding` or with --encoding.";
 
@@ -21,20 +19,10 @@ function decode(bytes: Uint8Array, encoding = 'utf-8'): string {
   return decodeText(bytes, 'It', { unmarked, fix: ENCODING_FIX }).replace(/\r\n?/g, '\n');
 }
 
-/** Fields compare as text, so a number that would come back with other digits, such as `007` or `1.10`, stays text. */
-function parseFields(yaml: string): unknown {
-  const document = parseDocument(yaml, { logLevel: 'error' });
-  if (document.errors[0]) throw document.errors[0];
-  visit(document, {
-    Scalar(_key, node) {
-      if (typeof node.value === 'number' && String(node.value) !== node.source) node.value = node.source;
-    },
-  });
-  return document.toJS();
+function titleOf(markdown: string): string | undefined {
+  const first = splitAtHeadings(markdown.slice(0, 2000)).find(({ heading }) => heading?.level === 1);
+  return first?.heading?.name.slice(0, 300).trim().toWellFormed();
 }
-
-const titleOf = (markdown: string): string | undefined =>
-  /^# +(\S.{0,299})/m.exec(markdown.slice(0, 2000).replace(CODE_BLOCK, ''))?.[1]?.trim();
 
 /** Fields beside `id`, `title` and `text` are metadata, as are those under `metadata`. */
 function withMetadata({ id, title, text, metadata = {}, ...rest }: JsonObject): JsonObject {
@@ -47,20 +35,9 @@ function withMetadata({ id, title, text, metadata = {}, ...rest }: JsonObject): 
   };
 }
 
-/** Front matter that cannot be read is an error, since without its `task_type` a document is open to every task. */
 const markdown: Reader = (bytes, encoding) => {
-  const whole = decode(bytes, encoding);
-  const [head = '', yaml = ''] = FRONT_MATTER.exec(whole) ?? [];
-  if (!head && OPENS_FRONT_MATTER.test(whole)) throw new Error('Its front matter has no closing ---.');
-  let fields: unknown;
-  try {
-    fields = parseFields(yaml);
-  } catch (error) {
-    throw new Error(`Its front matter is not valid YAML: ${messageOf(error).split(/:?\n/)[0]}`, { cause: error });
-  }
-  // Two horizontal rules with prose between them are not front matter.
-  const text = isObject(fields) ? whole.slice(head.length) : whole;
-  return [withMetadata({ title: titleOf(text), ...(isObject(fields) && fields), text })];
+  const { fields, text } = splitFrontMatter(decode(bytes, encoding));
+  return [withMetadata({ title: titleOf(text), ...fields, text })];
 };
 
 const jsonLines: Reader = (bytes, encoding) =>

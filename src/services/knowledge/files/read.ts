@@ -9,7 +9,7 @@ import { READERS } from './formats.ts';
 
 const MAX_FILE_MB = 256;
 /** Raise this when a reader changes what it makes of a file, so that every file is read again. */
-const READERS_VERSION = 3;
+const READERS_VERSION = 4;
 
 export interface FileContents {
   digest: string;

@@ -10,7 +10,7 @@ import { Thread } from '../../../lib/worker-thread.ts';
 import { batches } from '../batches.ts';
 import type { KnowledgeIndex } from '../index/index.ts';
 import type { Embedder } from '../models/types.ts';
-import { describeProblem, type FileProblem, partlyRead } from '../problems.ts';
+import { describeProblem, type FileProblem, LOG_PREFIX, partlyRead } from '../problems.ts';
 import { listFiles } from './list.ts';
 import type { FileContents, readDocuments } from './read.ts';
 
@@ -86,7 +86,7 @@ export class FileSync {
   }
 
   #warn(problem: FileProblem): void {
-    this.#log.warn(`Knowledge: ${describeProblem(problem)}`);
+    this.#log.warn(LOG_PREFIX + describeProblem(problem));
   }
 
   async #read(source: string, file: KnowledgePath, indexedDigest?: string): Promise<FileContents | undefined> {

@@ -14,7 +14,7 @@ import { labelsOf } from './labels.ts';
 import { lengthsIn } from './postings.ts';
 
 /** Raise this when passages are cut or analysed differently, so that a document is not skipped as unchanged. */
-const INDEX_VERSION = 2;
+const INDEX_VERSION = 3;
 
 export interface SourcedDocument extends Document {
   /** The file under `knowledge.paths` that it is from. */

@@ -6,6 +6,7 @@ import { type Cell, cellsInOrder, filledCells, onlyLaysOut, type Row, tableOf } 
 import type { Reading } from '../types.ts';
 import { type Element, find } from './element.ts';
 import { applyStyleSheets, isHidden, isRaised, isRemoved, isStruck, listStyleOf } from './styles.ts';
+import { isStray, partOf, partsIn } from './table-parts.ts';
 
 /** As in the HTML standard. */
 const MAX_COLSPAN = 1000;
@@ -24,10 +25,6 @@ const CSS_LIST_TYPES = new Map([
   ['lower-roman', 'lowerRoman'],
   ['upper-roman', 'upperRoman'],
 ]);
-
-/** The children with these names that take up a place. */
-const childrenOf = (node: Element, ...names: string[]): Element[] =>
-  Array.from(node.children).filter((child) => names.includes(child.nodeName) && !isRemoved(child));
 
 function numberIn(node: Element, attribute: string): number | undefined {
   const value = parseInt(node.getAttribute(attribute) ?? '');
@@ -73,7 +70,7 @@ function fieldOf(_text: string, node: Element): string {
 
 /** What is shown before each item of a list. */
 function markersOf(list: Element): Map<Element, string> {
-  const items = childrenOf(list, 'LI');
+  const items = Array.from(list.children).filter((child) => child.nodeName === 'LI' && !isRemoved(child));
   if (list.nodeName !== 'OL') return new Map(items.map((item) => [item, '-']));
   const format =
     listStyleOf(list)
@@ -84,17 +81,19 @@ function markersOf(list: Element): Map<Element, string> {
   return new Map(items.map((item) => [item, `${numeral((count = numberIn(item, 'value') ?? count + step), format)}.`]));
 }
 
-/** Puts the cells of a `thead`, `tbody` or `tfoot` in their places. */
+/** Puts the cells of a `thead`, `tbody`, `tfoot` or ARIA table in their places. */
 function gridOf(group: Element, texts: Map<Element, string>, places: Budget): Row[] {
-  const elements = childrenOf(group, 'TR');
+  const elements = partsIn(group, 'TR');
   const rows = elements.map((): Row => []);
   elements.forEach((element, top) => {
     let left = 0;
-    for (const child of childrenOf(element, 'TD', 'TH')) {
+    for (const child of partsIn(element, 'TD', 'TH')) {
+      const span = (name: string): number => numberIn(child, name) ?? numberIn(child, `aria-${name}`) ?? 1;
+      left = Math.max(left, Math.min(numberIn(child, 'aria-colindex') ?? 1, MAX_COLSPAN) - 1);
       while (rows[top]![left]) left++;
-      const cell: Cell = { text: texts.get(child) ?? '', isMarked: child.nodeName === 'TH' };
-      const width = Math.min(Math.max(1, numberIn(child, 'colspan') ?? 1), MAX_COLSPAN);
-      const height = Math.abs(numberIn(child, 'rowspan') ?? 1) || rows.length;
+      const cell: Cell = { text: texts.get(child) ?? '', isMarked: partOf(child) === 'TH' };
+      const width = Math.min(Math.max(1, span('colspan')), MAX_COLSPAN);
+      const height = Math.abs(span('rowspan')) || rows.length;
       for (const row of rows.slice(top, top + height)) {
         places.spend(width);
         for (let at = left; at < left + width; at++) row[at] = cell;
@@ -115,17 +114,20 @@ export function readHtml(html: string): Reading {
   const cellTexts = new Map<Element, string>();
   const markers = new Map<Element, Map<Element, string>>();
 
-  const table = (_text: string, node: Element): string => {
+  const table = (outsideCells: string, node: Element): string => {
     // A table with no header may only lay out a page, with pictures for spacing.
-    if (find(node, 'th').length > 0)
-      for (const cell of find(node, 'td')) if (!cellTexts.get(cell)?.trim()) cellTexts.set(cell, iconIn(cell));
-    const grids = (name: string): Row[] => childrenOf(node, name).flatMap((group) => gridOf(group, cellTexts, places));
+    if (find(node, 'th, [role=columnheader], [role=rowheader]').length > 0)
+      for (const cell of find(node, 'td, [role=cell], [role=gridcell]'))
+        if (!cellTexts.get(cell)?.trim()) cellTexts.set(cell, iconIn(cell));
+    const grids = (name: string): Row[] => partsIn(node, name).flatMap((group) => gridOf(group, cellTexts, places));
     const declared = grids('THEAD');
-    const rows = [...declared, ...grids('TBODY'), ...grids('TFOOT')];
+    const rows = [...declared, ...gridOf(node, cellTexts, places), ...grids('TBODY'), ...grids('TFOOT')];
     const isHeader = (row: Row): boolean => filledCells(row).every((cell) => cell.isMarked);
     const head = declared.length > 0 ? declared : rows.filter((row) => isHeader(row) && filledCells(row).length > 0);
     const isLayout = node.getAttribute('role') === 'presentation' || onlyLaysOut(rows);
-    const caption = childrenOf(node, 'CAPTION').map((each) => cellTexts.get(each));
+    const caption = [outsideCells.trim(), ...partsIn(node, 'CAPTION').map((each) => cellTexts.get(each))].filter(
+      Boolean,
+    );
     return `\n\n${[...caption, isLayout ? cellsInOrder(rows) : tableOf(rows, characters, new Set(head))].join('\n\n')}\n\n`;
   };
   const item = (text: string, node: Element): string => {
@@ -164,13 +166,14 @@ export function readHtml(html: string): Reading {
     if (isHidden(node)) return '';
     const shown = isRaised(node) ? raised(content) : content;
     const text = isStruck(node) ? struckBlocks(shown) : shown;
-    return rules.get(node.nodeName)?.(text, node) ?? (node.isBlock ? `\n\n${text}\n\n` : text);
+    if (isStray(node)) return partOf(node) === 'TR' || node.isBlock ? `\n\n${text.trim()}\n\n` : ` ${text} `;
+    return rules.get(partOf(node) ?? node.nodeName)?.(text, node) ?? (node.isBlock ? `\n\n${text}\n\n` : text);
   };
   let page: Element | undefined;
   const isOurs = (element: unknown): boolean => {
     const node = element as Element;
     if (!page) applyStyleSheets((page = node.ownerDocument.body));
-    return rules.has(node.nodeName) || isHidden(node) || isStruck(node) || isRaised(node);
+    return rules.has(node.nodeName) || !!partOf(node) || isHidden(node) || isStruck(node) || isRaised(node);
   };
   const converter = new Turndown({ headingStyle: 'atx', codeBlockStyle: 'fenced' }).addRule('layout', {
     filter: isOurs,
