@@ -1,8 +1,28 @@
 import { graphlib, layout } from '@dagrejs/dagre';
 import { type ReactNode, useMemo } from 'react';
 import { t } from '../lib/text.ts';
-import type { GraphProps } from './graph.tsx';
+import type { Tone } from './status.tsx';
 import './graph.css';
+
+export interface GraphNode {
+  id: string;
+  label: string;
+  tone?: Tone;
+  /** Set for a node that only marks a start or an end. */
+  isRound?: boolean;
+}
+
+export interface GraphEdge {
+  from: string;
+  to: string;
+  isStrong?: boolean;
+  isDashed?: boolean;
+}
+
+export interface GraphProps {
+  nodes: GraphNode[];
+  edges: GraphEdge[];
+}
 
 interface Point {
   x: number;

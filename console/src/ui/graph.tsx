@@ -1,27 +1,9 @@
 import { lazy, type ReactNode, Suspense, useDeferredValue } from 'react';
-import type { Tone } from './status.tsx';
+import type { GraphProps } from './graph-drawing.tsx';
+
+export type { GraphEdge, GraphNode } from './graph-drawing.tsx';
 
 const GraphDrawing = lazy(() => import('./graph-drawing.tsx'));
-
-export interface GraphNode {
-  id: string;
-  label: string;
-  tone?: Tone;
-  /** Set for a node that only marks a start or an end. */
-  isRound?: boolean;
-}
-
-export interface GraphEdge {
-  from: string;
-  to: string;
-  isStrong?: boolean;
-  isDashed?: boolean;
-}
-
-export interface GraphProps {
-  nodes: GraphNode[];
-  edges: GraphEdge[];
-}
 
 /** Draws a directed graph from the top down. Its layout library is large, and loads with the first graph. */
 export function Graph(props: GraphProps): ReactNode {
