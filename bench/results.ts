@@ -15,6 +15,7 @@ import { withStores } from './support/stores.ts';
 
 const MB = 1e6;
 const SIZES = [0.5 * MB, 5 * MB];
+const REVISION = '2025-11-25';
 const SMALL = { bytes: 1000, warmUp: 5000, rounds: 2000 };
 const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 7);
 
@@ -36,7 +37,11 @@ const overHttp =
   (config, work) =>
     serving(config, (send: Send) =>
       work(async (args) => {
-        const { chunks } = await send({ path, headers: bearer(KEY), body: bodyOf(args) });
+        const { chunks } = await send({
+          path,
+          headers: { ...bearer(KEY), 'mcp-protocol-version': REVISION },
+          body: bodyOf(args),
+        });
         requireWhole(chunks, args.size);
       }),
     );
@@ -50,11 +55,13 @@ const overStdio: Interface = (config, work) =>
       chunks.push(chunk);
       if (chunk.at(-1) === 0x0a) bridge.emit('line');
     });
-    await work(async (args) => {
-      bridge.stdin.write(`${JSON.stringify(toolCall(args))}\n`);
+    const request = async (message: object): Promise<Buffer[]> => {
+      bridge.stdin.write(`${JSON.stringify(message)}\n`);
       await once(bridge, 'line');
-      requireWhole(chunks.splice(0), args.size);
-    }).finally(() => bridge.kill());
+      return chunks.splice(0);
+    };
+    await request({ jsonrpc: '2.0', id: 0, method: 'initialize', params: { protocolVersion: REVISION } });
+    await work(async (args) => requireWhole(await request(toolCall(args)), args.size)).finally(() => bridge.kill());
   });
 
 const inProcess: Interface = async (config, work) => {

@@ -107,8 +107,9 @@ export function isObject(value: unknown): value is JsonObject {
 export function nestsDeeperThan(limit: number, value: unknown): boolean {
   if (typeof value !== 'object' || value === null) return false;
   if (limit === 0) return true;
-  if (Array.isArray(value)) return value.some((item) => nestsDeeperThan(limit - 1, item));
-  for (const name in value) if (nestsDeeperThan(limit - 1, (value as JsonObject)[name])) return true;
+  if (Array.isArray(value)) {
+    for (const item of value) if (nestsDeeperThan(limit - 1, item)) return true;
+  } else for (const name in value) if (nestsDeeperThan(limit - 1, (value as JsonObject)[name])) return true;
   return false;
 }
 

@@ -35,8 +35,8 @@ function linkText(row: Omit<EventRow, 'mac'>, previous: string): string {
 
 /** Makes the signed row of an event that follows `previous`. */
 export function seal(keyring: Keyring, event: JournalEvent, previous: ChainTip): { row: EventRow; tip: ChainTip } {
-  const payload = stringifyMemoized(event.data, 2);
   const salt = randomHex();
+  const salted = salt + stringifyMemoized(event.data, 2);
   const row: EventRow = {
     journal_id: event.journalId,
     seq: event.seq,
@@ -44,9 +44,10 @@ export function seal(keyring: Keyring, event: JournalEvent, previous: ChainTip):
     type: event.type,
     actor: event.actor,
     trace_id: event.traceId,
-    payload,
+    // A slice shares the memory of the text that is hashed, which saves a copy of a large result.
+    payload: salted.slice(salt.length),
     salt,
-    digest: sha256(salt + payload),
+    digest: sha256(salted),
     key_id: keyring.id,
     mac: '',
   };

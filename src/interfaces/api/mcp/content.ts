@@ -1,4 +1,5 @@
 import { asText } from '../../../lib/coerce.ts';
+import { stringifyMemoized } from '../../../lib/json-memo.ts';
 import { isObject, stringifyJson } from '../../../lib/json.ts';
 import type { ContentBlock, ToolResult } from '../../../lib/mcp/connection.ts';
 import { STATELESS } from '../../../lib/mcp/protocol.ts';
@@ -25,13 +26,16 @@ export function blocksFor(revision: string, block: ContentBlock): ContentBlock[]
   return [block];
 }
 
+function differOnlyInSpaces(given: string, json: string): boolean {
+  return given.trimStart()[0] === json[0] && given.replace(/\s/g, '') === json.replace(/\s/g, '');
+}
+
 /** Moves the structured result into the text, unless the text holds it already. */
 export function structuredContentAsText({ structuredContent, ...result }: ToolResult): ToolResult {
   if (structuredContent === undefined) return result;
-  const json = stringifyJson(structuredContent);
-  const withoutSpaces = (value: unknown): string => asText(value).replace(/\s/g, '');
-  const compactJson = withoutSpaces(json);
-  if (result.content.some((block) => block.type === 'text' && withoutSpaces(block.text) === compactJson)) return result;
+  const json = stringifyMemoized(structuredContent, 0);
+  const texts = result.content.flatMap((block) => (block.type === 'text' ? asText(block.text) : []));
+  if (texts.includes(json) || texts.some((each) => differOnlyInSpaces(each, json))) return result;
   return { ...result, content: [...result.content, text(`The structured result, as text: ${json}`)] };
 }
 
