@@ -10,6 +10,14 @@ import { kyselyForMigrations, kyselyOn } from './kysely.ts';
 import { Pool } from './pool.ts';
 import { PostgresUrl } from './url.ts';
 
+/**
+ * A named statement keeps its plan. One that was made while a table was empty would go on reading all of that table,
+ * and `unsettled` fills with dead rows between two vacuums. Through a pooler, each statement is planned afresh.
+ * A large result takes far less time to store with LZ4, on a server that has it.
+ */
+const WRITER_SETUP = `set enable_seqscan = off; set jit = off;
+  select set_config(name, 'lz4', false) from pg_settings where name = 'default_toast_compression' and 'lz4' = any(enumvals)`;
+
 const decimal: DecimalSql = (left, operator, right) => `(${left}::numeric ${operator} ${right}::numeric)::text`;
 
 function clauseFor(write: BulkWrite, index: number): string {
@@ -40,9 +48,7 @@ export function openPostgres(location: string): Dialect {
   const types = new pg.TypeOverrides();
   types.setTypeParser(pg.types.builtins.INT8, Number);
   const pool = new Pool(url, { max: 8, types });
-  // A named statement keeps its plan. One that was made while a table was empty would go on reading all of that table,
-  // and `unsettled` fills with dead rows between two vacuums. Through a pooler, each statement is planned afresh.
-  const writers = new Pool(url, { max: 2, types, sessionSetup: 'set enable_seqscan = off; set jit = off' });
+  const writers = new Pool(url, { max: 2, types, sessionSetup: WRITER_SETUP });
   const urgent = new Pool(url, { max: 1, types });
   return {
     name: 'postgres',
