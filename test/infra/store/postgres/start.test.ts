@@ -4,6 +4,7 @@ import { pino } from 'pino';
 import { describe, expect, inject, test } from 'vitest';
 import { migrate } from '../../../../src/infra/store/migrations.ts';
 import { openPostgres } from '../../../../src/infra/store/postgres/open.ts';
+import { Store } from '../../../../src/infra/store/store.ts';
 import { Backups } from '../../../../src/ops/backup/backup.ts';
 import { library } from '../../../services/knowledge/support.ts';
 import { agentProject } from '../../../services/runs/support.ts';
@@ -30,12 +31,15 @@ test.each([
 });
 
 describe.skipIf(!inject('postgres'))('a database', () => {
-  test('whose encoding cannot hold all text is refused, and its backup is restored to one that can', async () => {
+  test('whose encoding cannot hold all text gets no new store, and one that it has opens and can be copied out', async () => {
     const store = await inEncoding('LATIN1');
+    expect(await failureOf(store)).toMatch(/encoding is LATIN1.*encoding 'UTF8'/);
     const earlier = openPostgres(store);
     await migrate(earlier).finally(() => earlier.close());
     await queryPostgres(store, `insert into settings (name, value) values ('shop', 'Café')`);
-    expect(await failureOf(store)).toMatch(/encoding is LATIN1.*encoding 'UTF8'.*store backup/);
+    const warnings = [];
+    await (await Store.open(store, { warn: (text) => warnings.push(text) })).close();
+    expect(warnings).toEqual([expect.stringMatching(/encoding is LATIN1.*store backup/)]);
     const copy = await inEncoding('UTF8');
     const backups = new Backups({ TASKWARD_SECRET: randomUUID() }, pino({ level: 'silent' }));
     const file = join((await project({})).dir, 'backup.db');
