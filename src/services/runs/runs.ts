@@ -166,8 +166,11 @@ export class Runs {
     requireKey(caller, "read a run's history");
     const { store, journals } = this.#deps;
     const taskId = await this.#taskOf(id);
-    const run = await journals.read(taskId, (state) => runToRead(caller, state, id));
-    if (run.askedAt.length > 0) return agentHistory(run, page);
+    const ofAgent = await journals.read(taskId, (state) => {
+      const run = runToRead(caller, state, id);
+      return run.askedAt.length > 0 && agentHistory(state, run, page);
+    });
+    if (ofAgent) return ofAgent;
     const { historyOf } = await import('./checkpoints/history.ts');
     const { states, next } = await historyOf(store, taskId, id, page);
     const masker = await journals.read(taskId, (state) => EventMasker.knowing(this.#deps, state));

@@ -65,12 +65,18 @@ describeProviders((embedAgent) => {
     [{ max_tokens: 25 }, 2, '25 tokens'],
   ])('a run stops at its budget: %o', async (agent, steps, words) => {
     const { api, model } = await embedAgent((_body, index) => ({ calls: [track(index)] }), { agent });
-    expect(await api.chat('Go.')).toMatchObject({
+    const run = await api.chat('Go.');
+    expect(run).toMatchObject({
       status: 'failed',
       steps,
       error: { code: 'budget_spent', message: expect.stringContaining(words) },
     });
     expect(model.requests).toHaveLength(steps);
+    const [last, before] = (await api.get(`/runs/${run.run_id}/history`)).body.states;
+    expect([last, before]).toMatchObject([
+      { step: 2 * steps, values: before.values, next: ['model'] },
+      { next: ['tools'] },
+    ]);
   });
 
   test("a model's failure, or a reply that was cut off, fails the run with the cause", async () => {

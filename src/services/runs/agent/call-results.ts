@@ -45,6 +45,11 @@ export function callsIn({ seq, data }: ReplyEvent): RequestedCall[] {
   }));
 }
 
+/** The key of the step that records the correction for a reply with no tool call. */
+export function correctionKey({ seq }: ReplyEvent): string {
+  return `turn-${seq}`;
+}
+
 /** Whether the provider's filter, or the model's refusal, is the whole of the answer. */
 export function isDeclined({ finish, message }: ModelReply): boolean {
   return finish === 'filtered' && toolCallsOf(message).length === 0;

@@ -19,13 +19,13 @@ import type { Clock } from '../../../lib/runtime.ts';
 import { askModel, type TimedReply } from '../ask-model.ts';
 import type { Execution } from '../execution.ts';
 import type { Feed } from '../feed.ts';
-import { isDeclined, type ReplyEvent } from './call-results.ts';
+import { correctionKey, isDeclined, type ReplyEvent } from './call-results.ts';
 import type { ContextWindow } from './compaction.ts';
 import { Instructions } from './instructions.ts';
 import { tokensIn } from './paging.ts';
 import { reductionsFor } from './reductions.ts';
 import { Toolbox, type ToolboxDeps } from './toolbox.ts';
-import { correctionKey, Transcript } from './transcript.ts';
+import { Transcript } from './transcript.ts';
 
 export interface ConversationDeps extends ToolboxDeps {
   config: LiveConfig;

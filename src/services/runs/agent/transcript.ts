@@ -18,7 +18,14 @@ import { asNumber } from '../../../lib/coerce.ts';
 import { fingerprint } from '../../../lib/ids.ts';
 import type { ToolResult } from '../../../lib/mcp/connection.ts';
 import type { Execution } from '../execution.ts';
-import { callsIn, isDeclined, recordedResults, type ReplyEvent, type RequestedCall } from './call-results.ts';
+import {
+  callsIn,
+  correctionKey,
+  isDeclined,
+  recordedResults,
+  type ReplyEvent,
+  type RequestedCall,
+} from './call-results.ts';
 import { ContextWindow } from './compaction.ts';
 import { describeStep, firstRunStep } from './intent-notes.ts';
 import { page, PAGE_TOOL, tokensIn } from './paging.ts';
@@ -29,11 +36,6 @@ import { PORTABLE_ID, portableId } from './reductions.ts';
 const PREVIEW_SHARE = 0.25;
 /** Roughly the memory of a turn, without its texts. */
 const TURN_BYTES = 400;
-
-/** The key of the step that records the correction for a reply with no tool call. */
-export function correctionKey({ seq }: ReplyEvent): string {
-  return `turn-${seq}`;
-}
 
 /** How far a call has come, if its result may still change: it is held, it runs, or its outcome is not known. */
 function unsettledStage(state: State, callId: string): string | undefined {
