@@ -1,6 +1,7 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { TASK_LIMITS } from '../../../src/core/state/size.ts';
 import { SESSIONS, STATELESS } from '../../interfaces/api/mcp/serve.ts';
-import { connect } from '../../interfaces/api/mcp/support.ts';
+import { ASKABLE, connect } from '../../interfaces/api/mcp/support.ts';
 import { answerWith, BOSS, startShop } from '../../support/shop.ts';
 import { describeStores, embedTaskward, movableClock, project } from '../../support/taskward.ts';
 
@@ -158,4 +159,23 @@ test.each([
 ])('an auto_task that could not be opened is refused at load', async (role, type, message) => {
   const home = await project({ roles: { role }, task_types: { desk: type } });
   await expect(embedTaskward(home)).rejects.toThrow(message);
+});
+
+test('a call that was held in a full task is confirmed from the next one', async () => {
+  const { events } = TASK_LIMITS;
+  onTestFinished(() => void Object.assign(TASK_LIMITS, { events }));
+  Object.assign(TASK_LIMITS, { events: 10 });
+  const shop = await startShop();
+  const taskward = await embedTaskward(desk(shop, { rules: [{ tools: ['shop_refund'], confirm_if: true }] }));
+  const answers = [{ action: 'cancel' }, { action: 'accept', content: { confirm: true } }];
+  const client = await connect(taskward, STATELESS, {
+    secret: KEY,
+    capabilities: ASKABLE,
+    answers: { 'elicitation/create': () => answers.shift() },
+  });
+  const approval_id = (await client.call('shop_refund', refund))._meta['taskward/approval_id'];
+  for (let n = 0; n < 5; n++) await client.call('shop_note', { n });
+  expect((await taskward.get('/state')).body.tasks).toHaveLength(2);
+  const waited = await client.call('task_wait', { approval_id });
+  expect([waited, shop.received('refund')]).toMatchObject([{ structuredContent: refund }, [refund]]);
 });

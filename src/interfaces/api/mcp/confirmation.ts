@@ -1,5 +1,6 @@
 // Asks the user to confirm a held call, in a form that their own client shows and that no model sees.
 import type { Gateway } from '../../../app/gateway.ts';
+import { taskIdFor } from '../../../core/auth/visibility.ts';
 import type { CallResult } from '../../../core/calls/types.ts';
 import type { ApprovalView } from '../../../lib/contracts/approvals.ts';
 import { isObject, type JsonObject, stringifyJson } from '../../../lib/json.ts';
@@ -67,5 +68,8 @@ export async function askToConfirm(
   const { id, revision, state_id, tool_call_id } = approval;
   proxied.confirmed = { journalId: state_id, callId: tool_call_id };
   await approvals.decide(caller, id, { decision, revision, elicited: true }, proxied).catch(ignoreIfOutOfReach);
-  return calls.get(caller, call.callId, { stateId, approvalId: id, waitMs: 0, askedAt, client: proxied });
+  const shownIn = taskIdFor(caller, stateId);
+  // A call that `task_wait` names may belong to an earlier task of the conversation.
+  const where = { stateId: shownIn && call.journalId, shownIn };
+  return calls.get(caller, call.callId, { ...where, approvalId: id, waitMs: 0, askedAt, client: proxied });
 }
