@@ -34,7 +34,7 @@ export function requireAnswers(approval: Approval, { decision, args, revision }:
   if (args && decision !== 'approve')
     throw invalidDecision(`${decision} sends no arguments of its own.`, 'args', 'allowed only with approve');
   if (revision !== undefined && revision !== approval.revision)
-    throw refuse('conflict', `The arguments of ${id} have been edited since you saw them.`, {
+    throw refuse('conflict', `The arguments or reasons of ${id} have changed since you saw them.`, {
       hint: 'Read the approval again, and decide on what it holds now.',
     });
 }

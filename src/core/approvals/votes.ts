@@ -3,9 +3,10 @@ import type { ApprovalReason, HoldKind } from '../../lib/contracts/approvals.ts'
 import { canonicalJson } from '../../lib/json.ts';
 import { refuse } from '../../lib/refusal.ts';
 import type { Caller } from '../auth/caller.ts';
+import { withoutSentSecrets } from '../calls/masking/sent-secrets.ts';
 import type { JournalTransaction } from '../journal/transaction.ts';
 import { type Approval, holdsCall } from '../state/approvals.ts';
-import { awaitedKind, type Vote, voterOf } from '../state/quorum.ts';
+import { awaitedKind, isAmong, reasonKey, suits, type Vote, voterOf } from '../state/quorum.ts';
 import { type Decision, requireApprover } from './deciders.ts';
 import { signatureOf } from './decisions.ts';
 
@@ -14,9 +15,12 @@ function voteKindOf({ kind }: Approval['opened']): HoldKind {
   return kind === 'confirmation' ? kind : 'rule';
 }
 
+/** A person votes once, unless the approval has since gained a reason that they could answer. */
 export function hasVoted(decider: Caller, { opened, votes }: Approval, on_behalf_of?: string): boolean {
   const person = voterOf({ by: decider.actor, on_behalf_of });
-  return votes.some((vote) => vote.kind === voteKindOf(opened) && voterOf(vote) === person);
+  return votes
+    .filter((vote) => vote.kind === voteKindOf(opened) && voterOf(vote) === person)
+    .some((vote) => opened.reasons.every((reason) => !suits(vote, reason) || isAmong(reason, vote.shown)));
 }
 
 export function requireFirstVote(decider: Caller, approval: Approval, { on_behalf_of }: Decision): void {
@@ -28,13 +32,12 @@ export function requireFirstVote(decider: Caller, approval: Approval, { on_behal
 
 /** A reason that held the call still has to be met after an edit, so that no edit gets round a quorum. */
 function allReasons(before: ApprovalReason[], now: ApprovalReason[]): ApprovalReason[] {
-  const keyOf = ({ rule, message, confirm }: ApprovalReason): string => canonicalJson([rule ?? message, !!confirm]);
-  return [...new Map([...before, ...now].map((reason) => [keyOf(reason), reason])).values()];
+  return [...new Map([...before, ...now].map((reason) => [reasonKey(reason), reason])).values()];
 }
 
 /**
  * Records a vote unless it is the last one that the call needs, and says whether it did. The approval is opened again,
- * under the same id, if it now asks another question than before.
+ * under the same id, if it now asks another question than before, as it does for a reason that nobody has been shown.
  */
 export function recordVoteUnlessLast(
   tx: JournalTransaction,
@@ -45,15 +48,18 @@ export function recordVoteUnlessLast(
 ): boolean {
   const { id, opened, actor, votes } = approval;
   const voted = { approval_id: id, kind: voteKindOf(opened), role: decider.roleName, ...signatureOf(decision) };
-  const vote: Vote = { ...voted, by: decider.actor, at: tx.now };
+  const shown = tx.state.approvals.reasonsShown(approval);
+  const vote: Vote = { ...voted, by: decider.actor, at: tx.now, shown };
+  const now = withoutSentSecrets(reasonsNow, tx.state);
   const isResend = !holdsCall(opened);
   // The user confirmed a write before it was first sent. Whether it may be paid twice is for its approvers to weigh.
-  const reasons = isResend ? reasonsNow.filter(({ confirm }) => !confirm) : allReasons(opened.reasons, reasonsNow);
-  if (isResend && reasons.length > 0) requireApprover(decider, reasons);
-  const kind = awaitedKind(reasons, [...votes, vote]);
-  if (!kind) return false;
+  const toMeet = isResend ? now.filter(({ confirm }) => !confirm) : allReasons(opened.reasons, now);
+  if (isResend && toMeet.length > 0) requireApprover(decider, toMeet);
+  const awaited = awaitedKind(toMeet, [...votes, vote]);
+  if (!awaited) return false;
   tx.record('approval.voted', voted);
-  if (isResend) return true;
+  const kind = isResend ? opened.kind : awaited;
+  const reasons = isResend ? [...opened.reasons, ...toMeet.filter((reason) => !isAmong(reason, shown))] : toMeet;
   if (wasEdited || kind !== opened.kind || canonicalJson(reasons) !== canonicalJson(opened.reasons))
     tx.record('approval.opened', { ...opened, kind, reasons, reopened: true }, { ...tx.cause, actor });
   return true;

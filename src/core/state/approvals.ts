@@ -1,9 +1,9 @@
-import type { ApprovalVerdict } from '../../lib/contracts/approvals.ts';
+import type { ApprovalReason, ApprovalVerdict } from '../../lib/contracts/approvals.ts';
 import type { RefusalRecord } from '../../lib/refusal.ts';
 import type { EventData, EventOf } from './events.ts';
 import { fingerprintField, fingerprintIn } from './fingerprint.ts';
 import { type CallIdentity, IdentityIndex, type RecordedArguments } from './identity.ts';
-import type { Vote } from './quorum.ts';
+import { isAmong, type Vote } from './quorum.ts';
 
 export interface Approval {
   id: string;
@@ -15,7 +15,7 @@ export interface Approval {
   /** The event that first opened it. */
   firstSeq: number;
   openedAt: number;
-  /** How many times its arguments have been edited. */
+  /** Goes up when its arguments are edited, and when it gains a reason. */
   revision: number;
   votes: Vote[];
   decision?: { verdict: ApprovalVerdict; by: string; at: number; reason?: string; onBehalfOf?: string };
@@ -63,6 +63,12 @@ export class ApprovalsState {
     return [...this.open].find(({ opened }) => opened.kind === 'unknown_outcome' && opened.tool_call_id === callId);
   }
 
+  /** The reasons that people have been shown for a call. For an unknown outcome, those that first held it count too. */
+  reasonsShown({ opened }: Approval): ApprovalReason[] {
+    const held = holdsCall(opened) ? undefined : this.withCallId(opened.tool_call_id);
+    return [...opened.reasons, ...(held?.opened.reasons ?? [])];
+  }
+
   onDecided({ data, actor, at }: EventOf<'approval.decided'>): void {
     const approval = this.get(data.approval_id);
     if (!approval) return;
@@ -71,7 +77,8 @@ export class ApprovalsState {
   }
 
   onVoted({ data, actor, at }: EventOf<'approval.voted'>): void {
-    this.get(data.approval_id)?.votes.push({ ...data, by: actor, at });
+    const approval = this.get(data.approval_id);
+    approval?.votes.push({ ...data, by: actor, at, shown: this.reasonsShown(approval) });
   }
 
   onEdited({ data }: EventOf<'approval.edited'>): void {
@@ -108,6 +115,7 @@ export class ApprovalsState {
       // The new one takes its place, so that it is owed to nobody.
       earlier.collected = true;
       this.open.delete(earlier);
+      if (!opened.reasons.every((reason) => isAmong(reason, earlier.opened.reasons))) earlier.revision++;
     }
     const { firstSeq = seq, openedAt = at, revision = 0, votes = [] } = earlier ?? {};
     // An unknown outcome has no answer for a caller to collect, since the call itself records how it was settled.

@@ -1,9 +1,19 @@
 import type { ApprovalReason, HoldKind } from '../../lib/contracts/approvals.ts';
+import { canonicalJson } from '../../lib/json.ts';
 import { ownerIn } from './actors.ts';
 import type { EventData } from './events.ts';
 
-/** One person's yes to a held call. */
-export type Vote = EventData['approval.voted'] & { by: string; at: number };
+/** One person's yes to a held call. It answers only the reasons that had been `shown` by then. */
+export type Vote = EventData['approval.voted'] & { by: string; at: number; shown: readonly ApprovalReason[] };
+
+/** What makes a reason the same one at a later check, when its message may give other figures. */
+export function reasonKey({ rule, message, confirm }: ApprovalReason): string {
+  return canonicalJson([rule ?? message, !!confirm]);
+}
+
+export function isAmong(reason: ApprovalReason, reasons: readonly ApprovalReason[]): boolean {
+  return reasons.map(reasonKey).includes(reasonKey(reason));
+}
 
 /** A name in the form by which people are told apart, so that Ann counts once whether she signs in or is relayed. */
 export function personNamed(name: string): string {
@@ -23,11 +33,15 @@ export function countsFor({ confirm, approvers }: ApprovalReason, role: string):
   return !confirm && (!approvers || role === 'admin' || approvers.includes(role));
 }
 
+/** Whether a vote is of the kind and role that a reason asks for. */
+export function suits({ kind, role }: Vote, reason: ApprovalReason): boolean {
+  return kind === 'confirmation' ? !!reason.confirm : countsFor(reason, role);
+}
+
 /** How many different people have said a yes that counts towards a reason. */
 export function agreedTo(reason: ApprovalReason, votes: readonly Vote[]): number {
-  if (reason.confirm) return Number(votes.some(({ kind }) => kind === 'confirmation'));
-  const people = votes.filter(({ kind, role }) => kind === 'rule' && countsFor(reason, role)).map(voterOf);
-  return new Set(people).size;
+  const counted = votes.filter((vote) => suits(vote, reason) && isAmong(reason, vote.shown));
+  return new Set(counted.map(voterOf)).size;
 }
 
 /**

@@ -63,9 +63,13 @@ function awaited({ kind, reasons }: ApprovalView): string {
   return `for ${[...new Set(needs)].join(', and ')}`;
 }
 
+function whyOf({ reasons }: ApprovalView): [string, string][] {
+  return reasons.map(({ rule, message }) => ['Why', rule ? `${rule}: ${message}` : message]);
+}
+
 /** Nothing is truncated here, since a person approves what this shows. */
 function details(approval: ApprovalView): string {
-  const { id, kind, decision, state_id, task_type, tool, version, reasons, votes, args, requested_args } = approval;
+  const { id, kind, decision, state_id, task_type, tool, version, votes, args, requested_args } = approval;
   const answers = Object.entries(DECISIONS).flatMap(([name, spec]) =>
     spec.kind === (kind === 'unknown_outcome' ? kind : 'hold') ? commandOf(name) : [],
   );
@@ -81,7 +85,7 @@ function details(approval: ApprovalView): string {
     ['User', approval.user_id],
     ['Asked by', `${approval.requested_by} at ${approval.created_at}`],
     ['Expires', decision ? undefined : approval.expires_at],
-    ...reasons.map(({ rule, message }): [string, string] => ['Why', rule ? `${rule}: ${message}` : message]),
+    ...whyOf(approval),
     ...votes.map(({ by, on_behalf_of, at }): [string, string] => ['Yes from', `${signer(by, on_behalf_of)} at ${at}`]),
     ['Tool', `${tool}, version ${version}`],
     ...Object.entries(args).map(([name, value]): [string, string] => ['Argument', `${name} = ${stringifyJson(value)}`]),
@@ -93,7 +97,8 @@ function details(approval: ApprovalView): string {
 
 function describeDecided(decided: Decided): string {
   const { id, decision, tool, result, refusal } = decided;
-  if (!decision) return printable(`Recorded your approval. ${id} is still open, ${awaited(decided)}.`);
+  // The reasons are given, since one may be new to the person who has just approved.
+  if (!decision) return labelled(`Recorded your approval. ${id} is still open, ${awaited(decided)}.`, whyOf(decided));
   const call = refusal
     ? `\nThe call of ${tool} ended as ${refusal.code}: ${refusal.detail}`
     : result && `\n${tool} answered ${result.status}: ${oneLine(stringifyJson(result.content), 500)}`;

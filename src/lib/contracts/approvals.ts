@@ -26,7 +26,7 @@ const decideRequest = z.strictObject({
   decision,
   reason: decisionReason,
   args: jsonObject.optional().describe('With `approve`: all the arguments to send instead. They are checked afresh.'),
-  revision: z.int().min(0).optional().describe('The one that the person saw. If it has been edited since, gives 409.'),
+  revision: z.int().min(0).optional().describe('The one that the person saw. If it has changed since, gives 409.'),
   on_behalf_of: identifier.optional().describe('The person whose decision this is. It needs `relay_decisions`.'),
 });
 export type DecideRequest = z.output<typeof decideRequest>;
@@ -70,7 +70,7 @@ const approval = named(
     version: z.union([z.string(), z.number()]),
     args: jsonObject,
     requested_args: jsonObject.optional().describe('Set if `args` were edited: those that the caller gave.'),
-    revision: z.int().describe('How many times it has been edited.'),
+    revision: z.int().describe('Goes up when it is edited, and when it gains a reason.'),
     reasons: z
       .array(reason)
       .describe('The rules that asked, with their messages; for an unknown outcome, what happened.'),

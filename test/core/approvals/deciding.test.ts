@@ -129,6 +129,45 @@ test('an edit that comes under a stricter rule has to meet that too', async () =
   expect(shop.received('refund')).toEqual([pay(900)]);
 });
 
+const busy = { name: 'busy', tools, approve_if: 'calls.exists(c, c.tool == "shop_note")' };
+
+test('no vote counts for a rule that came to hold the call after it was cast', async () => {
+  const twice = [large, busy].map((rule) => ({ ...rule, quorum: 2 }));
+  const { shop, open, hold } = await setUp(twice);
+  const task = await open();
+  const approve = await hold(task, 240);
+  await approve(ANN);
+  await task.call('shop_note', {});
+  const answers = [];
+  for (const secret of [BOB, BOB, BOB, ANN]) answers.push((await approve(secret)).body);
+  expect(answers).toMatchObject([{ status: 'open' }, { status: 'open' }, { status: 409 }, { status: 'decided' }]);
+  expect(shop.received('refund')).toEqual([pay(240)]);
+});
+
+test('a user is asked again if there is more to confirm than they were shown', async () => {
+  const { shop, open, hold } = await setUp([sure, { name: 'busy', tools, confirm_if: busy.approve_if }]);
+  const task = await open();
+  const confirm = await hold(task, 10);
+  await task.call('shop_note', {});
+  expect((await confirm(HELPDESK)).body).toMatchObject({ status: 'open', kind: 'confirmation' });
+  await confirm(HELPDESK);
+  expect(shop.received('refund')).toEqual([pay(10)]);
+});
+
+test('a write of unknown outcome is not sent again past a rule that nobody has been shown', async () => {
+  const { shop, taskward, open, approver } = await setUp([busy]);
+  const task = await open();
+  shop.failWith = () => 500;
+  const { approval_id } = (await task.call('shop_refund', pay(10))).body;
+  shop.failWith = undefined;
+  await task.call('shop_note', {});
+  const resend = async () => (await approver(approval_id)(BOSS, { decision: 'resend' })).body;
+  const shown = { status: 'open', kind: 'unknown_outcome', reasons: [{}, { rule: 'busy' }] };
+  expect([await resend(), (await taskward.get('/approvals')).body.approvals]).toMatchObject([shown, [shown]]);
+  expect((await resend()).result.status).toBe('success');
+  expect(shop.received('refund')).toEqual([pay(10)]);
+});
+
 test('an edit cannot turn a call into one that was paid already', async () => {
   const { shop, open, approver } = await setUp([large]);
   const task = await open();

@@ -145,6 +145,19 @@ test('a call past `over: approve` is held, and counts once a person lets it past
   expect([(await pay(task, 1)).status, shop.calls.length]).toEqual([202, 2]);
 });
 
+test('a limit that fills while a call is held is passed only by someone who has been shown it', async () => {
+  const rules = [{ name: 'large', approve_if: 'args.amount > 50' }];
+  const { shop, taskward } = await startLimited({ payout: { ...refunds, max: 100, over: 'approve' } }, { rules });
+  const task = await taskward.as(HELPDESK).open('free');
+  const path = `/approvals/${(await pay(task, 60)).body.approval_id}`;
+  const approve = async (revision) => (await taskward.as(BOSS).post(path, { decision: 'approve', revision })).body;
+  await pay(task, 50);
+  expect(await approve(0)).toMatchObject({ status: 'open', reasons: [{ rule: 'large' }, { rule: 'payout' }] });
+  expect((await taskward.as(BOSS).get(`${path}/review`)).body).toMatchObject({ agreed: [1, 0], has_voted: false });
+  expect([(await approve(0)).code, shop.calls.length]).toEqual(['conflict', 1]);
+  expect([(await approve(1)).result.status, await usedOf(taskward, 'payout')]).toEqual(['success', 110]);
+});
+
 test('a held call takes nothing, is checked again on approval, and is not held if it cannot fit', async () => {
   const rules = [
     { name: 'large', approve_if: 'args.amount > 50' },
