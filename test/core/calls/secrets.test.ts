@@ -169,14 +169,7 @@ test('the audit has the masks that the model was shown, and gives its result aga
 });
 
 test('a call that would send a secret on is held, and nothing about it gives the secret away', async () => {
-  const rules = [
-    {
-      name: 'echo',
-      tools: ['shop_refund'],
-      require: 'false',
-      message: 'No: {{ args.order_id | upcase | truncate: 12 }}',
-    },
-  ];
+  const rules = [{ name: 'numeric', tools: ['shop_refund'], require: 'int(args.order_id) > 0' }];
   const settings = { tools: { shop_note: { destinations: ['to'] } }, free: { rules } };
   const { shop, taskward, task, model, mask } = await deskWithSecret(settings);
   const boss = taskward.as(BOSS);
@@ -200,6 +193,19 @@ test('a call that would send a secret on is held, and nothing about it gives the
   const audit = await taskward.as(task.token).get(`/audit/${task.id}`);
   for (const { text: answer } of [held, view, decided, waited, ...refusals, audit])
     expect(answer.toLowerCase()).not.toContain(PASSWORD.slice(0, 8).toLowerCase());
+});
+
+test('a reason that an edit brings quotes a secret only as its mask', async () => {
+  const tools = { shop_note: { destinations: ['to'] }, other_lookup: { untrusted: true } };
+  const rules = [{ tools: ['shop_note'], approve_if: 'true', quorum: 2 }];
+  const { taskward, task, model, mask } = await deskWithSecret({ tools, free: { rules } });
+  await model.call('other_lookup', { order_id: 'o2' });
+  const { approval_id } = (await model.call('shop_note', { to: 'a', text: mask })).body;
+  await taskward.as(BOSS).post(`/approvals/${approval_id}`, { decision: 'approve', args: { to: `b ${mask}` } });
+
+  const { events } = (await taskward.get(`/audit/${task.id}?unmasked=true`)).body;
+  const { reasons } = events.find(({ data }) => data.reopened).data;
+  expect(reasons.map(({ message }) => message).join()).toContain(mask);
 });
 
 test('outside a task too, a call that would send a secret on is held, and its retry waits with it', async () => {

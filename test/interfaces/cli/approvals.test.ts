@@ -27,6 +27,20 @@ test('taskward approvals lists, shows and decides, as the key that it is given',
   expect(await task.events('approval.decided')).toMatchObject([{ actor: 'key:boss', data: { reason: 'Seen.' } }]);
 });
 
+test('an approver is told of a rule that came to hold the call while it waited', async () => {
+  const busy = { ...rules[0], name: 'busy', approve_if: 'calls.exists(c, c.tool == "shop_note")', message: 'Noted.' };
+  const shop = await startShop();
+  const taskward = await embedTaskward(helpDesk(shop, { free: { rules: [...rules, busy] } }));
+  const task = await taskward.as(HELPDESK).open('free', { order_id: 'A1' });
+  const { approval_id: id } = (await task.call('shop_refund', { order_id: 'A1', amount: 300 })).body;
+  await task.call('shop_note', {});
+
+  const command = ['approvals', 'approve', id, '--url', taskward.url];
+  const { stdout } = await taskward.project.cli(command, { env: { TASKWARD_KEY: BOSS } });
+  expect(stdout).toMatch(/still open.*large: Over 200\..*busy: Noted\./s);
+  expect(shop.received('refund')).toEqual([]);
+});
+
 test('with no server running, it sends a write of unknown outcome again', async () => {
   const shop = await startShop();
   const taskward = await embedTaskward(helpDesk(shop));
