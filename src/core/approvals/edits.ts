@@ -52,4 +52,3 @@ export function recordEdit({ tx, request, identity }: CheckContext, approval: Ap
     on_behalf_of: decision.on_behalf_of,
   });
 }
-

@@ -43,4 +43,3 @@ export class PossibleHolds {
     return isUseful ? WAIT_DEFINITION : undefined;
   }
 }
-
