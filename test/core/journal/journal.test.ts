@@ -117,15 +117,16 @@ describeStores('the journal', (store) => {
     async () => {
       const shop = await startShop();
       const home = await project(helpDesk(shop), { store });
-      const answered = new Map();
+      const [opened, answered] = [[], new Set()];
       for (let kill = 0; kill < kills; kill++) {
         const taskward = await startTaskward(home);
         const before = answered.size;
         const workers = Array.from({ length: 16 }, async (_, worker) => {
           const task = await taskward.open('free', { order_id: `A${worker % 4}` });
+          opened.push(task.id);
           for (let n = 0; ; n++) {
             const { body } = await task.call('shop_note', { kill, worker, n });
-            if (body.status === 'success') answered.set(body.tool_call_id, task.id);
+            if (body.status === 'success') answered.add(body.tool_call_id);
           }
         }).map((worker) => worker.catch(() => {}));
         await expect.poll(() => answered.size, { interval: 5 }).toBeGreaterThan(before + 16);
@@ -135,18 +136,15 @@ describeStores('the journal', (store) => {
       }
 
       const last = await startTaskward(home);
-      const events = (
-        await Promise.all(
-          (await last.get('/state?limit=1000')).body.tasks.map(({ state_id }) => last.task(state_id).events()),
-        )
-      ).flat();
+      const events = [];
+      for (const id of opened) events.push(...(await last.task(id).events()));
       const finished = new Set(
         events.filter(({ data }) => data.status === 'success').map(({ data }) => data.tool_call_id),
       );
       const started = new Set(
         events.filter(({ type }) => type === 'call.started').map(({ data }) => JSON.stringify(data.args)),
       );
-      expect([...answered.keys()].filter((id) => !finished.has(id))).toEqual([]);
+      expect([...answered].filter((id) => !finished.has(id))).toEqual([]);
       expect(shop.received('note').filter((args) => !started.has(JSON.stringify(args)))).toEqual([]);
       expect((await home.cli(['audit', 'verify'])).code).toBe(0);
     },
